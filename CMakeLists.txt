@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(linserve VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LINSERVE_BUILD_TESTS "Build the tests" ON)
+option(LINSERVE_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(cmake/targets.cmake)
+find_package(absl CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+add_subdirectory(proto)
+add_subdirectory(core)
+add_subdirectory(server)
+add_subdirectory(client/cli)
+if(LINSERVE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,14 @@
+# Gives a target the project's include root and warnings.
+function(linserve_configure target)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+                                           $<$<BOOL:${LINSERVE_WERROR}>:-Werror>)
+endfunction()
+
+# linserve_library(NAME SOURCES file... [PUBLIC dependency...] [PRIVATE dependency...])
+function(linserve_library name)
+  cmake_parse_arguments(arg "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(${name} STATIC ${arg_SOURCES})
+  linserve_configure(${name})
+  target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()

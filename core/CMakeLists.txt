@@ -1,0 +1,23 @@
+find_package(Eigen3 3.4 CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(TBB CONFIG REQUIRED)
+
+# Tests train real models, so the core is optimised in the dev preset too.
+add_compile_options($<$<CONFIG:Dev>:-O1>)
+
+add_library(linserve_base INTERFACE)
+target_include_directories(linserve_base INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_link_libraries(linserve_base INTERFACE absl::status absl::statusor fmt::fmt)
+
+# Each layer links only to those above it in this list.
+add_subdirectory(data)
+add_subdirectory(linalg)
+add_subdirectory(loss)
+add_subdirectory(features)
+add_subdirectory(solve)
+add_subdirectory(model)
+add_subdirectory(eval)
+add_subdirectory(train)
+
+add_library(linserve_core INTERFACE)
+target_link_libraries(linserve_core INTERFACE linserve_train)

@@ -1,0 +1,2 @@
+add_library(linserve_data INTERFACE)
+target_link_libraries(linserve_data INTERFACE linserve_base)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace linserve {
+
+// In the core's specs, enumerators have the values of the API's, whose comments define them.
+enum class ColumnType { kUnspecified, kNumber, kCategory, kText, kTimestamp, kVector };
+enum class UnseenLevels { kUnspecified, kWarn, kRefuse };
+enum class DateOrder { kUnspecified, kDmy, kMdy, kYmd };
+enum class DecimalMark { kUnspecified, kPoint, kComma };
+enum class Task { kUnspecified, kRegression, kClassification };
+
+struct ColumnSpec {
+  std::string name;
+  ColumnType type = ColumnType::kUnspecified;
+};
+
+// How to read the columns of a table.
+struct InputSpec {
+  std::vector<ColumnSpec> columns;
+  std::vector<std::string> drop;
+  std::vector<std::string> missing_markers;
+  UnseenLevels unseen_levels = UnseenLevels::kUnspecified;
+  DateOrder date_order = DateOrder::kUnspecified;
+  DecimalMark decimal_mark = DecimalMark::kUnspecified;
+};
+
+// A column that a model needs.
+struct InputColumn {
+  std::string name;
+  ColumnType type = ColumnType::kUnspecified;
+  size_t width = 0;             // vectors
+  bool sparse = false;          // vectors
+  size_t level_count = 0;       // categories
+  bool numeric_levels = false;  // categories
+};
+
+// The columns that a model needs, in training order.
+using Schema = std::vector<InputColumn>;
+
+}  // namespace linserve

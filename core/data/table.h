@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/base/buffer.h"
+#include "core/base/status.h"
+
+namespace linserve {
+
+// NaN is a missing cell.
+struct Numbers {
+  Buffer<double> values;
+};
+
+// Cells held as 64-bit integers. Timestamps count microseconds since 1970 in UTC.
+struct Integers {
+  enum class Kind { kInteger, kBoolean, kTimestamp };
+  Kind kind = Kind::kInteger;
+  Buffer<int64_t> values;
+  Buffer<uint8_t> missing;  // one flag a row, or empty where no cell is missing
+};
+
+// Each code is a position in the dictionary, or -1 for a missing cell. The dictionary may repeat a
+// string or hold unused ones.
+struct Strings {
+  Buffer<std::string> dictionary;
+  Buffer<int32_t> codes;
+};
+
+// rows x width elements, row after row, in one of the two buffers. NaN is a missing element.
+struct DenseVectors {
+  size_t width = 0;
+  Buffer<double> doubles;
+  Buffer<float> floats;
+};
+
+// Compressed sparse rows. Within a row the indices are distinct, in any order.
+struct SparseVectors {
+  size_t width = 0;
+  Buffer<uint64_t> row_starts;  // rows + 1
+  Buffer<uint32_t> indices;
+  Buffer<double> values;
+};
+
+using Cells = std::variant<Numbers, Integers, Strings, DenseVectors, SparseVectors>;
+
+struct Column {
+  std::string name;
+  Cells cells;
+};
+
+// Immutable, named, typed columns of one length. Copies share their cells.
+class Table {
+ public:
+  Table() = default;
+
+  // Checks names, lengths, codes and sparse structure. Infinity is refused later, when a column is
+  // used, so that a column which nobody needs cannot fail a call. `first_row` is the number of
+  // rows that came before these in a stream, for messages.
+  static absl::StatusOr<Table> Create(std::vector<Column> columns, size_t first_row = 0);
+
+  size_t rows() const { return rows_; }
+  size_t first_row() const { return first_row_; }
+  const std::vector<Column>& columns() const { return columns_; }
+
+  // Null if there is no such column.
+  const Column* Find(std::string_view name) const;
+
+  // `count` rows from `first` on, sharing this table's cells.
+  Table Slice(size_t first, size_t count) const;
+
+ private:
+  std::vector<Column> columns_;
+  size_t rows_ = 0;
+  size_t first_row_ = 0;
+};
+
+}  // namespace linserve

@@ -1,0 +1,2 @@
+add_library(linserve_eval INTERFACE)
+target_link_libraries(linserve_eval INTERFACE linserve_model)

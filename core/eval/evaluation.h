@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace linserve {
+
+// These mirror the API's messages of the same names. An empty metric is undefined.
+using Metric = std::optional<double>;
+
+struct UndefinedMetric {
+  std::string metric;
+  std::string subject;
+  std::string reason;
+};
+
+struct RegressionMetrics {
+  std::string target;
+  Metric mse, rmse, mae, r2;
+};
+
+struct Curve {
+  std::vector<double> thresholds, true_positive_rates, false_positive_rates, precisions;
+};
+
+struct ClassMetrics {
+  std::string label;
+  double support = 0;
+  Metric precision, recall, f1, false_positive_rate, roc_auc, pr_auc;
+  std::optional<Curve> curve;
+};
+
+struct ConfusionCell {
+  std::string actual;
+  std::string predicted;
+  double count = 0;
+};
+
+struct CalibrationBin {
+  double predicted = 0;
+  double observed = 0;
+  double count = 0;
+};
+
+struct ClassificationMetrics {
+  Metric accuracy, zero_one_error, log_loss, brier_score, expected_cost, macro_f1, roc_auc, pr_auc,
+      share_cross_entropy, share_kl_divergence;
+  std::vector<ClassMetrics> classes;
+  std::vector<ConfusionCell> confusion;
+  std::vector<CalibrationBin> calibration;
+};
+
+struct Evaluation {
+  size_t rows = 0;
+  Metric mean_loss;
+  std::vector<RegressionMetrics> regression;
+  std::optional<ClassificationMetrics> classification;
+  std::vector<UndefinedMetric> undefined;
+};
+
+}  // namespace linserve

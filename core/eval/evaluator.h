@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/base/status.h"
+#include "core/base/warning.h"
+#include "core/data/table.h"
+#include "core/eval/evaluation.h"
+#include "core/model/model.h"
+
+namespace linserve {
+
+struct EvaluateOptions {
+  std::string weight_column;
+  std::optional<Decision> decision;
+  bool curves = false;
+};
+
+struct EvaluationResult {
+  Evaluation evaluation;
+  Evaluation baseline;
+  Warnings warnings;
+};
+
+// Compares a model's predictions with known targets, over any number of tables.
+class Evaluator {
+ public:
+  static absl::StatusOr<std::unique_ptr<Evaluator>> Create(std::shared_ptr<const Model> model,
+                                                           EvaluateOptions options);
+  virtual ~Evaluator() = default;
+
+  virtual absl::Status Add(const Table& table) = 0;
+  // What the evaluator holds. It grows with a classifier's rows, because AUC needs every score.
+  virtual size_t bytes() const = 0;
+  // Fails if no row counted.
+  virtual absl::StatusOr<EvaluationResult> Finish() = 0;
+};
+
+}  // namespace linserve

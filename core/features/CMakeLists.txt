@@ -1,0 +1,2 @@
+add_library(linserve_features INTERFACE)
+target_link_libraries(linserve_features INTERFACE linserve_data linserve_linalg)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/base/limits.h"
+#include "core/base/status.h"
+#include "core/base/warning.h"
+#include "core/data/schema.h"
+#include "core/data/table.h"
+#include "core/features/feature_spec.h"
+#include "core/linalg/feature_block.h"
+
+namespace linserve {
+
+// Every fitted feature map of a model, side by side. Immutable, and cheap to copy.
+class FeatureSet {
+ public:
+  size_t width() const;
+  std::vector<std::string> Names() const;
+  // For each feature, the positions in the schema of the columns that it is computed from.
+  std::vector<std::vector<size_t>> Sources() const;
+  // Checks that a set from outside is safe to use with this schema.
+  absl::Status Check(const Schema& schema) const;
+
+  // The features of every row of `inputs`. Each depends on its own row alone. Unseen levels and
+  // unexpected missing cells go to `warnings`, unless it is null. `precise` fills DenseBlock::low.
+  absl::StatusOr<std::vector<FeatureBlock>> Build(const Table& inputs, bool precise,
+                                                  Warnings* warnings) const;
+  // What Build will allocate for these inputs, roughly and not far too low.
+  size_t BuildBytes(const Table& inputs, bool precise) const;
+};
+
+// Fits the maps of a resolved spec, in which each has one degree or count. A weight of 2 equals a
+// repeated row, and a row of weight zero is not seen. It allocates no feature values, and refuses
+// an expansion past the limits, with its feature count, before enumerating it.
+absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,
+                                       const Table& inputs, std::span<const double> weights,
+                                       const Limits& limits);
+
+}  // namespace linserve

@@ -1,0 +1,2 @@
+add_library(linserve_linalg INTERFACE)
+target_link_libraries(linserve_linalg INTERFACE linserve_base)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <variant>
+
+#include "core/base/buffer.h"
+
+namespace linserve {
+
+// rows x width finite values, in `doubles` or in `floats`.
+struct DenseBlock {
+  size_t width = 0;
+  Buffer<double> doubles;
+  Buffer<float> floats;
+  bool row_major = false;
+  // What rounding took from each of `doubles`, in the same layout, or empty. Exact least squares
+  // needs monomials to twice the working precision.
+  Buffer<double> low;
+  // Whether standardising applies: to numbers and their monomials, and to a time trend.
+  bool standardized = false;
+};
+
+// One-hot features: each row's level in [0, width), or -1 for none.
+struct CategoricalBlock {
+  size_t width = 0;
+  Buffer<int32_t> codes;
+};
+
+// Compressed sparse rows of finite values. `row_starts` need not begin at 0.
+struct SparseBlock {
+  size_t width = 0;
+  Buffer<uint64_t> row_starts;
+  Buffer<uint32_t> indices;
+  Buffer<double> values;
+};
+
+// Neighbouring features of every row, neither centred nor scaled.
+using FeatureBlock = std::variant<DenseBlock, CategoricalBlock, SparseBlock>;
+
+}  // namespace linserve

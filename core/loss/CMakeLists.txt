@@ -1,0 +1,2 @@
+add_library(linserve_loss INTERFACE)
+target_link_libraries(linserve_loss INTERFACE linserve_linalg)

@@ -1,0 +1,2 @@
+add_library(linserve_model INTERFACE)
+target_link_libraries(linserve_model INTERFACE linserve_features linserve_solve)

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/model/model.h"
+
+namespace linserve {
+
+// These mirror the API's messages of the same names.
+
+struct Inference {
+  double estimate = 0;
+  std::string reference;
+  double std_error = 0;
+  double p_value = 0;
+  double lower = 0;
+  double upper = 0;
+};
+
+struct Coefficient {
+  std::string output;
+  std::string feature;
+  double value = 0;
+  double effect = 0;
+  std::optional<Inference> inference;
+};
+
+struct CoefficientQuery {
+  size_t first = 0;
+  size_t count = static_cast<size_t>(-1);
+  bool largest_first = false;
+  double confidence_level = 0.95;
+};
+
+// The number of coefficients, intercepts included.
+size_t CoefficientCount(const Model& model);
+
+// Up to `count` coefficients, from position `first` of the order asked for.
+absl::StatusOr<std::vector<Coefficient>> Coefficients(const Model& model,
+                                                      const CoefficientQuery& query = {});
+
+}  // namespace linserve

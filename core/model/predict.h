@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/base/warning.h"
+#include "core/data/table.h"
+#include "core/model/model.h"
+#include "core/model/spec.h"
+
+namespace linserve {
+
+// Mirrors the API's PredictOptions.
+struct PredictOptions {
+  bool omit_probabilities = false;
+  size_t top_k = 0;
+  bool scores = false;
+  bool distances = false;
+  bool contributions = false;
+  std::optional<double> interval_level;
+  std::optional<Decision> decision;
+};
+
+// Mirrors the API's PredictResponse, with labels as positions in the model's classes.
+struct Predictions {
+  size_t rows = 0;
+  std::vector<int32_t> labels;
+  std::vector<double> probabilities;
+  std::vector<double> values;
+  std::vector<double> lower;
+  std::vector<double> upper;
+  std::vector<int32_t> top_labels;
+  std::vector<double> top_probabilities;
+  std::vector<double> scores;
+  std::vector<double> distances;
+  std::vector<double> contributions;  // rows x outputs x the schema's columns
+  std::vector<double> baselines;      // one an output, with contributions
+  Warnings warnings;
+};
+
+// Binds the table's columns by name and predicts every row. A table without rows is refused.
+absl::StatusOr<Predictions> Predict(const Model& model, const Table& table,
+                                    const PredictOptions& options = {});
+
+}  // namespace linserve

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model/spec.h"
+
+namespace linserve {
+
+// These mirror the API's messages of the same names.
+
+struct Candidate {
+  double lambda = 0;
+  std::vector<uint32_t> degrees;
+  std::vector<uint32_t> gaussian_counts;
+  double training_error = 0;
+  double training_spread = 0;
+  double validation_error = 0;
+  double validation_spread = 0;
+  bool chosen = false;
+};
+
+struct ValidationReport {
+  ValidationMethod method = ValidationMethod::kUnspecified;
+  size_t folds = 0;
+  std::string metric;
+  std::vector<Candidate> candidates;
+};
+
+struct FitSummary {
+  std::string solver;
+  size_t rows = 0;
+  size_t iterations = 0;
+  size_t passes = 0;
+  double objective = 0;
+  double stopping_measure = 0;
+  bool converged = false;
+  double fit_seconds = 0;
+  double lambda = 0;
+  std::map<std::string, double> training_metrics;
+  std::optional<ValidationReport> validation;
+  std::string no_inference_reason;
+  std::vector<double> residual_std_devs;
+};
+
+}  // namespace linserve

@@ -1,0 +1,2 @@
+add_library(linserve_solve INTERFACE)
+target_link_libraries(linserve_solve INTERFACE linserve_loss)

@@ -1,0 +1,2 @@
+add_library(linserve_train INTERFACE)
+target_link_libraries(linserve_train INTERFACE linserve_eval)

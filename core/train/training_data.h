@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/base/limits.h"
+#include "core/base/status.h"
+#include "core/base/warning.h"
+#include "core/data/schema.h"
+#include "core/data/table.h"
+#include "core/model/spec.h"
+
+namespace linserve {
+
+// A table read as a spec asks: typed, checked and split into inputs, targets and weights. It keeps
+// every row of the table, and those that take no part have weight zero.
+struct TrainingData {
+  // With `task`, `inputs` and `features` resolved. Maps name their columns, but may still hold
+  // several degrees or counts. Labels in `loss` and `decision` are checked and spelled as
+  // `classes`.
+  Spec spec;
+  Schema schema;
+  Table inputs;  // the schema's columns, as FitFeatures and BuildFeatures take them
+
+  std::vector<std::string> classes;  // sorted; those of rows that take part
+  bool numeric_classes = false;
+  // Each row's position in `classes`, or rows x targets values, row after row. Zero where missing.
+  std::vector<double> targets;
+  std::vector<double> weights;   // the row weights, without class weights
+  std::vector<uint32_t> active;  // the rows of weight above zero, in order; never empty
+
+  // Each row's rank among the distinct values of the validation's group or time column, or empty.
+  std::vector<uint32_t> groups;
+  std::vector<uint32_t> times;
+
+  Warnings warnings;
+};
+
+absl::StatusOr<TrainingData> ReadTrainingData(const Table& table, const Spec& spec,
+                                              const Limits& limits);
+
+}  // namespace linserve

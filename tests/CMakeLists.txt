@@ -17,6 +17,7 @@ function(linserve_test name)
     "LINSERVE_TEST_SOURCE=${PROJECT_SOURCE_DIR};LINSERVE_TEST_DATA=${LINSERVE_DATA_DIR};LINSERVE_TEST_BIN=${PROJECT_BINARY_DIR}/bin")
 endfunction()
 
+add_subdirectory(harness)
 add_subdirectory(core)
 add_subdirectory(server)
 add_subdirectory(cli)

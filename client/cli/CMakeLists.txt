@@ -1,0 +1,33 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(read)
+
+add_executable(linserve
+  command.cc
+  command_line.cc
+  connection.cc
+  main.cc
+  commands/delete.cc
+  commands/evaluate.cc
+  commands/file_flags.cc
+  commands/list.cc
+  commands/model_binding.cc
+  commands/predict.cc
+  commands/prediction_stream.cc
+  commands/show.cc
+  commands/spec_flags.cc
+  commands/train.cc
+  commands/training_binding.cc
+  output/console.cc
+  output/evaluation_text.cc
+  output/json.cc
+  output/model_text.cc
+  output/prediction_table.cc
+  output/table_writer.cc)
+linserve_configure(linserve)
+set_target_properties(linserve PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+target_compile_definitions(linserve PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(linserve PRIVATE
+  linserve_cli_read linserve_proto CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)

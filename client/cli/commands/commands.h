@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "client/cli/command.h"
+
+namespace linserve::cli {
+
+// Each is defined in the file of its name, and listed in main.cc.
+std::unique_ptr<Command> MakeTrainCommand();
+std::unique_ptr<Command> MakePredictCommand();
+std::unique_ptr<Command> MakeEvaluateCommand();
+std::unique_ptr<Command> MakeShowCommand();
+std::unique_ptr<Command> MakeListCommand();
+std::unique_ptr<Command> MakeDeleteCommand();
+
+}  // namespace linserve::cli

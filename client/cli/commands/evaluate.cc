@@ -1,0 +1,85 @@
+#include <algorithm>
+
+#include "client/cli/commands/binding.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/commands/spec_flags.h"
+#include "client/cli/commands/uploader.h"
+#include "client/cli/failure.h"
+#include "client/cli/output/console.h"
+#include "client/cli/output/evaluation_text.h"
+#include "client/cli/output/json.h"
+
+namespace linserve::cli {
+namespace {
+
+class EvaluateCommand : public Command {
+ public:
+  Usage Describe() override {
+    const auto decision = [this]() -> v1::Decision& { return *request_.mutable_decision(); };
+    return {"evaluate",
+            "Compare a model's predictions with the targets in a file",
+            "  linserve evaluate penguins test.csv\n"
+            "  linserve evaluate churn test.csv --threshold 0.3 --report churn.html",
+            {{"Evaluation",
+              {{"MODEL", "", "NAME, NAME@3 or NAME@alias", Store(model_)},
+               file_.Argument(),
+               {"--weight", "COL", "A column of row weights", Store(weight_)},
+               {"--curves", "", "With --json: add ROC, precision-recall and calibration curves",
+                [this] { request_.set_curves(true); }}}},
+             {"Decision", DecisionFlags(decision)},
+             file_.Group()}};
+  }
+
+  void Run(Connection& connection, bool json) override {
+    const v1::ModelInfo model = connection.GetModel(model_);
+    request_.set_model(PinnedName(model));
+    TableReader reader(ModelReadOptions(file_, model));
+    reader.Start(WithWeights(reader, ModelColumns(reader, file_, model, true)));
+    const v1::EvaluateResponse response = Evaluate(connection, reader);
+    for (const std::string& warning : reader.TakeWarnings()) Warn(warning);
+    for (const v1::Warning& warning : response.warnings()) Warn(warning.message());
+    json ? PrintJson(response) : PrintEvaluation(response);
+  }
+
+ private:
+  std::vector<ColumnRequest> WithWeights(const TableReader& reader,
+                                         std::vector<ColumnRequest> columns) {
+    if (weight_.empty()) return columns;
+    const size_t position = reader.Require(weight_);
+    auto column = std::ranges::find(columns, position, &ColumnRequest::position);
+    if (column == columns.end()) {
+      column = columns.insert(column, {position, reader.names()[position], Want::kNumbers});
+    }
+    request_.set_weight_column(column->name);
+    return columns;
+  }
+
+  v1::EvaluateResponse Evaluate(Connection& connection, TableReader& reader) {
+    ProgressBar bar;
+    Call call(connection);
+    v1::EvaluateStreamResponse reply;
+    const auto stream = connection.models().EvaluateStream(call.context(), &reply);
+    Uploader<v1::EvaluateStreamRequest> uploader(call, *stream);
+    for (bool first = true; const std::optional<Chunk> chunk = reader.Next(); first = false) {
+      v1::EvaluateStreamRequest message;
+      if (first) *message.mutable_request() = request_;
+      FillTable(*chunk, *message.mutable_request()->mutable_table());
+      if (!uploader.Send(std::move(message))) break;
+      bar.Show("evaluating", reader.fraction_read(), fmt::format("{} rows", reader.rows_read()));
+    }
+    uploader.Close();
+    connection.Check(stream->Finish(), request_.model());
+    return reply.response();
+  }
+
+  std::string model_;
+  std::string weight_;
+  FileFlags file_;
+  v1::EvaluateRequest request_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeEvaluateCommand() { return std::make_unique<EvaluateCommand>(); }
+
+}  // namespace linserve::cli

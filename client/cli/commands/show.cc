@@ -1,0 +1,103 @@
+#include <cmath>
+
+#include "client/cli/commands/commands.h"
+#include "client/cli/connection.h"
+#include "client/cli/output/console.h"
+#include "client/cli/output/json.h"
+#include "client/cli/output/model_text.h"
+#include "client/cli/output/table_writer.h"
+
+namespace linserve::cli {
+namespace {
+
+void WriteCoefficient(const v1::Coefficient& coefficient, bool with_tests, TableWriter& table) {
+  const v1::Inference& inference = coefficient.inference();
+  const auto write = [&](double value) { table.Number(coefficient.has_inference() ? value : NAN); };
+  table.Text(coefficient.output());
+  table.Text(coefficient.feature());
+  table.Number(coefficient.value());
+  write(inference.std_error());
+  if (!with_tests) return;
+  write(inference.p_value());
+  write(inference.lower());
+  write(inference.upper());
+  write(inference.estimate());
+  table.Text(inference.reference());
+}
+
+class ShowCommand : public Command {
+ public:
+  Usage Describe() override {
+    return {
+        "show",
+        "Describe a model, or list its coefficients",
+        "  linserve show penguins\n"
+        "  linserve show mpg@2 --coefficients --interval 0.95 > coefficients.csv",
+        {{"Output",
+          {{"MODEL", "", "NAME, NAME@3 or NAME@alias", Store(model_)},
+           {"--coefficients", "", "List the coefficients, in the columns' own units",
+            Store(coefficients_)},
+           {"--interval", "LEVEL", "List them with p-values and confidence intervals",
+            [this](const std::string& text) {
+              coefficients_ = true;
+              request_.set_confidence_level(NumberValue(text));
+            }},
+           {"--raw", "", "Exact CSV, with no guard against formulas or escapes", Store(raw_)}}}}};
+  }
+
+  void Run(Connection& connection, bool json) override {
+    const v1::ModelInfo model = connection.GetModel(model_);
+    if (!coefficients_) return json ? PrintJson(model) : PrintModelDetails(model);
+    request_.set_model(PinnedName(model));
+    if (json) {
+      v1::ListCoefficientsResponse all;
+      ForEachPage(connection, [&](const auto& page) { all.MergeFrom(page); });
+      all.clear_next_page_token();
+      PrintJson(all);
+    } else {
+      PrintTable(connection, model);
+    }
+    FlushOutput();
+    if (const std::string note = InferenceNote(model); !note.empty()) Note(note);
+  }
+
+ private:
+  void ForEachPage(Connection& connection,
+                   const std::function<void(const v1::ListCoefficientsResponse&)>& use) {
+    do {
+      v1::ListCoefficientsResponse page;
+      connection.Check(
+          connection.models().ListCoefficients(Call(connection).context(), request_, &page));
+      use(page);
+      request_.set_page_token(page.next_page_token());
+    } while (!request_.page_token().empty());
+  }
+
+  void PrintTable(Connection& connection, const v1::ModelInfo& model) {
+    const bool with_tests =
+        request_.has_confidence_level() ||
+        (OutputIsTerminal() && !raw_ && model.summary().no_inference_reason().empty());
+    std::vector<std::string> header = {"output", "feature", "coefficient", "std_error"};
+    if (with_tests)
+      header.insert(header.end(), {"p_value", "lower", "upper", "estimate", "reference"});
+    std::unique_ptr<TableWriter> table;
+    ForEachPage(connection, [&](const v1::ListCoefficientsResponse& page) {
+      if (table == nullptr) table = MakeTableWriter(header, raw_);
+      for (const auto& coefficient : page.coefficients()) {
+        WriteCoefficient(coefficient, with_tests, *table);
+      }
+    });
+    table->Finish();
+  }
+
+  std::string model_;
+  bool coefficients_ = false;
+  bool raw_ = false;
+  v1::ListCoefficientsRequest request_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeShowCommand() { return std::make_unique<ShowCommand>(); }
+
+}  // namespace linserve::cli

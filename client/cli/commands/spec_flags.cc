@@ -1,0 +1,256 @@
+#include "client/cli/commands/spec_flags.h"
+
+#include <algorithm>
+
+#include "client/cli/failure.h"
+#include "client/cli/output/json.h"
+#include "client/cli/read/input.h"
+#include "client/cli/read/number.h"
+#include "client/cli/text/unicode.h"
+
+namespace linserve::cli {
+namespace {
+
+using FlagText = const std::string&;
+using FlagTexts = const std::vector<std::string>&;
+
+void ReadSpecFile(const std::string& path, v1::Spec& spec) {
+  Input input(path, "", 1 << 16);
+  while (input.Extend()) {
+  }
+  ParseJson(std::string(input.window()), spec);
+}
+
+Flag::Values DeclareAs(v1::Spec& spec, v1::ColumnType type) {
+  return [&spec, type](FlagTexts names) {
+    auto& columns = *spec.mutable_inputs()->mutable_columns();
+    for (const std::string& name : names) {
+      const auto known = std::ranges::find(columns, name, &v1::ColumnSpec::name);
+      v1::ColumnSpec& column = known == columns.end() ? *columns.Add() : *known;
+      column.set_name(name);
+      column.set_type(type);
+    }
+  };
+}
+
+// The spec's first map of this kind, or a new one for all columns that it can take.
+v1::FeatureMap& MapOfKind(v1::Spec& spec, v1::FeatureMap::KindCase kind) {
+  auto& maps = *spec.mutable_features()->mutable_maps();
+  const auto known = std::ranges::find(maps, kind, &v1::FeatureMap::kind_case);
+  return known == maps.end() ? *maps.Add() : *known;
+}
+
+v1::BagOfWords& WordMap(v1::Spec& spec) {
+  return *MapOfKind(spec, v1::FeatureMap::kBagOfWords).mutable_bag_of_words();
+}
+
+void SetCounts(const std::string& list, google::protobuf::RepeatedField<uint32_t>& counts) {
+  counts.Clear();
+  for (const std::string& piece : SplitAtCommas(list)) counts.Add(CountValue(piece));
+}
+
+// Splits "KEY=1,KEY=2". A key may itself hold = and commas.
+std::vector<std::pair<std::string, double>> KeyedNumbers(std::string_view list, const char* form) {
+  std::vector<std::pair<std::string, double>> pairs;
+  for (size_t end = 0; !list.empty();) {
+    end = std::min(list.find(',', end + 1), list.size());
+    const size_t equals = list.substr(0, end).rfind('=');
+    const auto number = ParsePlainNumber(Trim(list.substr(equals + 1, end - equals - 1)));
+    if (equals != std::string_view::npos && number) {
+      pairs.emplace_back(Trim(list.substr(0, equals)), *number);
+      list.remove_prefix(std::min(end + 1, list.size()));
+      end = 0;
+    } else if (end == list.size()) {
+      Fail("{} is not {}", Quoted(list), form);
+    }
+  }
+  return pairs;
+}
+
+void SetClassWeights(const std::string& text, v1::LossSpec& loss) {
+  loss.clear_class_weights();
+  loss.set_balance_classes(text == "balanced");
+  if (loss.balance_classes()) return;
+  for (const auto& [label, weight] : KeyedNumbers(text, "\"balanced\" or LABEL=WEIGHT")) {
+    (*loss.mutable_class_weights())[label] = weight;
+  }
+}
+
+void AddCosts(const std::string& list, v1::Decision& decision) {
+  for (const auto& [labels, amount] : KeyedNumbers(list, "ACTUAL:PREDICTED=COST")) {
+    const size_t colon = labels.find(':');
+    if (colon == std::string::npos || colon != labels.rfind(':')) {
+      Fail("{} is not two labels parted by one colon", Quoted(labels));
+    }
+    v1::Cost& cost = *decision.add_costs();
+    cost.set_actual(labels.substr(0, colon));
+    cost.set_predicted(labels.substr(colon + 1));
+    cost.set_cost(amount);
+  }
+}
+
+FlagGroup ColumnGroup(v1::Spec& spec) {
+  return {
+      "Columns (flags that take COL may be repeated)",
+      {{"--spec", "FILE.json", "The whole spec, in protobuf's JSON form; other flags override it",
+        [&](FlagText path) { ReadSpecFile(path, spec); }},
+       {"--target", "COL", "The column to predict",
+        [&](FlagTexts names) { spec.mutable_targets()->Assign(names.begin(), names.end()); }},
+       {"--weight", "COL", "A column of row weights",
+        [&](FlagText name) { spec.set_weight_column(name); }},
+       {"--drop", "COL", "A column that is not an input",
+        [&](FlagTexts names) {
+          spec.mutable_inputs()->mutable_drop()->Add(names.begin(), names.end());
+        }},
+       {"--categorical", "COL", "A column of categories",
+        DeclareAs(spec, v1::COLUMN_TYPE_CATEGORY)},
+       {"--text", "COL", "A column of free text", DeclareAs(spec, v1::COLUMN_TYPE_TEXT)},
+       {"--number", "COL", "A column of quantities", DeclareAs(spec, v1::COLUMN_TYPE_NUMBER)},
+       {"--timestamp", "COL", "A column of dates or times",
+        DeclareAs(spec, v1::COLUMN_TYPE_TIMESTAMP)},
+       {"--refuse-unseen", "", "Refuse to predict for a level that training never saw",
+        [&] { spec.mutable_inputs()->set_unseen_levels(v1::UNSEEN_LEVELS_REFUSE); }}}};
+}
+
+FlagGroup FeatureGroup(SpecFlags& flags) {
+  v1::Spec& spec = flags.spec;
+  using Map = v1::FeatureMap;
+  return {"Features",
+          {{"--derive", "NAME=FORMULA", "A new column: A-B, A+B, A*B, A/B or log(A)",
+            Store(flags.formulas)},
+           {"--poly", "DEGREE,...", "Polynomials of the numbers; validation picks from a list",
+            [&](FlagText list) {
+              SetCounts(list,
+                        *MapOfKind(spec, Map::kPolynomial).mutable_polynomial()->mutable_degrees());
+            }},
+           {"--gaussian", "K,...", "K Gaussian bases a number; validation picks from a list",
+            [&](FlagText list) {
+              SetCounts(list,
+                        *MapOfKind(spec, Map::kGaussian).mutable_gaussian()->mutable_counts());
+            }},
+           {"--ngrams", "N", "Text: runs of up to N words are terms",
+            [&](FlagText text) { WordMap(spec).set_ngrams(CountValue(text)); }},
+           {"--stem", "LANGUAGE", "Text: stem words, such as with english",
+            [&](FlagText language) { WordMap(spec).set_stemmer(language); }},
+           {"--term-weighting", "KIND", "Text: tf-idf (default), counts or normalized",
+            [&](FlagText text) {
+              WordMap(spec).set_weighting(ChoiceValue<v1::TermWeighting>(
+                  text, {{"tf-idf", v1::TERM_WEIGHTING_TF_IDF},
+                         {"counts", v1::TERM_WEIGHTING_COUNTS},
+                         {"normalized", v1::TERM_WEIGHTING_NORMALIZED}}));
+            }},
+           {"--vectors", "FILE", "Text: mean word vectors, from word2vec, GloVe or fastText",
+            [&](FlagText path) {
+              flags.vectors_path = path;
+              MapOfKind(spec, Map::kWordVectors).mutable_word_vectors();
+            }},
+           {"--no-intercept", "", "Fit no intercept",
+            [&] { spec.mutable_features()->set_intercept(false); }},
+           {"--no-standardize", "", "Penalise coefficients on the columns' own scale",
+            [&] { spec.mutable_features()->set_standardize(false); }}}};
+}
+
+FlagGroup LossGroup(v1::Spec& spec) {
+  FlagGroup group = {
+      "Loss and penalty",
+      {{"--task", "TASK", "regression or classification (default: from the target)",
+        [&](FlagText text) {
+          spec.set_task(ChoiceValue<v1::Task>(text, {{"regression", v1::TASK_REGRESSION},
+                                                     {"classification", v1::TASK_CLASSIFICATION}}));
+        }},
+       {"--loss", "LOSS", "squared, logistic, hinge, squared-hinge, exponential or perceptron",
+        [&](FlagText text) {
+          spec.mutable_loss()->set_kind(
+              ChoiceValue<v1::Loss>(text, {{"squared", v1::LOSS_SQUARED},
+                                           {"logistic", v1::LOSS_LOGISTIC},
+                                           {"hinge", v1::LOSS_HINGE},
+                                           {"squared-hinge", v1::LOSS_SQUARED_HINGE},
+                                           {"exponential", v1::LOSS_EXPONENTIAL},
+                                           {"perceptron", v1::LOSS_PERCEPTRON}}));
+        }},
+       {"--multiclass", "KIND", "softmax or one-vs-all",
+        [&](FlagText text) {
+          spec.mutable_loss()->set_multiclass(ChoiceValue<v1::Multiclass>(
+              text,
+              {{"softmax", v1::MULTICLASS_SOFTMAX}, {"one-vs-all", v1::MULTICLASS_ONE_VS_ALL}}));
+        }},
+       {"--lambda", "auto|X,...", "The penalty's strength; validation picks from a list",
+        [&](FlagText list) {
+          spec.mutable_penalty()->clear_lambdas();
+          if (list == "auto") return;
+          for (FlagText x : SplitAtCommas(list))
+            spec.mutable_penalty()->add_lambdas(NumberValue(x));
+        }},
+       {"--l1-ratio", "A", "0 is ridge (default), 1 the lasso, between the elastic net",
+        [&](FlagText text) { spec.mutable_penalty()->set_l1_ratio(NumberValue(text)); }},
+       {"--positive", "LABEL", "The positive one of two classes (default: the last)",
+        [&](FlagText label) { spec.mutable_loss()->set_positive_class(label); }},
+       {"--class-weight", "WEIGHTS", "balanced, or LABEL=W,...",
+        [&](FlagText text) { SetClassWeights(text, *spec.mutable_loss()); }},
+       {"--calibrate", "", "Fit probabilities for a loss that has none",
+        [&] { spec.mutable_loss()->set_calibrate(true); }}}};
+  for (Flag& flag : DecisionFlags([&]() -> v1::Decision& { return *spec.mutable_decision(); })) {
+    group.flags.push_back(std::move(flag));
+  }
+  return group;
+}
+
+void SetFolds(const std::string& text, v1::ValidationSpec& validation) {
+  const bool each_row = text == "loo";
+  validation.set_method(each_row ? v1::VALIDATION_METHOD_LEAVE_ONE_OUT
+                                 : v1::VALIDATION_METHOD_K_FOLD);
+  validation.clear_holdout_fraction();
+  each_row ? validation.clear_folds() : validation.set_folds(CountValue(text));
+}
+
+FlagGroup SolverGroup(v1::Spec& spec) {
+  return {"Validation and solver",
+          {{"--folds", "K|loo", "Validate on K folds, or leave one out",
+            [&](FlagText text) { SetFolds(text, *spec.mutable_validation()); }},
+           {"--holdout", "SHARE", "Validate on this share of the rows",
+            [&](FlagText text) {
+              spec.mutable_validation()->set_method(v1::VALIDATION_METHOD_HOLDOUT);
+              spec.mutable_validation()->set_holdout_fraction(NumberValue(text));
+            }},
+           {"--group-by", "COL", "Hold out rows that share a value together",
+            [&](FlagText name) { spec.mutable_validation()->set_group_column(name); }},
+           {"--order-by", "COL", "Validate only on rows later than those fitted",
+            [&](FlagText name) { spec.mutable_validation()->set_time_column(name); }},
+           {"--solver", "auto|gd|sgd", "Gradient descent or SGD in place of the fastest method",
+            [&](FlagText text) {
+              spec.mutable_solver()->set_kind(
+                  ChoiceValue<v1::Solver>(text, {{"auto", v1::SOLVER_UNSPECIFIED},
+                                                 {"gd", v1::SOLVER_GRADIENT_DESCENT},
+                                                 {"sgd", v1::SOLVER_SGD}}));
+            }},
+           {"--tolerance", "T", "The relative distance to the optimum to stop at (default: 1e-8)",
+            [&](FlagText text) { spec.mutable_solver()->set_tolerance(NumberValue(text)); }},
+           {"--max-iterations", "N", "The most iterations, or epochs",
+            [&](FlagText text) { spec.mutable_solver()->set_max_iterations(CountValue(text)); }},
+           {"--learning-rate", "R", "The step of gd, or the first step of sgd",
+            [&](FlagText text) { spec.mutable_solver()->set_learning_rate(NumberValue(text)); }},
+           {"--batch-size", "N", "The rows in each step of sgd",
+            [&](FlagText text) { spec.mutable_solver()->set_batch_size(CountValue(text)); }},
+           {"--seed", "N", "Seeds the folds and the order of rows", [&](FlagText text) {
+              spec.mutable_solver()->set_seed(CountValue(text));
+              spec.mutable_validation()->set_seed(CountValue(text));
+            }}}};
+}
+
+}  // namespace
+
+std::vector<FlagGroup> SpecFlags::Groups() {
+  return {ColumnGroup(spec), FeatureGroup(*this), LossGroup(spec), SolverGroup(spec)};
+}
+
+std::vector<Flag> DecisionFlags(const std::function<v1::Decision&()>& decision) {
+  return {{"--threshold", "P", "Predict the positive class from this probability up",
+           [=](FlagText text) { decision().set_threshold(NumberValue(text)); }},
+          {"--cost", "ACTUAL:PREDICTED=C,...",
+           "Predict at least expected cost; other mistakes cost 1", [=](FlagTexts lists) {
+             decision().clear_costs();
+             for (FlagText list : lists) AddCosts(list, decision());
+           }}};
+}
+
+}  // namespace linserve::cli

@@ -1,0 +1,233 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "client/cli/commands/binding.h"
+#include "client/cli/commands/reading_notes.h"
+#include "client/cli/failure.h"
+#include "client/cli/text/names.h"
+#include "client/cli/text/unicode.h"
+
+namespace linserve::cli {
+namespace {
+
+using NameList = google::protobuf::RepeatedPtrField<std::string>;
+
+template <typename Names>
+bool Lists(const Names& names, const std::string& name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+// Turns the names that the user typed into the file's own, or those of derived columns.
+class NameResolver {
+ public:
+  NameResolver(const TableReader& reader, const v1::FeatureSpec& features)
+      : reader_(reader), features_(features) {}
+
+  bool Knows(std::string_view name) const { return IsDerived(name) || reader_.Find(name); }
+
+  std::string Resolve(std::string_view name) const {
+    return IsDerived(name) ? std::string(name) : reader_.names()[reader_.Require(name)];
+  }
+
+  // "a,b" is two columns, unless there is one of that name.
+  std::vector<std::string> ResolveList(const std::string& text) const {
+    std::vector<std::string> names = Knows(text) ? std::vector{text} : SplitAtCommas(text);
+    for (std::string& name : names) name = Resolve(name);
+    return names;
+  }
+
+  void ResolveAll(NameList& names) const {
+    NameList resolved;
+    for (const std::string& text : names) {
+      for (std::string& name : ResolveList(text)) {
+        if (!Lists(resolved, name)) resolved.Add(std::move(name));
+      }
+    }
+    names.Swap(&resolved);
+  }
+
+ private:
+  bool IsDerived(std::string_view name) const {
+    return std::ranges::any_of(features_.derived(),
+                               [&](const auto& derived) { return derived.name() == name; });
+  }
+
+  const TableReader& reader_;
+  const v1::FeatureSpec& features_;
+};
+
+// Names may hold operators, so a formula is split where both sides are columns.
+v1::DerivedColumn ParseFormula(const std::string& text, const NameResolver& names) {
+  const std::map<char, v1::Operation> operators = {{'-', v1::OPERATION_DIFFERENCE},
+                                                   {'+', v1::OPERATION_SUM},
+                                                   {'*', v1::OPERATION_PRODUCT},
+                                                   {'/', v1::OPERATION_RATIO}};
+  const size_t equals = text.find('=');
+  const std::string_view formula =
+      equals == std::string::npos ? "" : Trim(std::string_view(text).substr(equals + 1));
+  v1::DerivedColumn derived;
+  derived.set_name(std::string(Trim(std::string_view(text).substr(0, equals))));
+  for (size_t i = 0; i < formula.size(); ++i) {
+    if (!operators.contains(formula[i])) continue;
+    const std::string_view left = Trim(formula.substr(0, i));
+    const std::string_view right = Trim(formula.substr(i + 1));
+    const bool known = names.Knows(left) && names.Knows(right);
+    // Failing that, the first split stands, and its unknown column is reported.
+    if (known || derived.left().empty()) {
+      derived.set_operation(operators.at(formula[i]));
+      derived.set_left(std::string(left));
+      derived.set_right(std::string(right));
+    }
+    if (known) return derived;
+  }
+  if (formula.starts_with("log(") && formula.ends_with(')')) {
+    derived.set_operation(v1::OPERATION_LOG);
+    derived.set_left(std::string(Trim(formula.substr(4, formula.size() - 5))));
+    derived.clear_right();
+  }
+  if (derived.left().empty()) {
+    Fail("--derive {} is not NAME=A-B, NAME=A+B, NAME=A*B, NAME=A/B or NAME=log(A)", Quoted(text));
+  }
+  return derived;
+}
+
+void ResolveNames(const NameResolver& names, v1::Spec& spec) {
+  const auto resolve = [&](std::string* name) {
+    if (!name->empty()) *name = names.Resolve(*name);
+  };
+  names.ResolveAll(*spec.mutable_targets());
+  resolve(spec.mutable_weight_column());
+  for (v1::DerivedColumn& derived : *spec.mutable_features()->mutable_derived()) {
+    resolve(derived.mutable_left());
+    resolve(derived.mutable_right());
+  }
+  for (v1::FeatureMap& map : *spec.mutable_features()->mutable_maps()) {
+    names.ResolveAll(*map.mutable_columns());
+  }
+  if (spec.has_validation()) {
+    resolve(spec.mutable_validation()->mutable_group_column());
+    resolve(spec.mutable_validation()->mutable_time_column());
+  }
+  v1::InputSpec& inputs = *spec.mutable_inputs();
+  names.ResolveAll(*inputs.mutable_drop());
+  const auto declared = inputs.columns();
+  inputs.clear_columns();
+  for (const v1::ColumnSpec& column : declared) {
+    for (const std::string& name : names.ResolveList(column.name())) {
+      *inputs.add_columns() = column;
+      inputs.mutable_columns()->rbegin()->set_name(name);
+    }
+  }
+}
+
+v1::ColumnType DeclaredType(const v1::Spec& spec, const std::string& name) {
+  const auto& columns = spec.inputs().columns();
+  const auto column = std::ranges::find(columns, name, &v1::ColumnSpec::name);
+  return column == columns.end() ? v1::COLUMN_TYPE_UNSPECIFIED : column->type();
+}
+
+Want WantInTraining(const v1::Spec& spec, const std::string& name) {
+  const bool target = Lists(spec.targets(), name);
+  const bool feeds_another = std::ranges::any_of(
+      spec.features().derived(),
+      [&](const auto& column) { return column.left() == name || column.right() == name; });
+  const bool has_role = target || feeds_another || name == spec.weight_column() ||
+                        name == spec.validation().group_column() ||
+                        name == spec.validation().time_column();
+  if (Lists(spec.inputs().drop(), name) && !has_role) return Want::kNothing;
+  const v1::ColumnType type = DeclaredType(spec, name);
+  if (type == v1::COLUMN_TYPE_CATEGORY) return Want::kLevels;
+  if (type == v1::COLUMN_TYPE_TEXT) return Want::kStrings;
+  if (type == v1::COLUMN_TYPE_TIMESTAMP) return Want::kTimestamps;
+  if (type == v1::COLUMN_TYPE_VECTOR) return Want::kVectors;
+  if (type == v1::COLUMN_TYPE_NUMBER || name == spec.weight_column()) return Want::kNumbers;
+  if (target && spec.task() == v1::TASK_REGRESSION) return Want::kNumbers;
+  if (target) return spec.task() == v1::TASK_CLASSIFICATION ? Want::kClasses : Want::kLabels;
+  return name == spec.validation().group_column() ? Want::kLevels : Want::kAny;
+}
+
+std::vector<ColumnRequest> TrainingColumns(const TableReader& reader, const v1::Spec& spec,
+                                           const NameList& lowercase) {
+  std::vector<ColumnRequest> requests;
+  std::set<std::string> seen;
+  for (const std::string& name : reader.names()) {
+    if (!seen.insert(name).second) reader.Require(name);  // fails, naming both columns
+    const size_t position = requests.size();
+    const Want want = WantInTraining(spec, name);
+    const bool declared = DeclaredType(spec, name) != v1::COLUMN_TYPE_UNSPECIFIED;
+    requests.push_back({.position = position,
+                        .name = name,
+                        .want = want,
+                        .optional = want == Want::kAny && reader.header().names[position].empty(),
+                        .lowercase = Lists(lowercase, name),
+                        .keep_usual_missing = want == Want::kLevels && Lists(spec.targets(), name),
+                        .check_case = !declared && want != Want::kLevels});
+  }
+  return requests;
+}
+
+void RecordReading(const TablePlan& plan, v1::Spec& spec) {
+  v1::InputSpec& inputs = *spec.mutable_inputs();
+  inputs.set_decimal_mark(static_cast<v1::DecimalMark>(plan.decimal_mark));
+  inputs.set_date_order(static_cast<v1::DateOrder>(plan.date_order));
+  for (const ColumnPlan& column : plan.columns) {
+    const std::string& name = column.request.name;
+    if (!column.codes || DeclaredType(spec, name) != v1::COLUMN_TYPE_UNSPECIFIED) continue;
+    v1::ColumnSpec& declared = *inputs.add_columns();
+    declared.set_name(name);
+    declared.set_type(v1::COLUMN_TYPE_CATEGORY);
+  }
+}
+
+}  // namespace
+
+ReadOptions TrainingReadOptions(const FileFlags& flags, const v1::Spec& spec) {
+  ReadOptions options = flags.options;
+  const v1::InputSpec& inputs = spec.inputs();
+  options.refuse_late_keys = true;
+  options.missing_markers.insert(options.missing_markers.begin(), inputs.missing_markers().begin(),
+                                 inputs.missing_markers().end());
+  options.trained_decimal_mark = static_cast<DecimalMark>(inputs.decimal_mark());
+  options.trained_date_order = static_cast<DateOrder>(inputs.date_order());
+  for (const std::string& target : spec.targets()) {
+    options.sought_names.push_back(target);
+    for (std::string& name : SplitAtCommas(target)) options.sought_names.push_back(std::move(name));
+  }
+  if (!spec.targets().empty()) options.label_name = spec.targets(0);
+  return options;
+}
+
+void BindForTraining(TableReader& reader, const FileFlags& flags,
+                     const std::vector<std::string>& formulas, v1::TrainRequest& request) {
+  v1::Spec& spec = *request.mutable_spec();
+  if (spec.targets().empty()) {
+    if (reader.header().format != FileFormat::kLibsvm) {
+      Fail("name the column to predict with --target. The columns are {}.",
+           QuotedList(reader.names()));
+    }
+    spec.add_targets(reader.names().front());
+  }
+  const NameResolver names(reader, *spec.mutable_features());
+  for (const std::string& formula : formulas) {
+    v1::DerivedColumn derived = ParseFormula(formula, names);
+    *spec.mutable_features()->add_derived() = std::move(derived);
+  }
+  ResolveNames(names, spec);
+  NameList lowercase(flags.lowercase.begin(), flags.lowercase.end());
+  names.ResolveAll(lowercase);
+
+  RecordReading(reader.Start(TrainingColumns(reader, spec, lowercase)), spec);
+  for (const std::string& marker : flags.options.missing_markers) {
+    if (!Lists(spec.inputs().missing_markers(), marker)) {
+      spec.mutable_inputs()->add_missing_markers(marker);
+    }
+  }
+  auto& tags = *request.mutable_tags();
+  if (reader.header().zero_based) tags[kZeroBasedTag] = "true";
+  if (!lowercase.empty()) tags[kLowercaseTag] = fmt::to_string(fmt::join(lowercase, "\n"));
+}
+
+}  // namespace linserve::cli

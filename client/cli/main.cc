@@ -1,0 +1,32 @@
+#include <exception>
+#include <memory>
+#include <vector>
+
+#include "client/cli/command.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/connection.h"
+#include "client/cli/output/console.h"
+
+int main(int argc, char** argv) {
+  namespace cli = linserve::cli;
+  try {
+    cli::CancelCallsOnInterrupt();
+    std::vector<std::unique_ptr<cli::Command>> commands;
+    for (const auto make : {
+             cli::MakeTrainCommand,
+             cli::MakePredictCommand,
+             cli::MakeEvaluateCommand,
+             cli::MakeShowCommand,
+             cli::MakeListCommand,
+             cli::MakeDeleteCommand,
+         }) {
+      commands.push_back(make());
+    }
+    const int exit_code = cli::RunCommandLine(argc, argv, commands);
+    cli::FlushOutput();
+    return exit_code;
+  } catch (const std::exception& error) {
+    cli::ReportError(error.what());
+    return 1;
+  }
+}

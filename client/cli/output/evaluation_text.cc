@@ -1,0 +1,147 @@
+#include "client/cli/output/evaluation_text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "client/cli/output/console.h"
+#include "client/cli/output/table_writer.h"
+#include "client/cli/text/unicode.h"
+
+namespace linserve::cli {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+
+// Every optional double of a message is a metric, so a new one shows up by itself.
+std::vector<const FieldDescriptor*> MetricFields(const google::protobuf::Descriptor& type) {
+  std::vector<const FieldDescriptor*> fields;
+  for (int i = 0; i < type.field_count(); ++i) {
+    const FieldDescriptor* field = type.field(i);
+    if (field->has_presence() && field->type() == FieldDescriptor::TYPE_DOUBLE) {
+      fields.push_back(field);
+    }
+  }
+  return fields;
+}
+
+double MetricValue(const Message& metrics, const FieldDescriptor* field) {
+  const auto* reflection = metrics.GetReflection();
+  return reflection->HasField(metrics, field) ? reflection->GetDouble(metrics, field) : NAN;
+}
+
+void AddHeadlines(const Message& model, const Message& baseline, const std::string& target,
+                  std::vector<Headline>& headlines) {
+  for (const FieldDescriptor* field : MetricFields(*model.GetDescriptor())) {
+    headlines.push_back({std::string(field->name()), target, MetricValue(model, field),
+                         MetricValue(baseline, field)});
+  }
+}
+
+void PrintClasses(const v1::ClassificationMetrics& metrics) {
+  const auto fields = MetricFields(*v1::ClassMetrics::descriptor());
+  std::vector<std::string> header = {"class", "support"};
+  for (const FieldDescriptor* field : fields) header.emplace_back(field->name());
+  const auto table = MakeAlignedWriter(header);
+  for (const v1::ClassMetrics& one : metrics.classes()) {
+    table->Text(one.label());
+    table->Number(one.support());
+    for (const FieldDescriptor* field : fields) table->Number(MetricValue(one, field));
+  }
+  table->Finish();
+}
+
+void PrintConfusionMatrix(const v1::ClassificationMetrics& metrics) {
+  std::map<std::pair<std::string, std::string>, double> counts;
+  for (const auto& cell : metrics.confusion())
+    counts[{cell.actual(), cell.predicted()}] = cell.count();
+  std::vector<std::string> header = {"actual \\ predicted"};
+  for (const v1::ClassMetrics& one : metrics.classes()) header.push_back(one.label());
+  const auto table = MakeAlignedWriter(header);
+  for (const v1::ClassMetrics& actual : metrics.classes()) {
+    table->Text(actual.label());
+    for (const v1::ClassMetrics& predicted : metrics.classes()) {
+      table->Number(counts[{actual.label(), predicted.label()}]);
+    }
+  }
+  table->Finish();
+}
+
+void PrintCommonestMistakes(const v1::ClassificationMetrics& metrics) {
+  constexpr size_t kShown = 15;
+  std::vector<v1::ConfusionCell> cells(metrics.confusion().begin(), metrics.confusion().end());
+  std::erase_if(cells, [](const auto& cell) { return cell.actual() == cell.predicted(); });
+  std::ranges::stable_sort(cells, std::greater(), &v1::ConfusionCell::count);
+  cells.resize(std::min(cells.size(), kShown));
+  const auto table = MakeAlignedWriter({"commonest mistakes: actual", "predicted", "count"});
+  for (const v1::ConfusionCell& cell : cells) {
+    table->Text(cell.actual());
+    table->Text(cell.predicted());
+    table->Number(cell.count());
+  }
+  table->Finish();
+}
+
+void PrintUndefined(const v1::Evaluation& evaluation) {
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const v1::UndefinedMetric& one : evaluation.undefined()) {
+    by_reason[one.reason()].push_back(one.subject().empty()
+                                          ? one.metric()
+                                          : fmt::format("{} of {}", one.metric(), one.subject()));
+  }
+  if (!by_reason.empty()) Print("\n");
+  for (const auto& [reason, metrics] : by_reason) {
+    const std::string others = fmt::format(" and {} more", metrics.size() - 1);
+    Print(Printable(fmt::format("undefined: {}{}: {}", metrics.front(),
+                                metrics.size() > 1 ? others : "", reason)) +
+          '\n');
+  }
+}
+
+}  // namespace
+
+std::vector<Headline> Headlines(const v1::EvaluateResponse& response) {
+  const v1::Evaluation& model = response.evaluation();
+  const v1::Evaluation& baseline = response.baseline();
+  std::vector<Headline> headlines;
+  for (int i = 0; i < model.regression_size(); ++i) {
+    AddHeadlines(model.regression(i),
+                 i < baseline.regression_size() ? baseline.regression(i)
+                                                : v1::RegressionMetrics::default_instance(),
+                 model.regression_size() > 1 ? model.regression(i).target() : "", headlines);
+  }
+  if (model.has_classification()) {
+    AddHeadlines(model.classification(), baseline.classification(), "", headlines);
+  }
+  AddHeadlines(model, baseline, "", headlines);
+  return headlines;
+}
+
+void PrintEvaluation(const v1::EvaluateResponse& response) {
+  const v1::Evaluation& evaluation = response.evaluation();
+  Print(fmt::format("{}@{} on {} rows\n\n", Printable(response.name()), response.version(),
+                    evaluation.rows()));
+  const auto table = MakeAlignedWriter({"metric", "model", "baseline"});
+  for (const Headline& line : Headlines(response)) {
+    table->Text(line.target.empty() ? line.metric
+                                    : fmt::format("{} of {}", line.metric, line.target));
+    std::isnan(line.model) ? table->Text("undefined") : table->Number(line.model);
+    table->Number(line.baseline);
+  }
+  table->Finish();
+  if (evaluation.has_classification()) {
+    constexpr int kMostMatrixClasses = 12;
+    const v1::ClassificationMetrics& metrics = evaluation.classification();
+    Print("\n");
+    PrintClasses(metrics);
+    Print("\n");
+    metrics.classes_size() <= kMostMatrixClasses ? PrintConfusionMatrix(metrics)
+                                                 : PrintCommonestMistakes(metrics);
+  }
+  PrintUndefined(evaluation);
+}
+
+}  // namespace linserve::cli

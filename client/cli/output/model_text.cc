@@ -1,0 +1,191 @@
+#include "client/cli/output/model_text.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <vector>
+
+#include "client/cli/output/console.h"
+#include "client/cli/output/json.h"
+#include "client/cli/output/table_writer.h"
+#include "client/cli/text/unicode.h"
+
+namespace linserve::cli {
+namespace {
+
+// "LOSS_SQUARED_HINGE" without "LOSS_" is "squared-hinge", as in the flags.
+std::string EnumWord(std::string_view name, std::string_view prefix) {
+  std::string word(name.substr(std::min(prefix.size(), name.size())));
+  for (char& c : word) c = c == '_' ? '-' : static_cast<char>(std::tolower(c));
+  return word;
+}
+
+std::string TypeName(v1::ColumnType type) {
+  return EnumWord(v1::ColumnType_Name(type), "COLUMN_TYPE_");
+}
+
+template <typename Names>
+std::string ShortList(const Names& names) {
+  const size_t count = names.size();
+  const size_t shown = count > 8 ? 6 : count;
+  const std::string list = fmt::to_string(fmt::join(names.begin(), names.begin() + shown, ", "));
+  return shown == count ? list : fmt::format("{} and {} more", list, count - shown);
+}
+
+void PrintFact(std::string_view label, std::string_view text) {
+  if (!text.empty()) Print(fmt::format("  {:<12}{}\n", label, Printable(text)));
+}
+
+void PrintInputsByType(const v1::Schema& schema) {
+  std::map<v1::ColumnType, std::vector<std::string>> names;
+  for (const v1::InputColumn& input : schema.inputs()) names[input.type()].push_back(input.name());
+  for (const auto& [type, columns] : names) PrintFact(TypeName(type), ShortList(columns));
+}
+
+std::string DescribeClasses(const v1::ModelInfo& model) {
+  const v1::Schema& schema = model.schema();
+  if (schema.classes_size() != 2) return ShortList(schema.classes());
+  const v1::LossSpec& loss = model.spec().loss();
+  return fmt::format("{} (positive: {})", ShortList(schema.classes()),
+                     loss.has_positive_class() ? loss.positive_class() : schema.classes(1));
+}
+
+std::string DescribeValidation(const v1::ValidationReport& report) {
+  if (report.method() == v1::VALIDATION_METHOD_K_FOLD)
+    return fmt::format("{} folds", report.folds());
+  return EnumWord(v1::ValidationMethod_Name(report.method()), "VALIDATION_METHOD_");
+}
+
+void PrintChoices(const v1::ModelInfo& model) {
+  const v1::ValidationReport& report = model.summary().validation();
+  std::string chosen = "lambda " + Figure(model.summary().lambda());
+  if (const double ratio = model.spec().penalty().l1_ratio(); ratio > 0) {
+    chosen += ", l1-ratio " + Figure(ratio);
+  }
+  const auto best = std::ranges::find_if(report.candidates(), &v1::Candidate::chosen);
+  if (best == report.candidates().end()) return PrintFact("setting", chosen);
+  for (const uint32_t degree : best->degrees()) chosen += fmt::format(", degree {}", degree);
+  for (const uint32_t count : best->gaussian_counts())
+    chosen += fmt::format(", {} Gaussians", count);
+  if (report.candidates_size() > 1) {
+    chosen += fmt::format(" (best of {} candidates)", report.candidates_size());
+  }
+  PrintFact("setting", chosen);
+  PrintFact("validation",
+            fmt::format("{} {} +/- {} ({})", report.metric(), Figure(best->validation_error()),
+                        Figure(best->validation_spread()), DescribeValidation(report)));
+}
+
+void PrintFit(const v1::FitSummary& summary) {
+  std::vector<std::string> metrics;
+  for (const auto& metric : summary.training_metrics()) {
+    metrics.push_back(fmt::format("{} {}", metric.first, Figure(metric.second)));
+  }
+  std::ranges::sort(metrics);
+  PrintFact("training", fmt::to_string(fmt::join(metrics, ", ")));
+  PrintFact("solver", fmt::format("{}, {} after {} passes, {:.3f} s", summary.solver(),
+                                  summary.converged() ? "converged" : "NOT converged",
+                                  summary.passes(), summary.fit_seconds()));
+}
+
+void PrintInputTable(const v1::Schema& schema) {
+  const auto table = MakeAlignedWriter({"input", "type", ""});
+  for (const v1::InputColumn& input : schema.inputs()) {
+    table->Text(input.name());
+    table->Text(TypeName(input.type()));
+    if (input.type() == v1::COLUMN_TYPE_CATEGORY) {
+      table->Text(fmt::format("{} levels", input.level_count()));
+    } else {
+      table->Text(input.width() == 0 ? "" : fmt::format("width {}", input.width()));
+    }
+  }
+  table->Finish();
+}
+
+void PrintCandidates(const v1::ValidationReport& report) {
+  const bool degrees = report.candidates(0).degrees_size() > 0;
+  const bool gaussians = report.candidates(0).gaussian_counts_size() > 0;
+  std::vector<std::string> header = {
+      "lambda", "training " + report.metric(), "+/-", "validation " + report.metric(), "+/-", ""};
+  if (gaussians) header.insert(header.begin(), "gaussians");
+  if (degrees) header.insert(header.begin(), "degree");
+  const auto table = MakeAlignedWriter(header);
+  for (const v1::Candidate& candidate : report.candidates()) {
+    if (degrees) table->Text(ShortList(candidate.degrees()));
+    if (gaussians) table->Text(ShortList(candidate.gaussian_counts()));
+    for (const double figure :
+         {candidate.lambda(), candidate.training_error(), candidate.training_spread(),
+          candidate.validation_error(), candidate.validation_spread()}) {
+      table->Number(figure);
+    }
+    table->Text(candidate.chosen() ? "chosen" : "");
+  }
+  table->Finish();
+}
+
+}  // namespace
+
+std::string TaskName(v1::Task task) { return EnumWord(v1::Task_Name(task), "TASK_"); }
+
+std::string TimeText(const google::protobuf::Timestamp& time) {
+  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<time_t>(time.seconds())));
+}
+
+std::string DescribeMethod(const v1::Spec& spec) {
+  std::string method = fmt::format("{} with the {} loss", TaskName(spec.task()),
+                                   EnumWord(v1::Loss_Name(spec.loss().kind()), "LOSS_"));
+  if (spec.loss().multiclass() != v1::MULTICLASS_UNSPECIFIED) {
+    method += ", " + EnumWord(v1::Multiclass_Name(spec.loss().multiclass()), "MULTICLASS_");
+  }
+  return method;
+}
+
+std::string InferenceNote(const v1::ModelInfo& model) {
+  const std::string& reason = model.summary().no_inference_reason();
+  if (reason.empty()) return "";
+  const bool says_how = reason.find("--lambda 0") != std::string::npos;
+  return fmt::format("no standard errors: {}{}", reason,
+                     says_how || model.summary().lambda() == 0
+                         ? ""
+                         : " (they need --lambda 0, with the squared or logistic loss)");
+}
+
+void PrintModelSummary(const v1::ModelInfo& model) {
+  Print(Printable(
+            fmt::format("{}@{}: {}", model.name(), model.version(), DescribeMethod(model.spec()))) +
+        '\n');
+  PrintFact("target", ShortList(model.spec().targets()));
+  PrintFact("classes", DescribeClasses(model));
+  PrintInputsByType(model.schema());
+  PrintFact("dropped", ShortList(model.spec().inputs().drop()));
+  PrintFact("size", fmt::format("{} rows, {} features", model.summary().rows(),
+                                model.schema().feature_count()));
+  PrintChoices(model);
+  PrintFit(model.summary());
+}
+
+void PrintModelDetails(const v1::ModelInfo& model) {
+  PrintModelSummary(model);
+  PrintFact("objective", fmt::format("{}, stopping measure {}", Figure(model.summary().objective()),
+                                     Figure(model.summary().stopping_measure())));
+  PrintFact("created", TimeText(model.create_time()));
+  PrintFact("aliases", fmt::to_string(fmt::join(model.aliases(), ", ")));
+  for (const auto& [key, value] :
+       std::map<std::string, std::string>(model.tags().begin(), model.tags().end())) {
+    PrintFact("tag", fmt::format("{}={}", key, value));
+  }
+  PrintFact("note", InferenceNote(model));
+  for (const v1::Warning& warning : model.warnings()) PrintFact("warning", warning.message());
+  Print("\n");
+  PrintInputTable(model.schema());
+  if (model.summary().validation().candidates_size() > 0) {
+    Print("\n");
+    PrintCandidates(model.summary().validation());
+  }
+  Print(fmt::format("\nresolved spec, which --spec takes:\n{}\n", ToJson(model.spec(), true)));
+}
+
+}  // namespace linserve::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "linserve/v1/model.pb.h"
+
+namespace linserve::cli {
+
+// What was inferred, what was chosen and how good the model is, in a few lines.
+void PrintModelSummary(const v1::ModelInfo& model);
+
+// The summary, then the inputs, every candidate, the warnings and the resolved spec.
+void PrintModelDetails(const v1::ModelInfo& model);
+
+// Why the model has no standard errors and what would give them. Empty where it has them.
+std::string InferenceNote(const v1::ModelInfo& model);
+
+// Such as "classification with the logistic loss, softmax".
+std::string DescribeMethod(const v1::Spec& spec);
+std::string TaskName(v1::Task task);
+std::string TimeText(const google::protobuf::Timestamp& time);
+
+}  // namespace linserve::cli

@@ -1,0 +1,152 @@
+#include "client/cli/read/column_encoder.h"
+
+#include <cmath>
+#include <utility>
+
+#include "client/cli/failure.h"
+#include "client/cli/read/date.h"
+#include "client/cli/text/names.h"
+#include "client/cli/text/unicode.h"
+
+namespace linserve::cli {
+namespace {
+
+class NumberEncoder : public ColumnEncoder {
+ public:
+  using ColumnEncoder::ColumnEncoder;
+
+  size_t Add(int64_t line, std::string_view cell) override {
+    const std::optional<double> number = ParseNumber(cell, plan_.style);
+    if (number && std::isfinite(*number) && !has_markers_) {
+      column_.numbers.push_back(*number);
+    } else {
+      column_.numbers.push_back(ReadOddCell(line, cell, number));
+    }
+    return sizeof(double);
+  }
+
+ private:
+  double ReadOddCell(int64_t line, std::string_view cell, std::optional<double> number) const {
+    if (IsMissing(cell) || (number && context_.markers.Match(*number))) return NAN;
+    if (number && std::isinf(*number)) Refuse(line, cell, "a finite number");
+    if (number) return *number;
+    if (plan_.request.want == Want::kNumbers) {
+      if (const std::string word = Folded(cell); word == "true" || word == "false") {
+        return word == "true" ? 1 : 0;
+      }
+    }
+    for (const bool comma : {plan_.style.decimal_comma, !plan_.style.decimal_comma}) {
+      if (!ParseNumber(cell, {.decimal_comma = comma, .thousands = true})) continue;
+      Fail(
+          "{} is not spelled like the column's other numbers. Correct it, or pass --decimal-mark "
+          "point or --decimal-mark comma.",
+          Cite(line, cell));
+    }
+    Refuse(line, cell, "a number");
+  }
+
+  const bool has_markers_ = !context_.markers.empty();
+};
+
+class TimestampEncoder : public ColumnEncoder {
+ public:
+  using ColumnEncoder::ColumnEncoder;
+
+  size_t Add(int64_t line, std::string_view cell) override {
+    std::optional<int64_t> time = 0;
+    if (IsMissing(cell)) {
+      column_.missing_rows.push_back(column_.micros.size());
+    } else {
+      time = ParseTimestamp(cell, plan_.date_order);
+    }
+    if (!time) RefuseDate(line, cell);
+    column_.micros.push_back(*time);
+    return sizeof(int64_t);
+  }
+
+ private:
+  [[noreturn]] void RefuseDate(int64_t line, std::string_view cell) const {
+    for (const DateOrder order : {DateOrder::kDmy, DateOrder::kMdy, DateOrder::kYmd}) {
+      if (!ParseTimestamp(cell, order)) continue;
+      Fail(
+          "{} is not in the order of the column's other dates. Correct it, or pass --date-order "
+          "dmy, mdy or ymd.",
+          Cite(line, cell));
+    }
+    Refuse(line, cell, "a date");
+  }
+};
+
+// Sends a missing cell for every row.
+class BlankEncoder : public ColumnEncoder {
+ public:
+  using ColumnEncoder::ColumnEncoder;
+
+  size_t Add(int64_t line, std::string_view cell) override {
+    if (plan_.kind == CellKind::kEmpty && !IsMissing(cell)) {
+      Fail("{} is the first value in a column with no name. Name the column, or pass --drop {}.",
+           Cite(line, cell), ShellWord(plan_.request.name));
+    }
+    column_.codes.push_back(-1);
+    return 1;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<ColumnEncoder> ColumnEncoder::Make(const ColumnPlan& plan,
+                                                   EncoderContext& context) {
+  switch (plan.kind) {
+    case CellKind::kNumber:
+      return std::make_unique<NumberEncoder>(plan, context);
+    case CellKind::kTimestamp:
+      return std::make_unique<TimestampEncoder>(plan, context);
+    case CellKind::kString:
+      return MakeStringEncoder(plan, context);
+    case CellKind::kDenseVector:
+    case CellKind::kSparseVector:
+      return MakeVectorEncoder(plan, context);
+    default:
+      return std::make_unique<BlankEncoder>(plan, context);
+  }
+}
+
+ColumnEncoder::ColumnEncoder(const ColumnPlan& plan, EncoderContext& context)
+    : plan_(plan), context_(context) {}
+
+ChunkColumn ColumnEncoder::Take() {
+  ChunkColumn taken = std::exchange(column_, {});
+  taken.name = plan_.request.name;
+  taken.kind = plan_.kind;
+  column_.numbers.reserve(taken.numbers.size());
+  column_.codes.reserve(taken.codes.size());
+  return taken;
+}
+
+bool ColumnEncoder::IsMissing(std::string_view cell) const {
+  return context_.markers.Match(cell) ||
+         (!plan_.request.keep_usual_missing && IsUsualMissing(cell));
+}
+
+std::string ColumnEncoder::Cite(int64_t line, std::string_view cell) const {
+  return fmt::format("{}, column {}: {}", context_.input.Where(line), Quoted(plan_.request.name),
+                     Quoted(cell));
+}
+
+void ColumnEncoder::Refuse(int64_t line, std::string_view cell, std::string_view expected) const {
+  const ColumnRequest& request = plan_.request;
+  const bool can_retype =
+      request.want == Want::kAny || request.want == Want::kLabels || request.want == Want::kClasses;
+  constexpr size_t kLongestMarker = 40;
+  Fail(
+      "{} is not {}{}.\n  If it means \"missing\", pass --missing {}.{}\n  If the line holds "
+      "units or totals, pass --ignore-lines {}.",
+      Cite(line, cell), expected, request.from_model ? ", which the model needs" : "",
+      cell.size() <= kLongestMarker ? ShellWord(cell) : "VALUE",
+      can_retype ? fmt::format("\n  If the column holds categories, pass --categorical {}.",
+                               ShellWord(request.name))
+                 : "",
+      line);
+}
+
+}  // namespace linserve::cli

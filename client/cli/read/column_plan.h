@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "client/cli/read/number.h"
+#include "client/cli/read/options.h"
+
+namespace linserve::cli {
+
+// What a command wants from a column.
+enum class Want {
+  kAny,         // numbers, timestamps, vectors or strings, as the cells are
+  kLabels,      // numbers or strings, as the cells are
+  kClasses,     // the same, but whole numbers too long for a double are strings
+  kLevels,      // numbers if every cell is one and loses nothing as one, else strings
+  kStrings,     // strings, even where they look like numbers
+  kNumbers,     // numbers, or true and false
+  kTimestamps,  // timestamps
+  kVectors,     // lists of numbers, or the entries of a LIBSVM file
+  kNothing,     // the name alone
+};
+
+struct ColumnRequest {
+  size_t position = 0;  // among the file's columns
+  std::string name;     // to send it under
+  Want want = Want::kAny;
+  bool from_model = false;  // a model's schema asks for it, so no flag can change its type
+  bool optional = false;    // left out if it holds no values
+  bool lowercase = false;
+  bool keep_usual_missing = false;  // NA and the like are labels
+  bool check_case = false;          // levels that differ only in case are refused
+  uint32_t width = 0;               // of a vector column; 0 for the file's own
+  std::vector<std::string> labels;  // if there are any, other cells are refused
+};
+
+// The form in which a column's cells are sent. kEmpty is a column that must hold no values.
+enum class CellKind { kNumber, kTimestamp, kString, kDenseVector, kSparseVector, kSkipped, kEmpty };
+
+// How a column is read, once the survey has settled it.
+struct ColumnPlan {
+  ColumnRequest request;
+  CellKind kind = CellKind::kString;
+  NumberStyle style;
+  DateOrder date_order = DateOrder::kUnknown;
+  bool codes = false;  // strings that look like numbers, such as postcodes
+};
+
+struct TablePlan {
+  std::vector<ColumnPlan> columns;
+  DecimalMark decimal_mark = DecimalMark::kUnknown;
+  DateOrder date_order = DateOrder::kUnknown;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace linserve::cli

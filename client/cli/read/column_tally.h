@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/cli/read/column_plan.h"
+
+namespace linserve::cli {
+
+// The first cell of some kind.
+struct Witness {
+  int64_t line = 0;
+  std::string cell;
+
+  explicit operator bool() const { return line != 0; }
+  void Note(int64_t at, std::string_view text) {
+    if (line == 0) *this = {at, std::string(text)};
+  }
+};
+
+// What the cells of one column show about its type and spelling.
+struct ColumnTally {
+  // Counts a cell that is not missing.
+  void Add(int64_t line, std::string_view cell);
+
+  // The orders that fit the column's dates. Empty where the order makes no difference.
+  std::vector<DateOrder> FittingOrders() const;
+
+  int64_t cells = 0;
+  int64_t numbers = 0;
+  int64_t timestamps = 0;
+  int64_t vectors = 0;
+  uint32_t vector_width = 0;  // of the first vector
+
+  Witness decimal_point;    // only a number with a decimal point, such as 1.5 or 1,234,567
+  Witness decimal_comma;    // only a number with a decimal comma
+  Witness unclear_point;    // such as 1.234
+  Witness unclear_comma;    // such as 1,234
+  Witness leading_zero;     // such as 01234
+  Witness long_integer;     // more digits than a double holds
+  Witness lossy_number;     // huge, infinite, or not written plainly
+  Witness ordered_date;     // a date that needs an order
+  Witness unclear_date;     // a date that two orders read differently
+  unsigned orders = 0b111;  // a bit each for DMY, MDY and YMD
+
+ private:
+  bool AddNumber(int64_t line, std::string_view cell);
+  bool AddTimestamp(int64_t line, std::string_view cell);
+};
+
+}  // namespace linserve::cli

@@ -1,0 +1,63 @@
+#include "client/cli/read/csv_record.h"
+
+#include "client/cli/text/unicode.h"
+
+namespace linserve::cli {
+
+const char* CsvRecord::TakeQuotedCell(const char* begin, const char* end) {
+  bool doubled = false;
+  const char* at = begin;
+  for (;; ++at) {
+    if (at == end) return nullptr;
+    const char next = at + 1 == end ? '\0' : at[1];
+    if (*at == '\n' || (*at == '\r' && next != '\n')) ++line_breaks_;
+    if (*at != '"') continue;
+    if (next != '"') break;
+    doubled = true;
+    ++at;
+  }
+  std::string_view cell(begin, at - begin);
+  if (doubled) {
+    if (unescaped_used_ == unescaped_.size()) unescaped_.emplace_back();
+    std::string& copy = unescaped_[unescaped_used_++];
+    copy.clear();
+    for (size_t i = 0; i < cell.size(); i += cell[i] == '"' ? 2 : 1) copy += cell[i];
+    cell = copy;
+  }
+  cells_.push_back(Trim(cell));
+  return at + 1;
+}
+
+CsvRecord::Outcome CsvRecord::Parse(std::string_view text, bool at_end, CsvDialect dialect) {
+  cells_.clear();
+  unescaped_used_ = 0;
+  line_breaks_ = 1;
+  quoted_ = false;
+  const char* at = text.data();
+  const char* const end = at + text.size();
+  const auto ends_cell = [&](char c) { return c == dialect.delimiter || c == '\n' || c == '\r'; };
+  const auto skip_padding = [&] {
+    while (at != end && (*at == ' ' || *at == '\t') && *at != dialect.delimiter) ++at;
+  };
+  for (;; ++at) {
+    skip_padding();
+    if (at != end && *at == '"' && dialect.quotes) {
+      quoted_ = true;
+      at = TakeQuotedCell(at + 1, end);
+      if (at == nullptr) return at_end ? Outcome::kOpenQuote : Outcome::kNeedsMore;
+      skip_padding();
+      if (at != end && !ends_cell(*at)) return Outcome::kTextAfterQuote;
+    } else {
+      const char* const begin = at;
+      while (at != end && !ends_cell(*at)) ++at;
+      cells_.push_back(Trim(std::string_view(begin, at - begin)));
+    }
+    if (at == end || *at != dialect.delimiter) break;
+  }
+  if (!at_end && (at == end || (*at == '\r' && at + 1 == end))) return Outcome::kNeedsMore;
+  if (at != end && *at++ == '\r' && at != end && *at == '\n') ++at;
+  bytes_ = at - text.data();
+  return Outcome::kComplete;
+}
+
+}  // namespace linserve::cli

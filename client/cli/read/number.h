@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace linserve::cli {
+
+// How a column spells its numbers.
+struct NumberStyle {
+  bool decimal_comma = false;
+  bool thousands = false;  // whether the other of point and comma may part thousands
+};
+
+// The nearest double to a number as programs write it: a sign, a decimal point, an exponent, "inf"
+// or "nan". One too large for a double is infinite.
+std::optional<double> ParsePlainNumber(std::string_view text);
+
+// The same for a number as spreadsheets show it: in the given style, with spaces or apostrophes
+// between thousands, a currency sign, or a per cent sign, which divides by 100.
+std::optional<double> ParseNumber(std::string_view text, NumberStyle style);
+
+}  // namespace linserve::cli

@@ -1,0 +1,241 @@
+#include "client/cli/read/survey.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "client/cli/failure.h"
+#include "client/cli/read/column_tally.h"
+#include "client/cli/read/missing.h"
+#include "client/cli/text/names.h"
+#include "client/cli/text/unicode.h"
+
+namespace linserve::cli {
+namespace {
+
+class Surveyor {
+ public:
+  Surveyor(Input& input, Rows& rows, const ReadOptions& options,
+           std::vector<ColumnRequest> requests)
+      : input_(input),
+        rows_(rows),
+        options_(options),
+        markers_(options.missing_markers),
+        requests_(std::move(requests)),
+        tallies_(requests_.size()) {}
+
+  TablePlan Run() {
+    ReadAhead();
+    TablePlan plan{.decimal_mark = SettleDecimalMark(), .date_order = SharedDateOrder()};
+    for (size_t i = 0; i < requests_.size(); ++i) {
+      ColumnPlan column{.request = requests_[i], .kind = KindOf(i)};
+      if (column.kind == CellKind::kNumber) column.style = SettleStyle(i, plan.decimal_mark);
+      if (column.kind == CellKind::kTimestamp) column.date_order = SettleOrder(i, plan.date_order);
+      if (column.request.width == 0) column.request.width = tallies_[i].vector_width;
+      column.codes = column.kind == CellKind::kString && HoldsCodes(i);
+      if (column.codes && tallies_[i].leading_zero && column.request.want != Want::kLevels &&
+          column.request.want != Want::kClasses) {
+        plan.warnings.push_back(fmt::format(
+            "{} has a leading zero, so the column is read as categories. If it holds quantities, "
+            "pass --number {}.",
+            Cite(i, tallies_[i].leading_zero), ShellWord(column.request.name)));
+      }
+      plan.columns.push_back(std::move(column));
+    }
+    return plan;
+  }
+
+ private:
+  void ReadAhead() {
+    std::vector<size_t> open(requests_.size());
+    std::iota(open.begin(), open.end(), 0);
+    std::erase_if(open, [&](size_t i) { return !NeedsTally(i); });
+    for (size_t bytes = 0; !open.empty() && input_.can_read_ahead();) {
+      const std::optional<Row> row = rows_.Next();
+      if (!row) return;
+      for (const size_t i : open) Count(i, *row);
+      if ((bytes += row->bytes) < options_.block_bytes) continue;
+      bytes = 0;
+      const bool mark_open = IsDecimalMarkOpen();
+      std::erase_if(open, [&](size_t i) { return !IsOpen(i, mark_open); });
+    }
+  }
+
+  void Count(size_t i, const Row& row) {
+    const std::string_view cell = row.cells[requests_[i].position];
+    if (markers_.Match(cell) || (!requests_[i].keep_usual_missing && IsUsualMissing(cell))) return;
+    tallies_[i].Add(row.line, cell);
+  }
+
+  bool IsSparse(size_t i) const {
+    return rows_.header().format == FileFormat::kLibsvm && requests_[i].position == 1;
+  }
+
+  bool NeedsTally(size_t i) const {
+    const Want want = requests_[i].want;
+    return want != Want::kStrings && want != Want::kNothing && !IsSparse(i);
+  }
+
+  // Whether later rows could change how the column is read.
+  bool IsOpen(size_t i, bool mark_open) const {
+    const ColumnTally& tally = tallies_[i];
+    switch (KindOf(i)) {
+      case CellKind::kNumber:
+        return tally.cells == 0 || mark_open || requests_[i].want == Want::kLevels ||
+               (options_.decimal_mark == DecimalMark::kUnknown && tally.unclear_comma &&
+                !tally.decimal_point && !tally.decimal_comma);
+      case CellKind::kTimestamp:
+        return options_.date_order == DateOrder::kUnknown &&
+               (tally.cells == 0 || tally.FittingOrders().size() > 1);
+      default:
+        return false;
+    }
+  }
+
+  bool HoldsCodes(size_t i) const {
+    const ColumnTally& tally = tallies_[i];
+    if (requests_[i].want == Want::kLevels) return true;
+    if (requests_[i].want == Want::kClasses && tally.long_integer) return true;
+    return tally.leading_zero && !tally.decimal_point && !tally.decimal_comma &&
+           2 * tally.numbers > tally.cells;
+  }
+
+  // Most cells decide. The few that disagree are refused when the column is read.
+  CellKind KindOf(size_t i) const {
+    const ColumnTally& tally = tallies_[i];
+    const Want want = requests_[i].want;
+    if (want == Want::kNothing) return CellKind::kSkipped;
+    if (IsSparse(i)) return CellKind::kSparseVector;
+    if (want == Want::kStrings) return CellKind::kString;
+    if (want == Want::kNumbers) return CellKind::kNumber;
+    if (want == Want::kTimestamps) return CellKind::kTimestamp;
+    if (want == Want::kVectors) return CellKind::kDenseVector;
+    if (tally.cells == 0) return requests_[i].optional ? CellKind::kEmpty : CellKind::kNumber;
+    if (want == Want::kLevels) {
+      const bool exact = tally.numbers == tally.cells && !tally.leading_zero &&
+                         !tally.long_integer && !tally.lossy_number && !tally.decimal_comma &&
+                         !tally.unclear_comma;
+      return exact ? CellKind::kNumber : CellKind::kString;
+    }
+    if (2 * tally.numbers > tally.cells) {
+      return HoldsCodes(i) ? CellKind::kString : CellKind::kNumber;
+    }
+    if (want == Want::kAny && 2 * tally.timestamps > tally.cells) return CellKind::kTimestamp;
+    if (want == Want::kAny && 2 * tally.vectors > tally.cells) return CellKind::kDenseVector;
+    return CellKind::kString;
+  }
+
+  std::string Cite(size_t i, const Witness& witness) const {
+    return fmt::format("{}, column {}: {}", input_.Where(witness.line), Quoted(requests_[i].name),
+                       Quoted(witness.cell));
+  }
+
+  // The first column of quantities that has such a cell.
+  std::optional<size_t> FindWitness(Witness ColumnTally::*kind) const {
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      if (tallies_[i].*kind && requests_[i].want != Want::kLevels &&
+          KindOf(i) == CellKind::kNumber) {
+        return i;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // JSON and LIBSVM have decimal points, and so has nearly every comma-separated file.
+  bool ExpectsPoints() const {
+    return rows_.header().format != FileFormat::kCsv || rows_.header().delimiter == ',';
+  }
+
+  bool IsDecimalMarkOpen() const {
+    return options_.decimal_mark == DecimalMark::kUnknown && !ExpectsPoints() &&
+           !FindWitness(&ColumnTally::decimal_point) && !FindWitness(&ColumnTally::decimal_comma);
+  }
+
+  [[noreturn]] void FailOnUnclearNumber(size_t i, const Witness& witness) const {
+    const bool comma = witness.cell.find(',') != std::string::npos;
+    Fail(
+        "{} may be a fraction or a number of thousands. Pass --decimal-mark {} for the first, or "
+        "--decimal-mark {} for the second.",
+        Cite(i, witness), comma ? "comma" : "point", comma ? "point" : "comma");
+  }
+
+  DecimalMark SettleDecimalMark() const {
+    if (options_.decimal_mark != DecimalMark::kUnknown) return options_.decimal_mark;
+    const auto point = FindWitness(&ColumnTally::decimal_point);
+    const auto comma = FindWitness(&ColumnTally::decimal_comma);
+    if (point && comma) {
+      Fail(
+          "{} has a decimal comma, but {} in line {}, column {} has a decimal point. Correct the "
+          "file, or pass --categorical for a column that holds no quantities.",
+          Cite(*comma, tallies_[*comma].decimal_comma), Quoted(tallies_[*point].decimal_point.cell),
+          tallies_[*point].decimal_point.line, Quoted(requests_[*point].name));
+    }
+    if (point || comma) return point ? DecimalMark::kPoint : DecimalMark::kComma;
+    const auto unclear_point = FindWitness(&ColumnTally::unclear_point);
+    const auto unclear_comma = FindWitness(&ColumnTally::unclear_comma);
+    if (unclear_point && !unclear_comma && ExpectsPoints()) return DecimalMark::kPoint;
+    if (!unclear_point && !unclear_comma && ExpectsPoints()) return DecimalMark::kUnknown;
+    if (options_.trained_decimal_mark != DecimalMark::kUnknown) {
+      return options_.trained_decimal_mark;
+    }
+    if (unclear_comma) FailOnUnclearNumber(*unclear_comma, tallies_[*unclear_comma].unclear_comma);
+    if (!unclear_point) return DecimalMark::kUnknown;
+    if (rows_.header().delimiter != ';') return DecimalMark::kPoint;
+    FailOnUnclearNumber(*unclear_point, tallies_[*unclear_point].unclear_point);
+  }
+
+  // Reading 1,234 as thousands takes the column's own word for it, or the user's.
+  NumberStyle SettleStyle(size_t i, DecimalMark mark) const {
+    if (requests_[i].want == Want::kLevels) return {};
+    const ColumnTally& tally = tallies_[i];
+    const bool comma = mark == DecimalMark::kComma;
+    const bool told = mark != DecimalMark::kUnknown &&
+                      (mark == options_.decimal_mark || mark == options_.trained_decimal_mark);
+    const bool thousands = told || (comma ? tally.decimal_comma : tally.decimal_point);
+    const Witness& unclear = comma ? tally.unclear_point : tally.unclear_comma;
+    if (unclear && !thousands) FailOnUnclearNumber(i, unclear);
+    return {.decimal_comma = comma, .thousands = thousands};
+  }
+
+  // The order that the flag gives, or else the one order that the file's columns settle.
+  DateOrder SharedDateOrder() const {
+    if (options_.date_order != DateOrder::kUnknown) return options_.date_order;
+    DateOrder shared = DateOrder::kUnknown;
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      const std::vector<DateOrder> fitting = tallies_[i].FittingOrders();
+      if (KindOf(i) != CellKind::kTimestamp || fitting.size() != 1) continue;
+      if (shared != DateOrder::kUnknown && shared != fitting.front()) return DateOrder::kUnknown;
+      shared = fitting.front();
+    }
+    return shared;
+  }
+
+  DateOrder SettleOrder(size_t i, DateOrder shared) const {
+    if (options_.date_order != DateOrder::kUnknown) return options_.date_order;
+    const std::vector<DateOrder> fitting = tallies_[i].FittingOrders();
+    if (fitting.empty()) return shared;
+    for (const DateOrder known : {shared, options_.trained_date_order}) {
+      if (std::ranges::find(fitting, known) != fitting.end()) return known;
+    }
+    if (fitting.size() == 1 || !tallies_[i].unclear_date) return fitting.front();
+    Fail("{} can be read as more than one date. Pass --date-order dmy, mdy or ymd.",
+         Cite(i, tallies_[i].unclear_date));
+  }
+
+  Input& input_;
+  Rows& rows_;
+  const ReadOptions& options_;
+  MissingMarkers markers_;
+  std::vector<ColumnRequest> requests_;
+  std::vector<ColumnTally> tallies_;
+};
+
+}  // namespace
+
+TablePlan Survey(Input& input, Rows& rows, const ReadOptions& options,
+                 std::vector<ColumnRequest> requests) {
+  TablePlan plan = Surveyor(input, rows, options, std::move(requests)).Run();
+  input.Rewind();
+  return plan;
+}
+
+}  // namespace linserve::cli

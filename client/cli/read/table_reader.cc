@@ -1,0 +1,147 @@
+#include "client/cli/read/table_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "client/cli/failure.h"
+#include "client/cli/read/survey.h"
+#include "client/cli/text/names.h"
+#include "client/cli/text/unicode.h"
+
+namespace linserve::cli {
+namespace {
+
+std::vector<size_t> PositionsOf(std::string_view name, const std::vector<std::string>& names) {
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == name) positions.push_back(i);
+  }
+  return positions;
+}
+
+bool SaysTotal(std::string_view cell) {
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  constexpr std::string_view kWords[] = {"total", "totals", "grand total", "subtotal", "sum"};
+  return std::ranges::any_of(kWords, [&](std::string_view word) {
+    return std::ranges::equal(cell, word, [](char a, char b) { return (a | 0x20) == b; });
+  });
+}
+
+}  // namespace
+
+TableReader::TableReader(ReadOptions options)
+    : options_(std::move(options)),
+      input_(options_.path, options_.encoding, options_.block_bytes),
+      rows_(Rows::Open(input_, options_)),
+      context_{input_, MissingMarkers(options_.missing_markers), header().zero_based} {
+  for (const std::string& name : header().names) {
+    names_.push_back(name.empty() ? fmt::format("column{}", names_.size() + 1) : Composed(name));
+    folded_names_.push_back(Folded(names_.back()));
+  }
+}
+
+std::optional<size_t> TableReader::Find(std::string_view name) const {
+  std::vector<size_t> matches = PositionsOf(Composed(Trim(name)), names_);
+  if (matches.empty()) matches = PositionsOf(Folded(Trim(name)), folded_names_);
+  if (matches.empty()) return std::nullopt;
+  if (matches.size() > 1) {
+    Fail("{}: columns {} ({}) and {} ({}) both match the name {}. Rename one of them.",
+         header().line == 0 ? input_.name() : input_.Where(header().line), matches[0] + 1,
+         Quoted(names_[matches[0]]), matches[1] + 1, Quoted(names_[matches[1]]), Quoted(name));
+  }
+  return matches.front();
+}
+
+size_t TableReader::Require(std::string_view name) const {
+  if (const std::optional<size_t> position = Find(name)) return *position;
+  const std::string suggestion = Suggestion(name, names_);
+  if (header().line == 0) {
+    Fail("{} has no column {}.{}\n  Its columns are {}.", input_.name(), Quoted(name), suggestion,
+         QuotedList(names_));
+  }
+  const auto is_found = [&](const std::string& sought) { return Find(sought).has_value(); };
+  const bool is_header =
+      !suggestion.empty() || std::ranges::any_of(options_.sought_names, is_found);
+  Fail("{} has no column {}.{}\n  Its header, line {}, holds {}.{}", input_.name(), Quoted(name),
+       suggestion, header().line, QuotedList(names_),
+       is_header ? ""
+                 : "\n  If the file has no header, pass --columns NAME,NAME,... or --no-header."
+                   "\n  If the header comes later, pass --ignore-lines for the lines above it.");
+}
+
+const TablePlan& TableReader::Start(std::vector<ColumnRequest> requests) {
+  plan_ = Survey(input_, *rows_, options_, std::move(requests));
+  input_.StopReplaying();
+  context_.warnings = plan_.warnings;
+  if (header().title_lines > 0) {
+    context_.warnings.push_back(
+        fmt::format("{} is taken as the header, and what is above it as a "
+                    "title.",
+                    input_.Where(header().line)));
+  }
+  for (const ColumnPlan& column : plan_.columns) {
+    encoders_.push_back(ColumnEncoder::Make(column, context_));
+  }
+  return plan_;
+}
+
+size_t TableReader::Encode(const Row& row) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < encoders_.size(); ++i) {
+    const ColumnRequest& request = plan_.columns[i].request;
+    const std::string_view cell = row.cells[request.position];
+    if (cell.data() == nullptr && !options_.allow_absent_keys && request.want != Want::kNothing) {
+      Fail(
+          "{}: the key {} is absent, which may mean zero or missing. Pass --allow-absent to read "
+          "absent keys as missing.",
+          input_.Where(row.line), Quoted(request.name));
+    }
+    bytes += encoders_[i]->Add(row.line, cell);
+  }
+  return bytes;
+}
+
+void TableReader::NoteTotals(const Row& row) {
+  const auto first = std::ranges::find_if_not(row.cells, &std::string_view::empty);
+  last_totals_line_ = first != row.cells.end() && SaysTotal(*first) ? row.line : 0;
+  totals_rows_ += last_totals_line_ != 0;
+}
+
+std::optional<Chunk> TableReader::Next(const std::function<void(const Row&)>& observe) {
+  Chunk chunk;
+  // Cells that are not sent count too, since an observer may keep them.
+  for (size_t bytes = 0; bytes < options_.block_bytes; ++chunk.rows) {
+    const std::optional<Row> row = rows_->Next();
+    if (!row) break;
+    bytes += std::max(Encode(*row), row->bytes / 2 + 1);
+    NoteTotals(*row);
+    if (observe) observe(*row);
+  }
+  if (chunk.rows == 0) {
+    Finish();
+    return std::nullopt;
+  }
+  rows_read_ += static_cast<int64_t>(chunk.rows);
+  for (const auto& encoder : encoders_) {
+    ChunkColumn column = encoder->Take();
+    if (column.kind != CellKind::kEmpty) chunk.columns.push_back(std::move(column));
+  }
+  return chunk;
+}
+
+void TableReader::Finish() {
+  if (rows_read_ == 0) Fail("{} has no rows of data", input_.name());
+  for (const auto& encoder : encoders_) encoder->Finish();
+  if (last_totals_line_ != 0 && totals_rows_ == 1 && header().format == FileFormat::kCsv) {
+    context_.warnings.push_back(
+        fmt::format("{} looks like a row of totals, and was read as data. To leave it out, pass "
+                    "--ignore-lines {}.",
+                    input_.Where(last_totals_line_), last_totals_line_));
+  }
+}
+
+std::vector<std::string> TableReader::TakeWarnings() {
+  return std::exchange(context_.warnings, {});
+}
+
+}  // namespace linserve::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace linserve::cli {
+
+// " Did you mean "x"?" for the name that `typed` is most likely a slip for, or nothing.
+std::string Suggestion(std::string_view typed, std::span<const std::string> names);
+
+// The first few names, quoted, and how many more there are.
+std::string QuotedList(std::span<const std::string> names);
+
+// The text as one word of a shell command, for messages that suggest a flag.
+std::string ShellWord(std::string_view text);
+
+}  // namespace linserve::cli

@@ -1,2 +1,21 @@
-add_library(linserve_linalg INTERFACE)
-target_link_libraries(linserve_linalg INTERFACE linserve_base)
+linserve_library(linserve_linalg
+  SOURCES
+    cholesky.cc
+    decompositions.cc
+    design_matrix.cc
+    factorization.cc
+    gram.cc
+    kernels.cc
+    moments.cc
+    parallel.cc
+    pass.cc
+  PUBLIC linserve_base Eigen3::Eigen
+  PRIVATE hwy::hwy TBB::tbb)
+# Double-double arithmetic needs each operation rounded as written, and predictions must not depend
+# on whether the processor can fuse them.
+target_compile_options(linserve_linalg PUBLIC -ffp-contract=off)
+# The kernels keep vectors in arrays, which Arm's scalable vectors do not allow.
+set_source_files_properties(kernels.cc PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS -O2
+  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

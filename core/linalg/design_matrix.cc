@@ -1,0 +1,174 @@
+#include "core/linalg/design_matrix.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+namespace linserve {
+namespace {
+
+// Element (row, column) of a dense block's values.
+size_t PositionIn(const DenseBlock& block, size_t row, size_t column) {
+  if (block.row_major) return row * block.width + column;
+  return block.width == 1
+             ? row
+             : column * ((block.doubles.size() + block.floats.size()) / block.width) + row;
+}
+
+template <typename T>
+void LoadBlock(const DenseBlock& block, const T* values, std::span<const uint32_t> rows,
+               const double* scales, const double* shifts, kernels::Strided<double> tile) {
+  if (block.row_major && block.width > 1 && tile.column_stride == 1) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      kernels::AffineEach(values + rows[i] * block.width, block.width, scales, shifts, &tile(i, 0));
+    }
+    return;
+  }
+  const size_t step = block.row_major ? block.width : 1;
+  const bool contiguous = rows.back() - rows.front() + 1 == rows.size();
+  for (size_t j = 0; j < block.width; ++j) {
+    const T* column = values + PositionIn(block, 0, j);
+    if constexpr (std::is_same_v<T, double>) {
+      if (contiguous && step == 1 && tile.row_stride == 1) {
+        kernels::Affine(column + rows.front(), rows.size(), scales[j], shifts[j], &tile(0, j));
+        continue;
+      }
+    }
+    const double scale = scales[j];
+    const double shift = shifts[j];
+    for (size_t i = 0; i < rows.size(); ++i) tile(i, j) = column[rows[i] * step] * scale + shift;
+  }
+}
+
+Buffer<double> ScaledValues(const SparseBlock& block, const double* scales) {
+  std::vector<double> values(block.values.begin(), block.values.end());
+  for (size_t e = block.row_starts[0]; e < block.row_starts[block.row_starts.size() - 1]; ++e) {
+    values[e] *= scales[block.indices[e]];
+  }
+  return values;
+}
+
+}  // namespace
+
+DesignMatrix::DesignMatrix(const std::vector<FeatureBlock>& blocks, Buffer<uint32_t> rows,
+                           bool intercept, Watch& watch)
+    : rows_(std::move(rows)), intercept_(intercept), watch_(&watch) {
+  Index column = 0;
+  size_t row_major_width = 0;
+  for (const FeatureBlock& block : blocks) {
+    const size_t width = std::visit([](const auto& any) { return any.width; }, block);
+    if (width == 0) continue;
+    if (const auto* dense = std::get_if<DenseBlock>(&block)) {
+      dense_.push_back({*dense, column, dense_width()});
+      for (size_t j = 0; j < width; ++j) dense_columns_.push_back(column + j);
+      if (dense->row_major && width > 1) row_major_width += width;
+    } else if (const auto* levels = std::get_if<CategoricalBlock>(&block)) {
+      categorical_.push_back({*levels, column});
+      entries_per_row_ += 1;
+    } else {
+      const Buffer<uint64_t>& starts = std::get<SparseBlock>(block).row_starts;
+      sparse_.push_back({std::get<SparseBlock>(block), column});
+      entries_per_row_ += static_cast<double>(starts[starts.size() - 1] - starts[0]) /
+                          static_cast<double>(starts.size() - 1);
+    }
+    column += static_cast<Index>(width);
+  }
+  row_major_ = 2 * row_major_width > dense_columns_.size();
+  if (intercept) dense_columns_.push_back(column++);
+  scales_ = Vector::Ones(column);
+  origin_ = Vector::Zero(column);
+  if (intercept) origin_[column - 1] = 1;
+}
+
+DesignMatrix DesignMatrix::WithRows(Buffer<uint32_t> rows) const {
+  DesignMatrix other = *this;
+  other.rows_ = std::move(rows);
+  return other;
+}
+
+DesignMatrix DesignMatrix::Scaled(const Vector& centers, const Vector& scales) const {
+  DesignMatrix scaled = *this;
+  scaled.scales_.head(features()) = scales;
+  scaled.origin_.head(features()) = -centers.cwiseProduct(scales);
+  // Sparse columns are scaled only at extreme magnitudes, so a copy spares every pass the work.
+  for (auto& block : scaled.sparse_) {
+    if ((scales.segment(block.first, block.width).array() != 1).any()) {
+      block.values = ScaledValues(block, &scales[block.first]);
+    }
+  }
+  return scaled;
+}
+
+double DesignMatrix::ProductCost() const {
+  constexpr double kSparseEntryCost = 8;
+  return static_cast<double>(rows()) * (dense_width() + kSparseEntryCost * entries_per_row_);
+}
+
+void DesignMatrix::LoadDense(Index first, Index count, kernels::Strided<double> tile) const {
+  const std::span<const uint32_t> rows(rows_.data() + first, count);
+  for (const auto& block : dense_) {
+    const double* scales = &scales_[block.first];
+    const double* shifts = &origin_[block.first];
+    if (block.floats.empty()) {
+      LoadBlock(block, block.doubles.data(), rows, scales, shifts, tile.From(0, block.first_dense));
+    } else {
+      LoadBlock(block, block.floats.data(), rows, scales, shifts, tile.From(0, block.first_dense));
+    }
+  }
+  if (!intercept_) return;
+  for (Index i = 0; i < count; ++i) tile(i, dense_width() - 1) = 1;
+}
+
+void DesignMatrix::AppendSparseEntries(Index row, Entries& entries) const {
+  const uint32_t block_row = rows_[row];
+  for (const auto& block : categorical_) {
+    if (block.codes[block_row] < 0) continue;
+    entries.indices.push_back(block.first + block.codes[block_row]);
+    entries.values.push_back(1);
+  }
+  for (const auto& block : sparse_) {
+    for (size_t e = block.row_starts[block_row]; e < block.row_starts[block_row + 1]; ++e) {
+      entries.indices.push_back(block.first + block.indices[e]);
+      entries.values.push_back(block.values[e]);
+    }
+  }
+}
+
+void DesignMatrix::LoadRow(Index row, Entries& entries) const {
+  entries.indices.assign(dense_columns_.begin(), dense_columns_.end());
+  entries.values.resize(dense_columns_.size());
+  LoadDense(row, 1, {entries.values.data(), dense_columns_.size(), 1});
+  AppendSparseEntries(row, entries);
+}
+
+void DesignMatrix::LoadPreciseRow(Index row, kernels::Precise out) const {
+  for (Index j = 0; j < width(); ++j) out.Set(j, {origin_[j]});
+  for (const auto& block : dense_) {
+    for (size_t j = 0; j < block.width; ++j) {
+      const size_t at = PositionIn(block, rows_[row], j);
+      const Index column = block.first + j;
+      const double high = block.floats.empty() ? block.doubles[at] : block.floats[at];
+      const double low = block.low.empty() ? 0 : block.low[at];
+      const DoubleDouble value{high * scales_[column], low * scales_[column]};
+      out.Set(column, value + DoubleDouble{origin_[column]});
+    }
+  }
+  Entries entries;
+  AppendSparseEntries(row, entries);
+  for (size_t e = 0; e < entries.indices.size(); ++e) {
+    out.Set(entries.indices[e], {entries.values[e]});
+  }
+}
+
+DenseTile::DenseTile(Index rows, Index columns, bool row_major) {
+  // Lines start on a cache line, an odd number of lines apart so that they use every cache set.
+  constexpr size_t kLine = 8;
+  const size_t stride = ((((row_major ? columns : rows) + kLine - 1) / kLine) | 1) * kLine;
+  storage_.resize(static_cast<Index>(stride * (row_major ? rows : columns) + kLine));
+  double* start = storage_.data();
+  start += (kLine - reinterpret_cast<uintptr_t>(start) / sizeof(double) % kLine) % kLine;
+  view_ = row_major ? kernels::Strided<double>{start, stride, 1}
+                    : kernels::Strided<double>{start, 1, stride};
+}
+
+}  // namespace linserve

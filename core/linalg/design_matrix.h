@@ -1,0 +1,118 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+
+#include "core/base/buffer.h"
+#include "core/linalg/feature_block.h"
+#include "core/linalg/kernels.h"
+#include "core/linalg/matrix.h"
+#include "core/linalg/watch.h"
+
+namespace linserve {
+
+// The non-zero entries of a row or a column.
+struct Entries {
+  std::vector<uint32_t> indices;
+  std::vector<double> values;
+};
+
+// X: chosen rows of dense, categorical and sparse blocks side by side, then a column of ones if
+// there is an intercept. It is a cheap view. Dense features are centred and scaled as they are
+// read, and the others are never made dense. Products do not depend on the number of threads.
+class DesignMatrix {
+ public:
+  // A block and its first column. Dense blocks also have a place among the dense columns.
+  template <typename T>
+  struct Placed : T {
+    Index first = 0;
+    Index first_dense = 0;
+  };
+
+  // `rows` are rows of the blocks, ascending. `watch` outlives this and its copies.
+  DesignMatrix(const std::vector<FeatureBlock>& blocks, Buffer<uint32_t> rows, bool intercept,
+               Watch& watch);
+
+  // The same columns over other rows of the blocks.
+  DesignMatrix WithRows(Buffer<uint32_t> rows) const;
+  // Columns (x - center) * scale, from a matrix not yet scaled. Scales are powers of two, so that
+  // only the subtraction rounds. Only dense columns may have a centre, and levels keep scale 1.
+  DesignMatrix Scaled(const Vector& centers, const Vector& scales) const;
+
+  Index rows() const { return static_cast<Index>(rows_.size()); }
+  Index width() const { return origin_.size(); }
+  Index features() const { return width() - (intercept_ ? 1 : 0); }
+  bool intercept() const { return intercept_; }
+  const Buffer<uint32_t>& block_rows() const { return rows_; }
+  Watch& watch() const { return *watch_; }
+  // The row that features of zero would give.
+  const Vector& origin() const { return origin_; }
+
+  const std::vector<Placed<DenseBlock>>& dense() const { return dense_; }
+  const std::vector<Placed<CategoricalBlock>>& categorical() const { return categorical_; }
+  const std::vector<Placed<SparseBlock>>& sparse() const { return sparse_; }
+  // The column of each dense feature, and of the intercept.
+  const std::vector<Index>& dense_columns() const { return dense_columns_; }
+  Index dense_width() const { return static_cast<Index>(dense_columns_.size()); }
+  // The mean number of categorical and sparse entries in a row.
+  double entries_per_row() const { return entries_per_row_; }
+  // The time of XW for one output, in dense multiplications.
+  double ProductCost() const;
+
+  // Gets the scores of the rows from `first` on, and returns their part of a sum. It may overwrite
+  // the scores with R. It runs on many threads at once.
+  using RowFunction = absl::FunctionRef<double(Index first, Block scores)>;
+
+  // One fused pass: XW, `function` and X'R over each block of rows while it is in cache. Returns
+  // the sum, and puts X'R in `gradient` unless that is null.
+  double Pass(const Weights& weights, RowFunction function, Weights* gradient) const;
+  // One pass that sums what `function` makes of each block of XW: a rows x columns matrix.
+  Matrix Summarize(const Weights& weights, Index rows, Index columns,
+                   absl::FunctionRef<Matrix(Index first, Block scores)> function) const;
+  // XW.
+  Matrix Multiply(const Weights& weights) const;
+  // X'R, or with `squared` the same for X's elements squared.
+  Weights MultiplyTransposed(const ConstBlock& r, bool squared = false) const;
+
+  // Writes `count` rows of the dense columns from row `first` on. One stride of `tile` is 1.
+  void LoadDense(Index first, Index count, kernels::Strided<double> tile) const;
+  // Whether most dense values are stored row after row, so that such a tile loads faster.
+  bool row_major() const { return row_major_; }
+  // Appends a row's categorical and sparse entries.
+  void AppendSparseEntries(Index row, Entries& entries) const;
+  // Replaces `entries` with a whole row.
+  void LoadRow(Index row, Entries& entries) const;
+  // Writes a whole row to twice the working precision.
+  void LoadPreciseRow(Index row, kernels::Precise out) const;
+
+ private:
+  std::vector<Placed<DenseBlock>> dense_;
+  std::vector<Placed<CategoricalBlock>> categorical_;
+  std::vector<Placed<SparseBlock>> sparse_;
+  std::vector<Index> dense_columns_;
+  Buffer<uint32_t> rows_;
+  Vector scales_;
+  Vector origin_;
+  double entries_per_row_ = 0;
+  bool intercept_;
+  bool row_major_ = false;
+  Watch* watch_;
+};
+
+// Room for some rows of a design's dense columns, small enough to stay in cache.
+class DenseTile {
+ public:
+  DenseTile(Index rows, Index columns, bool row_major);
+
+  kernels::Strided<double> view() const { return view_; }
+
+ private:
+  Vector storage_;
+  kernels::Strided<double> view_{};
+};
+
+}  // namespace linserve

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "core/linalg/design_matrix.h"
+#include "core/linalg/matrix.h"
+
+namespace linserve {
+
+// The matrix A = X'DX + diag(ridge), taken apart, and the least-squares solutions that it gives.
+// Columns that depend on others are left out, with a weight of zero.
+struct Factorization {
+  std::vector<Index> dependent;
+  // One column v for each of `dependent`, with 1 in that place and Xv = 0 to rounding.
+  Matrix null_space;
+  // F, with FF' the inverse of A over the columns kept, and origin'F without cancellation.
+  Matrix inverse_factor;
+  Vector origin_factor;
+
+  // For each target y: the w that minimises (y - Xw)'D(y - Xw) + w'diag(ridge)w, that minimum, and
+  // origin'w without cancellation.
+  Weights solution;
+  Vector minimum;
+  Vector at_origin;
+};
+
+// Factors by Householder QR in double-double arithmetic, which loses no digit of the inputs at any
+// condition that they can express. One pass, about twenty times as slow as a Gram matrix.
+//
+// A column is dependent where it completes a combination v whose |Xv| the rounding of the inputs
+// could explain. The intercept is tried first, and the first level of each category after its
+// others, so that it becomes their reference.
+Factorization FactorExactly(const DesignMatrix& x, const Vector& weights, const Vector& ridge,
+                            const Matrix& targets);
+
+// The time of FactorExactly, in dense multiplications.
+double ExactFactorCost(const DesignMatrix& x);
+
+}  // namespace linserve

@@ -1,0 +1,114 @@
+#include "core/linalg/gram.h"
+
+#include <algorithm>
+
+#include "core/linalg/parallel.h"
+
+namespace linserve {
+namespace {
+
+// The parts of a Gram matrix. The extra columns count as dense.
+struct GramSum {
+  Matrix dense;   // dense x dense, lower triangle
+  Matrix mixed;   // dense x width, in the categorical and sparse columns
+  Matrix sparse;  // width x width; each pair of columns is split between its two places
+};
+
+void AddLowerTriangle(kernels::Strided<const double> tile, Index rows, Matrix& gram) {
+  // Bands as tall as the kernel's patch waste little above the diagonal.
+  const Index band = tile.row_stride == 1 ? 4 : 32;
+  for (Index j = 0; j < gram.rows(); j += band) {
+    const Index height = std::min(band, gram.rows() - j);
+    kernels::MultiplyAdd(height, j + height, rows, tile.Transposed().From(j, 0), tile,
+                         View(gram).From(j, 0));
+  }
+}
+
+// `dense_row` has been multiplied by `root`, the square root of the row's weight.
+void AddEntries(Entries& entries, const double* dense_row, double root, GramSum& sum) {
+  const size_t count = entries.indices.size();
+  for (double& value : entries.values) value *= root;
+  kernels::ScatterRows(entries.indices.data(), entries.values.data(), count, dense_row,
+                       sum.mixed.rows(), sum.mixed.data());
+  for (size_t a = 0; a < count; ++a) {
+    double* column = &sum.sparse(0, entries.indices[a]);
+    const double value = entries.values[a];
+    for (size_t b = 0; b <= a; ++b) column[entries.indices[b]] += value * entries.values[b];
+  }
+}
+
+GramSum SumRows(const DesignMatrix& x, const Vector& weights, const Matrix& extra, Index begin,
+                Index end) {
+  const Index dense = x.dense_width() + extra.cols();
+  const bool has_sparse = x.dense_width() < x.width();
+  const bool row_major = x.row_major() || has_sparse;
+  GramSum sum{Matrix::Zero(dense, dense)};
+  if (has_sparse) {
+    sum.mixed.setZero(dense, x.width());
+    sum.sparse.setZero(x.width(), x.width());
+  }
+  const Index height = row_major ? 96 : std::clamp<Index>(49152 / (dense + 1), 96, 512) / 32 * 32;
+  const DenseTile storage(height, dense, row_major);
+  const kernels::Strided<double> tile = storage.view();
+  Entries entries;
+  for (Index first = begin; first < end && !x.watch().Cancelled(); first += height) {
+    const Index count = std::min(height, end - first);
+    const Vector roots = weights.segment(first, count).cwiseSqrt();
+    x.LoadDense(first, count, tile);
+    for (Index j = 0; j < extra.cols(); ++j) {
+      for (Index i = 0; i < count; ++i) tile(i, x.dense_width() + j) = extra(first + i, j);
+    }
+    if (row_major) {
+      for (Index i = 0; i < count; ++i)
+        kernels::Affine(&tile(i, 0), dense, roots[i], 0, &tile(i, 0));
+    } else {
+      const Vector zeros = Vector::Zero(count);
+      for (Index j = 0; j < dense; ++j) {
+        kernels::AffineEach(&tile(0, j), count, roots.data(), zeros.data(), &tile(0, j));
+      }
+    }
+    AddLowerTriangle(tile, count, sum.dense);
+    for (Index i = 0; has_sparse && i < count; ++i) {
+      entries.indices.clear();
+      entries.values.clear();
+      x.AppendSparseEntries(first + i, entries);
+      AddEntries(entries, &tile(i, 0), roots[i], sum);
+    }
+  }
+  return sum;
+}
+
+}  // namespace
+
+double GramCost(const DesignMatrix& x) {
+  const double dense = x.dense_width();
+  const double entries = x.entries_per_row();
+  return x.rows() * (dense * dense / 2 + 4 * entries * dense + 8 * entries * entries);
+}
+
+Matrix Gram(const DesignMatrix& x, const Vector& weights, const Matrix& extra, bool whole) {
+  if (whole) x.watch().CountPass();
+  const Index size = x.width() + extra.cols();
+  const GramSum sum = ParallelSum<GramSum>(
+      0, x.rows(), PartCount(GramCost(x), 4.0 * size * size),
+      [&](Index begin, Index end) { return SumRows(x, weights, extra, begin, end); },
+      [](GramSum& left, const GramSum& right) {
+        left.dense += right.dense;
+        left.mixed += right.mixed;
+        left.sparse += right.sparse;
+      });
+
+  std::vector<Index> dense = x.dense_columns();
+  for (Index j = x.width(); j < size; ++j) dense.push_back(j);
+  Matrix gram = Matrix::Zero(size, size);
+  if (sum.sparse.size() > 0) {
+    gram.topLeftCorner(x.width(), x.width()) = sum.sparse + sum.sparse.transpose();
+    gram.diagonal() /= 2;
+    gram(dense, Eigen::seqN(0, x.width())) = sum.mixed;
+    gram(Eigen::seqN(0, x.width()), dense) = sum.mixed.transpose();
+  }
+  gram(dense, dense) = Matrix(sum.dense.selfadjointView<Eigen::Lower>());
+  return gram;
+}
+
+}  // namespace linserve

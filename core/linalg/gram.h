@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/linalg/design_matrix.h"
+#include "core/linalg/matrix.h"
+
+namespace linserve {
+
+// Z'DZ in one pass, where Z is X with the `extra` columns after it, and D holds the `weights`, none
+// negative. It counts as a pass only if `x` is the `whole` data, not a sample.
+Matrix Gram(const DesignMatrix& x, const Vector& weights, const Matrix& extra = {},
+            bool whole = true);
+
+// The time of Gram, in dense multiplications.
+double GramCost(const DesignMatrix& x);
+
+}  // namespace linserve

@@ -1,0 +1,379 @@
+#include "core/linalg/kernels.h"
+
+#include <algorithm>
+#include <type_traits>
+
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/linalg/kernels.cc"
+#include <hwy/foreach_target.h>
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace linserve::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Full = hn::ScalableTag<double>;
+using Single = hn::CappedTag<double, 1>;
+using Input = Strided<const double>;
+using Output = Strided<double>;
+
+constexpr size_t kLanes = hn::MaxLanes(Full());
+// A patch of C lives in registers: 24 of AVX-512's 32, or 12 of the others' 16.
+constexpr size_t kPatchRows = kLanes == 8 ? 4 : 2;
+constexpr size_t kPatchColumns = 6;
+
+#define LINSERVE_UNROLLED _Pragma("GCC unroll 8") for
+
+// Calls step(tag, i) for whole vectors, then for each element that is left.
+template <typename Step>
+HWY_INLINE void Sweep(size_t n, const Step& step) {
+  size_t i = 0;
+  for (; i + kLanes <= n; i += kLanes) step(Full(), i);
+  for (; i < n; ++i) step(Single(), i);
+}
+
+template <typename D>
+HWY_INLINE double Total(D d, hn::Vec<D> v) {
+  return hn::GetLane(hn::SumOfLanes(d, v));
+}
+
+// kRows vectors by kColumns of C, with the vectors running down the columns of A.
+template <typename D, size_t kRows, size_t kColumns>
+void ColumnPatch(size_t k, Input a, Input b, Output c) {
+  const D d;
+  constexpr size_t kStep = hn::MaxLanes(D());
+  hn::Vec<D> sums[kRows][kColumns];
+  LINSERVE_UNROLLED(size_t i = 0; i < kRows; ++i) {
+    LINSERVE_UNROLLED(size_t j = 0; j < kColumns; ++j) sums[i][j] = hn::Zero(d);
+  }
+  for (size_t l = 0; l < k; ++l) {
+    hn::Vec<D> left[kRows];
+    LINSERVE_UNROLLED(size_t i = 0; i < kRows; ++i) left[i] = hn::LoadU(d, &a(0, l) + i * kStep);
+    LINSERVE_UNROLLED(size_t j = 0; j < kColumns; ++j) {
+      const auto right = hn::Set(d, b(l, j));
+      LINSERVE_UNROLLED(size_t i = 0; i < kRows; ++i) {
+        sums[i][j] = hn::MulAdd(left[i], right, sums[i][j]);
+      }
+    }
+  }
+  LINSERVE_UNROLLED(size_t j = 0; j < kColumns; ++j) {
+    LINSERVE_UNROLLED(size_t i = 0; i < kRows; ++i) {
+      double* out = &c(0, j) + i * kStep;
+      hn::StoreU(hn::Add(hn::LoadU(d, out), sums[i][j]), d, out);
+    }
+  }
+}
+
+// kRows by kColumns of C, each element a dot product.
+template <size_t kRows, size_t kColumns>
+void DotPatch(size_t k, Input a, Input b, Output c) {
+  const Full d;
+  hn::Vec<Full> sums[kRows][kColumns];
+  LINSERVE_UNROLLED(size_t i = 0; i < kRows; ++i) {
+    LINSERVE_UNROLLED(size_t j = 0; j < kColumns; ++j) sums[i][j] = hn::Zero(d);
+  }
+  size_t l = 0;
+  for (; l + kLanes <= k; l += kLanes) {
+    hn::Vec<Full> left[kRows];
+    LINSERVE_UNROLLED(size_t i = 0; i < kRows; ++i) left[i] = hn::LoadU(d, &a(i, 0) + l);
+    LINSERVE_UNROLLED(size_t j = 0; j < kColumns; ++j) {
+      const auto right = hn::LoadU(d, &b(0, j) + l);
+      LINSERVE_UNROLLED(size_t i = 0; i < kRows; ++i) {
+        sums[i][j] = hn::MulAdd(left[i], right, sums[i][j]);
+      }
+    }
+  }
+  LINSERVE_UNROLLED(size_t j = 0; j < kColumns; ++j) {
+    LINSERVE_UNROLLED(size_t i = 0; i < kRows; ++i) c(i, j) += Total(d, sums[i][j]);
+  }
+  for (; l < k; ++l) {
+    for (size_t j = 0; j < kColumns; ++j) {
+      for (size_t i = 0; i < kRows; ++i) c(i, j) += a(i, l) * b(l, j);
+    }
+  }
+}
+
+// Covers n columns with patches of 6, 4, 2 and 1: patch(width as a type, first column).
+template <typename Patch>
+HWY_INLINE void AcrossColumns(size_t n, const Patch& patch) {
+  size_t j = 0;
+  const auto cover = [&](auto width) HWY_ATTR {
+    for (; j + width <= n; j += width) patch(width, j);
+  };
+  cover(std::integral_constant<size_t, kPatchColumns>());
+  cover(std::integral_constant<size_t, 4>());
+  cover(std::integral_constant<size_t, 2>());
+  cover(std::integral_constant<size_t, 1>());
+}
+
+template <typename D, size_t kRows>
+size_t ColumnBands(size_t i, size_t m, size_t n, size_t k, Input a, Input b, Output c) {
+  constexpr size_t kHeight = kRows * hn::MaxLanes(D());
+  for (; i + kHeight <= m; i += kHeight) {
+    AcrossColumns(n, [&](auto width, size_t j) HWY_ATTR {
+      ColumnPatch<D, kRows, width()>(k, a.From(i, 0), b.From(0, j), c.From(i, j));
+    });
+  }
+  return i;
+}
+
+template <size_t kRows>
+size_t DotBands(size_t i, size_t m, size_t n, size_t k, Input a, Input b, Output c) {
+  for (; i + kRows <= m; i += kRows) {
+    AcrossColumns(n, [&](auto width, size_t j) HWY_ATTR {
+      DotPatch<kRows, width()>(k, a.From(i, 0), b.From(0, j), c.From(i, j));
+    });
+  }
+  return i;
+}
+
+void MultiplyAdd(size_t m, size_t n, size_t k, Input a, Input b, Output c) {
+  if (a.row_stride == 1 && c.row_stride == 1) {
+    size_t i = ColumnBands<Full, kPatchRows>(0, m, n, k, a, b, c);
+    i = ColumnBands<Full, 1>(i, m, n, k, a, b, c);
+    ColumnBands<Single, 1>(i, m, n, k, a, b, c);
+  } else {
+    DotBands<1>(DotBands<kPatchRows>(0, m, n, k, a, b, c), m, n, k, a, b, c);
+  }
+}
+
+void Affine(const double* x, size_t n, double scale, double shift, double* out) {
+  Sweep(n, [=](auto d, size_t i) HWY_ATTR {
+    hn::StoreU(hn::MulAdd(hn::LoadU(d, x + i), hn::Set(d, scale), hn::Set(d, shift)), d, out + i);
+  });
+}
+
+void AffineDoubles(const double* x, size_t n, const double* scales, const double* shifts,
+                   double* out) {
+  Sweep(n, [=](auto d, size_t i) HWY_ATTR {
+    const auto value = hn::LoadU(d, x + i);
+    hn::StoreU(hn::MulAdd(value, hn::LoadU(d, scales + i), hn::LoadU(d, shifts + i)), d, out + i);
+  });
+}
+
+void AffineFloats(const float* x, size_t n, const double* scales, const double* shifts,
+                  double* out) {
+  Sweep(n, [=](auto d, size_t i) HWY_ATTR {
+    const auto value = hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, decltype(d)>(), x + i));
+    hn::StoreU(hn::MulAdd(value, hn::LoadU(d, scales + i), hn::LoadU(d, shifts + i)), d, out + i);
+  });
+}
+
+void GatherRows(const uint32_t* indices, const double* values, size_t entries, const double* matrix,
+                size_t width, double* out) {
+  Sweep(width, [=](auto d, size_t j) HWY_ATTR {
+    auto sum = hn::LoadU(d, out + j);
+    for (size_t e = 0; e < entries; ++e) {
+      sum = hn::MulAdd(hn::Set(d, values[e]), hn::LoadU(d, matrix + indices[e] * width + j), sum);
+    }
+    hn::StoreU(sum, d, out + j);
+  });
+}
+
+void ScatterRows(const uint32_t* indices, const double* values, size_t entries, const double* in,
+                 size_t width, double* matrix) {
+  for (size_t e = 0; e < entries; ++e) {
+    double* row = matrix + indices[e] * width;
+    const double value = values[e];
+    Sweep(width, [=](auto d, size_t j) HWY_ATTR {
+      const auto sum = hn::MulAdd(hn::Set(d, value), hn::LoadU(d, in + j), hn::LoadU(d, row + j));
+      hn::StoreU(sum, d, row + j);
+    });
+  }
+}
+
+// Maps x in place. The last elements go through a whole vector too, so that a result does not
+// depend on its position.
+template <typename Function>
+HWY_INLINE void MapInPlace(double* x, size_t n, const Function& function) {
+  const Full d;
+  size_t i = 0;
+  for (; i + kLanes <= n; i += kLanes) hn::StoreU(function(hn::LoadU(d, x + i)), d, x + i);
+  if (i == n) return;
+  double rest[kLanes] = {};
+  std::copy(x + i, x + n, rest);
+  hn::StoreU(function(hn::LoadU(d, rest)), d, rest);
+  std::copy_n(rest, n - i, x + i);
+}
+
+void Exp(double* x, size_t n) {
+  // Results under e^-600 become zero, because products of subnormal numbers are slow.
+  MapInPlace(x, n, [](hn::Vec<Full> v) HWY_ATTR {
+    const auto floor = hn::Set(Full(), -600.0);
+    return hn::IfThenZeroElse(hn::Lt(v, floor), hn::Exp(Full(), hn::Max(v, floor)));
+  });
+}
+
+void Log1p(double* x, size_t n) {
+  MapInPlace(x, n, [](hn::Vec<Full> v) HWY_ATTR { return hn::Log1p(Full(), v); });
+}
+
+Pair Range(const double* x, size_t n) {
+  const Full d;
+  auto least = hn::Set(d, x[0]);
+  auto greatest = least;
+  size_t i = 0;
+  for (; i + kLanes <= n; i += kLanes) {
+    least = hn::Min(least, hn::LoadU(d, x + i));
+    greatest = hn::Max(greatest, hn::LoadU(d, x + i));
+  }
+  Pair range{hn::GetLane(hn::MinOfLanes(d, least)), hn::GetLane(hn::MaxOfLanes(d, greatest))};
+  for (; i < n; ++i) range = {std::min(range.first, x[i]), std::max(range.second, x[i])};
+  return range;
+}
+
+Pair WeightedSums(const double* x, const double* w, size_t n, double scale, double shift) {
+  const Full d;
+  auto first = hn::Zero(d);
+  auto second = hn::Zero(d);
+  size_t i = 0;
+  for (; i + kLanes <= n; i += kLanes) {
+    const auto u = hn::MulAdd(hn::LoadU(d, x + i), hn::Set(d, scale), hn::Set(d, shift));
+    const auto weighted = hn::Mul(hn::LoadU(d, w + i), u);
+    first = hn::Add(first, weighted);
+    second = hn::MulAdd(weighted, u, second);
+  }
+  Pair sums{Total(d, first), Total(d, second)};
+  for (; i < n; ++i) {
+    const double u = x[i] * scale + shift;
+    sums = {sums.first + w[i] * u, sums.second + w[i] * u * u};
+  }
+  return sums;
+}
+
+// What rounding took from `product`, the computed a * b.
+template <typename V>
+HWY_INLINE V ProductError(V a, V b, V product) {
+#if HWY_TARGET <= HWY_AVX2 && HWY_ARCH_X86
+  return hn::MulSub(a, b, product);
+#else
+  // Without a fused multiply-add, split into halves whose products are exact (Dekker).
+  const auto high_half = [](V x) HWY_ATTR {
+    const V spread = hn::Mul(x, hn::Set(hn::DFromV<V>(), 0x1p27 + 1));
+    return hn::Sub(spread, hn::Sub(spread, x));
+  };
+  const V a_high = high_half(a);
+  const V b_high = high_half(b);
+  const V a_low = hn::Sub(a, a_high);
+  const V b_low = hn::Sub(b, b_high);
+  const V error = hn::MulAdd(a_high, b_low, hn::MulSub(a_high, b_high, product));
+  return hn::MulAdd(a_low, b_low, hn::MulAdd(a_low, b_high, error));
+#endif
+}
+
+// (hi, lo) += a * b, in double-double.
+template <typename V>
+HWY_INLINE void AddProduct(V a_hi, V a_lo, V b_hi, V b_lo, V& hi, V& lo) {
+  const V product = hn::Mul(a_hi, b_hi);
+  const V small = hn::MulAdd(a_hi, b_lo, hn::MulAdd(a_lo, b_hi, ProductError(a_hi, b_hi, product)));
+  const V sum = hn::Add(hi, product);
+  const V from_product = hn::Sub(sum, hi);
+  const V lost = hn::Add(hn::Sub(hi, hn::Sub(sum, from_product)), hn::Sub(product, from_product));
+  lo = hn::Add(lo, hn::Add(lost, small));
+  hi = sum;
+}
+
+DoubleDouble PreciseDot(Precise x, Precise y, size_t n) {
+  const Full d;
+  auto hi = hn::Zero(d);
+  auto lo = hn::Zero(d);
+  size_t i = 0;
+  for (; i + kLanes <= n; i += kLanes) {
+    AddProduct(hn::LoadU(d, x.hi + i), hn::LoadU(d, x.lo + i), hn::LoadU(d, y.hi + i),
+               hn::LoadU(d, y.lo + i), hi, lo);
+  }
+  double lanes[kLanes];
+  hn::StoreU(hi, d, lanes);
+  DoubleDouble sum{0, Total(d, lo)};
+  for (const double lane : lanes) {
+    const DoubleDouble next = ExactSum(sum.hi, lane);
+    sum = {next.hi, sum.lo + next.lo};
+  }
+  for (; i < n; ++i) sum = sum + x[i] * y[i];
+  return ExactSum(sum.hi, sum.lo);
+}
+
+void PreciseAxpy(DoubleDouble factor, Precise x, Precise y, size_t n) {
+  Sweep(n, [=](auto d, size_t i) HWY_ATTR {
+    auto hi = hn::LoadU(d, y.hi + i);
+    auto lo = hn::LoadU(d, y.lo + i);
+    AddProduct(hn::Set(d, factor.hi), hn::Set(d, factor.lo), hn::LoadU(d, x.hi + i),
+               hn::LoadU(d, x.lo + i), hi, lo);
+    const auto sum = hn::Add(hi, lo);
+    hn::StoreU(sum, d, y.hi + i);
+    hn::StoreU(hn::Sub(lo, hn::Sub(sum, hi)), d, y.lo + i);
+  });
+}
+
+#undef LINSERVE_UNROLLED
+
+}  // namespace linserve::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace linserve::kernels {
+
+HWY_EXPORT(MultiplyAdd);
+HWY_EXPORT(Affine);
+HWY_EXPORT(AffineDoubles);
+HWY_EXPORT(AffineFloats);
+HWY_EXPORT(GatherRows);
+HWY_EXPORT(ScatterRows);
+HWY_EXPORT(Exp);
+HWY_EXPORT(Log1p);
+HWY_EXPORT(Range);
+HWY_EXPORT(WeightedSums);
+HWY_EXPORT(PreciseDot);
+HWY_EXPORT(PreciseAxpy);
+
+void MultiplyAdd(size_t m, size_t n, size_t k, Strided<const double> a, Strided<const double> b,
+                 Strided<double> c) {
+  HWY_DYNAMIC_DISPATCH(MultiplyAdd)(m, n, k, a, b, c);
+}
+
+void Affine(const double* x, size_t n, double scale, double shift, double* out) {
+  HWY_DYNAMIC_DISPATCH(Affine)(x, n, scale, shift, out);
+}
+
+void AffineEach(const double* x, size_t n, const double* scales, const double* shifts,
+                double* out) {
+  HWY_DYNAMIC_DISPATCH(AffineDoubles)(x, n, scales, shifts, out);
+}
+
+void AffineEach(const float* x, size_t n, const double* scales, const double* shifts, double* out) {
+  HWY_DYNAMIC_DISPATCH(AffineFloats)(x, n, scales, shifts, out);
+}
+
+void GatherRows(const uint32_t* indices, const double* values, size_t entries, const double* matrix,
+                size_t width, double* out) {
+  HWY_DYNAMIC_DISPATCH(GatherRows)(indices, values, entries, matrix, width, out);
+}
+
+void ScatterRows(const uint32_t* indices, const double* values, size_t entries, const double* in,
+                 size_t width, double* matrix) {
+  HWY_DYNAMIC_DISPATCH(ScatterRows)(indices, values, entries, in, width, matrix);
+}
+
+void Exp(double* x, size_t n) { HWY_DYNAMIC_DISPATCH(Exp)(x, n); }
+
+void Log1p(double* x, size_t n) { HWY_DYNAMIC_DISPATCH(Log1p)(x, n); }
+
+Pair Range(const double* x, size_t n) { return HWY_DYNAMIC_DISPATCH(Range)(x, n); }
+
+Pair WeightedSums(const double* x, const double* w, size_t n, double scale, double shift) {
+  return HWY_DYNAMIC_DISPATCH(WeightedSums)(x, w, n, scale, shift);
+}
+
+DoubleDouble PreciseDot(Precise x, Precise y, size_t n) {
+  return HWY_DYNAMIC_DISPATCH(PreciseDot)(x, y, n);
+}
+
+void PreciseAxpy(DoubleDouble factor, Precise x, Precise y, size_t n) {
+  HWY_DYNAMIC_DISPATCH(PreciseAxpy)(factor, x, y, n);
+}
+
+}  // namespace linserve::kernels
+#endif

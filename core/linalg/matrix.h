@@ -1,0 +1,35 @@
+#pragma once
+
+#include <Eigen/Core>
+
+#include "core/linalg/kernels.h"
+
+namespace linserve {
+
+using Index = Eigen::Index;
+using Vector = Eigen::VectorXd;
+using Matrix = Eigen::MatrixXd;
+// features x outputs. One feature's weights lie together, which is what sparse rows read.
+using Weights = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+// Some rows of a matrix.
+using Block = Eigen::Ref<Matrix>;
+using ConstBlock = Eigen::Ref<const Matrix>;
+
+// A matrix as the kernels take it.
+template <typename M>
+auto View(M&& matrix) {
+  using Element = std::remove_pointer_t<decltype(matrix.data())>;
+  return kernels::Strided<Element>{matrix.data(), static_cast<size_t>(matrix.rowStride()),
+                                   static_cast<size_t>(matrix.colStride())};
+}
+
+inline double Dot(const Weights& a, const Weights& b) { return a.cwiseProduct(b).sum(); }
+
+// a * b, by the vector kernels. Eigen's own product is compiled for the baseline instruction set.
+inline Matrix Product(const ConstBlock& a, const ConstBlock& b) {
+  Matrix product = Matrix::Zero(a.rows(), b.cols());
+  kernels::MultiplyAdd(a.rows(), b.cols(), a.cols(), View(a), View(b), View(product));
+  return product;
+}
+
+}  // namespace linserve

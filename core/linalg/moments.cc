@@ -1,0 +1,132 @@
+#include "core/linalg/moments.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/linalg/parallel.h"
+
+namespace linserve {
+namespace {
+
+// A long double holds the square of any double.
+struct RunningMoments {
+  long double weight = 0;
+  long double mean = 0;
+  long double squares = 0;  // of deviations from the mean
+
+  void Merge(const RunningMoments& other) {
+    if (other.weight == 0) return;
+    const long double share = other.weight / (weight + other.weight);
+    const long double gap = other.mean - mean;
+    mean += gap * share;
+    squares += other.squares + gap * gap * weight * share;
+    weight += other.weight;
+  }
+};
+
+RunningMoments MomentsOfRun(const double* x, const double* weights, Index count, double weight) {
+  const auto [least, greatest] = kernels::Range(x, count);
+  if (least == greatest || weight == 0) return {weight, least, 0};
+  const double scale = UnitScale(std::max(-least, greatest));
+  const double start = x[0] * scale;
+  const double center =
+      start + kernels::WeightedSums(x, weights, count, scale, -start).first / weight;
+  const auto [sum, squares] = kernels::WeightedSums(x, weights, count, scale, -center);
+  const long double unit = 1.0L / scale;
+  return {weight, (center + static_cast<long double>(sum / weight)) * unit,
+          std::max(0.0, squares - sum * (sum / weight)) * unit * unit};
+}
+
+void SetDenseMoments(const DesignMatrix& x, const Vector& weights, Moments& moments) {
+  using Sum = std::vector<RunningMoments>;
+  const Index height = std::clamp<Index>(49152 / (x.dense_width() + 1), 64, 1024) / 32 * 32;
+  const Index features = x.dense_width() - (x.intercept() ? 1 : 0);
+  const Sum sum = ParallelSum<Sum>(
+      0, x.rows(), PartCount(4.0 * x.rows() * features, features),
+      [&](Index begin, Index end) {
+        Sum part(features);
+        const DenseTile tile(height, x.dense_width(), false);
+        for (Index first = begin; first < end && !x.watch().Cancelled(); first += height) {
+          const Index count = std::min(height, end - first);
+          const double weight = weights.segment(first, count).sum();
+          x.LoadDense(first, count, tile.view());
+          for (Index j = 0; j < features; ++j) {
+            part[j].Merge(MomentsOfRun(&tile.view()(0, j), &weights[first], count, weight));
+          }
+        }
+        return part;
+      },
+      [](Sum& left, const Sum& right) {
+        for (size_t j = 0; j < left.size(); ++j) left[j].Merge(right[j]);
+      });
+  for (Index j = 0; j < features; ++j) {
+    moments.means[x.dense_columns()[j]] = static_cast<double>(sum[j].mean);
+    moments.deviations[x.dense_columns()[j]] =
+        static_cast<double>(std::sqrt(sum[j].squares / sum[j].weight));
+  }
+}
+
+void SetLevelMoments(const DesignMatrix::Placed<CategoricalBlock>& block,
+                     const Buffer<uint32_t>& rows, const Vector& weights, Moments& moments) {
+  auto shares = moments.means.segment(block.first, block.width).array();
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (const int32_t code = block.codes[rows[i]]; code >= 0) shares[code] += weights[i];
+  }
+  moments.deviations.segment(block.first, block.width) = (shares * (1 - shares)).max(0).sqrt();
+}
+
+void SetSparseMoments(const DesignMatrix::Placed<SparseBlock>& block, const Buffer<uint32_t>& rows,
+                      const Vector& weights, Moments& moments) {
+  struct Sums {
+    double scale = 1;
+    double largest = 0;
+    double first = 0;
+    double second = 0;
+  };
+  std::vector<Sums> columns(block.width);
+  const auto accumulate = [&] {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      for (size_t e = block.row_starts[rows[i]]; e < block.row_starts[rows[i] + 1]; ++e) {
+        Sums& sums = columns[block.indices[e]];
+        const double value = block.values[e] * sums.scale;
+        sums.largest = std::max(sums.largest, std::abs(value));
+        sums.first += weights[i] * value;
+        sums.second += weights[i] * value * value;
+      }
+    }
+  };
+  accumulate();
+  if (std::ranges::any_of(columns, [](const Sums& sums) {
+        return sums.largest > 1e100 || (sums.largest > 0 && sums.largest < 1e-100);
+      })) {
+    for (Sums& sums : columns) sums = {UnitScale(sums.largest)};
+    accumulate();
+  }
+  for (size_t j = 0; j < block.width; ++j) {
+    const Sums& sums = columns[j];
+    moments.means[block.first + j] = sums.first / sums.scale;
+    moments.deviations[block.first + j] =
+        std::sqrt(std::max(0.0, sums.second - sums.first * sums.first)) / sums.scale;
+  }
+}
+
+}  // namespace
+
+double UnitScale(double magnitude) {
+  return magnitude > 0 ? std::ldexp(1.0, -std::clamp(std::ilogb(magnitude), -1022, 1022)) : 1;
+}
+
+Moments FeatureMoments(const DesignMatrix& x, const Vector& weights) {
+  x.watch().CountPass();
+  Moments moments{Vector::Zero(x.features()), Vector::Zero(x.features())};
+  SetDenseMoments(x, weights, moments);
+  ParallelFor(x.categorical().size(), [&](size_t b) {
+    SetLevelMoments(x.categorical()[b], x.block_rows(), weights, moments);
+  });
+  ParallelFor(x.sparse().size(),
+              [&](size_t b) { SetSparseMoments(x.sparse()[b], x.block_rows(), weights, moments); });
+  return moments;
+}
+
+}  // namespace linserve

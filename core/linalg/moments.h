@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/linalg/design_matrix.h"
+#include "core/linalg/matrix.h"
+
+namespace linserve {
+
+struct Moments {
+  Vector means;
+  Vector deviations;  // of the population; exactly zero for a constant dense column
+};
+
+// The moments of each feature of an unscaled matrix, under weights that sum to 1. They neither
+// overflow nor underflow for any finite column.
+Moments FeatureMoments(const DesignMatrix& x, const Vector& weights);
+
+// The power of two that brings `magnitude` into [1, 2), as far as one exists. 1 for zero.
+double UnitScale(double magnitude);
+
+}  // namespace linserve

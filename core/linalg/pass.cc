@@ -1,0 +1,218 @@
+// The products of a DesignMatrix with a few columns: XW, X'R, and both fused.
+
+#include <algorithm>
+
+#include "core/linalg/design_matrix.h"
+#include "core/linalg/parallel.h"
+
+namespace linserve {
+namespace {
+
+// What one pass computes.
+struct PassPlan {
+  const Weights* weights;  // null: the row function supplies R without scores
+  Index outputs;
+  bool backward;
+  bool squared;
+  Matrix no_summary;  // what the row function's results are added to
+};
+
+using SumFunction = absl::FunctionRef<void(Index first, Block scores, Matrix& summary)>;
+
+// A pass's result over some rows. Dense columns have their own matrix, as the kernels want it.
+struct PassSum {
+  Matrix summary;
+  Matrix dense;
+  Weights sparse;
+};
+
+// Calls visit(i, first column, indices, values, entries) for the categorical and sparse entries of
+// each of `rows`, block by block.
+template <typename Visit>
+void VisitEntries(const DesignMatrix& x, std::span<const uint32_t> rows, const Visit& visit) {
+  static constexpr double kOne = 1;
+  for (const auto& block : x.categorical()) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const int32_t code = block.codes[rows[i]];
+      const auto level = static_cast<uint32_t>(code);
+      if (code >= 0) visit(i, block.first, &level, &kOne, 1);
+    }
+  }
+  for (const auto& block : x.sparse()) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const size_t start = block.row_starts[rows[i]];
+      visit(i, block.first, block.indices.data() + start, block.values.data() + start,
+            block.row_starts[rows[i] + 1] - start);
+    }
+  }
+}
+
+// Runs a pass over consecutive tiles on one thread.
+class PassRunner {
+ public:
+  PassRunner(const DesignMatrix& x, const PassPlan& plan, const Matrix& dense_weights, Index height)
+      : x_(x),
+        plan_(plan),
+        dense_weights_(dense_weights),
+        tile_(height, x.dense_width(), x.row_major()),
+        scores_(height, plan.outputs, false),
+        has_sparse_(x.dense_width() < x.width()) {
+    sum_.summary = plan.no_summary;
+    if (has_sparse_ && plan.outputs > 1) by_row_.resize(height, plan.outputs);
+    if (!plan.backward) return;
+    sum_.dense.setZero(x.dense_width(), plan.outputs);
+    if (has_sparse_) sum_.sparse.setZero(x.width(), plan.outputs);
+  }
+
+  void Run(Index first, Index count, SumFunction function) {
+    const std::span<const uint32_t> rows(x_.block_rows().data() + first, count);
+    Eigen::Map<Matrix, 0, Eigen::OuterStride<>> scores(
+        scores_.view().data, count, plan_.outputs,
+        Eigen::OuterStride<>(static_cast<Index>(scores_.view().column_stride)));
+    x_.LoadDense(first, count, tile_.view());
+    if (plan_.weights != nullptr) {
+      SparseScores(rows, scores);
+      kernels::MultiplyAdd(count, plan_.outputs, x_.dense_width(), tile_.view(),
+                           View(dense_weights_), scores_.view());
+    }
+    function(first, scores, sum_.summary);
+    if (!plan_.backward) return;
+    if (plan_.squared) SquareTile(count);
+    kernels::MultiplyAdd(x_.dense_width(), plan_.outputs, count, tile_.view().Transposed(),
+                         scores_.view(), View(sum_.dense));
+    if (has_sparse_) SparseGradient(rows, scores);
+  }
+
+  PassSum Finish() { return std::move(sum_); }
+
+ private:
+  void SparseScores(std::span<const uint32_t> rows, Block scores) {
+    const double* weights = plan_.weights->data();
+    if (by_row_.size() == 0) {
+      scores.setZero();
+      double* out = scores.data();
+      VisitEntries(x_, rows, [=](size_t i, Index first, auto indices, auto values, size_t n) {
+        double sum = 0;
+        for (size_t e = 0; e < n; ++e) sum += values[e] * weights[first + indices[e]];
+        out[i] += sum;
+      });
+      return;
+    }
+    const Index outputs = plan_.outputs;
+    by_row_.setZero();
+    VisitEntries(x_, rows, [&](size_t i, Index first, auto indices, auto values, size_t n) {
+      kernels::GatherRows(indices, values, n, weights + first * outputs, outputs, &by_row_(i, 0));
+    });
+    scores = by_row_.topRows(scores.rows());
+  }
+
+  void SparseGradient(std::span<const uint32_t> rows, const ConstBlock& r) {
+    double* gradient = sum_.sparse.data();
+    const Index outputs = plan_.outputs;
+    if (outputs > 1) by_row_.topRows(r.rows()) = r;
+    const double* in = outputs > 1 ? by_row_.data() : r.data();
+    VisitEntries(x_, rows, [&](size_t i, Index first, auto indices, auto values, size_t n) {
+      if (plan_.squared) {
+        squares_.resize(n);
+        std::transform(values, values + n, squares_.begin(), [](double v) { return v * v; });
+        values = squares_.data();
+      }
+      if (outputs > 1) {
+        kernels::ScatterRows(indices, values, n, in + i * outputs, outputs,
+                             gradient + first * outputs);
+      } else if (const double factor = in[i]; factor != 0) {
+        for (size_t e = 0; e < n; ++e) gradient[first + indices[e]] += values[e] * factor;
+      }
+    });
+  }
+
+  void SquareTile(Index count) {
+    const auto lines = x_.row_major() ? tile_.view().Transposed() : tile_.view();
+    const Index length = x_.row_major() ? x_.dense_width() : count;
+    for (Index line = 0; line < (x_.row_major() ? count : x_.dense_width()); ++line) {
+      Eigen::Map<Eigen::ArrayXd> values(&lines(0, line), length);
+      values *= values;
+    }
+  }
+
+  const DesignMatrix& x_;
+  const PassPlan& plan_;
+  const Matrix& dense_weights_;
+  DenseTile tile_;
+  DenseTile scores_;
+  bool has_sparse_;
+  Weights by_row_;  // scores or R row after row, for sparse entries with several outputs
+  std::vector<double> squares_;
+  PassSum sum_;
+};
+
+Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function,
+               Weights* gradient) {
+  x.watch().CountPass();
+  Matrix dense_weights;
+  if (plan.weights != nullptr) dense_weights = (*plan.weights)(x.dense_columns(), Eigen::all);
+
+  // A tile and its scores take at most 384 KiB, well inside a core's second-level cache.
+  const Index height =
+      std::clamp<Index>(49152 / (x.dense_width() + 3 * plan.outputs), 32, 512) / 32 * 32;
+  constexpr double kLossCost = 30;
+  const double work = (x.ProductCost() + kLossCost * x.rows()) * plan.outputs;
+  PassSum sum = ParallelSum<PassSum>(
+      0, x.rows(), PartCount(work, plan.backward ? x.width() * plan.outputs : 0),
+      [&](Index begin, Index end) {
+        PassRunner runner(x, plan, dense_weights, std::min(height, end - begin));
+        for (Index first = begin; first < end && !x.watch().Cancelled(); first += height) {
+          runner.Run(first, std::min(height, end - first), function);
+        }
+        return runner.Finish();
+      },
+      [](PassSum& left, const PassSum& right) {
+        left.summary += right.summary;
+        left.dense += right.dense;
+        left.sparse += right.sparse;
+      });
+  if (plan.backward) {
+    *gradient = std::move(sum.sparse);
+    gradient->resize(x.width(), plan.outputs);
+    (*gradient)(x.dense_columns(), Eigen::all) = sum.dense;
+  }
+  return sum.summary;
+}
+
+}  // namespace
+
+double DesignMatrix::Pass(const Weights& weights, RowFunction function, Weights* gradient) const {
+  const PassPlan plan{&weights, weights.cols(), gradient != nullptr, false, Matrix::Zero(1, 1)};
+  const auto add = [&](Index first, Block scores, Matrix& sum) {
+    sum(0) += function(first, scores);
+  };
+  return RunPass(*this, plan, add, gradient)(0);
+}
+
+Matrix DesignMatrix::Summarize(const Weights& weights, Index rows, Index columns,
+                               absl::FunctionRef<Matrix(Index, Block)> function) const {
+  const PassPlan plan{&weights, weights.cols(), false, false, Matrix::Zero(rows, columns)};
+  const auto add = [&](Index first, Block scores, Matrix& sum) { sum += function(first, scores); };
+  return RunPass(*this, plan, add, nullptr);
+}
+
+Matrix DesignMatrix::Multiply(const Weights& weights) const {
+  Matrix product = Matrix::Zero(rows(), weights.cols());
+  const auto keep = [&](Index first, Block scores) {
+    product.middleRows(first, scores.rows()) = scores;
+    return 0.0;
+  };
+  Pass(weights, keep, nullptr);
+  return product;
+}
+
+Weights DesignMatrix::MultiplyTransposed(const ConstBlock& r, bool squared) const {
+  const auto supply = [&](Index first, Block out, Matrix&) {
+    out = r.middleRows(first, out.rows());
+  };
+  Weights product;
+  RunPass(*this, {nullptr, r.cols(), true, squared}, supply, &product);
+  return product;
+}
+
+}  // namespace linserve

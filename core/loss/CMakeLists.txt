@@ -1,2 +1,8 @@
-add_library(linserve_loss INTERFACE)
-target_link_libraries(linserve_loss INTERFACE linserve_linalg)
+linserve_library(linserve_loss
+  SOURCES
+    logistic.cc
+    loss.cc
+    margin.cc
+    softmax.cc
+    squared.cc
+  PUBLIC linserve_linalg)

@@ -1,2 +1,20 @@
-add_library(linserve_solve INTERFACE)
-target_link_libraries(linserve_solve INTERFACE linserve_loss)
+linserve_library(linserve_solve
+  SOURCES
+    coordinate_hessian.cc
+    descent.cc
+    fitter.cc
+    gradient_descent.cc
+    hinge.cc
+    lbfgs.cc
+    least_squares.cc
+    leave_one_out.cc
+    newton.cc
+    objective.cc
+    preconditioner.cc
+    proximal_newton.cc
+    separation.cc
+    stochastic.cc
+    strategy.cc
+  PUBLIC linserve_loss)
+# Every file here spends most of its compile time on the same parts of Eigen.
+set_target_properties(linserve_solve PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)

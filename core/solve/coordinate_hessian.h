@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/solve/objective.h"
+
+namespace linserve {
+
+// One weight: a feature's, in one output.
+struct Coordinate {
+  Index feature;
+  Index output;
+};
+
+// The Hessian H of an objective's loss, for methods that move one weight at a time. A `state`
+// stands for some step v, and starts as Zero() for v = 0.
+class CoordinateHessian {
+ public:
+  virtual ~CoordinateHessian() = default;
+
+  virtual Matrix Zero() const = 0;
+  // v[at] += amount.
+  virtual void Add(Coordinate at, double amount, Matrix& state) const = 0;
+  // (Hv)[at].
+  virtual double Read(Coordinate at, const Matrix& state) const = 0;
+  virtual double Diagonal(Coordinate at) const = 0;
+};
+
+// As a matrix, for one output. A move costs the number of features.
+std::unique_ptr<CoordinateHessian> ExplicitHessian(const Objective& objective, const Point& point);
+
+// Through a copy of the working set's columns. A move costs the entries in its column. It refers to
+// `objective` and `point`.
+std::unique_ptr<CoordinateHessian> ColumnHessian(const Objective& objective, const Point& point,
+                                                 const std::vector<Coordinate>& working_set);
+
+}  // namespace linserve

@@ -1,0 +1,63 @@
+#include "core/solve/descent.h"
+
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <utility>
+
+namespace linserve {
+namespace {
+
+// A lower point along `direction`, or none if rounding hides every decrease.
+std::optional<Point> SearchLine(const Objective& objective, const Point& from,
+                                const Weights& direction) {
+  constexpr int kMaxTrials = 60;
+  constexpr double kSufficientDecrease = 1e-4;
+  constexpr double kRounding = 1e-14;  // of an objective summed over many rows
+  double slope = Dot(from.gradient, direction);
+  if (objective.penalty.has_l1()) {
+    slope += objective.penalty.L1Value(from.weights + direction) -
+             objective.penalty.L1Value(from.weights);
+  }
+  const double noise = kRounding * from.value;
+  if (!(slope < noise)) return std::nullopt;
+
+  double length = 1;
+  for (int trial = 0; trial < kMaxTrials && !objective.x.watch().Cancelled(); ++trial) {
+    Point point = objective.At(from.weights + length * direction);
+    const double change = point.value - from.value;
+    if (change <= kSufficientDecrease * length * slope + noise) return point;
+    // The lowest point of the parabola through what is known, kept from shrinking too fast.
+    const double lowest = -slope * length / (2 * (change - slope * length));
+    length *= std::isfinite(lowest) ? std::clamp(lowest, 0.1, 0.5) : 0.1;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Solution Descend(const Objective& objective, Weights start, Method& method,
+                 const Stopping& stopping) {
+  constexpr int kMaxStalls = 5;
+  Point point = objective.At(std::move(start));
+  Solution solution{.solver = method.name(), .measure = std::numeric_limits<double>::infinity()};
+  int stalls = 0;
+  while (!solution.converged && stalls < kMaxStalls && !objective.x.watch().Cancelled()) {
+    const Step step = method.Propose(objective, point, stopping);
+    solution.measure = stopping.Measure(step.distance, point.value);
+    solution.converged = solution.measure <= stopping.tolerance;
+    if (stopping.report) stopping.report(solution.iterations, solution.measure);
+    if (solution.iterations == stopping.max_iterations) break;
+    // The step that shows convergence is taken too. For Newton's method it doubles the digits.
+    std::optional<Point> next = SearchLine(objective, point, step.direction);
+    if (!next) break;
+    stalls = next->value < point.value ? 0 : stalls + 1;
+    point = *std::move(next);
+    ++solution.iterations;
+  }
+  solution.weights = std::move(point.weights);
+  solution.objective = point.value;
+  return solution;
+}
+
+}  // namespace linserve

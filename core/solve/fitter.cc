@@ -1,0 +1,169 @@
+#include "core/solve/fitter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/linalg/decompositions.h"
+#include "core/linalg/parallel.h"
+#include "core/solve/separation.h"
+#include "core/solve/strategy.h"
+
+namespace linserve {
+namespace {
+
+// Validation errors differ between candidates far more than this leaves them in doubt.
+constexpr double kCandidateTolerance = 1e-4;
+
+// The best model with an intercept alone, and the size of its objective.
+struct ConstantModel {
+  Weights weights;
+  Vector objectives;  // one a fit
+};
+
+ConstantModel FitConstant(const Problem& problem) {
+  constexpr double kLeastShare = 1e-12;  // for a class that a fold lacks
+  const Index fits = problem.targets.cols();
+  ConstantModel model{Weights::Zero(problem.x.width(), problem.outputs()), Vector::Ones(fits)};
+  Eigen::ArrayXd intercepts = problem.targets.transpose() * problem.weights;
+  if (problem.softmax()) {
+    Eigen::ArrayXd shares = Eigen::ArrayXd::Constant(problem.softmax_classes, kLeastShare);
+    for (Index i = 0; i < problem.x.rows(); ++i) {
+      shares[static_cast<Index>(problem.targets(i, 0))] += problem.weights[i];
+    }
+    intercepts = shares.log() - shares.log().mean();
+  } else if (const double slope = TraitsOf(problem.loss_kind).probability_slope; slope > 0) {
+    intercepts =
+        ((1 + intercepts).max(kLeastShare) / (1 - intercepts).max(kLeastShare)).log() / slope;
+  } else if (problem.loss_kind == LossKind::kSquared) {
+    for (Index k = 0; k < fits; ++k) {
+      const Vector squares = (problem.targets.col(k).array() - intercepts[k]).square();
+      // The second term is for a constant target, whose spread is rounding.
+      model.objectives[k] = problem.weights.dot(squares) + 1e-16 * intercepts[k] * intercepts[k];
+    }
+  }
+  if (problem.x.intercept()) model.weights.bottomRows(1) = intercepts.transpose();
+  return model;
+}
+
+// Of the weights that give the same scores, takes those that the penalty would choose as it fades.
+void MinimizeNorm(const Problem& problem, const Matrix& null_space, Fit& fit) {
+  if (null_space.cols() == 0) return;
+  const auto metric = problem.penalty_scales.asDiagonal();
+  const Matrix shift = NearestCombination(metric * null_space, metric * fit.weights);
+  fit.weights -= null_space * shift;
+  fit.at_origin -= shift.transpose() * (null_space.transpose() * problem.x.origin());
+}
+
+}  // namespace
+
+Fitter::Fitter(const Problem& problem)
+    : problem_(problem), least_squares_(problem.x, problem.weights, problem.targets) {}
+
+Weights Fitter::Estimate(double lambda) {
+  if (lambda == 0) return Solve(0).weights;
+  const Penalty penalty = problem_.PenaltyAt(lambda);
+  if (SolvesDirectly(problem_, true)) return least_squares_.Estimate(penalty.l2);
+  last_ = Iterate(penalty, {}, {std::max(kCandidateTolerance, *problem_.solver.tolerance)}).weights;
+  return last_;
+}
+
+Fit Fitter::Solve(double lambda, const std::function<void(size_t, double)>& report) {
+  const Penalty penalty = problem_.PenaltyAt(lambda);
+  const bool penalised = lambda > 0;
+  Fit fit;
+  if (SolvesDirectly(problem_, penalised)) {
+    fit = SolveDirectly(penalty);
+  } else {
+    std::optional<Factorization> basis;
+    if (!penalised && problem_.loss_kind != LossKind::kPerceptron && UsesHessian(problem_, false)) {
+      const Matrix no_targets;
+      basis = LeastSquares(problem_.x, problem_.weights, no_targets).Solve(penalty.l2);
+    }
+    if (!penalised) last_.resize(0, 0);  // pinned columns must start at zero
+    fit = Iterate(penalty, basis ? basis->dependent : std::vector<Index>(),
+                  {.tolerance = *problem_.solver.tolerance, .report = report});
+    fit.basis = std::move(basis);
+  }
+  if (fit.basis && !problem_.x.watch().Cancelled())
+    MinimizeNorm(problem_, fit.basis->null_space, fit);
+  if (penalised) fit.basis.reset();
+  return fit;
+}
+
+Fit Fitter::SolveDirectly(const Penalty& penalty) {
+  Fit fit;
+  fit.basis = least_squares_.Solve(penalty.l2);
+  fit.weights = fit.basis->solution;
+  fit.at_origin = fit.basis->at_origin;
+  fit.solver = least_squares_.used_qr() ? "QR in extended precision" : "Cholesky with refinement";
+  fit.iterations = 1;
+  fit.objective = fit.basis->minimum.sum() / 2;
+  fit.converged = true;
+  return fit;
+}
+
+Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
+                    const Stopping& stopping) {
+  const Index fits = problem_.targets.cols();
+  const Index outputs = problem_.outputs_per_fit();
+  const ConstantModel constant = FitConstant(problem_);
+  const Weights& start = last_.size() > 0 ? last_ : constant.weights;
+  const bool may_separate = penalty.l1.isZero(0) && penalty.l2.isZero(0) &&
+                            TraitsOf(problem_.loss_kind).probability_slope > 0;
+
+  std::vector<Solution> solutions(fits);
+  std::vector<std::vector<Index>> unbounded(fits);
+  // Large fits take turns, since each fills the cores and has large matrices of its own.
+  const Index together = SolverBytes(problem_, true) / fits < 1e8 ? fits : 1;
+  const auto solve = [&](Index k) {
+    const Vector targets = problem_.targets.col(k);
+    const Objective objective{problem_.x, problem_.loss(), targets, problem_.weights, penalty};
+    Stopping own{stopping.tolerance, 0, std::max(1e-6 * constant.objectives[k], 1e-300)};
+    if (together == 1) own.report = stopping.report;
+    solutions[k] =
+        Minimize(problem_, objective, start.middleCols(k * outputs, outputs), pinned, own);
+    if (may_separate) {
+      unbounded[k] =
+          UnboundedColumns(objective, solutions[k], *NewtonFor(problem_, penalty, pinned));
+    }
+  };
+  for (Index first = 0; first < fits; first += together) {
+    ParallelFor(together, [&](size_t k) { solve(first + static_cast<Index>(k)); });
+  }
+
+  Fit fit{{.weights = start, .solver = solutions[0].solver, .converged = true}};
+  for (Index k = 0; k < fits; ++k) {
+    const Solution& one = solutions[k];
+    fit.weights.middleCols(k * outputs, outputs) = one.weights;
+    fit.iterations = std::max(fit.iterations, one.iterations);
+    fit.objective += one.objective;
+    fit.measure = std::max(fit.measure, one.measure);
+    fit.converged = fit.converged && one.converged && unbounded[k].empty();
+    fit.unbounded.insert(fit.unbounded.end(), unbounded[k].begin(), unbounded[k].end());
+  }
+  if (problem_.softmax() && problem_.x.intercept()) {
+    fit.weights.bottomRows(1).array() -= fit.weights.bottomRows(1).mean();
+  }
+  fit.at_origin = fit.weights.transpose() * problem_.x.origin();
+  return fit;
+}
+
+double Fitter::LambdaForZeroWeights() const {
+  const Penalty none = problem_.PenaltyAt(0);
+  const Weights constant = FitConstant(problem_).weights;
+  const Index outputs = problem_.outputs_per_fit();
+  const Index features = problem_.x.features();
+  double largest = 0;
+  for (Index k = 0; k < problem_.targets.cols(); ++k) {
+    const Vector targets = problem_.targets.col(k);
+    const Objective objective{problem_.x, problem_.loss(), targets, problem_.weights, none};
+    const Weights gradient = objective.At(constant.middleCols(k * outputs, outputs)).gradient;
+    const Vector pull = gradient.topRows(features).cwiseAbs().rowwise().maxCoeff();
+    largest =
+        std::max(largest, pull.cwiseQuotient(problem_.penalty_scales.head(features)).maxCoeff());
+  }
+  return largest / problem_.l1_share;
+}
+
+}  // namespace linserve

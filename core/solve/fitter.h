@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "core/linalg/factorization.h"
+#include "core/solve/descent.h"
+#include "core/solve/least_squares.h"
+#include "core/solve/problem.h"
+
+namespace linserve {
+
+// A problem's solution, with all outputs side by side. Its objective is their sum, and its measure
+// their worst.
+struct Fit : Solution {
+  // The scores where every feature is zero.
+  Vector at_origin;
+  // Without a penalty, where the problem is not too wide: the dependences among the columns. For
+  // least squares it also has the solution in which dependent columns are zero.
+  std::optional<Factorization> basis;
+  // Where classes are separated: the columns whose weights would grow without bound.
+  std::vector<Index> unbounded;
+};
+
+// Solves one problem at one strength after another, each time building on earlier work.
+class Fitter {
+ public:
+  // `problem` outlives this.
+  explicit Fitter(const Problem& problem);
+
+  // Weights good enough to compare candidates by.
+  Weights Estimate(double lambda);
+
+  // The fit to the problem's tolerance. Without a penalty it is the solution of least norm.
+  Fit Solve(double lambda, const std::function<void(size_t, double)>& report = {});
+
+  // The least lambda at which the L1 term holds every weight at zero.
+  double LambdaForZeroWeights() const;
+
+  LeastSquares& least_squares() { return least_squares_; }
+
+ private:
+  Fit SolveDirectly(const Penalty& penalty);
+  Fit Iterate(const Penalty& penalty, const std::vector<Index>& pinned, const Stopping& stopping);
+
+  const Problem& problem_;
+  LeastSquares least_squares_;
+  Weights last_;  // where the next iterative fit starts
+};
+
+}  // namespace linserve

@@ -1,0 +1,58 @@
+#include <algorithm>
+#include <utility>
+
+#include "core/solve/methods.h"
+
+namespace linserve {
+namespace {
+
+class GradientMethod final : public Method {
+ public:
+  GradientMethod(std::optional<double> learning_rate, std::unique_ptr<Method> judge)
+      : fixed_(learning_rate.has_value()),
+        rate_(learning_rate.value_or(1)),
+        judge_(std::move(judge)) {}
+
+  const char* name() const override { return "gradient descent"; }
+
+  Step Propose(const Objective& objective, const Point& point, const Stopping& stopping) override {
+    // The penalty is applied by shrinking, so that a strong one does not force small steps.
+    const Weights gradient = point.gradient - objective.penalty.l2.asDiagonal() * point.weights;
+    if (!fixed_ && iteration_ > 0) {
+      const Weights moved = point.weights - last_weights_;
+      const Weights change = gradient - last_gradient_;
+      const double curvature = Dot(moved, change);
+      rate_ = std::min(curvature > 0 ? moved.squaredNorm() / curvature : 2 * rate_, 1e12);
+    }
+    last_weights_ = point.weights;
+    last_gradient_ = gradient;
+
+    Step step{objective.penalty.Shrink(point.weights - rate_ * gradient, rate_) - point.weights};
+    const double gain = step.direction.squaredNorm() / (2 * rate_);
+    step.distance = gain * shortfall_;
+    const bool last = iteration_++ == stopping.max_iterations;
+    if (last || stopping.Measure(step.distance, point.value) <= stopping.tolerance) {
+      step.distance = judge_->Propose(objective, point, stopping).distance;
+      if (gain > 0) shortfall_ = std::clamp(step.distance / gain, 1.0, 4 * shortfall_);
+    }
+    return step;
+  }
+
+ private:
+  bool fixed_;
+  double rate_;
+  std::unique_ptr<Method> judge_;
+  double shortfall_ = 1;  // how far a step's gain has understated the judge's distance
+  size_t iteration_ = 0;
+  Weights last_weights_;
+  Weights last_gradient_;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> GradientDescent(std::optional<double> learning_rate,
+                                        std::unique_ptr<Method> judge) {
+  return std::make_unique<GradientMethod>(learning_rate, std::move(judge));
+}
+
+}  // namespace linserve

@@ -1,0 +1,81 @@
+#include <deque>
+#include <utility>
+#include <vector>
+
+#include "core/solve/methods.h"
+
+namespace linserve {
+namespace {
+
+class LbfgsMethod final : public Method {
+ public:
+  explicit LbfgsMethod(MakePreconditioner precondition) : precondition_(std::move(precondition)) {}
+
+  const char* name() const override { return "preconditioned L-BFGS"; }
+
+  Step Propose(const Objective& objective, const Point& point, const Stopping&) override {
+    if (iteration_ == next_rebuild_) {
+      // Curvature changes fast at first and then settles: rebuild after steps 2, 6, 14, 30...
+      preconditioner_ = precondition_(objective, point);
+      next_rebuild_ = 2 * next_rebuild_ + 2;
+      history_.clear();
+    } else {
+      Remember(point);
+    }
+    ++iteration_;
+    last_weights_ = point.weights;
+    last_gradient_ = point.gradient;
+
+    Step step{-InverseHessianTimes(point.gradient)};
+    step.distance = -Dot(point.gradient, step.direction) / 2;
+    return step;
+  }
+
+ private:
+  static constexpr size_t kMemory = 30;
+
+  struct Secant {
+    Weights step;
+    Weights gradient_change;
+    double curvature;
+  };
+
+  void Remember(const Point& point) {
+    Secant secant{point.weights - last_weights_, point.gradient - last_gradient_};
+    secant.curvature = Dot(secant.step, secant.gradient_change);
+    if (!(secant.curvature > 0)) return;
+    history_.push_back(std::move(secant));
+    if (history_.size() > kMemory) history_.pop_front();
+  }
+
+  // The two-loop recursion.
+  Weights InverseHessianTimes(Weights v) const {
+    std::vector<double> shares(history_.size());
+    for (size_t i = history_.size(); i-- > 0;) {
+      shares[i] = Dot(history_[i].step, v) / history_[i].curvature;
+      v -= shares[i] * history_[i].gradient_change;
+    }
+    v = preconditioner_.solve(v);
+    for (size_t i = 0; i < history_.size(); ++i) {
+      const Secant& secant = history_[i];
+      v += (shares[i] - Dot(secant.gradient_change, v) / secant.curvature) * secant.step;
+    }
+    return v;
+  }
+
+  MakePreconditioner precondition_;
+  Preconditioner preconditioner_;
+  std::deque<Secant> history_;
+  Weights last_weights_;
+  Weights last_gradient_;
+  size_t iteration_ = 0;
+  size_t next_rebuild_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> Lbfgs(MakePreconditioner precondition) {
+  return std::make_unique<LbfgsMethod>(std::move(precondition));
+}
+
+}  // namespace linserve

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "core/linalg/design_matrix.h"
+#include "core/linalg/factorization.h"
+#include "core/linalg/matrix.h"
+
+namespace linserve {
+
+// The direct solver for (Y - XW)'D(Y - XW) + W'diag(ridge)W. It keeps the Gram matrix, so that a
+// further ridge costs no pass. It refers to its arguments, and `targets` may have no columns.
+class LeastSquares {
+ public:
+  LeastSquares(const DesignMatrix& x, const Vector& weights, const Matrix& targets)
+      : x_(x), weights_(weights), targets_(targets) {}
+
+  // To full precision: by Cholesky and refinement where that is safe and saves time, else by exact
+  // QR. `inverse_factor` and `origin_factor` are promised only without a ridge.
+  Factorization Solve(const Vector& ridge);
+  // To a few digits, for comparing candidates. The ridge is not zero.
+  Weights Estimate(const Vector& ridge);
+
+  // [X Y]'D[X Y].
+  const Matrix& gram();
+  bool used_qr() const { return used_qr_; }
+
+ private:
+  std::optional<Factorization> SolveByCholesky(const Vector& ridge);
+  Matrix NormalMatrix(const Vector& ridge);
+
+  const DesignMatrix& x_;
+  const Vector& weights_;
+  const Matrix& targets_;
+  Matrix gram_;
+  bool used_qr_ = false;
+};
+
+}  // namespace linserve

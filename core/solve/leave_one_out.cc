@@ -1,0 +1,75 @@
+#include "core/solve/leave_one_out.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg/cholesky.h"
+#include "core/linalg/decompositions.h"
+
+namespace linserve {
+namespace {
+
+// T and m such that (G + lambda Q)^-1 = T diag(1 / (1 + (lambda - reference) m)) T'. Whitening by
+// G + reference Q first makes this independent of the columns' units, and lets Q be singular.
+Spectrum Diagonalize(const Problem& problem, const Matrix& gram, double reference) {
+  const Index width = problem.x.width();
+  Matrix matrix = gram.topLeftCorner(width, width);
+  matrix.diagonal() += problem.PenaltyAt(reference).l2;
+  const Matrix whitening = Cholesky(matrix, {}, problem.x.watch()).InverseFactor();
+  const Matrix root = problem.penalty_scales.asDiagonal() * whitening;
+  Spectrum spectrum = SymmetricSpectrum(Product(root.transpose(), root));
+  return {spectrum.values.cwiseMax(0).cwiseMin(1 / reference),
+          Product(whitening, spectrum.vectors)};
+}
+
+}  // namespace
+
+// Leaving row i out turns its residual r into r / (1 - h), with h its leverage.
+std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix& gram,
+                                           const std::vector<double>& lambdas) {
+  const Index width = problem.x.width();
+  const Index targets = problem.targets.cols();
+  const Index count = static_cast<Index>(lambdas.size());
+  const auto [least, greatest] = std::ranges::minmax(lambdas);
+  const double reference = std::sqrt(least) * std::sqrt(greatest);
+  const Spectrum spectrum = Diagonalize(problem, gram, reference);
+  const Matrix projected = spectrum.vectors.transpose() * gram.topRightCorner(width, targets);
+  Matrix damping(width, count);
+  for (Index l = 0; l < count; ++l) {
+    const auto m = spectrum.values.array();
+    damping.col(l) = ((1 - reference * m).max(0) + lambdas[l] * m).inverse();
+  }
+
+  const auto sum_errors = [&](Index first, Block z) {
+    const Index rows = z.rows();
+    const auto weights = problem.weights.segment(first, rows);
+    Eigen::ArrayXXd squares = Eigen::ArrayXXd::Zero(rows, count);
+    for (Index k = 0; k < targets; ++k) {
+      const Matrix fitted = Product(z, projected.col(k).asDiagonal() * damping);
+      squares += (fitted.colwise() - problem.targets.col(k).segment(first, rows)).array().square();
+    }
+    squares /= static_cast<double>(targets);
+    z = z.cwiseAbs2();
+    const Eigen::ArrayXXd leverage = weights.asDiagonal() * Product(z, damping);
+    // A row that the fit passes through has a residual of pure rounding, which must not look good.
+    const Eigen::ArrayXXd left_out =
+        (leverage < 1 - 1e-9).select(squares / (1 - leverage).square(), HUGE_VAL);
+    Matrix sums(count, 4);
+    sums << squares.matrix().transpose() * weights, squares.square().matrix().transpose() * weights,
+        left_out.matrix().transpose() * weights, left_out.square().matrix().transpose() * weights;
+    return sums;
+  };
+  const Matrix sums = problem.x.Summarize(spectrum.vectors, count, 4, sum_errors);
+
+  const double inverse_rows = problem.weights.squaredNorm();  // 1 / the effective number of rows
+  const auto error = [&](Index l, Index column) {
+    const double mean = sums(l, column);
+    return MeanError{mean,
+                     std::sqrt(std::max(0.0, sums(l, column + 1) - mean * mean) * inverse_rows)};
+  };
+  std::vector<RidgeErrors> errors;
+  for (Index l = 0; l < count; ++l) errors.push_back({error(l, 0), error(l, 2)});
+  return errors;
+}
+
+}  // namespace linserve

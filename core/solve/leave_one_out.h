@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "core/solve/problem.h"
+
+namespace linserve {
+
+// A weighted mean over rows, and its standard error.
+struct MeanError {
+  double mean = 0;
+  double spread = 0;
+};
+
+struct RidgeErrors {
+  MeanError training;
+  MeanError left_out;
+};
+
+// The squared error of ridge regression, averaged over targets, at each of `lambdas` (all above
+// zero): on the rows fitted, and on each row when it alone is left out. `gram` is [X Y]'D[X Y]. It
+// takes one eigendecomposition and one pass.
+std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix& gram,
+                                           const std::vector<double>& lambdas);
+
+}  // namespace linserve

@@ -1,0 +1,170 @@
+#include "core/solve/preconditioner.h"
+
+#include <cmath>
+#include <memory>
+#include <random>
+#include <utility>
+
+#include "core/linalg/cholesky.h"
+#include "core/linalg/factorization.h"
+#include "core/linalg/gram.h"
+#include "core/linalg/parallel.h"
+
+namespace linserve {
+namespace {
+
+using BlockSolver = std::function<Vector(const Vector&)>;
+
+Weights CenteredIf(bool coupled, Weights step) {
+  if (coupled) step.colwise() -= Vector(step.rowwise().mean());
+  return step;
+}
+
+BlockSolver SolverFor(Cholesky factor) {
+  return [factor = std::move(factor)](const Vector& r) { return factor.Solve(r); };
+}
+
+// Builds one solver an output from that output's row curvatures.
+template <typename Build>
+Preconditioner ByOutput(const Objective& objective, const Point& point, const Build& build) {
+  const Matrix curvature = objective.DiagonalCurvature(point);
+  std::vector<BlockSolver> blocks(curvature.cols());
+  ParallelFor(blocks.size(), [&](size_t k) { blocks[k] = build(curvature.col(k)); });
+  return {[blocks = std::move(blocks), coupled = objective.loss.coupled()](const Weights& r) {
+    Weights step(r.rows(), r.cols());
+    ParallelFor(blocks.size(), [&](size_t k) { step.col(k) = blocks[k](r.col(k)); });
+    return CenteredIf(coupled, std::move(step));
+  }};
+}
+
+// X'DX from a sample. Row i is drawn with probability min(1, d_i / unit) and then weighs
+// max(d_i, unit), which leaves the expectation right.
+Matrix SampledGram(const DesignMatrix& x, const Vector& curvature, Index sample_size) {
+  const double unit = curvature.sum() / static_cast<double>(sample_size);
+  std::vector<uint32_t> rows;
+  std::vector<double> weights;
+  // One draw from each stretch of total curvature `unit`, at a random place so that no period in
+  // the rows can hide. The seed is fixed: a fit is repeatable.
+  std::mt19937_64 random;
+  const auto fraction = [&] { return static_cast<double>(random() >> 11) * 0x1p-53; };
+  double stretch = 0;
+  double next = fraction() * unit;
+  double passed = 0;
+  for (Index i = 0; i < x.rows(); ++i) {
+    double weight = 0;
+    if (curvature[i] >= unit) {
+      weight = curvature[i];
+    } else {
+      for (passed += curvature[i]; passed > next; next = (++stretch + fraction()) * unit) {
+        weight += unit;
+      }
+    }
+    if (weight == 0) continue;
+    rows.push_back(x.block_rows()[i]);
+    weights.push_back(weight);
+  }
+  const Eigen::Map<const Vector> sample_weights(weights.data(), static_cast<Index>(weights.size()));
+  return Gram(x.WithRows(std::move(rows)), sample_weights, {}, /*whole=*/false);
+}
+
+}  // namespace
+
+Preconditioner DiagonalPreconditioner(const Objective& objective, const Point& point) {
+  const DesignMatrix& x = objective.x;
+  const Matrix curvature = objective.DiagonalCurvature(point);
+  Weights diagonal = x.MultiplyTransposed(curvature, /*squared=*/true);
+  Weights means;
+  if (x.intercept()) {
+    // Centring takes away the coupling of every uncentred column with the intercept.
+    const Eigen::RowVectorXd totals = diagonal.bottomRows(1).cwiseMax(1e-300);
+    means = x.MultiplyTransposed(curvature) * totals.cwiseInverse().asDiagonal();
+    means.bottomRows(1).setZero();
+    diagonal = (diagonal - means.cwiseAbs2() * totals.asDiagonal()).cwiseMax(1e-8 * diagonal);
+  }
+  diagonal.colwise() += objective.penalty.l2;
+  Weights inverse = (diagonal.array() > 1e-300).select(diagonal.cwiseInverse(), 0);
+  return {[inverse = std::move(inverse), means = std::move(means),
+           coupled = objective.loss.coupled()](const Weights& r) {
+    if (means.size() == 0) return CenteredIf(coupled, inverse.cwiseProduct(r));
+    const Index last = r.rows() - 1;
+    Weights step(r.rows(), r.cols());
+    Eigen::RowVectorXd shift = Eigen::RowVectorXd::Zero(r.cols());
+    if (r.cols() == 1) {
+      step = inverse.cwiseProduct(r - means * r(last, 0));
+      shift[0] = Dot(means, step);
+    } else {
+      for (Index j = 0; j <= last; ++j) {
+        step.row(j) =
+            inverse.row(j).cwiseProduct(r.row(j) - means.row(j).cwiseProduct(r.row(last)));
+        shift += means.row(j).cwiseProduct(step.row(j));
+      }
+    }
+    step.row(last) -= shift;
+    return CenteredIf(coupled, std::move(step));
+  }};
+}
+
+Preconditioner BlockPreconditioner(const Objective& objective, const Point& point,
+                                   const std::vector<Index>& pinned) {
+  const DesignMatrix& x = objective.x;
+  Preconditioner result = ByOutput(objective, point, [&](const Vector& curvature) -> BlockSolver {
+    Matrix hessian = Gram(x, curvature);
+    hessian.diagonal() += objective.penalty.l2;
+    Cholesky factor(std::move(hessian), pinned, x.watch());
+    if (!factor.ill_conditioned()) return SolverFor(std::move(factor));
+    return [f = FactorExactly(x, curvature, objective.penalty.l2, {}).inverse_factor](
+               const Vector& r) -> Vector { return f * (f.transpose() * r); };
+  });
+  result.exact = !objective.loss.coupled();
+  return result;
+}
+
+Preconditioner SampledPreconditioner(const Objective& objective, const Point& point,
+                                     Index sample_size) {
+  const DesignMatrix& x = objective.x;
+  return ByOutput(objective, point, [&](const Vector& curvature) {
+    const bool sampled = sample_size < x.rows();
+    Matrix hessian = sampled ? SampledGram(x, curvature, sample_size) : Gram(x, curvature);
+    hessian.diagonal() += objective.penalty.l2;
+    // No column may be left out, or the solver would take its gradient for zero.
+    hessian.diagonal() *= 1 + 1e-11;
+    return SolverFor(Cholesky(std::move(hessian), {}, x.watch()));
+  });
+}
+
+std::optional<Preconditioner> JointPreconditioner(const Objective& objective, const Point& point,
+                                                  const std::vector<Index>& pinned) {
+  const Index width = objective.x.width();
+  const Index classes = point.weights.cols();
+  Matrix hessian = Matrix::Zero(width * classes, width * classes);
+  const auto block = [&](Index k, Index l) {
+    return hessian.block(k * width, l * width, width, width);
+  };
+  // Block (k, l) is -X' diag(w p_k p_l) X, and each row of blocks sums to zero.
+  for (Index k = 0; k < classes; ++k) {
+    const Vector probabilities = point.curvature.col(k).cwiseQuotient(objective.row_weights);
+    for (Index l = 0; l < k; ++l) {
+      const Matrix pair = Gram(objective.x, probabilities.cwiseProduct(point.curvature.col(l)));
+      block(k, l) = -pair;
+      block(k, k) += pair;
+      block(l, l) += pair;
+    }
+  }
+  // Moving all classes alike changes nothing. Curvature added in those directions makes the matrix
+  // regular, and leaves the solution for a centred r as it was.
+  const Vector common = hessian.diagonal().reshaped(width, classes).rowwise().mean() / classes;
+  std::vector<Index> all_pinned;
+  for (Index k = 0; k < classes; ++k) {
+    for (Index l = 0; l <= k; ++l) block(k, l).diagonal() += common;
+    block(k, k).diagonal() += objective.penalty.l2;
+    for (const Index j : pinned) all_pinned.push_back(k * width + j);
+  }
+  Cholesky factor(std::move(hessian), all_pinned, objective.x.watch());
+  if (factor.ill_conditioned()) return std::nullopt;
+  const auto solve = [factor = std::move(factor)](const Weights& r) {
+    return CenteredIf(true, factor.Solve(r.reshaped()).reshaped(r.rows(), r.cols()));
+  };
+  return Preconditioner{solve, true};
+}
+
+}  // namespace linserve

@@ -1,0 +1,167 @@
+#include "core/solve/stochastic.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace linserve {
+namespace {
+
+// The rows in a new order each epoch. Unlike std::shuffle's, it is the same on every platform.
+class RowOrder {
+ public:
+  RowOrder(Index rows, uint64_t seed) : order_(rows), random_(seed) {
+    std::iota(order_.begin(), order_.end(), 0);
+  }
+
+  std::span<const uint32_t> Shuffled() {
+    for (size_t i = order_.size(); i > 1; --i) std::swap(order_[i - 1], order_[random_() % i]);
+    return order_;
+  }
+
+ private:
+  std::vector<uint32_t> order_;
+  std::mt19937_64 random_;
+};
+
+double RowScore(const Entries& row, const Weights& weights, Index output) {
+  double score = 0;
+  for (size_t e = 0; e < row.indices.size(); ++e) {
+    score += row.values[e] * weights(row.indices[e], output);
+  }
+  return score;
+}
+
+void AddRow(const Entries& row, double factor, Index output, Weights& weights) {
+  for (size_t e = 0; e < row.indices.size(); ++e) {
+    weights(row.indices[e], output) += factor * row.values[e];
+  }
+}
+
+// One gradient step on the loss of a batch, scaled to stand for all rows.
+void StepOnBatch(const Objective& objective, std::span<const uint32_t> batch, double rate,
+                 std::vector<Entries>& rows, Weights& weights) {
+  const Index size = static_cast<Index>(batch.size());
+  Matrix scores(size, weights.cols());
+  Matrix curvature(size, weights.cols());
+  for (Index i = 0; i < size; ++i) {
+    objective.x.LoadRow(batch[i], rows[i]);
+    for (Index k = 0; k < weights.cols(); ++k) scores(i, k) = RowScore(rows[i], weights, k);
+  }
+  const Vector targets = objective.targets(batch);
+  const Vector row_weights = objective.row_weights(batch);
+  objective.loss.Evaluate(targets.data(), row_weights.data(), scores, curvature);
+  scores *= -rate * static_cast<double>(objective.x.rows()) / static_cast<double>(rows.size());
+  for (Index i = 0; i < size; ++i) {
+    for (Index k = 0; k < weights.cols(); ++k) AddRow(rows[i], scores(i, k), k, weights);
+  }
+}
+
+// Runs one epoch and returns the mean of its iterates.
+Weights RunEpoch(const Objective& objective, std::span<const uint32_t> order, size_t batch_size,
+                 double rate, Weights& weights) {
+  const DesignMatrix& x = objective.x;
+  x.watch().CountPass();
+  // Decay and the mean touch every weight. With wide sparse rows they wait for several batches.
+  const double batch_cost = x.ProductCost() / x.rows() * batch_size;
+  const size_t stretch = batch_size * (1 + static_cast<size_t>(x.width() / batch_cost));
+  std::vector<Entries> rows(batch_size);
+  Weights mean = Weights::Zero(weights.rows(), weights.cols());
+  for (size_t begin = 0; begin < order.size() && !x.watch().Cancelled(); begin += stretch) {
+    const size_t end = std::min(order.size(), begin + stretch);
+    for (size_t first = begin; first < end; first += batch_size) {
+      StepOnBatch(objective, order.subspan(first, std::min(batch_size, end - first)), rate, rows,
+                  weights);
+    }
+    const auto count = static_cast<double>(end - begin);
+    weights = objective.penalty.Shrink(weights, rate * count / batch_size);
+    mean += count / order.size() * weights;
+  }
+  return mean;
+}
+
+double FirstRate(const Objective& objective) {
+  const double mean_squared_norm =
+      objective.x.MultiplyTransposed(objective.row_weights, /*squared=*/true).sum();
+  return mean_squared_norm > 0 ? 2 / mean_squared_norm : 1;
+}
+
+}  // namespace
+
+Solution StochasticDescent(const Objective& objective, Weights start, const SolverSpec& spec,
+                           Method* judge, const Stopping& stopping) {
+  constexpr size_t kFirstCheck = 8;
+  const size_t batch_size = std::min<size_t>(spec.batch_size.value_or(32), objective.x.rows());
+  double rate = spec.learning_rate ? *spec.learning_rate : FirstRate(objective);
+  RowOrder order(objective.x.rows(), spec.seed);
+  Weights weights = start;
+  Point best = objective.At(std::move(start));
+  double checked_value = best.value;
+  Solution solution{.solver = "stochastic gradient descent", .measure = 1};
+  while (!solution.converged && solution.iterations < stopping.max_iterations &&
+         !objective.x.watch().Cancelled()) {
+    Point point = objective.At(RunEpoch(objective, order.Shuffled(), batch_size, rate, weights));
+    const size_t epoch = ++solution.iterations;
+    if (point.value < best.value) {
+      best = std::move(point);
+    } else if (point.value < 2 * best.value) {
+      rate *= 0.9;  // noise has caught up with progress
+    } else {
+      rate /= 4;
+      weights = best.weights;
+    }
+    // Checks come when the epochs have doubled.
+    if ((epoch & (epoch - 1)) != 0 && epoch != stopping.max_iterations) continue;
+    const double gain = std::exchange(checked_value, best.value) - best.value;
+    if (epoch < kFirstCheck && epoch != stopping.max_iterations) continue;
+    const double distance = judge ? judge->Propose(objective, best, stopping).distance : gain;
+    solution.measure = stopping.Measure(distance, best.value);
+    solution.converged = solution.measure <= stopping.tolerance && (judge || gain > 0);
+    if (stopping.report) stopping.report(epoch, solution.measure);
+  }
+  solution.objective = best.value;
+  solution.weights = std::move(best.weights);
+  return solution;
+}
+
+Solution RunPerceptron(const Objective& objective, const SolverSpec& spec,
+                       const Stopping& stopping) {
+  const DesignMatrix& x = objective.x;
+  RowOrder order(x.rows(), spec.seed);
+  Weights weights = Weights::Zero(x.width(), 1);
+  Weights mean = weights;
+  Solution solution{.weights = weights, .solver = "perceptron", .measure = 1};
+  const auto keep_if_best = [&](const Weights& candidate) {
+    const Eigen::ArrayXd margins = objective.targets.cwiseProduct(x.Multiply(candidate).col(0));
+    const double mistakes = (margins <= 0).select(objective.row_weights.array(), 0).sum();
+    if (mistakes >= solution.measure) return;
+    solution.weights = candidate;
+    solution.measure = mistakes;
+    solution.converged = mistakes == 0;
+  };
+  Entries row;
+  while (!solution.converged && solution.iterations < stopping.max_iterations &&
+         !x.watch().Cancelled()) {
+    x.watch().CountPass();
+    for (const uint32_t i : order.Shuffled()) {
+      x.LoadRow(i, row);
+      const double y = objective.targets[i];
+      if (y * RowScore(row, weights, 0) > 0) continue;
+      AddRow(row, y * objective.row_weights[i] * static_cast<double>(x.rows()), 0, weights);
+    }
+    weights = objective.penalty.Shrink(weights, 1);
+    // Where no line separates the rows, the iterates never settle but their mean does.
+    mean += (weights - mean) / static_cast<double>(++solution.iterations);
+    keep_if_best(weights);
+    keep_if_best(mean);
+    if (stopping.report) stopping.report(solution.iterations, solution.measure);
+  }
+  solution.objective = objective.At(solution.weights).value;
+  return solution;
+}
+
+}  // namespace linserve

@@ -1,2 +1,5 @@
-add_library(linserve_model INTERFACE)
-target_link_libraries(linserve_model INTERFACE linserve_features linserve_solve)
+linserve_library(linserve_model
+  SOURCES
+    link.cc
+    scores.cc
+  PUBLIC linserve_features linserve_solve)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "core/linalg/watch.h"
+#include "core/model/link.h"
+#include "core/train/train.h"
+#include "core/train/training_data.h"
+
+namespace linserve {
+
+// What every step of one training run shares.
+struct Job {
+  // Resolves the spec's loss and solver, and applies its class weights.
+  Job(TrainingData training_data, const TrainContext& train_context);
+
+  const Spec& spec() const { return data.spec; }
+  bool classifies() const { return data.spec.task == Task::kClassification; }
+  size_t outputs() const;
+  // Whether the loss itself gives probabilities.
+  bool has_probabilities() const;
+  void Report(Stage stage, size_t step, double fraction) const;
+  // kCancelled once the caller has given up.
+  absl::Status Alive() const;
+
+  TrainingData data;
+  const TrainContext& context;
+  mutable Watch watch;
+  Link link;
+  std::vector<double> weights;  // each row's weight times its class's
+  // A power of two that regression targets are multiplied by, so that their squares stay finite.
+  double target_scale = 1;
+};
+
+}  // namespace linserve

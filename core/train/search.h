@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/model/summary.h"
+#include "core/train/design.h"
+#include "core/train/job.h"
+
+namespace linserve {
+
+// The setting to fit the model with.
+struct Choice {
+  FeatureSpec features;  // with one degree or count in each map
+  double lambda = 0;
+  ValidationSpec validation;               // resolved, if any ran
+  std::optional<ValidationReport> report;  // likewise
+  std::vector<Calibration> calibration;
+  std::unique_ptr<Design> design;  // of all rows, where validation has already built it
+  Warnings warnings;
+};
+
+// Compares every combination of the spec's degrees, counts and lambdas by validation, unless the
+// spec leaves nothing to choose and asks for none.
+absl::StatusOr<Choice> Choose(const Job& job);
+
+}  // namespace linserve

@@ -1,0 +1,57 @@
+#include "core/train/training_metrics.h"
+
+#include <cmath>
+
+#include "core/train/row_errors.h"
+
+namespace linserve {
+namespace {
+
+double AddRegressionMetrics(const Job& job, const Problem& problem, const Matrix& scores,
+                            Model& model) {
+  const auto user_squares = [&](double value) {
+    return value / job.target_scale / job.target_scale;
+  };
+  Eigen::ArrayXd errors(scores.cols());
+  Eigen::ArrayXd variances(scores.cols());
+  for (Index k = 0; k < scores.cols(); ++k) {
+    // Measured from the first row, so that a constant target has no variance at all.
+    const auto shifted = problem.targets.col(k).array() - problem.targets(0, k);
+    const double mean = problem.weights.dot(shifted.matrix());
+    variances[k] = problem.weights.dot((shifted - mean).square().matrix());
+    errors[k] = problem.weights.dot((scores.col(k) - problem.targets.col(k)).cwiseAbs2());
+    model.baseline.push_back((mean + problem.targets(0, k)) / job.target_scale);
+  }
+  model.summary.training_metrics["mse"] = user_squares(errors.mean());
+  if ((variances > 0).all()) model.summary.training_metrics["r2"] = 1 - (errors / variances).mean();
+  return user_squares(variances.mean());
+}
+
+double AddClassifierMetrics(const Job& job, const Matrix& scores, Model& model) {
+  const TrainingData& data = job.data;
+  Eigen::ArrayXd shares = Eigen::ArrayXd::Zero(static_cast<Index>(data.classes.size()));
+  for (const uint32_t row : data.active) {
+    shares[static_cast<Index>(data.targets[row])] += data.weights[row];
+  }
+  shares /= shares.sum();
+  model.baseline.assign(shares.begin(), shares.end());
+
+  const Link link = LinkOf(model.spec, model.classes, model.calibration);
+  const auto mean = [&](ErrorKind kind) {
+    return MeanErrorOf(kind, job, link, data.active, scores, data.weights).mean;
+  };
+  model.summary.training_metrics["accuracy"] = 1 - mean(ErrorKind::kZeroOne);
+  if (ValidationErrorKind(job) != ErrorKind::kLogLoss) return 1 - shares.maxCoeff();
+  model.summary.training_metrics["log_loss"] = mean(ErrorKind::kLogLoss);
+  return -(shares * shares.log()).sum();
+}
+
+}  // namespace
+
+double AddTrainingMetrics(const Job& job, const Design& design, const Fit& fit, Model& model) {
+  const Matrix scores = design.problem.x.Multiply(fit.weights);
+  return job.classifies() ? AddClassifierMetrics(job, scores, model)
+                          : AddRegressionMetrics(job, design.problem, scores, model);
+}
+
+}  // namespace linserve

@@ -1,0 +1,126 @@
+#include "core/linalg/design_matrix.h"
+
+#include <gtest/gtest.h>
+
+#include "core/linalg/cholesky.h"
+#include "core/linalg/factorization.h"
+#include "core/linalg/gram.h"
+#include "core/linalg/moments.h"
+#include "tests/core/random_problem.h"
+
+namespace linserve {
+namespace {
+
+// The parameter is the width of the row-major block, which decides the layout of the tiles.
+class DesignMatrixTest : public testing::TestWithParam<Index> {
+ protected:
+  DesignMatrixTest() {
+    std::vector<uint32_t> rows;
+    for (uint32_t i = 0; i < kRows; ++i) {
+      if (i < 600 || i % 3 != 0) rows.push_back(i);
+    }
+    raw_ = raw_.WithRows(rows);
+    unscaled_ = features_.plain(rows, Eigen::all);
+    Vector centers = Vector::Zero(raw_.features());
+    Vector scales = Vector::Constant(raw_.features(), 0.25);
+    scales.head(4).setOnes();
+    centers.segment(4, 3) << 1, -2, 0.3;
+    centers.tail(1) << 0.7;
+    x_ = raw_.Scaled(centers, scales);
+    plain_.resize(x_.rows(), x_.width());
+    plain_ << (unscaled_.rowwise() - centers.transpose()) * scales.asDiagonal(),
+        Vector::Ones(x_.rows());
+    weights_ = random_.Normal(x_.rows(), 1).cwiseAbs();
+    weights_ /= weights_.sum();
+  }
+
+  static constexpr Index kRows = 1300;
+  RandomNumbers random_{7};
+  Watch watch_;
+  MixedFeatures features_ = RandomFeatures(random_, kRows, GetParam());
+  DesignMatrix raw_{features_.blocks, FirstRows(kRows), true, watch_};
+  DesignMatrix x_ = raw_;
+  Matrix unscaled_;
+  Matrix plain_;
+  Vector weights_;
+};
+
+INSTANTIATE_TEST_SUITE_P(Layouts, DesignMatrixTest, testing::Values(2, 37));
+
+TEST_P(DesignMatrixTest, ProductsEqualThoseOfThePlainMatrix) {
+  for (const Index outputs : {1, 9}) {
+    const Matrix w = random_.Normal(x_.width(), outputs);
+    const Matrix r = random_.Normal(x_.rows(), outputs);
+    EXPECT_TRUE(x_.Multiply(w).isApprox(plain_ * w, 1e-13));
+    EXPECT_TRUE(Matrix(x_.MultiplyTransposed(r)).isApprox(plain_.transpose() * r, 1e-13));
+    const Matrix squares = plain_.cwiseAbs2();
+    EXPECT_TRUE(Matrix(x_.MultiplyTransposed(r, true)).isApprox(squares.transpose() * r, 1e-13));
+  }
+}
+
+TEST_P(DesignMatrixTest, GramEqualsThatOfThePlainMatrix) {
+  const Matrix extra = random_.Normal(x_.rows(), 2);
+  Matrix z(x_.rows(), x_.width() + 2);
+  z << plain_, extra;
+  const Matrix weighted = weights_.asDiagonal() * z;
+  EXPECT_TRUE(Gram(x_, weights_, extra).isApprox(z.transpose() * weighted, 1e-13));
+
+  const DesignMatrix dense({ColumnsOf(plain_)}, FirstRows(x_.rows()), false, watch_);
+  EXPECT_TRUE(Gram(dense, weights_, extra).isApprox(z.transpose() * weighted, 1e-13));
+}
+
+TEST_P(DesignMatrixTest, MomentsAreTheWeightedMeanAndPopulationDeviation) {
+  const Moments moments = FeatureMoments(raw_, weights_);
+  const Vector means = unscaled_.transpose() * weights_;
+  const Matrix squares = (unscaled_.rowwise() - means.transpose()).cwiseAbs2();
+  EXPECT_LT((moments.means - means).norm(), 1e-13);
+  EXPECT_LT((moments.deviations - (squares.transpose() * weights_).cwiseSqrt()).norm(), 1e-13);
+}
+
+TEST_P(DesignMatrixTest, BothFactorizationsInvertTheRidgeMatrix) {
+  const Vector ridge = Vector::Constant(x_.width(), 0.01);
+  const Matrix y = random_.Normal(x_.rows(), 1);
+  Matrix a = Gram(x_, weights_);
+  a.diagonal() += ridge;
+  const Vector b = plain_.transpose() * weights_.cwiseProduct(y);
+
+  const Cholesky cholesky(a, {}, watch_);
+  const Factorization exact = FactorExactly(x_, weights_, ridge, y);
+  EXPECT_LT((a * cholesky.Solve(b) - b).norm(), 1e-14);
+  EXPECT_LT((a * Vector(exact.solution) - b).norm(), 1e-14);
+  for (const Matrix& factor : {cholesky.InverseFactor(), exact.inverse_factor}) {
+    EXPECT_TRUE(Matrix(factor.transpose() * Matrix(a * factor)).isIdentity(1e-12));
+  }
+  EXPECT_NEAR(exact.minimum[0], weights_.dot(y.col(0).cwiseAbs2()) - b.dot(exact.solution.col(0)),
+              1e-13);
+}
+
+TEST(MomentsTest, NeitherOverflowNorUnderflow) {
+  Matrix columns(2, 4);
+  columns << -1e308, 1e-310, 0.1, 1e15, 1e308, 3e-310, 0.1, 1e15 + 1;
+  Watch watch;
+  const Moments moments = FeatureMoments(
+      DesignMatrix({ColumnsOf(columns)}, FirstRows(2), true, watch), Vector::Constant(2, 0.5));
+  EXPECT_DOUBLE_EQ(moments.deviations[0], 1e308);
+  EXPECT_DOUBLE_EQ(moments.deviations[1], 1e-310);
+  EXPECT_EQ(moments.deviations[2], 0);
+  EXPECT_EQ(moments.means[2], 0.1);
+  EXPECT_DOUBLE_EQ(moments.deviations[3], 0.5);
+}
+
+TEST(FactorizationTest, FindsTheSumOfTwoColumnsAndSparesANearOne) {
+  RandomNumbers random(3);
+  Matrix columns = random.Normal(50, 5);
+  columns.col(3) = columns.col(0) + columns.col(1);
+  columns.col(4) = columns.col(2) + 1e-12 * columns.col(4);
+  Watch watch;
+  const Factorization result =
+      FactorExactly(DesignMatrix({ColumnsOf(columns)}, FirstRows(50), true, watch),
+                    Vector::Constant(50, 0.02), Vector::Zero(6), {});
+  ASSERT_EQ(result.dependent, std::vector<Index>{3});
+  EXPECT_LT((result.null_space - Eigen::Vector<double, 6>(-1, -1, 0, 1, 0, 0)).norm(), 1e-14);
+  EXPECT_EQ(result.null_space(2), 0);
+}
+
+}  // namespace
+}  // namespace linserve

@@ -1,0 +1,236 @@
+#include <cmath>
+#include <string>
+
+#include <gtest/gtest.h>
+
+#include "core/solve/fitter.h"
+#include "core/solve/leave_one_out.h"
+#include "core/solve/methods.h"
+#include "core/solve/strategy.h"
+#include "tests/core/random_problem.h"
+
+namespace linserve {
+namespace {
+
+// How far the optimality conditions are from holding. It needs no second solver.
+double Violation(const Problem& problem, double lambda, const Weights& weights) {
+  const Vector targets = problem.targets;
+  const Penalty penalty = problem.PenaltyAt(lambda);
+  const Weights gradient =
+      Objective{problem.x, problem.loss(), targets, problem.weights, penalty}.At(weights).gradient;
+  double worst = 0;
+  for (Index j = 0; j < weights.rows(); ++j) {
+    for (Index k = 0; k < weights.cols(); ++k) {
+      const double w = weights(j, k);
+      worst = std::max(worst, w == 0 ? std::abs(gradient(j, k)) - penalty.l1[j]
+                                     : std::abs(gradient(j, k) + std::copysign(penalty.l1[j], w)));
+    }
+  }
+  return worst;
+}
+
+// Rows of a few words each, from more words than there are rows.
+std::vector<FeatureBlock> WideWords(RandomNumbers& random, Index rows, Index width) {
+  std::vector<uint64_t> starts = {0};
+  std::vector<uint32_t> indices;
+  for (Index i = 0; i < rows; ++i) {
+    for (Index j = random.Below(5); j < width; j += 1 + random.Below(2 * j + 2))
+      indices.push_back(j);
+    starts.push_back(indices.size());
+  }
+  const std::vector<double> ones(indices.size(), 1);
+  return {SparseBlock{static_cast<size_t>(width), starts, indices, ones}};
+}
+
+struct SolverCase {
+  const char* name;
+  LossKind loss;
+  Index classes;
+};
+
+class SmoothSolverTest : public testing::TestWithParam<SolverCase> {
+ protected:
+  Problem Pose(const std::vector<FeatureBlock>& blocks, Index rows, double l1_ratio = 0) {
+    Problem problem =
+        RandomProblem(random_, blocks, rows, GetParam().loss, GetParam().classes, watch_);
+    problem.l1_share = l1_ratio;
+    problem.l2_share = 1 - l1_ratio;
+    return problem;
+  }
+
+  Problem PoseSmall(double l1_ratio = 0) {
+    return Pose(RandomFeatures(random_, 400, 4).blocks, 400, l1_ratio);
+  }
+
+  RandomNumbers random_{5};
+  Watch watch_;
+};
+
+INSTANTIATE_TEST_SUITE_P(SmoothLosses, SmoothSolverTest,
+                         testing::Values(SolverCase{"Squared", LossKind::kSquared, 0},
+                                         SolverCase{"Logistic", LossKind::kLogistic, 0},
+                                         SolverCase{"Softmax", LossKind::kLogistic, 4},
+                                         SolverCase{"SquaredHinge", LossKind::kSquaredHinge, 0},
+                                         SolverCase{"Exponential", LossKind::kExponential, 0}),
+                         [](const auto& info) { return info.param.name; });
+
+TEST_P(SmoothSolverTest, MeetsTheOptimalityConditionsUnderEveryPenalty) {
+  for (const double l1_ratio : {0.0, 0.5, 1.0}) {
+    for (const double lambda : {0.0, 1e-5, 0.02}) {
+      const Problem problem = PoseSmall(l1_ratio);
+      const Fit fit = Fitter(problem).Solve(lambda);
+      EXPECT_TRUE(fit.converged) << fit.solver << " " << l1_ratio << " " << lambda;
+      EXPECT_LT(Violation(problem, lambda, fit.weights), 1e-6) << l1_ratio << " " << lambda;
+    }
+  }
+}
+
+TEST_P(SmoothSolverTest, SolvesAWideProblemWithoutAHessian) {
+  for (const double l1_ratio : {0.0, 1.0}) {
+    const Problem problem = Pose(WideWords(random_, 300, 3000), 300, l1_ratio);
+    ASSERT_FALSE(UsesHessian(problem, true));
+    const Fit fit = Fitter(problem).Solve(2e-3);
+    EXPECT_TRUE(fit.converged) << fit.solver;
+    EXPECT_LT(Violation(problem, 2e-3, fit.weights), 1e-6) << fit.solver;
+    // The lasso never needs more weights than there are scores.
+    EXPECT_EQ((fit.weights.array() != 0).count() <= 300 * problem.outputs(), l1_ratio == 1);
+  }
+}
+
+TEST_P(SmoothSolverTest, TheLassoHoldsEveryWeightAtZeroFromItsOwnLambdaOn) {
+  const Problem problem = PoseSmall(1);
+  const double edge = Fitter(problem).LambdaForZeroWeights();
+  EXPECT_TRUE(Fitter(problem).Solve(1.2 * edge).weights.topRows(16).isZero(0));
+  EXPECT_FALSE(Fitter(problem).Solve(0.8 * edge).weights.topRows(16).isZero(0));
+}
+
+TEST_P(SmoothSolverTest, LbfgsWithASampledHessianReachesNewtonsOptimum) {
+  const Problem problem = Pose({ColumnsOf(random_.Normal(3000, 12))}, 3000);
+  const Fit newton = Fitter(problem).Solve(1e-4);
+  const Vector targets = problem.targets;
+  const Penalty penalty = problem.PenaltyAt(1e-4);
+  const auto lbfgs = Lbfgs([](const Objective& objective, const Point& point) {
+    return SampledPreconditioner(objective, point, 200);
+  });
+  const Solution solution = Descend({problem.x, problem.loss(), targets, problem.weights, penalty},
+                                    0 * newton.weights, *lbfgs, {1e-8, 60});
+  EXPECT_TRUE(solution.converged);
+  EXPECT_NEAR(solution.objective, newton.objective, 1e-8 * newton.objective);
+}
+
+TEST_P(SmoothSolverTest, GradientDescentAndSgdReachTheirTolerance) {
+  for (const double l1_ratio : {0.0, 0.5}) {
+    Problem problem = PoseSmall(l1_ratio);
+    const double optimum = Fitter(problem).Solve(0.01).objective;
+    for (const SolverSpec& spec :
+         {SolverSpec{SolverKind::kGradientDescent, 1e-8}, SolverSpec{SolverKind::kSgd, 1e-3}}) {
+      problem.solver = spec;
+      const Fit fit = Fitter(problem).Solve(0.01);
+      EXPECT_TRUE(fit.converged) << fit.solver << " " << fit.measure;
+      EXPECT_NEAR(fit.objective, optimum, 1.2 * *spec.tolerance * optimum) << fit.solver;
+    }
+  }
+}
+
+TEST_P(SmoothSolverTest, SaysSoWhenItRunsOutOfIterations) {
+  Problem problem = PoseSmall();
+  problem.solver = {SolverKind::kGradientDescent, 1e-8, 2};
+  const Fit fit = Fitter(problem).Solve(1e-3);
+  EXPECT_FALSE(fit.converged);
+  EXPECT_EQ(fit.iterations, 2);
+  EXPECT_GT(fit.measure, 1e-8);
+}
+
+// The hinge has no gradient to check, but being convex it is optimal where no nearby point is
+// lower.
+TEST(HingeSolverTest, NoNearbyPointIsLower) {
+  RandomNumbers random(9);
+  Watch watch;
+  for (const bool wide : {false, true}) {
+    for (const auto& [lambda, l1_ratio] : {std::pair{0.0, 0.0}, {1e-4, 0}, {0.1, 0}, {0.01, 1}}) {
+      if (wide && lambda == 0) continue;
+      const auto blocks =
+          wide ? WideWords(random, 300, 3000) : RandomFeatures(random, 300, 4).blocks;
+      Problem problem = RandomProblem(random, blocks, 300, LossKind::kHinge, 0, watch);
+      problem.l1_share = l1_ratio;
+      problem.l2_share = 1 - l1_ratio;
+      const Fit fit = Fitter(problem).Solve(lambda);
+      SCOPED_TRACE(testing::Message() << wide << " " << lambda << " " << fit.iterations);
+      EXPECT_TRUE(fit.converged) << fit.measure;
+
+      const Vector targets = problem.targets;
+      const Penalty penalty = problem.PenaltyAt(lambda);
+      const Objective objective{problem.x, HingeLoss(), targets, problem.weights, penalty};
+      EXPECT_NEAR(objective.At(fit.weights).value, fit.objective, 1e-14);
+      for (Index j = 0; j < 40; ++j) {
+        Weights nearby = fit.weights;
+        nearby(j < 20 ? j % nearby.size() : nearby.size() - 1) += 1e-3 * random.Normal(1, 1)(0);
+        EXPECT_GT(objective.At(nearby).value, fit.objective * (1 - 1e-9));
+      }
+    }
+  }
+}
+
+TEST(LeastSquaresTest, CholeskyAndExactQrAgreeOnALargeProblemWithLevels) {
+  constexpr Index kRows = 12000;
+  RandomNumbers random(2);
+  std::vector<int32_t> codes(kRows);
+  for (int32_t& code : codes) code = static_cast<int32_t>(random.Below(20));
+  Watch watch;
+  const Problem problem =
+      RandomProblem(random, {ColumnsOf(random.Normal(kRows, 30)), CategoricalBlock{20, codes}},
+                    kRows, LossKind::kSquared, 0, watch);
+  const Vector none = Vector::Zero(problem.x.width());
+  LeastSquares solver(problem.x, problem.weights, problem.targets);
+  const Factorization quick = solver.Solve(none);
+  const Factorization exact = FactorExactly(problem.x, problem.weights, none, problem.targets);
+  ASSERT_FALSE(solver.used_qr());
+  EXPECT_EQ(quick.dependent, exact.dependent);
+  EXPECT_TRUE(quick.null_space.isApprox(exact.null_space, 1e-14));
+  EXPECT_TRUE(quick.solution.isApprox(exact.solution, 1e-14));
+  EXPECT_NEAR(quick.minimum[0], exact.minimum[0], 1e-13);
+  EXPECT_TRUE(Vector(quick.inverse_factor.rowwise().norm())
+                  .isApprox(exact.inverse_factor.rowwise().norm(), 1e-12));
+}
+
+TEST(LeastSquaresTest, ALargeIllConditionedProblemGoesToQr) {
+  constexpr Index kRows = 12000;
+  RandomNumbers random(2);
+  Matrix columns = (1000 * random.Normal(kRows, 50)).array().round();
+  columns.col(1) = columns.col(0) + 0x1p-30 * columns.col(1);
+  Watch watch;
+  const DesignMatrix x({ColumnsOf(columns)}, FirstRows(kRows), true, watch);
+  const Vector weights = Vector::Constant(kRows, 1.0 / kRows);
+  const Matrix y = 3 * columns.col(0) - 2 * columns.col(1);  // exact in doubles
+  LeastSquares solver(x, weights, y);
+  const Weights solution = solver.Solve(Vector::Zero(51)).solution;
+  EXPECT_TRUE(solver.used_qr());
+  EXPECT_NEAR(solution(0), 3, 1e-14);
+  EXPECT_NEAR(solution(1), -2, 1e-14);
+}
+
+TEST(LeaveOneOutTest, EqualsRefittingWithoutEachRow) {
+  constexpr Index kRows = 30;
+  RandomNumbers random(4);
+  Watch watch;
+  const Problem problem = RandomProblem(random, RandomFeatures(random, kRows, 2).blocks, kRows,
+                                        LossKind::kSquared, 0, watch);
+  const std::vector<double> lambdas = {100, 0.1, 1e-7};
+  const auto errors = LeaveOneOutErrors(problem, Fitter(problem).least_squares().gram(), lambdas);
+  for (size_t l = 0; l < lambdas.size(); ++l) {
+    double expected = 0;
+    for (Index i = 0; i < kRows; ++i) {
+      Vector weights = problem.weights;
+      weights[i] = 0;
+      const Weights w =
+          FactorExactly(problem.x, weights, problem.PenaltyAt(lambdas[l]).l2, problem.targets)
+              .solution;
+      expected += problem.weights[i] * std::pow(problem.x.Multiply(w)(i) - problem.targets(i), 2);
+    }
+    EXPECT_NEAR(errors[l].left_out.mean, expected, 1e-8 * expected);
+    EXPECT_LT(errors[l].training.mean, expected);
+  }
+}
+
+}  // namespace
+}  // namespace linserve

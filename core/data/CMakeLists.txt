@@ -1,2 +1,10 @@
-add_library(linserve_data INTERFACE)
-target_link_libraries(linserve_data INTERFACE linserve_base)
+linserve_library(linserve_data
+  SOURCES
+    binding.cc
+    conversion.cc
+    levels.cc
+    spelling.cc
+    string_typing.cc
+    table.cc
+  PUBLIC linserve_base
+  PRIVATE absl::flat_hash_map absl::strings absl::time)

@@ -36,6 +36,7 @@ struct InputColumn {
   bool sparse = false;          // vectors
   size_t level_count = 0;       // categories
   bool numeric_levels = false;  // categories
+  bool operand_only = false;    // in training: it feeds derived columns and is no feature itself
 };
 
 // The columns that a model needs, in training order.

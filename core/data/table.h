@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -52,6 +53,9 @@ using Cells = std::variant<Numbers, Integers, Strings, DenseVectors, SparseVecto
 struct Column {
   std::string name;
   Cells cells;
+  // Set by training, to spare later readers a pass, once it knows that every number is finite: the
+  // mean of the column, or of each element of its vectors.
+  Buffer<double> complete_means;
 };
 
 // Immutable, named, typed columns of one length. Copies share their cells.
@@ -74,8 +78,13 @@ class Table {
   // `count` rows from `first` on, sharing this table's cells.
   Table Slice(size_t first, size_t count) const;
 
+  // The same rows with other columns, which the caller vouches for.
+  Table WithColumns(std::vector<Column> columns) const;
+
  private:
   std::vector<Column> columns_;
+  // The hash of each name with its column's position, sorted. Only Create fills it.
+  std::vector<std::pair<size_t, size_t>> index_;
   size_t rows_ = 0;
   size_t first_row_ = 0;
 };

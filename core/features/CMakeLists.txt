@@ -1,2 +1,25 @@
-add_library(linserve_features INTERFACE)
-target_link_libraries(linserve_features INTERFACE linserve_data linserve_linalg)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+# Snowball ships no package file.
+find_path(STEMMER_INCLUDE_DIR libstemmer.h REQUIRED)
+find_library(STEMMER_LIBRARY stemmer REQUIRED)
+
+linserve_library(linserve_features
+  SOURCES
+    bag_of_words.cc
+    derived.cc
+    feature_map.cc
+    feature_set.cc
+    fit_features.cc
+    gaussian.cc
+    means.cc
+    numbers.cc
+    one_hot.cc
+    polynomial.cc
+    timestamp.cc
+    tokenizer.cc
+    vectors.cc
+    vocabulary.cc
+    word_vectors.cc
+  PUBLIC linserve_data linserve_linalg
+  PRIVATE absl::flat_hash_map absl::strings PkgConfig::utf8proc ${STEMMER_LIBRARY})
+target_include_directories(linserve_features SYSTEM PRIVATE ${STEMMER_INCLUDE_DIR})

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,9 +16,16 @@
 
 namespace linserve {
 
+struct FeatureState;
+
 // Every fitted feature map of a model, side by side. Immutable, and cheap to copy.
 class FeatureSet {
  public:
+  FeatureSet();
+  // State from outside must pass Check before any other call.
+  explicit FeatureSet(FeatureState state);
+  const FeatureState& state() const { return *state_; }
+
   size_t width() const;
   std::vector<std::string> Names() const;
   // For each feature, the positions in the schema of the columns that it is computed from.
@@ -27,10 +35,15 @@ class FeatureSet {
 
   // The features of every row of `inputs`. Each depends on its own row alone. Unseen levels and
   // unexpected missing cells go to `warnings`, unless it is null. `precise` fills DenseBlock::low.
+  // `inputs` holds the schema's columns, as BindInputs gives them.
   absl::StatusOr<std::vector<FeatureBlock>> Build(const Table& inputs, bool precise,
-                                                  Warnings* warnings) const;
+                                                  Warnings* warnings,
+                                                  UnseenLevels unseen = UnseenLevels::kWarn) const;
   // What Build will allocate for these inputs, roughly and not far too low.
   size_t BuildBytes(const Table& inputs, bool precise) const;
+
+ private:
+  std::shared_ptr<const FeatureState> state_;
 };
 
 // Fits the maps of a resolved spec, in which each has one degree or count. A weight of 2 equals a

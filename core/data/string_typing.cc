@@ -1,0 +1,77 @@
+#include "core/data/string_typing.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <absl/strings/ascii.h>
+
+#include "core/data/spelling.h"
+
+namespace linserve {
+namespace {
+
+// Phrases such as "Electronic check" are levels while they are few, short and repeated.
+constexpr size_t kMostPhraseLevels = 100;
+constexpr double kWordsInSentence = 4;
+// In fewer cells than this, levels may all differ by chance.
+constexpr double kFewestIdentifiers = 10;
+constexpr double kDistinctShareOfIdentifiers = 0.9;
+
+// A leading zero marks a code, such as a postcode, rather than a quantity.
+bool IsPlainNumber(std::string_view text) {
+  if (text.size() > 1 && text[0] == '0' && absl::ascii_isdigit(text[1])) return false;
+  const std::optional<double> value = ParseNumber(text);
+  return value && std::isfinite(*value);
+}
+
+size_t SpacedWordCount(std::string_view text) {
+  size_t words = 0;
+  bool in_word = false;
+  for (const char letter : text) {
+    const bool is_space = absl::ascii_isspace(letter);
+    words += !is_space && !in_word;
+    in_word = !is_space;
+  }
+  return words;
+}
+
+}  // namespace
+
+StringKind JudgeStrings(const Levels& levels) {
+  double cells = 0, distinct = 0, numbers = 0, phrases = 0, words = 0;
+  bool all_times = true;
+  for (size_t i = 0; i < levels.names.size(); ++i) {
+    const std::string_view name = levels.names[i];
+    const size_t word_count = SpacedWordCount(name);
+    if (word_count == 0) continue;
+    const double count = levels.counts[i];
+    cells += count;
+    distinct += 1;
+    words += count * word_count;
+    if (word_count > 1) phrases += count;
+    if (IsPlainNumber(name)) numbers += count;
+    all_times = all_times && ParseTimestamp(name);
+  }
+  if (cells == 0) return StringKind::kCategory;
+  if (numbers > cells / 2) return StringKind::kMostlyNumbers;
+  if (all_times) return StringKind::kTimestamp;
+  if (phrases > cells / 2) {
+    const bool free =
+        distinct > cells / 2 || distinct > kMostPhraseLevels || words >= kWordsInSentence * cells;
+    return free ? StringKind::kText : StringKind::kCategory;
+  }
+  const bool unique = cells >= kFewestIdentifiers && distinct > kDistinctShareOfIdentifiers * cells;
+  return unique ? StringKind::kIdentifier : StringKind::kCategory;
+}
+
+std::optional<size_t> FirstOddRow(const Strings& cells, const Levels& levels) {
+  for (size_t row = 0; row < cells.codes.size(); ++row) {
+    const int32_t level = levels.Of(cells.codes[row]);
+    if (level >= 0 && !IsBlank(levels.names[level]) && !IsPlainNumber(levels.names[level])) {
+      return row;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace linserve

@@ -1,0 +1,156 @@
+#include "core/features/bag_of_words.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "core/data/spelling.h"
+#include "core/linalg/parallel.h"
+
+namespace linserve {
+namespace {
+
+struct TermTally {
+  double weight = 0;  // of the rows that hold the term
+  size_t last_row = static_cast<size_t>(-1);
+};
+
+// The entries of a run of rows.
+struct TermRows {
+  std::vector<uint64_t> ends;
+  std::vector<uint32_t> indices;
+  std::vector<double> values;
+};
+
+void WeighTerms(const BagOfWordsMap& map, std::span<const uint32_t> terms,
+                std::span<double> counts) {
+  if (map.weighting == TermWeighting::kCounts) return;
+  double total = 0;
+  if (map.weighting == TermWeighting::kNormalized) {
+    total = std::accumulate(counts.begin(), counts.end(), 0.0);
+  } else {
+    for (size_t i = 0; i < counts.size(); ++i) counts[i] *= map.idfs[terms[i]];
+    total = std::sqrt(std::inner_product(counts.begin(), counts.end(), counts.begin(), 0.0));
+  }
+  for (double& count : counts) count /= total;
+}
+
+TermRows CountTerms(const BagOfWordsMap& map, const Strings& cells, size_t begin, size_t end) {
+  Tokenizer tokenizer(map.ngrams, map.stemmer);
+  TermRows rows;
+  std::vector<uint32_t> found;
+  for (size_t row = begin; row < end; ++row) {
+    found.clear();
+    if (cells.codes[row] >= 0) {
+      tokenizer.ForEachTerm(cells.dictionary[cells.codes[row]], [&](std::string_view term) {
+        if (const int32_t index = map.terms.Find(term); index >= 0) found.push_back(index);
+      });
+    }
+    std::ranges::sort(found);
+    const size_t first = rows.indices.size();
+    for (size_t i = 0; i < found.size(); ++i) {
+      if (i == 0 || found[i] != found[i - 1]) {
+        rows.indices.push_back(found[i]);
+        rows.values.push_back(0);
+      }
+      rows.values.back() += 1;
+    }
+    WeighTerms(map, std::span(rows.indices).subspan(first), std::span(rows.values).subspan(first));
+    rows.ends.push_back(rows.indices.size());
+  }
+  return rows;
+}
+
+SparseBlock JoinTermRows(std::vector<TermRows> runs, size_t width) {
+  size_t entries = 0;
+  for (const TermRows& run : runs) entries += run.indices.size();
+  TermRows all{.ends = {0}};
+  all.indices.reserve(entries);
+  all.values.reserve(entries);
+  for (TermRows& run : runs) {
+    for (const uint64_t end : run.ends) all.ends.push_back(all.indices.size() + end);
+    all.indices.insert(all.indices.end(), run.indices.begin(), run.indices.end());
+    all.values.insert(all.values.end(), run.values.begin(), run.values.end());
+    run = {};
+  }
+  return {width, std::move(all.ends), std::move(all.indices), std::move(all.values)};
+}
+
+}  // namespace
+
+absl::StatusOr<BagOfWordsMap> FitBagOfWords(const MapInputs& inputs, size_t column,
+                                            const BagOfWordsSpec& spec,
+                                            std::span<const double> weights, size_t most_terms) {
+  BagOfWordsMap map{.column = column, .ngrams = spec.ngrams.value_or(1), .stemmer = spec.stemmer};
+  if (spec.weighting != TermWeighting::kUnspecified) map.weighting = spec.weighting;
+  const auto& cells = std::get<Strings>(inputs.column(column).cells);
+  Tokenizer tokenizer(map.ngrams, map.stemmer);
+  absl::flat_hash_map<std::string, TermTally> tallies;
+  for (size_t row = 0; row < weights.size(); ++row) {
+    if (weights[row] == 0 || cells.codes[row] < 0) continue;
+    tokenizer.ForEachTerm(cells.dictionary[cells.codes[row]], [&](std::string_view term) {
+      TermTally& tally = tallies[absl::string_view(term.data(), term.size())];
+      if (tally.last_row != row) tally = {tally.weight + weights[row], row};
+    });
+    if (tallies.size() > most_terms) {
+      return ResourceExhausted(
+          "column {} gives at least {} features, which is over the limit (--max-features); "
+          "use shorter n-grams",
+          Quoted(inputs.names[column]), tallies.size());
+    }
+  }
+  std::vector<std::string> terms;
+  terms.reserve(tallies.size());
+  for (const auto& entry : tallies) terms.push_back(entry.first);
+  std::ranges::sort(terms);
+  if (map.weighting == TermWeighting::kTfIdf) {
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (const std::string& term : terms) {
+      map.idfs.push_back(std::log((1 + total) / (1 + tallies[term].weight)) + 1);
+    }
+  }
+  map.terms = Vocabulary(std::move(terms));
+  return map;
+}
+
+FeatureLabel BagOfWordsMap::Label(size_t j, ColumnNames names) const {
+  return {names[column] + ":" + terms.entries()[j], {column}};
+}
+
+bool BagOfWordsMap::Suits(const Schema& columns) const {
+  // ln((1 + S) / (1 + df)) + 1 lies in this range for any finite weights.
+  const auto is_idf = [](double idf) { return idf >= 0.5 && idf <= 1000; };
+  return HasType(columns, column, ColumnType::kText) && tokenizer_version == kTokenizerVersion &&
+         ngrams >= 1 && ngrams <= kMaxNgrams && (stemmer.empty() || IsStemmer(stemmer)) &&
+         weighting >= TermWeighting::kCounts && weighting <= TermWeighting::kTfIdf && width() > 0 &&
+         idfs.size() == (weighting == TermWeighting::kTfIdf ? width() : 0) &&
+         std::ranges::all_of(idfs, is_idf);
+}
+
+size_t BagOfWordsMap::Bytes(const MapInputs& inputs) const {
+  constexpr size_t kBytesInShortWord = 3;
+  const auto& cells = std::get<Strings>(inputs.column(column).cells);
+  size_t entries = 0;
+  for (const int32_t code : cells.codes) {
+    if (code < 0) continue;
+    entries += std::min(width(), (cells.dictionary[code].size() / kBytesInShortWord + 1) * ngrams);
+  }
+  return entries * (sizeof(uint32_t) + sizeof(double)) + inputs.rows() * sizeof(uint64_t);
+}
+
+absl::Status BagOfWordsMap::Build(const MapInputs& inputs,
+                                  std::vector<FeatureBlock>& blocks) const {
+  constexpr size_t kRowsInRun = 1024;
+  const auto& cells = std::get<Strings>(inputs.column(column).cells);
+  std::vector<TermRows> runs((inputs.rows() + kRowsInRun - 1) / kRowsInRun);
+  ParallelFor(runs.size(), [&](size_t run) {
+    const size_t begin = run * kRowsInRun;
+    runs[run] = CountTerms(*this, cells, begin, std::min(begin + kRowsInRun, inputs.rows()));
+  });
+  blocks.emplace_back(JoinTermRows(std::move(runs), width()));
+  return absl::OkStatus();
+}
+
+}  // namespace linserve

@@ -1,0 +1,35 @@
+#include "core/features/feature_map.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/data/spelling.h"
+#include "core/linalg/parallel.h"
+
+namespace linserve {
+
+absl::Status MapInputs::ReportUnseen(size_t position, const std::string& finding,
+                                     const std::string& treatment) const {
+  if (warnings == nullptr) return absl::OkStatus();
+  const std::string cause = fmt::format("column {} has {}", Quoted(names[position]), finding);
+  if (unseen == UnseenLevels::kRefuse) {
+    return InvalidArgument("{}; the model was trained to refuse unseen levels", cause);
+  }
+  warnings->push_back({WarningReason::kUnseenLevel, cause + "; " + treatment, {names[position]}});
+  return absl::OkStatus();
+}
+
+bool HasType(const Schema& columns, size_t position, ColumnType type) {
+  return position < columns.size() && columns[position].type == type;
+}
+
+bool AllFinite(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+void ForRowRuns(size_t rows, size_t work_per_row, absl::FunctionRef<void(size_t, size_t)> body) {
+  const size_t runs = std::min(rows, PartCount(static_cast<double>(rows) * work_per_row, 0));
+  ParallelFor(runs, [&](size_t run) { body(rows * run / runs, rows * (run + 1) / runs); });
+}
+
+}  // namespace linserve

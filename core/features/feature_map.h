@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+
+#include "core/base/status.h"
+#include "core/base/warning.h"
+#include "core/data/schema.h"
+#include "core/data/table.h"
+#include "core/linalg/feature_block.h"
+
+// A feature map is a struct of fitted state with these members:
+//
+//     size_t width() const;
+//     // What its j-th feature is called and which columns it reads.
+//     FeatureLabel Label(size_t j, ColumnNames names) const;
+//     // Whether the state is sound and suits the columns.
+//     bool Suits(const Schema& columns) const;
+//     // What Build allocates.
+//     size_t Bytes(const MapInputs& inputs) const;
+//     // Appends blocks, `width` wide in all.
+//     absl::Status Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const;
+//
+// It knows columns by position: the schema's first, then the derived ones.
+
+namespace linserve {
+
+using ColumnNames = std::span<const std::string>;
+
+struct FeatureLabel {
+  std::string name;
+  std::vector<size_t> columns;
+};
+
+// The rows that maps turn into features.
+struct MapInputs {
+  const Table& table;
+  ColumnNames names;
+  std::vector<Column> derived;
+  bool precise = false;
+  Warnings* warnings = nullptr;
+  UnseenLevels unseen = UnseenLevels::kWarn;
+
+  size_t rows() const { return table.rows(); }
+  // What a message calls the row.
+  size_t RowNumber(size_t row) const { return table.first_row() + row + 1; }
+  const Column& column(size_t position) const {
+    const size_t inputs = table.columns().size();
+    return position < inputs ? table.columns()[position] : derived[position - inputs];
+  }
+
+  // Warns of or refuses what training never saw in a column, as `unseen` says.
+  absl::Status ReportUnseen(size_t position, const std::string& finding,
+                            const std::string& treatment) const;
+};
+
+bool HasType(const Schema& columns, size_t position, ColumnType type);
+bool AllFinite(std::span<const double> values);
+
+// Calls body(begin, end) on runs of rows that cover them all, in parallel where `work_per_row`
+// multiplications make it worth while.
+void ForRowRuns(size_t rows, size_t work_per_row, absl::FunctionRef<void(size_t, size_t)> body);
+
+}  // namespace linserve

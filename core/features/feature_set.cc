@@ -1,0 +1,140 @@
+#include "core/features/feature_set.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/data/conversion.h"
+#include "core/data/spelling.h"
+#include "core/features/feature_state.h"
+
+namespace linserve {
+namespace {
+
+void ForEachLabel(const FeatureState& state, absl::FunctionRef<void(FeatureLabel)> use) {
+  for (const FeatureMap& map : state.maps) {
+    std::visit(
+        [&](const auto& kind) {
+          for (size_t j = 0; j < kind.width(); ++j) use(kind.Label(j, state.columns));
+        },
+        map);
+  }
+}
+
+// The union of the input columns behind `columns`.
+std::vector<size_t> InputsBehind(std::span<const size_t> columns,
+                                 const std::vector<std::vector<size_t>>& behind) {
+  std::vector<size_t> inputs;
+  for (const size_t column : columns) {
+    inputs.insert(inputs.end(), behind[column].begin(), behind[column].end());
+  }
+  std::ranges::sort(inputs);
+  inputs.erase(std::unique(inputs.begin(), inputs.end()), inputs.end());
+  return inputs;
+}
+
+void WarnOfMissingCell(const MapInputs& inputs, size_t position) {
+  const Column& column = inputs.column(position);
+  for (size_t row = 0; row < inputs.rows(); ++row) {
+    if (!IsMissing(column.cells, row)) continue;
+    inputs.warnings->push_back(
+        {WarningReason::kMissingValue,
+         fmt::format(
+             "column {} was complete in training but has missing cells (first in row {}); "
+             "they are scored as {}",
+             Quoted(column.name), inputs.RowNumber(row),
+             std::holds_alternative<Strings>(column.cells) ? "no level" : "the training mean"),
+         {column.name}});
+    return;
+  }
+}
+
+}  // namespace
+
+FeatureSet::FeatureSet() : FeatureSet(FeatureState()) {}
+
+FeatureSet::FeatureSet(FeatureState state)
+    : state_(std::make_shared<const FeatureState>(std::move(state))) {}
+
+size_t FeatureSet::width() const {
+  size_t width = 0;
+  for (const FeatureMap& map : state_->maps) width += WidthOf(map);
+  return width;
+}
+
+std::vector<std::string> FeatureSet::Names() const {
+  std::vector<std::string> names;
+  names.reserve(width());
+  ForEachLabel(*state_, [&](FeatureLabel label) { names.push_back(std::move(label.name)); });
+  return names;
+}
+
+std::vector<std::vector<size_t>> FeatureSet::Sources() const {
+  std::vector<std::vector<size_t>> behind;
+  for (size_t i = 0; i + state_->derivations.size() < state_->columns.size(); ++i) {
+    behind.push_back({i});
+  }
+  for (const Derivation& derivation : state_->derivations) {
+    behind.push_back(InputsBehind({{derivation.left, derivation.right}}, behind));
+  }
+  std::vector<std::vector<size_t>> sources;
+  sources.reserve(width());
+  ForEachLabel(*state_, [&](const FeatureLabel& label) {
+    sources.push_back(InputsBehind(label.columns, behind));
+  });
+  return sources;
+}
+
+absl::Status FeatureSet::Check(const Schema& schema) const {
+  const FeatureState& state = *state_;
+  if (state.columns.size() != schema.size() + state.derivations.size() ||
+      !std::ranges::equal(schema, std::span(state.columns).first(schema.size()), {},
+                          &InputColumn::name)) {
+    return InvalidArgument("the model's features do not name the columns of its schema");
+  }
+  Schema columns = schema;
+  for (const Derivation& derivation : state.derivations) {
+    if (!derivation.Suits(columns)) {
+      return InvalidArgument("the model's derived column {} is damaged",
+                             Quoted(state.columns[columns.size()]));
+    }
+    columns.push_back({.type = ColumnType::kNumber});
+  }
+  if (std::ranges::any_of(state.complete, [&](size_t c) { return c >= columns.size(); })) {
+    return InvalidArgument("the model's features refer to a column that it lacks");
+  }
+  for (size_t i = 0; i < state.maps.size(); ++i) {
+    if (!std::visit([&](const auto& map) { return map.Suits(columns); }, state.maps[i])) {
+      return InvalidArgument("the model's feature map {} is damaged", i + 1);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<FeatureBlock>> FeatureSet::Build(const Table& inputs, bool precise,
+                                                            Warnings* warnings,
+                                                            UnseenLevels unseen) const {
+  MapInputs rows{inputs, state_->columns, {}, precise, warnings, unseen};
+  for (const Derivation& derivation : state_->derivations) {
+    RETURN_IF_ERROR(Derive(derivation, rows));
+  }
+  if (warnings != nullptr) {
+    for (const size_t column : state_->complete) WarnOfMissingCell(rows, column);
+  }
+  std::vector<FeatureBlock> blocks;
+  blocks.reserve(state_->maps.size());
+  for (const FeatureMap& map : state_->maps) {
+    RETURN_IF_ERROR(std::visit([&](const auto& kind) { return kind.Build(rows, blocks); }, map));
+  }
+  return blocks;
+}
+
+size_t FeatureSet::BuildBytes(const Table& inputs, bool precise) const {
+  const MapInputs rows{inputs, state_->columns, {}, precise};
+  size_t bytes = state_->derivations.size() * inputs.rows() * sizeof(double);
+  for (const FeatureMap& map : state_->maps) {
+    bytes += std::visit([&](const auto& kind) { return kind.Bytes(rows); }, map);
+  }
+  return bytes;
+}
+
+}  // namespace linserve

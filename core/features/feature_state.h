@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/features/bag_of_words.h"
+#include "core/features/derived.h"
+#include "core/features/gaussian.h"
+#include "core/features/numbers.h"
+#include "core/features/one_hot.h"
+#include "core/features/polynomial.h"
+#include "core/features/timestamp.h"
+#include "core/features/vectors.h"
+#include "core/features/word_vectors.h"
+
+namespace linserve {
+
+using FeatureMap =
+    std::variant<NumberMap, MissingMap, OneHotMap, PolynomialMap, GaussianMap, BagOfWordsMap,
+                 WordVectorMap, TimestampMap, DenseVectorMap, SparseVectorMap>;
+
+// All that a FeatureSet has learnt, and all that must be stored of it.
+struct FeatureState {
+  std::vector<std::string> columns;  // the schema's names, then those of the derived columns
+  std::vector<Derivation> derivations;
+  std::vector<size_t> complete;  // the columns where a missing cell is unexpected
+  std::vector<FeatureMap> maps;
+};
+
+inline size_t WidthOf(const FeatureMap& map) {
+  return std::visit([](const auto& kind) { return kind.width(); }, map);
+}
+
+}  // namespace linserve

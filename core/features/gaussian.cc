@@ -1,0 +1,76 @@
+#include "core/features/gaussian.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/features/means.h"
+
+namespace linserve {
+
+std::vector<GaussianCenter> EvenCenters(const Numbers& cells, std::span<const double> weights,
+                                        size_t count) {
+  constexpr double kLargest = std::numeric_limits<double>::max();
+  double least = kLargest;
+  double most = -kLargest;
+  for (size_t row = 0; row < weights.size(); ++row) {
+    if (weights[row] == 0 || std::isnan(cells.values[row])) continue;
+    least = std::min(least, cells.values[row]);
+    most = std::max(most, cells.values[row]);
+  }
+  if (least > most) least = most = 0;
+  const double width = std::min(most - least, kLargest) / static_cast<double>(count);
+  std::vector<GaussianCenter> centers(count);
+  for (size_t j = 0; j < count; ++j) {
+    const double along = count == 1 ? 0.5 : static_cast<double>(j) / static_cast<double>(count - 1);
+    centers[j] = {{std::lerp(least, most, along)}, width > 0 ? width : 1};
+  }
+  return centers;
+}
+
+FeatureLabel GaussianMap::Label(size_t j, ColumnNames names) const {
+  std::string name = "gaussian(";
+  for (size_t i = 0; i < columns.size(); ++i) {
+    name += fmt::format("{}={} ", names[columns[i]], centers[j].position[i]);
+  }
+  return {name + fmt::format("width={})", centers[j].width), columns};
+}
+
+bool GaussianMap::Suits(const Schema& schema) const {
+  const auto is_number = [&](size_t c) { return HasType(schema, c, ColumnType::kNumber); };
+  const auto is_sound = [&](const GaussianCenter& center) {
+    return center.position.size() == columns.size() && AllFinite(center.position) &&
+           center.width > 0 && std::isfinite(center.width);
+  };
+  return !columns.empty() && !centers.empty() && means.size() == columns.size() &&
+         AllFinite(means) && std::ranges::all_of(columns, is_number) &&
+         std::ranges::all_of(centers, is_sound);
+}
+
+size_t GaussianMap::Bytes(const MapInputs& inputs) const {
+  return inputs.rows() * width() * sizeof(double);
+}
+
+absl::Status GaussianMap::Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const {
+  std::vector<Buffer<double>> coordinates(columns.size());
+  for (size_t i = 0; i < columns.size(); ++i) {
+    coordinates[i] = FilledNumbers(inputs.column(columns[i]), means[i]);
+  }
+  std::vector<double> values(inputs.rows() * width());
+  ForRowRuns(inputs.rows(), width() * (20 + columns.size()), [&](size_t begin, size_t end) {
+    for (size_t j = 0; j < width(); ++j) {
+      for (size_t row = begin; row < end; ++row) {
+        double squared = 0;
+        for (size_t i = 0; i < columns.size(); ++i) {
+          const double gap = (coordinates[i][row] - centers[j].position[i]) / centers[j].width;
+          squared += gap * gap;
+        }
+        values[j * inputs.rows() + row] = std::exp(-squared);
+      }
+    }
+  });
+  blocks.emplace_back(DenseBlock{.width = width(), .doubles = std::move(values)});
+  return absl::OkStatus();
+}
+
+}  // namespace linserve

@@ -1,0 +1,67 @@
+#include "core/features/one_hot.h"
+
+#include <algorithm>
+
+#include "core/data/levels.h"
+#include "core/data/spelling.h"
+
+namespace linserve {
+namespace {
+
+absl::Status ReportUnseenLevels(const MapInputs& inputs, size_t column, const Strings& cells,
+                                std::span<const int32_t> levels) {
+  constexpr size_t kMostNamed = 5;
+  std::vector<std::string> unseen;
+  size_t first = 0;
+  for (size_t row = 0; row < levels.size() && unseen.size() < kMostNamed; ++row) {
+    if (levels[row] >= 0 || cells.codes[row] < 0) continue;
+    if (unseen.empty()) first = row;
+    const std::string& name = cells.dictionary[cells.codes[row]];
+    if (std::ranges::find(unseen, name) == unseen.end()) unseen.push_back(name);
+  }
+  if (unseen.empty()) return absl::OkStatus();
+  const std::string which = unseen.size() == 1 ? "a level that training never saw,"
+                                               : "levels that training never saw, such as";
+  return inputs.ReportUnseen(
+      column,
+      fmt::format("{} {} (first in row {})", which, QuotedList(unseen), inputs.RowNumber(first)),
+      "such cells are scored as no level");
+}
+
+}  // namespace
+
+OneHotMap FitOneHot(const MapInputs& inputs, size_t column, bool numeric,
+                    std::span<const double> weights) {
+  const Levels levels =
+      SortedLevels(std::get<Strings>(inputs.column(column).cells), weights, numeric);
+  return {column, Vocabulary(std::vector<std::string>(levels.names.begin(), levels.names.end())),
+          levels.has_missing};
+}
+
+FeatureLabel OneHotMap::Label(size_t j, ColumnNames names) const {
+  return {names[column] + "=" + (j < levels.size() ? levels.entries()[j] : "(missing)"), {column}};
+}
+
+bool OneHotMap::Suits(const Schema& columns) const {
+  return HasType(columns, column, ColumnType::kCategory) && width() > 0;
+}
+
+size_t OneHotMap::Bytes(const MapInputs& inputs) const { return inputs.rows() * sizeof(int32_t); }
+
+absl::Status OneHotMap::Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const {
+  const auto& cells = std::get<Strings>(inputs.column(column).cells);
+  constexpr int32_t kNotLookedUp = -2;
+  std::vector<int32_t> by_code(cells.dictionary.size() + 1, kNotLookedUp);
+  by_code[0] = missing_level ? static_cast<int32_t>(levels.size()) : -1;
+  std::vector<int32_t> codes(inputs.rows());
+  for (size_t row = 0; row < codes.size(); ++row) {
+    int32_t& level = by_code[cells.codes[row] + 1];
+    if (level == kNotLookedUp) level = levels.Find(cells.dictionary[cells.codes[row]]);
+    codes[row] = level;
+  }
+  if (inputs.warnings != nullptr) RETURN_IF_ERROR(ReportUnseenLevels(inputs, column, cells, codes));
+  blocks.emplace_back(CategoricalBlock{width(), std::move(codes)});
+  return absl::OkStatus();
+}
+
+}  // namespace linserve

@@ -1,0 +1,101 @@
+#include "core/features/polynomial.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/data/spelling.h"
+#include "core/features/means.h"
+#include "core/linalg/double_double.h"
+
+namespace linserve {
+
+double MonomialCount(size_t columns, uint32_t degree) {
+  double count = 1;  // (columns + degree) choose degree, which includes the constant
+  for (uint32_t k = 1; k <= degree; ++k) count = count * static_cast<double>(columns + k) / k;
+  return count - 1;
+}
+
+std::vector<Monomial> AllMonomials(size_t columns, uint32_t degree) {
+  std::vector<Monomial> terms;
+  terms.reserve(static_cast<size_t>(MonomialCount(columns, degree)));
+  for (uint32_t factor = 0; factor < columns; ++factor) terms.push_back({-1, factor});
+  size_t parent = 0;
+  for (uint32_t power = 2; power <= degree; ++power) {
+    for (const size_t end = terms.size(); parent < end; ++parent) {
+      for (uint32_t factor = terms[parent].factor; factor < columns; ++factor) {
+        terms.push_back({static_cast<int32_t>(parent), factor});
+      }
+    }
+  }
+  return terms;
+}
+
+FeatureLabel PolynomialMap::Label(size_t j, ColumnNames names) const {
+  std::map<uint32_t, int> powers;
+  for (auto term = static_cast<int32_t>(j); term >= 0; term = terms[term].parent) {
+    ++powers[terms[term].factor];
+  }
+  FeatureLabel label;
+  for (const auto& [factor, power] : powers) {
+    if (!label.columns.empty()) label.name += '*';
+    label.name += names[columns[factor]];
+    if (power > 1) label.name += fmt::format("^{}", power);
+    label.columns.push_back(columns[factor]);
+  }
+  return label;
+}
+
+bool PolynomialMap::Suits(const Schema& schema) const {
+  std::vector<uint8_t> degrees;
+  for (const Monomial& term : terms) {
+    if (term.factor >= columns.size() || term.parent < -1 || term.parent >= std::ssize(degrees)) {
+      return false;
+    }
+    degrees.push_back(term.parent < 0 ? 1 : degrees[term.parent] + 1);
+    if (degrees.back() > kMaxDegree) return false;
+  }
+  const auto is_number = [&](size_t c) { return HasType(schema, c, ColumnType::kNumber); };
+  return !terms.empty() && means.size() == columns.size() && AllFinite(means) &&
+         std::ranges::all_of(columns, is_number);
+}
+
+size_t PolynomialMap::Bytes(const MapInputs& inputs) const {
+  return inputs.rows() * width() * sizeof(double) * (inputs.precise ? 2 : 1);
+}
+
+absl::Status PolynomialMap::Build(const MapInputs& inputs,
+                                  std::vector<FeatureBlock>& blocks) const {
+  std::vector<Buffer<double>> factors(columns.size());
+  for (size_t i = 0; i < columns.size(); ++i) {
+    factors[i] = FilledNumbers(inputs.column(columns[i]), means[i]);
+  }
+  std::vector<double> high(inputs.rows() * width());
+  std::vector<double> low(inputs.precise ? high.size() : 0);
+  ForRowRuns(inputs.rows(), 10 * width(), [&](size_t begin, size_t end) {
+    std::vector<DoubleDouble> values(width());
+    for (size_t row = begin; row < end; ++row) {
+      for (size_t j = 0; j < width(); ++j) {
+        const DoubleDouble factor{factors[terms[j].factor][row]};
+        values[j] = terms[j].parent < 0 ? factor : values[terms[j].parent] * factor;
+        high[row * width() + j] = values[j].hi;
+        if (inputs.precise) low[row * width() + j] = values[j].lo;
+      }
+    }
+  });
+  const auto overflow = std::ranges::find_if(high, [](double x) { return !std::isfinite(x); });
+  if (overflow != high.end()) {
+    const size_t at = overflow - high.begin();
+    return InvalidArgument(
+        "feature {} overflows in row {}; rescale its columns or lower the degree",
+        Quoted(Label(at % width(), inputs.names).name), inputs.RowNumber(at / width()));
+  }
+  blocks.emplace_back(DenseBlock{.width = width(),
+                                 .doubles = std::move(high),
+                                 .row_major = true,
+                                 .low = std::move(low),
+                                 .standardized = true});
+  return absl::OkStatus();
+}
+
+}  // namespace linserve

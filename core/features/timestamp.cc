@@ -1,0 +1,136 @@
+#include "core/features/timestamp.h"
+
+#include <algorithm>
+#include <array>
+#include <bitset>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "core/data/conversion.h"
+
+namespace linserve {
+namespace {
+
+constexpr int64_t kMicrosInDay = 86'400'000'000;
+
+struct CalendarCycle {
+  const char* name;
+  int64_t period;
+  size_t parts;  // hours, days or months
+  size_t most_harmonics;
+};
+
+constexpr std::array<CalendarCycle, 3> kCalendarCycles = {{
+    {"day", kMicrosInDay, 24, 4},
+    {"week", 7 * kMicrosInDay, 7, 3},
+    {"year", kMicrosInDay / 10'000 * 3'652'425, 12, 3},
+}};
+
+const CalendarCycle* CycleOf(const Wave& wave) {
+  const auto* cycle = std::ranges::find(kCalendarCycles, wave.period, &CalendarCycle::period);
+  return cycle == kCalendarCycles.end() ? nullptr : cycle;
+}
+
+// From 0 to 1.
+double CyclePhase(int64_t time, int64_t period) {
+  return static_cast<double>((time % period + period) % period) / static_cast<double>(period);
+}
+
+// Gives use(j, value) each feature of a time.
+template <typename Use>
+void ForTimeFeatures(int64_t time, std::span<const Wave> waves, const Use& use) {
+  use(0, static_cast<double>(time) / kMicrosInDay);
+  for (size_t i = 0; i < waves.size(); ++i) {
+    const double angle =
+        2 * std::numbers::pi * waves[i].harmonic * CyclePhase(time, waves[i].period);
+    use(1 + 2 * i, std::sin(angle));
+    use(2 + 2 * i, std::cos(angle));
+  }
+}
+
+std::vector<Wave> SpannedWaves(std::span<const int64_t> times) {
+  const auto [first, last] = std::ranges::minmax(times);
+  const double span = static_cast<double>(last) - static_cast<double>(first);
+  std::vector<Wave> waves;
+  for (const CalendarCycle& cycle : kCalendarCycles) {
+    // A full cycle of hours, days or months ends one part short of the period.
+    if (span < static_cast<double>(cycle.period) * (1 - 1.1 / cycle.parts)) continue;
+    std::bitset<24> seen;
+    for (const int64_t time : times) {
+      seen.set(std::lround(CyclePhase(time, cycle.period) * cycle.parts) % cycle.parts);
+    }
+    // With the intercept, h harmonics need 2h + 1 distinct phases.
+    const size_t harmonics = std::min(cycle.most_harmonics, (seen.count() - 1) / 2);
+    for (uint32_t h = 1; h <= harmonics; ++h) waves.push_back({cycle.period, h});
+  }
+  return waves;
+}
+
+}  // namespace
+
+TimestampMap FitTimestamp(const MapInputs& inputs, size_t column, std::span<const double> weights) {
+  const Cells& cells = inputs.column(column).cells;
+  std::vector<int64_t> times;
+  std::vector<double> shares;
+  double total = 0;
+  for (size_t row = 0; row < weights.size(); ++row) {
+    if (weights[row] == 0 || IsMissing(cells, row)) continue;
+    times.push_back(std::get<Integers>(cells).values[row]);
+    shares.push_back(weights[row]);
+    total += weights[row];
+  }
+  if (times.empty()) return {column, {}, {0.0}};
+  TimestampMap map{column, SpannedWaves(times)};
+  map.means.resize(map.width());
+  for (size_t i = 0; i < times.size(); ++i) {
+    ForTimeFeatures(times[i], map.waves,
+                    [&](size_t j, double value) { map.means[j] += shares[i] / total * value; });
+  }
+  // Rounding must not turn the gaps of a constant column into a signal.
+  const auto [first, last] = std::ranges::minmax(times);
+  if (first == last) map.means[0] = static_cast<double>(first) / kMicrosInDay;
+  return map;
+}
+
+FeatureLabel TimestampMap::Label(size_t j, ColumnNames names) const {
+  if (j == 0) return {names[column] + ":days", {column}};
+  const Wave& wave = waves[(j - 1) / 2];
+  return {fmt::format("{}:{}_{}{}", names[column], CycleOf(wave)->name, j % 2 == 1 ? "sin" : "cos",
+                      wave.harmonic),
+          {column}};
+}
+
+bool TimestampMap::Suits(const Schema& columns) const {
+  return HasType(columns, column, ColumnType::kTimestamp) && means.size() == width() &&
+         AllFinite(means) && std::ranges::all_of(waves, CycleOf);
+}
+
+size_t TimestampMap::Bytes(const MapInputs& inputs) const {
+  return inputs.rows() * width() * sizeof(double);
+}
+
+absl::Status TimestampMap::Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const {
+  const Cells& cells = inputs.column(column).cells;
+  const size_t rows = inputs.rows();
+  std::vector<double> values(rows * width());
+  ForRowRuns(rows, 20 * width(), [&](size_t begin, size_t end) {
+    for (size_t row = begin; row < end; ++row) {
+      const auto put = [&](size_t j, double value) { values[j * rows + row] = value; };
+      if (IsMissing(cells, row)) {
+        for (size_t j = 0; j < width(); ++j) put(j, means[j]);
+      } else {
+        ForTimeFeatures(std::get<Integers>(cells).values[row], waves, put);
+      }
+    }
+  });
+  const Buffer<double> all(std::move(values));
+  blocks.emplace_back(DenseBlock{.width = 1, .doubles = all.Slice(0, rows), .standardized = true});
+  if (!waves.empty()) {
+    blocks.emplace_back(
+        DenseBlock{.width = width() - 1, .doubles = all.Slice(rows, all.size() - rows)});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace linserve

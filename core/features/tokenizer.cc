@@ -1,0 +1,110 @@
+#include "core/features/tokenizer.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+
+#include <absl/strings/ascii.h>
+#include <libstemmer.h>
+#include <utf8proc.h>
+
+namespace linserve {
+namespace {
+
+enum class CharacterRole { kSeparator, kPart, kMark, kWholeWord };
+
+CharacterRole RoleOf(int32_t code) {
+  if (code < 0x80) {
+    return absl::ascii_isalnum(code) || code == '_' ? CharacterRole::kPart
+                                                    : CharacterRole::kSeparator;
+  }
+  const utf8proc_category_t category = utf8proc_category(code);
+  if (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME) {
+    return CharacterRole::kMark;
+  }
+  if (category < UTF8PROC_CATEGORY_LU || category > UTF8PROC_CATEGORY_PC) {
+    return CharacterRole::kSeparator;
+  }
+  const bool hiragana = code >= 0x3040 && code <= 0x309F;
+  const bool ideograph = (code >= 0x3400 && code <= 0x9FFF) || (code >= 0x20000 && code <= 0x3FFFF);
+  return hiragana || ideograph ? CharacterRole::kWholeWord : CharacterRole::kPart;
+}
+
+const utf8proc_uint8_t* Utf8Bytes(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+}
+
+}  // namespace
+
+std::string FoldedText(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char letter) { return letter < 0x80; })) {
+    std::string lower(text);
+    absl::AsciiStrToLower(&lower);
+    return lower;
+  }
+  constexpr auto kNfkcCasefold = static_cast<utf8proc_option_t>(
+      UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+  utf8proc_uint8_t* folded = nullptr;
+  const auto size = utf8proc_map(Utf8Bytes(text), std::ssize(text), &folded, kNfkcCasefold);
+  const std::unique_ptr<void, void (*)(void*)> owner(folded, std::free);
+  return size < 0 ? std::string() : std::string(reinterpret_cast<const char*>(folded), size);
+}
+
+std::vector<std::string> StemmerLanguages() {
+  std::vector<std::string> languages;
+  for (const char** name = sb_stemmer_list(); *name != nullptr; ++name) {
+    languages.emplace_back(*name);
+  }
+  return languages;
+}
+
+bool IsStemmer(const std::string& language) {
+  const std::vector<std::string> languages = StemmerLanguages();
+  return std::ranges::find(languages, language) != languages.end();
+}
+
+Tokenizer::Tokenizer(uint32_t ngrams, const std::string& stemmer)
+    : ngrams_(ngrams),
+      stemmer_(stemmer.empty() ? nullptr : sb_stemmer_new(stemmer.c_str(), "UTF_8"),
+               sb_stemmer_delete) {}
+
+void Tokenizer::ForEachTerm(std::string_view text, absl::FunctionRef<void(std::string_view)> use) {
+  words_.clear();
+  starts_.clear();
+  const std::string folded = FoldedText(text);
+  size_t start = 0;
+  CharacterRole open = CharacterRole::kSeparator;  // the role that began the current run
+  for (size_t at = 0; at <= folded.size();) {
+    int32_t code = static_cast<unsigned char>(folded[at]);  // 0 at the end, which closes a word
+    const auto length = code < 0x80 ? 1 : utf8proc_iterate(Utf8Bytes(folded) + at, -1, &code);
+    const CharacterRole role = RoleOf(code);
+    // A mark belongs to whatever it follows.
+    if (role != CharacterRole::kMark && (role != open || role == CharacterRole::kWholeWord)) {
+      if (open != CharacterRole::kSeparator) {
+        AddWord(std::string_view(folded).substr(start, at - start), use);
+      }
+      start = at;
+      open = role;
+    }
+    at += std::max<ptrdiff_t>(length, 1);
+  }
+}
+
+void Tokenizer::AddWord(std::string_view word, absl::FunctionRef<void(std::string_view)> use) {
+  if (stemmer_) {
+    const sb_symbol* stem =
+        sb_stemmer_stem(stemmer_.get(), Utf8Bytes(word), static_cast<int>(word.size()));
+    if (stem == nullptr) throw std::bad_alloc();
+    word = {reinterpret_cast<const char*>(stem),
+            static_cast<size_t>(sb_stemmer_length(stemmer_.get()))};
+  }
+  if (ngrams_ == 1) return use(word);
+  starts_.push_back(words_.size());
+  words_ += word;
+  for (size_t n = 1; n <= std::min<size_t>(ngrams_, starts_.size()); ++n) {
+    use(std::string_view(words_).substr(starts_[starts_.size() - n]));
+  }
+  words_ += ' ';
+}
+
+}  // namespace linserve

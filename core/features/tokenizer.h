@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+
+struct sb_stemmer;
+
+namespace linserve {
+
+// Stored with each model. Any change to how text becomes terms needs a new version beside this one.
+inline constexpr uint32_t kTokenizerVersion = 1;
+inline constexpr uint32_t kMaxNgrams = 8;
+
+// The text in Unicode's NFKC_Casefold form. Empty if it is not UTF-8.
+std::string FoldedText(std::string_view text);
+
+// The languages that have a stemmer.
+std::vector<std::string> StemmerLanguages();
+bool IsStemmer(const std::string& language);
+
+// Cuts folded text into words: runs of letters, digits, marks and connectors, or single Chinese
+// characters and hiragana, which are written without spaces. One thread may use it at a time.
+class Tokenizer {
+ public:
+  // `stemmer` is empty or passes IsStemmer.
+  explicit Tokenizer(uint32_t ngrams = 1, const std::string& stemmer = "");
+
+  // Gives each word, and each run of up to `ngrams` words joined by spaces.
+  void ForEachTerm(std::string_view text, absl::FunctionRef<void(std::string_view)> use);
+
+ private:
+  void AddWord(std::string_view word, absl::FunctionRef<void(std::string_view)> use);
+
+  uint32_t ngrams_;
+  std::unique_ptr<sb_stemmer, void (*)(sb_stemmer*)> stemmer_;
+  std::string words_;           // the text's words so far, each followed by a space
+  std::vector<size_t> starts_;  // of each in `words_`
+};
+
+}  // namespace linserve

@@ -1,0 +1,32 @@
+#include "core/features/vocabulary.h"
+
+#include <functional>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+
+namespace linserve {
+
+struct Vocabulary::Index {
+  std::vector<std::string> entries;
+  absl::flat_hash_map<std::string_view, int32_t, std::hash<std::string_view>> positions;
+};
+
+Vocabulary::Vocabulary(std::vector<std::string> entries) {
+  auto index = std::make_shared<Index>();
+  index->entries = std::move(entries);
+  index->positions.reserve(index->entries.size());
+  for (size_t i = 0; i < index->entries.size(); ++i) {
+    index->positions.try_emplace(index->entries[i], static_cast<int32_t>(i));
+  }
+  index_ = std::move(index);
+}
+
+const std::vector<std::string>& Vocabulary::entries() const { return index_->entries; }
+
+int32_t Vocabulary::Find(std::string_view entry) const {
+  const auto found = index_->positions.find(entry);
+  return found == index_->positions.end() ? -1 : found->second;
+}
+
+}  // namespace linserve

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace linserve {
+
+// An immutable list of strings that can be searched in constant time. Copies share it.
+class Vocabulary {
+ public:
+  Vocabulary() : Vocabulary(std::vector<std::string>()) {}
+  explicit Vocabulary(std::vector<std::string> entries);
+
+  const std::vector<std::string>& entries() const;
+  size_t size() const { return entries().size(); }
+  // The first position of `entry`, or -1.
+  int32_t Find(std::string_view entry) const;
+
+ private:
+  struct Index;
+  std::shared_ptr<const Index> index_;
+};
+
+}  // namespace linserve

@@ -1,5 +1,15 @@
+find_package(Boost 1.74 CONFIG REQUIRED)
+
 linserve_library(linserve_model
   SOURCES
+    coefficients.cc
+    contributions.cc
+    decision.cc
     link.cc
+    model.cc
+    predict.cc
     scores.cc
-  PUBLIC linserve_features linserve_solve)
+    scoring.cc
+    student_t.cc
+  PUBLIC linserve_features linserve_solve
+  PRIVATE Boost::headers)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/model/model.h"
+#include "core/model/scoring.h"
+
+namespace linserve {
+
+// Takes scores apart by input column. Feature j adds weight_j * (feature_j - mean_j), shared
+// equally among the columns that it is computed from.
+class Explainer {
+ public:
+  // The model must outlive the explainer.
+  explicit Explainer(const Model& model);
+
+  // One an output: the score of the mean training row.
+  std::vector<double> Baselines() const;
+  // Appends rows x outputs x columns.
+  void Explain(const ScoredRows& rows, std::vector<double>& contributions) const;
+
+ private:
+  // Adds `amount` of a feature to one row's outputs x columns.
+  void Add(size_t feature, double amount, double* parts) const;
+  void AddBlock(const DenseBlock& block, size_t first, size_t rows, double* parts) const;
+  void AddBlock(const CategoricalBlock& block, size_t first, size_t rows, double* parts) const;
+  void AddBlock(const SparseBlock& block, size_t first, size_t rows, double* parts) const;
+  void SubtractMeans(size_t first, size_t width, size_t rows, double* parts) const;
+
+  const Model& model_;
+  std::vector<std::vector<size_t>> sources_;
+  size_t row_size_;
+};
+
+}  // namespace linserve

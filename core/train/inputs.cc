@@ -1,0 +1,227 @@
+#include "core/train/inputs.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <optional>
+
+#include "core/data/binding.h"
+#include "core/data/conversion.h"
+#include "core/data/levels.h"
+#include "core/data/spelling.h"
+#include "core/data/string_typing.h"
+#include "core/features/means.h"
+#include "core/linalg/parallel.h"
+#include "core/train/feature_plan.h"
+
+namespace linserve {
+namespace {
+
+// What the spec says of one column.
+struct ColumnWishes {
+  ColumnType type = ColumnType::kUnspecified;
+  bool dropped = false;
+  bool operand = false;
+  bool mapped = false;
+  bool reserved = false;  // a target, the weights or the groups
+};
+
+struct TypedColumn {
+  InputColumn input;
+  Column column;
+  std::optional<Warning> dropped;
+};
+
+absl::StatusOr<std::map<std::string, ColumnWishes>> GatherWishes(const Table& table,
+                                                                 const Spec& spec) {
+  std::map<std::string, ColumnWishes> wishes;
+  for (const DerivedColumn& derived : spec.features.derived) {
+    wishes[derived.left].operand = wishes[derived.right].operand = true;
+  }
+  for (const FeatureMapSpec& map : spec.features.maps) {
+    for (const std::string& name : map.columns) {
+      wishes[name].mapped = true;
+      wishes[name].type = TypeTakenBy(map);
+    }
+  }
+  for (const ColumnSpec& column : spec.inputs.columns) {
+    RETURN_IF_ERROR(RequireColumn(table, column.name, "given a type").status());
+    if (column.type != ColumnType::kUnspecified) wishes[column.name].type = column.type;
+  }
+  for (const std::string& name : spec.inputs.drop) {
+    RETURN_IF_ERROR(RequireColumn(table, name, "to be dropped").status());
+    wishes[name].dropped = true;
+  }
+  for (const std::string& name : spec.targets) wishes[name].reserved = true;
+  wishes[spec.weight_column].reserved = wishes[spec.validation.group_column].reserved = true;
+  return wishes;
+}
+
+// Types and converts columns, each on its own.
+class ColumnTyper {
+ public:
+  ColumnTyper(const Table& table, const TrainingData& data, const Limits& limits)
+      : converter_(table, data.spec.inputs.missing_markers), data_(data), limits_(limits) {
+    const double total = std::accumulate(data.weights.begin(), data.weights.end(), 0.0);
+    shares_.resize(data.weights.size());
+    std::ranges::transform(data.weights, shares_.begin(), [&](double w) { return w / total; });
+  }
+
+  absl::StatusOr<TypedColumn> Read(const Column& column, const ColumnWishes& wishes) const {
+    TypedColumn typed{{.name = column.name, .type = wishes.type, .operand_only = wishes.dropped}};
+    InputColumn& input = typed.input;
+    if (input.type == ColumnType::kUnspecified) RETURN_IF_ERROR(InferType(column, typed));
+    if (!typed.dropped) RETURN_IF_ERROR(Convert(column, typed));
+    if (!typed.dropped && IsEmpty(typed.column.cells)) {
+      typed.dropped = {WarningReason::kEmptyColumn,
+                       fmt::format("column {} has no values and was dropped", Quoted(input.name)),
+                       {input.name}};
+    }
+    if (typed.dropped && (wishes.operand || wishes.mapped)) {
+      const bool empty = typed.dropped->reason == WarningReason::kEmptyColumn;
+      return InvalidArgument("the spec's features use column {}, which has {}", Quoted(input.name),
+                             empty ? "no values" : "identifiers rather than numbers");
+    }
+    return typed;
+  }
+
+ private:
+  absl::Status InferType(const Column& column, TypedColumn& typed) const {
+    if (std::holds_alternative<Strings>(column.cells)) return InferStringType(column, typed);
+    if (const auto* integers = std::get_if<Integers>(&column.cells)) {
+      const bool is_time = integers->kind == Integers::Kind::kTimestamp;
+      typed.input.type = is_time ? ColumnType::kTimestamp : ColumnType::kNumber;
+    } else {
+      typed.input.type = HoldsNumbers(column) ? ColumnType::kNumber : ColumnType::kVector;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status InferStringType(const Column& column, TypedColumn& typed) const {
+    ASSIGN_OR_RETURN(const Strings cells, converter_.ToStrings(column, false));
+    const Levels levels = CountLevels(cells, data_.weights);
+    const StringKind kind = JudgeStrings(levels);
+    if (kind == StringKind::kMostlyNumbers) return RefuseMostlyNumbers(column.name, cells, levels);
+    if (kind == StringKind::kIdentifier) {
+      typed.dropped = {WarningReason::kIdColumn,
+                       fmt::format("column {} differs in nearly every row, like an id, and was "
+                                   "dropped; --categorical or --text keeps it",
+                                   Quoted(column.name)),
+                       {column.name}};
+    }
+    typed.input.type = kind == StringKind::kText        ? ColumnType::kText
+                       : kind == StringKind::kTimestamp ? ColumnType::kTimestamp
+                                                        : ColumnType::kCategory;
+    return absl::OkStatus();
+  }
+
+  static absl::Status RefuseMostlyNumbers(const std::string& name, const Strings& cells,
+                                          const Levels& levels) {
+    const std::optional<size_t> row = FirstOddRow(cells, levels);
+    if (!row) {
+      return InvalidArgument(
+          "column {} holds numbers as strings; send numbers, or declare its type in "
+          "inputs.columns as a number or a category (--categorical)",
+          Quoted(name));
+    }
+    return InvalidArgument(
+        "column {} is mostly numbers, but row {} holds {}; correct the cell, mark it as missing "
+        "(--missing) or declare the column's type (--categorical)",
+        Quoted(name), *row + 1, Quoted(cells.dictionary[cells.codes[*row]]));
+  }
+
+  absl::Status Convert(const Column& column, TypedColumn& typed) const {
+    InputColumn& input = typed.input;
+    input.numeric_levels = input.type == ColumnType::kCategory && HoldsNumbers(column);
+    if (const auto* dense = std::get_if<DenseVectors>(&column.cells)) input.width = dense->width;
+    if (const auto* sparse = std::get_if<SparseVectors>(&column.cells)) {
+      input.width = sparse->width;
+      input.sparse = true;
+    }
+    typed.column.name = column.name;
+    ASSIGN_OR_RETURN(typed.column.cells, converter_.To(input, column));
+    const Cells& cells = typed.column.cells;
+    if (input.type == ColumnType::kCategory) return CountCategory(std::get<Strings>(cells), input);
+    if (std::holds_alternative<Numbers>(cells) || std::holds_alternative<DenseVectors>(cells)) {
+      if (auto means = CompleteMeans(cells, shares_)) {
+        typed.column.complete_means = *std::move(means);
+        return absl::OkStatus();
+      }
+    }
+    return converter_.CheckFinite(typed.column);
+  }
+
+  absl::Status CountCategory(const Strings& cells, InputColumn& input) const {
+    input.level_count = CountLevels(cells, data_.weights).names.size();
+    if (input.level_count <= limits_.levels) return absl::OkStatus();
+    return ResourceExhausted("column {} has {} levels, and the limit is {} (--max-levels)",
+                             Quoted(input.name), input.level_count, limits_.levels);
+  }
+
+  bool IsEmpty(const Cells& cells) const {
+    if (const auto* sparse = std::get_if<SparseVectors>(&cells)) return sparse->width == 0;
+    if (std::holds_alternative<DenseVectors>(cells)) return false;
+    return std::ranges::all_of(data_.active, [&](uint32_t row) { return IsMissing(cells, row); });
+  }
+
+  Converter converter_;
+  const TrainingData& data_;
+  const Limits& limits_;
+  std::vector<double> shares_;  // the weights over their sum
+};
+
+absl::Status NoInputsError(const TrainingData& data) {
+  std::string reasons;
+  for (const Warning& warning : data.warnings) {
+    if (warning.reason == WarningReason::kIdColumn ||
+        warning.reason == WarningReason::kEmptyColumn) {
+      if (reasons.size() < 500) reasons += "; " + warning.message;
+    }
+  }
+  return InvalidArgument("no input column is left to predict {} from{}",
+                         QuotedList(data.spec.targets), reasons);
+}
+
+// Declares every input's type, so that the resolved spec gives the same model again.
+void RecordTypes(TrainingData& data) {
+  std::vector<ColumnSpec> columns;
+  for (const InputColumn& input : data.schema) columns.push_back({input.name, input.type});
+  for (const ColumnSpec& declared : data.spec.inputs.columns) {
+    const bool is_target = std::ranges::count(data.spec.targets, declared.name) > 0;
+    if (is_target) columns.push_back(declared);
+  }
+  data.spec.inputs.columns = std::move(columns);
+}
+
+}  // namespace
+
+absl::Status ReadInputs(const Table& table, const Limits& limits, TrainingData& data) {
+  ASSIGN_OR_RETURN(auto wishes, GatherWishes(table, data.spec));
+  std::vector<std::pair<const Column*, ColumnWishes>> wanted;
+  for (const Column& column : table.columns()) {
+    const ColumnWishes& wish = wishes[column.name];
+    if (!wish.reserved && (!wish.dropped || wish.operand)) wanted.emplace_back(&column, wish);
+  }
+  const ColumnTyper typer(table, data, limits);
+  std::vector<absl::StatusOr<TypedColumn>> results(wanted.size());
+  ParallelFor(wanted.size(),
+              [&](size_t i) { results[i] = typer.Read(*wanted[i].first, wanted[i].second); });
+
+  std::vector<Column> columns;
+  for (absl::StatusOr<TypedColumn>& result : results) {
+    ASSIGN_OR_RETURN(TypedColumn typed, std::move(result));
+    if (typed.dropped) {
+      data.spec.inputs.drop.push_back(typed.input.name);
+      data.warnings.push_back(*std::move(typed.dropped));
+    } else {
+      data.schema.push_back(std::move(typed.input));
+      columns.push_back(std::move(typed.column));
+    }
+  }
+  if (columns.empty()) return NoInputsError(data);
+  data.inputs = table.WithColumns(std::move(columns));
+  RecordTypes(data);
+  return absl::OkStatus();
+}
+
+}  // namespace linserve

@@ -1,2 +1,7 @@
-add_library(linserve_eval INTERFACE)
-target_link_libraries(linserve_eval INTERFACE linserve_model)
+linserve_library(linserve_eval
+  SOURCES
+    classification_tally.cc
+    evaluator.cc
+    ranking.cc
+    regression_tally.cc
+  PUBLIC linserve_model)

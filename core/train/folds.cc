@@ -118,11 +118,6 @@ Fold CollectFold(const TrainingData& data, const Assignment& assignment, int32_t
       fold.training.push_back(row);
     }
   }
-  if (!data.times.empty() && !data.groups.empty()) {
-    std::vector<bool> held(data.groups.size());
-    for (const uint32_t row : fold.validation) held[data.groups[row]] = true;
-    std::erase_if(fold.training, [&](uint32_t row) { return held[data.groups[row]]; });
-  }
   return fold;
 }
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/eval/evaluation.h"
+
+namespace linserve {
+
+// The running errors in one target. Sums are long doubles, whose range holds any double's square.
+class RegressionTally {
+ public:
+  // The weight is above zero.
+  void Add(double actual, double predicted, double weight);
+  RegressionMetrics Finish(const std::string& target,
+                           std::vector<UndefinedMetric>& undefined) const;
+  long double MeanSquaredError() const { return squared_error_ / weight_; }
+
+ private:
+  long double weight_ = 0;
+  long double squared_error_ = 0;
+  long double absolute_error_ = 0;
+  long double mean_ = 0;
+  long double squared_spread_ = 0;
+};
+
+}  // namespace linserve

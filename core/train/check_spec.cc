@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/loss/loss.h"
+#include "core/train/input_checks.h"
 #include "core/train/train.h"
 
 namespace linserve {
@@ -100,7 +101,7 @@ absl::Status CheckValidationSpec(const ValidationSpec& validation) {
 }  // namespace
 
 absl::Status CheckSpec(const Spec& spec) {
-  if (spec.targets.empty()) return InvalidArgument("the spec names no target column");
+  RETURN_IF_ERROR(CheckInputsAndFeatures(spec));
   RETURN_IF_ERROR(CheckLossSpec(spec.loss));
   RETURN_IF_ERROR(CheckPenaltySpec(spec.penalty));
   RETURN_IF_ERROR(CheckSolverSpec(spec.solver, spec.loss.kind));

@@ -4,6 +4,16 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(read)
 
+# The report carries its plotting library, so that it needs no network.
+find_file(LINSERVE_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
+          DOC "Chart.js 3, minified (Debian: libjs-chart.js)")
+file(READ ${LINSERVE_CHART_JS} chart_js)
+file(READ report/report.js report_js)
+file(READ report/report.css report_css)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+             ${LINSERVE_CHART_JS} report/report.js report/report.css)
+configure_file(report/assets.cc.in report_assets.cc @ONLY)
+
 add_executable(linserve
   command.cc
   command_line.cc
@@ -25,7 +35,10 @@ add_executable(linserve
   output/json.cc
   output/model_text.cc
   output/prediction_table.cc
-  output/table_writer.cc)
+  output/table_writer.cc
+  report/report.cc
+  report/row_sample.cc
+  ${CMAKE_CURRENT_BINARY_DIR}/report_assets.cc)
 linserve_configure(linserve)
 set_target_properties(linserve PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(linserve PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")

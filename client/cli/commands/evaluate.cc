@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "client/cli/commands/binding.h"
 #include "client/cli/commands/commands.h"
@@ -8,6 +9,8 @@
 #include "client/cli/output/console.h"
 #include "client/cli/output/evaluation_text.h"
 #include "client/cli/output/json.h"
+#include "client/cli/report/report.h"
+#include "client/cli/report/row_sample.h"
 
 namespace linserve::cli {
 namespace {
@@ -24,6 +27,8 @@ class EvaluateCommand : public Command {
               {{"MODEL", "", "NAME, NAME@3 or NAME@alias", Store(model_)},
                file_.Argument(),
                {"--weight", "COL", "A column of row weights", Store(weight_)},
+               {"--report", "FILE.html", "Also write a page of plots that needs no network",
+                Store(report_)},
                {"--curves", "", "With --json: add ROC, precision-recall and calibration curves",
                 [this] { request_.set_curves(true); }}}},
              {"Decision", DecisionFlags(decision)},
@@ -31,14 +36,20 @@ class EvaluateCommand : public Command {
   }
 
   void Run(Connection& connection, bool json) override {
+    if (std::error_code absent; std::filesystem::equivalent(report_, file_.options.path, absent)) {
+      Fail("--report would overwrite {}, which holds the data", report_);
+    }
     const v1::ModelInfo model = connection.GetModel(model_);
     request_.set_model(PinnedName(model));
     TableReader reader(ModelReadOptions(file_, model));
     reader.Start(WithWeights(reader, ModelColumns(reader, file_, model, true)));
+    if (!report_.empty()) request_.set_curves(true);
     const v1::EvaluateResponse response = Evaluate(connection, reader);
     for (const std::string& warning : reader.TakeWarnings()) Warn(warning);
     for (const v1::Warning& warning : response.warnings()) Warn(warning.message());
     json ? PrintJson(response) : PrintEvaluation(response);
+    if (report_.empty()) return;
+    WriteReport(report_, connection, model, request_.decision(), response, sample_.Encode(reader));
   }
 
  private:
@@ -60,7 +71,11 @@ class EvaluateCommand : public Command {
     v1::EvaluateStreamResponse reply;
     const auto stream = connection.models().EvaluateStream(call.context(), &reply);
     Uploader<v1::EvaluateStreamRequest> uploader(call, *stream);
-    for (bool first = true; const std::optional<Chunk> chunk = reader.Next(); first = false) {
+    const auto observe = [this](const Row& row) {
+      if (!report_.empty()) sample_.Offer(row);
+    };
+    for (bool first = true; const std::optional<Chunk> chunk = reader.Next(observe);
+         first = false) {
       v1::EvaluateStreamRequest message;
       if (first) *message.mutable_request() = request_;
       FillTable(*chunk, *message.mutable_request()->mutable_table());
@@ -74,6 +89,8 @@ class EvaluateCommand : public Command {
 
   std::string model_;
   std::string weight_;
+  std::string report_;
+  RowSample sample_;
   FileFlags file_;
   v1::EvaluateRequest request_;
 };

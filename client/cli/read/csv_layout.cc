@@ -24,8 +24,9 @@ class QuotingFailure : public Failure {
 struct RecordShape {
   int64_t line = 0;
   size_t width = 0;
+  size_t span = 0;    // up to the last cell that is not empty
   size_t filled = 0;  // cells that are not empty
-  size_t sought = 0;  // cells that are sought names
+  size_t sought = 0;  // sought names among the cells
   bool after_gap = false;
 };
 
@@ -45,12 +46,12 @@ std::optional<char> DeclaredDelimiter(std::string_view line) {
   return line[4];
 }
 
-size_t CommonWidth(const std::vector<RecordShape>& records) {
+size_t CommonSpan(const std::vector<RecordShape>& records) {
   std::map<size_t, size_t> counts;
-  size_t common = records.front().width;
-  for (const RecordShape& record : records) ++counts[record.width];
-  for (const auto& [width, count] : counts) {
-    if (count > counts.at(common)) common = width;
+  size_t common = records.front().span;
+  for (const RecordShape& record : records) ++counts[record.span];
+  for (const auto& [span, count] : counts) {
+    if (count > counts.at(common)) common = span;
   }
   return common;
 }
@@ -65,15 +66,15 @@ size_t FindHeader(const std::vector<RecordShape>& records) {
     const bool eligible = record.filled > fullest || record.after_gap;
     fullest = std::max(fullest, record.filled);
     if (!eligible || record.sought == 0) continue;
-    if (!named || std::tie(record.sought, record.filled) >
-                      std::tie(records[*named].sought, records[*named].filled)) {
+    if (!named || std::tie(record.sought, record.span) >
+                      std::tie(records[*named].sought, records[*named].span)) {
       named = i;
     }
   }
   if (named) return *named;
-  const size_t width = CommonWidth(records);
+  const size_t span = CommonSpan(records);
   const auto header = std::ranges::find_if(records, [&](const RecordShape& record) {
-    return record.width >= width && 2 * record.filled > std::min(width, fullest);
+    return record.span >= span && 2 * record.filled >= std::min(span, fullest);
   });
   return header == records.end() ? 0 : header - records.begin();
 }
@@ -98,10 +99,15 @@ void ReadTrialRecords(Input& input, const ReadOptions& options, int64_t first_li
                       .after_gap = after_gap};
     if (shape.line == 0) return;
     if (trial.records.size() == kComparedRecords) continue;
-    for (const std::string_view cell : record.cells()) {
-      shape.filled += !cell.empty();
-      if (!cell.empty() && !options.no_header) shape.sought += sought.contains(Folded(cell));
+    std::set<std::string> found;
+    for (size_t i = 0; i < shape.width; ++i) {
+      if (record.cells()[i].empty()) continue;
+      shape.span = i + 1;
+      ++shape.filled;
+      std::string name = Folded(record.cells()[i]);
+      if (!options.no_header && sought.contains(name)) found.insert(std::move(name));
     }
+    shape.sought = found.size();
     after_gap = shape.filled == 0;
     if (!after_gap) trial.records.push_back(shape);
   }
@@ -118,7 +124,9 @@ Trial TryDialect(Input& input, const ReadOptions& options, int64_t first_line, C
   if (!options.no_header) trial.header = FindHeader(trial.records);
   const RecordShape& header = trial.records[trial.header];
   const size_t width = options.column_names.empty() ? header.width : options.column_names.size();
-  const size_t fitting = std::ranges::count(trial.records, width, &RecordShape::width);
+  const size_t fitting = std::ranges::count_if(trial.records, [&](const RecordShape& record) {
+    return record.span <= width && record.width >= std::min(width, header.span);
+  });
   const bool splits = width > 1 && 2 * fitting > trial.records.size();
   trial.score = {header.sought, splits, fitting};
   return trial;

@@ -108,20 +108,25 @@ void TableReader::NoteTotals(const Row& row) {
 }
 
 std::optional<Chunk> TableReader::Next(const std::function<void(const Row&)>& observe) {
-  Chunk chunk;
+  size_t rows = 0;
   // Cells that are not sent count too, since an observer may keep them.
-  for (size_t bytes = 0; bytes < options_.block_bytes; ++chunk.rows) {
+  for (size_t bytes = 0; bytes < options_.block_bytes; ++rows) {
     const std::optional<Row> row = rows_->Next();
     if (!row) break;
     bytes += std::max(Encode(*row), row->bytes / 2 + 1);
     NoteTotals(*row);
     if (observe) observe(*row);
   }
-  if (chunk.rows == 0) {
+  if (rows == 0) {
     Finish();
     return std::nullopt;
   }
-  rows_read_ += static_cast<int64_t>(chunk.rows);
+  rows_read_ += static_cast<int64_t>(rows);
+  return TakeChunk(rows);
+}
+
+Chunk TableReader::TakeChunk(size_t rows) {
+  Chunk chunk{.rows = rows};
   for (const auto& encoder : encoders_) {
     ChunkColumn column = encoder->Take();
     if (column.kind != CellKind::kEmpty) chunk.columns.push_back(std::move(column));

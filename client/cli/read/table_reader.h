@@ -39,13 +39,16 @@ class TableReader {
   // The next rows. `observe` sees each as text. A file without rows is a failure.
   std::optional<Chunk> Next(const std::function<void(const Row&)>& observe = nullptr);
 
+  // The two halves of Next, for rows that an observer kept. Encode returns the bytes added.
+  size_t Encode(const Row& row);
+  Chunk TakeChunk(size_t rows);
+
   int64_t rows_read() const { return rows_read_; }
   std::optional<double> fraction_read() const { return input_.fraction_read(); }
   // What the user should know about how the file was read, since the last call.
   std::vector<std::string> TakeWarnings();
 
  private:
-  size_t Encode(const Row& row);
   void NoteTotals(const Row& row);
   void Finish();
 

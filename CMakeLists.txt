@@ -16,6 +16,12 @@ include(cmake/targets.cmake)
 find_package(absl CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
+# Current protobuf ships a package file. Debian's is found by CMake's own module.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
+find_package(gRPC CONFIG REQUIRED)
 
 add_subdirectory(proto)
 add_subdirectory(core)

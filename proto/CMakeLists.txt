@@ -1,10 +1,3 @@
-# Current protobuf ships a package file. Debian's is found by CMake's own module.
-find_package(Protobuf CONFIG QUIET)
-if(NOT Protobuf_FOUND)
-  find_package(Protobuf REQUIRED)
-endif()
-find_package(gRPC CONFIG REQUIRED)
-
 # linserve_proto_library(NAME MESSAGES file... [SERVICES file...] [PUBLIC dependency...])
 # Files are named from this folder, without ".proto".
 function(linserve_proto_library name)
@@ -43,3 +36,7 @@ linserve_proto_library(linserve_proto
     linserve/v1/training
     linserve/v1/warning
   SERVICES linserve/v1/service)
+
+linserve_proto_library(linserve_storage_proto
+  MESSAGES linserve/storage/v1/features linserve/storage/v1/model
+  PUBLIC linserve_proto)

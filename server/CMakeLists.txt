@@ -1,0 +1,85 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(TBB CONFIG REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+# Each layer links only to those above it in this file.
+
+linserve_library(linserve_log
+  SOURCES log/log.cc
+  PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
+
+linserve_library(linserve_codec
+  SOURCES
+    codec/column_builder.cc
+    codec/evaluation_codec.cc
+    codec/feature_codec.cc
+    codec/fingerprint.cc
+    codec/known_fields.cc
+    codec/model_codec.cc
+    codec/model_file.cc
+    codec/prediction_codec.cc
+    codec/rows_codec.cc
+    codec/sha256.cc
+    codec/spec_decoder.cc
+    codec/spec_encoder.cc
+    codec/table_builder.cc
+    codec/table_codec.cc
+    codec/warning_codec.cc
+  PUBLIC linserve_core linserve_proto linserve_storage_proto
+  PRIVATE absl::flat_hash_map absl::strings OpenSSL::Crypto PkgConfig::utf8proc)
+
+linserve_library(linserve_registry
+  SOURCES
+    registry/alias.cc
+    registry/alias_log.cc
+    registry/catalog.cc
+    registry/model_ref.cc
+    registry/registry.cc
+    registry/serving_table.cc
+    registry/sqlite_connection.cc
+    registry/sqlite_store.cc
+  PUBLIC linserve_codec
+  PRIVATE absl::time SQLite::SQLite3)
+
+linserve_library(linserve_api
+  SOURCES
+    api/evaluate_handlers.cc
+    api/gate.cc
+    api/memory_budget.cc
+    api/methods.cc
+    api/paging.cc
+    api/predict_handlers.cc
+    api/registry_handlers.cc
+    api/requests.cc
+    api/train_handlers.cc
+    api/training_pool.cc
+  PUBLIC linserve_log linserve_registry
+  PRIVATE TBB::tbb)
+
+linserve_library(linserve_rpc
+  SOURCES
+    rpc/blocking_stream.cc
+    rpc/call_threads.cc
+    rpc/grpc_call.cc
+    rpc/grpc_server.cc
+    rpc/grpc_service.cc
+    rpc/listen_address.cc
+  PUBLIC linserve_api
+  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection)
+
+linserve_library(linserve_settings
+  SOURCES main/machine.cc main/settings.cc
+  PUBLIC linserve_api
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)
+target_compile_definitions(linserve_settings PUBLIC LINSERVE_VERSION="${PROJECT_VERSION}")
+# This runs once, and its parsers take long to optimise.
+target_compile_options(linserve_settings PRIVATE -O0)
+
+# Reflection needs the service's descriptor, which a linker would leave in its archive.
+add_executable(linserve-server main/main.cc $<TARGET_OBJECTS:linserve_proto>)
+linserve_configure(linserve-server)
+target_link_libraries(linserve-server PRIVATE linserve_rpc linserve_settings TBB::tbb)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "server/api/limits.h"
+#include "server/api/memory_budget.h"
+#include "server/api/training_pool.h"
+#include "server/registry/registry.h"
+
+namespace linserve::server {
+
+// What the handlers work on.
+struct Backend {
+  const ServerLimits& limits;
+  Registry& registry;
+  MemoryBudget& memory;
+  TrainingPool& pool;
+};
+
+}  // namespace linserve::server

@@ -1,0 +1,90 @@
+#include <algorithm>
+#include <memory>
+
+#include "core/eval/evaluator.h"
+#include "server/api/handlers.h"
+#include "server/api/requests.h"
+#include "server/codec/evaluation_codec.h"
+
+namespace linserve::server::handlers {
+namespace {
+
+// Rows times outputs in one step, between which memory and cancellation are checked.
+constexpr size_t kScoresInAStep = size_t{1} << 20;
+
+// One evaluation, over the rows of any number of requests.
+class Assessment {
+ public:
+  Assessment(Backend& backend, Call& call)
+      : backend_(backend), call_(call), memory_(backend.memory, "the evaluation") {}
+
+  absl::Status Start(const v1::EvaluateRequest& request) {
+    ASSIGN_OR_RETURN(version_, Resolve(backend_, call_, request.model()));
+    const Model& model = version_->model;
+    needed_ = model.schema;
+    for (const std::string& target : model.spec.targets) needed_.push_back({target});
+    if (!request.weight_column().empty()) needed_.push_back({request.weight_column()});
+    ASSIGN_OR_RETURN(evaluator_,
+                     Evaluator::Create({version_, &model}, DecodeEvaluateOptions(request)));
+    return absl::OkStatus();
+  }
+
+  absl::Status Take(const v1::EvaluateRequest& request) {
+    ASSIGN_OR_RETURN(const Table table, DecodeData(request, backend_.limits, rows_, &needed_));
+    const size_t step = std::max<size_t>(1, kScoresInAStep / version_->model.output_count());
+    for (size_t first = 0; first < table.rows(); first += step) {
+      RETURN_IF_ERROR(call_.CheckCancelled());
+      RETURN_IF_ERROR(evaluator_->Add(table.Slice(first, std::min(step, table.rows() - first))));
+      RETURN_IF_ERROR(memory_.Resize(evaluator_->bytes()));
+    }
+    rows_ += table.rows();
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish(v1::EvaluateResponse* response) {
+    if (rows_ == 0) return NoRows();
+    ASSIGN_OR_RETURN(const EvaluationResult result, evaluator_->Finish());
+    response->set_name(version_->id.name);
+    response->set_version(version_->id.number);
+    EncodeEvaluationResult(result, response);
+    return absl::OkStatus();
+  }
+
+ private:
+  Backend& backend_;
+  Call& call_;
+  MemoryBudget::Reservation memory_;
+  VersionPtr version_;
+  Schema needed_;
+  std::unique_ptr<Evaluator> evaluator_;
+  size_t rows_ = 0;
+};
+
+}  // namespace
+
+absl::Status Evaluate(Backend& backend, Call& call, const v1::EvaluateRequest& request,
+                      v1::EvaluateResponse* response) {
+  Assessment assessment(backend, call);
+  RETURN_IF_ERROR(assessment.Start(request));
+  RETURN_IF_ERROR(assessment.Take(request));
+  return assessment.Finish(response);
+}
+
+absl::Status EvaluateStream(Backend& backend, Call& call, Stream& stream) {
+  v1::EvaluateStreamRequest message;
+  ASSIGN_OR_RETURN(bool more, stream.Read(&message));
+  if (!more) return NoRows();
+  const std::string model = message.request().model();
+  Assessment assessment(backend, call);
+  RETURN_IF_ERROR(assessment.Start(message.request()));
+  while (more) {
+    RETURN_IF_ERROR(CheckSameModel(model, message.request().model()));
+    RETURN_IF_ERROR(assessment.Take(message.request()));
+    ASSIGN_OR_RETURN(more, stream.Read(&message));
+  }
+  v1::EvaluateStreamResponse reply;
+  RETURN_IF_ERROR(assessment.Finish(reply.mutable_response()));
+  return stream.Write(reply);
+}
+
+}  // namespace linserve::server::handlers

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "server/api/call.h"
+#include "server/api/methods.h"
+
+namespace linserve::server {
+
+// What the caller is told of how a call ended.
+struct Outcome {
+  absl::StatusCode code = absl::StatusCode::kOk;
+  std::string message;     // valid UTF-8, and short enough for a header
+  std::string request_id;  // that of the call's line in the log, or empty if it has none
+};
+
+// The one place that every call of every transport passes, on its way in and on its way out.
+class Gate {
+ public:
+  // Runs before the request is parsed. On an error, no handler may run.
+  absl::Status Enter(const Method& method, const Call& call) const;
+  // Records the call, whether or not it got in.
+  Outcome Leave(const Method& method, const Call& call, const absl::Status& status) const;
+};
+
+}  // namespace linserve::server

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "linserve/v1/evaluation.pb.h"
+#include "linserve/v1/prediction.pb.h"
+#include "linserve/v1/registry.pb.h"
+#include "linserve/v1/training.pb.h"
+#include "server/api/backend.h"
+#include "server/api/call.h"
+
+// One function for each call of ModelService. They know no transport, and may wait.
+namespace linserve::server::handlers {
+
+absl::Status Train(Backend&, Call&, const v1::TrainRequest&, v1::TrainResponse*);
+absl::Status TrainStream(Backend&, Call&, Stream&);
+
+absl::Status Predict(Backend&, Call&, const v1::PredictRequest&, v1::PredictResponse*);
+// Predict without waiting: empty if the model is not in memory or the work is not brief.
+std::optional<absl::Status> PredictAtOnce(Backend&, Call&, const v1::PredictRequest&,
+                                          v1::PredictResponse*);
+absl::Status PredictStream(Backend&, Call&, Stream&);
+
+absl::Status Evaluate(Backend&, Call&, const v1::EvaluateRequest&, v1::EvaluateResponse*);
+absl::Status EvaluateStream(Backend&, Call&, Stream&);
+
+absl::Status GetModel(Backend&, Call&, const v1::GetModelRequest&, v1::GetModelResponse*);
+absl::Status ListCoefficients(Backend&, Call&, const v1::ListCoefficientsRequest&,
+                              v1::ListCoefficientsResponse*);
+absl::Status ListModels(Backend&, Call&, const v1::ListModelsRequest&, v1::ListModelsResponse*);
+absl::Status DeleteModel(Backend&, Call&, const v1::DeleteModelRequest&, v1::DeleteModelResponse*);
+
+}  // namespace linserve::server::handlers

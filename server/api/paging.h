@@ -1,0 +1,29 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "core/base/status.h"
+
+namespace linserve::server {
+
+// Where a list goes on: a version of a model, and a position within that version.
+struct PageToken {
+  // Empty text is the start of the list.
+  static absl::StatusOr<PageToken> Parse(const std::string& text);
+  // The same, for a list that stays within one model.
+  static absl::StatusOr<PageToken> Parse(const std::string& text, const std::string& name);
+  std::string ToString() const;
+
+  std::string name;
+  int64_t version = 0;
+  int64_t position = 0;
+};
+
+inline size_t PageSize(uint32_t asked, size_t most) {
+  return asked == 0 ? most : std::min<size_t>(asked, most);
+}
+
+}  // namespace linserve::server

@@ -1,0 +1,96 @@
+#include <utility>
+
+#include "core/model/coefficients.h"
+#include "server/api/handlers.h"
+#include "server/api/paging.h"
+#include "server/api/requests.h"
+
+namespace linserve::server::handlers {
+namespace {
+
+constexpr size_t kMostListings = 1000;
+constexpr size_t kMostCoefficients = 100'000;  // about what fits a reply
+constexpr size_t kEntryFraming = 6;
+
+}  // namespace
+
+absl::Status GetModel(Backend& backend, Call& call, const v1::GetModelRequest& request,
+                      v1::GetModelResponse* response) {
+  ASSIGN_OR_RETURN(const VersionPtr version, ResolveStable(backend, call, request.model()));
+  Describe(backend.registry, *version, response->mutable_model());
+  return absl::OkStatus();
+}
+
+absl::Status ListCoefficients(Backend& backend, Call& call,
+                              const v1::ListCoefficientsRequest& request,
+                              v1::ListCoefficientsResponse* response) {
+  ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(request.model()));
+  ASSIGN_OR_RETURN(const PageToken token, PageToken::Parse(request.page_token(), ref.name));
+  const std::string model =
+      token.version == 0 ? request.model() : fmt::format("{}@{}", ref.name, token.version);
+  ASSIGN_OR_RETURN(const VersionPtr version, ResolveStable(backend, call, model));
+
+  CoefficientQuery query{.first = static_cast<size_t>(token.position),
+                         .count = PageSize(request.page_size(), kMostCoefficients),
+                         .largest_first = request.largest_first()};
+  if (request.has_confidence_level()) query.confidence_level = request.confidence_level();
+  ASSIGN_OR_RETURN(const std::vector<Coefficient> page, Coefficients(version->model, query));
+  size_t bytes = 0;
+  for (size_t i = 0; i < page.size() && bytes < kReplyBytes; ++i) {
+    v1::Coefficient* entry = response->add_coefficients();
+    EncodeCoefficient(page[i], entry);
+    bytes += entry->ByteSizeLong() + kEntryFraming;
+  }
+  response->set_name(version->id.name);
+  response->set_version(version->id.number);
+  const int64_t next = token.position + response->coefficients_size();
+  if (static_cast<size_t>(next) < CoefficientCount(version->model)) {
+    response->set_next_page_token(PageToken{ref.name, version->id.number, next}.ToString());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ListModels(Backend& backend, Call& /*call*/, const v1::ListModelsRequest& request,
+                        v1::ListModelsResponse* response) {
+  const std::string& name = request.name();
+  if (!name.empty()) RETURN_IF_ERROR(CheckModelName(name));
+  ASSIGN_OR_RETURN(const PageToken token, name.empty()
+                                              ? PageToken::Parse(request.page_token())
+                                              : PageToken::Parse(request.page_token(), name));
+  const size_t count = PageSize(request.page_size(), kMostListings);
+  // One more than the page holds tells whether another follows.
+  ASSIGN_OR_RETURN(auto listings,
+                   backend.registry.List(name, {token.name, token.version}, count + 1));
+  size_t taken = 0;
+  for (size_t bytes = 0; taken < std::min(count, listings.size()) && bytes < kReplyBytes; ++taken) {
+    bytes += listings[taken].ByteSizeLong() + kEntryFraming;
+    *response->add_models() = std::move(listings[taken]);
+  }
+  if (taken < listings.size()) {
+    const v1::ModelListing& last = *response->models().rbegin();
+    response->set_next_page_token(
+        PageToken{last.name(), static_cast<int64_t>(last.version())}.ToString());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DeleteModel(Backend& backend, Call& call, const v1::DeleteModelRequest& request,
+                         v1::DeleteModelResponse* response) {
+  ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(request.model()));
+  call.subject = {ref.name, ref.version};
+  response->set_name(ref.name);
+  if (request.all_versions() && request.model() == ref.name) {
+    ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, backend.registry.DeleteAll(ref.name));
+    Fill(numbers, response->mutable_versions());
+    return absl::OkStatus();
+  }
+  if (request.all_versions() || ref.version == 0) {
+    return InvalidArgument(
+        "say what to delete: one version by its number, as in {0}@3, or all versions of {0}",
+        ref.name);
+  }
+  response->add_versions(ref.version);
+  return backend.registry.Delete({ref.name, ref.version}, request.force());
+}
+
+}  // namespace linserve::server::handlers

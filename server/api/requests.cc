@@ -1,0 +1,59 @@
+#include "server/api/requests.h"
+
+#include <utility>
+
+namespace linserve::server {
+
+absl::StatusOr<VersionPtr> Resolve(Backend& backend, Call& call, std::string_view model,
+                                   std::string_view routing_key) {
+  ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(model));
+  call.subject = {ref.name, ref.version};
+  ASSIGN_OR_RETURN(VersionPtr version, backend.registry.Find(ref, routing_key));
+  call.subject.number = version->id.number;
+  return version;
+}
+
+absl::StatusOr<VersionPtr> ResolveStable(Backend& backend, Call& call, std::string_view model) {
+  ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(model));
+  const AliasTarget target = backend.registry.AliasesOf(ref.name)[ref.alias];
+  if (target.candidate == 0) return Resolve(backend, call, model);
+  return Resolve(backend, call, fmt::format("{}@{}", ref.name, target.version));
+}
+
+absl::Status CheckSameModel(const std::string& first, const std::string& later) {
+  if (later.empty() || later == first) return absl::OkStatus();
+  return InvalidArgument("the stream began with the model \"{}\" and cannot change to \"{}\"",
+                         first, later);
+}
+
+absl::Status NoRows() { return InvalidArgument("the table is empty: it has no rows"); }
+
+void Describe(const Registry& registry, const Version& version, v1::ModelInfo* info) {
+  info->set_name(version.id.name);
+  info->set_version(version.id.number);
+  Fill(registry.AliasesOf(version.id), info->mutable_aliases());
+  EncodeModelInfo(version.model, version.provenance, info);
+}
+
+absl::StatusOr<Publication> PlanPublication(const std::string& name,
+                                            std::vector<std::string> aliases, bool no_promote) {
+  constexpr size_t kMostAliases = 64;
+  RETURN_IF_ERROR(CheckModelName(name));
+  if (aliases.size() > kMostAliases) {
+    return InvalidArgument("a request may move {} aliases, not {}", kMostAliases, aliases.size());
+  }
+  for (const std::string& alias : aliases) {
+    RETURN_IF_ERROR(CheckAlias(alias));
+    if (no_promote && alias == kDefaultAlias) {
+      return InvalidArgument("no_promote contradicts the alias \"default\"; give only one");
+    }
+  }
+  if (!no_promote) aliases.emplace_back(kDefaultAlias);
+  return Publication{name, std::move(aliases)};
+}
+
+int64_t DefaultVersion(const Registry& registry, const std::string& name) {
+  return registry.AliasesOf(name)[std::string(kDefaultAlias)].version;
+}
+
+}  // namespace linserve::server

@@ -1,0 +1,160 @@
+#include "server/codec/model_codec.h"
+
+#include <google/protobuf/util/time_util.h>
+
+#include "server/codec/repeated.h"
+#include "server/codec/spec_codec.h"
+#include "server/codec/warning_codec.h"
+
+namespace linserve::server {
+namespace {
+
+using google::protobuf::util::TimeUtil;
+
+void EncodeSchema(const Model& model, v1::Schema* message) {
+  for (const InputColumn& input : model.schema) {
+    v1::InputColumn* column = message->add_inputs();
+    column->set_name(input.name);
+    column->set_type(static_cast<v1::ColumnType>(input.type));
+    column->set_width(input.width);
+    column->set_sparse(input.sparse);
+    column->set_level_count(input.level_count);
+    column->set_numeric_levels(input.numeric_levels);
+  }
+  Fill(model.classes, message->mutable_classes());
+  message->set_numeric_classes(model.numeric_classes);
+  message->set_has_probabilities(model.HasProbabilities());
+  Fill(model.OutputNames(), message->mutable_outputs());
+  message->set_feature_count(model.feature_count());
+}
+
+void DecodeSchema(const v1::Schema& message, Model* model) {
+  for (const v1::InputColumn& column : message.inputs()) {
+    model->schema.push_back({.name = column.name(),
+                             .type = static_cast<ColumnType>(column.type()),
+                             .width = column.width(),
+                             .sparse = column.sparse(),
+                             .level_count = column.level_count(),
+                             .numeric_levels = column.numeric_levels()});
+  }
+  model->classes = ToVector(message.classes());
+  model->numeric_classes = message.numeric_classes();
+}
+
+void EncodeReport(const ValidationReport& report, v1::ValidationReport* message) {
+  message->set_method(static_cast<v1::ValidationMethod>(report.method));
+  message->set_folds(report.folds);
+  message->set_metric(report.metric);
+  for (const Candidate& candidate : report.candidates) {
+    v1::Candidate* entry = message->add_candidates();
+    entry->set_lambda(candidate.lambda);
+    Fill(candidate.degrees, entry->mutable_degrees());
+    Fill(candidate.gaussian_counts, entry->mutable_gaussian_counts());
+    entry->set_training_error(candidate.training_error);
+    entry->set_training_spread(candidate.training_spread);
+    entry->set_validation_error(candidate.validation_error);
+    entry->set_validation_spread(candidate.validation_spread);
+    entry->set_chosen(candidate.chosen);
+  }
+}
+
+ValidationReport DecodeReport(const v1::ValidationReport& message) {
+  ValidationReport report{static_cast<ValidationMethod>(message.method()), message.folds(),
+                          message.metric()};
+  for (const v1::Candidate& entry : message.candidates()) {
+    report.candidates.push_back({.lambda = entry.lambda(),
+                                 .degrees = ToVector(entry.degrees()),
+                                 .gaussian_counts = ToVector(entry.gaussian_counts()),
+                                 .training_error = entry.training_error(),
+                                 .training_spread = entry.training_spread(),
+                                 .validation_error = entry.validation_error(),
+                                 .validation_spread = entry.validation_spread(),
+                                 .chosen = entry.chosen()});
+  }
+  return report;
+}
+
+void EncodeSummary(const FitSummary& summary, v1::FitSummary* message) {
+  message->set_solver(summary.solver);
+  message->set_rows(summary.rows);
+  message->set_iterations(summary.iterations);
+  message->set_passes(summary.passes);
+  message->set_objective(summary.objective);
+  message->set_stopping_measure(summary.stopping_measure);
+  message->set_converged(summary.converged);
+  message->set_fit_seconds(summary.fit_seconds);
+  message->set_lambda(summary.lambda);
+  message->mutable_training_metrics()->insert(summary.training_metrics.begin(),
+                                              summary.training_metrics.end());
+  if (summary.validation) EncodeReport(*summary.validation, message->mutable_validation());
+  message->set_no_inference_reason(summary.no_inference_reason);
+  Fill(summary.residual_std_devs, message->mutable_residual_std_devs());
+}
+
+FitSummary DecodeSummary(const v1::FitSummary& message) {
+  FitSummary summary;
+  summary.solver = message.solver();
+  summary.rows = message.rows();
+  summary.iterations = message.iterations();
+  summary.passes = message.passes();
+  summary.objective = message.objective();
+  summary.stopping_measure = message.stopping_measure();
+  summary.converged = message.converged();
+  summary.fit_seconds = message.fit_seconds();
+  summary.lambda = message.lambda();
+  summary.training_metrics.insert(message.training_metrics().begin(),
+                                  message.training_metrics().end());
+  if (message.has_validation()) summary.validation = DecodeReport(message.validation());
+  summary.no_inference_reason = message.no_inference_reason();
+  summary.residual_std_devs = ToVector(message.residual_std_devs());
+  return summary;
+}
+
+}  // namespace
+
+void EncodeModelInfo(const Model& model, const Provenance& provenance, v1::ModelInfo* info) {
+  EncodeTime(provenance.create_micros, info->mutable_create_time());
+  EncodeSpec(model.spec, info->mutable_spec());
+  EncodeSchema(model, info->mutable_schema());
+  EncodeSummary(model.summary, info->mutable_summary());
+  EncodeWarnings(model.warnings, info->mutable_warnings());
+  info->mutable_tags()->insert(provenance.tags.begin(), provenance.tags.end());
+  info->set_data_fingerprint(provenance.data_fingerprint);
+}
+
+absl::Status DecodeModelInfo(const v1::ModelInfo& info, Model* model, Provenance* provenance) {
+  const google::protobuf::Timestamp& time = info.create_time();
+  if (time.seconds() < 0 || time.seconds() > TimeUtil::kTimestampMaxSeconds || time.nanos() < 0 ||
+      time.nanos() > 999'999'999) {
+    return InvalidArgument("create_time is out of range");
+  }
+  ASSIGN_OR_RETURN(model->spec, DecodeSpec(info.spec()));
+  DecodeSchema(info.schema(), model);
+  model->summary = DecodeSummary(info.summary());
+  model->warnings = DecodeWarnings(info.warnings());
+  provenance->create_micros = TimeUtil::TimestampToMicroseconds(time);
+  provenance->tags.insert(info.tags().begin(), info.tags().end());
+  provenance->data_fingerprint = info.data_fingerprint();
+  return absl::OkStatus();
+}
+
+void EncodeCoefficient(const Coefficient& coefficient, v1::Coefficient* message) {
+  message->set_output(coefficient.output);
+  message->set_feature(coefficient.feature);
+  message->set_value(coefficient.value);
+  message->set_effect(coefficient.effect);
+  if (!coefficient.inference) return;
+  v1::Inference* inference = message->mutable_inference();
+  inference->set_estimate(coefficient.inference->estimate);
+  inference->set_reference(coefficient.inference->reference);
+  inference->set_std_error(coefficient.inference->std_error);
+  inference->set_p_value(coefficient.inference->p_value);
+  inference->set_lower(coefficient.inference->lower);
+  inference->set_upper(coefficient.inference->upper);
+}
+
+void EncodeTime(int64_t micros, google::protobuf::Timestamp* message) {
+  *message = TimeUtil::MicrosecondsToTimestamp(micros);
+}
+
+}  // namespace linserve::server

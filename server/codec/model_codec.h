@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "core/model/coefficients.h"
+#include "core/model/model.h"
+#include "linserve/v1/model.pb.h"
+
+namespace linserve::server {
+
+// Where a model came from. It travels with the model between servers.
+struct Provenance {
+  int64_t create_micros = 0;  // since 1970
+  std::map<std::string, std::string> tags;
+  std::string data_fingerprint;
+};
+
+// Fills in everything but the name, version and aliases.
+void EncodeModelInfo(const Model& model, const Provenance& provenance, v1::ModelInfo* info);
+
+// The reverse, for the parts of a model that its description holds.
+absl::Status DecodeModelInfo(const v1::ModelInfo& info, Model* model, Provenance* provenance);
+
+void EncodeCoefficient(const Coefficient& coefficient, v1::Coefficient* message);
+
+void EncodeTime(int64_t micros, google::protobuf::Timestamp* message);
+
+}  // namespace linserve::server

@@ -1,0 +1,118 @@
+#include "server/codec/model_file.h"
+
+#include <cstring>
+#include <utility>
+
+#include "linserve/storage/v1/model.pb.h"
+#include "server/codec/feature_codec.h"
+#include "server/codec/repeated.h"
+#include "server/codec/sha256.h"
+
+namespace linserve::server {
+namespace {
+
+constexpr std::string_view kMagic = "LINSERVE";
+constexpr size_t kFormatAt = 8;
+constexpr size_t kDigestAt = 12;
+constexpr size_t kMessageAt = 44;
+
+void EncodeStored(const StoredModel& stored, storage::v1::Model* message) {
+  const Model& model = stored.model;
+  EncodeModelInfo(model, stored.provenance, message->mutable_info());
+  EncodeFeatures(model.features, message->mutable_features());
+  Fill(model.centers, message->mutable_centers());
+  Fill(model.deviations, message->mutable_deviations());
+  Fill(model.means, message->mutable_means());
+  Fill(model.weights, message->mutable_weights());
+  Fill(model.offsets, message->mutable_offsets());
+  Fill(model.intercepts, message->mutable_intercepts());
+  Fill(model.baseline, message->mutable_baseline());
+  for (const Calibration& calibration : model.calibration) {
+    storage::v1::Calibration* entry = message->add_calibration();
+    entry->set_slope(calibration.slope);
+    entry->set_shift(calibration.shift);
+  }
+  if (!model.uncertainty) return;
+  storage::v1::Uncertainty* uncertainty = message->mutable_uncertainty();
+  uncertainty->set_degrees_of_freedom(model.uncertainty->degrees_of_freedom);
+  Fill(model.uncertainty->estimates, uncertainty->mutable_estimates());
+  Fill(model.uncertainty->std_errors, uncertainty->mutable_std_errors());
+  Fill(model.uncertainty->references, uncertainty->mutable_references());
+  Fill(model.uncertainty->interval_factor, uncertainty->mutable_interval_factor());
+}
+
+absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
+  StoredModel stored;
+  Model& model = stored.model;
+  RETURN_IF_ERROR(DecodeModelInfo(message.info(), &model, &stored.provenance));
+  ASSIGN_OR_RETURN(model.features, DecodeFeatures(message.features()));
+  model.centers = ToVector(message.centers());
+  model.deviations = ToVector(message.deviations());
+  model.means = ToVector(message.means());
+  model.weights = ToVector(message.weights());
+  model.offsets = ToVector(message.offsets());
+  model.intercepts = ToVector(message.intercepts());
+  model.baseline = ToVector(message.baseline());
+  for (const storage::v1::Calibration& entry : message.calibration()) {
+    model.calibration.push_back({entry.slope(), entry.shift()});
+  }
+  if (message.has_uncertainty()) {
+    const storage::v1::Uncertainty& uncertainty = message.uncertainty();
+    model.uncertainty = {.degrees_of_freedom = uncertainty.degrees_of_freedom(),
+                         .estimates = ToVector(uncertainty.estimates()),
+                         .std_errors = ToVector(uncertainty.std_errors()),
+                         .references = ToVector(uncertainty.references()),
+                         .interval_factor = ToVector(uncertainty.interval_factor())};
+  }
+  RETURN_IF_ERROR(model.Check());
+  return stored;
+}
+
+absl::Status Damaged(std::string_view subject, std::string_view cause) {
+  return absl::DataLossError(fmt::format("{} is damaged: {}", subject, cause));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored) {
+  storage::v1::Model message;
+  EncodeStored(stored, &message);
+  if (const size_t bytes = kMessageAt + message.ByteSizeLong(); bytes > kLargestModelFile) {
+    return ResourceExhausted("the model takes {} bytes, and the registry holds {} a version", bytes,
+                             kLargestModelFile);
+  }
+  std::string file(kMagic);
+  file.resize(kMessageAt);
+  std::memcpy(&file[kFormatAt], &kModelFormat, sizeof(kModelFormat));
+  message.AppendToString(&file);
+  Sha256::Of(std::string_view(file).substr(kMessageAt))
+      .copy(&file[kDigestAt], kMessageAt - kDigestAt);
+  return file;
+}
+
+absl::StatusOr<StoredModel> DecodeModelFile(std::string_view file, std::string_view subject) {
+  if (file.size() < kMessageAt || !file.starts_with(kMagic)) {
+    return Damaged(subject, "it does not begin as a linserve model does");
+  }
+  uint32_t format = 0;
+  std::memcpy(&format, &file[kFormatAt], sizeof(format));
+  if (format > kModelFormat) {
+    return absl::FailedPreconditionError(
+        fmt::format("{} is in format {}, and this server reads up to format {}; upgrade linserve",
+                    subject, format, kModelFormat));
+  }
+  const std::string_view body = file.substr(kMessageAt);
+  if (format == 0 || Sha256::Of(body) != file.substr(kDigestAt, kMessageAt - kDigestAt)) {
+    return Damaged(subject, "its checksum does not match");
+  }
+  storage::v1::Model message;
+  if (file.size() > kLargestModelFile ||
+      !message.ParseFromArray(body.data(), static_cast<int>(body.size()))) {
+    return Damaged(subject, "its contents cannot be parsed");
+  }
+  absl::StatusOr<StoredModel> stored = DecodeStored(message);
+  if (!stored.ok()) return Damaged(subject, std::string(stored.status().message()));
+  return stored;
+}
+
+}  // namespace linserve::server

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+
+#include <google/protobuf/struct.pb.h>
+
+#include "core/data/schema.h"
+#include "core/data/table.h"
+#include "server/codec/table_limits.h"
+
+namespace linserve::server {
+
+// Turns JSON objects into columns, ordered by name. A column with any string holds strings.
+//
+// With `needed`, only those columns are read: the others may hold anything and come out as missing
+// cells, and a needed column of nulls gets the type that `needed` gives it.
+absl::StatusOr<Table> DecodeRows(const google::protobuf::ListValue& rows, const TableLimits& limits,
+                                 size_t first_row = 0, const Schema* needed = nullptr);
+
+}  // namespace linserve::server

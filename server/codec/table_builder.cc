@@ -1,0 +1,94 @@
+#include "server/codec/table_builder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+
+namespace linserve::server {
+namespace {
+
+bool OnlyMissingNumbers(const Cells& cells) {
+  const auto* numbers = std::get_if<Numbers>(&cells);
+  return numbers && std::ranges::all_of(numbers->values, [](double x) { return std::isnan(x); });
+}
+
+}  // namespace
+
+TableBuilder::TableBuilder(std::function<absl::Status(size_t)> reserve)
+    : reserve_(std::move(reserve)) {}
+
+absl::Status TableBuilder::Append(const Table& chunk) {
+  if (chunk.rows() == 0) return absl::OkStatus();
+  if (rows_ == 0) {
+    for (const Column& column : chunk.columns()) parts_.push_back({column.name, nullptr});
+  }
+  std::unordered_map<std::string_view, const Cells*> unused;
+  for (const Column& column : chunk.columns()) unused[column.name] = &column.cells;
+  for (Part& part : parts_) {
+    const auto found = unused.extract(part.name);
+    if (found.empty()) {
+      return InvalidArgument("column \"{}\" is absent from row {} on, but earlier rows have it",
+                             part.name, rows_ + 1);
+    }
+    RETURN_IF_ERROR(AppendCells(*found.mapped(), chunk.rows(), &part));
+  }
+  if (!unused.empty()) {
+    return InvalidArgument("column \"{}\" appears at row {}, but earlier rows lack it",
+                           unused.begin()->first, rows_ + 1);
+  }
+  rows_ += chunk.rows();
+  bytes_ = Bytes();
+  return reserve_(bytes_);
+}
+
+absl::Status TableBuilder::AppendCells(const Cells& cells, size_t rows, Part* part) {
+  if (OnlyMissingNumbers(cells)) {
+    return part->builder ? AppendMissing(rows, part->builder.get()) : absl::OkStatus();
+  }
+  if (!part->builder) {
+    part->builder = ColumnBuilder::For(cells);
+    if (rows_ > 0) RETURN_IF_ERROR(AppendMissing(rows_, part->builder.get()));
+  }
+  if (part->builder->Append(cells)) return absl::OkStatus();
+
+  // The new type may be able to hold the old one.
+  const std::string before = part->builder->Describe();
+  const Cells earlier = part->builder->Finish();
+  part->builder = ColumnBuilder::For(cells);
+  if (part->builder->Append(earlier) && part->builder->Append(cells)) return absl::OkStatus();
+  return InvalidArgument("column \"{}\" holds {} from row {} on, but {} before; keep to one type",
+                         part->name, part->builder->Describe(), rows_ + 1, before);
+}
+
+// Missing rows can take far more room than they did in the message, so this asks first.
+absl::Status TableBuilder::AppendMissing(size_t rows, ColumnBuilder* builder) {
+  bytes_ += rows * builder->missing_row_bytes();
+  RETURN_IF_ERROR(reserve_(bytes_));
+  builder->AppendMissing(rows);
+  return absl::OkStatus();
+}
+
+size_t TableBuilder::Bytes() const {
+  size_t bytes = 0;
+  for (const Part& part : parts_) {
+    bytes += part.builder ? part.builder->bytes() : rows_ * sizeof(double);
+  }
+  return bytes;
+}
+
+absl::StatusOr<Table> TableBuilder::Finish() {
+  if (rows_ == 0) return InvalidArgument("the table is empty: it has no rows");
+  std::vector<Column> columns;
+  for (Part& part : std::exchange(parts_, {})) {
+    if (!part.builder) {
+      part.builder = ColumnBuilder::For(Numbers{});
+      part.builder->AppendMissing(rows_);
+    }
+    columns.push_back({std::move(part.name), part.builder->Finish()});
+  }
+  return Table::Create(std::move(columns));
+}
+
+}  // namespace linserve::server

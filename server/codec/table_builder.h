@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/data/table.h"
+#include "server/codec/column_builder.h"
+
+namespace linserve::server {
+
+// Joins the chunks of an upload into one table that owns its cells. The result does not depend on
+// where the rows were cut.
+//
+// Chunks hold the same columns, in any order, and a column keeps its type. There are two
+// exceptions: integers and numbers join as numbers, and a chunk of only missing numbers, which is
+// how JSON nulls arrive, joins any type.
+class TableBuilder {
+ public:
+  // `reserve` is told the table's size as it grows, and its error ends the upload.
+  explicit TableBuilder(std::function<absl::Status(size_t bytes)> reserve);
+
+  absl::Status Append(const Table& chunk);
+  size_t rows() const { return rows_; }
+  // Refuses a table without rows. Call it once.
+  absl::StatusOr<Table> Finish();
+
+ private:
+  struct Part {
+    std::string name;
+    std::unique_ptr<ColumnBuilder> builder;  // null while every cell is missing
+  };
+
+  absl::Status AppendCells(const Cells& cells, size_t rows, Part* part);
+  absl::Status AppendMissing(size_t rows, ColumnBuilder* builder);
+  size_t Bytes() const;
+
+  std::function<absl::Status(size_t)> reserve_;
+  std::vector<Part> parts_;
+  size_t rows_ = 0;
+  size_t bytes_ = 0;  // as last reserved
+};
+
+}  // namespace linserve::server

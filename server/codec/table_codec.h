@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/data/table.h"
+#include "core/features/feature_spec.h"
+#include "linserve/v1/table.pb.h"
+#include "server/codec/table_limits.h"
+
+namespace linserve::server {
+
+// The result refers to the message's numbers, so the message must outlive it. `first_row` is the
+// number of rows that came before these in a stream.
+absl::StatusOr<Table> DecodeTable(const v1::Table& message, const TableLimits& limits,
+                                  size_t first_row = 0);
+
+absl::Status AppendWordVectors(const v1::WordVectorChunk& chunk, WordVectors* vectors);
+
+}  // namespace linserve::server

@@ -1,0 +1,53 @@
+#include "server/codec/warning_codec.h"
+
+#include <utf8proc.h>
+
+#include "server/codec/repeated.h"
+
+namespace linserve::server {
+namespace {
+
+constexpr size_t kLongestWarning = 4096;
+
+std::string ValidCharacters(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    utf8proc_int32_t character = 0;
+    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                         static_cast<utf8proc_ssize_t>(text.size()), &character);
+    if (length > 0) valid += text.substr(0, length);
+    text.remove_prefix(length > 0 ? length : 1);
+  }
+  return valid;
+}
+
+}  // namespace
+
+void EncodeWarnings(const Warnings& warnings, WarningMessages* messages) {
+  for (const Warning& warning : warnings) {
+    v1::Warning* message = messages->Add();
+    message->set_reason(static_cast<v1::WarningReason>(warning.reason));
+    message->set_message(Shortened(warning.message, kLongestWarning));
+    Fill(warning.columns, message->mutable_columns());
+  }
+}
+
+Warnings DecodeWarnings(const WarningMessages& messages) {
+  Warnings warnings;
+  for (const v1::Warning& message : messages) {
+    warnings.push_back({static_cast<WarningReason>(message.reason()), message.message(),
+                        ToVector(message.columns())});
+  }
+  return warnings;
+}
+
+std::string Shortened(std::string_view text, size_t bytes) {
+  if (text.size() <= bytes) return ValidCharacters(text);
+  constexpr std::string_view kGap = " [...] ";
+  const size_t half = (bytes - kGap.size()) / 2;
+  return ValidCharacters(text.substr(0, half))
+      .append(kGap)
+      .append(ValidCharacters(text.substr(text.size() - half)));
+}
+
+}  // namespace linserve::server

@@ -1,0 +1,88 @@
+#include <csignal>
+#include <utility>
+
+#include <oneapi/tbb/global_control.h>
+
+#include "server/api/backend.h"
+#include "server/api/gate.h"
+#include "server/api/methods.h"
+#include "server/log/log.h"
+#include "server/main/settings.h"
+#include "server/registry/sqlite_store.h"
+#include "server/rpc/grpc_server.h"
+
+namespace linserve::server {
+namespace {
+
+// Threads inherit the mask, so this must come before any is started.
+sigset_t HoldSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  // A closed log pipe or a file past its size limit is an error to handle, not a reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  return signals;
+}
+
+absl::Status Serve(const Settings& settings) {
+  const sigset_t signals = HoldSignals();
+  const ServerLimits& limits = settings.limits;
+  const tbb::global_control threads(tbb::global_control::max_allowed_parallelism, settings.threads);
+  ASSIGN_OR_RETURN(const ListenAddress listen, ListenAddress::Resolve(settings.listen, "--listen"));
+
+  ASSIGN_OR_RETURN(auto store, OpenSqliteStore(settings.data_dir));
+  ASSIGN_OR_RETURN(const auto registry,
+                   Registry::Open(std::move(store), settings.model_cache_bytes));
+  MemoryBudget memory(limits.training_memory);
+  TrainingPool pool({.running = limits.trainings,
+                     .queued = limits.queued_trainings,
+                     .threads = static_cast<int>(settings.threads),
+                     .nice = settings.training_nice});
+  Backend backend{limits, *registry, memory, pool};
+  const std::vector<Method> methods = Methods(backend);
+  const Gate gate;
+
+  ASSIGN_OR_RETURN(
+      const auto server,
+      GrpcServer::Start({listen, settings.health_socket, settings.threads}, methods, gate, limits));
+  Log(LogLevel::kInfo, "listening",
+      {{"address", server->address()},
+       {"data_dir", std::filesystem::absolute(settings.data_dir).string()},
+       {"threads", static_cast<int64_t>(settings.threads)},
+       {"max_training_memory", static_cast<int64_t>(limits.training_memory)},
+       {"release", LINSERVE_VERSION}});
+
+  int signal = 0;
+  sigwait(&signals, &signal);
+  Log(LogLevel::kInfo, "draining");
+  server->Drain(std::chrono::seconds(settings.drain_seconds));
+  Log(LogLevel::kInfo, "stopped");
+  return absl::OkStatus();
+}
+
+absl::Status Run(const Settings& settings) {
+  SetLogLevel(settings.log_level);
+  if (!settings.check_health) return Serve(settings);
+  if (settings.health_socket.empty())
+    return InvalidArgument("--check-health needs --health-socket");
+  return CheckHealth(settings.health_socket);
+}
+
+}  // namespace
+}  // namespace linserve::server
+
+int main(int argc, char** argv) {
+  namespace server = linserve::server;
+  int exit_code = 0;
+  const absl::Status status = server::Guarded([&] {
+    const std::variant<server::Settings, int> settings = server::ReadSettings(argc, argv);
+    if (settings.index() == 0) return server::Run(std::get<server::Settings>(settings));
+    exit_code = std::get<int>(settings);
+    return absl::OkStatus();
+  });
+  if (status.ok()) return exit_code;
+  server::Log(server::LogLevel::kError, std::string(status.message()));
+  return 1;
+}

@@ -1,0 +1,154 @@
+#include "server/main/settings.h"
+
+#include <fstream>
+#include <map>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include "server/main/machine.h"
+
+namespace linserve::server {
+namespace {
+
+constexpr size_t kNoBound = size_t{1} << 50;
+
+// Adds options under one heading of the help, each with its environment variable.
+class Group {
+ public:
+  Group(CLI::App& app, const char* heading) : app_(app), heading_(heading) {}
+
+  CLI::Option* Text(const char* name, std::string& value, const char* form, const char* help) {
+    return Adopt(app_.add_option(name, value, help))->type_name(form)->capture_default_str();
+  }
+
+  template <typename Number>
+  void Count(const char* name, Number& value, int64_t least, int64_t most, const char* help) {
+    Adopt(app_.add_option(name, value, help))
+        ->check(CLI::Range(least, most).description(""))
+        ->type_name("N")
+        ->capture_default_str();
+  }
+
+  void Bytes(const char* name, size_t& value, int64_t most, const char* help) {
+    Adopt(app_.add_option(name, value, help))
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+        ->check(CLI::Range(int64_t{1}, most).description(""))
+        ->type_name("SIZE")
+        ->default_str(fmt::format("{}MiB", value >> 20));
+  }
+
+  CLI::Option* Adopt(CLI::Option* option) {
+    const std::string name = absl::StrReplaceAll(option->get_lnames().front(), {{"-", "_"}});
+    return option->group(heading_)->envname("LINSERVE_" + absl::AsciiStrToUpper(name));
+  }
+
+ private:
+  CLI::App& app_;
+  const char* heading_;
+};
+
+void AddServingOptions(CLI::App& app, Settings& settings) {
+  Group group(app, "Serving");
+  group.Text("--listen", settings.listen, "HOST:PORT", "Where to serve gRPC");
+  group.Text("--data-dir", settings.data_dir, "DIR", "The folder that holds the registry");
+  group.Text("--health-socket", settings.health_socket, "FILE",
+             "A Unix socket that serves only health, for --check-health");
+  const std::map<std::string, LogLevel> levels = {{"debug", LogLevel::kDebug},
+                                                  {"info", LogLevel::kInfo},
+                                                  {"warning", LogLevel::kWarning},
+                                                  {"error", LogLevel::kError}};
+  const auto set_level = [levels, &settings](const std::string& name) {
+    settings.log_level = levels.at(name);
+  };
+  group.Adopt(app.add_option_function<std::string>("--log-level", set_level, "What to log"))
+      ->check(CLI::IsMember(levels))
+      ->default_str("info");
+  group.Count("--threads", settings.threads, 1, 4096,
+              "Threads for fits and large predictions; by default the CPU quota");
+  group.Count("--training-nice", settings.training_nice, 0, 19,
+              "How far training's priority is below serving's");
+  group.Count("--drain-seconds", settings.drain_seconds, 0, 86'400,
+              "How long calls may go on after SIGTERM");
+  group.Bytes("--model-cache-bytes", settings.model_cache_bytes, kNoBound,
+              "Room in memory for versions that no alias points to");
+}
+
+void AddLimitOptions(CLI::App& app, ServerLimits& limits) {
+  Group group(app, "Limits");
+  group.Bytes("--max-message-bytes", limits.message_bytes, 1 << 30, "One message, uncompressed");
+  group.Count("--max-columns", limits.table.columns, 1, kNoBound, "Columns in a table");
+  group.Bytes("--max-cell-bytes", limits.table.cell_bytes, kNoBound, "One string cell");
+  group.Count("--max-features", limits.model.features, 1, kNoBound, "Features in a model");
+  group.Count("--max-classes", limits.model.classes, 2, kNoBound, "Classes in a model");
+  group.Count("--max-levels", limits.model.levels, 1, kNoBound, "Levels in a category");
+  group.Count("--max-streams", limits.streams, 1, 65'536, "Open streams and Train calls");
+  group.Count("--stream-idle-seconds", limits.stream_idle_seconds, 1, 31'536'000,
+              "How long a stream may wait for its caller");
+  group.Count("--max-trainings", limits.trainings, 1, 4096, "Fits that run at once");
+  group.Count("--max-queued-trainings", limits.queued_trainings, 0, 65'536, "Fits that may wait");
+  group.Bytes("--max-training-memory", limits.training_memory, kNoBound,
+              "All uploads, fits and evaluations together; by default 3/4 of the memory limit");
+}
+
+nlohmann::json ReadConfigFile(const std::string& path) {
+  try {
+    std::ifstream file(path);
+    nlohmann::json config = nlohmann::json::parse(file);
+    if (config.is_object()) return config;
+  } catch (const nlohmann::json::exception& error) {
+    throw CLI::ValidationError(path, error.what());
+  }
+  throw CLI::ValidationError(path, "the file must hold one JSON object");
+}
+
+// Gives each option that neither a flag nor the environment set the file's value.
+void ApplyConfigFile(CLI::App& app, const std::string& path) {
+  const nlohmann::json config = ReadConfigFile(path);
+  for (const auto& [key, value] : config.items()) {
+    CLI::Option* option = app.get_option_no_throw("--" + key);
+    if (option == nullptr || option->get_envname().empty() || key == "config") {
+      throw CLI::ValidationError(
+          path, fmt::format("\"{}\" is not a setting; keys are flags without the leading --", key));
+    }
+    if (value.is_structured() || value.is_null()) {
+      throw CLI::ValidationError(path,
+                                 fmt::format("\"{}\" needs a string, number or boolean", key));
+    }
+    if (option->count() > 0) continue;
+    option->add_result(value.is_string() ? value.get<std::string>() : value.dump());
+    option->run_callback();
+  }
+}
+
+}  // namespace
+
+std::variant<Settings, int> ReadSettings(int argc, const char* const* argv) {
+  const Machine machine = ThisMachine();
+  Settings settings;
+  settings.threads = machine.cores;
+  settings.limits.training_memory = machine.memory / 4 * 3;
+
+  CLI::App app("Trains, stores, serves and evaluates linear models over gRPC.", "linserve-server");
+  app.set_version_flag("--version", "linserve-server " LINSERVE_VERSION);
+  app.get_formatter()->column_width(40);
+  std::string config;
+  Group(app, "Options")
+      .Text("--config", config, "FILE", "Settings as a JSON object; flags and variables win")
+      ->check(CLI::ExistingFile.description(""));
+  app.add_flag("--check-health", settings.check_health,
+               "Ask the server behind --health-socket, and exit with 0 if it is serving");
+  AddServingOptions(app, settings);
+  AddLimitOptions(app, settings.limits);
+  try {
+    app.parse(argc, argv);
+    if (!config.empty()) ApplyConfigFile(app, config);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return settings;
+}
+
+}  // namespace linserve::server

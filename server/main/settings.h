@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <variant>
+
+#include "server/api/limits.h"
+#include "server/log/log.h"
+
+namespace linserve::server {
+
+// What the flags, the environment and the configuration file ask for.
+struct Settings {
+  std::string listen = "127.0.0.1:50051";
+  std::string data_dir = "linserve-data";
+  std::string health_socket;
+  LogLevel log_level = LogLevel::kInfo;
+  size_t threads = 1;
+  int training_nice = 10;
+  size_t drain_seconds = 25;
+  size_t model_cache_bytes = size_t{256} << 20;
+  ServerLimits limits;
+
+  // Jobs to do in place of serving.
+  bool check_health = false;
+};
+
+// The settings, or the exit code after help, the version or an error has been printed.
+std::variant<Settings, int> ReadSettings(int argc, const char* const* argv);
+
+}  // namespace linserve::server

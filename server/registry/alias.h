@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace linserve::server {
+
+// Where an alias points: to one version, or to two that share its traffic.
+struct AliasTarget {
+  int64_t version = 0;    // 0 for nowhere
+  int64_t candidate = 0;  // 0 without a split
+  double share = 0;       // the candidate's
+
+  bool operator==(const AliasTarget&) const = default;
+  bool Includes(int64_t number) const { return version == number || candidate == number; }
+
+  // The version for one call. A key always lands on the same side, on every server, and stays with
+  // the candidate as its share grows. Without a key the side is drawn at random.
+  int64_t Route(std::string_view model, std::string_view key) const;
+};
+
+using Aliases = std::map<std::string, AliasTarget, std::less<>>;
+
+// The values are stored, and are those of the API's MoveCause.
+enum class MoveCause { kTrain = 1, kImport, kSet, kRollback, kDelete };
+
+// One entry in a model's history.
+struct AliasMove {
+  int64_t step = 0;  // counts the model's moves from 1
+  std::string alias;
+  AliasTarget target;
+  MoveCause cause = MoveCause::kSet;
+  int64_t micros = 0;
+  int64_t previous = 0;  // the step that a rollback returns to, or 0
+};
+
+}  // namespace linserve::server

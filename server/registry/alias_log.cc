@@ -1,0 +1,133 @@
+#include "server/registry/alias_log.h"
+
+#include <utility>
+
+#include <absl/time/clock.h>
+
+#include "server/registry/catalog.h"
+
+#define LINSERVE_SELECT_MOVES \
+  "SELECT step, alias, version, candidate, share, cause, micros, previous, name FROM moves "
+#define LINSERVE_SELECT_LATEST_MOVES LINSERVE_SELECT_MOVES "JOIN aliases USING (name, alias, step) "
+
+namespace linserve::server {
+namespace {
+
+AliasMove ToMove(const Row& row) {
+  return {.step = row[0].integer,
+          .alias = row[1].bytes,
+          .target = {row[2].integer, row[3].integer, row[4].real},
+          .cause = static_cast<MoveCause>(row[5].integer),
+          .micros = row[6].integer,
+          .previous = row[7].integer};
+}
+
+}  // namespace
+
+AliasLog::AliasLog(Transaction& transaction, std::string name)
+    : transaction_(transaction), name_(std::move(name)) {}
+
+absl::StatusOr<std::map<std::string, Aliases>> AliasLog::OfEveryModel(Transaction& transaction) {
+  ASSIGN_OR_RETURN(const Rows rows,
+                   transaction.Query(LINSERVE_SELECT_LATEST_MOVES "WHERE version > 0", {}));
+  std::map<std::string, Aliases> models;
+  for (const Row& row : rows) {
+    const AliasMove move = ToMove(row);
+    models[row.back().bytes][move.alias] = move.target;
+  }
+  return models;
+}
+
+absl::StatusOr<Aliases> AliasLog::Current() {
+  ASSIGN_OR_RETURN(
+      const Rows rows,
+      transaction_.Query(LINSERVE_SELECT_LATEST_MOVES "WHERE name = $1 AND version > 0", {name_}));
+  Aliases aliases;
+  for (const Row& row : rows) {
+    const AliasMove move = ToMove(row);
+    aliases[move.alias] = move.target;
+  }
+  return aliases;
+}
+
+absl::StatusOr<AliasMove> AliasLog::Latest(const std::string& alias) {
+  ASSIGN_OR_RETURN(const Rows rows,
+                   transaction_.Query(LINSERVE_SELECT_LATEST_MOVES "WHERE name = $1 AND alias = $2",
+                                      {name_, alias}));
+  return rows.empty() ? AliasMove{} : ToMove(rows[0]);
+}
+
+absl::StatusOr<std::vector<AliasMove>> AliasLog::History(const std::string& alias, int64_t before,
+                                                         int64_t count) {
+  ASSIGN_OR_RETURN(const Rows rows,
+                   transaction_.Query(LINSERVE_SELECT_MOVES
+                                      "WHERE name = $1 AND ($2 = '' OR alias = $2) AND step < $3 "
+                                      "ORDER BY step DESC LIMIT $4",
+                                      {name_, alias, before, count}));
+  std::vector<AliasMove> moves;
+  moves.reserve(rows.size());
+  for (const Row& row : rows) moves.push_back(ToMove(row));
+  return moves;
+}
+
+absl::Status AliasLog::Move(const std::string& alias, const AliasTarget& target, MoveCause cause) {
+  ASSIGN_OR_RETURN(const AliasMove latest, Latest(alias));
+  if (latest.target == target) return absl::OkStatus();
+  return Append(alias, target, cause, latest.step);
+}
+
+absl::Status AliasLog::RollBack(const std::string& alias) {
+  ASSIGN_OR_RETURN(const AliasMove latest, Latest(alias));
+  if (latest.step == 0) {
+    return absl::NotFoundError(fmt::format("model \"{}\" has no alias \"{}\"", name_, alias));
+  }
+  for (int64_t step = latest.previous; step != 0;) {
+    ASSIGN_OR_RETURN(const AliasMove earlier, At(step));
+    ASSIGN_OR_RETURN(const bool servable, IsServable(earlier.target));
+    // Taking over the earlier move's link makes the next rollback go further back.
+    if (servable && earlier.target != latest.target) {
+      return Append(alias, earlier.target, MoveCause::kRollback, earlier.previous);
+    }
+    step = earlier.previous;
+  }
+  return absl::FailedPreconditionError(
+      fmt::format("{}@{} has no earlier version to roll back to", name_, alias));
+}
+
+absl::Status AliasLog::Clear() {
+  RETURN_IF_ERROR(transaction_.Execute("DELETE FROM aliases WHERE name = $1", {name_}));
+  return transaction_.Execute("DELETE FROM moves WHERE name = $1", {name_});
+}
+
+absl::StatusOr<AliasMove> AliasLog::At(int64_t step) {
+  ASSIGN_OR_RETURN(
+      const Rows rows,
+      transaction_.Query(LINSERVE_SELECT_MOVES "WHERE name = $1 AND step = $2 AND previous < step",
+                         {name_, step}));
+  if (rows.empty()) return absl::DataLossError(fmt::format("the history of {} is damaged", name_));
+  return ToMove(rows[0]);
+}
+
+absl::StatusOr<bool> AliasLog::IsServable(const AliasTarget& target) {
+  Catalog catalog(transaction_);
+  ASSIGN_OR_RETURN(const bool has_version, catalog.Has({name_, target.version}));
+  if (!has_version || target.candidate == 0) return has_version;
+  return catalog.Has({name_, target.candidate});
+}
+
+absl::Status AliasLog::Append(const std::string& alias, const AliasTarget& target, MoveCause cause,
+                              int64_t previous) {
+  ASSIGN_OR_RETURN(
+      const Rows next,
+      transaction_.Query("SELECT COALESCE(MAX(step), 0) + 1 FROM moves WHERE name = $1", {name_}));
+  const int64_t step = next.at(0).at(0).integer;
+  RETURN_IF_ERROR(transaction_.Execute(
+      "INSERT INTO moves VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+      {name_, step, alias, target.version, target.candidate, target.share,
+       static_cast<int64_t>(cause), absl::ToUnixMicros(absl::Now()), previous}));
+  return transaction_.Execute(
+      "INSERT INTO aliases VALUES ($1, $2, $3) ON CONFLICT (name, alias) DO UPDATE SET step = $3",
+      {name_, alias, step});
+}
+
+}  // namespace linserve::server

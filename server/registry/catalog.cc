@@ -1,0 +1,105 @@
+#include "server/registry/catalog.h"
+
+#include <utility>
+
+namespace linserve::server {
+
+absl::StatusOr<int64_t> Catalog::Add(const std::string& name, std::string_view listing,
+                                     std::string_view file, const RequestKey& request) {
+  ASSIGN_OR_RETURN(const Rows next,
+                   transaction_.Query("INSERT INTO models VALUES ($1, 1) ON CONFLICT (name) "
+                                      "DO UPDATE SET last_version = models.last_version + 1 "
+                                      "RETURNING last_version",
+                                      {name}));
+  const int64_t number = next.at(0).at(0).integer;
+  RETURN_IF_ERROR(transaction_.Execute("INSERT INTO versions VALUES ($1, $2, $3)",
+                                       {name, number, Blob{listing}}));
+  RETURN_IF_ERROR(transaction_.Execute("INSERT INTO model_files VALUES ($1, $2, $3)",
+                                       {name, number, Blob{file}}));
+  if (request.id.empty()) return number;
+  RETURN_IF_ERROR(transaction_.Execute("INSERT INTO requests VALUES ($1, $2, $3, $4)",
+                                       {request.id, request.digest, name, number}));
+  return number;
+}
+
+absl::Status Catalog::Remove(const VersionId& id) {
+  RETURN_IF_ERROR(transaction_.Execute("DELETE FROM versions WHERE name = $1 AND version = $2",
+                                       {id.name, id.number}));
+  return transaction_.Execute("DELETE FROM model_files WHERE name = $1 AND version = $2",
+                              {id.name, id.number});
+}
+
+absl::StatusOr<bool> Catalog::Has(const VersionId& id) {
+  ASSIGN_OR_RETURN(const Rows rows,
+                   transaction_.Query("SELECT 1 FROM versions WHERE name = $1 AND version = $2",
+                                      {id.name, id.number}));
+  return !rows.empty();
+}
+
+absl::StatusOr<std::vector<int64_t>> Catalog::Numbers(const std::string& name) {
+  ASSIGN_OR_RETURN(
+      const Rows rows,
+      transaction_.Query("SELECT version FROM versions WHERE name = $1 ORDER BY version", {name}));
+  std::vector<int64_t> numbers;
+  numbers.reserve(rows.size());
+  for (const Row& row : rows) numbers.push_back(row[0].integer);
+  return numbers;
+}
+
+absl::StatusOr<std::string> Catalog::File(const VersionId& id) {
+  ASSIGN_OR_RETURN(
+      Rows rows, transaction_.Query("SELECT file FROM model_files WHERE name = $1 AND version = $2",
+                                    {id.name, id.number}));
+  if (rows.empty()) return NotFound(id.name, fmt::format("version {}", id.number));
+  return std::move(rows[0][0].bytes);
+}
+
+absl::StatusOr<std::vector<CatalogEntry>> Catalog::List(const std::string& name,
+                                                        const VersionId& after, int64_t count) {
+  ASSIGN_OR_RETURN(
+      Rows rows,
+      name.empty()
+          ? transaction_.Query("SELECT name, version, listing FROM versions "
+                               "WHERE (name, version) > ($1, $2) ORDER BY name, version LIMIT $3",
+                               {after.name, after.number, count})
+          : transaction_.Query("SELECT name, version, listing FROM versions "
+                               "WHERE name = $1 AND version > $2 ORDER BY version LIMIT $3",
+                               {name, after.number, count}));
+  std::vector<CatalogEntry> entries;
+  entries.reserve(rows.size());
+  for (Row& row : rows) {
+    entries.push_back({{std::move(row[0].bytes), row[1].integer}, std::move(row[2].bytes)});
+  }
+  return entries;
+}
+
+absl::StatusOr<std::optional<VersionId>> Catalog::MadeBy(const RequestKey& request) {
+  if (request.id.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(
+      const Rows rows,
+      transaction_.Query("SELECT digest, name, version FROM requests WHERE id = $1", {request.id}));
+  if (rows.empty()) return std::nullopt;
+  const VersionId made{rows[0][1].bytes, rows[0][2].integer};
+  if (rows[0][0].bytes != request.digest) {
+    return InvalidArgument(
+        "request_id \"{}\" already made {}@{}, from another name, spec or data; use a new id",
+        request.id, made.name, made.number);
+  }
+  ASSIGN_OR_RETURN(const bool exists, Has(made));
+  if (exists) return made;
+  return absl::FailedPreconditionError(
+      fmt::format("request_id \"{}\" made {}@{}, which has been deleted; use a new id", request.id,
+                  made.name, made.number));
+}
+
+absl::Status Catalog::NotFound(const std::string& name, std::string_view lacking) {
+  ASSIGN_OR_RETURN(const Rows newest,
+                   transaction_.Query("SELECT version FROM versions WHERE name = $1 "
+                                      "ORDER BY version DESC LIMIT 1",
+                                      {name}));
+  if (newest.empty()) return absl::NotFoundError(fmt::format("there is no model \"{}\"", name));
+  return absl::NotFoundError(fmt::format("model \"{0}\" has no {1}; its newest version is {0}@{2}",
+                                         name, lacking, newest[0][0].integer));
+}
+
+}  // namespace linserve::server

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/registry/store.h"
+
+namespace linserve::server {
+
+struct VersionId {
+  std::string name;
+  int64_t number = 0;
+};
+
+// A training request that may be retried. The digest covers all that decides the model.
+struct RequestKey {
+  std::string id;  // empty for none
+  std::string digest;
+};
+
+struct CatalogEntry {
+  VersionId id;
+  std::string listing;
+};
+
+// The stored versions, within a transaction.
+class Catalog {
+ public:
+  explicit Catalog(Transaction& transaction) : transaction_(transaction) {}
+
+  // Stores a version under the name's next number, and returns that.
+  absl::StatusOr<int64_t> Add(const std::string& name, std::string_view listing,
+                              std::string_view file, const RequestKey& request);
+  absl::Status Remove(const VersionId& id);
+
+  absl::StatusOr<bool> Has(const VersionId& id);
+  // In ascending order.
+  absl::StatusOr<std::vector<int64_t>> Numbers(const std::string& name);
+  absl::StatusOr<std::string> File(const VersionId& id);
+  // Up to `count` versions that follow `after`, of one model or, without a name, of all.
+  absl::StatusOr<std::vector<CatalogEntry>> List(const std::string& name, const VersionId& after,
+                                                 int64_t count);
+  // The version that the same request made before, if any. Refuses an id that meant something else.
+  absl::StatusOr<std::optional<VersionId>> MadeBy(const RequestKey& request);
+
+  // NOT_FOUND for the model if it has no versions, and else for what it lacks: "version 3".
+  absl::Status NotFound(const std::string& name, std::string_view lacking);
+
+ private:
+  Transaction& transaction_;
+};
+
+}  // namespace linserve::server

@@ -1,0 +1,280 @@
+#include "server/registry/registry.h"
+
+#include <utility>
+
+#include "server/codec/repeated.h"
+#include "server/registry/alias_log.h"
+#include "server/registry/catalog.h"
+
+namespace linserve::server {
+namespace {
+
+std::string EncodeListing(const StoredModel& stored) {
+  v1::ModelListing listing;
+  EncodeTime(stored.provenance.create_micros, listing.mutable_create_time());
+  listing.set_task(static_cast<v1::Task>(stored.model.spec.task));
+  Fill(stored.model.spec.targets, listing.mutable_targets());
+  listing.set_rows(stored.model.summary.rows);
+  return listing.SerializeAsString();
+}
+
+absl::Status RequireVersion(Catalog& catalog, const VersionId& id) {
+  ASSIGN_OR_RETURN(const bool exists, catalog.Has(id));
+  if (exists) return absl::OkStatus();
+  return catalog.NotFound(id.name, fmt::format("version {}", id.number));
+}
+
+absl::Status ReleaseAliases(AliasLog& log, const VersionId& id, bool force) {
+  ASSIGN_OR_RETURN(const Aliases aliases, log.Current());
+  for (const auto& [alias, target] : aliases) {
+    if (!target.Includes(id.number)) continue;
+    if (!force) {
+      return absl::FailedPreconditionError(fmt::format(
+          "{}@{} is served by the alias \"{}\"; move the alias first, or force the deletion",
+          id.name, id.number, alias));
+    }
+    const int64_t other_side = target.version == id.number ? target.candidate : target.version;
+    RETURN_IF_ERROR(log.Move(alias, {other_side}, MoveCause::kDelete));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckExpected(const Registry::AliasChange& change, const AliasTarget& current) {
+  if (!change.expected || *change.expected == current.version) return absl::OkStatus();
+  const auto place = [](int64_t version) {
+    return version == 0 ? std::string("no version") : fmt::format("version {}", version);
+  };
+  return absl::AbortedError(fmt::format("{}@{} points to {}, but {} was expected", change.name,
+                                        change.alias, place(current.version),
+                                        place(*change.expected)));
+}
+
+}  // namespace
+
+Registry::Registry(std::unique_ptr<Store> store, size_t cache_bytes)
+    : store_(std::move(store)), table_(cache_bytes) {}
+
+absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(std::unique_ptr<Store> store,
+                                                         size_t cache_bytes) {
+  std::unique_ptr<Registry> registry(new Registry(std::move(store), cache_bytes));
+  RETURN_IF_ERROR(registry->store_->Read([&](Transaction& transaction) -> absl::Status {
+    ASSIGN_OR_RETURN(auto models, AliasLog::OfEveryModel(transaction));
+    for (auto& [name, aliases] : models) registry->table_.SetAliases(name, std::move(aliases));
+    return absl::OkStatus();
+  }));
+  return registry;
+}
+
+VersionPtr Registry::FindResident(const ModelRef& ref, std::string_view routing_key) const {
+  return table_.Find(ref, routing_key).version;
+}
+
+absl::StatusOr<VersionPtr> Registry::Find(const ModelRef& ref, std::string_view routing_key) {
+  std::unique_lock steady(change_mutex_, std::defer_lock);
+  while (true) {
+    const ServingTable::Match match = table_.Find(ref, routing_key);
+    if (match.version) return match.version;
+    if (match.number == 0) break;
+    absl::StatusOr<VersionPtr> version = Load({ref.name, match.number});
+    if (!absl::IsNotFound(version.status()) || ref.alias.empty() || steady.owns_lock()) {
+      return version;
+    }
+    // The alias moved on, and its version was deleted, since we looked. Look again between changes.
+    steady.lock();
+  }
+  return store_->Read([&](Transaction& transaction) {
+    return Catalog(transaction).NotFound(ref.name, fmt::format("alias \"{}\"", ref.alias));
+  });
+}
+
+absl::StatusOr<VersionPtr> Registry::Load(const VersionId& id) {
+  const std::lock_guard lock(load_mutex_);
+  if (VersionPtr loaded = FindResident({id.name, id.number})) return loaded;
+  ASSIGN_OR_RETURN(const std::string file, ReadFile(id));
+  ASSIGN_OR_RETURN(StoredModel stored, DecodeModelFile(file, fmt::format("the stored model {}@{}",
+                                                                         id.name, id.number)));
+  auto version = std::make_shared<const Version>(
+      Version{id, std::move(stored.model), std::move(stored.provenance), file.size()});
+  table_.Insert(version);
+  return version;
+}
+
+absl::StatusOr<VersionPtr> Registry::FindMadeBy(const RequestKey& request) {
+  if (request.id.empty()) return nullptr;
+  std::optional<VersionId> made;
+  {
+    // A retry must not be answered before the first request's aliases are published.
+    const std::lock_guard lock(change_mutex_);
+    RETURN_IF_ERROR(store_->Read([&](Transaction& transaction) -> absl::Status {
+      ASSIGN_OR_RETURN(made, Catalog(transaction).MadeBy(request));
+      return absl::OkStatus();
+    }));
+  }
+  if (!made) return nullptr;
+  return Find({made->name, made->number});
+}
+
+absl::StatusOr<std::string> Registry::ReadFile(const VersionId& id) {
+  std::string file;
+  RETURN_IF_ERROR(store_->Read([&](Transaction& transaction) -> absl::Status {
+    ASSIGN_OR_RETURN(file, Catalog(transaction).File(id));
+    return absl::OkStatus();
+  }));
+  return file;
+}
+
+absl::StatusOr<std::vector<v1::ModelListing>> Registry::List(const std::string& name,
+                                                             const VersionId& after, size_t count) {
+  std::vector<CatalogEntry> entries;
+  RETURN_IF_ERROR(store_->Read([&](Transaction& transaction) -> absl::Status {
+    Catalog catalog(transaction);
+    ASSIGN_OR_RETURN(entries, catalog.List(name, after, static_cast<int64_t>(count)));
+    if (entries.empty() && !name.empty() && after.number == 0) return catalog.NotFound(name, "");
+    return absl::OkStatus();
+  }));
+  std::vector<v1::ModelListing> listings;
+  for (const CatalogEntry& entry : entries) {
+    v1::ModelListing& listing = listings.emplace_back();
+    // A damaged entry is still listed, so that it can be found and deleted.
+    if (!listing.ParseFromString(entry.listing)) listing.Clear();
+    listing.set_name(entry.id.name);
+    listing.set_version(entry.id.number);
+    Fill(AliasesOf(entry.id), listing.mutable_aliases());
+  }
+  return listings;
+}
+
+absl::StatusOr<VersionPtr> Registry::Add(StoredModel stored, const Publication& publication) {
+  ASSIGN_OR_RETURN(const std::string file, EncodeModelFile(stored));
+  const std::string listing = EncodeListing(stored);
+  const auto version = std::make_shared<Version>(Version{
+      {publication.name}, std::move(stored.model), std::move(stored.provenance), file.size()});
+  std::optional<VersionId> made;
+  const auto work = [&](Transaction& transaction) -> absl::Status {
+    Catalog catalog(transaction);
+    ASSIGN_OR_RETURN(made, catalog.MadeBy(publication.request));
+    if (made) return absl::OkStatus();
+    ASSIGN_OR_RETURN(version->id.number,
+                     catalog.Add(publication.name, listing, file, publication.request));
+    AliasLog log(transaction, publication.name);
+    for (const std::string& alias : publication.aliases) {
+      RETURN_IF_ERROR(log.Move(alias, {version->id.number}, publication.cause));
+    }
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(Change(publication.name, work, [&] {
+    if (!made) table_.Insert(version);
+  }));
+  if (made) return Find({made->name, made->number});
+  return version;
+}
+
+absl::Status Registry::Delete(const VersionId& id, bool force) {
+  const auto work = [&](Transaction& transaction) -> absl::Status {
+    Catalog catalog(transaction);
+    AliasLog log(transaction, id.name);
+    RETURN_IF_ERROR(RequireVersion(catalog, id));
+    RETURN_IF_ERROR(ReleaseAliases(log, id, force));
+    RETURN_IF_ERROR(catalog.Remove(id));
+    ASSIGN_OR_RETURN(const auto rest, catalog.List(id.name, {}, 1));
+    return rest.empty() ? log.Clear() : absl::OkStatus();
+  };
+  RETURN_IF_ERROR(Change(id.name, work));
+  Unload(id.name, {id.number});
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<int64_t>> Registry::DeleteAll(const std::string& name) {
+  std::vector<int64_t> numbers;
+  RETURN_IF_ERROR(Change(name, [&](Transaction& transaction) -> absl::Status {
+    Catalog catalog(transaction);
+    ASSIGN_OR_RETURN(numbers, catalog.Numbers(name));
+    if (numbers.empty()) return catalog.NotFound(name, "");
+    for (const int64_t number : numbers) RETURN_IF_ERROR(catalog.Remove({name, number}));
+    return AliasLog(transaction, name).Clear();
+  }));
+  Unload(name, numbers);
+  return numbers;
+}
+
+void Registry::Unload(const std::string& name, const std::vector<int64_t>& numbers) {
+  const std::lock_guard lock(load_mutex_);
+  table_.Erase(name, numbers);
+}
+
+std::vector<std::string> Registry::AliasesOf(const VersionId& id) const {
+  std::vector<std::string> names;
+  for (const auto& [alias, target] : AliasesOf(id.name)) {
+    if (target.Includes(id.number)) names.push_back(alias);
+  }
+  return names;
+}
+
+absl::StatusOr<Registry::Moved> Registry::SetAlias(const AliasChange& change,
+                                                   const AliasTarget& target) {
+  // Loading first keeps an alias off a damaged version, and spares its first caller the wait.
+  for (const int64_t number : {target.version, target.candidate}) {
+    if (number != 0) RETURN_IF_ERROR(Find({change.name, number}).status());
+  }
+  return ChangeAlias(change, [&](Transaction& transaction) -> absl::Status {
+    Catalog catalog(transaction);
+    AliasLog log(transaction, change.name);
+    for (const int64_t number : {target.version, target.candidate}) {
+      if (number != 0) RETURN_IF_ERROR(RequireVersion(catalog, {change.name, number}));
+    }
+    if (target.version == 0 && !AliasesOf(change.name).contains(change.alias)) {
+      return catalog.NotFound(change.name, fmt::format("alias \"{}\"", change.alias));
+    }
+    return log.Move(change.alias, target, MoveCause::kSet);
+  });
+}
+
+absl::StatusOr<Registry::Moved> Registry::RollBack(const AliasChange& change) {
+  return ChangeAlias(change, [&](Transaction& transaction) {
+    return AliasLog(transaction, change.name).RollBack(change.alias);
+  });
+}
+
+absl::StatusOr<Registry::Moved> Registry::ChangeAlias(const AliasChange& change,
+                                                      const Store::Work& work) {
+  Moved moved;
+  RETURN_IF_ERROR(Change(change.name, [&](Transaction& transaction) -> absl::Status {
+    AliasLog log(transaction, change.name);
+    ASSIGN_OR_RETURN(const AliasMove before, log.Latest(change.alias));
+    RETURN_IF_ERROR(CheckExpected(change, before.target));
+    RETURN_IF_ERROR(work(transaction));
+    ASSIGN_OR_RETURN(const AliasMove after, log.Latest(change.alias));
+    moved = {before.target, after.target};
+    return absl::OkStatus();
+  }));
+  return moved;
+}
+
+absl::StatusOr<std::vector<AliasMove>> Registry::History(const std::string& name,
+                                                         const std::string& alias, int64_t before,
+                                                         size_t count) {
+  RETURN_IF_ERROR(List(name, {}, 1).status());
+  std::vector<AliasMove> moves;
+  RETURN_IF_ERROR(store_->Read([&](Transaction& transaction) -> absl::Status {
+    ASSIGN_OR_RETURN(
+        moves, AliasLog(transaction, name).History(alias, before, static_cast<int64_t>(count)));
+    return absl::OkStatus();
+  }));
+  return moves;
+}
+
+absl::Status Registry::Change(const std::string& name, const Store::Work& work,
+                              const std::function<void()>& committed) {
+  const std::lock_guard lock(change_mutex_);
+  Aliases aliases;
+  RETURN_IF_ERROR(store_->Write([&](Transaction& transaction) -> absl::Status {
+    RETURN_IF_ERROR(work(transaction));
+    ASSIGN_OR_RETURN(aliases, AliasLog(transaction, name).Current());
+    return absl::OkStatus();
+  }));
+  committed();
+  table_.SetAliases(name, std::move(aliases));
+  return absl::OkStatus();
+}
+
+}  // namespace linserve::server

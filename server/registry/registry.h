@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "linserve/v1/registry.pb.h"
+#include "server/codec/model_file.h"
+#include "server/registry/serving_table.h"
+#include "server/registry/store.h"
+
+namespace linserve::server {
+
+// How a new version enters the registry.
+struct Publication {
+  std::string name;
+  std::vector<std::string> aliases;  // to move to it
+  MoveCause cause = MoveCause::kTrain;
+  RequestKey request;
+};
+
+// Named, versioned models. A change is durable, and visible to readers, before its call returns.
+// Safe to share between threads. Names and aliases must have been checked.
+class Registry {
+ public:
+  // Reads the aliases only. Models are loaded on first use.
+  static absl::StatusOr<std::unique_ptr<Registry>> Open(std::unique_ptr<Store> store,
+                                                        size_t cache_bytes);
+
+  // Never waits. Null where Find would have to read the store, or would fail.
+  VersionPtr FindResident(const ModelRef& ref, std::string_view routing_key = {}) const;
+  absl::StatusOr<VersionPtr> Find(const ModelRef& ref, std::string_view routing_key = {});
+  // The version that the same request made before, or null.
+  absl::StatusOr<VersionPtr> FindMadeBy(const RequestKey& request);
+  absl::StatusOr<std::string> ReadFile(const VersionId& id);
+  // Up to `count` versions that follow `after`, of one model or, without a name, of all.
+  absl::StatusOr<std::vector<v1::ModelListing>> List(const std::string& name,
+                                                     const VersionId& after, size_t count);
+
+  // Stores a new version and moves its aliases, in one step. A repeated request changes nothing and
+  // gets the version that it first made.
+  absl::StatusOr<VersionPtr> Add(StoredModel stored, const Publication& publication);
+  // Refuses a version under an alias unless forced. The alias then goes too or, if it was split,
+  // keeps its other side.
+  absl::Status Delete(const VersionId& id, bool force);
+  // Returns the numbers of the versions that it deleted.
+  absl::StatusOr<std::vector<int64_t>> DeleteAll(const std::string& name);
+
+  Aliases AliasesOf(const std::string& name) const { return table_.AliasesOf(name); }
+  std::vector<std::string> AliasesOf(const VersionId& id) const;
+
+  // An alias to change. With `expected`, the change is kAborted unless the alias points to that
+  // version now, or with 0 unless it does not exist.
+  struct AliasChange {
+    std::string name;
+    std::string alias;
+    std::optional<int64_t> expected;
+  };
+  struct Moved {
+    AliasTarget before;
+    AliasTarget after;
+  };
+  // An empty target removes the alias.
+  absl::StatusOr<Moved> SetAlias(const AliasChange& change, const AliasTarget& target);
+  absl::StatusOr<Moved> RollBack(const AliasChange& change);
+  // Up to `count` moves before a step, newest first. An empty alias means all of them.
+  absl::StatusOr<std::vector<AliasMove>> History(const std::string& name, const std::string& alias,
+                                                 int64_t before, size_t count);
+
+ private:
+  Registry(std::unique_ptr<Store> store, size_t cache_bytes);
+
+  absl::StatusOr<VersionPtr> Load(const VersionId& id);
+  // Commits `work` on one model, runs `committed`, and then publishes the model's aliases.
+  absl::Status Change(
+      const std::string& name, const Store::Work& work,
+      const std::function<void()>& committed = [] {});
+  absl::StatusOr<Moved> ChangeAlias(const AliasChange& change, const Store::Work& work);
+  void Unload(const std::string& name, const std::vector<int64_t>& numbers);
+
+  const std::unique_ptr<Store> store_;
+  ServingTable table_;
+  std::mutex change_mutex_;  // publishes changes in the order of their commits
+  std::mutex load_mutex_;    // keeps a load from bringing back what is being deleted
+};
+
+}  // namespace linserve::server

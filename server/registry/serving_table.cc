@@ -1,0 +1,85 @@
+#include "server/registry/serving_table.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+namespace linserve::server {
+
+ServingTable::Match ServingTable::Find(const ModelRef& ref, std::string_view routing_key) const {
+  const std::shared_lock lock(mutex_);
+  Match match{ref.version};
+  const auto entry = entries_.find(ref.name);
+  if (entry == entries_.end()) return match;
+  const auto& [aliases, versions] = entry->second;
+  if (const auto alias = aliases.find(ref.alias); alias != aliases.end()) {
+    match.number = alias->second.Route(ref.name, routing_key);
+  }
+  if (const auto resident = versions.find(match.number); resident != versions.end()) {
+    resident->second.last_use.store(clock_, std::memory_order_relaxed);
+    match.version = resident->second.version;
+  }
+  return match;
+}
+
+Aliases ServingTable::AliasesOf(const std::string& name) const {
+  const std::shared_lock lock(mutex_);
+  const auto entry = entries_.find(name);
+  return entry == entries_.end() ? Aliases() : entry->second.aliases;
+}
+
+void ServingTable::Insert(const VersionPtr& version) {
+  std::vector<VersionPtr> evicted;
+  const std::unique_lock lock(mutex_);
+  Resident& resident = entries_[version->id.name].versions[version->id.number];
+  if (resident.version) return;
+  resident.version = version;
+  resident.last_use = clock_ + 1;
+  clock_ += 2;
+  resident_bytes_ += version->bytes;
+  evicted = Evict();
+}
+
+void ServingTable::SetAliases(const std::string& name, Aliases aliases) {
+  const std::unique_lock lock(mutex_);
+  entries_[name].aliases = std::move(aliases);
+}
+
+void ServingTable::Erase(const std::string& name, const std::vector<int64_t>& numbers) {
+  std::vector<VersionPtr> erased;
+  const std::unique_lock lock(mutex_);
+  Entry& entry = entries_[name];
+  for (const int64_t number : numbers) {
+    const auto node = entry.versions.extract(number);
+    if (node.empty()) continue;
+    erased.push_back(node.mapped().version);
+    resident_bytes_ -= erased.back()->bytes;
+  }
+  if (entry.versions.empty() && entry.aliases.empty()) entries_.erase(name);
+}
+
+std::vector<VersionPtr> ServingTable::Evict() {
+  if (resident_bytes_ <= cache_bytes_) return {};
+  std::vector<const Resident*> cached;
+  size_t cached_bytes = 0;
+  for (const auto& [name, entry] : entries_) {
+    for (const auto& numbered : entry.versions) {
+      const auto serves = [&](const auto& alias) { return alias.second.Includes(numbered.first); };
+      if (std::ranges::any_of(entry.aliases, serves)) continue;
+      cached.push_back(&numbered.second);
+      cached_bytes += numbered.second.version->bytes;
+    }
+  }
+  std::ranges::sort(cached, {}, [](const Resident* resident) { return resident->last_use.load(); });
+  std::vector<VersionPtr> evicted;
+  // The most recent stays even if it alone is too large, or every call would load it again.
+  for (size_t i = 0; i + 1 < cached.size() && cached_bytes > cache_bytes_; ++i) {
+    const VersionPtr& version = evicted.emplace_back(cached[i]->version);
+    cached_bytes -= version->bytes;
+    resident_bytes_ -= version->bytes;
+    entries_[version->id.name].versions.erase(version->id.number);
+  }
+  return evicted;
+}
+
+}  // namespace linserve::server

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/registry/alias.h"
+#include "server/registry/model_ref.h"
+#include "server/registry/version.h"
+
+namespace linserve::server {
+
+// What predictions need, in memory: every alias, and the versions that have been loaded. Aliased
+// versions stay. The others share `cache_bytes`, and the least recently used go first. No call here
+// waits for the disk.
+class ServingTable {
+ public:
+  explicit ServingTable(size_t cache_bytes) : cache_bytes_(cache_bytes) {}
+
+  struct Match {
+    int64_t number = 0;  // 0 if there is no such alias
+    VersionPtr version;  // null if it is not in memory
+  };
+  Match Find(const ModelRef& ref, std::string_view routing_key) const;
+  Aliases AliasesOf(const std::string& name) const;
+
+  void Insert(const VersionPtr& version);
+  void SetAliases(const std::string& name, Aliases aliases);
+  void Erase(const std::string& name, const std::vector<int64_t>& numbers);
+
+ private:
+  struct Resident {
+    VersionPtr version;
+    mutable std::atomic<uint64_t> last_use = 0;
+  };
+  struct Entry {
+    Aliases aliases;
+    std::map<int64_t, Resident> versions;
+  };
+
+  // Returns what it evicted, so that the caller can free it outside the lock.
+  std::vector<VersionPtr> Evict();
+
+  const size_t cache_bytes_;
+  mutable std::shared_mutex mutex_;
+  std::map<std::string, Entry, std::less<>> entries_;
+  size_t resident_bytes_ = 0;
+  uint64_t clock_ = 0;  // ticks with inserts, so that readers need not write to it
+};
+
+}  // namespace linserve::server

@@ -1,0 +1,143 @@
+#include "server/registry/sqlite_store.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <mutex>
+#include <utility>
+
+#include "server/registry/sqlite_connection.h"
+
+namespace linserve::server {
+namespace {
+
+constexpr const char* kRegistryFile = "registry.sqlite3";
+constexpr int64_t kRegistryFormat = 1;
+
+// With synchronous = FULL, a commit returns only once the log is on disk.
+constexpr const char* kSettings = R"(
+  PRAGMA auto_vacuum = FULL;
+  PRAGMA journal_mode = WAL;
+  PRAGMA journal_size_limit = 16777216;
+  PRAGMA synchronous = FULL;
+  PRAGMA temp_store = MEMORY;
+)";
+
+constexpr const char* kSchema = R"(
+  -- A name's row outlives its versions, so that their numbers are never reused.
+  CREATE TABLE models (name TEXT PRIMARY KEY, last_version INTEGER NOT NULL);
+  -- listing is a linserve.v1.ModelListing, and file a model file.
+  CREATE TABLE versions (name TEXT, version INTEGER, listing BLOB NOT NULL,
+                         PRIMARY KEY (name, version));
+  CREATE TABLE model_files (name TEXT, version INTEGER, file BLOB NOT NULL,
+                            PRIMARY KEY (name, version));
+  CREATE TABLE requests (id TEXT PRIMARY KEY, digest TEXT NOT NULL, name TEXT NOT NULL,
+                         version INTEGER NOT NULL);
+  CREATE TABLE moves (name TEXT, step INTEGER, alias TEXT NOT NULL, version INTEGER NOT NULL,
+                      candidate INTEGER NOT NULL, share REAL NOT NULL, cause INTEGER NOT NULL,
+                      micros INTEGER NOT NULL, previous INTEGER NOT NULL, PRIMARY KEY (name, step));
+  -- Each alias's latest move.
+  CREATE TABLE aliases (name TEXT, alias TEXT, step INTEGER NOT NULL, PRIMARY KEY (name, alias));
+  PRAGMA user_version = 1;
+)";
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using OpenFile = std::unique_ptr<std::FILE, CloseFile>;
+
+// The kernel drops the lock with the process, so a killed server leaves nothing to clean up.
+absl::StatusOr<OpenFile> LockFolder(const std::filesystem::path& folder) {
+  std::error_code error;
+  if (std::filesystem::create_directories(folder, error)) {
+    std::filesystem::permissions(folder, std::filesystem::perms::owner_all, error);
+  }
+  OpenFile lock(error ? nullptr : std::fopen((folder / "lock").c_str(), "ae"));
+  if (lock && flock(fileno(lock.get()), LOCK_EX | LOCK_NB) == 0) return lock;
+  if (lock && errno == EWOULDBLOCK) {
+    return absl::FailedPreconditionError(fmt::format(
+        "the data folder {} is in use by another linserve-server; stop it or give another "
+        "--data-dir",
+        folder.string()));
+  }
+  return absl::FailedPreconditionError(fmt::format("cannot use the data folder {}: {}",
+                                                   folder.string(),
+                                                   error ? error.message() : std::strerror(errno)));
+}
+
+absl::Status PrepareSchema(SqliteConnection& connection, const std::string& path) {
+  ASSIGN_OR_RETURN(const Rows rows, connection.Query("PRAGMA user_version", {}));
+  const int64_t format = rows.at(0).at(0).integer;
+  if (format > kRegistryFormat) {
+    return absl::FailedPreconditionError(
+        fmt::format("{} is in format {}, and this server reads up to format {}; upgrade linserve",
+                    path, format, kRegistryFormat));
+  }
+  RETURN_IF_ERROR(connection.Script(kSettings));
+  if (format == kRegistryFormat) return absl::OkStatus();
+  return connection.Transact("BEGIN IMMEDIATE",
+                             [&](Transaction&) { return connection.Script(kSchema); });
+}
+
+class SqliteStore : public Store {
+ public:
+  absl::Status Open(const std::filesystem::path& folder) {
+    const std::string path = folder / kRegistryFile;
+    ASSIGN_OR_RETURN(lock_, LockFolder(folder));
+    ASSIGN_OR_RETURN(writer_, SqliteConnection::Open(path, SqliteConnection::Mode::kCreate));
+    RETURN_IF_ERROR(PrepareSchema(*writer_, path));
+    ASSIGN_OR_RETURN(reader_, SqliteConnection::Open(path, SqliteConnection::Mode::kExisting));
+    return reader_->Script("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY");
+  }
+
+  absl::Status Read(const Work& work) override {
+    const std::lock_guard lock(reader_mutex_);
+    return reader_->Transact("BEGIN", work);
+  }
+
+  absl::Status Write(const Work& work) override {
+    const std::lock_guard lock(writer_mutex_);
+    return writer_->Transact("BEGIN IMMEDIATE", work);
+  }
+
+ private:
+  OpenFile lock_;
+  std::mutex writer_mutex_;
+  std::unique_ptr<SqliteConnection> writer_;
+  std::mutex reader_mutex_;
+  std::unique_ptr<SqliteConnection> reader_;
+};
+
+absl::Status CopyRegistry(const std::filesystem::path& from, const std::filesystem::path& to) {
+  ASSIGN_OR_RETURN(auto source, SqliteConnection::Open(from, SqliteConnection::Mode::kExisting));
+  ASSIGN_OR_RETURN(auto copy, SqliteConnection::Open(to, SqliteConnection::Mode::kExisting));
+  return source->CopyTo(*copy);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::filesystem::path& folder) {
+  auto store = std::make_unique<SqliteStore>();
+  RETURN_IF_ERROR(store->Open(std::filesystem::absolute(folder)));
+  return store;
+}
+
+absl::Status BackUpSqliteStore(const std::filesystem::path& folder,
+                               const std::filesystem::path& file) {
+  // The copy is private, like the data folder, and never replaces a file.
+  const int created = open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (created < 0) {
+    return InvalidArgument("cannot create {}: {}", file.string(), std::strerror(errno));
+  }
+  close(created);
+  absl::Status status = CopyRegistry(std::filesystem::absolute(folder) / kRegistryFile,
+                                     std::filesystem::absolute(file));
+  if (!status.ok()) std::remove(file.c_str());
+  return status;
+}
+
+}  // namespace linserve::server

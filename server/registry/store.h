@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/base/status.h"
+
+namespace linserve::server {
+
+struct Blob {
+  std::string_view bytes;
+};
+using Parameter = std::variant<int64_t, double, std::string_view, Blob>;
+
+// One value of a result, in the member that suits its column.
+struct Field {
+  int64_t integer = 0;
+  double real = 0;
+  std::string bytes;  // text or a blob
+};
+using Row = std::vector<Field>;
+using Rows = std::vector<Row>;
+
+class Transaction {
+ public:
+  virtual ~Transaction() = default;
+
+  // Runs one statement, whose parameters are $1, $2 and so on.
+  virtual absl::StatusOr<Rows> Query(const char* sql, std::initializer_list<Parameter> values) = 0;
+
+  absl::Status Execute(const char* sql, std::initializer_list<Parameter> values) {
+    return Query(sql, values).status();
+  }
+};
+
+// A SQL database with the registry's tables. A store supplies only the schema and transactions:
+// the statements, in catalog.cc and alias_log.cc, are standard SQL. Safe to share between threads.
+class Store {
+ public:
+  using Work = std::function<absl::Status(Transaction&)>;
+
+  virtual ~Store() = default;
+
+  // Runs `work` on a snapshot. It does not wait for a writer.
+  virtual absl::Status Read(const Work& work) = 0;
+  // Runs `work` with no other writer. Its changes are durable if this succeeds, and else undone.
+  virtual absl::Status Write(const Work& work) = 0;
+};
+
+}  // namespace linserve::server

@@ -1,0 +1,46 @@
+#include "server/rpc/grpc_call.h"
+
+#include <climits>
+
+#include <grpcpp/support/proto_buffer_reader.h>
+
+namespace linserve::server {
+
+std::string_view GrpcCall::Header(std::string_view name) const {
+  const auto& headers = context_->client_metadata();
+  const auto found = headers.find(grpc::string_ref(name.data(), name.size()));
+  if (found == headers.end()) return {};
+  return {found->second.data(), found->second.size()};
+}
+
+grpc::Status GrpcCall::ToGrpc(const Outcome& outcome) const {
+  if (!outcome.request_id.empty()) {
+    context_->AddTrailingMetadata("x-request-id", outcome.request_id);
+  }
+  // Abseil's codes are gRPC's.
+  return {static_cast<grpc::StatusCode>(outcome.code), outcome.message};
+}
+
+absl::Status ParseMessage(const grpc::ByteBuffer& bytes, size_t most_bytes, Message* message) {
+  if (bytes.Length() > most_bytes) {
+    return ResourceExhausted(
+        "the message has {} bytes, and --max-message-bytes allows {}; send the data as a stream of "
+        "smaller messages",
+        bytes.Length(), most_bytes);
+  }
+  grpc::ByteBuffer shared = bytes;
+  grpc::ProtoBufferReader reader(&shared);
+  if (reader.status().ok() && message->ParseFromZeroCopyStream(&reader)) return absl::OkStatus();
+  return InvalidArgument("the message is not a valid {}; check that its strings are UTF-8",
+                         std::string(message->GetTypeName()));
+}
+
+absl::StatusOr<grpc::ByteBuffer> SerializeMessage(const Message& message) {
+  const size_t size = message.ByteSizeLong();
+  if (size > INT_MAX) return ResourceExhausted("the reply of {} bytes is too large to send", size);
+  const grpc::Slice slice(size);
+  message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
+  return grpc::ByteBuffer(&slice, 1);
+}
+
+}  // namespace linserve::server

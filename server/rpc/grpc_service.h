@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <grpcpp/impl/service_type.h>
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/server_callback.h>
+
+#include "server/api/gate.h"
+#include "server/api/limits.h"
+#include "server/api/methods.h"
+#include "server/rpc/call_threads.h"
+#include "server/rpc/grpc_call.h"
+
+namespace linserve::server {
+
+// Serves a list of methods through gRPC's callback API. It takes the place of a generated service,
+// so that there is no way to add a call that does not pass the gate.
+class GrpcService : public grpc::Service {
+ public:
+  // The arguments must outlive the service. `threads` is how many the process may keep busy.
+  GrpcService(const std::vector<Method>& methods, const Gate& gate, const ServerLimits& limits,
+              size_t threads);
+
+ private:
+  using Bytes = grpc::ByteBuffer;
+
+  // Calls that share some threads and a bound on how much of them may be under way.
+  struct Lane {
+    size_t capacity;
+    absl::Status refusal;
+    CallThreads threads;
+    std::atomic<size_t> load = 0;
+  };
+
+  grpc::ServerUnaryReactor* StartUnary(const Method& method, grpc::CallbackServerContext* context,
+                                       const Bytes* request, Bytes* response);
+  grpc::ServerBidiReactor<Bytes, Bytes>* StartStream(const Method& method,
+                                                     grpc::CallbackServerContext* context);
+  // Runs `work` and then `finish` on one of the lane's threads, or `finish` now with a refusal.
+  static void Dispatch(Lane& lane, size_t load, const std::function<absl::Status()>& work,
+                       const std::function<void(const absl::Status&)>& finish);
+
+  const Gate& gate_;
+  const ServerLimits& limits_;
+  std::deque<std::string> paths_;  // gRPC keeps pointers to them
+  Lane streams_;                   // a thread for each; the load counts calls
+  Lane short_calls_;               // a few threads; the load counts the bytes of requests
+};
+
+}  // namespace linserve::server

@@ -1,0 +1,31 @@
+# From the repository's root: docker build --file docker/Dockerfile --tag linserve .
+
+# Any Debian 12 image with micromamba on its PATH.
+ARG BASE=mambaorg/micromamba:debian12-slim
+
+FROM ${BASE} AS build
+USER root
+WORKDIR /source
+COPY scripts/install-packages scripts/packages.txt scripts/
+RUN scripts/install-packages build
+# Debian 12's gRPC has known remote denial-of-service faults, so this one is conda-forge's.
+RUN micromamba create --quiet --yes --root-prefix /opt/mamba --prefix /opt/grpc \
+      --channel conda-forge --ssl-verify /etc/ssl/certs/ca-certificates.crt "libgrpc=1.83"
+COPY . .
+RUN cmake --preset release -DLINSERVE_BUILD_TESTS=OFF -DCMAKE_PREFIX_PATH=/opt/grpc \
+      -DCMAKE_EXE_LINKER_FLAGS="-L/opt/grpc/lib -Wl,-rpath,/opt/grpc/lib" \
+ && cmake --build --preset release --parallel "$(nproc)" \
+ && docker/assemble-root /root-image && mkdir /empty
+
+FROM scratch
+COPY --from=build /root-image/ /
+COPY --from=build --chown=65532:65532 /empty /data
+ENV PATH=/usr/bin \
+    LINSERVE_LISTEN=0.0.0.0:50051 \
+    LINSERVE_DATA_DIR=/data \
+    LINSERVE_HEALTH_SOCKET=/dev/shm/linserve-health
+USER 65532:65532
+VOLUME /data
+EXPOSE 50051
+HEALTHCHECK --interval=10s --timeout=6s CMD ["linserve-server", "--check-health"]
+ENTRYPOINT ["linserve-server"]

@@ -7,3 +7,13 @@ linserve_test(core_solver_test
     random_problem.cc
     solver_test.cc
   LIBRARIES linserve_solve hwy::hwy)
+
+find_package(TBB CONFIG REQUIRED)
+linserve_test(core_train_test
+  SOURCES
+    invariance_test.cc
+    random_problem.cc
+    train_test.cc
+    training_case.cc
+    validation_test.cc
+  LIBRARIES linserve_core TBB::tbb)

@@ -3,6 +3,9 @@ function(linserve_configure target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                                            $<$<BOOL:${LINSERVE_WERROR}>:-Werror>)
+  # GCC 12's optimiser raises these falsely inside std::optional and std::vector.
+  target_compile_options(${target} PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-free-nonheap-object>)
 endfunction()
 
 # linserve_library(NAME SOURCES file... [PUBLIC dependency...] [PRIVATE dependency...])

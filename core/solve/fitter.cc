@@ -142,10 +142,12 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
     fit.converged = fit.converged && one.converged && unbounded[k].empty();
     fit.unbounded.insert(fit.unbounded.end(), unbounded[k].begin(), unbounded[k].end());
   }
-  if (problem_.softmax() && problem_.x.intercept()) {
-    fit.weights.bottomRows(1).array() -= fit.weights.bottomRows(1).mean();
-  }
   fit.at_origin = fit.weights.transpose() * problem_.x.origin();
+  if (problem_.softmax() && problem_.x.intercept()) {
+    // A constant added to every class changes nothing. The user's intercepts are to sum to zero.
+    fit.weights.bottomRows(1).array() -= fit.at_origin.mean();
+    fit.at_origin.array() -= fit.at_origin.mean();
+  }
   return fit;
 }
 

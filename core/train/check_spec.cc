@@ -1,7 +1,6 @@
-#include "core/train/check_spec.h"
-
 #include <cmath>
 
+#include "core/data/spelling.h"
 #include "core/loss/loss.h"
 #include "core/train/input_checks.h"
 #include "core/train/train.h"
@@ -31,8 +30,8 @@ absl::Status CheckLossSpec(const LossSpec& loss) {
   }
   for (const auto& [label, weight] : loss.class_weights) {
     if (!(weight >= 1e-100 && weight <= 1e100)) {
-      return InvalidArgument("the weight of class \"{}\" is {}: it must be from 1e-100 to 1e100",
-                             label, weight);
+      return InvalidArgument("the weight of class {} is {}: it must be from 1e-100 to 1e100",
+                             Quoted(label), weight);
     }
   }
   return absl::OkStatus();
@@ -106,31 +105,6 @@ absl::Status CheckSpec(const Spec& spec) {
   RETURN_IF_ERROR(CheckPenaltySpec(spec.penalty));
   RETURN_IF_ERROR(CheckSolverSpec(spec.solver, spec.loss.kind));
   return CheckValidationSpec(spec.validation);
-}
-
-absl::Status CheckSpecForTask(const Spec& spec, size_t classes) {
-  const LossSpec& loss = spec.loss;
-  const bool decides = spec.decision.threshold || !spec.decision.costs.empty();
-  if (spec.task == Task::kRegression) {
-    if (loss.kind != LossKind::kSquared) {
-      return InvalidArgument("the {} loss is for classification: regression uses the squared loss",
-                             TraitsOf(loss.kind).name);
-    }
-    if (loss.multiclass != Multiclass::kUnspecified || loss.positive_class ||
-        loss.balance_classes || !loss.class_weights.empty() || loss.calibrate || decides) {
-      return InvalidArgument(
-          "the target is regressed, but the spec has options for classes: use --task "
-          "classification");
-    }
-  }
-  if (loss.positive_class && classes > 2) {
-    return InvalidArgument("a positive class needs two classes, but the target has {}", classes);
-  }
-  if (decides && !loss.calibrate && TraitsOf(loss.kind).probability_slope == 0) {
-    return InvalidArgument("a threshold or costs need probabilities: calibrate the {} loss",
-                           TraitsOf(loss.kind).name);
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace linserve

@@ -4,8 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/format.h>
-
+#include "core/data/spelling.h"
 #include "core/train/uncertainty.h"
 
 namespace linserve {
@@ -18,21 +17,16 @@ struct Culprits {
 };
 
 Culprits NameFeatures(const Model& model, const std::set<Index>& features) {
-  constexpr size_t kMostNames = 8;
   const std::vector<std::string> names = model.features.Names();
   const std::vector<std::vector<size_t>> sources = model.features.Sources();
   std::vector<std::string> shown;
   std::set<size_t> columns;
   for (const Index j : features) {
     if (j >= static_cast<Index>(names.size())) continue;  // the intercept
-    shown.push_back(fmt::format("\"{}\"", names[j]));
+    shown.push_back(names[j]);
     columns.insert(sources[j].begin(), sources[j].end());
   }
-  if (const size_t count = shown.size(); count > kMostNames) {
-    shown.resize(kMostNames);
-    shown.back() = fmt::format("and {} more", count - kMostNames + 1);
-  }
-  Culprits culprits{fmt::format("{}", fmt::join(shown, ", "))};
+  Culprits culprits{QuotedList(shown)};
   for (const size_t column : columns) culprits.columns.push_back(model.schema[column].name);
   return culprits;
 }
@@ -117,9 +111,9 @@ void WarnOfFormula(const Design& design, Model& model) {
   if (culprits.columns.size() == model.schema.size()) return;
   model.warnings.push_back(
       {WarningReason::kTargetLeak,
-       fmt::format("{} give the target \"{}\" away exactly; if they are not known before it, leave "
+       fmt::format("{} give the target {} away exactly; if they are not known before it, leave "
                    "them out with --drop",
-                   culprits.names, model.spec.targets.front()),
+                   culprits.names, Quoted(model.spec.targets.front())),
        std::move(culprits.columns)});
 }
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "core/train/check_spec.h"
 #include "core/train/design.h"
 #include "core/train/fit_warnings.h"
 #include "core/train/job.h"
@@ -79,7 +78,6 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
   if (context.progress) context.progress({Stage::kPreparing});
   ASSIGN_OR_RETURN(TrainingData data, ReadTrainingData(table, spec, context.limits));
   const Job job(std::move(data), context);
-  RETURN_IF_ERROR(CheckSpecForTask(job.spec(), job.data.classes.size()));
 
   ASSIGN_OR_RETURN(Choice choice, Choose(job));
   if (!choice.design) {

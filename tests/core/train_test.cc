@@ -69,7 +69,7 @@ TEST(TrainTest, WithoutInterceptOrStandardisingLeastSquaresIsThePseudoinverse) {
   const Model model =
       Fitted({NumberColumn("a", 3 * u), NumberColumn("b", 4 * u), NumberColumn("y", 50 * u)}, spec);
   EXPECT_THAT(model.weights, testing::Pointwise(testing::DoubleNear(1e-14), {6.0, 8.0}));
-  EXPECT_THAT(WarningText(model, WarningReason::kDependentColumns), HasSubstr("\"a\", \"b\""));
+  EXPECT_THAT(WarningText(model, WarningReason::kDependentColumns), HasSubstr("'a', 'b'"));
 }
 
 TEST(TrainTest, ADependenceLeavesATinyUnrelatedColumnAlone) {
@@ -142,7 +142,7 @@ TEST(TrainTest, QuasiSeparationIsNamedAndOverlapIsNot) {
     EXPECT_EQ(WarningText(fit(), WarningReason::kSeparation), "");
     y.head(3).setOnes();
     const std::string warning = WarningText(fit(), WarningReason::kSeparation);
-    EXPECT_THAT(warning, HasSubstr("\"flag\""));
+    EXPECT_THAT(warning, HasSubstr("'flag'"));
     EXPECT_THAT(warning, testing::Not(HasSubstr("noise")));
   }
 }
@@ -167,7 +167,7 @@ TEST(TrainTest, ATotalBesideItsPartsIsALeak) {
   const Model model = Fitted({NumberColumn("a", x.col(0)), NumberColumn("b", x.col(1)),
                               NumberColumn("c", x.col(2)), NumberColumn("y", x.col(0) + x.col(2))},
                              SpecAt({}));
-  EXPECT_THAT(WarningText(model, WarningReason::kTargetLeak), HasSubstr("\"a\", \"c\" give"));
+  EXPECT_THAT(WarningText(model, WarningReason::kTargetLeak), HasSubstr("'a', 'c' give"));
 }
 
 TEST(TrainTest, CancellingAtAnyMomentEndsTheFitWithoutAModel) {
@@ -222,7 +222,7 @@ TEST(TrainTest, ABadSpecIsRefusedByName) {
          s.loss = {LossKind::kHinge, Multiclass::kSoftmax};
        }},
       {"calibration", [](Spec& s) { s.loss.calibrate = true; }},
-      {"class \"a\"",
+      {"class 'a'",
        [](Spec& s) {
          s.loss.class_weights = {{"a", -1}};
        }},

@@ -17,3 +17,13 @@ linserve_test(core_train_test
     training_case.cc
     validation_test.cc
   LIBRARIES linserve_core TBB::tbb)
+
+linserve_test(core_features_test
+  SOURCES
+    evaluator_test.cc
+    features_test.cc
+    predict_test.cc
+    sample_columns.cc
+    table_test.cc
+    training_data_test.cc
+  LIBRARIES linserve_core)

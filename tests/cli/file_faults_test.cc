@@ -4,63 +4,58 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "tests/cli/cli_fixture.h"
 #include "tests/cli/parsed_file.h"
 
 namespace linserve::cli {
 namespace {
 
-using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-template <typename... Texts>
-auto Names(Texts... texts) {
-  return AllOf(HasSubstr(texts)...);
-}
-
 TEST(FileFaults, ADateThatReadsBothWays) {
   const std::string file = "t,y\n01/01/2020,1\n03/04/2020,2\n";
-  EXPECT_THAT(ParseFile(file).error, Names("line 3", "\"t\"", "03/04/2020", "--date-order"));
+  EXPECT_THAT(ParseFile(file).error, Mentions("line 3", "\"t\"", "03/04/2020", "--date-order"));
   EXPECT_EQ(ParseFile(file, {.date_order = DateOrder::kMdy}).columns["t"],
             "@2020-01-01T00:00:00 @2020-03-04T00:00:00");
 }
 
 TEST(FileFaults, DatesInTwoOrdersOrNotInTheCalendar) {
-  EXPECT_THAT(ParseFile("t\n13/04/2020\n04/13/2020\n").error, Names("line 3", "--date-order"));
+  EXPECT_THAT(ParseFile("t\n13/04/2020\n04/13/2020\n").error, Mentions("line 3", "--date-order"));
   EXPECT_THAT(ParseFile("t\n2023-02-27\n2023-02-28\n2023-02-29\n").error,
-              Names("line 4", "not a date"));
+              Mentions("line 4", "not a date"));
 }
 
 TEST(FileFaults, ANumberThatReadsBothWays) {
   const std::string file = "x;y\n7;1\n1,234;2\n";
-  EXPECT_THAT(ParseFile(file).error, Names("line 3", "\"x\"", "1,234", "--decimal-mark"));
+  EXPECT_THAT(ParseFile(file).error, Mentions("line 3", "\"x\"", "1,234", "--decimal-mark"));
   EXPECT_EQ(ParseFile(file, {.decimal_mark = DecimalMark::kPoint}).columns["x"], "7 1234");
   EXPECT_EQ(ParseFile(file, {.decimal_mark = DecimalMark::kComma}).columns["x"], "7 1.234");
-  EXPECT_THAT(ParseFile("x;y\n1.234;2\n").error, Names("line 2", "--decimal-mark"));
-  EXPECT_THAT(ParseFile("x,y\n\"1,234\",2.5\n").error, Names("line 2", "--decimal-mark"));
+  EXPECT_THAT(ParseFile("x;y\n1.234;2\n").error, Mentions("line 2", "--decimal-mark"));
+  EXPECT_THAT(ParseFile("x,y\n\"1,234\",2.5\n").error, Mentions("line 2", "--decimal-mark"));
 }
 
 TEST(FileFaults, TwoDecimalMarks) {
-  EXPECT_THAT(ParseFile("x;y\n1,5;1\n2;2.5\n").error, Names("line 2", "1,5", "line 3", "2.5"));
+  EXPECT_THAT(ParseFile("x;y\n1,5;1\n2;2.5\n").error, Mentions("line 2", "1,5", "line 3", "2.5"));
 }
 
 TEST(FileFaults, ARowOfUnits) {
   const std::string file = "mass,y\nkg,m\n1,2\n3,4\n";
-  EXPECT_THAT(ParseFile(file).error, Names("line 2", "\"mass\"", "\"kg\"", "--ignore-lines 2"));
+  EXPECT_THAT(ParseFile(file).error, Mentions("line 2", "\"mass\"", "\"kg\"", "--ignore-lines 2"));
   EXPECT_EQ(ParseFile(file, {.ignored_lines = {{2, 2}}}).columns["mass"], "1 3");
 }
 
 TEST(FileFaults, AFewWordsAmongNumbers) {
   const std::string file = "x,note\n1,\"two\nlines\"\n2,a\nno data,b\n";
   EXPECT_THAT(ParseFile(file).error,
-              Names("line 5", "\"x\"", "--missing 'no data'", "--categorical x"));
+              Mentions("line 5", "\"x\"", "--missing 'no data'", "--categorical x"));
   EXPECT_EQ(ParseFile(file, {.missing_markers = {"no data"}}).columns["x"], "1 2 _");
   EXPECT_EQ(ParseFile(file, {}, {{"x", Want::kLevels}}).columns["x"], "'1' '2' 'no data'");
 }
 
 TEST(FileFaults, AnOddCellInTheMillionthRowRetypesNothing) {
   const std::string file = "x\n" + Repeat("1\n", 999999) + "oops\n";
-  EXPECT_THAT(ParseFile(file).error, Names("line 1000001", "\"x\"", "oops"));
+  EXPECT_THAT(ParseFile(file).error, Mentions("line 1000001", "\"x\"", "oops"));
 }
 
 TEST(FileFaults, ALateOddCellOfAnyKind) {
@@ -68,9 +63,9 @@ TEST(FileFaults, ALateOddCellOfAnyKind) {
   const auto error_of = [&](const char* row) {
     return ParseFile(start + row, {.block_bytes = 64}).error;
   };
-  EXPECT_THAT(error_of("\"1,234\",2020-01-01,"), Names("line 102", "--decimal-mark"));
-  EXPECT_THAT(error_of("1,03/04/2020,"), Names("line 102", "--date-order"));
-  EXPECT_THAT(error_of("1,2020-01-01,note"), Names("line 102", "--drop column3"));
+  EXPECT_THAT(error_of("\"1,234\",2020-01-01,"), Mentions("line 102", "--decimal-mark"));
+  EXPECT_THAT(error_of("1,03/04/2020,"), Mentions("line 102", "--date-order"));
+  EXPECT_THAT(error_of("1,2020-01-01,note"), Mentions("line 102", "--drop column3"));
 }
 
 TEST(FileFaults, ALateWordInADeclaredCategoryIsALevel) {
@@ -82,40 +77,41 @@ TEST(FileFaults, ALateWordInADeclaredCategoryIsALevel) {
 TEST(FileFaults, LevelsThatDifferOnlyInCase) {
   const std::string file = "sex\nmale\nfemale\nMale\n";
   EXPECT_THAT(ParseFile(file).error,
-              Names("line 4", "\"Male\"", "line 2", "--lowercase sex", "--categorical sex"));
+              Mentions("line 4", "\"Male\"", "line 2", "--lowercase sex", "--categorical sex"));
   EXPECT_EQ(ParseFile(file, {}, {{"sex", Want::kLevels}}).columns["sex"], "'male' 'female' 'Male'");
   EXPECT_EQ(ParseFile("text\nsee you\nSee you\nnot today\ncall me\n").error, "");
 }
 
 TEST(FileFaults, Infinity) {
   for (const std::string cell : {"inf", "-Infinity", "1e999"}) {
-    EXPECT_THAT(ParseFile("height\n1\n" + cell).error, Names("line 3", "\"height\"", "finite"));
+    EXPECT_THAT(ParseFile("height\n1\n" + cell).error, Mentions("line 3", "\"height\"", "finite"));
   }
 }
 
 TEST(FileFaults, RaggedRows) {
-  EXPECT_THAT(ParseFile("a,b\n1,2\n3\n4,5\n").error, Names("line 3", "1 cell", "2 columns"));
-  EXPECT_THAT(ParseFile("a,b\n1,2\n3,4,5\n6,7\n").error, Names("line 3", "3 cells"));
-  EXPECT_THAT(ParseFile("a,b\n1,2,3\n", {.sought_names = {"b"}}).error, Names("line 2", "3 cells"));
+  EXPECT_THAT(ParseFile("a,b\n1,2\n3\n4,5\n").error, Mentions("line 3", "1 cell", "2 columns"));
+  EXPECT_THAT(ParseFile("a,b\n1,2\n3,4,5\n6,7\n").error, Mentions("line 3", "3 cells"));
+  EXPECT_THAT(ParseFile("a,b\n1,2,3\n", {.sought_names = {"b"}}).error,
+              Mentions("line 2", "3 cells"));
 }
 
 TEST(FileFaults, BrokenQuoting) {
   const std::string file = "a,b\n1,x\n2,\"open\n3,y\n";
-  EXPECT_THAT(ParseFile(file).error, Names("line 3", "never closed", "--literal-quotes"));
+  EXPECT_THAT(ParseFile(file).error, Mentions("line 3", "never closed", "--literal-quotes"));
   EXPECT_EQ(ParseFile(file, {.literal_quotes = true}).columns["b"], "'x' '\"open' 'y'");
-  EXPECT_THAT(ParseFile("a,b\n1,\"x\" y\n").error, Names("line 2", "closing quotation mark"));
+  EXPECT_THAT(ParseFile("a,b\n1,\"x\" y\n").error, Mentions("line 2", "closing quotation mark"));
 }
 
 TEST(FileFaults, ARowPastTheLimit) {
-  EXPECT_THAT(ParseFile("a\n" + std::string(18 << 20, 'x')).error, Names("line 2", "16 MiB"));
+  EXPECT_THAT(ParseFile("a\n" + std::string(18 << 20, 'x')).error, Mentions("line 2", "16 MiB"));
 }
 
 TEST(FileFaults, BytesThatAreNotUtf8) {
-  EXPECT_THAT(ParseFile("a\nx\ncaf\xe9\n").error, Names("line 3", "UTF-8", "--encoding"));
-  EXPECT_THAT(ParseFile(std::string("a\0\n\0", 4)).error, Names("line 1", "--encoding"));
+  EXPECT_THAT(ParseFile("a\nx\ncaf\xe9\n").error, Mentions("line 3", "UTF-8", "--encoding"));
+  EXPECT_THAT(ParseFile(std::string("a\0\n\0", 4)).error, Mentions("line 1", "--encoding"));
   EXPECT_THAT(ParseFile("a\n\x81\n", {.encoding = "windows-1252"}).error,
-              Names("line 2", "windows-1252"));
-  EXPECT_THAT(ParseFile("a\n", {.encoding = "klingon"}).error, Names("klingon", "unknown"));
+              Mentions("line 2", "windows-1252"));
+  EXPECT_THAT(ParseFile("a\n", {.encoding = "klingon"}).error, Mentions("klingon", "unknown"));
 }
 
 TEST(FileFaults, NoData) {
@@ -136,24 +132,24 @@ TEST(FileFaults, ARowOfTotalsIsPointedOut) {
 
 TEST(FileFaults, AnAbsentJsonKey) {
   const std::string file = "{\"a\": 1}\n{\"a\": 2, \"b\": 3}\n";
-  EXPECT_THAT(ParseFile(file).error, Names("line 1", "\"b\"", "--allow-absent"));
+  EXPECT_THAT(ParseFile(file).error, Mentions("line 1", "\"b\"", "--allow-absent"));
   EXPECT_EQ(ParseFile(file, {.allow_absent_keys = true}).columns["b"], "_ 3");
   EXPECT_THAT(ParseFile(file, {.refuse_late_keys = true, .block_bytes = 4}).error,
-              Names("line 2", "\"b\" is new"));
+              Mentions("line 2", "\"b\" is new"));
 }
 
 TEST(FileFaults, BrokenJson) {
-  EXPECT_THAT(ParseFile("{\"a\": 1}\n{\"a\": 1,}\n").error, Names("line 2", "JSON object"));
-  EXPECT_THAT(ParseFile("{\"a\": 1, \"a\": 2}\n").error, Names("line 1", "twice"));
-  EXPECT_THAT(ParseFile("[\n{\"a\": 1}\n]").error, Names("JSON array", "jq"));
-  EXPECT_THAT(ParseFile("{\"v\": [1, 2]}\n{\"v\": [1]}\n").error, Names("line 2", "2 numbers"));
+  EXPECT_THAT(ParseFile("{\"a\": 1}\n{\"a\": 1,}\n").error, Mentions("line 2", "JSON object"));
+  EXPECT_THAT(ParseFile("{\"a\": 1, \"a\": 2}\n").error, Mentions("line 1", "twice"));
+  EXPECT_THAT(ParseFile("[\n{\"a\": 1}\n]").error, Mentions("JSON array", "jq"));
+  EXPECT_THAT(ParseFile("{\"v\": [1, 2]}\n{\"v\": [1]}\n").error, Mentions("line 2", "2 numbers"));
 }
 
 TEST(FileFaults, BrokenLibsvmEntries) {
-  EXPECT_THAT(ParseFile("1 1:1\n1 2:x\n").error, Names("line 2", "2:x"));
-  EXPECT_THAT(ParseFile("1 1:1\n1 2:1 2:3\n").error, Names("line 2", "index 2 comes twice"));
+  EXPECT_THAT(ParseFile("1 1:1\n1 2:x\n").error, Mentions("line 2", "2:x"));
+  EXPECT_THAT(ParseFile("1 1:1\n1 2:1 2:3\n").error, Mentions("line 2", "index 2 comes twice"));
   EXPECT_THAT(ParseFile("1 1:1\n1 0:1\n", {.block_bytes = 4}).error,
-              Names("line 2", "--zero-based"));
+              Mentions("line 2", "--zero-based"));
 }
 
 TEST(FileFaults, MessagesHoldNoTerminalEscapes) {

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "client/cli/text/names.h"
 #include "tests/cli/cli_fixture.h"
 #include "tests/cli/parsed_file.h"
 
@@ -54,7 +55,8 @@ TEST_F(Terminal, TablesAreAlignedByDisplayWidth) {
               ElementsAre("id      prediction",  //
                           "東京都         1.5",  //
                           "é            100.5"));
-  EXPECT_THAT(OnTerminal({"show", "m", "--coefficients"}), HasSubstr("std_error  p_value"));
+  EXPECT_THAT(OnTerminal({"show", "m", "--coefficients"}),
+              testing::ContainsRegex("std_error +p_value"));
 }
 
 TEST_F(Terminal, UsersTextCannotBecomeAnEscape) {
@@ -102,6 +104,26 @@ TEST_F(Terminal, CtrlCDuringTheUploadStoresNothing) {
   EXPECT_EQ(result.err, "error: cancelled\n");
   server_.Stop();
   server_.Start();
+  EXPECT_EQ(Lines(Succeed({"list"}).out).size(), 1);
+}
+
+TEST_F(Terminal, CtrlCDuringTheFitEndsItOnTheServer) {
+  // The perceptron never settles on rows that no line separates.
+  const std::string file = File("x,y\n" + Repeat("1,a\n1,b\n2,a\n2,b\n", 100));
+  std::string command = "echo $$; exec";
+  for (const std::string& word : TrainCommandLine(
+           file, {"--loss", "perceptron", "--lambda", "0", "--max-iterations", "1000000000"})) {
+    command += " " + ShellWord(word);
+  }
+  harness::Process terminal({"script", "-qefc", command, "/dev/null"},
+                            {.environment = {{"SHELL", "/bin/sh"}}});
+  ASSERT_TRUE(harness::Eventually(
+      [&] { return terminal.Out().find("fitting") != std::string::npos || !terminal.Running(); }));
+  ASSERT_TRUE(terminal.Running()) << terminal.Out();
+  kill(std::stoi(terminal.Out()), SIGINT);
+  EXPECT_THAT(terminal.Wait().out, HasSubstr("error: cancelled"));
+  EXPECT_TRUE(
+      harness::Eventually([&] { return server_.Log().find("CANCELLED") != std::string::npos; }));
   EXPECT_EQ(Lines(Succeed({"list"}).out).size(), 1);
 }
 

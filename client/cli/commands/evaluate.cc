@@ -47,9 +47,12 @@ class EvaluateCommand : public Command {
     const v1::EvaluateResponse response = Evaluate(connection, reader);
     for (const std::string& warning : reader.TakeWarnings()) Warn(warning);
     for (const v1::Warning& warning : response.warnings()) Warn(warning.message());
+    // The report comes first, so that `| head` cannot end the program before it is written.
+    if (!report_.empty()) {
+      WriteReport(report_, connection, model, request_.decision(), response,
+                  sample_.Encode(reader));
+    }
     json ? PrintJson(response) : PrintEvaluation(response);
-    if (report_.empty()) return;
-    WriteReport(report_, connection, model, request_.decision(), response, sample_.Encode(reader));
   }
 
  private:

@@ -145,12 +145,9 @@ std::string DescribeMethod(const v1::Spec& spec) {
 
 std::string InferenceNote(const v1::ModelInfo& model) {
   const std::string& reason = model.summary().no_inference_reason();
-  if (reason.empty()) return "";
   const bool says_how = reason.find("--lambda 0") != std::string::npos;
-  return fmt::format("no standard errors: {}{}", reason,
-                     says_how || model.summary().lambda() == 0
-                         ? ""
-                         : " (they need --lambda 0, with the squared or logistic loss)");
+  if (reason.empty() || says_how || model.summary().lambda() == 0) return reason;
+  return reason + ", and need --lambda 0";
 }
 
 void PrintModelSummary(const v1::ModelInfo& model) {

@@ -124,8 +124,9 @@ Trial TryDialect(Input& input, const ReadOptions& options, int64_t first_line, C
   if (!options.no_header) trial.header = FindHeader(trial.records);
   const RecordShape& header = trial.records[trial.header];
   const size_t width = options.column_names.empty() ? header.width : options.column_names.size();
+  const size_t needed = options.column_names.empty() ? header.span : width;
   const size_t fitting = std::ranges::count_if(trial.records, [&](const RecordShape& record) {
-    return record.span <= width && record.width >= std::min(width, header.span);
+    return record.span <= width && record.width >= needed;
   });
   const bool splits = width > 1 && 2 * fitting > trial.records.size();
   trial.score = {header.sought, splits, fitting};

@@ -32,7 +32,7 @@ function shorten(text, most = 28) {
 function figure(value) {
   if (typeof value !== "number") return "undefined";
   const size = Math.abs(value);
-  if (size !== 0 && (size < 1e-3 || size >= 1e9)) return value.toExponential(2);
+  if (size !== 0 && (size < 1e-3 || size >= 1e9)) return Number(value.toPrecision(3)).toExponential();
   return size >= 1000 ? count(Math.round(value)) : String(Number(value.toPrecision(3)));
 }
 
@@ -176,7 +176,7 @@ function drawClassTable() {
   const columns = ["precision", "recall", "f1", "roc_auc"];
   const weakest = [...metrics.classes].sort((a, b) => (a.f1 ?? 2) - (b.f1 ?? 2)).slice(0, 10);
   const cut = classes.length > weakest.length;
-  list(panel("Classes", cut ? "The ten with the lowest F1." : "", true), ["class", "rows", ...columns.map(title)],
+  list(panel("Classes", cut ? "The ten with the lowest F1." : "", classes.length > 4), ["class", "rows", ...columns.map(title)],
        (cut ? weakest : metrics.classes).map((one) => [one.label, count(one.support), ...columns.map((name) => figure(one[name]))]));
 }
 
@@ -313,7 +313,7 @@ function drawValidation() {
     const band = {borderWidth: 0, backgroundColor: `${ORANGE}30`, order: 5};
     const [low, high] = extent(shown.flatMap((c) => [c.training_error, c.validation_error]));
     const tick = (x) => shown[x] ? figure(setting(shown[x])) : "";
-    plot(panel(`Training and validation error by ${name}`, "The large point was chosen. The band is one standard error."), [
+    plot(panel(`Training and validation error by ${name}`, "Large point: chosen. Band: ± one standard error."), [
       line("training", series((c) => c.training_error), BLUE, {pointRadius: 2}),
       line("validation", series((c) => c.validation_error), ORANGE, {pointRadius: shown.map((c) => c.chosen ? 7 : 2), clip: 8}),
       line("", series((c) => Math.max(low, c.validation_error - c.validation_spread)), ORANGE, band),

@@ -142,12 +142,13 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
     fit.converged = fit.converged && one.converged && unbounded[k].empty();
     fit.unbounded.insert(fit.unbounded.end(), unbounded[k].begin(), unbounded[k].end());
   }
-  fit.at_origin = fit.weights.transpose() * problem_.x.origin();
-  if (problem_.softmax() && problem_.x.intercept()) {
-    // A constant added to every class changes nothing. The user's intercepts are to sum to zero.
-    fit.weights.bottomRows(1).array() -= fit.at_origin.mean();
-    fit.at_origin.array() -= fit.at_origin.mean();
+  if (problem_.softmax() && problem_.x.intercept() && penalty.has_l1()) {
+    // A constant added to every class changes nothing, and an L1 term leaves it to chance. Without
+    // one, every row's scores sum to zero. With one, the mean row's are made to.
+    const Weights mean_row = problem_.x.MultiplyTransposed(problem_.weights);
+    fit.weights.bottomRows(1).array() -= (mean_row.transpose() * fit.weights).mean();
   }
+  fit.at_origin = fit.weights.transpose() * problem_.x.origin();
   return fit;
 }
 

@@ -22,8 +22,8 @@ absl::StatusOr<VersionPtr> ResolveStable(Backend& backend, Call& call, std::stri
 
 absl::Status CheckSameModel(const std::string& first, const std::string& later) {
   if (later.empty() || later == first) return absl::OkStatus();
-  return InvalidArgument("the stream began with the model \"{}\" and cannot change to \"{}\"",
-                         first, later);
+  return InvalidArgument("the stream began with the model '{}' and cannot change to '{}'", first,
+                         later);
 }
 
 absl::Status NoRows() { return InvalidArgument("the table is empty: it has no rows"); }
@@ -45,7 +45,7 @@ absl::StatusOr<Publication> PlanPublication(const std::string& name,
   for (const std::string& alias : aliases) {
     RETURN_IF_ERROR(CheckAlias(alias));
     if (no_promote && alias == kDefaultAlias) {
-      return InvalidArgument("no_promote contradicts the alias \"default\"; give only one");
+      return InvalidArgument("no_promote contradicts the alias 'default'; give only one");
     }
   }
   if (!no_promote) aliases.emplace_back(kDefaultAlias);

@@ -33,7 +33,7 @@ struct JsonColumn {
   }
 
   absl::Status Refuse(size_t row, std::string_view problem) const {
-    return InvalidArgument("column \"{}\", row {}: {}", name, first_row + row + 1, problem);
+    return InvalidArgument("column '{}', row {}: {}", name, first_row + row + 1, problem);
   }
 };
 
@@ -59,7 +59,7 @@ absl::StatusOr<JsonColumn> Gather(const google::protobuf::ListValue& rows, const
 absl::StatusOr<Cells> JsonVectors(const JsonColumn& column, size_t width) {
   if (width > kMostListElements / column.cells.size()) {
     return ResourceExhausted(
-        "column \"{}\" has {} rows of {} elements, and JSON rows may hold {}; send it as a table",
+        "column '{}' has {} rows of {} elements, and JSON rows may hold {}; send it as a table",
         column.name, column.cells.size(), width, kMostListElements);
   }
   std::vector<double> values(column.cells.size() * width, kMissingNumber);

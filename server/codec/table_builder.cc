@@ -29,13 +29,13 @@ absl::Status TableBuilder::Append(const Table& chunk) {
   for (Part& part : parts_) {
     const auto found = unused.extract(part.name);
     if (found.empty()) {
-      return InvalidArgument("column \"{}\" is absent from row {} on, but earlier rows have it",
+      return InvalidArgument("column '{}' is absent from row {} on, but earlier rows have it",
                              part.name, rows_ + 1);
     }
     RETURN_IF_ERROR(AppendCells(*found.mapped(), chunk.rows(), &part));
   }
   if (!unused.empty()) {
-    return InvalidArgument("column \"{}\" appears at row {}, but earlier rows lack it",
+    return InvalidArgument("column '{}' appears at row {}, but earlier rows lack it",
                            unused.begin()->first, rows_ + 1);
   }
   rows_ += chunk.rows();
@@ -58,7 +58,7 @@ absl::Status TableBuilder::AppendCells(const Cells& cells, size_t rows, Part* pa
   const Cells earlier = part->builder->Finish();
   part->builder = ColumnBuilder::For(cells);
   if (part->builder->Append(earlier) && part->builder->Append(cells)) return absl::OkStatus();
-  return InvalidArgument("column \"{}\" holds {} from row {} on, but {} before; keep to one type",
+  return InvalidArgument("column '{}' holds {} from row {} on, but {} before; keep to one type",
                          part->name, part->builder->Describe(), rows_ + 1, before);
 }
 

@@ -62,7 +62,7 @@ absl::StatusOr<Cells> DecodeCells(const v1::Column& column, const TableLimits& l
     case v1::Column::VALUES_NOT_SET:
       break;
   }
-  return InvalidArgument("column \"{}\" has no values, or values of a kind unknown to this server",
+  return InvalidArgument("column '{}' has no values, or values of a kind unknown to this server",
                          column.name());
 }
 
@@ -117,7 +117,7 @@ absl::StatusOr<RowFlags> MissingRows(const v1::Column& column, size_t rows) {
   for (const uint32_t row : column.missing_rows()) {
     if (row >= rows) {
       return InvalidArgument(
-          "column \"{}\" lists {} in missing_rows, but its message has {} rows, counted from 0",
+          "column '{}' lists {} in missing_rows, but its message has {} rows, counted from 0",
           column.name(), row, rows);
     }
     missing[row] = 1;

@@ -20,7 +20,7 @@ struct TableLimits {
 
   absl::Status CheckCell(const std::string& column, const std::string& cell) const {
     if (cell.size() <= cell_bytes) return absl::OkStatus();
-    return ResourceExhausted("column \"{}\" has a cell of {} bytes, and --max-cell-bytes allows {}",
+    return ResourceExhausted("column '{}' has a cell of {} bytes, and --max-cell-bytes allows {}",
                              column, cell.size(), cell_bytes);
   }
 };

@@ -111,11 +111,10 @@ void ApplyConfigFile(CLI::App& app, const std::string& path) {
     CLI::Option* option = app.get_option_no_throw("--" + key);
     if (option == nullptr || option->get_envname().empty() || key == "config") {
       throw CLI::ValidationError(
-          path, fmt::format("\"{}\" is not a setting; keys are flags without the leading --", key));
+          path, fmt::format("'{}' is not a setting; keys are flags without the leading --", key));
     }
     if (value.is_structured() || value.is_null()) {
-      throw CLI::ValidationError(path,
-                                 fmt::format("\"{}\" needs a string, number or boolean", key));
+      throw CLI::ValidationError(path, fmt::format("'{}' needs a string, number or boolean", key));
     }
     if (option->count() > 0) continue;
     option->add_result(value.is_string() ? value.get<std::string>() : value.dump());

@@ -79,7 +79,7 @@ absl::Status AliasLog::Move(const std::string& alias, const AliasTarget& target,
 absl::Status AliasLog::RollBack(const std::string& alias) {
   ASSIGN_OR_RETURN(const AliasMove latest, Latest(alias));
   if (latest.step == 0) {
-    return absl::NotFoundError(fmt::format("model \"{}\" has no alias \"{}\"", name_, alias));
+    return absl::NotFoundError(fmt::format("model '{}' has no alias '{}'", name_, alias));
   }
   for (int64_t step = latest.previous; step != 0;) {
     ASSIGN_OR_RETURN(const AliasMove earlier, At(step));

@@ -82,13 +82,13 @@ absl::StatusOr<std::optional<VersionId>> Catalog::MadeBy(const RequestKey& reque
   const VersionId made{rows[0][1].bytes, rows[0][2].integer};
   if (rows[0][0].bytes != request.digest) {
     return InvalidArgument(
-        "request_id \"{}\" already made {}@{}, from another name, spec or data; use a new id",
+        "request_id '{}' already made {}@{}, from another name, spec or data; use a new id",
         request.id, made.name, made.number);
   }
   ASSIGN_OR_RETURN(const bool exists, Has(made));
   if (exists) return made;
   return absl::FailedPreconditionError(
-      fmt::format("request_id \"{}\" made {}@{}, which has been deleted; use a new id", request.id,
+      fmt::format("request_id '{}' made {}@{}, which has been deleted; use a new id", request.id,
                   made.name, made.number));
 }
 
@@ -97,7 +97,7 @@ absl::Status Catalog::NotFound(const std::string& name, std::string_view lacking
                    transaction_.Query("SELECT version FROM versions WHERE name = $1 "
                                       "ORDER BY version DESC LIMIT 1",
                                       {name}));
-  if (newest.empty()) return absl::NotFoundError(fmt::format("there is no model \"{}\"", name));
+  if (newest.empty()) return absl::NotFoundError(fmt::format("there is no model '{}'", name));
   return absl::NotFoundError(fmt::format("model \"{0}\" has no {1}; its newest version is {0}@{2}",
                                          name, lacking, newest[0][0].integer));
 }

@@ -23,7 +23,7 @@ bool IsName(std::string_view text) {
 absl::Status CheckModelName(std::string_view name) {
   if (IsName(name)) return absl::OkStatus();
   return InvalidArgument(
-      "\"{}\" is not a model name: use 1 to {} letters, digits, '.', '_' and '-', starting with a "
+      "'{}' is not a model name: use 1 to {} letters, digits, '.', '_' and '-', starting with a "
       "letter or digit",
       name, kLongestName);
 }
@@ -31,7 +31,7 @@ absl::Status CheckModelName(std::string_view name) {
 absl::Status CheckAlias(std::string_view alias) {
   if (IsName(alias) && absl::ascii_isalpha(alias[0])) return absl::OkStatus();
   return InvalidArgument(
-      "\"{}\" is not an alias: use 1 to {} letters, digits, '.', '_' and '-', starting with a "
+      "'{}' is not an alias: use 1 to {} letters, digits, '.', '_' and '-', starting with a "
       "letter",
       alias, kLongestName);
 }
@@ -48,7 +48,7 @@ absl::StatusOr<ModelRef> ModelRef::Parse(std::string_view text) {
   }
   const char* const end = which.data() + which.size();
   if (std::from_chars(which.data(), end, ref.version).ptr != end || ref.version == 0) {
-    return InvalidArgument("\"{}\" is not a version: versions are whole numbers from 1", which);
+    return InvalidArgument("'{}' is not a version: versions are whole numbers from 1", which);
   }
   return ref;
 }

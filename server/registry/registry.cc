@@ -30,8 +30,8 @@ absl::Status ReleaseAliases(AliasLog& log, const VersionId& id, bool force) {
     if (!target.Includes(id.number)) continue;
     if (!force) {
       return absl::FailedPreconditionError(fmt::format(
-          "{}@{} is served by the alias \"{}\"; move the alias first, or force the deletion",
-          id.name, id.number, alias));
+          "{}@{} is served by the alias '{}'; move the alias first, or force the deletion", id.name,
+          id.number, alias));
     }
     const int64_t other_side = target.version == id.number ? target.candidate : target.version;
     RETURN_IF_ERROR(log.Move(alias, {other_side}, MoveCause::kDelete));
@@ -83,7 +83,7 @@ absl::StatusOr<VersionPtr> Registry::Find(const ModelRef& ref, std::string_view 
     steady.lock();
   }
   return store_->Read([&](Transaction& transaction) {
-    return Catalog(transaction).NotFound(ref.name, fmt::format("alias \"{}\"", ref.alias));
+    return Catalog(transaction).NotFound(ref.name, fmt::format("alias '{}'", ref.alias));
   });
 }
 
@@ -223,7 +223,7 @@ absl::StatusOr<Registry::Moved> Registry::SetAlias(const AliasChange& change,
       if (number != 0) RETURN_IF_ERROR(RequireVersion(catalog, {change.name, number}));
     }
     if (target.version == 0 && !AliasesOf(change.name).contains(change.alias)) {
-      return catalog.NotFound(change.name, fmt::format("alias \"{}\"", change.alias));
+      return catalog.NotFound(change.name, fmt::format("alias '{}'", change.alias));
     }
     return log.Move(change.alias, target, MoveCause::kSet);
   });

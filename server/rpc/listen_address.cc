@@ -52,7 +52,7 @@ absl::StatusOr<ListenAddress> ListenAddress::Resolve(const std::string& text, co
   if (colon == std::string::npos || colon == 0 ||
       !absl::SimpleAtoi(text.substr(colon + 1), &result.port) || result.port < 0 ||
       result.port > 65535) {
-    return InvalidArgument("{} must be HOST:PORT, such as 127.0.0.1:50051, not \"{}\"", flag, text);
+    return InvalidArgument("{} must be HOST:PORT, such as 127.0.0.1:50051, not '{}'", flag, text);
   }
   const bool bracketed = text.front() == '[' && text[colon - 1] == ']';
   result.host = bracketed ? text.substr(1, colon - 2) : text.substr(0, colon);

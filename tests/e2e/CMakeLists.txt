@@ -8,3 +8,20 @@ linserve_test(e2e_toolbox_test
     stored_features_test.cc
   LIBRARIES linserve_harness nlohmann_json::nlohmann_json)
 add_dependencies(e2e_toolbox_test linserve linserve-server)
+
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+
+linserve_test(e2e_test
+  SOURCES
+    bad_input_test.cc
+    client.cc
+    documentation_test.cc
+    lifecycle_test.cc
+    limits_test.cc
+    real_data_test.cc
+    service_test.cc
+    streams_test.cc
+  LIBRARIES fmt::fmt linserve_harness linserve_proto nlohmann_json::nlohmann_json ZLIB::ZLIB)
+set_target_properties(e2e_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+add_dependencies(e2e_test linserve linserve-server)

@@ -32,7 +32,9 @@ void TestServer::Start() {
   std::vector<std::string> command = {ProgramPath("linserve-server"), "--listen", "127.0.0.1:0",
                                       "--data-dir", data_dir()};
   command.insert(command.end(), flags_.begin(), flags_.end());
-  process_.emplace(std::move(command));
+  // At a low priority, fits would crawl whenever the machine has other work.
+  process_.emplace(std::move(command),
+                   RunOptions{.environment = {{"LINSERVE_TRAINING_NICE", "0"}}});
   Eventually([&] {
     address_ = LoggedAddress(Log());
     return !address_.empty() || !process().Running();

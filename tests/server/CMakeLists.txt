@@ -1,0 +1,11 @@
+find_package(TBB CONFIG REQUIRED)
+
+linserve_test(server_test
+  SOURCES
+    machine_test.cc
+    model_file_test.cc
+    registry_test.cc
+    spec_codec_test.cc
+    table_codec_test.cc
+    training_pool_test.cc
+  LIBRARIES linserve_harness linserve_settings TBB::tbb)

@@ -11,11 +11,17 @@ RUN scripts/install-packages build
 # Debian 12's gRPC has known remote denial-of-service faults, so this one is conda-forge's.
 RUN micromamba create --quiet --yes --root-prefix /opt/mamba --prefix /opt/grpc \
       --channel conda-forge --ssl-verify /etc/ssl/certs/ca-certificates.crt "libgrpc=1.83"
-COPY . .
+COPY CMakeLists.txt CMakePresets.json LICENSE ./
+COPY cmake cmake
+COPY proto proto
+COPY core core
+COPY server server
+COPY client/cli client/cli
 RUN cmake --preset release -DLINSERVE_BUILD_TESTS=OFF -DCMAKE_PREFIX_PATH=/opt/grpc \
       -DCMAKE_EXE_LINKER_FLAGS="-L/opt/grpc/lib -Wl,-rpath,/opt/grpc/lib" \
- && cmake --build --preset release --parallel "$(nproc)" \
- && docker/assemble-root /root-image && mkdir /empty
+ && cmake --build --preset release --parallel "$(nproc)"
+COPY docker/assemble-root docker/
+RUN docker/assemble-root /root-image && mkdir /empty
 
 FROM scratch
 COPY --from=build /root-image/ /

@@ -79,7 +79,9 @@ target_compile_definitions(linserve_settings PUBLIC LINSERVE_VERSION="${PROJECT_
 # This runs once, and its parsers take long to optimise.
 target_compile_options(linserve_settings PRIVATE -O0)
 
-# Reflection needs the service's descriptor, which a linker would leave in its archive.
-add_executable(linserve-server main/main.cc $<TARGET_OBJECTS:linserve_proto>)
+# Reflection needs the services' descriptors, which a linker would leave in their archives.
+linserve_proto_library(linserve_health_proto MESSAGES rpc/health)
+add_executable(linserve-server
+  main/main.cc $<TARGET_OBJECTS:linserve_health_proto> $<TARGET_OBJECTS:linserve_proto>)
 linserve_configure(linserve-server)
 target_link_libraries(linserve-server PRIVATE linserve_rpc linserve_settings TBB::tbb)

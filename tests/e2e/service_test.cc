@@ -141,6 +141,8 @@ TEST_F(Service, HealthAndReflectionKnowTheService) {
   EXPECT_THAT(client_.CallRaw(reflection, {"\x3a\x01*"}).value(), HasSubstr(service));
   EXPECT_THAT(client_.CallRaw(reflection, {"\x22\x18linserve.v1.ModelService"}).value(),
               HasSubstr("TrainStreamRequest"));
+  EXPECT_THAT(client_.CallRaw(reflection, {"\x22\x15grpc.health.v1.Health"}).value(),
+              HasSubstr("HealthCheckRequest"));
 }
 
 }  // namespace

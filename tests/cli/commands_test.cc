@@ -190,13 +190,13 @@ TEST_F(Commands, VersionsAreListedAndDeletedOnlyByName) {
 TEST_F(Commands, SlipsGetASuggestion) {
   const std::string file = File("width,height\n1,2.5\n2,3\n3,5\n");
   Succeed({"train", "boxes", file, "--target", "height"});
-  EXPECT_THAT(ErrorOf({"train", "m", file, "--target", "hieght"}), HasSubstr("mean \"height\"?"));
-  EXPECT_THAT(ErrorOf({"predict", "boxse", file}), HasSubstr("mean \"boxes\"?"));
-  EXPECT_THAT(ErrorOf({"predict", "boxes", File("widht\n1\n")}), HasSubstr("mean \"widht\"?"));
-  EXPECT_THAT(ErrorOf({"trian"}), HasSubstr("mean \"train\"?"));
-  EXPECT_THAT(ErrorOf({"train", "m", file, "--traget", "y"}), HasSubstr("mean \"--target\"?"));
+  EXPECT_THAT(ErrorOf({"train", "m", file, "--target", "hieght"}), HasSubstr("mean 'height'?"));
+  EXPECT_THAT(ErrorOf({"predict", "boxse", file}), HasSubstr("mean 'boxes'?"));
+  EXPECT_THAT(ErrorOf({"predict", "boxes", File("widht\n1\n")}), HasSubstr("mean 'widht'?"));
+  EXPECT_THAT(ErrorOf({"trian"}), HasSubstr("mean 'train'?"));
+  EXPECT_THAT(ErrorOf({"train", "m", file, "--traget", "y"}), HasSubstr("mean '--target'?"));
   EXPECT_THAT(ErrorOf({"train", "m", file, "--loss", "hinje"}),
-              Mentions("--loss", "mean \"hinge\"?"));
+              Mentions("--loss", "mean 'hinge'?"));
 }
 
 TEST_F(Commands, HelpHasExamples) {

@@ -15,7 +15,7 @@ using ::testing::HasSubstr;
 
 TEST(FileFaults, ADateThatReadsBothWays) {
   const std::string file = "t,y\n01/01/2020,1\n03/04/2020,2\n";
-  EXPECT_THAT(ParseFile(file).error, Mentions("line 3", "\"t\"", "03/04/2020", "--date-order"));
+  EXPECT_THAT(ParseFile(file).error, Mentions("line 3", "'t'", "03/04/2020", "--date-order"));
   EXPECT_EQ(ParseFile(file, {.date_order = DateOrder::kMdy}).columns["t"],
             "@2020-01-01T00:00:00 @2020-03-04T00:00:00");
 }
@@ -28,7 +28,7 @@ TEST(FileFaults, DatesInTwoOrdersOrNotInTheCalendar) {
 
 TEST(FileFaults, ANumberThatReadsBothWays) {
   const std::string file = "x;y\n7;1\n1,234;2\n";
-  EXPECT_THAT(ParseFile(file).error, Mentions("line 3", "\"x\"", "1,234", "--decimal-mark"));
+  EXPECT_THAT(ParseFile(file).error, Mentions("line 3", "'x'", "1,234", "--decimal-mark"));
   EXPECT_EQ(ParseFile(file, {.decimal_mark = DecimalMark::kPoint}).columns["x"], "7 1234");
   EXPECT_EQ(ParseFile(file, {.decimal_mark = DecimalMark::kComma}).columns["x"], "7 1.234");
   EXPECT_THAT(ParseFile("x;y\n1.234;2\n").error, Mentions("line 2", "--decimal-mark"));
@@ -41,21 +41,21 @@ TEST(FileFaults, TwoDecimalMarks) {
 
 TEST(FileFaults, ARowOfUnits) {
   const std::string file = "mass,y\nkg,m\n1,2\n3,4\n";
-  EXPECT_THAT(ParseFile(file).error, Mentions("line 2", "\"mass\"", "\"kg\"", "--ignore-lines 2"));
+  EXPECT_THAT(ParseFile(file).error, Mentions("line 2", "'mass'", "'kg'", "--ignore-lines 2"));
   EXPECT_EQ(ParseFile(file, {.ignored_lines = {{2, 2}}}).columns["mass"], "1 3");
 }
 
 TEST(FileFaults, AFewWordsAmongNumbers) {
   const std::string file = "x,note\n1,\"two\nlines\"\n2,a\nno data,b\n";
   EXPECT_THAT(ParseFile(file).error,
-              Mentions("line 5", "\"x\"", "--missing 'no data'", "--categorical x"));
+              Mentions("line 5", "'x'", "--missing 'no data'", "--categorical x"));
   EXPECT_EQ(ParseFile(file, {.missing_markers = {"no data"}}).columns["x"], "1 2 _");
   EXPECT_EQ(ParseFile(file, {}, {{"x", Want::kLevels}}).columns["x"], "'1' '2' 'no data'");
 }
 
 TEST(FileFaults, AnOddCellInTheMillionthRowRetypesNothing) {
   const std::string file = "x\n" + Repeat("1\n", 999999) + "oops\n";
-  EXPECT_THAT(ParseFile(file).error, Mentions("line 1000001", "\"x\"", "oops"));
+  EXPECT_THAT(ParseFile(file).error, Mentions("line 1000001", "'x'", "oops"));
 }
 
 TEST(FileFaults, ALateOddCellOfAnyKind) {
@@ -64,6 +64,7 @@ TEST(FileFaults, ALateOddCellOfAnyKind) {
     return ParseFile(start + row, {.block_bytes = 64}).error;
   };
   EXPECT_THAT(error_of("\"1,234\",2020-01-01,"), Mentions("line 102", "--decimal-mark"));
+  EXPECT_THAT(error_of("02134,2020-01-01,"), Mentions("line 102", "--categorical x"));
   EXPECT_THAT(error_of("1,03/04/2020,"), Mentions("line 102", "--date-order"));
   EXPECT_THAT(error_of("1,2020-01-01,note"), Mentions("line 102", "--drop column3"));
 }
@@ -77,14 +78,14 @@ TEST(FileFaults, ALateWordInADeclaredCategoryIsALevel) {
 TEST(FileFaults, LevelsThatDifferOnlyInCase) {
   const std::string file = "sex\nmale\nfemale\nMale\n";
   EXPECT_THAT(ParseFile(file).error,
-              Mentions("line 4", "\"Male\"", "line 2", "--lowercase sex", "--categorical sex"));
+              Mentions("line 4", "'Male'", "line 2", "--lowercase sex", "--categorical sex"));
   EXPECT_EQ(ParseFile(file, {}, {{"sex", Want::kLevels}}).columns["sex"], "'male' 'female' 'Male'");
   EXPECT_EQ(ParseFile("text\nsee you\nSee you\nnot today\ncall me\n").error, "");
 }
 
 TEST(FileFaults, Infinity) {
   for (const std::string cell : {"inf", "-Infinity", "1e999"}) {
-    EXPECT_THAT(ParseFile("height\n1\n" + cell).error, Mentions("line 3", "\"height\"", "finite"));
+    EXPECT_THAT(ParseFile("height\n1\n" + cell).error, Mentions("line 3", "'height'", "finite"));
   }
 }
 
@@ -125,20 +126,25 @@ TEST(FileFaults, ACutOffGzipFile) {
   EXPECT_THAT(ParseFile(whole.substr(0, whole.size() - 4)).error, HasSubstr("incomplete gzip"));
 }
 
-TEST(FileFaults, ARowOfTotalsIsPointedOut) {
-  EXPECT_THAT(ParseFile("shop,y\na,1\nb,2\nTotal,3\n").warnings,
+TEST(FileFaults, ARowOfTotals) {
+  const std::string file = "shop,y\na,1\nb,2\nTotal,3\n";
+  EXPECT_THAT(ParseFile(file).error, Mentions("--ignore-lines 4", "--categorical shop"));
+  EXPECT_EQ(ParseFile(file, {.ignored_lines = {{4, 4}}}).columns["y"], "1 2");
+  EXPECT_THAT(ParseFile(file, {}, {{"shop", Want::kLevels}}).warnings,
               ElementsAre(HasSubstr("--ignore-lines 4")));
+  EXPECT_EQ(ParseFile("kind,y\nTotal,1\npart,2\nTotal,3\n").error, "");
 }
 
 TEST(FileFaults, AnAbsentJsonKey) {
   const std::string file = "{\"a\": 1}\n{\"a\": 2, \"b\": 3}\n";
-  EXPECT_THAT(ParseFile(file).error, Mentions("line 1", "\"b\"", "--allow-absent"));
+  EXPECT_THAT(ParseFile(file).error, Mentions("line 1", "'b'", "--allow-absent"));
   EXPECT_EQ(ParseFile(file, {.allow_absent_keys = true}).columns["b"], "_ 3");
   EXPECT_THAT(ParseFile(file, {.refuse_late_keys = true, .block_bytes = 4}).error,
-              Mentions("line 2", "\"b\" is new"));
+              Mentions("line 2", "'b' is new"));
 }
 
 TEST(FileFaults, BrokenJson) {
+  EXPECT_THAT(ParseFile("// note\n{\"a\": 1}\n").error, Mentions("JSON", "--ignore-lines 1"));
   EXPECT_THAT(ParseFile("{\"a\": 1}\n{\"a\": 1,}\n").error, Mentions("line 2", "JSON object"));
   EXPECT_THAT(ParseFile("{\"a\": 1, \"a\": 2}\n").error, Mentions("line 1", "twice"));
   EXPECT_THAT(ParseFile("[\n{\"a\": 1}\n]").error, Mentions("JSON array", "jq"));

@@ -46,7 +46,7 @@ void ReadAll(TableReader& reader, const std::map<std::string, Want>& wants, Pars
                         .name = name,
                         .want = declared ? wants.at(name) : Want::kAny,
                         .optional = reader.header().names[requests.size()].empty(),
-                        .check_case = !declared});
+                        .inferred = !declared});
   }
   parsed.plan = reader.Start(requests);
   for (; const std::optional<Chunk> chunk = reader.Next(); ++parsed.chunks) {

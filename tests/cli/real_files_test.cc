@@ -80,7 +80,7 @@ TEST_F(RealFiles, NaIsALabelInADeclaredTarget) {
 TEST_F(RealFiles, UnknownLabelsAreNamed) {
   Train("x,y\n1,<=50K\n2,>50K\n", {"--target", "y", "--lambda", "1"});
   EXPECT_THAT(ErrorOf({"evaluate", "m", File("x,y\n1,<=50K\n1,<=50K.\n2,>50K.\n")}),
-              Mentions("line 3", "\"<=50K.\"", "\">50K.\"", "\">50K\""));
+              Mentions("line 3", "'<=50K.'", "'>50K.'", "'>50K'"));
 }
 
 TEST_F(RealFiles, AFileWithoutAHeaderNamesTheFlag) {

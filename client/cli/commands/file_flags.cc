@@ -9,7 +9,7 @@ namespace {
 char DelimiterValue(const std::string& text) {
   if (text == "tab" || text == "\\t") return '\t';
   if (text.size() != 1 || text.find_first_of("\"\r\n") == 0 || !IsText(text)) {
-    Fail("{} is not \"tab\" or one ASCII character that can part cells", Quoted(text));
+    Fail("{} is not 'tab' or one ASCII character that can part cells", Quoted(text));
   }
   return text.front();
 }

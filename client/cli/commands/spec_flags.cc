@@ -71,7 +71,7 @@ void SetClassWeights(const std::string& text, v1::LossSpec& loss) {
   loss.clear_class_weights();
   loss.set_balance_classes(text == "balanced");
   if (loss.balance_classes()) return;
-  for (const auto& [label, weight] : KeyedNumbers(text, "\"balanced\" or LABEL=WEIGHT")) {
+  for (const auto& [label, weight] : KeyedNumbers(text, "'balanced' or LABEL=WEIGHT")) {
     (*loss.mutable_class_weights())[label] = weight;
   }
 }

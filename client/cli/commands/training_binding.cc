@@ -164,7 +164,7 @@ std::vector<ColumnRequest> TrainingColumns(const TableReader& reader, const v1::
                         .optional = want == Want::kAny && reader.header().names[position].empty(),
                         .lowercase = Lists(lowercase, name),
                         .keep_usual_missing = want == Want::kLevels && Lists(spec.targets(), name),
-                        .check_case = !declared && want != Want::kLevels});
+                        .inferred = !declared && want != Want::kLevels && want != Want::kNothing});
   }
   return requests;
 }

@@ -16,6 +16,7 @@ class NumberEncoder : public ColumnEncoder {
   using ColumnEncoder::ColumnEncoder;
 
   size_t Add(int64_t line, std::string_view cell) override {
+    if (plan_.may_be_codes && cell.size() > 1 && cell.front() == '0') RefuseCode(line, cell);
     const std::optional<double> number = ParseNumber(cell, plan_.style);
     if (number && std::isfinite(*number) && !has_markers_) {
       column_.numbers.push_back(*number);
@@ -26,6 +27,14 @@ class NumberEncoder : public ColumnEncoder {
   }
 
  private:
+  void RefuseCode(int64_t line, std::string_view cell) const {
+    if (cell.find_first_not_of("0123456789") != std::string_view::npos || IsMissing(cell)) return;
+    Fail(
+        "{0} has a leading zero, unlike the numbers before it. Pass --categorical {1} for codes, "
+        "or --number {1} for quantities.",
+        Cite(line, cell), ShellWord(plan_.request.name));
+  }
+
   double ReadOddCell(int64_t line, std::string_view cell, std::optional<double> number) const {
     if (IsMissing(cell) || (number && context_.markers.Match(*number))) return NAN;
     if (number && std::isinf(*number)) Refuse(line, cell, "a finite number");
@@ -139,7 +148,7 @@ void ColumnEncoder::Refuse(int64_t line, std::string_view cell, std::string_view
       request.want == Want::kAny || request.want == Want::kLabels || request.want == Want::kClasses;
   constexpr size_t kLongestMarker = 40;
   Fail(
-      "{} is not {}{}.\n  If it means \"missing\", pass --missing {}.{}\n  If the line holds "
+      "{} is not {}{}.\n  If it means 'missing', pass --missing {}.{}\n  If the line holds "
       "units or totals, pass --ignore-lines {}.",
       Cite(line, cell), expected, request.from_model ? ", which the model needs" : "",
       cell.size() <= kLongestMarker ? ShellWord(cell) : "VALUE",

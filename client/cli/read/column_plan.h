@@ -31,8 +31,8 @@ struct ColumnRequest {
   bool optional = false;    // left out if it holds no values
   bool lowercase = false;
   bool keep_usual_missing = false;  // NA and the like are labels
-  bool check_case = false;          // levels that differ only in case are refused
-  uint32_t width = 0;               // of a vector column; 0 for the file's own
+  bool inferred = false;  // no type was declared, so levels that look like slips are refused
+  uint32_t width = 0;     // of a vector column; 0 for the file's own
   std::vector<std::string> labels;  // if there are any, other cells are refused
 };
 
@@ -45,7 +45,8 @@ struct ColumnPlan {
   CellKind kind = CellKind::kString;
   NumberStyle style;
   DateOrder date_order = DateOrder::kUnknown;
-  bool codes = false;  // strings that look like numbers, such as postcodes
+  bool may_be_codes = false;  // whole numbers, which a leading zero would have made codes
+  bool codes = false;         // strings that look like numbers, such as postcodes
 };
 
 struct TablePlan {

@@ -136,9 +136,10 @@ std::string Input::Where(int64_t line) const { return fmt::format("{}, line {}",
 void Input::RequireText(std::string_view bytes, int64_t line) const {
   if (IsText(bytes)) return;
   Fail(
-      "{}: these bytes are not {} text. Name the file's encoding with --encoding, such as "
+      "{}: {} not {} text. Name the file's encoding with --encoding, such as "
       "windows-1252 or utf-16. A workbook must be saved as CSV first.",
-      Where(line), encoding_.empty() ? "UTF-8" : Printable(encoding_));
+      Where(line), bytes.find('\0') == bytes.npos ? "these bytes are" : "a NUL byte is",
+      encoding_.empty() ? "UTF-8" : Printable(encoding_));
 }
 
 }  // namespace linserve::cli

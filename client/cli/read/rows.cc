@@ -28,9 +28,11 @@ FileFormat DetectFormat(Input& input, const ReadOptions& options) {
            input.name());
     }
     if (LooksLikeLibsvm(*line)) return FileFormat::kLibsvm;
-    // A LIBSVM file may start with comments, and with rows of zeros, which are a bare label.
+    // Neither a remark nor a LIBSVM row of zeros, which is a bare label, tells the format.
     const bool bare_label = line->find_first_not_of("+-.0123456789") == std::string_view::npos;
-    if (!(line->starts_with('#') || bare_label) || input.line() > 100) break;
+    const bool remark =
+        line->starts_with('#') || line->starts_with("//") || line->starts_with("```");
+    if (!(remark || bare_label) || input.line() > 100) break;
   }
   return FileFormat::kCsv;
 }

@@ -131,7 +131,7 @@ class StringEncoder : public ColumnEncoder {
     if (!labels_.empty()) return ReadLabel(line, cell);
     if (IsMissing(cell)) return std::nullopt;
     std::string text = CanonicalString(cell, plan_.request.lowercase);
-    if (plan_.request.check_case) case_watch_.Add(line, text);
+    if (plan_.request.inferred) case_watch_.Add(line, text);
     return text;
   }
 

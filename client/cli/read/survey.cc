@@ -31,6 +31,8 @@ class Surveyor {
       if (column.kind == CellKind::kNumber) column.style = SettleStyle(i, plan.decimal_mark);
       if (column.kind == CellKind::kTimestamp) column.date_order = SettleOrder(i, plan.date_order);
       if (column.request.width == 0) column.request.width = tallies_[i].vector_width;
+      column.may_be_codes = column.request.inferred && column.request.want == Want::kAny &&
+                            !tallies_[i].decimal_point && !tallies_[i].decimal_comma;
       column.codes = column.kind == CellKind::kString && HoldsCodes(i);
       if (column.codes && tallies_[i].leading_zero && column.request.want != Want::kLevels &&
           column.request.want != Want::kClasses) {

@@ -104,6 +104,7 @@ size_t TableReader::Encode(const Row& row) {
 void TableReader::NoteTotals(const Row& row) {
   const auto first = std::ranges::find_if_not(row.cells, &std::string_view::empty);
   last_totals_line_ = first != row.cells.end() && SaysTotal(*first) ? row.line : 0;
+  totals_position_ = first - row.cells.begin();
   totals_rows_ += last_totals_line_ != 0;
 }
 
@@ -137,12 +138,15 @@ Chunk TableReader::TakeChunk(size_t rows) {
 void TableReader::Finish() {
   if (rows_read_ == 0) Fail("{} has no rows of data", input_.name());
   for (const auto& encoder : encoders_) encoder->Finish();
-  if (last_totals_line_ != 0 && totals_rows_ == 1 && header().format == FileFormat::kCsv) {
-    context_.warnings.push_back(
-        fmt::format("{} looks like a row of totals, and was read as data. To leave it out, pass "
-                    "--ignore-lines {}.",
-                    input_.Where(last_totals_line_), last_totals_line_));
+  if (last_totals_line_ == 0 || totals_rows_ > 1 || header().format != FileFormat::kCsv) return;
+  const std::string advice =
+      fmt::format("{} looks like a row of totals. Pass --ignore-lines {} to leave it out",
+                  input_.Where(last_totals_line_), last_totals_line_);
+  for (const ColumnPlan& column : plan_.columns) {
+    if (column.request.position != totals_position_ || !column.request.inferred) continue;
+    Fail("{}, or --categorical {} to keep it.", advice, ShellWord(column.request.name));
   }
+  context_.warnings.push_back(advice + '.');
 }
 
 std::vector<std::string> TableReader::TakeWarnings() {

@@ -63,6 +63,7 @@ class TableReader {
   int64_t rows_read_ = 0;
   int64_t totals_rows_ = 0;       // rows that start with "Total"
   int64_t last_totals_line_ = 0;  // 0 unless the row just read is one
+  size_t totals_position_ = 0;    // of that word
 };
 
 }  // namespace linserve::cli

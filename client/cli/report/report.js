@@ -72,7 +72,7 @@ const line = (label, points, borderColor, more) => ({
   label, data: points, borderColor, backgroundColor: borderColor, showLine: true, pointRadius: 0,
   borderWidth: 2, clip: 4, ...more,
 });
-const guide = (points) => line("", points, GREY, {borderDash: [4, 4], borderWidth: 1, order: 9});
+const guide = (points) => line("", points, "#5b6575", {borderDash: [4, 4], borderWidth: 1});
 const dots = (label, points, fill, more) => ({
   label, data: points, backgroundColor: fill, borderWidth: 0, pointRadius: points.length > 500 ? 1.8 : 3,
   clip: 4, order: 5, ...more,
@@ -84,6 +84,11 @@ function plot(section, datasets, x, y, plugins = []) {
   const labels = {boxWidth: 10, filter: (item) => item.text, sort: (a, b) => a.datasetIndex - b.datasetIndex};
   const legend = {display: datasets.some((set) => set.label), position: "bottom", labels};
   new Chart(canvas(section), {type: "scatter", data: {datasets}, options: {scales: {x, y}, plugins: {legend}}, plugins});
+}
+
+// R² has no units, so what is left of it after twelve places is rounding.
+for (const headline of data.headlines) {
+  if (headline.metric === "r2" && headline.baseline && Math.abs(headline.baseline) < 1e-12) headline.baseline = 0;
 }
 
 function drawHeader() {
@@ -159,7 +164,7 @@ function drawCurves(heading, area, xName, yName, points, guides) {
                                   colour(many || classes.length === 2 ? i : classes.indexOf(one.label)))),
     ...drawn.filter((one) => !named.includes(one)).map((one) => line("", points(one.curve), `${GREY}55`, {borderWidth: 1, order: 5})),
   ];
-  const note = many ? "Each class against the rest. The three weakest are named." : "The area under each curve is in brackets.";
+  const note = many ? "One line a class. The three weakest are named." : "The area under each curve is in brackets.";
   plot(panel(heading, note), [...datasets, ...guides], shareAxis(xName), shareAxis(yName));
 }
 
@@ -276,9 +281,9 @@ function drawFittedSurface(target, t) {
 
 function drawCoefficients() {
   const several = model.schema.outputs.length > 1;
-  const largest = data.coefficients.filter((c) => c.effect !== 0).slice(0, 14);
+  const largest = data.coefficients.filter((c) => c.effect !== 0).slice(0, several ? 9 : 14);
   if (largest.length === 0) return;
-  const names = largest.map((c) => several ? `${c.feature} → ${c.output}` : c.feature);
+  const names = largest.map((c) => several ? [c.feature, `→ ${c.output}`] : [c.feature]);
   const bars = {data: largest.map((c) => c.effect), backgroundColor: largest.map((c) => c.effect > 0 ? BLUE : ORANGE), maxBarThickness: 28};
   const tooltip = {callbacks: {
     title: ([item]) => names[item.dataIndex],
@@ -286,7 +291,7 @@ function drawCoefficients() {
   }};
   new Chart(canvas(panel("Largest coefficients", "Each times its feature's standard deviation.")), {
     type: "bar",
-    data: {labels: names.map((name) => shorten(name, 30)), datasets: [bars]},
+    data: {labels: names.map((lines) => lines.map((text) => shorten(text, 30))), datasets: [bars]},
     options: {
       indexAxis: "y",
       scales: {x: axis("effect on the score"), y: {grid: {display: false}, ticks: {autoSkip: false, font: {size: 10}}}},
@@ -312,14 +317,15 @@ function drawValidation() {
     const series = (error) => shown.map((c, x) => ({x, y: error(c)}));
     const band = {borderWidth: 0, backgroundColor: `${ORANGE}30`, order: 5};
     const [low, high] = extent(shown.flatMap((c) => [c.training_error, c.validation_error]));
+    const logarithmic = low > 0 && high > 100 * low;
     const tick = (x) => shown[x] ? figure(setting(shown[x])) : "";
     plot(panel(`Training and validation error by ${name}`, "Large point: chosen. Band: ± one standard error."), [
       line("training", series((c) => c.training_error), BLUE, {pointRadius: 2}),
       line("validation", series((c) => c.validation_error), ORANGE, {pointRadius: shown.map((c) => c.chosen ? 7 : 2), clip: 8}),
-      line("", series((c) => Math.max(low, c.validation_error - c.validation_spread)), ORANGE, band),
+      line("", series((c) => Math.max(logarithmic ? low : 0, c.validation_error - c.validation_spread)), ORANGE, band),
       line("", series((c) => c.validation_error + c.validation_spread), ORANGE, {...band, fill: "-1"}),
     ], axis(name, {min: 0, max: Math.max(1, shown.length - 1), ticks: {precision: 0, maxTicksLimit: 7, callback: tick}}),
-       axis(title(metric), low > 0 && high > 100 * low ? {type: "logarithmic", ticks: {maxTicksLimit: 6, callback: figure}} : {}));
+       axis(title(metric), logarithmic ? {type: "logarithmic", ticks: {maxTicksLimit: 6, callback: figure}} : {}));
   }
 }
 

@@ -6,7 +6,7 @@
 
 namespace linserve::cli {
 
-// " Did you mean "x"?" for the name that `typed` is most likely a slip for, or nothing.
+// " Did you mean 'x'?" for the name that `typed` is most likely a slip for, or nothing.
 std::string Suggestion(std::string_view typed, std::span<const std::string> names);
 
 // The first few names, quoted, and how many more there are.

@@ -110,7 +110,7 @@ std::string Quoted(std::string_view text) {
   constexpr size_t kShownBytes = 60;
   size_t end = 0;
   while (end < std::min(text.size(), kShownBytes)) end += FirstCharacter(text.substr(end)).bytes;
-  return fmt::format("\"{}{}\"", Printable(text.substr(0, end)), end < text.size() ? "..." : "");
+  return fmt::format("'{}{}'", Printable(text.substr(0, end)), end < text.size() ? "..." : "");
 }
 
 }  // namespace linserve::cli

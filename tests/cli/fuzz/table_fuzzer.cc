@@ -51,7 +51,7 @@ void ReadTable(const uint8_t* bytes, size_t size) {
                         .want = sometimes() ? static_cast<Want>(random() % 9) : Want::kAny,
                         .optional = sometimes(),
                         .lowercase = sometimes(),
-                        .check_case = true});
+                        .inferred = true});
   }
   reader.Start(requests);
   while (const std::optional<Chunk> chunk = reader.Next()) {

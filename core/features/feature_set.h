@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -46,11 +47,14 @@ class FeatureSet {
   std::shared_ptr<const FeatureState> state_;
 };
 
+// Asked, with the features so far and the least that they will take, before an expansion is made.
+using ReserveFeatures = std::function<absl::Status(size_t features, double bytes)>;
+
 // Fits the maps of a resolved spec, in which each has one degree or count. A weight of 2 equals a
 // repeated row, and a row of weight zero is not seen. It allocates no feature values, and refuses
 // an expansion past the limits, with its feature count, before enumerating it.
 absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,
                                        const Table& inputs, std::span<const double> weights,
-                                       const Limits& limits);
+                                       const Limits& limits, const ReserveFeatures& reserve = {});
 
 }  // namespace linserve

@@ -16,8 +16,14 @@ namespace {
 class FeatureFitter {
  public:
   FeatureFitter(const FeatureSpec& spec, const Schema& schema, const Table& table,
-                std::span<const double> weights, const Limits& limits)
-      : spec_(spec), schema_(schema), weights_(weights), limits_(limits), inputs_{table} {}
+                std::span<const double> weights, const Limits& limits,
+                const ReserveFeatures& reserve)
+      : spec_(spec),
+        schema_(schema),
+        weights_(weights),
+        limits_(limits),
+        reserve_(reserve),
+        inputs_{table} {}
 
   absl::StatusOr<FeatureSet> Fit() && {
     RETURN_IF_ERROR(DeriveColumns());
@@ -70,6 +76,15 @@ class FeatureFitter {
         ShortestForm(width_), limits_.features);
   }
 
+  // The same for dense features whose number the spec alone sets, so that their state too may be
+  // far larger than the table.
+  absl::Status ClaimExpansion(double features) {
+    constexpr double kStateBytesInFeature = 64;
+    RETURN_IF_ERROR(Claim(features));
+    expansion_bytes_ += features * (inputs_.rows() * sizeof(double) + kStateBytesInFeature);
+    return reserve_ ? reserve_(static_cast<size_t>(width_), expansion_bytes_) : absl::OkStatus();
+  }
+
   absl::Status Place(size_t column, FeatureMap map) {
     const size_t width = WidthOf(map);
     if (width > 0) maps_[column].push_back(std::move(map));
@@ -100,7 +115,7 @@ class FeatureFitter {
       for (const size_t column : columns) RETURN_IF_ERROR(AddDefault(column));
       return absl::OkStatus();
     }
-    RETURN_IF_ERROR(Claim(MonomialCount(columns.size(), degree)));
+    RETURN_IF_ERROR(ClaimExpansion(MonomialCount(columns.size(), degree)));
     maps_[columns[0]].emplace_back(
         PolynomialMap{columns, MeansOf(columns), AllMonomials(columns.size(), degree)});
     return absl::OkStatus();
@@ -110,7 +125,7 @@ class FeatureFitter {
     if (spec.counts.empty()) {
       return Place(columns[0], GaussianMap{columns, MeansOf(columns), spec.centers});
     }
-    RETURN_IF_ERROR(Claim(static_cast<double>(spec.counts.front()) * columns.size()));
+    RETURN_IF_ERROR(ClaimExpansion(static_cast<double>(spec.counts.front()) * columns.size()));
     for (const size_t column : columns) {
       const auto& cells = std::get<Numbers>(inputs_.column(column).cells);
       maps_[column].emplace_back(GaussianMap{
@@ -176,12 +191,14 @@ class FeatureFitter {
   Schema schema_;  // with the derived columns
   std::span<const double> weights_;
   const Limits& limits_;
+  const ReserveFeatures& reserve_;
   MapInputs inputs_;
   std::map<std::string, size_t> positions_;
   std::vector<std::vector<FeatureMap>> maps_;  // by the column at which they stand
   std::vector<bool> mapped_;
   std::shared_ptr<const Embedding> embedding_;
   double width_ = 0;
+  double expansion_bytes_ = 0;
   FeatureState state_;
 };
 
@@ -189,8 +206,8 @@ class FeatureFitter {
 
 absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,
                                        const Table& inputs, std::span<const double> weights,
-                                       const Limits& limits) {
-  return FeatureFitter(spec, schema, inputs, weights, limits).Fit();
+                                       const Limits& limits, const ReserveFeatures& reserve) {
+  return FeatureFitter(spec, schema, inputs, weights, limits, reserve).Fit();
 }
 
 }  // namespace linserve

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numeric>
 
@@ -24,17 +25,17 @@ auto WithElements(const Cells& cells, const Use& use) {
 // Both loops run over whole groups of lanes, which the compiler turns into vector instructions.
 constexpr size_t kMeanLanes = 8;
 
-template <typename T>
-double SharedSum(const T* values, const double* shares, size_t count) {
+template <typename T, typename Share>
+double SharedSum(const T* values, Share share, size_t begin, size_t end) {
   std::array<double, kMeanLanes> lanes{};
-  size_t i = 0;
-  for (; i + kMeanLanes <= count; i += kMeanLanes) {
+  size_t i = begin;
+  for (; i + kMeanLanes <= end; i += kMeanLanes) {
 #pragma GCC unroll 8
     for (size_t lane = 0; lane < kMeanLanes; ++lane) {
-      lanes[lane] += shares[i + lane] * values[i + lane];
+      lanes[lane] += share(i + lane) * values[i + lane];
     }
   }
-  for (; i < count; ++i) lanes[0] += shares[i] * values[i];
+  for (; i < end; ++i) lanes[0] += share(i) * values[i];
   return std::accumulate(lanes.begin(), lanes.end(), 0.0);
 }
 
@@ -48,19 +49,19 @@ void AddShare(const T* __restrict row, double share, size_t width, double* __res
   for (; j < width; ++j) sums[j] += share * row[j];
 }
 
-template <typename T>
-std::vector<double> SharedSums(const T* values, size_t width, std::span<const double> shares) {
+template <typename T, typename Share>
+std::vector<double> SharedSums(const T* values, size_t rows, size_t width, Share share) {
   using Sums = std::vector<double>;
   const auto sum_rows = [&](size_t begin, size_t end) {
-    if (width == 1) return Sums{SharedSum(values + begin, shares.data() + begin, end - begin)};
+    if (width == 1) return Sums{SharedSum(values, share, begin, end)};
     Sums sums(width);
     for (size_t row = begin; row < end; ++row) {
-      AddShare(values + row * width, shares[row], width, sums.data());
+      AddShare(values + row * width, share(row), width, sums.data());
     }
     return sums;
   };
-  const size_t parts = PartCount(static_cast<double>(shares.size()) * width, width);
-  return ParallelSum<Sums>(0, shares.size(), parts, sum_rows, [](Sums& left, const Sums& right) {
+  const size_t parts = PartCount(static_cast<double>(rows) * width, width);
+  return ParallelSum<Sums>(0, rows, parts, sum_rows, [](Sums& left, const Sums& right) {
     std::ranges::transform(left, right, left.begin(), std::plus());
   });
 }
@@ -101,11 +102,19 @@ std::vector<double> MeansOfPresent(const T* values, size_t width, std::span<cons
 
 }  // namespace
 
-std::optional<std::vector<double>> CompleteMeans(const Cells& cells,
-                                                 std::span<const double> shares) {
+RowShares::RowShares(std::span<const double> weights) : rows_(weights.size()) {
+  if (std::ranges::adjacent_find(weights, std::not_equal_to()) == weights.end()) return;
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  shares_.resize(rows_);
+  std::ranges::transform(weights, shares_.begin(), [&](double weight) { return weight / total; });
+}
+
+std::optional<std::vector<double>> CompleteMeans(const Cells& cells, const RowShares& shares) {
   // Infinity and NaN survive multiplication by zero, so finite sums prove finite cells.
-  std::vector<double> means = WithElements(
-      cells, [&](const auto* values, size_t width) { return SharedSums(values, width, shares); });
+  std::vector<double> means = WithElements(cells, [&](const auto* values, size_t width) {
+    return shares.Visit(
+        [&](auto share) { return SharedSums(values, shares.rows(), width, share); });
+  });
   if (!AllFinite(means)) return std::nullopt;
   return means;
 }

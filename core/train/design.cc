@@ -91,8 +91,11 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
   const Spec& spec = job.spec();
   std::vector<double> seen_weights(job.weights.size());
   for (const uint32_t row : rows) seen_weights[row] = job.weights[row];
+  const auto reserve = [&](size_t width, double bytes) {
+    return Reserve(job, width, options.copies * bytes);
+  };
   ASSIGN_OR_RETURN(FeatureSet fitted, FitFeatures(features, job.data.schema, job.data.inputs,
-                                                  seen_weights, job.context.limits));
+                                                  seen_weights, job.context.limits, reserve));
   RETURN_IF_ERROR(job.Alive());
   // What grows with the rows or the features alone. The solver's share is known only later.
   const double outputs = job.outputs();

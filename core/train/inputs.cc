@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <optional>
 
 #include "core/data/binding.h"
@@ -61,11 +60,10 @@ absl::StatusOr<std::map<std::string, ColumnWishes>> GatherWishes(const Table& ta
 class ColumnTyper {
  public:
   ColumnTyper(const Table& table, const TrainingData& data, const Limits& limits)
-      : converter_(table, data.spec.inputs.missing_markers), data_(data), limits_(limits) {
-    const double total = std::accumulate(data.weights.begin(), data.weights.end(), 0.0);
-    shares_.resize(data.weights.size());
-    std::ranges::transform(data.weights, shares_.begin(), [&](double w) { return w / total; });
-  }
+      : converter_(table, data.spec.inputs.missing_markers),
+        data_(data),
+        limits_(limits),
+        shares_(data.weights) {}
 
   absl::StatusOr<TypedColumn> Read(const Column& column, const ColumnWishes& wishes) const {
     TypedColumn typed{{.name = column.name, .type = wishes.type, .operand_only = wishes.dropped}};
@@ -167,7 +165,7 @@ class ColumnTyper {
   Converter converter_;
   const TrainingData& data_;
   const Limits& limits_;
-  std::vector<double> shares_;  // the weights over their sum
+  RowShares shares_;
 };
 
 absl::Status NoInputsError(const TrainingData& data) {

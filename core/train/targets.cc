@@ -1,8 +1,8 @@
 #include "core/train/targets.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <set>
 
 #include "core/data/binding.h"
 #include "core/data/conversion.h"
@@ -22,14 +22,17 @@ ColumnType DeclaredTargetType(const Spec& spec, const std::string& name) {
   return found == spec.inputs.columns.end() ? ColumnType::kUnspecified : found->type;
 }
 
-// The distinct values that have weight, or none if they are many or not all whole.
-std::set<double> FewWholeValues(std::span<const double> values, std::span<const double> weights) {
-  std::set<double> distinct;
+// The distinct values that have weight, sorted, or none if they are many or not all whole.
+std::vector<double> FewWholeValues(std::span<const double> values,
+                                   std::span<const double> weights) {
+  std::vector<double> distinct;
   for (size_t row = 0; row < weights.size(); ++row) {
     if (weights[row] == 0 || std::isnan(values[row])) continue;
-    distinct.insert(values[row]);
+    if (std::ranges::count(distinct, values[row]) > 0) continue;
+    distinct.push_back(values[row]);
     if (distinct.size() > kFewTargetValues || values[row] != std::trunc(values[row])) return {};
   }
+  std::ranges::sort(distinct);
   return distinct;
 }
 
@@ -62,9 +65,9 @@ absl::StatusOr<Task> InferTask(const Column& target, const Converter& converter,
     return Task::kClassification;
   }
   ASSIGN_OR_RETURN(const Numbers numbers, converter.ToNumbers(target));
-  const std::set<double> values = FewWholeValues(numbers.values, data.weights);
-  const bool binary = !values.empty() && (std::ranges::includes(std::set{0.0, 1.0}, values) ||
-                                          std::ranges::includes(std::set{-1.0, 1.0}, values));
+  const std::vector<double> values = FewWholeValues(numbers.values, data.weights);
+  const bool binary = !values.empty() && (std::ranges::includes(std::array{0.0, 1.0}, values) ||
+                                          std::ranges::includes(std::array{-1.0, 1.0}, values));
   return binary ? Task::kClassification : Task::kRegression;
 }
 
@@ -133,9 +136,10 @@ absl::Status ReadValues(std::span<const Column* const> columns, const Converter&
 
 void WarnOfFewValues(TrainingData& data) {
   const size_t distinct = FewWholeValues(data.targets, data.weights).size();
+  if (distinct < 2) return;
   double rows = 0;
   for (const double weight : data.weights) rows += RowsStoodFor(weight);
-  if (distinct < 2 || rows < 2.0 * distinct) return;
+  if (rows < 2.0 * distinct) return;
   data.warnings.push_back(
       {WarningReason::kFewTargetValues,
        fmt::format("target {} has only {} whole values and was regressed; if they are labels, use "

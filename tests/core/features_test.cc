@@ -156,6 +156,19 @@ TEST(PolynomialFeatures, AreCountedBeforeTheyAreMade) {
   EXPECT_THAT(ErrorOf(refused), Mentions({"352025629370 features"}));  // (108 choose 8) - 1
 }
 
+TEST(FitFeatures, AsksForMemoryBeforeItMakesAnExpansion) {
+  const FittedMaps maps({Num("x", {1, 2})});
+  const auto refuse = [](size_t features, double bytes) {
+    return ResourceExhausted("{} features, {} bytes", features, bytes);
+  };
+  const auto error = [&](const FeatureMapSpec& map) {
+    return ErrorOf(FitFeatures({.maps = {map}}, maps.data.schema, maps.data.inputs,
+                               maps.data.weights, {}, refuse));
+  };
+  EXPECT_EQ(error({{"x"}, GaussianSpec{{40'000'000}}}), "40000000 features, 3200000000 bytes");
+  EXPECT_EQ(error({{"x"}, PolynomialSpec{{10}}}), "10 features, 800 bytes");
+}
+
 TEST(GaussianFeatures, SpreadOverTheRangeOrSitWhereTold) {
   FittedMaps even({Num("x", {0, 6, 99}), Num("w", {1, 1, 0})}, {.maps = {{{}, GaussianSpec{{3}}}}});
   EXPECT_EQ(even.set.Names()[1], "gaussian(x=3 width=2)");

@@ -2,6 +2,7 @@ find_package(TBB CONFIG REQUIRED)
 
 linserve_test(server_test
   SOURCES
+    feature_codec_test.cc
     machine_test.cc
     model_file_test.cc
     registry_test.cc

@@ -15,28 +15,53 @@ size_t PositionIn(const DenseBlock& block, size_t row, size_t column) {
              : column * ((block.doubles.size() + block.floats.size()) / block.width) + row;
 }
 
+// Some rows of one block on their way into a tile.
+struct Load {
+  std::span<const uint32_t> rows;
+  const double* scales;
+  const double* shifts;
+  kernels::Strided<double> tile;
+};
+
 template <typename T>
-void LoadBlock(const DenseBlock& block, const T* values, std::span<const uint32_t> rows,
-               const double* scales, const double* shifts, kernels::Strided<double> tile) {
-  if (block.row_major && block.width > 1 && tile.column_stride == 1) {
-    for (size_t i = 0; i < rows.size(); ++i) {
-      kernels::AffineEach(values + rows[i] * block.width, block.width, scales, shifts, &tile(i, 0));
-    }
-    return;
+void LoadByRows(const T* values, size_t width, const Load& load) {
+  const size_t ahead = 1 + 256 / width;  // about 2 KiB
+  for (size_t i = 0; i < load.rows.size(); ++i) {
+    const T* next = values + load.rows[std::min(i + ahead, load.rows.size() - 1)] * width;
+    kernels::AffineEach(values + load.rows[i] * width, width, load.scales, load.shifts,
+                        &load.tile(i, 0), next);
   }
+}
+
+// `next` is the column that will be loaded after this one, with the same `step` between its rows.
+template <typename T>
+void LoadColumn(const T* column, const T* next, size_t step, size_t j, const Load& load) {
+  const std::span<const uint32_t> rows = load.rows;
+  const double scale = load.scales[j];
+  const double shift = load.shifts[j];
+  double* out = &load.tile(0, j);
+  const size_t out_step = load.tile.row_stride;
+  if constexpr (std::is_same_v<T, double>) {
+    if (step == 1 && out_step == 1 && rows.back() - rows.front() + 1 == rows.size()) {
+      return kernels::Affine(column + rows[0], rows.size(), scale, shift, out, next + rows[0]);
+    }
+  }
+  for (size_t i = 0; i < rows.size(); ++i) {
+    __builtin_prefetch(next + rows[i] * step, 0, 2);
+    out[i * out_step] = column[rows[i] * step] * scale + shift;
+  }
+}
+
+// `after` is the first column of the next block, or null.
+template <typename T>
+void LoadBlock(const DenseBlock& block, const T* values, const T* after, const Load& load) {
   const size_t step = block.row_major ? block.width : 1;
-  const bool contiguous = rows.back() - rows.front() + 1 == rows.size();
+  if (step > 1 && load.tile.column_stride == 1) return LoadByRows(values, block.width, load);
   for (size_t j = 0; j < block.width; ++j) {
     const T* column = values + PositionIn(block, 0, j);
-    if constexpr (std::is_same_v<T, double>) {
-      if (contiguous && step == 1 && tile.row_stride == 1) {
-        kernels::Affine(column + rows.front(), rows.size(), scales[j], shifts[j], &tile(0, j));
-        continue;
-      }
-    }
-    const double scale = scales[j];
-    const double shift = shifts[j];
-    for (size_t i = 0; i < rows.size(); ++i) tile(i, j) = column[rows[i] * step] * scale + shift;
+    const T* next = after != nullptr && step == 1 ? after : column;
+    if (j + 1 < block.width) next = values + PositionIn(block, 0, j + 1);
+    LoadColumn(column, next, step, j, load);
   }
 }
 
@@ -86,6 +111,12 @@ DesignMatrix DesignMatrix::WithRows(Buffer<uint32_t> rows) const {
   return other;
 }
 
+DesignMatrix DesignMatrix::Sample(Buffer<uint32_t> rows) const {
+  DesignMatrix sample = WithRows(std::move(rows));
+  sample.sample_ = true;
+  return sample;
+}
+
 DesignMatrix DesignMatrix::Scaled(const Vector& centers, const Vector& scales) const {
   DesignMatrix scaled = *this;
   scaled.scales_.head(features()) = scales;
@@ -106,13 +137,15 @@ double DesignMatrix::ProductCost() const {
 
 void DesignMatrix::LoadDense(Index first, Index count, kernels::Strided<double> tile) const {
   const std::span<const uint32_t> rows(rows_.data() + first, count);
-  for (const auto& block : dense_) {
-    const double* scales = &scales_[block.first];
-    const double* shifts = &origin_[block.first];
+  for (size_t b = 0; b < dense_.size(); ++b) {
+    const Placed<DenseBlock>& block = dense_[b];
+    const DenseBlock& after = dense_[std::min(b + 1, dense_.size() - 1)];
+    const Load load{rows, &scales_[block.first], &origin_[block.first],
+                    tile.From(0, block.first_dense)};
     if (block.floats.empty()) {
-      LoadBlock(block, block.doubles.data(), rows, scales, shifts, tile.From(0, block.first_dense));
+      LoadBlock(block, block.doubles.data(), after.doubles.data(), load);
     } else {
-      LoadBlock(block, block.floats.data(), rows, scales, shifts, tile.From(0, block.first_dense));
+      LoadBlock(block, block.floats.data(), after.floats.data(), load);
     }
   }
   if (!intercept_) return;

@@ -39,6 +39,8 @@ class DesignMatrix {
 
   // The same columns over other rows of the blocks.
   DesignMatrix WithRows(Buffer<uint32_t> rows) const;
+  // The same, for a sample so small that reading it does not count as a pass.
+  DesignMatrix Sample(Buffer<uint32_t> rows) const;
   // Columns (x - center) * scale, from a matrix not yet scaled. Scales are powers of two, so that
   // only the subtraction rounds. Only dense columns may have a centre, and levels keep scale 1.
   DesignMatrix Scaled(const Vector& centers, const Vector& scales) const;
@@ -48,7 +50,10 @@ class DesignMatrix {
   Index features() const { return width() - (intercept_ ? 1 : 0); }
   bool intercept() const { return intercept_; }
   const Buffer<uint32_t>& block_rows() const { return rows_; }
-  Watch& watch() const { return *watch_; }
+  const Watch& watch() const { return *watch_; }
+  void CountPass() const {
+    if (!sample_) watch_->CountPass();
+  }
   // The row that features of zero would give.
   const Vector& origin() const { return origin_; }
 
@@ -100,6 +105,7 @@ class DesignMatrix {
   double entries_per_row_ = 0;
   bool intercept_;
   bool row_major_ = false;
+  bool sample_ = false;
   Watch* watch_;
 };
 

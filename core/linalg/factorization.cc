@@ -67,7 +67,7 @@ std::vector<Index> ColumnOrder(const DesignMatrix& x) {
 // The triangular R of sqrt(D) [X Y] stacked on sqrt(ridge), with X's columns in `order`.
 PreciseMatrix Triangle(const DesignMatrix& x, const std::vector<Index>& order,
                        const Vector& weights, const Vector& ridge, const Matrix& targets) {
-  x.watch().CountPass();
+  x.CountPass();
   const Index size = x.width() + targets.cols();
   const auto sum_rows = [&](Index begin, Index end) {
     PreciseMatrix triangle(size, size);

@@ -60,11 +60,12 @@ GramSum SumRows(const DesignMatrix& x, const Vector& weights, const Matrix& extr
     }
     if (row_major) {
       for (Index i = 0; i < count; ++i)
-        kernels::Affine(&tile(i, 0), dense, roots[i], 0, &tile(i, 0));
+        kernels::Affine(&tile(i, 0), dense, roots[i], 0, &tile(i, 0), &tile(i, 0));
     } else {
       const Vector zeros = Vector::Zero(count);
       for (Index j = 0; j < dense; ++j) {
-        kernels::AffineEach(&tile(0, j), count, roots.data(), zeros.data(), &tile(0, j));
+        kernels::AffineEach(&tile(0, j), count, roots.data(), zeros.data(), &tile(0, j),
+                            &tile(0, j));
       }
     }
     AddLowerTriangle(tile, count, sum.dense);
@@ -86,8 +87,8 @@ double GramCost(const DesignMatrix& x) {
   return x.rows() * (dense * dense / 2 + 4 * entries * dense + 8 * entries * entries);
 }
 
-Matrix Gram(const DesignMatrix& x, const Vector& weights, const Matrix& extra, bool whole) {
-  if (whole) x.watch().CountPass();
+Matrix Gram(const DesignMatrix& x, const Vector& weights, const Matrix& extra) {
+  x.CountPass();
   const Index size = x.width() + extra.cols();
   const GramSum sum = ParallelSum<GramSum>(
       0, x.rows(), PartCount(GramCost(x), 4.0 * size * size),

@@ -6,9 +6,8 @@
 namespace linserve {
 
 // Z'DZ in one pass, where Z is X with the `extra` columns after it, and D holds the `weights`, none
-// negative. It counts as a pass only if `x` is the `whole` data, not a sample.
-Matrix Gram(const DesignMatrix& x, const Vector& weights, const Matrix& extra = {},
-            bool whole = true);
+// negative.
+Matrix Gram(const DesignMatrix& x, const Vector& weights, const Matrix& extra = {});
 
 // The time of Gram, in dense multiplications.
 double GramCost(const DesignMatrix& x);

@@ -140,49 +140,70 @@ void MultiplyAdd(size_t m, size_t n, size_t k, Input a, Input b, Output c) {
   }
 }
 
-void Affine(const double* x, size_t n, double scale, double shift, double* out) {
+void Affine(const double* x, size_t n, double scale, double shift, double* out,
+            const double* next) {
   Sweep(n, [=](auto d, size_t i) HWY_ATTR {
+    __builtin_prefetch(next + i, 0, 2);
     hn::StoreU(hn::MulAdd(hn::LoadU(d, x + i), hn::Set(d, scale), hn::Set(d, shift)), d, out + i);
   });
 }
 
 void AffineDoubles(const double* x, size_t n, const double* scales, const double* shifts,
-                   double* out) {
+                   double* out, const double* next) {
   Sweep(n, [=](auto d, size_t i) HWY_ATTR {
+    __builtin_prefetch(next + i, 0, 2);
     const auto value = hn::LoadU(d, x + i);
     hn::StoreU(hn::MulAdd(value, hn::LoadU(d, scales + i), hn::LoadU(d, shifts + i)), d, out + i);
   });
 }
 
-void AffineFloats(const float* x, size_t n, const double* scales, const double* shifts,
-                  double* out) {
+void AffineFloats(const float* x, size_t n, const double* scales, const double* shifts, double* out,
+                  const float* next) {
   Sweep(n, [=](auto d, size_t i) HWY_ATTR {
+    __builtin_prefetch(next + i, 0, 2);
     const auto value = hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, decltype(d)>(), x + i));
     hn::StoreU(hn::MulAdd(value, hn::LoadU(d, scales + i), hn::LoadU(d, shifts + i)), d, out + i);
   });
 }
 
+// Calls step(tag, i, load, store) along n elements. Where a mask keeps memory safe, one masked
+// vector covers the last of them.
+template <typename Step>
+HWY_INLINE void MaskedSweep(size_t n, const Step& step) {
+  const size_t whole = HWY_MEM_OPS_MIGHT_FAULT ? n : n - n % kLanes;
+  Sweep(whole, [&](auto d, size_t i) HWY_ATTR {
+    step(
+        d, i, [d](const double* from) HWY_ATTR { return hn::LoadU(d, from); },
+        [d](auto v, double* to) HWY_ATTR { hn::StoreU(v, d, to); });
+  });
+  if (whole == n) return;
+  const Full d;
+  const auto mask = hn::FirstN(d, n - whole);
+  step(
+      d, whole, [&](const double* from) HWY_ATTR { return hn::MaskedLoad(mask, d, from); },
+      [&](auto v, double* to) HWY_ATTR { hn::BlendedStore(v, mask, d, to); });
+}
+
 void GatherRows(const uint32_t* indices, const double* values, size_t entries, const double* matrix,
                 size_t width, double* out) {
-  Sweep(width, [=](auto d, size_t j) HWY_ATTR {
-    auto sum = hn::LoadU(d, out + j);
+  MaskedSweep(width, [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
+    auto sum = load(out + j);
     for (size_t e = 0; e < entries; ++e) {
-      sum = hn::MulAdd(hn::Set(d, values[e]), hn::LoadU(d, matrix + indices[e] * width + j), sum);
+      sum = hn::MulAdd(hn::Set(d, values[e]), load(matrix + indices[e] * width + j), sum);
     }
-    hn::StoreU(sum, d, out + j);
+    store(sum, out + j);
   });
 }
 
 void ScatterRows(const uint32_t* indices, const double* values, size_t entries, const double* in,
                  size_t width, double* matrix) {
-  for (size_t e = 0; e < entries; ++e) {
-    double* row = matrix + indices[e] * width;
-    const double value = values[e];
-    Sweep(width, [=](auto d, size_t j) HWY_ATTR {
-      const auto sum = hn::MulAdd(hn::Set(d, value), hn::LoadU(d, in + j), hn::LoadU(d, row + j));
-      hn::StoreU(sum, d, row + j);
-    });
-  }
+  MaskedSweep(width, [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
+    const auto part = load(in + j);
+    for (size_t e = 0; e < entries; ++e) {
+      double* target = matrix + indices[e] * width + j;
+      store(hn::MulAdd(hn::Set(d, values[e]), part, load(target)), target);
+    }
+  });
 }
 
 // Maps x in place. The last elements go through a whole vector too, so that a result does not
@@ -334,17 +355,19 @@ void MultiplyAdd(size_t m, size_t n, size_t k, Strided<const double> a, Strided<
   HWY_DYNAMIC_DISPATCH(MultiplyAdd)(m, n, k, a, b, c);
 }
 
-void Affine(const double* x, size_t n, double scale, double shift, double* out) {
-  HWY_DYNAMIC_DISPATCH(Affine)(x, n, scale, shift, out);
+void Affine(const double* x, size_t n, double scale, double shift, double* out,
+            const double* next) {
+  HWY_DYNAMIC_DISPATCH(Affine)(x, n, scale, shift, out, next);
 }
 
-void AffineEach(const double* x, size_t n, const double* scales, const double* shifts,
-                double* out) {
-  HWY_DYNAMIC_DISPATCH(AffineDoubles)(x, n, scales, shifts, out);
+void AffineEach(const double* x, size_t n, const double* scales, const double* shifts, double* out,
+                const double* next) {
+  HWY_DYNAMIC_DISPATCH(AffineDoubles)(x, n, scales, shifts, out, next);
 }
 
-void AffineEach(const float* x, size_t n, const double* scales, const double* shifts, double* out) {
-  HWY_DYNAMIC_DISPATCH(AffineFloats)(x, n, scales, shifts, out);
+void AffineEach(const float* x, size_t n, const double* scales, const double* shifts, double* out,
+                const float* next) {
+  HWY_DYNAMIC_DISPATCH(AffineFloats)(x, n, scales, shifts, out, next);
 }
 
 void GatherRows(const uint32_t* indices, const double* values, size_t entries, const double* matrix,

@@ -27,11 +27,16 @@ struct Strided {
 void MultiplyAdd(size_t m, size_t n, size_t k, Strided<const double> a, Strided<const double> b,
                  Strided<double> c);
 
+// The affine maps also start fetching the n elements that the caller will want `next`. A processor
+// does not foresee the jump there, and would wait for memory half of the time.
+
 // out[i] = x[i] * scale + shift.
-void Affine(const double* x, size_t n, double scale, double shift, double* out);
+void Affine(const double* x, size_t n, double scale, double shift, double* out, const double* next);
 // out[i] = x[i] * scales[i] + shifts[i].
-void AffineEach(const double* x, size_t n, const double* scales, const double* shifts, double* out);
-void AffineEach(const float* x, size_t n, const double* scales, const double* shifts, double* out);
+void AffineEach(const double* x, size_t n, const double* scales, const double* shifts, double* out,
+                const double* next);
+void AffineEach(const float* x, size_t n, const double* scales, const double* shifts, double* out,
+                const float* next);
 
 // out += sum over e of values[e] * (row indices[e] of `matrix`), whose rows are `width` long.
 void GatherRows(const uint32_t* indices, const double* values, size_t entries, const double* matrix,

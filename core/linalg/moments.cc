@@ -29,10 +29,14 @@ RunningMoments MomentsOfRun(const double* x, const double* weights, Index count,
   const auto [least, greatest] = kernels::Range(x, count);
   if (least == greatest || weight == 0) return {weight, least, 0};
   const double scale = UnitScale(std::max(-least, greatest));
-  const double start = x[0] * scale;
-  const double center =
-      start + kernels::WeightedSums(x, weights, count, scale, -start).first / weight;
-  const auto [sum, squares] = kernels::WeightedSums(x, weights, count, scale, -center);
+  double center = x[0] * scale;
+  kernels::Pair sums = kernels::WeightedSums(x, weights, count, scale, -center);
+  // Measured from a value far from the mean, the variance would lose digits to cancellation.
+  if (sums.first * (sums.first / weight) > 0.9 * sums.second) {
+    center += sums.first / weight;
+    sums = kernels::WeightedSums(x, weights, count, scale, -center);
+  }
+  const auto [sum, squares] = sums;
   const long double unit = 1.0L / scale;
   return {weight, (center + static_cast<long double>(sum / weight)) * unit,
           std::max(0.0, squares - sum * (sum / weight)) * unit * unit};
@@ -118,7 +122,7 @@ double UnitScale(double magnitude) {
 }
 
 Moments FeatureMoments(const DesignMatrix& x, const Vector& weights) {
-  x.watch().CountPass();
+  x.CountPass();
   Moments moments{Vector::Zero(x.features()), Vector::Zero(x.features())};
   SetDenseMoments(x, weights, moments);
   ParallelFor(x.categorical().size(), [&](size_t b) {

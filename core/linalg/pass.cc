@@ -148,7 +148,7 @@ class PassRunner {
 
 Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function,
                Weights* gradient) {
-  x.watch().CountPass();
+  x.CountPass();
   Matrix dense_weights;
   if (plan.weights != nullptr) dense_weights = (*plan.weights)(x.dense_columns(), Eigen::all);
 

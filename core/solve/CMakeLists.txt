@@ -4,6 +4,7 @@ linserve_library(linserve_solve
     descent.cc
     fitter.cc
     gradient_descent.cc
+    head_start.cc
     hinge.cc
     lbfgs.cc
     least_squares.cc

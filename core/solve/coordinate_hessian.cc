@@ -31,7 +31,7 @@ class ByColumns final : public CoordinateHessian {
     if (objective.loss.coupled()) inverse_weights_ = objective.row_weights.cwiseInverse();
     std::vector<bool> wanted(columns_.size());
     for (const Coordinate at : working_set) wanted[at.feature] = true;
-    objective.x.watch().CountPass();
+    objective.x.CountPass();
     Entries row;
     for (Index i = 0; i < objective.x.rows(); ++i) {
       objective.x.LoadRow(i, row);

@@ -56,6 +56,7 @@ Solution Descend(const Objective& objective, Weights start, Method& method,
     ++solution.iterations;
   }
   solution.weights = std::move(point.weights);
+  solution.scores = std::move(point.scores);
   solution.objective = point.value;
   return solution;
 }

@@ -27,6 +27,7 @@ struct Stopping {
 // Where a solver ended.
 struct Solution {
   Weights weights;
+  Matrix scores;  // XW
   std::string solver;
   size_t iterations = 0;
   double objective = 0;

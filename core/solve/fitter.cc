@@ -12,8 +12,9 @@
 namespace linserve {
 namespace {
 
-// Validation errors differ between candidates far more than this leaves them in doubt.
-constexpr double kCandidateTolerance = 1e-4;
+// The step that meets this is still taken, and leaves a validation error right to about four
+// digits.
+constexpr double kCandidateTolerance = 1e-3;
 
 // The best model with an intercept alone, and the size of its objective.
 struct ConstantModel {
@@ -60,12 +61,17 @@ void MinimizeNorm(const Problem& problem, const Matrix& null_space, Fit& fit) {
 Fitter::Fitter(const Problem& problem)
     : problem_(problem), least_squares_(problem.x, problem.weights, problem.targets) {}
 
-Weights Fitter::Estimate(double lambda) {
-  if (lambda == 0) return Solve(0).weights;
+Solution Fitter::Estimate(double lambda) {
+  if (lambda == 0) return Solve(0);
   const Penalty penalty = problem_.PenaltyAt(lambda);
-  if (SolvesDirectly(problem_, true)) return least_squares_.Estimate(penalty.l2);
-  last_ = Iterate(penalty, {}, {std::max(kCandidateTolerance, *problem_.solver.tolerance)}).weights;
-  return last_;
+  if (SolvesDirectly(problem_, true)) {
+    const Weights weights = least_squares_.Estimate(penalty.l2);
+    return {weights, problem_.x.Multiply(weights)};
+  }
+  Solution solution =
+      Iterate(penalty, {}, {std::max(kCandidateTolerance, *problem_.solver.tolerance)});
+  last_ = solution.weights;
+  return solution;
 }
 
 Fit Fitter::Solve(double lambda, const std::function<void(size_t, double)>& report) {
@@ -95,6 +101,7 @@ Fit Fitter::SolveDirectly(const Penalty& penalty) {
   Fit fit;
   fit.basis = least_squares_.Solve(penalty.l2);
   fit.weights = fit.basis->solution;
+  fit.scores = least_squares_.TakeScores(fit.weights);
   fit.at_origin = fit.basis->at_origin;
   fit.solver = least_squares_.used_qr() ? "QR in extended precision" : "Cholesky with refinement";
   fit.iterations = 1;
@@ -132,10 +139,14 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
     ParallelFor(together, [&](size_t k) { solve(first + static_cast<Index>(k)); });
   }
 
-  Fit fit{{.weights = start, .solver = solutions[0].solver, .converged = true}};
+  Fit fit{{.weights = start,
+           .scores = Matrix(problem_.x.rows(), start.cols()),
+           .solver = solutions[0].solver,
+           .converged = true}};
   for (Index k = 0; k < fits; ++k) {
     const Solution& one = solutions[k];
     fit.weights.middleCols(k * outputs, outputs) = one.weights;
+    fit.scores.middleCols(k * outputs, outputs) = one.scores;
     fit.iterations = std::max(fit.iterations, one.iterations);
     fit.objective += one.objective;
     fit.measure = std::max(fit.measure, one.measure);
@@ -146,7 +157,9 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
     // A constant added to every class changes nothing, and an L1 term leaves it to chance. Without
     // one, every row's scores sum to zero. With one, the mean row's are made to.
     const Weights mean_row = problem_.x.MultiplyTransposed(problem_.weights);
-    fit.weights.bottomRows(1).array() -= (mean_row.transpose() * fit.weights).mean();
+    const double shift = (mean_row.transpose() * fit.weights).mean();
+    fit.weights.bottomRows(1).array() -= shift;
+    fit.scores.array() -= shift;
   }
   fit.at_origin = fit.weights.transpose() * problem_.x.origin();
   return fit;

@@ -29,8 +29,8 @@ class Fitter {
   // `problem` outlives this.
   explicit Fitter(const Problem& problem);
 
-  // Weights good enough to compare candidates by.
-  Weights Estimate(double lambda);
+  // Weights and scores good enough to compare candidates by.
+  Solution Estimate(double lambda);
 
   // The fit to the problem's tolerance. Without a penalty it is the solution of least norm.
   Fit Solve(double lambda, const std::function<void(size_t, double)>& report = {});

@@ -21,7 +21,7 @@ Solution MinimizeHinge(const Objective& objective, Weights start,
   double width = 1;
   Solution solution{.weights = std::move(start), .measure = 1};
 
-  for (int round = 0; round < kMaxRounds && !objective.x.watch().Cancelled(); ++round) {
+  for (int round = 0; round < kMaxRounds; ++round) {
     const std::unique_ptr<Loss> loss = SmoothedHingeLoss(width);
     const Vector offsets = -width * y * multipliers;
     const Objective smoothed{objective.x,       *loss,   objective.targets, objective.row_weights,
@@ -30,7 +30,7 @@ Solution MinimizeHinge(const Objective& objective, Weights start,
                          stopping.max_iterations - solution.iterations, stopping.least_value};
     Solution next = Descend(smoothed, std::move(solution.weights), *method(), inner);
 
-    const Eigen::ArrayXd slack = 1 - y * objective.x.Multiply(next.weights).col(0).array();
+    const Eigen::ArrayXd slack = 1 - y * next.scores.col(0).array();
     const Eigen::ArrayXd best = (multipliers + slack / width).max(0).min(1);
     const double gap =
         (row_weights * (slack.max(0) - best * slack + width / 2 * (best - multipliers).square()))
@@ -47,7 +47,9 @@ Solution MinimizeHinge(const Objective& objective, Weights start,
     if (next.measure > 0.25 * solution.measure) width = std::max(width / 4, kLeastWidth);
     solution = std::move(next);
     if (stopping.report) stopping.report(solution.iterations, solution.measure);
-    if (solution.converged || solution.iterations >= stopping.max_iterations) break;
+    if (solution.converged || solution.iterations >= stopping.max_iterations ||
+        objective.x.watch().Cancelled())
+      break;
   }
   return solution;
 }

@@ -14,20 +14,22 @@ class LbfgsMethod final : public Method {
   const char* name() const override { return "preconditioned L-BFGS"; }
 
   Step Propose(const Objective& objective, const Point& point, const Stopping&) override {
-    if (iteration_ == next_rebuild_) {
-      // Curvature changes fast at first and then settles: rebuild after steps 2, 6, 14, 30...
-      preconditioner_ = precondition_(objective, point);
-      next_rebuild_ = 2 * next_rebuild_ + 2;
-      history_.clear();
-    } else {
-      Remember(point);
-    }
-    ++iteration_;
+    if (iteration_ > 0) Remember(point);
     last_weights_ = point.weights;
     last_gradient_ = point.gradient;
 
-    Step step{-InverseHessianTimes(point.gradient)};
-    step.distance = -Dot(point.gradient, step.direction) / 2;
+    Step step;
+    if (iteration_ > 0) step = StepFrom(point);
+    // Curvature changes fast at first and then settles, so rebuilds come ever more rarely, and only
+    // when a step has gained less than a digit.
+    if (iteration_ >= next_rebuild_ && step.distance >= 0.1 * last_distance_) {
+      preconditioner_ = precondition_(objective, point);
+      next_rebuild_ = 3 * iteration_ + 2;
+      history_.clear();
+      step = StepFrom(point);
+    }
+    ++iteration_;
+    last_distance_ = step.distance;
     return step;
   }
 
@@ -39,6 +41,12 @@ class LbfgsMethod final : public Method {
     Weights gradient_change;
     double curvature;
   };
+
+  Step StepFrom(const Point& point) const {
+    Step step{-InverseHessianTimes(point.gradient)};
+    step.distance = -Dot(point.gradient, step.direction) / 2;
+    return step;
+  }
 
   void Remember(const Point& point) {
     Secant secant{point.weights - last_weights_, point.gradient - last_gradient_};
@@ -68,6 +76,7 @@ class LbfgsMethod final : public Method {
   std::deque<Secant> history_;
   Weights last_weights_;
   Weights last_gradient_;
+  double last_distance_ = 0;
   size_t iteration_ = 0;
   size_t next_rebuild_ = 0;
 };

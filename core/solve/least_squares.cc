@@ -73,6 +73,10 @@ Factorization LeastSquares::Solve(const Vector& ridge) {
   return result ? *std::move(result) : FactorExactly(x_, weights_, ridge, targets_);
 }
 
+Matrix LeastSquares::TakeScores(const Weights& solution) {
+  return used_qr_ ? x_.Multiply(solution) : std::move(scores_);
+}
+
 Weights LeastSquares::Estimate(const Vector& ridge) {
   const Cholesky factor(NormalMatrix(ridge), {}, x_.watch());
   if (factor.ill_conditioned()) return FactorExactly(x_, weights_, ridge, targets_).solution;
@@ -95,11 +99,11 @@ std::optional<Factorization> LeastSquares::SolveByCholesky(const Vector& ridge) 
   // Each refinement solves again for the true residuals, and squares the relative error.
   Weights& solution = result.solution;
   solution = SolveEach(factor, gram().topRightCorner(x_.width(), targets_.cols()));
-  Matrix squares(x_.rows(), targets_.cols());
+  scores_.setZero(x_.rows(), targets_.cols());
   const auto weigh_residuals = [&](Index first, Block scores) {
-    scores = targets_.middleRows(first, scores.rows()) - scores;
-    squares.middleRows(first, scores.rows()) = scores.cwiseAbs2();
-    scores = weights_.segment(first, scores.rows()).asDiagonal() * scores;
+    scores_.middleRows(first, scores.rows()) = scores;
+    scores = weights_.segment(first, scores.rows()).asDiagonal() *
+             (targets_.middleRows(first, scores.rows()) - scores);
     return 0.0;
   };
   constexpr int kMaxRefinements = 3;
@@ -108,7 +112,8 @@ std::optional<Factorization> LeastSquares::SolveByCholesky(const Vector& ridge) 
     x_.Pass(solution, weigh_residuals, &pull);
     pull -= ridge.asDiagonal() * solution;
     const Weights correction = SolveEach(factor, pull);
-    result.minimum = (squares.transpose() * weights_ + solution.cwiseAbs2().transpose() * ridge -
+    result.minimum = ((targets_ - scores_).cwiseAbs2().transpose().lazyProduct(weights_) +
+                      solution.cwiseAbs2().transpose() * ridge -
                       correction.cwiseProduct(pull).colwise().sum().transpose())
                          .cwiseMax(0);
     solution += correction;

@@ -21,6 +21,10 @@ class LeastSquares {
   // To a few digits, for comparing candidates. The ridge is not zero.
   Weights Estimate(const Vector& ridge);
 
+  // X times the `solution` that Solve last gave. Refinement has it already, to eight digits or
+  // more.
+  Matrix TakeScores(const Weights& solution);
+
   // [X Y]'D[X Y].
   const Matrix& gram();
   bool used_qr() const { return used_qr_; }
@@ -33,6 +37,7 @@ class LeastSquares {
   const Vector& weights_;
   const Matrix& targets_;
   Matrix gram_;
+  Matrix scores_;
   bool used_qr_ = false;
 };
 

@@ -27,7 +27,7 @@ Step ConjugateGradients(const Objective& objective, const Point& point,
     const Weights solved = preconditioner.solve(residual);
     const double next_size = Dot(residual, solved);
     const double forcing = std::sqrt(stopping.Measure(step.distance, point.value));
-    if (next_size <= std::clamp(forcing, 1e-5, 0.1) * first_size) break;
+    if (next_size <= std::clamp(forcing, 1e-3, 0.1) * first_size) break;
     search = solved + (next_size / size) * search;
     size = next_size;
   }

@@ -12,14 +12,17 @@ Weights Penalty::Shrink(const Weights& w, double step) const {
 
 Point Objective::At(Weights weights) const {
   Point point{std::move(weights)};
-  point.curvature.resize(x.rows(), point.weights.cols());
+  point.scores.resize(x.rows(), point.weights.cols());
+  point.curvature.resizeLike(point.scores);
   const auto evaluate = [&](Index first, Block scores) {
+    point.scores.middleRows(first, scores.rows()) = scores;
     if (offsets != nullptr) scores.col(0) += offsets->segment(first, scores.rows());
     return loss.Evaluate(&targets[first], &row_weights[first], scores,
                          point.curvature.middleRows(first, scores.rows()));
   };
   point.value = x.Pass(point.weights, evaluate, &point.gradient);
-  if (x.watch().Cancelled()) point.curvature.setZero();  // the pass left some rows unset
+  if (x.watch().Cancelled())
+    point.scores = point.curvature.setZero();  // the pass left some rows unset
   point.value += penalty.L2Value(point.weights);
   if (penalty.has_l1()) point.value += penalty.L1Value(point.weights);
   point.gradient += penalty.l2.asDiagonal() * point.weights;

@@ -23,6 +23,7 @@ struct Point {
   Weights weights;
   double value = 0;
   Weights gradient;  // of all but the L1 term
+  Matrix scores;     // XW
   Matrix curvature;  // the loss's, rows x outputs
 };
 

@@ -64,7 +64,7 @@ Matrix SampledGram(const DesignMatrix& x, const Vector& curvature, Index sample_
     weights.push_back(weight);
   }
   const Eigen::Map<const Vector> sample_weights(weights.data(), static_cast<Index>(weights.size()));
-  return Gram(x.WithRows(std::move(rows)), sample_weights, {}, /*whole=*/false);
+  return Gram(x.Sample(std::move(rows)), sample_weights);
 }
 
 }  // namespace
@@ -122,9 +122,16 @@ Preconditioner BlockPreconditioner(const Objective& objective, const Point& poin
 Preconditioner SampledPreconditioner(const Objective& objective, const Point& point,
                                      Index sample_size) {
   const DesignMatrix& x = objective.x;
+  const auto gram = [&](const Vector& curvature) {
+    return sample_size < x.rows() ? SampledGram(x, curvature, sample_size) : Gram(x, curvature);
+  };
+  // With an intercept alone every row has the same scores, so one matrix serves all the classes.
+  Matrix shared;
+  if (objective.loss.coupled() && point.weights.topRows(x.features()).isZero(0)) {
+    shared = gram(objective.row_weights);
+  }
   return ByOutput(objective, point, [&](const Vector& curvature) {
-    const bool sampled = sample_size < x.rows();
-    Matrix hessian = sampled ? SampledGram(x, curvature, sample_size) : Gram(x, curvature);
+    Matrix hessian = shared.size() > 0 ? Matrix(curvature.sum() * shared) : gram(curvature);
     hessian.diagonal() += objective.penalty.l2;
     // No column may be left out, or the solver would take its gradient for zero.
     hessian.diagonal() *= 1 + 1e-11;

@@ -65,7 +65,7 @@ void StepOnBatch(const Objective& objective, std::span<const uint32_t> batch, do
 Weights RunEpoch(const Objective& objective, std::span<const uint32_t> order, size_t batch_size,
                  double rate, Weights& weights) {
   const DesignMatrix& x = objective.x;
-  x.watch().CountPass();
+  x.CountPass();
   // Decay and the mean touch every weight. With wide sparse rows they wait for several batches.
   const double batch_cost = x.ProductCost() / x.rows() * batch_size;
   const size_t stretch = batch_size * (1 + static_cast<size_t>(x.width() / batch_cost));
@@ -125,6 +125,7 @@ Solution StochasticDescent(const Objective& objective, Weights start, const Solv
   }
   solution.objective = best.value;
   solution.weights = std::move(best.weights);
+  solution.scores = std::move(best.scores);
   return solution;
 }
 
@@ -146,7 +147,7 @@ Solution RunPerceptron(const Objective& objective, const SolverSpec& spec,
   Entries row;
   while (!solution.converged && solution.iterations < stopping.max_iterations &&
          !x.watch().Cancelled()) {
-    x.watch().CountPass();
+    x.CountPass();
     for (const uint32_t i : order.Shuffled()) {
       x.LoadRow(i, row);
       const double y = objective.targets[i];
@@ -160,7 +161,9 @@ Solution RunPerceptron(const Objective& objective, const SolverSpec& spec,
     keep_if_best(mean);
     if (stopping.report) stopping.report(solution.iterations, solution.measure);
   }
-  solution.objective = objective.At(solution.weights).value;
+  Point best = objective.At(solution.weights);
+  solution.objective = best.value;
+  solution.scores = std::move(best.scores);
   return solution;
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/linalg/gram.h"
+#include "core/solve/head_start.h"
 #include "core/solve/hinge.h"
 #include "core/solve/methods.h"
 #include "core/solve/stochastic.h"
@@ -91,11 +92,13 @@ Solution Minimize(const Problem& problem, const Objective& objective, Weights st
     const std::unique_ptr<Method> judge = hinge ? nullptr : newton();
     return StochasticDescent(objective, std::move(start), spec, judge.get(), stopping);
   }
+  const bool lbfgs = spec.kind == SolverKind::kUnspecified && UsesLbfgs(problem, objective.penalty);
+  if (lbfgs && start.topRows(problem.x.features()).isZero(0)) start = HeadStart(objective, start);
   const auto method = [&] {
     if (spec.kind == SolverKind::kGradientDescent) {
       return GradientDescent(spec.learning_rate, newton());
     }
-    if (!UsesLbfgs(problem, objective.penalty)) return newton();
+    if (!lbfgs) return newton();
     return Lbfgs([size = SampleSize(problem.x)](const Objective& of, const Point& point) {
       return SampledPreconditioner(of, point, size);
     });
@@ -109,8 +112,9 @@ double SolverBytes(const Problem& problem, bool penalised) {
   const double width = x.width();
   const double outputs = problem.outputs();
   const bool hessian = UsesHessian(problem, penalised);
-  // Curvatures at two points and their diagonal; the vectors of conjugate gradients or L-BFGS.
-  double numbers = 4.0 * x.rows() * outputs + (hessian ? 70 : 16) * width * outputs;
+  // Scores and curvatures at two points, and a diagonal; the vectors of conjugate gradients or
+  // L-BFGS.
+  double numbers = 6.0 * x.rows() * outputs + (hessian ? 70 : 16) * width * outputs;
   if (hessian) numbers += (8 + 2 * problem.outputs_per_fit()) * width * width;
   if (problem.l1_share > 0 && (problem.softmax() || !hessian)) {
     numbers += 3 * x.rows() * (x.dense_width() + x.entries_per_row());

@@ -33,7 +33,7 @@ bool FarEnoughDown(const std::vector<Trial>& trials, bool thorough) {
   if (trials.end() - best > 2) return thorough || last > 1.05 * ErrorOf(*best);
   // The error still falls, but over a whole decade by nothing that matters.
   return thorough && trials.size() > 2 &&
-         std::abs(ErrorOf(trials.end()[-3]) - last) <= 1e-5 * ErrorOf(trials.front());
+         std::abs(ErrorOf(trials.end()[-3]) - last) <= 1e-4 * ErrorOf(trials.front());
 }
 
 }  // namespace
@@ -53,8 +53,10 @@ LambdaRange RangeFor(const Design& design) {
     return {start, start, base - 6, base - 16};
   }
   // Ridge halves a weight where lambda equals the feature's variance.
-  const int start = StepAbove(largest);
-  return {start + 6, start, start - span - 8, start - span - 20};
+  const int top = StepAbove(largest);
+  // The best lambda falls as 1 / rows, so with many the walk starts lower.
+  const int head_start = std::max(0, StepAbove(design.problem.x.rows() / 3e3));
+  return {top + 6, top - head_start, top - span - 8, top - span - 20};
 }
 
 std::vector<double> AllLambdas(const LambdaRange& range) {

@@ -49,9 +49,8 @@ double AddClassifierMetrics(const Job& job, const Matrix& scores, Model& model) 
 }  // namespace
 
 double AddTrainingMetrics(const Job& job, const Design& design, const Fit& fit, Model& model) {
-  const Matrix scores = design.problem.x.Multiply(fit.weights);
-  return job.classifies() ? AddClassifierMetrics(job, scores, model)
-                          : AddRegressionMetrics(job, design.problem, scores, model);
+  return job.classifies() ? AddClassifierMetrics(job, fit.scores, model)
+                          : AddRegressionMetrics(job, design.problem, fit.scores, model);
 }
 
 }  // namespace linserve

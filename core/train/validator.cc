@@ -62,11 +62,11 @@ absl::StatusOr<FoldValidator> FoldValidator::Create(const Job& job, const Featur
 
 Trial FoldValidator::Try(double lambda) {
   const size_t count = folds_.size();
-  std::vector<Weights> weights(count);
+  std::vector<Solution> fits(count);
   std::vector<Matrix> held_out(count);
   ParallelFor(count, [&](size_t f) {
-    weights[f] = designs_[f]->fitter.Estimate(lambda);
-    held_out[f] = designs_[f]->problem.x.WithRows(folds_[f].validation).Multiply(weights[f]);
+    fits[f] = designs_[f]->fitter.Estimate(lambda);
+    held_out[f] = designs_[f]->problem.x.WithRows(folds_[f].validation).Multiply(fits[f].weights);
   });
   Trial trial;
   if (job_.watch.Cancelled()) return trial;
@@ -79,8 +79,7 @@ Trial FoldValidator::Try(double lambda) {
   Eigen::ArrayXd shares = Eigen::ArrayXd::Zero(static_cast<Index>(count));
   ParallelFor(count, [&](size_t f) {
     const Fold& fold = folds_[f];
-    const Matrix fitted = designs_[f]->problem.x.Multiply(weights[f]);
-    training[f] = MeanErrorOf(kind, job_, link, fold.training, fitted, job_.weights);
+    training[f] = MeanErrorOf(kind, job_, link, fold.training, fits[f].scores, job_.weights);
     validation[f] = MeanErrorOf(kind, job_, link, fold.validation, held_out[f], job_.weights);
     for (const uint32_t row : fold.validation) shares[static_cast<Index>(f)] += job_.weights[row];
   });

@@ -52,12 +52,13 @@ TEST_P(KernelsTest, AffineMapsMatchTheDefinition) {
   const Vector scales = random_.Normal(kSize, 1);
   const Vector shifts = random_.Normal(kSize, 1);
   Vector out(kSize);
-  kernels::Affine(x.data(), kSize, 4, -1, out.data());
+  kernels::Affine(x.data(), kSize, 4, -1, out.data(), x.data());
   EXPECT_EQ(out, Vector(4 * x.array() - 1));
-  kernels::AffineEach(x.data(), kSize, scales.data(), shifts.data(), out.data());
+  kernels::AffineEach(x.data(), kSize, scales.data(), shifts.data(), out.data(), x.data());
   EXPECT_LT((out - x.cwiseProduct(scales) - shifts).norm(), 1e-14);
   out.setZero();
-  kernels::AffineEach(floats.data(), kSize, scales.data(), shifts.data(), out.data());
+  kernels::AffineEach(floats.data(), kSize, scales.data(), shifts.data(), out.data(),
+                      floats.data());
   EXPECT_LT((out - x.cwiseProduct(scales) - shifts).norm(), 1e-14);
 }
 

@@ -1,5 +1,6 @@
 #include "client/cli/read/column_encoder.h"
 
+#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -17,12 +18,12 @@ class NumberEncoder : public ColumnEncoder {
 
   size_t Add(int64_t line, std::string_view cell) override {
     if (plan_.may_be_codes && cell.size() > 1 && cell.front() == '0') RefuseCode(line, cell);
-    const std::optional<double> number = ParseNumber(cell, plan_.style);
-    if (number && std::isfinite(*number) && !has_markers_) {
-      column_.numbers.push_back(*number);
-    } else {
-      column_.numbers.push_back(ReadOddCell(line, cell, number));
-    }
+    // Nearly every cell is a plain number, and this loop sets the speed of an upload.
+    double number = 0;
+    const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
+    const bool plain =
+        error == std::errc() && end == cell.data() + cell.size() && std::isfinite(number);
+    column_.numbers.push_back(plain && takes_plain_numbers_ ? number : ReadAnyCell(line, cell));
     return sizeof(double);
   }
 
@@ -35,7 +36,8 @@ class NumberEncoder : public ColumnEncoder {
         Cite(line, cell), ShellWord(plan_.request.name));
   }
 
-  double ReadOddCell(int64_t line, std::string_view cell, std::optional<double> number) const {
+  double ReadAnyCell(int64_t line, std::string_view cell) const {
+    const std::optional<double> number = ParseNumber(cell, plan_.style);
     if (IsMissing(cell) || (number && context_.markers.Match(*number))) return NAN;
     if (number && std::isinf(*number)) Refuse(line, cell, "a finite number");
     if (number) return *number;
@@ -54,7 +56,7 @@ class NumberEncoder : public ColumnEncoder {
     Refuse(line, cell, "a number");
   }
 
-  const bool has_markers_ = !context_.markers.empty();
+  const bool takes_plain_numbers_ = context_.markers.empty() && !plan_.style.decimal_comma;
 };
 
 class TimestampEncoder : public ColumnEncoder {

@@ -1,8 +1,32 @@
 #include "client/cli/read/csv_record.h"
 
+#include <bit>
+#include <cstring>
+
 #include "client/cli/text/unicode.h"
 
 namespace linserve::cli {
+namespace {
+
+// The first delimiter or line end, or else `end`. Eight bytes are compared at once: where a byte of
+// x is zero, x - 0x01..01 borrows and sets a top bit that x lacks.
+const char* FindCellEnd(const char* at, const char* end, char delimiter) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  for (uint64_t word = 0; end - at >= 8; at += sizeof word) {
+    std::memcpy(&word, at, sizeof word);
+    const auto matches = [word](unsigned char byte) {
+      const uint64_t x = word ^ (kOnes * byte);
+      return (x - kOnes) & ~x & (kOnes << 7);
+    };
+    const uint64_t found = matches(delimiter) | matches('\n') | matches('\r');
+    if (found != 0) return at + std::countr_zero(found) / 8;
+  }
+  while (at != end && *at != delimiter && *at != '\n' && *at != '\r') ++at;
+  return at;
+}
+
+}  // namespace
 
 const char* CsvRecord::TakeQuotedCell(const char* begin, const char* end) {
   bool doubled = false;
@@ -35,7 +59,6 @@ CsvRecord::Outcome CsvRecord::Parse(std::string_view text, bool at_end, CsvDiale
   quoted_ = false;
   const char* at = text.data();
   const char* const end = at + text.size();
-  const auto ends_cell = [&](char c) { return c == dialect.delimiter || c == '\n' || c == '\r'; };
   const auto skip_padding = [&] {
     while (at != end && (*at == ' ' || *at == '\t') && *at != dialect.delimiter) ++at;
   };
@@ -46,11 +69,12 @@ CsvRecord::Outcome CsvRecord::Parse(std::string_view text, bool at_end, CsvDiale
       at = TakeQuotedCell(at + 1, end);
       if (at == nullptr) return at_end ? Outcome::kOpenQuote : Outcome::kNeedsMore;
       skip_padding();
-      if (at != end && !ends_cell(*at)) return Outcome::kTextAfterQuote;
+      if (FindCellEnd(at, end, dialect.delimiter) != at) return Outcome::kTextAfterQuote;
     } else {
       const char* const begin = at;
-      while (at != end && !ends_cell(*at)) ++at;
-      cells_.push_back(Trim(std::string_view(begin, at - begin)));
+      at = FindCellEnd(at, end, dialect.delimiter);
+      const std::string_view cell = Trim(std::string_view(begin, at - begin));
+      cells_.emplace_back(cell.data(), cell.size());
     }
     if (at == end || *at != dialect.delimiter) break;
   }

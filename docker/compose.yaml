@@ -6,6 +6,9 @@ services:
     build:
       context: ..
       dockerfile: docker/Dockerfile
+    environment:
+      # Only this machine can reach the published port. See docs/security.md before you change that.
+      LINSERVE_NO_AUTH: "1"
     ports:
       - 127.0.0.1:50051:50051
     volumes:

@@ -47,6 +47,7 @@ linserve_library(linserve_registry
 
 linserve_library(linserve_api
   SOURCES
+    api/alias_handlers.cc
     api/evaluate_handlers.cc
     api/gate.cc
     api/memory_budget.cc
@@ -55,10 +56,13 @@ linserve_library(linserve_api
     api/predict_handlers.cc
     api/registry_handlers.cc
     api/requests.cc
+    api/tls_files.cc
+    api/tokens.cc
     api/train_handlers.cc
     api/training_pool.cc
+    api/transfer_handlers.cc
   PUBLIC linserve_log linserve_registry
-  PRIVATE TBB::tbb)
+  PRIVATE OpenSSL::SSL TBB::tbb)
 
 linserve_library(linserve_rpc
   SOURCES
@@ -72,7 +76,7 @@ linserve_library(linserve_rpc
   PRIVATE gRPC::grpc++ gRPC::grpc++_reflection)
 
 linserve_library(linserve_settings
-  SOURCES main/machine.cc main/settings.cc
+  SOURCES main/access.cc main/machine.cc main/settings.cc
   PUBLIC linserve_api
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)
 target_compile_definitions(linserve_settings PUBLIC LINSERVE_VERSION="${PROJECT_VERSION}")

@@ -19,13 +19,19 @@ add_executable(linserve
   command_line.cc
   connection.cc
   main.cc
+  commands/alias.cc
+  commands/alias_text.cc
   commands/delete.cc
   commands/evaluate.cc
+  commands/export.cc
   commands/file_flags.cc
+  commands/history.cc
+  commands/import.cc
   commands/list.cc
   commands/model_binding.cc
   commands/predict.cc
   commands/prediction_stream.cc
+  commands/rollback.cc
   commands/show.cc
   commands/spec_flags.cc
   commands/train.cc

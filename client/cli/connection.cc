@@ -6,14 +6,17 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <fstream>
 #include <mutex>
 #include <set>
+#include <sstream>
 #include <thread>
 #include <utility>
 
 #include "client/cli/failure.h"
 #include "client/cli/output/console.h"
 #include "client/cli/text/names.h"
+#include "client/cli/text/unicode.h"
 
 namespace linserve::cli {
 namespace {
@@ -42,19 +45,62 @@ void CancelAtSignal(sigset_t signals) {
   std::raise(signal);
 }
 
+Flag::Value StorePem(std::string& target) {
+  return [&target](const std::string& path) {
+    std::ostringstream content;
+    content << std::ifstream(path).rdbuf();
+    target = content.str();
+    if (target.find("-----BEGIN ") == std::string::npos) {
+      Fail("{} cannot be read as a PEM file", Quoted(path));
+    }
+  };
+}
+
+Flag::Value StoreToken(std::string& target) {
+  return [&target](const std::string& token) {
+    target = Trim(token);
+    // gRPC aborts on a header with other bytes.
+    if (!std::ranges::all_of(target, [](char c) { return c > ' ' && c <= '~'; })) {
+      Fail("a token is one word of ASCII characters, without its role");
+    }
+  };
+}
+
+std::shared_ptr<grpc::ChannelCredentials> Credentials(const ConnectionOptions& options) {
+  if (options.client_certificate.empty() != options.client_key.empty()) {
+    Fail("--client-cert and --client-key go together");
+  }
+  if (!options.tls && options.ca_certificates.empty() && options.client_key.empty()) {
+    return grpc::InsecureChannelCredentials();
+  }
+  return grpc::SslCredentials({.pem_root_certs = options.ca_certificates,
+                               .pem_private_key = options.client_key,
+                               .pem_cert_chain = options.client_certificate});
+}
+
 std::shared_ptr<grpc::Channel> OpenChannel(const ConnectionOptions& options) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   // Retries would keep a copy of each upload.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  return grpc::CreateCustomChannel(options.server, grpc::InsecureChannelCredentials(), arguments);
+  return grpc::CreateCustomChannel(options.server, Credentials(options), arguments);
 }
 
 }  // namespace
 
 std::vector<Flag> ConnectionFlags(ConnectionOptions& options) {
   return {{"--server", "HOST:PORT", "The server (LINSERVE_SERVER, or 127.0.0.1:50051)",
-           Store(options.server), "LINSERVE_SERVER"}};
+           Store(options.server), "LINSERVE_SERVER"},
+          {"--token", "TOKEN", "The bearer token (LINSERVE_TOKEN, which other users cannot see)",
+           StoreToken(options.token), "LINSERVE_TOKEN"},
+          {"--tls", "", "Use TLS, trusting the system's authorities (LINSERVE_TLS)",
+           Store(options.tls), "LINSERVE_TLS"},
+          {"--ca-cert", "FILE", "Use TLS, trusting these authorities (LINSERVE_CA_CERT)",
+           StorePem(options.ca_certificates), "LINSERVE_CA_CERT"},
+          {"--client-cert", "FILE", "For mutual TLS: this certificate (LINSERVE_CLIENT_CERT)",
+           StorePem(options.client_certificate), "LINSERVE_CLIENT_CERT"},
+          {"--client-key", "FILE", "Its private key (LINSERVE_CLIENT_KEY)",
+           StorePem(options.client_key), "LINSERVE_CLIENT_KEY"}};
 }
 
 void RunConnected(const ConnectionOptions& options, const std::function<void(Connection&)>& work) {
@@ -72,8 +118,11 @@ void Connection::Check(const grpc::Status& status, const std::string& model) {
   if (status.error_code() == grpc::StatusCode::UNAVAILABLE) {
     Fail(
         "the server at {} is not available: {}\n  Start linserve-server, or name another with "
-        "--server.",
+        "--server. A server with TLS needs --tls or --ca-cert.",
         options_.server, status.error_message());
+  }
+  if (status.error_code() == grpc::StatusCode::UNAUTHENTICATED) {
+    Fail("{}\n  Give one in LINSERVE_TOKEN or with --token.", status.error_message());
   }
   const bool unknown = status.error_code() == grpc::StatusCode::NOT_FOUND && !model.empty();
   const std::string suggestion = unknown ? SuggestModel(model) : "";
@@ -101,8 +150,9 @@ std::string Connection::SuggestModel(const std::string& model) {
   return aliases.empty() ? "" : fmt::format(" Its aliases are {}.", QuotedList(aliases));
 }
 
-v1::ModelInfo Connection::GetModel(const std::string& model) {
+v1::ModelInfo Connection::GetModel(const std::string& model, const std::string& routing_key) {
   v1::GetModelRequest request;
+  request.set_routing_key(routing_key);
   request.set_model(model);
   v1::GetModelResponse response;
   Check(models_->GetModel(Call(*this).context(), request, &response), model);
@@ -112,17 +162,12 @@ v1::ModelInfo Connection::GetModel(const std::string& model) {
 v1::ListModelsResponse Connection::ListModels(const std::string& name) {
   v1::ListModelsRequest request;
   request.set_name(name);
-  v1::ListModelsResponse all;
-  do {
-    v1::ListModelsResponse page;
-    Check(models_->ListModels(Call(*this).context(), request, &page), name);
-    all.mutable_models()->MergeFrom(page.models());
-    request.set_page_token(page.next_page_token());
-  } while (!request.page_token().empty());
-  return all;
+  return AllPages(&v1::ModelService::Stub::ListModels, request);
 }
 
-Call::Call(const Connection& /*connection*/) {
+Call::Call(const Connection& connection) {
+  const std::string& token = connection.options_.token;
+  if (!token.empty()) context_.AddMetadata("authorization", "Bearer " + token);
   const std::lock_guard lock(TheOpenCalls().mutex);
   TheOpenCalls().contexts.insert(&context_);
 }

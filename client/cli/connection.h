@@ -22,9 +22,15 @@ class Connection {
   // found, it suggests the nearest name.
   void Check(const grpc::Status& status, const std::string& model = "");
 
-  v1::ModelInfo GetModel(const std::string& model);
+  v1::ModelInfo GetModel(const std::string& model, const std::string& routing_key = "");
   // Every version of the named model, or of all models.
   v1::ListModelsResponse ListModels(const std::string& name);
+
+  // Every page of a list about the model `request.name()`, joined.
+  template <typename Request, typename Page>
+  Page AllPages(grpc::Status (v1::ModelService::Stub::*list)(grpc::ClientContext*, const Request&,
+                                                             Page*),
+                Request request);
 
  private:
   friend class Call;
@@ -50,6 +56,21 @@ class Call {
  private:
   grpc::ClientContext context_;
 };
+
+template <typename Request, typename Page>
+Page Connection::AllPages(grpc::Status (v1::ModelService::Stub::*list)(grpc::ClientContext*,
+                                                                       const Request&, Page*),
+                          Request request) {
+  Page all;
+  do {
+    Page page;
+    Check((models().*list)(Call(*this).context(), request, &page), request.name());
+    request.set_page_token(page.next_page_token());
+    all.MergeFrom(page);
+  } while (!request.page_token().empty());
+  all.clear_next_page_token();
+  return all;
+}
 
 // Makes SIGINT and SIGTERM cancel all calls before they end the program. Call it before any other
 // thread starts.

@@ -11,6 +11,12 @@ namespace linserve::cli {
 // How to reach the server.
 struct ConnectionOptions {
   std::string server = "127.0.0.1:50051";
+  std::string token;
+  bool tls = false;
+  // The contents of PEM files. Any of them turns TLS on.
+  std::string ca_certificates;
+  std::string client_certificate;
+  std::string client_key;
 };
 
 // The flags that fill the options. Every command takes them.

@@ -19,6 +19,11 @@ int main(int argc, char** argv) {
              cli::MakeShowCommand,
              cli::MakeListCommand,
              cli::MakeDeleteCommand,
+             cli::MakeAliasCommand,
+             cli::MakeRollbackCommand,
+             cli::MakeHistoryCommand,
+             cli::MakeExportCommand,
+             cli::MakeImportCommand,
          }) {
       commands.push_back(make());
     }

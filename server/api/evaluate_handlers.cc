@@ -19,7 +19,7 @@ class Assessment {
       : backend_(backend), call_(call), memory_(backend.memory, "the evaluation") {}
 
   absl::Status Start(const v1::EvaluateRequest& request) {
-    ASSIGN_OR_RETURN(version_, Resolve(backend_, call_, request.model()));
+    ASSIGN_OR_RETURN(version_, ResolveStable(backend_, call_, request.model()));
     const Model& model = version_->model;
     needed_ = model.schema;
     for (const std::string& target : model.spec.targets) needed_.push_back({target});

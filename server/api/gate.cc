@@ -36,8 +36,8 @@ LogLevel LevelOf(const Method& method, const absl::Status& status) {
 
 }  // namespace
 
-absl::Status Gate::Enter(const Method& /*method*/, const Call& /*call*/) const {
-  return absl::OkStatus();
+absl::Status Gate::Enter(const Method& method, const Call& call) const {
+  return tokens_ ? tokens_->Authorize(call.Header("authorization"), method) : absl::OkStatus();
 }
 
 Outcome Gate::Leave(const Method& method, const Call& call, const absl::Status& status) const {

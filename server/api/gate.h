@@ -4,6 +4,7 @@
 
 #include "server/api/call.h"
 #include "server/api/methods.h"
+#include "server/api/tokens.h"
 
 namespace linserve::server {
 
@@ -17,10 +18,16 @@ struct Outcome {
 // The one place that every call of every transport passes, on its way in and on its way out.
 class Gate {
  public:
+  // Without tokens, every caller that reaches the gate may do everything.
+  explicit Gate(const Tokens* tokens) : tokens_(tokens) {}
+
   // Runs before the request is parsed. On an error, no handler may run.
   absl::Status Enter(const Method& method, const Call& call) const;
   // Records the call, whether or not it got in.
   Outcome Leave(const Method& method, const Call& call, const absl::Status& status) const;
+
+ private:
+  const Tokens* tokens_;
 };
 
 }  // namespace linserve::server

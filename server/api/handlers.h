@@ -5,6 +5,7 @@
 #include "linserve/v1/evaluation.pb.h"
 #include "linserve/v1/prediction.pb.h"
 #include "linserve/v1/registry.pb.h"
+#include "linserve/v1/rollout.pb.h"
 #include "linserve/v1/training.pb.h"
 #include "server/api/backend.h"
 #include "server/api/call.h"
@@ -29,5 +30,16 @@ absl::Status ListCoefficients(Backend&, Call&, const v1::ListCoefficientsRequest
                               v1::ListCoefficientsResponse*);
 absl::Status ListModels(Backend&, Call&, const v1::ListModelsRequest&, v1::ListModelsResponse*);
 absl::Status DeleteModel(Backend&, Call&, const v1::DeleteModelRequest&, v1::DeleteModelResponse*);
+
+absl::Status SetAlias(Backend&, Call&, const v1::SetAliasRequest&, v1::SetAliasResponse*);
+absl::Status RollbackAlias(Backend&, Call&, const v1::RollbackAliasRequest&,
+                           v1::RollbackAliasResponse*);
+absl::Status DeleteAlias(Backend&, Call&, const v1::DeleteAliasRequest&, v1::DeleteAliasResponse*);
+absl::Status ListAliases(Backend&, Call&, const v1::ListAliasesRequest&, v1::ListAliasesResponse*);
+absl::Status ListAliasMoves(Backend&, Call&, const v1::ListAliasMovesRequest&,
+                            v1::ListAliasMovesResponse*);
+
+absl::Status ExportModel(Backend&, Call&, Stream&);
+absl::Status ImportModel(Backend&, Call&, Stream&);
 
 }  // namespace linserve::server::handlers

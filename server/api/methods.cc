@@ -52,10 +52,17 @@ std::vector<Method> Methods(Backend& backend) {
   list.Add("Evaluate", Role::kPredict, handlers::Evaluate);
   list.Add("EvaluateStream", Role::kPredict, handlers::EvaluateStream);
   list.Add("GetModel", Role::kPredict, handlers::GetModel);
+  list.Add("ListCoefficients", Role::kPredict, handlers::ListCoefficients);
   list.Add("ListModels", Role::kPredict, handlers::ListModels);
+  list.Add("ListAliases", Role::kPredict, handlers::ListAliases);
+  list.Add("ListAliasMoves", Role::kPredict, handlers::ListAliasMoves);
   list.Add("Train", Role::kTrain, handlers::Train).lengthy = true;
   list.Add("TrainStream", Role::kTrain, handlers::TrainStream);
-  list.Add("ListCoefficients", Role::kTrain, handlers::ListCoefficients);
+  list.Add("ExportModel", Role::kTrain, handlers::ExportModel);
+  list.Add("ImportModel", Role::kAdmin, handlers::ImportModel);
+  list.Add("SetAlias", Role::kAdmin, handlers::SetAlias);
+  list.Add("RollbackAlias", Role::kAdmin, handlers::RollbackAlias);
+  list.Add("DeleteAlias", Role::kAdmin, handlers::DeleteAlias);
   list.Add("DeleteModel", Role::kAdmin, handlers::DeleteModel);
   return list.Release();
 }

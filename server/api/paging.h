@@ -9,7 +9,7 @@
 
 namespace linserve::server {
 
-// Where a list goes on: a version of a model, and a position within that version.
+// Where a list goes on: a name and, where the list has them, a version and a position.
 struct PageToken {
   // Empty text is the start of the list.
   static absl::StatusOr<PageToken> Parse(const std::string& text);

@@ -52,7 +52,8 @@ absl::Status AnswerInPieces(const Version& version, const Table& table,
 
 absl::Status Predict(Backend& backend, Call& call, const v1::PredictRequest& request,
                      v1::PredictResponse* response) {
-  ASSIGN_OR_RETURN(const VersionPtr version, Resolve(backend, call, request.model()));
+  ASSIGN_OR_RETURN(const VersionPtr version,
+                   Resolve(backend, call, request.model(), request.routing_key()));
   ASSIGN_OR_RETURN(const Table table,
                    DecodeData(request, backend.limits, 0, &version->model.schema));
   return AnswerInOneReply(backend, *version, table, request, response);
@@ -62,7 +63,7 @@ std::optional<absl::Status> PredictAtOnce(Backend& backend, Call& call,
                                           const v1::PredictRequest& request,
                                           v1::PredictResponse* response) {
   ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(request.model()));
-  const VersionPtr version = backend.registry.FindResident(ref);
+  const VersionPtr version = backend.registry.FindResident(ref, request.routing_key());
   if (!version) return std::nullopt;
   call.subject = version->id;
   ASSIGN_OR_RETURN(const Table table,
@@ -80,7 +81,8 @@ absl::Status PredictStream(Backend& backend, Call& call, Stream& stream) {
   ASSIGN_OR_RETURN(bool more, stream.Read(&message));
   if (!more) return NoRows();
   const std::string model = message.request().model();
-  ASSIGN_OR_RETURN(const VersionPtr version, Resolve(backend, call, model));
+  ASSIGN_OR_RETURN(const VersionPtr version,
+                   Resolve(backend, call, model, message.request().routing_key()));
   const PredictOptions options = DecodePredictOptions(message.request().options());
   size_t rows = 0;
   while (more) {

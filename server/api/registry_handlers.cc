@@ -16,7 +16,10 @@ constexpr size_t kEntryFraming = 6;
 
 absl::Status GetModel(Backend& backend, Call& call, const v1::GetModelRequest& request,
                       v1::GetModelResponse* response) {
-  ASSIGN_OR_RETURN(const VersionPtr version, ResolveStable(backend, call, request.model()));
+  ASSIGN_OR_RETURN(const VersionPtr version,
+                   request.routing_key().empty()
+                       ? ResolveStable(backend, call, request.model())
+                       : Resolve(backend, call, request.model(), request.routing_key()));
   Describe(backend.registry, *version, response->mutable_model());
   return absl::OkStatus();
 }

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include <google/protobuf/util/json_util.h>
+
 #include "linserve/storage/v1/model.pb.h"
 #include "server/codec/feature_codec.h"
 #include "server/codec/repeated.h"
@@ -16,9 +18,8 @@ constexpr size_t kFormatAt = 8;
 constexpr size_t kDigestAt = 12;
 constexpr size_t kMessageAt = 44;
 
-void EncodeStored(const StoredModel& stored, storage::v1::Model* message) {
-  const Model& model = stored.model;
-  EncodeModelInfo(model, stored.provenance, message->mutable_info());
+void EncodeStored(const Model& model, const Provenance& provenance, storage::v1::Model* message) {
+  EncodeModelInfo(model, provenance, message->mutable_info());
   EncodeFeatures(model.features, message->mutable_features());
   Fill(model.centers, message->mutable_centers());
   Fill(model.deviations, message->mutable_deviations());
@@ -76,7 +77,7 @@ absl::Status Damaged(std::string_view subject, std::string_view cause) {
 
 absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored) {
   storage::v1::Model message;
-  EncodeStored(stored, &message);
+  EncodeStored(stored.model, stored.provenance, &message);
   if (const size_t bytes = kMessageAt + message.ByteSizeLong(); bytes > kLargestModelFile) {
     return ResourceExhausted("the model takes {} bytes, and the registry holds {} a version", bytes,
                              kLargestModelFile);
@@ -88,6 +89,20 @@ absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored) {
   Sha256::Of(std::string_view(file).substr(kMessageAt))
       .copy(&file[kDigestAt], kMessageAt - kDigestAt);
   return file;
+}
+
+absl::StatusOr<std::string> EncodeModelJson(const Model& model, const Provenance& provenance) {
+  storage::v1::PortableModel message;
+  message.set_format(kModelFormat);
+  Fill(model.features.Names(), message.mutable_feature_names());
+  EncodeStored(model, provenance, message.mutable_model());
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
+  if (!status.ok()) return absl::InternalError(status.ToString());
+  json += '\n';
+  return json;
 }
 
 absl::StatusOr<StoredModel> DecodeModelFile(std::string_view file, std::string_view subject) {

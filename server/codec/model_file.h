@@ -23,6 +23,9 @@ struct StoredModel {
 
 absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored);
 
+// The documented form for scoring without linserve.
+absl::StatusOr<std::string> EncodeModelJson(const Model& model, const Provenance& provenance);
+
 // Safe on any bytes. A newer format is kFailedPrecondition, and any other fault is kDataLoss. The
 // message begins with `subject`.
 absl::StatusOr<StoredModel> DecodeModelFile(std::string_view file, std::string_view subject);

@@ -7,6 +7,7 @@
 #include "server/api/gate.h"
 #include "server/api/methods.h"
 #include "server/log/log.h"
+#include "server/main/access.h"
 #include "server/main/settings.h"
 #include "server/registry/sqlite_store.h"
 #include "server/rpc/grpc_server.h"
@@ -18,7 +19,7 @@ namespace {
 sigset_t HoldSignals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT}) sigaddset(&signals, signal);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   // A closed log pipe or a file past its size limit is an error to handle, not a reason to die.
   std::signal(SIGPIPE, SIG_IGN);
@@ -26,11 +27,31 @@ sigset_t HoldSignals() {
   return signals;
 }
 
+absl::Status LoadTokens(const Settings& settings, Tokens& tokens) {
+  if (settings.tokens.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const size_t count, tokens.Load(settings.tokens));
+  Log(LogLevel::kInfo, "tokens loaded", {{"count", static_cast<int64_t>(count)}});
+  return absl::OkStatus();
+}
+
+// Returns at a signal to stop.
+void HandleSignals(const sigset_t& signals, const Settings& settings, Tokens& tokens) {
+  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
+    const absl::Status status = LoadTokens(settings, tokens);
+    if (status.ok()) continue;
+    Log(LogLevel::kError, "the old tokens stay", {{"error", std::string(status.message())}});
+  }
+}
+
 absl::Status Serve(const Settings& settings) {
   const sigset_t signals = HoldSignals();
   const ServerLimits& limits = settings.limits;
   const tbb::global_control threads(tbb::global_control::max_allowed_parallelism, settings.threads);
   ASSIGN_OR_RETURN(const ListenAddress listen, ListenAddress::Resolve(settings.listen, "--listen"));
+  RETURN_IF_ERROR(settings.tls.Check());
+  RETURN_IF_ERROR(CheckExposure(listen, settings));
+  Tokens tokens;
+  RETURN_IF_ERROR(LoadTokens(settings, tokens));
 
   ASSIGN_OR_RETURN(auto store, OpenSqliteStore(settings.data_dir));
   ASSIGN_OR_RETURN(const auto registry,
@@ -42,11 +63,11 @@ absl::Status Serve(const Settings& settings) {
                      .nice = settings.training_nice});
   Backend backend{limits, *registry, memory, pool};
   const std::vector<Method> methods = Methods(backend);
-  const Gate gate;
+  const Gate gate(settings.tokens.empty() ? nullptr : &tokens);
 
-  ASSIGN_OR_RETURN(
-      const auto server,
-      GrpcServer::Start({listen, settings.health_socket, settings.threads}, methods, gate, limits));
+  ASSIGN_OR_RETURN(const auto server, GrpcServer::Start({listen, settings.health_socket,
+                                                         settings.threads, settings.tls},
+                                                        methods, gate, limits));
   Log(LogLevel::kInfo, "listening",
       {{"address", server->address()},
        {"data_dir", std::filesystem::absolute(settings.data_dir).string()},
@@ -54,8 +75,7 @@ absl::Status Serve(const Settings& settings) {
        {"max_training_memory", static_cast<int64_t>(limits.training_memory)},
        {"release", LINSERVE_VERSION}});
 
-  int signal = 0;
-  sigwait(&signals, &signal);
+  HandleSignals(signals, settings, tokens);
   Log(LogLevel::kInfo, "draining");
   server->Drain(std::chrono::seconds(settings.drain_seconds));
   Log(LogLevel::kInfo, "stopped");
@@ -64,6 +84,7 @@ absl::Status Serve(const Settings& settings) {
 
 absl::Status Run(const Settings& settings) {
   SetLogLevel(settings.log_level);
+  if (!settings.backup.empty()) return BackUpSqliteStore(settings.data_dir, settings.backup);
   if (!settings.check_health) return Serve(settings);
   if (settings.health_socket.empty())
     return InvalidArgument("--check-health needs --health-socket");

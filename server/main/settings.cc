@@ -15,6 +15,8 @@ namespace {
 
 constexpr size_t kNoBound = size_t{1} << 50;
 
+std::string RefuseEmpty(const std::string& path) { return path.empty() ? "the path is empty" : ""; }
+
 // Adds options under one heading of the help, each with its environment variable.
 class Group {
  public:
@@ -22,6 +24,11 @@ class Group {
 
   CLI::Option* Text(const char* name, std::string& value, const char* form, const char* help) {
     return Adopt(app_.add_option(name, value, help))->type_name(form)->capture_default_str();
+  }
+
+  // An empty path is an error, so that an unset shell variable cannot turn a safeguard off.
+  void File(const char* name, std::string& path, const char* help) {
+    Text(name, path, "FILE", help)->check(RefuseEmpty);
   }
 
   template <typename Number>
@@ -74,6 +81,17 @@ void AddServingOptions(CLI::App& app, Settings& settings) {
               "How long calls may go on after SIGTERM");
   group.Bytes("--model-cache-bytes", settings.model_cache_bytes, kNoBound,
               "Room in memory for versions that no alias points to");
+}
+
+void AddAccessOptions(CLI::App& app, Settings& settings) {
+  Group group(app, "Access");
+  group.File("--tokens", settings.tokens, "Lines of ROLE TOKEN; SIGHUP reads it again");
+  group.File("--tls-cert", settings.tls.certificate, "The server's certificate chain");
+  group.File("--tls-key", settings.tls.key, "Its private key");
+  group.File("--tls-client-ca", settings.tls.client_ca,
+             "Callers need a certificate signed by this");
+  group.Adopt(app.add_flag("--no-auth", settings.no_auth,
+                           "Allow listening beyond loopback with no authentication"));
 }
 
 void AddLimitOptions(CLI::App& app, ServerLimits& limits) {
@@ -139,7 +157,12 @@ std::variant<Settings, int> ReadSettings(int argc, const char* const* argv) {
       ->check(CLI::ExistingFile.description(""));
   app.add_flag("--check-health", settings.check_health,
                "Ask the server behind --health-socket, and exit with 0 if it is serving");
+  app.add_option("--backup", settings.backup,
+                 "Copy the registry in --data-dir, which may be in use, to a new file, and exit")
+      ->type_name("FILE")
+      ->check(RefuseEmpty);
   AddServingOptions(app, settings);
+  AddAccessOptions(app, settings);
   AddLimitOptions(app, settings.limits);
   try {
     app.parse(argc, argv);

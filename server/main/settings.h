@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "server/api/limits.h"
+#include "server/api/tls_files.h"
 #include "server/log/log.h"
 
 namespace linserve::server {
@@ -20,9 +21,13 @@ struct Settings {
   size_t drain_seconds = 25;
   size_t model_cache_bytes = size_t{256} << 20;
   ServerLimits limits;
+  std::string tokens;  // the file
+  TlsFiles tls;
+  bool no_auth = false;
 
   // Jobs to do in place of serving.
   bool check_health = false;
+  std::string backup;  // the file
 };
 
 // The settings, or the exit code after help, the version or an error has been printed.

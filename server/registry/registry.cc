@@ -253,7 +253,7 @@ absl::StatusOr<Registry::Moved> Registry::ChangeAlias(const AliasChange& change,
 absl::StatusOr<std::vector<AliasMove>> Registry::History(const std::string& name,
                                                          const std::string& alias, int64_t before,
                                                          size_t count) {
-  RETURN_IF_ERROR(List(name, {}, 1).status());
+  RETURN_IF_ERROR(CheckExists(name));
   std::vector<AliasMove> moves;
   RETURN_IF_ERROR(store_->Read([&](Transaction& transaction) -> absl::Status {
     ASSIGN_OR_RETURN(

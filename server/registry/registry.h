@@ -38,6 +38,7 @@ class Registry {
   absl::StatusOr<VersionPtr> Find(const ModelRef& ref, std::string_view routing_key = {});
   // The version that the same request made before, or null.
   absl::StatusOr<VersionPtr> FindMadeBy(const RequestKey& request);
+  absl::Status CheckExists(const std::string& name) { return List(name, {}, 1).status(); }
   absl::StatusOr<std::string> ReadFile(const VersionId& id);
   // Up to `count` versions that follow `after`, of one model or, without a name, of all.
   absl::StatusOr<std::vector<v1::ModelListing>> List(const std::string& name,

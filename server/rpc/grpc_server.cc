@@ -20,6 +20,7 @@ namespace {
 constexpr int kKeepaliveMilliseconds = 60'000;
 constexpr int kFastestClientPingMilliseconds = 5'000;
 constexpr int kReflectionThreads = 32;
+constexpr unsigned kCertificateRefreshSeconds = 1;
 constexpr std::chrono::seconds kHealthTimeout(5);
 
 // Releases before 1.57 are in the published range of CVE-2023-1428, CVE-2023-4785 or
@@ -33,6 +34,23 @@ void WarnOfOldGrpc() {
       "container image or build against a current gRPC",
       {{"grpc", grpc::Version()}});
 }
+
+// Current gRPC deprecates these calls in favour of ones that Debian 12's lacks.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+std::shared_ptr<grpc::ServerCredentials> Credentials(const TlsFiles& tls) {
+  if (!tls.enabled()) return grpc::InsecureServerCredentials();
+  grpc::experimental::TlsServerCredentialsOptions options(
+      std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+          tls.key, tls.certificate, tls.client_ca, kCertificateRefreshSeconds));
+  options.watch_identity_key_cert_pairs();
+  if (!tls.client_ca.empty()) {
+    options.watch_root_certs();
+    options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  }
+  return grpc::experimental::TlsServerCredentials(options);
+}
+#pragma GCC diagnostic pop
 
 void Configure(grpc::ServerBuilder& builder, const ServerLimits& limits) {
   // By default a second server would silently share the port.
@@ -62,7 +80,7 @@ class RunningGrpcServer : public GrpcServer {
     const std::string address = options_.listen.WithPort(options_.listen.port);
     grpc::ServerBuilder builder;
     Configure(builder, limits);
-    builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port_);
+    builder.AddListeningPort(address, Credentials(options_.tls), &port_);
     builder.RegisterService(&service_);
     server_ = builder.BuildAndStart();
     if (!server_) return absl::UnavailableError(fmt::format("cannot listen on {}", address));

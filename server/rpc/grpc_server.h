@@ -9,6 +9,7 @@
 #include "server/api/gate.h"
 #include "server/api/limits.h"
 #include "server/api/methods.h"
+#include "server/api/tls_files.h"
 #include "server/rpc/listen_address.h"
 
 namespace linserve::server {
@@ -20,6 +21,7 @@ class GrpcServer {
     ListenAddress listen;
     std::string health_socket;  // a Unix socket that serves only health, or empty
     size_t threads = 1;
+    TlsFiles tls;
   };
   // The methods, gate and limits must outlive the server.
   static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const Options& options,

@@ -1,5 +1,6 @@
-
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+
 linserve_test(e2e_toolbox_test
   SOURCES
     accuracy_test.cc
@@ -9,19 +10,22 @@ linserve_test(e2e_toolbox_test
   LIBRARIES linserve_harness nlohmann_json::nlohmann_json)
 add_dependencies(e2e_toolbox_test linserve linserve-server)
 
-find_package(nlohmann_json CONFIG REQUIRED)
-find_package(ZLIB REQUIRED)
-
 linserve_test(e2e_test
   SOURCES
+    access_test.cc
     bad_input_test.cc
     client.cc
     documentation_test.cc
+    faults_test.cc
+    format_test.cc
     lifecycle_test.cc
     limits_test.cc
     real_data_test.cc
+    rollout_test.cc
     service_test.cc
     streams_test.cc
   LIBRARIES fmt::fmt linserve_harness linserve_proto nlohmann_json::nlohmann_json ZLIB::ZLIB)
+# One test walks the service's descriptor, which a linker would leave in its archive.
+target_sources(e2e_test PRIVATE $<TARGET_OBJECTS:linserve_proto>)
 set_target_properties(e2e_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(e2e_test linserve linserve-server)

@@ -93,6 +93,15 @@ v1::TrainRequest LineRequest(const std::string& name, double slope, int rows) {
   return request;
 }
 
+v1::TrainRequest WideRequest(uint32_t width) {
+  auto request = FromJson<v1::TrainRequest>(R"({"name": "wide",
+      "spec": {"targets": ["y"], "task": "TASK_REGRESSION", "penalty": {"lambdas": [1]}},
+      "table": {"columns": [{"name": "y", "numbers": {"values": [1, 5]}}, {"name": "v",
+          "sparse_vectors": {"row_starts": [0, 1, 2], "indices": [0, 9], "values": [1, 1]}}]}})");
+  request.mutable_table()->mutable_columns(1)->mutable_sparse_vectors()->set_width(width);
+  return request;
+}
+
 v1::TrainRequest EndlessRequest() {
   v1::TrainRequest request = LineRequest("endless", 2, 1000);
   *request.mutable_spec()->mutable_solver() = FromJson<v1::SolverSpec>(

@@ -89,6 +89,8 @@ class Client {
 
 // An unpenalised fit of y = slope * x.
 v1::TrainRequest LineRequest(const std::string& name, double slope, int rows = 4);
+// A ridge fit of two rows of a sparse vector "v", as the model "wide".
+v1::TrainRequest WideRequest(uint32_t width);
 // A fit whose steps are too small ever to end.
 v1::TrainRequest EndlessRequest();
 

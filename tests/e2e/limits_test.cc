@@ -44,16 +44,11 @@ TEST(Limits, AMessageThatGrpcItselfRefusesIsNotTheEndOfAnUpload) {
 
 TEST(Limits, ASmallRequestCannotClaimAHugeModel) {
   const TestServer server({"--max-training-memory", "200MB"});
-  const auto train = [&](const char* width) {
-    return Client(server).Call(&Stub::Train, fmt::format(R"({{"name": "m",
-        "spec": {{"targets": ["y"], "task": "TASK_REGRESSION", "penalty": {{"lambdas": [1]}}}},
-        "table": {{"columns": [{{"name": "y", "numbers": {{"values": [1, 5]}}}},
-            {{"name": "v", "sparse_vectors": {{"width": {}, "row_starts": [0, 1, 2],
-                                               "indices": [0, 9], "values": [1, 1]}}}}]}}}})",
-                                                         width));
-  };
-  EXPECT_THAT(train("4000000000").status, NamesLimit("--max-features"));
-  EXPECT_THAT(train("40000000").status, NamesLimit("--max-training-memory"));
+  const Client client(server);
+  EXPECT_THAT(client.Call(&Stub::Train, WideRequest(4'000'000'000)).status,
+              NamesLimit("--max-features"));
+  EXPECT_THAT(client.Call(&Stub::Train, WideRequest(40'000'000)).status,
+              NamesLimit("--max-training-memory"));
 }
 
 TEST(Limits, ASmallRequestCannotAskForAHugeReply) {

@@ -110,10 +110,8 @@ TEST_F(Service, ListsVersionsAPageAtATime) {
 }
 
 TEST_F(Service, CoefficientPagesFitADefaultClientAndStayOnOneVersion) {
-  auto wide = FromJson<v1::TrainRequest>(R"({"name": "m",
-      "spec": {"targets": ["y"], "task": "TASK_REGRESSION", "penalty": {"lambdas": [1]}},
-      "table": {"columns": [{"name": "y", "numbers": {"values": [1, 5]}}, {"sparse_vectors":
-          {"width": 60000, "row_starts": [0, 1, 2], "indices": [0, 9], "values": [1, 1]}}]}})");
+  v1::TrainRequest wide = WideRequest(60'000);
+  wide.set_name("m");
   wide.mutable_table()->mutable_columns(1)->set_name(std::string(100, 'v'));
   client_.Call(&Stub::Train, wide).value();
   auto request = FromJson<v1::ListCoefficientsRequest>(R"({"model": "m"})");

@@ -1,5 +1,6 @@
 #include <deque>
 #include <mutex>
+#include <random>
 #include <set>
 
 #include "client/cli/commands/binding.h"
@@ -64,6 +65,8 @@ class PredictCommand : public Command {
         {{"MODEL", "", "NAME, NAME@3 or NAME@alias", Store(model_)},
          file_.Argument(),
          {"--keep", "COL", "Copy this column of the file to the output", Store(keep_)},
+         {"--routing-key", "KEY", "Where an alias is split, the same key gets the same version",
+          Store(routing_key_)},
          {"--top", "K", "The K best classes, in place of every probability",
           [&](const std::string& text) {
             options.set_top_k(CountValue(text));
@@ -87,7 +90,7 @@ class PredictCommand : public Command {
   }
 
   void Run(Connection& connection, bool json) override {
-    const v1::ModelInfo model = connection.GetModel(model_);
+    const v1::ModelInfo model = connection.GetModel(model_, routing_key_);
     request_.set_model(PinnedName(model));
     TableReader reader(ModelReadOptions(file_, model));
     KeptCells kept(reader, keep_);
@@ -139,6 +142,7 @@ class PredictCommand : public Command {
   std::vector<std::string> keep_;
   bool raw_ = false;
   v1::PredictRequest request_;
+  std::string routing_key_ = std::to_string(std::random_device()());
   std::set<std::pair<int, std::vector<std::string>>> warned_;
 };
 

@@ -1,0 +1,89 @@
+#include "client/cli/commands/alias_text.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/connection.h"
+#include "client/cli/failure.h"
+#include "client/cli/output/json.h"
+
+namespace linserve::cli {
+namespace {
+
+class AliasCommand : public Command {
+ public:
+  Usage Describe() override {
+    using Text = const std::string&;
+    return {"alias",
+            "Point an alias at a version, split its traffic, delete it, or list aliases",
+            "  linserve alias penguins@staging 3\n"
+            "  linserve alias penguins@default 3 --expect 2\n"
+            "  linserve alias penguins@default 2 --candidate 3 --share 0.1\n"
+            "  linserve alias penguins@staging --delete\n"
+            "  linserve alias penguins",
+            {{"Aliases",
+              {{"ALIAS", "", "NAME@alias, or NAME alone to list its aliases", Store(subject_)},
+               {"VERSION", "(optional)", "The version to point to",
+                [this](Text text) { request_.mutable_target()->set_version(CountValue(text)); }},
+               {"--candidate", "VERSION", "Another version, to take a share of the predictions",
+                [this](Text text) {
+                  request_.mutable_target()->set_candidate_version(CountValue(text));
+                }},
+               {"--share", "SHARE", "The candidate's share, between 0 and 1",
+                [this](Text text) {
+                  request_.mutable_target()->set_candidate_share(NumberValue(text));
+                }},
+               ExpectFlag(request_),
+               {"--delete", "", "Delete the alias, and keep its versions", Store(delete_)}}}}};
+  }
+
+  void Run(Connection& connection, bool json) override {
+    const auto [name, alias] = NamedPart::Parse(subject_, "");
+    request_.set_name(name);
+    request_.set_alias(alias);
+    if (subject_ == name && !delete_ && !request_.has_target() &&
+        !request_.has_expected_version()) {
+      return List(connection, json);
+    }
+    if (alias.empty()) Fail("name the alias, as in {}@default", name);
+    if (delete_ == request_.has_target()) Fail("give either a version to point to, or --delete");
+    if (delete_) return Delete(connection, json);
+    v1::SetAliasResponse response;
+    connection.Check(connection.models().SetAlias(Call(connection).context(), request_, &response),
+                     name);
+    json ? PrintJson(response) : PrintChange(response.change());
+  }
+
+ private:
+  void Delete(Connection& connection, bool json) const {
+    v1::DeleteAliasRequest request;
+    request.set_name(request_.name());
+    request.set_alias(request_.alias());
+    if (request_.has_expected_version()) request.set_expected_version(request_.expected_version());
+    v1::DeleteAliasResponse response;
+    connection.Check(
+        connection.models().DeleteAlias(Call(connection).context(), request, &response),
+        request.name());
+    json ? PrintJson(response) : PrintChange(response.change());
+  }
+
+  void List(Connection& connection, bool json) const {
+    v1::ListAliasesRequest request;
+    request.set_name(request_.name());
+    const auto all = connection.AllPages(&v1::ModelService::Stub::ListAliases, request);
+    if (json) return PrintJson(all);
+    const auto table = MakeTableWriter({"alias", "version", "candidate", "share"}, false);
+    for (const v1::Alias& alias : all.aliases()) {
+      table->Text(alias.alias());
+      WriteTarget(alias.target(), *table);
+    }
+    table->Finish();
+  }
+
+  std::string subject_;
+  v1::SetAliasRequest request_;
+  bool delete_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeAliasCommand() { return std::make_unique<AliasCommand>(); }
+
+}  // namespace linserve::cli

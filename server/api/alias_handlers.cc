@@ -1,0 +1,119 @@
+#include <limits>
+
+#include "server/api/handlers.h"
+#include "server/api/paging.h"
+#include "server/api/requests.h"
+
+namespace linserve::server::handlers {
+namespace {
+
+constexpr size_t kMostAliasEntries = 1000;
+constexpr auto kLargestNumber = std::numeric_limits<int64_t>::max();
+
+absl::StatusOr<int64_t> VersionNumber(uint64_t number) {
+  if (number > kLargestNumber) return InvalidArgument("{} is too large for a version", number);
+  return static_cast<int64_t>(number);
+}
+
+absl::StatusOr<AliasTarget> DecodeTarget(const v1::AliasTarget& message) {
+  AliasTarget target{.share = message.candidate_share()};
+  ASSIGN_OR_RETURN(target.version, VersionNumber(message.version()));
+  ASSIGN_OR_RETURN(target.candidate, VersionNumber(message.candidate_version()));
+  if (target.version == 0) return InvalidArgument("the alias needs a version to point to");
+  if (target.candidate == 0 && target.share == 0) return target;
+  if (target.candidate == 0 || target.candidate == target.version) {
+    return InvalidArgument("a split needs a candidate other than version {}", target.version);
+  }
+  if (target.share > 0 && target.share < 1) return target;
+  return InvalidArgument("the candidate's share must be above 0 and below 1, not {}", target.share);
+}
+
+void EncodeTarget(const AliasTarget& target, v1::AliasTarget* message) {
+  message->set_version(target.version);
+  message->set_candidate_version(target.candidate);
+  message->set_candidate_share(target.share);
+}
+
+// Checks which alias a request means, lets `move` change it, and reports the change.
+template <typename Request, typename Move>
+absl::Status ChangeAlias(Call& call, const Request& request, const Move& move,
+                         v1::AliasChange* report) {
+  RETURN_IF_ERROR(CheckModelName(request.name()));
+  RETURN_IF_ERROR(CheckAlias(request.alias()));
+  call.subject.name = request.name();
+  Registry::AliasChange change{request.name(), request.alias()};
+  if (request.has_expected_version()) {
+    ASSIGN_OR_RETURN(change.expected, VersionNumber(request.expected_version()));
+  }
+  ASSIGN_OR_RETURN(const Registry::Moved moved, move(change));
+  call.subject.number = moved.after.version;
+  report->set_name(request.name());
+  report->set_alias(request.alias());
+  if (moved.before.version != 0) EncodeTarget(moved.before, report->mutable_previous());
+  if (moved.after.version != 0) EncodeTarget(moved.after, report->mutable_target());
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status SetAlias(Backend& backend, Call& call, const v1::SetAliasRequest& request,
+                      v1::SetAliasResponse* response) {
+  ASSIGN_OR_RETURN(const AliasTarget target, DecodeTarget(request.target()));
+  const auto set = [&](const auto& change) { return backend.registry.SetAlias(change, target); };
+  return ChangeAlias(call, request, set, response->mutable_change());
+}
+
+absl::Status RollbackAlias(Backend& backend, Call& call, const v1::RollbackAliasRequest& request,
+                           v1::RollbackAliasResponse* response) {
+  const auto roll_back = [&](const auto& change) { return backend.registry.RollBack(change); };
+  return ChangeAlias(call, request, roll_back, response->mutable_change());
+}
+
+absl::Status DeleteAlias(Backend& backend, Call& call, const v1::DeleteAliasRequest& request,
+                         v1::DeleteAliasResponse* response) {
+  const auto remove = [&](const auto& change) { return backend.registry.SetAlias(change, {}); };
+  return ChangeAlias(call, request, remove, response->mutable_change());
+}
+
+absl::Status ListAliases(Backend& backend, Call& /*call*/, const v1::ListAliasesRequest& request,
+                         v1::ListAliasesResponse* response) {
+  RETURN_IF_ERROR(CheckModelName(request.name()));
+  RETURN_IF_ERROR(backend.registry.CheckExists(request.name()));
+  ASSIGN_OR_RETURN(const PageToken token, PageToken::Parse(request.page_token()));
+  const Aliases aliases = backend.registry.AliasesOf(request.name());
+  auto next = aliases.lower_bound(token.name);
+  for (size_t room = PageSize(request.page_size(), kMostAliasEntries);
+       room > 0 && next != aliases.end(); --room, ++next) {
+    v1::Alias* entry = response->add_aliases();
+    entry->set_alias(next->first);
+    EncodeTarget(next->second, entry->mutable_target());
+  }
+  if (next != aliases.end()) response->set_next_page_token(PageToken{next->first}.ToString());
+  return absl::OkStatus();
+}
+
+absl::Status ListAliasMoves(Backend& backend, Call& /*call*/,
+                            const v1::ListAliasMovesRequest& request,
+                            v1::ListAliasMovesResponse* response) {
+  RETURN_IF_ERROR(CheckModelName(request.name()));
+  if (!request.alias().empty()) RETURN_IF_ERROR(CheckAlias(request.alias()));
+  ASSIGN_OR_RETURN(const PageToken token, PageToken::Parse(request.page_token(), request.name()));
+  const size_t count = PageSize(request.page_size(), kMostAliasEntries);
+  const int64_t before = token.position == 0 ? kLargestNumber : token.position;
+  ASSIGN_OR_RETURN(std::vector<AliasMove> moves,
+                   backend.registry.History(request.name(), request.alias(), before, count + 1));
+  if (moves.size() > count) {
+    moves.pop_back();
+    response->set_next_page_token(PageToken{request.name(), 0, moves.back().step}.ToString());
+  }
+  for (const AliasMove& move : moves) {
+    v1::AliasMove* entry = response->add_moves();
+    EncodeTime(move.micros, entry->mutable_move_time());
+    entry->set_alias(move.alias);
+    if (move.target.version != 0) EncodeTarget(move.target, entry->mutable_target());
+    entry->set_cause(static_cast<v1::MoveCause>(move.cause));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace linserve::server::handlers

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/main/settings.h"
+#include "server/rpc/listen_address.h"
+
+namespace linserve::server {
+
+// Refuses an address beyond loopback that anyone could call, unless --no-auth says that is meant.
+absl::Status CheckExposure(const ListenAddress& address, const Settings& settings);
+
+}  // namespace linserve::server

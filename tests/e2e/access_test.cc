@@ -1,0 +1,198 @@
+#include <csignal>
+
+#include "tests/e2e/client.h"
+
+namespace linserve::e2e {
+namespace {
+
+constexpr const char* kTokenFile =
+    "\xEF\xBB\xBF# As an editor on Windows saves it.\r\n"
+    "predict secret-for-role-0\r\n"
+    "\r\n"
+    "  train\tsecret-for-role-1  # the nightly job\r\n"
+    "admin secret-for-role-2";
+
+class Access : public testing::Test {
+ protected:
+  // Makes NAME.pem and NAME.key, signed by `issuer` or, as an authority, by itself.
+  void MakeCertificate(const std::string& name, const std::string& issuer = "") {
+    std::string command = fmt::format(
+        "cd '{0}' && openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 "
+        "-subj /CN={1} -keyout {1}.key -out {1}.pem",
+        folder_.path(), name);
+    if (!issuer.empty()) {
+      command += fmt::format(
+          " -CA {0}.pem -CAkey {0}.key -addext subjectAltName=IP:127.0.0.1 "
+          "-addext basicConstraints=CA:FALSE",
+          issuer);
+    }
+    const harness::RunResult result = harness::RunProgram({"sh", "-c", command});
+    ASSERT_EQ(result.exit_code, 0) << result.err;
+  }
+
+  std::string File(const char* name) const { return folder_.Path(name); }
+
+  // What the server says as it refuses to start. Its data folder cannot be made, so a server that
+  // accepts the flags stops there, before it listens.
+  std::string Refusal(std::vector<std::string> flags) const {
+    flags.insert(flags.begin(), {harness::ProgramPath("linserve-server"), "--data-dir", tokens_});
+    return harness::RunProgram(flags, {.environment = {{"LINSERVE_LISTEN", "127.0.0.1:0"}}}).err;
+  }
+
+  harness::TempDir folder_;
+  std::string tokens_ = folder_.Write("tokens", kTokenFile);
+};
+
+StatusCode CodeWithHeader(const Client& client, const std::string& method,
+                          const std::string& header) {
+  grpc::ClientContext context;
+  if (!header.empty()) context.AddMetadata("authorization", header);
+  return client.CallRaw("/linserve.v1.ModelService/" + method, {""}, &context).status.error_code();
+}
+
+TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
+  const std::map<std::string, int> roles = {
+      {"Predict", 0},        {"PredictStream", 0}, {"Evaluate", 0},         {"EvaluateStream", 0},
+      {"GetModel", 0},       {"ListModels", 0},    {"ListCoefficients", 0}, {"ListAliases", 0},
+      {"ListAliasMoves", 0}, {"Train", 1},         {"TrainStream", 1},      {"ExportModel", 1},
+      {"ImportModel", 2},    {"SetAlias", 2},      {"RollbackAlias", 2},    {"DeleteAlias", 2},
+      {"DeleteModel", 2}};
+  const TestServer server({"--tokens", tokens_, "--no-auth", "--log-level", "debug"});
+  const Client client(server);
+  const auto* service = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
+      v1::ModelService::service_full_name());
+  ASSERT_NE(service, nullptr);
+  for (int i = 0; i < service->method_count(); ++i) {
+    const std::string method(service->method(i)->name());
+    SCOPED_TRACE(method);
+    ASSERT_TRUE(roles.contains(method)) << "a new call needs a role";
+    for (const char* header :
+         {"", "Bearer ", "Bearer secret-for-role-", "Bearer secret-for-role-22",
+          "secret-for-role-2", "Basic secret-for-role-2"}) {
+      EXPECT_EQ(CodeWithHeader(client, method, header), StatusCode::UNAUTHENTICATED) << header;
+    }
+    for (int role = 0; role < 3; ++role) {
+      const auto code =
+          CodeWithHeader(client, method, fmt::format("bearer secret-for-role-{}", role));
+      if (role < roles.at(method)) {
+        EXPECT_EQ(code, StatusCode::PERMISSION_DENIED);
+      } else {
+        EXPECT_THAT(code, testing::AnyOf(StatusCode::OK, StatusCode::INVALID_ARGUMENT));
+      }
+    }
+  }
+  EXPECT_TRUE(client.CallRaw("/grpc.health.v1.Health/Check", {""}).status.ok());
+  EXPECT_THAT(server.Log(), testing::Not(HasSubstr("secret")));
+}
+
+TEST_F(Access, TheClientSendsItsTokenOnStreamsToo) {
+  const TestServer server({"--tokens", tokens_});
+  const std::vector<std::string> train = {"train", "m", "-", "--target", "y"};
+  const auto with = [](const char* token) {
+    return harness::RunOptions{"x,y\n1,2.5\n2,4.5\n4,7\n", {{"LINSERVE_TOKEN", token}}};
+  };
+  EXPECT_THAT(server.Cli(train, with("")).err, HasSubstr("LINSERVE_TOKEN"));
+  EXPECT_THAT(server.Cli(train, with("secret-for-role-0")).err, HasSubstr("needs the role train"));
+  EXPECT_THAT(server.Cli(train, with("train s\x01")).err, HasSubstr("one word"));
+  EXPECT_EQ(server.Cli(train, with("secret-for-role-1")).exit_code, 0);
+  EXPECT_EQ(server.Cli({"predict", "m", "-"}, with("secret-for-role-0")).exit_code, 0);
+}
+
+TEST_F(Access, SighupReloadsTheTokensUnlessTheFileIsBad) {
+  TestServer server({"--tokens", tokens_});
+  const Client client(server);
+  folder_.Write("tokens", "admin a-replacement-secret\n");
+  server.process().Signal(SIGHUP);
+  ASSERT_TRUE(Logs(server, "tokens loaded", 2));
+  EXPECT_EQ(CodeWithHeader(client, "ListModels", "Bearer secret-for-role-2"),
+            StatusCode::UNAUTHENTICATED);
+  folder_.Write("tokens", "nonsense\n");
+  server.process().Signal(SIGHUP);
+  ASSERT_TRUE(Logs(server, "the old tokens stay"));
+  EXPECT_EQ(CodeWithHeader(client, "ListModels", "Bearer a-replacement-secret"), StatusCode::OK);
+}
+
+TEST_F(Access, ABadTokenFileIsRefusedWithoutQuotingIt) {
+  for (const char* text : {"\nsecret-for-role-0 admin", "\nadmin secret", "\nsecret-for-role-0",
+                           "admin secret-for-role-0\npredict secret-for-role-0"}) {
+    EXPECT_THAT(Refusal({"--tokens", folder_.Write("bad", text)}),
+                testing::AllOf(HasSubstr("line 2"), testing::Not(HasSubstr("secret"))));
+  }
+  EXPECT_THAT(Refusal({"--tokens", File("absent")}), HasSubstr("No such file"));
+  EXPECT_THAT(Refusal({"--tokens", ""}), HasSubstr("--tokens"));
+}
+
+TEST_F(Access, ListeningBeyondLoopbackNeedsAuthenticationOrSayingSo) {
+  MakeCertificate("ca");
+  const auto accepted = HasSubstr("cannot use the data folder");
+  const auto exposed = [&](std::vector<std::string> flags) {
+    flags.insert(flags.end(), {"--listen", "0.0.0.0:0"});
+    return Refusal(flags);
+  };
+  std::vector<std::string> tls = {"--tls-cert", File("ca.pem"), "--tls-key", File("ca.key")};
+  EXPECT_THAT(exposed({}), HasSubstr("--no-auth"));
+  EXPECT_THAT(exposed({"--config", folder_.Write("c", R"({"no-auth": false})")}),
+              HasSubstr("--no-auth"));
+  EXPECT_THAT(exposed(tls), HasSubstr("--no-auth"));
+  EXPECT_THAT(exposed({"--no-auth"}), accepted);
+  EXPECT_THAT(exposed({"--tokens", tokens_}), testing::AllOf(accepted, HasSubstr("clear text")));
+  tls.insert(tls.end(), {"--tls-client-ca", File("ca.pem")});
+  EXPECT_THAT(exposed(tls), accepted);
+}
+
+TEST_F(Access, BadTlsFilesAreRefusedByName) {
+  MakeCertificate("a");
+  MakeCertificate("b");
+  EXPECT_THAT(Refusal({"--tls-client-ca", File("a.pem")}), HasSubstr("needs both"));
+  EXPECT_THAT(Refusal({"--tls-cert", tokens_, "--tls-key", File("a.key")}),
+              HasSubstr("--tls-cert"));
+  EXPECT_THAT(Refusal({"--tls-cert", File("a.pem"), "--tls-key", File("b.key")}),
+              HasSubstr("the certificate's own key"));
+  EXPECT_THAT(Refusal({"--tls-cert", File("a.pem"), "--tls-key", File("a.key"), "--tls-client-ca",
+                       tokens_}),
+              HasSubstr("--tls-client-ca"));
+}
+
+TEST_F(Access, ANewCertificateIsServedWithoutARestart) {
+  MakeCertificate("old");
+  MakeCertificate("new");
+  MakeCertificate("server", "old");
+  const TestServer server({"--tls-cert", File("server.pem"), "--tls-key", File("server.key")});
+  const auto trusted_by = [&](const char* authority) {
+    return server.Cli({"list", "--ca-cert", File(authority)}).exit_code == 0;
+  };
+  EXPECT_THAT(server.Cli({"list"}).err, HasSubstr("--ca-cert"));
+  EXPECT_EQ(server.Cli({"list", "--tls"}).exit_code, 1);
+  EXPECT_TRUE(trusted_by("old.pem"));
+  EXPECT_FALSE(trusted_by("new.pem"));
+  MakeCertificate("server", "new");
+  EXPECT_TRUE(Eventually([&] { return trusted_by("new.pem"); }));
+  EXPECT_FALSE(trusted_by("old.pem"));
+}
+
+TEST_F(Access, MutualTlsAdmitsOnlySignedCallersAndTheHealthCheckStillWorks) {
+  MakeCertificate("ca");
+  MakeCertificate("stranger");
+  MakeCertificate("server", "ca");
+  MakeCertificate("client", "ca");
+  const TestServer server({"--tls-cert", File("server.pem"), "--tls-key", File("server.key"),
+                           "--tls-client-ca", File("ca.pem"), "--health-socket", File("health")});
+  const auto list_as = [&](const char* certificate, const char* key) {
+    return server
+        .Cli({"list", "--ca-cert", File("ca.pem"), "--client-cert", File(certificate),
+              "--client-key", File(key)})
+        .exit_code;
+  };
+  EXPECT_EQ(list_as("client.pem", "client.key"), 0);
+  EXPECT_EQ(list_as("stranger.pem", "stranger.key"), 1);
+  EXPECT_EQ(list_as("client.pem", "stranger.key"), 1);
+  EXPECT_EQ(server.Cli({"list", "--ca-cert", File("ca.pem")}).exit_code, 1);
+  EXPECT_EQ(harness::RunProgram({harness::ProgramPath("linserve-server"), "--check-health",
+                                 "--health-socket", File("health")})
+                .exit_code,
+            0);
+  EXPECT_EQ(harness::RunCli({"--server", "unix:" + File("health"), "list"}).exit_code, 1);
+}
+
+}  // namespace
+}  // namespace linserve::e2e

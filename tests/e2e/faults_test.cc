@@ -1,0 +1,167 @@
+#include <sys/resource.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <random>
+#include <set>
+#include <thread>
+
+#include "tests/e2e/client.h"
+
+namespace linserve::e2e {
+namespace {
+
+// Trains version N of one model as the line of slope N, points an alias to it, and deletes version
+// N - 1, over and over. After a crash it checks what is left, and retries the call that failed.
+class Publisher {
+ public:
+  explicit Publisher(std::string name) : name_(std::move(name)) {}
+
+  int steps() const { return steps_; }
+
+  void RunUntilFailure(const Client& client, const std::atomic<bool>& stop) {
+    while (!stop && Step(client).ok()) ++steps_;
+  }
+
+  // The call that was under way may or may not have happened, but never by half.
+  void CheckAndCatchUp(const Client& client) {
+    EXPECT_THAT(Observed(client), testing::AnyOf(After(steps_), After(steps_ + 1)));
+    const grpc::Status retried = Step(client);
+    const bool already_deleted = steps_ % 3 == 2 && retried.error_code() == StatusCode::NOT_FOUND;
+    EXPECT_TRUE(retried.ok() || already_deleted) << retried.error_message();
+    EXPECT_EQ(Observed(client), After(++steps_));
+  }
+
+ private:
+  grpc::Status Step(const Client& client) const {
+    const int version = steps_ / 3 + 1;
+    if (steps_ % 3 == 0) {
+      v1::TrainRequest request = LineRequest(name_, version);
+      request.set_request_id(fmt::format("{}-{}", name_, version));
+      return client.Call(&Stub::Train, request).status;
+    }
+    if (steps_ % 3 == 1) {
+      return client
+          .Call(&Stub::SetAlias,
+                fmt::format(R"({{"name": "{}", "alias": "live", "target": {{"version": {}}}}})",
+                            name_, version))
+          .status;
+    }
+    if (version == 1) return grpc::Status::OK;
+    return client
+        .Call(&Stub::DeleteModel, fmt::format(R"({{"model": "{}@{}"}})", name_, version - 1))
+        .status;
+  }
+
+  // The slopes of the aliases `default` and `live`, or 0, and then those of all versions.
+  static std::vector<long> After(int steps) {
+    std::vector<long> slopes = {(steps + 2) / 3, (steps + 1) / 3};
+    for (long version = std::max(steps / 3, 1); version <= slopes[0]; ++version) {
+      slopes.push_back(version);
+    }
+    return slopes;
+  }
+
+  std::vector<long> Observed(const Client& client) const {
+    std::vector<std::string> models = {name_, name_ + "@live"};
+    for (const std::string& version : client.Versions()) {
+      if (version.starts_with(name_ + "@")) models.push_back(version);
+    }
+    std::vector<long> slopes;
+    for (const std::string& model : models) {
+      const auto reply = client.PredictAtOne(model);
+      slopes.push_back(reply.status.ok() ? std::lround(reply.response.values(0)) : 0);
+      EXPECT_EQ(slopes.back(), reply.response.version());
+    }
+    return slopes;
+  }
+
+  std::string name_;
+  std::atomic<int> steps_ = 0;
+};
+
+TEST(Faults, Kill9AtRandomMomentsLosesNothingAndLeavesNothingHalfDone) {
+  const char* asked = std::getenv("LINSERVE_TEST_KILLS");
+  const int kills = asked == nullptr ? 12 : std::stoi(asked);
+  std::mt19937 random(1);
+  TestServer server;
+  Publisher publishers[] = {Publisher("a"), Publisher("b"), Publisher("c")};
+  const std::atomic<bool> never = false;
+  for (int kill = 0; kill < kills && !testing::Test::HasFailure(); ++kill) {
+    {
+      const Client client(server);
+      const int before = publishers[0].steps();
+      std::vector<std::jthread> threads;
+      for (Publisher& each : publishers) {
+        threads.emplace_back([&] { each.RunUntilFailure(client, never); });
+      }
+      EXPECT_TRUE(Eventually([&] { return publishers[0].steps() > before; }));
+      std::this_thread::sleep_for(std::chrono::microseconds(random() % 30'000));
+      server.Kill();
+    }
+    server.Start();
+    for (Publisher& each : publishers) each.CheckAndCatchUp(Client(server));
+  }
+}
+
+TEST(Faults, PredictionsDuringSwapsNeverFailOrMixVersions) {
+  const TestServer server({"--model-cache-bytes", "1"});
+  const Client client(server);
+  Publisher publisher("m");
+  std::atomic<bool> stop = false;
+  const std::jthread swaps([&] { publisher.RunUntilFailure(client, stop); });
+  EXPECT_TRUE(Eventually([&] { return publisher.steps() > 2; }));
+
+  auto request = FromJson<v1::PredictRequest>(R"({"rows": [{"x": 1}, {"x": 1}, {"x": 1}]})");
+  std::set<uint64_t> seen;
+  for (int call = 0; call < 100'000 && seen.size() < 50 && !testing::Test::HasFailure(); ++call) {
+    request.set_model(call % 2 == 0 ? "m" : "m@live");
+    const auto reply = client.Call(&Stub::Predict, request);
+    EXPECT_TRUE(reply.status.ok()) << reply.status.error_message();
+    EXPECT_THAT(reply.response.values(),
+                testing::Each(testing::DoubleNear(reply.response.version(), 1e-9)));
+    seen.insert(reply.response.version());
+  }
+  stop = true;
+  EXPECT_EQ(seen.size(), 50);
+}
+
+TEST(Faults, WhileTheDiskTakesNoWritesServingGoesOnAndTrainingRecoversAfter) {
+  TestServer server;
+  Client(server).TrainLine("m", 2);
+  server.Kill();
+  server.Start();
+  const Client client(server);
+  // With a file size limit of zero, every write to a file fails.
+  const auto limit_files = [&](rlim_t bytes) {
+    const rlimit limit = {bytes, RLIM_INFINITY};
+    ASSERT_EQ(prlimit(server.process().pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
+  };
+  limit_files(0);
+  EXPECT_THAT(client.Call(&Stub::Train, LineRequest("m", 3)).status,
+              FailsWith(StatusCode::UNAVAILABLE, "disk"));
+  EXPECT_NEAR(client.PredictAtOne("m").value().values(0), 2, 1e-12);
+  EXPECT_THAT(client.Versions(), ElementsAre("m@1"));
+  limit_files(RLIM_INFINITY);
+  EXPECT_EQ(client.TrainLine("m", 4), 2);
+  server.Kill();
+  server.Start();
+  EXPECT_NEAR(Client(server).PredictAtOne("m").value().values(0), 4, 1e-12);
+}
+
+TEST(Faults, AFitThatRunsOutOfMemoryFailsAlone) {
+  TestServer server({"--max-training-memory", "1TB"});
+  const Client client(server);
+  client.TrainLine("m", 2);
+  const std::string status =
+      harness::ReadFile(fmt::format("/proc/{}/status", server.process().pid()));
+  const rlim_t held = 1024 * std::stoul(status.substr(status.find("VmData:") + 7));
+  const rlimit limit = {held + (200 << 20), RLIM_INFINITY};
+  ASSERT_EQ(prlimit(server.process().pid(), RLIMIT_DATA, &limit, nullptr), 0);
+  EXPECT_THAT(client.Call(&Stub::Train, WideRequest(40'000'000)).status,
+              FailsWith(StatusCode::RESOURCE_EXHAUSTED, "ran out of memory"));
+  EXPECT_EQ(client.TrainLine("m", 3), 2);
+}
+
+}  // namespace
+}  // namespace linserve::e2e

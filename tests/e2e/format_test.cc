@@ -1,0 +1,79 @@
+#include <filesystem>
+#include <sstream>
+
+#include "tests/e2e/client.h"
+
+namespace linserve::e2e {
+namespace {
+
+std::string Fixture(const std::string& name) {
+  return harness::SourcePath("tests/e2e/format-1/" + name);
+}
+
+// The numbers of a CSV table without quotes, row after row.
+std::vector<double> NumbersOf(const std::string& csv) {
+  std::vector<double> numbers;
+  std::istringstream rows(csv.substr(csv.find('\n') + 1));
+  for (std::string row; std::getline(rows, row);) {
+    std::istringstream cells(row);
+    for (std::string cell; std::getline(cells, cell, ',');) {
+      if (double number = 0; std::istringstream(cell) >> number) numbers.push_back(number);
+    }
+  }
+  return numbers;
+}
+
+void ExpectRecordedNumbers(const harness::RunResult& result, const std::string& file) {
+  ASSERT_EQ(result.exit_code, 0) << result.err;
+  const std::vector<double> recorded = NumbersOf(harness::ReadFile(Fixture(file)));
+  ASSERT_FALSE(recorded.empty());
+  EXPECT_THAT(NumbersOf(result.out), testing::Pointwise(testing::DoubleNear(1e-11), recorded))
+      << file;
+}
+
+class Format1 : public testing::Test {
+ protected:
+  Format1() {
+    server_.Stop();
+    std::filesystem::remove_all(server_.data_dir());
+    std::filesystem::create_directory(server_.data_dir());
+    std::filesystem::copy(Fixture("registry.sqlite3"), server_.data_dir());
+    server_.Start();
+  }
+
+  TestServer server_;
+};
+
+TEST_F(Format1, ModelsPredictAsTheyDidInTheFirstRelease) {
+  for (const std::string model : {"maps", "stemmed", "softmax", "calibrated", "sparse"}) {
+    ExpectRecordedNumbers(server_.Cli({"predict", model, Fixture("rows.jsonl")}), model + ".csv");
+  }
+  ExpectRecordedNumbers(
+      server_.Cli({"predict", "line", Fixture("rows.jsonl"), "--interval", "0.9"}), "line.csv");
+}
+
+TEST_F(Format1, AliasesNumbersAndRequestIdsAreKept) {
+  EXPECT_EQ(server_.Cli({"alias", "line"}).out,
+            "alias,version,candidate,share\ncanary,1,2,0.25\ndefault,1,,\n");
+  const Client client(server_);
+  v1::TrainRequest retry = LineRequest("line", 2);
+  retry.set_request_id("first");
+  EXPECT_THAT(client.Call(&Stub::Train, retry).status,
+              FailsWith(StatusCode::INVALID_ARGUMENT, "line@1"));
+  EXPECT_EQ(client.TrainLine("line", 2), 4);
+}
+
+TEST_F(Format1, TheJsonFormScoresTheSameWithoutLinserve) {
+  const harness::TempDir folder;
+  for (const std::string model : {"maps", "softmax", "calibrated", "sparse"}) {
+    const std::string json =
+        folder.Write("model.json", server_.Cli({"export", model, "--json"}).out);
+    ExpectRecordedNumbers(
+        harness::RunProgram({"python3", harness::SourcePath("examples/score.py"), json},
+                            {harness::ReadFile(Fixture("rows.jsonl"))}),
+        model + ".csv");
+  }
+}
+
+}  // namespace
+}  // namespace linserve::e2e

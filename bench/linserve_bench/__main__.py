@@ -1,0 +1,44 @@
+"""Runs the parts that the command line names, or all of them."""
+
+import argparse
+import os
+import tempfile
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+from . import footprint, serving, training
+from .cases import CASES
+from .settings import Settings
+
+
+def main() -> None:
+    parts = [*CASES, "serving", "footprint"]
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=" ".join(parts))
+    parser.add_argument("--quick", action="store_true", help="tiny sizes: checks, but no figures")
+    parser.add_argument("--repeats", type=int, default=3, help="runs behind each median")
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="public data")
+    parser.add_argument("--bin", type=Path, required=True, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(parts):
+        parser.error(f"unknown part: {', '.join(sorted(unknown))}")
+
+    warnings.simplefilter("ignore")  # peers warn at the loose tolerances that are tried first
+    peers = ", ".join(f"{p} {version(p)}" for p in ("scikit-learn", "glum", "onnxruntime"))
+    print(f"{len(os.sched_getaffinity(0))} cores; {peers}")
+    if args.quick:
+        print("Quick mode checks the answers. Its timings mean nothing.")
+    with tempfile.TemporaryDirectory() as scratch:
+        repeats = 1 if args.quick else args.repeats
+        settings = Settings(args.bin.resolve(), args.data, Path(scratch), args.quick, repeats)
+        for part in args.parts or parts:
+            if part == "serving":
+                serving.run(settings)
+            elif part == "footprint":
+                footprint.run(settings)
+            else:
+                training.run(part, settings)
+
+
+main()

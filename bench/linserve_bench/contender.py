@@ -1,0 +1,34 @@
+"""The terms on which fits are compared."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+# Loosest first. Each contender is timed at the first that is accurate enough.
+TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
+DIRECT = (0.0,)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    # The table, plus the most that the fit added to its process.
+    peak_bytes: float
+    # How far the objective is above the best one, as a share of it.
+    gap: float
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    fit: Callable[[float], Outcome]
+    tolerances: Sequence[float] = TOLERANCES
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    table_bytes: float
+    ours: Contender
+    # The likeliest winner comes first, since a peer is dropped once it is slower than another.
+    peers: Sequence[Contender]
+    allowed_gap: float = 1e-6

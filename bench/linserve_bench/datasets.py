@@ -1,0 +1,66 @@
+"""The data of the benchmark. What is made up is seeded."""
+
+import gzip
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+from scipy.special import expit
+from sklearn.preprocessing import normalize
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+
+def _labels(signal: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """0 or 1, from log odds that are the signal with a deviation of 2."""
+    log_odds = 2 * (signal - signal.mean()) / signal.std()
+    return np.asarray(random.random(len(signal)) < expit(log_odds), dtype=float)
+
+
+def correlated(rows: int, classified: bool, width: int = 100) -> tuple[np.ndarray, np.ndarray]:
+    """Unit normals whose correlation is 0.9 to the power of their distance."""
+    random = np.random.default_rng(0)
+    columns = random.standard_normal((width, rows))
+    for j in range(1, width):
+        columns[j] = 0.9 * columns[j - 1] + np.sqrt(1 - 0.9**2) * columns[j]
+    signal = random.standard_normal(width) @ columns
+    noisy = 2 * signal / signal.std() + random.standard_normal(rows)
+    return np.ascontiguousarray(columns.T), _labels(signal, random) if classified else noisy
+
+
+def categorical(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Ten numbers, and ten categories of 3 to 500 levels with Zipf frequencies."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.standard_normal((rows, 10)).round(6)).add_prefix("x")
+    signal = frame.to_numpy() @ random.standard_normal(10)
+    for j, levels in enumerate(np.geomspace(3, 500, 10).round().astype(int)):
+        codes = _zipf(levels, rows, random)
+        signal += random.standard_normal(levels)[codes]
+        names = [f"level{code:03}" for code in range(levels)]
+        frame[f"c{j}"] = pd.Categorical.from_codes(codes, names).remove_unused_categories()
+    return frame, _labels(signal, random)
+
+
+def words(rows: int, width: int) -> tuple[Any, np.ndarray]:
+    """Counts of 60 Zipf words a row, in rows of unit length."""
+    random = np.random.default_rng(0)
+    entries = (np.ones(60 * rows), _zipf(width, 60 * rows, random), 60 * np.arange(rows + 1))
+    counts = scipy.sparse.csr_matrix(entries, shape=(rows, width))
+    counts.sum_duplicates()
+    x = normalize(counts)
+    return x, _labels(x @ random.standard_normal(width), random)
+
+
+def fashion(rows: int) -> tuple[np.ndarray, np.ndarray]:
+    def read(name: str, header: int) -> np.ndarray:
+        return np.frombuffer(gzip.decompress((FASHION / name).read_bytes()), np.uint8)[header:]
+
+    pixels = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)
+    return pixels[:rows] / 255, read("train-labels-idx1-ubyte.gz", 8)[:rows].astype(float)
+
+
+def _zipf(count: int, size: int, random: np.random.Generator) -> np.ndarray:
+    frequencies = 1 / np.arange(1, count + 1)
+    return random.choice(count, size, p=frequencies / frequencies.sum())

@@ -1,0 +1,59 @@
+"""Bounded load on one loopback server, through h2load."""
+
+import re
+import subprocess
+from dataclasses import dataclass
+from typing import Any
+
+import grpc
+import numpy as np
+from linserve.v1 import prediction_pb2
+
+from .server import SERVICE
+from .settings import Settings
+
+CONNECTIONS = 4
+FRAME_HEADER = 5
+
+
+@dataclass(frozen=True)
+class Load:
+    """One Predict request, to be sent to one server over and over."""
+
+    settings: Settings
+    address: str
+    request: Any
+
+    def reply(self) -> Any:
+        with grpc.insecure_channel(self.address) as channel:
+            answer = channel.unary_unary(SERVICE + "Predict")(self.request.SerializeToString())
+        return prediction_pb2.PredictResponse.FromString(answer)
+
+    def calls_per_second(self, seconds: float) -> float:
+        return self._run(seconds) / seconds
+
+    def p99_seconds(self, seconds: float, rate: int) -> float:
+        log = self.settings.scratch / "latencies.tsv"
+        log.unlink(missing_ok=True)
+        self._run(seconds, f"--rps={rate / CONNECTIONS}", f"--log-file={log}")
+        return float(np.percentile(np.loadtxt(log, usecols=2), 99)) / 1e6
+
+    def _run(self, seconds: float, *options: str) -> int:
+        """The number of calls answered with the status OK."""
+        message = self.request.SerializeToString()
+        body = self.settings.scratch / "request.bin"
+        body.write_bytes(len(message).to_bytes(FRAME_HEADER, "big") + message)
+        reply_bytes = FRAME_HEADER + self.reply().ByteSize()
+        command = ["h2load", f"-c{CONNECTIONS}", "-m16", f"-D{int(1000 * seconds)}ms", f"-d{body}"]
+        command += ["-Hcontent-type: application/grpc", "-Hte: trailers", *options]
+        command += [f"http://{self.address}{SERVICE}Predict"]
+        report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        match = re.search(r"(\d+) succeeded.*\((\d+)\) data", report, re.DOTALL)
+        if match is None:
+            raise RuntimeError(f"h2load said: {report}")
+        # To h2load every gRPC error is an HTTP success. But only OK comes with a message, and all
+        # of those have one size.
+        answered, with_message = int(match[1]), int(match[2]) // reply_bytes
+        if not 0 < answered <= with_message:
+            raise RuntimeError(f"only {with_message} of {answered} calls had the status OK")
+        return answered

@@ -1,0 +1,53 @@
+"""Programs that listen on loopback, and the memory of processes."""
+
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+MEGABYTE = 1e6
+
+
+def memory(field: str, pid: int | str = "self") -> float:
+    """VmRSS, the bytes resident now, or VmHWM, their peak."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return 1024 * float(next(line for line in lines if line.startswith(field)).split()[1])
+
+
+def reset_peak(pid: int | str = "self") -> float:
+    """Starts VmHWM afresh, and returns what is resident."""
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+    return memory("VmRSS", pid)
+
+
+@dataclass(frozen=True)
+class Listener:
+    address: str
+    pid: int
+    seconds_to_listen: float
+
+
+@contextmanager
+def listening(command: Sequence[object]) -> Iterator[Listener]:
+    """Runs a program with a free loopback address as its last argument."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    address = f"127.0.0.1:{port}"
+    start = time.perf_counter()
+    with subprocess.Popen([*map(str, command), address]) as process:
+        try:
+            while not _accepts(port):
+                if process.poll() is not None or time.perf_counter() - start > 60:
+                    raise RuntimeError(f"{command[0]} did not start")
+                time.sleep(0.001)
+            yield Listener(address, process.pid, time.perf_counter() - start)
+        finally:
+            process.terminate()
+
+
+def _accepts(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0

@@ -77,7 +77,7 @@ linserve_library(linserve_rpc
 
 linserve_library(linserve_settings
   SOURCES main/access.cc main/machine.cc main/settings.cc
-  PUBLIC linserve_api
+  PUBLIC linserve_rpc
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)
 target_compile_definitions(linserve_settings PUBLIC LINSERVE_VERSION="${PROJECT_VERSION}")
 # This runs once, and its parsers take long to optimise.

@@ -98,7 +98,7 @@ absl::Status Catalog::NotFound(const std::string& name, std::string_view lacking
                                       "ORDER BY version DESC LIMIT 1",
                                       {name}));
   if (newest.empty()) return absl::NotFoundError(fmt::format("there is no model '{}'", name));
-  return absl::NotFoundError(fmt::format("model \"{0}\" has no {1}; its newest version is {0}@{2}",
+  return absl::NotFoundError(fmt::format("model '{0}' has no {1}; its newest version is {0}@{2}",
                                          name, lacking, newest[0][0].integer));
 }
 

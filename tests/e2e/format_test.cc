@@ -10,12 +10,12 @@ std::string Fixture(const std::string& name) {
   return harness::SourcePath("tests/e2e/format-1/" + name);
 }
 
-// The numbers of a CSV table without quotes, row after row.
+// The values or probabilities in a CSV table without quotes, row after row. Labels are left out.
 std::vector<double> NumbersOf(const std::string& csv) {
   std::vector<double> numbers;
   std::istringstream rows(csv.substr(csv.find('\n') + 1));
   for (std::string row; std::getline(rows, row);) {
-    std::istringstream cells(row);
+    std::istringstream cells(csv.starts_with("prediction,p_") ? row.substr(row.find(',')) : row);
     for (std::string cell; std::getline(cells, cell, ',');) {
       if (double number = 0; std::istringstream(cell) >> number) numbers.push_back(number);
     }

@@ -1,0 +1,102 @@
+"""Writes linserve/api.binpb and linserve/messages.pyi from proto/linserve/v1.
+
+Run it after a change to the protos. It needs protoc and Python's protobuf:
+
+    python3 client/python/generate.py [OUTPUT_FOLDER]
+"""
+
+import keyword
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorSet
+from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
+
+HERE = Path(__file__).resolve().parent
+PROTO = HERE.parents[1] / "proto"
+
+STUB_HEADER = """\
+# Written by client/python/generate.py. Do not edit.
+from collections.abc import Iterable, Mapping
+
+from google.protobuf.internal import containers
+from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
+from google.protobuf.message import Message
+from google.protobuf.struct_pb2 import ListValue
+from google.protobuf.timestamp_pb2 import Timestamp
+"""
+
+# Every other scalar, and every enum, is an int.
+SCALARS = {
+    Field.TYPE_BOOL: "bool",
+    Field.TYPE_BYTES: "bytes",
+    Field.TYPE_DOUBLE: "float",
+    Field.TYPE_FLOAT: "float",
+    Field.TYPE_STRING: "str",
+}
+
+
+def element_type(field: Field) -> str:
+    if field.type == Field.TYPE_MESSAGE:
+        return field.type_name.rpartition(".")[2]
+    return SCALARS.get(field.type, "int")
+
+
+def field_types(message: DescriptorProto, field: Field) -> tuple[str, str]:
+    """The type that reading the field gives, and the type that the constructor takes."""
+    element = element_type(field)
+    for entry in message.nested_type:
+        if entry.options.map_entry and entry.name == element:
+            pair = ", ".join(map(element_type, entry.field))
+            kind = "Message" if entry.field[1].type == Field.TYPE_MESSAGE else "Scalar"
+            return f"containers.{kind}Map[{pair}]", f"Mapping[{pair}]"
+    if field.label != Field.LABEL_REPEATED:
+        return element, element
+    kind = "Composite" if field.type == Field.TYPE_MESSAGE else "Scalar"
+    return f"containers.Repeated{kind}FieldContainer[{element}]", f"Iterable[{element}]"
+
+
+def class_stub(message: DescriptorProto) -> Iterator[str]:
+    yield f"\nclass {message.name}(Message):"
+    parameters = []
+    for field in message.field:
+        given, taken = field_types(message, field)
+        if keyword.iskeyword(field.name):
+            yield f"    @property\n    def {field.name}_(self) -> {given}: ..."
+        else:
+            yield f"    {field.name}: {given}"
+            parameters.append(f"        {field.name}: {taken} | None = ...,")
+    yield "    def __init__(\n        self,"
+    if parameters:
+        yield "        *,"
+        yield from parameters
+    yield "    ) -> None: ..."
+
+
+def module_stub(api: FileDescriptorSet) -> Iterator[str]:
+    yield STUB_HEADER
+    for file in api.file:
+        if file.package != "linserve.v1":
+            continue
+        for enum in file.enum_type:
+            yield f"\n{enum.name}: EnumTypeWrapper"
+            yield from (f"{value.name}: int" for value in enum.value)
+        for message in file.message_type:
+            yield from class_stub(message)
+
+
+def main() -> None:
+    output = Path(sys.argv[1]) if len(sys.argv) > 1 else HERE / "linserve"
+    descriptors = output / "api.binpb"
+    sources = sorted(str(path) for path in (PROTO / "linserve/v1").glob("*.proto"))
+    subprocess.run(
+        ["protoc", f"-I{PROTO}", "--include_imports", f"-o{descriptors}", *sources], check=True
+    )
+    api = FileDescriptorSet.FromString(descriptors.read_bytes())
+    (output / "messages.pyi").write_text("\n".join(module_stub(api)) + "\n")
+
+
+if __name__ == "__main__":
+    main()

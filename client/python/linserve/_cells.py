@@ -1,0 +1,163 @@
+"""The cells of one column as NumPy arrays, in the kinds that the API has."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linserve import _wire, messages
+
+Array: TypeAlias = NDArray[Any]
+
+
+class Cells(Protocol):
+    def __len__(self) -> int: ...
+
+    def row_bytes(self) -> int | Array:
+        """About what each row adds to a message."""
+
+    def encode(self, rows: slice) -> bytes:
+        """Some rows as a serialized Column without a name."""
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """NaN is a missing cell."""
+
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def row_bytes(self) -> int:
+        return 8
+
+    def encode(self, rows: slice) -> bytes:
+        values = _wire.field(messages.NumberValues, "values", _doubles(self.values[rows]))
+        return _wire.field(messages.Column, "numbers", values)
+
+
+_INTEGER_FIELDS: dict[str, tuple[Any, str]] = {
+    "integers": (messages.IntegerValues, "values"),
+    "booleans": (messages.BooleanValues, "values"),
+    "timestamps": (messages.TimestampValues, "unix_micros"),
+}
+
+
+@dataclass(frozen=True)
+class Integers:
+    """Whole numbers, truth values, or microseconds since 1970."""
+
+    kind: Literal["integers", "booleans", "timestamps"]
+    values: Array
+    missing: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def row_bytes(self) -> int:
+        return 8
+
+    def encode(self, rows: slice) -> bytes:
+        values, missing_rows = self.values[rows], b""
+        if self.missing is not None and (missing := self.missing[rows]).any():
+            values = np.where(missing, 0, values)
+            positions = _wire.varints(np.flatnonzero(missing))
+            missing_rows = _wire.field(messages.Column, "missing_rows", positions)
+        packed = _wire.field(*_INTEGER_FIELDS[self.kind], _wire.varints(values))
+        return _wire.field(messages.Column, self.kind, packed) + missing_rows
+
+
+@dataclass(frozen=True)
+class Strings:
+    """Positions in an array of str objects. -1 is a missing cell."""
+
+    dictionary: Array
+    codes: Array
+
+    @classmethod
+    def blank(cls, rows: int) -> Self:
+        """Only missing cells, at one byte each."""
+        return cls(np.empty(0, object), np.full(rows, -1, np.int8))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def row_bytes(self) -> int | Array:
+        if self._is_small():
+            return 2
+        lengths = np.fromiter(map(len, self.dictionary), np.int64, len(self.dictionary))
+        sizes: Array = np.append(lengths, 0)[self.codes] + 6
+        return sizes
+
+    def encode(self, rows: slice) -> bytes:
+        dictionary, codes = self.dictionary, self.codes[rows]
+        if not self._is_small():
+            used, codes = np.unique(codes, return_inverse=True)
+            if len(used) > 0 and used[0] < 0:
+                used, codes = used[1:], codes - 1
+            dictionary = dictionary[used]
+        strings = messages.DictionaryValues(values=dictionary.tolist()).SerializeToString()
+        packed = _wire.field(messages.DictionaryValues, "codes", _wire.signed_varints(codes))
+        return _wire.field(messages.Column, "dictionary", strings + packed)
+
+    def _is_small(self) -> bool:
+        """Whether every message may carry the whole dictionary, and not just what it uses."""
+        return len(self.dictionary) <= 256 and sum(map(len, self.dictionary)) <= 4096
+
+
+@dataclass(frozen=True)
+class DenseVectors:
+    """A matrix with one row a cell. NaN is a missing element."""
+
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def row_bytes(self) -> int:
+        return int(self.values.shape[1]) * (4 if self._fits_floats() else 8)
+
+    def encode(self, rows: slice) -> bytes:
+        kind, values = messages.DenseVectors, self.values[rows]
+        if self._fits_floats():
+            packed = _wire.field(kind, "floats", values.astype("<f4", copy=False).tobytes())
+        else:
+            packed = _wire.field(kind, "doubles", _doubles(values))
+        width = kind(width=values.shape[1]).SerializeToString()
+        return _wire.field(messages.Column, "dense_vectors", width + packed)
+
+    def _fits_floats(self) -> bool:
+        return np.can_cast(self.values.dtype, np.float32)
+
+
+@dataclass(frozen=True)
+class SparseVectors:
+    """A matrix in compressed sparse row form, in which no row names an element twice."""
+
+    width: int
+    row_starts: Array
+    indices: Array
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.row_starts) - 1
+
+    def row_bytes(self) -> Array:
+        return np.diff(self.row_starts).astype(np.int64) * 11 + 3
+
+    def encode(self, rows: slice) -> bytes:
+        kind, starts = messages.SparseVectors, self.row_starts[rows.start : rows.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        parts = [
+            kind(width=self.width).SerializeToString(),
+            _wire.field(kind, "row_starts", _wire.varints(starts - starts[0])),
+            _wire.field(kind, "indices", _wire.varints(self.indices[entries])),
+            _wire.field(kind, "values", _doubles(self.values[entries])),
+        ]
+        return _wire.field(messages.Column, "sparse_vectors", b"".join(parts))
+
+
+def _doubles(values: Array) -> bytes:
+    return values.astype("<f8", copy=False).tobytes()

@@ -1,0 +1,375 @@
+"""The client."""
+
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+import numpy as np
+import pandas as pd
+
+from linserve import _scoring, _training, messages
+from linserve._api import Connection
+from linserve._errors import InvalidArgumentError, warn
+from linserve._predictions import BOOLEAN_TARGET_TAG, Predictions
+from linserve._progress import Report, reporting
+from linserve._settings import FilePath, Settings
+from linserve._spec import (
+    Costs,
+    Names,
+    SpecOptions,
+    as_list,
+    build_decision,
+    build_spec,
+    declare_categories,
+)
+from linserve._tables import Source, open_source
+
+_FILE_PIECE_BYTES = 1 << 20
+_WEIGHT_COLUMN = "(weight)"
+
+
+class Client:
+    """A connection to one linserve server. Threads may share it.
+
+    A model is named as "NAME", "NAME@3" or "NAME@alias". Data is a pandas frame, a dict of columns,
+    a NumPy or SciPy matrix, an Arrow table, or the path of a Parquet file. A failed call raises a
+    `linserve.Error`, and the server's warnings are issued as `linserve.ModelWarning`.
+    """
+
+    def __init__(
+        self,
+        server: str | None = None,
+        *,
+        token: str | None = None,
+        tls: bool | None = None,
+        ca_cert: FilePath | None = None,
+        client_cert: FilePath | None = None,
+        client_key: FilePath | None = None,
+        timeout: float | None = None,
+        retries: int = 4,
+        progress: bool | Report | None = None,
+    ) -> None:
+        """Connects on the first call. Unset settings come from LINSERVE_SERVER and its kin.
+
+        `timeout` is in seconds, for each attempt. A call that is safe to repeat is tried `retries`
+        more times while the server is unavailable. `progress` is whether to draw a bar, by default
+        on a terminal or in a notebook, or a function of a stage's name and the share of it done.
+        """
+        settings = Settings.resolve(
+            server,
+            token=token,
+            tls=tls,
+            ca_cert=ca_cert,
+            client_cert=client_cert,
+            client_key=client_key,
+            timeout=timeout,
+            retries=retries,
+        )
+        self._connection = Connection(settings)
+        self._progress = progress
+
+    def close(self) -> None:
+        """Ends the connection, and any calls under way."""
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"linserve.Client({self._connection.settings.server!r})"
+
+    def train(
+        self,
+        name: str,
+        data: Any,
+        y: Any = None,
+        *,
+        weight: Any = None,
+        vectors: pd.DataFrame | Mapping[str, Any] | None = None,
+        no_promote: bool = False,
+        alias: Names = (),
+        tag: Mapping[str, str] | None = None,
+        request_id: str | None = None,
+        **options: Unpack[SpecOptions],
+    ) -> messages.ModelInfo:
+        """Fits a model and stores it as a new version. Options are named like the CLI's flags.
+
+        The targets are the columns that `target` names, or the values in `y`. `weight` is a
+        column's name, or one value a row. `vectors` holds word vectors for the text columns.
+        """
+        source = open_source(data)
+        spec = build_spec({**options, "weight": _weight_column(source, weight)}, source.names)
+        if y is not None:
+            targets = _training.target_columns(y, spec.targets)
+            spec.targets[:] = list(targets)
+            for target, column in targets.items():
+                source.add(target, column)
+        if not spec.targets:
+            raise InvalidArgumentError("name the column to predict with target=, or give y")
+        source.require([*spec.targets, *spec.inputs.drop])
+        declare_categories(spec, (name for name in source.names if name in source.categorical))
+        word_vectors = [] if vectors is None else _training.word_vector_chunks(vectors)
+        if word_vectors and not any(known.HasField("word_vectors") for known in spec.features.maps):
+            spec.features.maps.add().word_vectors.SetInParent()
+        start = messages.TrainRequest(
+            name=name,
+            spec=spec,
+            request_id=request_id or uuid.uuid4().hex,
+            no_promote=no_promote,
+            aliases=as_list(alias),
+            tags=tag,
+        )
+        if source.holds_booleans(spec.targets[0]):
+            start.tags[BOOLEAN_TARGET_TAG] = "true"
+        with reporting(self._progress) as report:
+            result = self._connection.retrying(
+                lambda: _training.train(self._connection, start, source, word_vectors, report)
+            )
+        warn(result.model.warnings, stacklevel=2)
+        return result.model
+
+    def predict(
+        self,
+        model: str,
+        data: Any,
+        *,
+        threshold: float | None = None,
+        cost: Costs | None = None,
+        routing_key: str | None = None,
+    ) -> "pd.Series[Any] | Any":  # Any spares those with one target a check for DataFrame
+        """Each row's label or value, on the data's index. Several targets give a DataFrame."""
+        options = messages.PredictOptions(
+            omit_probabilities=True, decision=build_decision(threshold, cost)
+        )
+        return self._predict(self._route(model, routing_key), data, options).predictions()
+
+    def predict_proba(
+        self, model: str, data: Any, *, routing_key: str | None = None
+    ) -> pd.DataFrame:
+        """The probabilities, with a column for each class, on the data's index."""
+        info = self._route(model, routing_key)
+        if not info.schema.has_probabilities:
+            why = "train it with calibrate=True" if info.schema.classes else "it is a regression"
+            raise InvalidArgumentError(f"{_scoring.pinned(info)} has no probabilities: {why}")
+        return self._predict(info, data, messages.PredictOptions()).probabilities()
+
+    def predict_table(
+        self,
+        model: str,
+        data: Any,
+        *,
+        interval: float | None = None,
+        top: int = 0,
+        scores: bool = False,
+        distances: bool = False,
+        contributions: bool = False,
+        threshold: float | None = None,
+        cost: Costs | None = None,
+        routing_key: str | None = None,
+    ) -> pd.DataFrame:
+        """The columns that `linserve predict` prints with the same flags, on the data's index."""
+        options = messages.PredictOptions(
+            omit_probabilities=top > 0,
+            top_k=top,
+            scores=scores,
+            distances=distances,
+            contributions=contributions,
+            interval_level=interval,
+            decision=build_decision(threshold, cost),
+        )
+        return self._predict(self._route(model, routing_key), data, options).table()
+
+    def evaluate(
+        self,
+        model: str,
+        data: Any,
+        y: Any = None,
+        *,
+        weight: Any = None,
+        threshold: float | None = None,
+        cost: Costs | None = None,
+        curves: bool = False,
+    ) -> messages.EvaluateResponse:
+        """Compares predictions with the targets, which are in the data or in `y`."""
+        info = self.get_model(model)
+        source = _scoring.open_for_model(data, info)
+        if y is not None:
+            for target, column in _training.target_columns(y, info.spec.targets).items():
+                source.add(target, column)
+        if source.rows == 0:
+            raise InvalidArgumentError("the data has no rows")
+        start = messages.EvaluateRequest(
+            model=_scoring.pinned(info),
+            weight_column=_weight_column(source, weight),
+            decision=build_decision(threshold, cost),
+            curves=curves,
+        )
+        with reporting(self._progress) as report:
+            response = self._connection.retrying(
+                lambda: _scoring.evaluate(self._connection, info, source, start, report)
+            )
+        warn(response.warnings, stacklevel=2)
+        return response
+
+    def get_model(self, model: str) -> messages.ModelInfo:
+        """One version's resolved spec, schema, summary, warnings and tags."""
+        return self._describe(messages.GetModelRequest(model=model))
+
+    def coefficients(self, model: str, *, interval: float | None = None) -> pd.DataFrame:
+        """One row a coefficient, in the columns' own units.
+
+        The columns from `std_error` on are missing unless the fit is unpenalised. `interval` is the
+        level of `lower` and `upper`, by default 0.95.
+        """
+        request = messages.ListCoefficientsRequest(model=model, confidence_level=interval)
+        inferred = ["std_error", "p_value", "lower", "upper", "estimate", "reference"]
+        unknown = [np.nan] * (len(inferred) - 1) + [None]
+        rows = [
+            [item.output, item.feature, item.value, item.effect]
+            + (
+                [getattr(item.inference, name) for name in inferred]
+                if item.HasField("inference")
+                else unknown
+            )
+            for page in self._connection.pages("ListCoefficients", request)
+            for item in page.coefficients
+        ]
+        return pd.DataFrame(rows, columns=["output", "feature", "coefficient", "effect", *inferred])
+
+    def list_models(self, name: str = "") -> list[messages.ModelListing]:
+        """The versions of one model, or of all, by name and then by number."""
+        pages = self._connection.pages("ListModels", messages.ListModelsRequest(name=name))
+        return [listing for page in pages for listing in page.models]
+
+    def delete_model(
+        self, model: str, *, all_versions: bool = False, force: bool = False
+    ) -> list[int]:
+        """Deletes "NAME@3", or "NAME" with `all_versions`. Returns the versions that are gone."""
+        request = messages.DeleteModelRequest(model=model, all_versions=all_versions, force=force)
+        return list(self._connection.call("DeleteModel", request).versions)
+
+    def set_alias(
+        self,
+        name: str,
+        alias: str,
+        version: int,
+        *,
+        candidate: int | None = None,
+        share: float | None = None,
+        expect: int | None = None,
+    ) -> messages.AliasChange:
+        """Points an alias at a version, less the `share` of predictions that go to `candidate`.
+
+        With `expect`, the alias must be at that version now, or for 0 must not exist.
+        """
+        target = messages.AliasTarget(
+            version=version, candidate_version=candidate, candidate_share=share
+        )
+        request = messages.SetAliasRequest(
+            name=name, alias=alias, target=target, expected_version=expect
+        )
+        return self._move("SetAlias", request)
+
+    def rollback_alias(
+        self, name: str, alias: str = "default", *, expect: int | None = None
+    ) -> messages.AliasChange:
+        """Undoes the alias's last move that is not yet undone."""
+        request = messages.RollbackAliasRequest(name=name, alias=alias, expected_version=expect)
+        return self._move("RollbackAlias", request)
+
+    def delete_alias(
+        self, name: str, alias: str, *, expect: int | None = None
+    ) -> messages.AliasChange:
+        """Deletes an alias. Its versions and its history stay."""
+        request = messages.DeleteAliasRequest(name=name, alias=alias, expected_version=expect)
+        return self._move("DeleteAlias", request)
+
+    def list_aliases(self, name: str) -> dict[str, messages.AliasTarget]:
+        """Where each of a model's aliases points."""
+        pages = self._connection.pages("ListAliases", messages.ListAliasesRequest(name=name))
+        return {item.alias: item.target for page in pages for item in page.aliases}
+
+    def list_alias_moves(self, name: str, alias: str = "") -> list[messages.AliasMove]:
+        """The history of one of a model's aliases, or of all, newest first."""
+        request = messages.ListAliasMovesRequest(name=name, alias=alias)
+        pages = self._connection.pages("ListAliasMoves", request)
+        return [move for page in pages for move in page.moves]
+
+    def export_model(self, model: str, path: FilePath, *, json: bool = False) -> None:
+        """Writes one version to a file for `import_model`, or as JSON for scoring elsewhere.
+
+        A failed call leaves the file as it was.
+        """
+        kind = messages.EXPORT_FORMAT_JSON if json else messages.EXPORT_FORMAT_BINARY
+        request = messages.ExportModelRequest(model=model, format=kind)
+        partial = Path(path).with_name(f".{uuid.uuid4().hex}.partial")
+
+        def download() -> None:
+            replies = self._connection.stream("ExportModel", [request])
+            with partial.open("wb") as file, closing(replies):
+                file.writelines(reply.data for reply in replies)
+
+        try:
+            self._connection.retrying(download)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def import_model(
+        self, name: str, path: FilePath, *, no_promote: bool = False, alias: Names = ()
+    ) -> messages.ModelInfo:
+        """Stores an exported file as a new version of `name`."""
+        start = messages.ImportModelRequest(
+            name=name, no_promote=no_promote, aliases=as_list(alias)
+        )
+        with open(path, "rb") as file:
+
+            def requests() -> Iterator[messages.ImportModelRequest]:
+                yield start
+                while piece := file.read(_FILE_PIECE_BYTES):
+                    yield messages.ImportModelRequest(data=piece)
+
+            (reply,) = self._connection.stream("ImportModel", requests())
+        model: messages.ModelInfo = reply.model
+        return model
+
+    def _describe(self, request: messages.GetModelRequest) -> messages.ModelInfo:
+        model: messages.ModelInfo = self._connection.read("GetModel", request).model
+        return model
+
+    def _route(self, model: str, routing_key: str | None) -> messages.ModelInfo:
+        """The version that is to answer. A random key draws a side of a split alias."""
+        key = routing_key or uuid.uuid4().hex
+        return self._describe(messages.GetModelRequest(model=model, routing_key=key))
+
+    def _predict(
+        self, model: messages.ModelInfo, data: Any, options: messages.PredictOptions
+    ) -> Predictions:
+        source = _scoring.open_for_model(data, model)
+        index = pd.RangeIndex(source.rows) if source.index is None else source.index
+        with reporting(self._progress) as report:
+
+            def attempt() -> Predictions:
+                replies = _scoring.predict(self._connection, model, source, options, report)
+                with closing(replies):
+                    return Predictions(model, options, index, replies)
+
+            predictions = self._connection.retrying(attempt)
+        warn(predictions.warnings, stacklevel=3)
+        return predictions
+
+    def _move(self, method: str, request: Any) -> messages.AliasChange:
+        change: messages.AliasChange = self._connection.call(method, request).change
+        return change
+
+
+def _weight_column(source: Source, weight: Any) -> str | None:
+    if weight is None or isinstance(weight, str):
+        return weight
+    source.add(_WEIGHT_COLUMN, weight)
+    return _WEIGHT_COLUMN

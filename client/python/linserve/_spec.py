@@ -1,0 +1,306 @@
+"""Turns keyword options, named like the command line's flags, into a Spec."""
+
+import difflib
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict
+
+import numpy as np
+from google.protobuf import json_format
+
+from linserve import messages
+from linserve._errors import InvalidArgumentError
+
+#: One column, or several.
+Names: TypeAlias = str | Sequence[str]
+Label: TypeAlias = str | bool | int | float
+#: What each mistake costs, by (actual, predicted) label.
+Costs: TypeAlias = Mapping[tuple[Any, Any], float]
+
+
+class SpecOptions(TypedDict, total=False):
+    """docs/cli.md describes the flags of the same names."""
+
+    spec: messages.Spec | Mapping[str, Any]
+    target: Names
+    drop: Names
+    categorical: Names
+    text: Names
+    number: Names
+    timestamp: Names
+    missing: Label | Sequence[Label]
+    refuse_unseen: bool
+    derive: Mapping[str, str]
+    poly: int | Sequence[int]
+    gaussian: int | Sequence[int]
+    ngrams: int
+    stem: str
+    term_weighting: Literal["tf-idf", "counts", "normalized"]
+    no_intercept: bool
+    no_standardize: bool
+    task: Literal["regression", "classification"]
+    loss: Literal["squared", "logistic", "hinge", "squared-hinge", "exponential", "perceptron"]
+    multiclass: Literal["softmax", "one-vs-all"]
+    lambda_: Literal["auto"] | float | Iterable[float]
+    l1_ratio: float
+    positive: Label
+    class_weight: Literal["balanced"] | Mapping[Any, float]
+    calibrate: bool
+    threshold: float
+    cost: Costs
+    folds: int | Literal["loo"]
+    holdout: float
+    group_by: str
+    order_by: str
+    solver: Literal["auto", "gd", "sgd"]
+    tolerance: float
+    max_iterations: int
+    learning_rate: float
+    batch_size: int
+    seed: int
+
+
+def build_spec(options: Mapping[str, Any], columns: Collection[str] = ()) -> messages.Spec:
+    """Takes SpecOptions, and `weight` as a column's name. None leaves an option unset.
+
+    `columns` settles a formula of `derive` whose column names hold an operator.
+    """
+    for name in options:
+        if name not in _SETTERS and name not in ("spec", "derive"):
+            close = difflib.get_close_matches(name, SpecOptions.__annotations__, 1)
+            hint = f". Did you mean {close[0]!r}?" if close else ""
+            raise TypeError(f"unknown option {name!r}{hint}")
+    spec = messages.Spec()
+    # The other options override `spec`, wherever it stands among them.
+    for name, value in sorted(options.items(), key=lambda option: option[0] != "spec"):
+        if value is None:
+            continue
+        try:
+            if name == "spec":
+                _copy_spec(spec, value)
+            elif name == "derive":
+                _derive(spec, value, columns)
+            else:
+                _SETTERS[name](spec, value)
+        except (TypeError, ValueError, AttributeError, json_format.ParseError) as error:
+            raise InvalidArgumentError(f"bad option {name}={value!r}: {error}") from None
+    return spec
+
+
+def build_decision(threshold: float | None, cost: Costs | None) -> messages.Decision | None:
+    """A rule that replaces the model's own, or None to keep that."""
+    if threshold is None and cost is None:
+        return None
+    return build_spec({"threshold": threshold, "cost": cost}).decision
+
+
+def declare_categories(spec: messages.Spec, names: Iterable[str]) -> None:
+    """Treats columns of a categorical type as such, unless the spec has its own plans for them."""
+    taken = {column.name for column in spec.inputs.columns}
+    taken.update(spec.inputs.drop, *(feature_map.columns for feature_map in spec.features.maps))
+    for name in names:
+        if list(spec.targets) == [name] and spec.task == messages.TASK_UNSPECIFIED:
+            spec.task = messages.TASK_CLASSIFICATION
+        elif name not in taken and name not in columns_with_roles(spec):
+            spec.inputs.columns.add(name=name, type=messages.COLUMN_TYPE_CATEGORY)
+
+
+def columns_with_roles(spec: messages.Spec) -> set[str]:
+    """The columns that training reads even if they are dropped."""
+    names = {spec.weight_column, spec.validation.group_column, spec.validation.time_column}
+    names.update(spec.targets, *((column.left, column.right) for column in spec.features.derived))
+    return names - {""}
+
+
+def spell_label(label: Any) -> str:
+    """A label as the server spells it."""
+    if isinstance(label, bool | np.bool_):
+        return "true" if label else "false"
+    if isinstance(label, float | np.floating) and float(label).is_integer():
+        return str(int(label))
+    return str(label)
+
+
+def as_list(value: Any) -> list[Any]:
+    """One value or several, as a list."""
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+_Setter: TypeAlias = Callable[[messages.Spec, Any], None]
+
+
+def _copy_spec(spec: messages.Spec, value: Any) -> None:
+    if isinstance(value, Mapping):
+        json_format.ParseDict(dict(value), spec)
+    else:
+        spec.CopyFrom(value)
+
+
+def _part(spec: messages.Spec, name: str) -> Any:
+    """A part of the spec, or its first feature map of a kind, which is added if need be."""
+    if name not in messages.FeatureMap.DESCRIPTOR.fields_by_name:
+        return getattr(spec, name) if name else spec
+    maps = spec.features.maps
+    part = getattr(
+        next((known for known in maps if known.HasField(name)), None) or maps.add(), name
+    )
+    part.SetInParent()
+    return part
+
+
+def _assign(path: str, convert: Callable[[Any], Any] = lambda value: value) -> _Setter:
+    part, _, field = path.rpartition(".")
+    return lambda spec, value: setattr(_part(spec, part), field, convert(value))
+
+
+def _replace(path: str, convert: Callable[[Any], Any] = lambda value: value) -> _Setter:
+    part, _, field = path.rpartition(".")
+
+    def setter(spec: messages.Spec, value: Any) -> None:
+        getattr(_part(spec, part), field)[:] = [convert(item) for item in as_list(value)]
+
+    return setter
+
+
+def _choose(path: str, prefix: str, *choices: str, **others: int) -> _Setter:
+    """Each choice names the enum value PREFIX_CHOICE."""
+    values = {
+        choice: getattr(messages, f"{prefix}_{choice.upper().replace('-', '_')}")
+        for choice in choices
+    } | others
+
+    def convert(choice: str) -> Any:
+        if choice not in values:
+            raise ValueError(f"the choices are {', '.join(map(repr, values))}")
+        return values[choice]
+
+    return _assign(path, convert)
+
+
+def _declare(column_type: int) -> _Setter:
+    def setter(spec: messages.Spec, names: Names) -> None:
+        known = {column.name: column for column in spec.inputs.columns}
+        for name in map(str, as_list(names)):
+            (known.get(name) or spec.inputs.columns.add(name=name)).type = column_type
+
+    return setter
+
+
+def _derive(spec: messages.Spec, formulas: Mapping[str, str], columns: Collection[str]) -> None:
+    operations = {
+        "-": messages.OPERATION_DIFFERENCE,
+        "+": messages.OPERATION_SUM,
+        "*": messages.OPERATION_PRODUCT,
+        "/": messages.OPERATION_RATIO,
+    }
+    for name, text in formulas.items():
+        formula = text.strip()
+        readings = [
+            (operations[sign], formula[:at].strip(), formula[at + 1 :].strip())
+            for at, sign in enumerate(formula)
+            if sign in operations
+        ]
+        if formula.startswith("log(") and formula.endswith(")"):
+            readings.insert(0, (messages.OPERATION_LOG, formula[4:-1].strip(), ""))
+        if not readings:
+            raise ValueError(f"{text!r} is not A-B, A+B, A*B, A/B or log(A)")
+        # Names may hold operators, so prefer a reading whose operands are all columns.
+        known = {"", *columns, *(column.name for column in spec.features.derived)}
+        operation, left, right = max(readings, key=lambda reading: known.issuperset(reading[1:]))
+        spec.features.derived.add(name=name, operation=operation, left=left, right=right)
+
+
+def _set_lambdas(spec: messages.Spec, value: Any) -> None:
+    automatic = isinstance(value, str) and value == "auto"
+    spec.penalty.lambdas[:] = [] if automatic else as_list(value)
+
+
+def _set_class_weights(spec: messages.Spec, weights: Any) -> None:
+    if isinstance(weights, str) and weights != "balanced":
+        raise ValueError("give 'balanced', or a dict from labels to weights")
+    spec.loss.class_weights.clear()
+    spec.loss.balance_classes = isinstance(weights, str)
+    if not spec.loss.balance_classes:
+        for label, weight in weights.items():
+            spec.loss.class_weights[spell_label(label)] = weight
+
+
+def _set_costs(spec: messages.Spec, costs: Costs) -> None:
+    if not all(isinstance(labels, tuple) and len(labels) == 2 for labels in costs):
+        raise ValueError("each key is a pair of labels: (actual, predicted)")
+    del spec.decision.costs[:]
+    for (actual, predicted), cost in costs.items():
+        spec.decision.costs.add(
+            actual=spell_label(actual), predicted=spell_label(predicted), cost=cost
+        )
+
+
+def _set_folds(spec: messages.Spec, folds: Any) -> None:
+    spec.validation.ClearField("holdout_fraction")
+    if folds == "loo":
+        spec.validation.method = messages.VALIDATION_METHOD_LEAVE_ONE_OUT
+        spec.validation.ClearField("folds")
+    else:
+        spec.validation.method = messages.VALIDATION_METHOD_K_FOLD
+        spec.validation.folds = folds
+
+
+def _set_holdout(spec: messages.Spec, share: float) -> None:
+    spec.validation.ClearField("folds")
+    spec.validation.method = messages.VALIDATION_METHOD_HOLDOUT
+    spec.validation.holdout_fraction = share
+
+
+def _set_seed(spec: messages.Spec, seed: int) -> None:
+    spec.solver.seed = spec.validation.seed = seed
+
+
+_LOSSES = ("squared", "logistic", "hinge", "squared-hinge", "exponential", "perceptron")
+_SETTERS: dict[str, _Setter] = {
+    "target": _replace("targets", str),
+    "weight": _assign("weight_column"),
+    "drop": lambda spec, names: spec.inputs.drop.extend(map(str, as_list(names))),
+    "categorical": _declare(messages.COLUMN_TYPE_CATEGORY),
+    "text": _declare(messages.COLUMN_TYPE_TEXT),
+    "number": _declare(messages.COLUMN_TYPE_NUMBER),
+    "timestamp": _declare(messages.COLUMN_TYPE_TIMESTAMP),
+    "missing": _replace("inputs.missing_markers", spell_label),
+    "refuse_unseen": _assign(
+        "inputs.unseen_levels",
+        lambda refuse: messages.UNSEEN_LEVELS_REFUSE if refuse else messages.UNSEEN_LEVELS_WARN,
+    ),
+    "poly": _replace("polynomial.degrees"),
+    "gaussian": _replace("gaussian.counts"),
+    "ngrams": _assign("bag_of_words.ngrams"),
+    "stem": _assign("bag_of_words.stemmer"),
+    "term_weighting": _choose(
+        "bag_of_words.weighting", "TERM_WEIGHTING", "tf-idf", "counts", "normalized"
+    ),
+    "no_intercept": _assign("features.intercept", lambda off: not off),
+    "no_standardize": _assign("features.standardize", lambda off: not off),
+    "task": _choose("task", "TASK", "regression", "classification"),
+    "loss": _choose("loss.kind", "LOSS", *_LOSSES),
+    "multiclass": _choose("loss.multiclass", "MULTICLASS", "softmax", "one-vs-all"),
+    "lambda_": _set_lambdas,
+    "l1_ratio": _assign("penalty.l1_ratio"),
+    "positive": _assign("loss.positive_class", spell_label),
+    "class_weight": _set_class_weights,
+    "calibrate": _assign("loss.calibrate"),
+    "threshold": _assign("decision.threshold"),
+    "cost": _set_costs,
+    "folds": _set_folds,
+    "holdout": _set_holdout,
+    "group_by": _assign("validation.group_column"),
+    "order_by": _assign("validation.time_column"),
+    "solver": _choose(
+        "solver.kind",
+        "SOLVER",
+        "sgd",
+        gd=messages.SOLVER_GRADIENT_DESCENT,
+        auto=messages.SOLVER_UNSPECIFIED,
+    ),
+    "tolerance": _assign("solver.tolerance"),
+    "max_iterations": _assign("solver.max_iterations"),
+    "learning_rate": _assign("solver.learning_rate"),
+    "batch_size": _assign("solver.batch_size"),
+    "seed": _set_seed,
+}

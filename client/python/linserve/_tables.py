@@ -1,0 +1,246 @@
+"""Turns the user's data into a stream of serialized Table messages.
+
+for table, rows in open_source(frame).tables(["x", "y"]):
+    yield _wire.field(messages.TrainStreamRequest, "table", table)
+"""
+
+import difflib
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linserve import _wire, messages
+from linserve._cells import Cells, Integers, Strings
+from linserve._columns import is_categorical, is_sparse, to_cells
+from linserve._errors import InvalidArgumentError
+
+#: The name of the one column that a bare matrix makes, as for a LIBSVM file.
+MATRIX_COLUMN = "features"
+
+_MESSAGE_BYTES = 2 << 20
+_BATCH_ROWS = 1 << 16
+_BATCH_CELLS = 1 << 22
+
+#: Some rows: their count, and the columns that were asked for, by name.
+Batch = tuple[int, Mapping[str, Any]]
+
+
+@dataclass
+class Source:
+    """Rows that can be read any number of times."""
+
+    names: list[str]
+    rows: int
+    read: Callable[[Sequence[str]], Iterable[Batch]]
+    #: The columns whose own type says that they are categories.
+    categorical: set[str] = field(default_factory=set)
+    #: A pandas frame's index.
+    index: Any = None
+    _added: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, name: str, column: Any) -> None:
+        """Adds a column that came beside the data, such as the targets. Rows pair by position."""
+        if name in self.names:
+            raise InvalidArgumentError(f"the data has a column {name!r} already")
+        with _blaming(name):
+            cells = to_cells(column)
+        if len(cells) != self.rows:
+            raise InvalidArgumentError(
+                f"column {name!r} has {len(cells)} rows, but the data has {self.rows}"
+            )
+        if isinstance(column, pd.Series) and not (
+            self.index is None or column.index.equals(self.index)
+        ):
+            raise InvalidArgumentError(
+                f"column {name!r} has another index than the data; align the two, or pass"
+                " .to_numpy() to pair the rows by position"
+            )
+        self.names.append(name)
+        self._added[name] = cells
+        if is_categorical(column):
+            self.categorical.add(name)
+
+    def require(self, names: Iterable[str]) -> None:
+        """Refuses a name that does not belong to exactly one column."""
+        counts = Counter(self.names)
+        for name in names:
+            if counts[name] > 1:
+                raise InvalidArgumentError(f"the data has {counts[name]} columns named {name!r}")
+            if counts[name] == 0:
+                close = difflib.get_close_matches(name, self.names, 1)
+                hint = (
+                    f"Did you mean {close[0]!r}?"
+                    if close
+                    else f"Its columns are {', '.join(map(repr, self.names[:12]))}"
+                    + (", ..." if len(self.names) > 12 else ".")
+                )
+                raise InvalidArgumentError(f"the data has no column {name!r}. {hint}")
+
+    def holds_booleans(self, name: str) -> bool:
+        """Judges by the column's first batch."""
+        batches = [(0, self._added)] if name in self._added else self.read([name])
+        for _, batch in batches:
+            with _blaming(name):
+                cells = to_cells(batch[name])
+            return isinstance(cells, Integers) and cells.kind == "booleans"
+        return False
+
+    def tables(
+        self, names: Sequence[str] | None = None, blank: Collection[str] = ()
+    ) -> Iterator[tuple[bytes, int]]:
+        """Serialized Tables of about 2 MiB, each with its row count.
+
+        They hold the columns `names`, or all. Those in `blank` are not read, need not exist, and
+        are sent as missing cells.
+        """
+        names = self.names if names is None else names
+        wanted = [name for name in names if name not in blank]
+        self.require(wanted)
+        labels = {name: messages.Column(name=name).SerializeToString() for name in names}
+        first = 0
+        for rows, batch in self.read([name for name in wanted if name not in self._added]):
+            # Each column's cells, and the place of the batch's first row among them.
+            columns: dict[str, tuple[Cells, int]] = {}
+            sizes = np.zeros(rows, np.int64)
+            fixed_size = 0
+            for name in names:
+                with _blaming(name):
+                    if name in blank:
+                        columns[name] = Strings.blank(rows), 0
+                    elif name in self._added:
+                        columns[name] = self._added[name], first
+                    else:
+                        columns[name] = to_cells(batch[name]), 0
+                cells, offset = columns[name]
+                if isinstance(size := cells.row_bytes(), int):
+                    fixed_size += size
+                else:
+                    sizes += size[offset : offset + rows]
+            for start, stop in _cuts(sizes + fixed_size):
+                parts = []
+                for name, (cells, offset) in columns.items():
+                    with _blaming(name):
+                        encoded = cells.encode(slice(offset + start, offset + stop))
+                    parts.append(_wire.field(messages.Table, "columns", labels[name] + encoded))
+                yield b"".join(parts), stop - start
+            first += rows
+
+
+def open_source(data: Any, matrix_column: str = MATRIX_COLUMN) -> Source:
+    """Takes a pandas frame, a mapping of columns, a matrix, Arrow data or a Parquet path."""
+    if isinstance(data, pd.DataFrame):
+        source = _from_columns([(str(name), column) for name, column in data.items()], len(data))
+        source.index = data.index
+        return source
+    if isinstance(data, str | os.PathLike):
+        return _from_parquet(os.fspath(data))
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        data = {name: data[name] for name in data.dtype.names}
+    elif isinstance(data, np.ndarray) or is_sparse(data):
+        data = {matrix_column: data}
+    if isinstance(data, Mapping):
+        return _from_mapping(data)
+    if not isinstance(data, pd.Series) and hasattr(data, "__arrow_c_stream__"):
+        return _from_arrow(data)
+    raise InvalidArgumentError(
+        f"the data is a {type(data).__name__}; give a pandas frame, a dict of columns, a NumPy or"
+        " SciPy matrix, an Arrow table or the path of a Parquet file"
+    )
+
+
+def _from_columns(columns: list[tuple[str, Any]], rows: int) -> Source:
+    return Source(
+        names=[name for name, _ in columns],
+        rows=rows,
+        read=lambda _: [(rows, dict(columns))],
+        categorical={name for name, column in columns if is_categorical(column)},
+    )
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> Source:
+    columns = [(str(name), column) for name, column in data.items()]
+    rows = 0
+    for position, (name, column) in enumerate(columns):
+        with _blaming(name):
+            count = column.shape[0] if is_sparse(column) else len(column)
+        if position > 0 and count != rows:
+            raise InvalidArgumentError(
+                f"column {name!r} has {count} rows, but column {columns[0][0]!r} has {rows}"
+            )
+        rows = count
+    return _from_columns(columns, rows)
+
+
+def _from_arrow(data: Any) -> Source:
+    import pyarrow as pa
+
+    table = pa.table(data)
+
+    def read(names: Sequence[str]) -> Iterator[Batch]:
+        for start in range(0, table.num_rows, _BATCH_ROWS):
+            part = table.slice(start, _BATCH_ROWS)
+            yield part.num_rows, {name: part.column(name) for name in names}
+
+    return _with_schema(table.schema, table.num_rows, read)
+
+
+def _from_parquet(path: str) -> Source:
+    try:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+    except ImportError as error:
+        raise ImportError(
+            f"a path is read as a Parquet file, which needs pyarrow: {path}"
+        ) from error
+
+    def read(names: Sequence[str]) -> Iterator[Batch]:
+        batch_rows = min(max(_BATCH_CELLS // max(len(names), 1), 1), _BATCH_ROWS)
+        with open(path, "rb") as file:
+            for batch in pq.ParquetFile(file).iter_batches(batch_rows, columns=names):
+                yield batch.num_rows, {name: batch.column(name) for name in names}
+
+    with open(path, "rb") as file:
+        try:
+            parquet = pq.ParquetFile(file)
+        except pa.ArrowInvalid as error:
+            raise InvalidArgumentError(
+                f"{path!r} is not a Parquet file; read other formats with pandas first"
+            ) from error
+        return _with_schema(parquet.schema_arrow, parquet.metadata.num_rows, read)
+
+
+def _with_schema(
+    schema: Any, rows: int, read: Callable[[Sequence[str]], Iterable[Batch]]
+) -> Source:
+    import pyarrow as pa
+
+    # pandas stores a frame's index among the columns. It is no more an input there than here.
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    fields = [field for field in schema if field.name not in index]
+    categorical = {field.name for field in fields if pa.types.is_dictionary(field.type)}
+    return Source([field.name for field in fields], rows, read, categorical)
+
+
+def _cuts(sizes: Any) -> Iterator[tuple[int, int]]:
+    """Runs of rows that each fill a message. A row that is larger goes alone."""
+    ends = np.cumsum(sizes)
+    start = 0
+    while start < len(ends):
+        room = ends[start] - sizes[start] + _MESSAGE_BYTES
+        stop = max(int(np.searchsorted(ends, room, side="right")), start + 1)
+        yield start, stop
+        start = stop
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidArgumentError(f"column {name!r}: {error}") from None

@@ -1,0 +1,91 @@
+"""Uploads a training set and follows the fit."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linserve import _wire, messages
+from linserve._api import Connection, Request
+from linserve._errors import Error, InvalidArgumentError
+from linserve._progress import Report
+from linserve._spec import columns_with_roles
+from linserve._tables import Source
+
+_STAGES = {
+    messages.STAGE_QUEUED: "queued",
+    messages.STAGE_PREPARING: "preparing",
+    messages.STAGE_VALIDATING: "validating",
+}
+_VECTOR_ELEMENTS_A_MESSAGE = 1 << 19
+
+
+def target_columns(y: Any, names: Sequence[str]) -> dict[str, Any]:
+    """The columns of targets that came beside the data, under `names` or else their own."""
+    if isinstance(y, pd.DataFrame):
+        columns = {str(name): column for name, column in y.items()}
+    elif np.ndim(y) == 2:
+        columns = {f"target{i}": column for i, column in enumerate(np.asarray(y).T)}
+    else:
+        own_name = getattr(y, "name", None)
+        columns = {own_name if isinstance(own_name, str) else "target": y}
+    if not names or set(names) == set(columns):
+        return columns
+    if len(names) != len(columns):
+        raise InvalidArgumentError(f"y has {len(columns)} columns, but the targets are {names}")
+    return dict(zip(names, columns.values(), strict=True))
+
+
+def word_vector_chunks(vectors: Any) -> list[bytes]:
+    """Serialized WordVectorChunks, from a frame indexed by word or a mapping from words."""
+    try:
+        if isinstance(vectors, pd.DataFrame):
+            words, values = vectors.index.tolist(), vectors.to_numpy("<f4")
+        else:
+            words, values = list(vectors.keys()), np.array(list(vectors.values()), "<f4")
+        kind, (count, dimension) = messages.WordVectorChunk, values.shape
+        step = max(_VECTOR_ELEMENTS_A_MESSAGE // max(dimension, 1), 1)
+        return [
+            kind(dimension=dimension, words=words[at : at + step]).SerializeToString()
+            + _wire.field(kind, "values", values[at : at + step].tobytes())
+            for at in range(0, count, step)
+        ]
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InvalidArgumentError(
+            "vectors must be a frame of numbers indexed by word, or a dict from words to vectors of"
+            f" one length: {error}"
+        ) from None
+
+
+def train(
+    connection: Connection,
+    start: messages.TrainRequest,
+    source: Source,
+    word_vectors: Iterable[bytes],
+    report: Report,
+) -> messages.TrainResponse:
+    """Makes one attempt."""
+    unread = set(start.spec.inputs.drop) - columns_with_roles(start.spec)
+
+    def requests() -> Iterator[Request]:
+        yield messages.TrainStreamRequest(start=start)
+        sent = 0
+        for table, rows in source.tables(blank=unread):
+            yield _wire.field(messages.TrainStreamRequest, "table", table)
+            sent += rows
+            report("uploading", sent / source.rows)
+        for chunk in word_vectors:
+            yield _wire.field(messages.TrainStreamRequest, "word_vectors", chunk)
+
+    result: messages.TrainResponse | None = None
+    with closing(connection.stream("TrainStream", requests())) as replies:
+        for reply in replies:
+            if reply.HasField("result"):
+                result = reply.result
+            elif reply.HasField("progress"):
+                report(_STAGES.get(reply.progress.stage, "fitting"), reply.progress.fraction)
+    if result is None:
+        raise Error("the server ended the call without a result")
+    return result

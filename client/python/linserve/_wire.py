@@ -1,0 +1,42 @@
+"""Protobuf's wire format for whole arrays. Its own classes take one Python number at a time."""
+
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import Message
+from numpy.typing import NDArray
+
+
+def field(kind: type[Message], name: str, payload: bytes) -> bytes:
+    """A `kind` whose only field is `name`: a serialized message, a string or a packed array.
+
+    Serialized messages of one kind merge when they are concatenated.
+    """
+    number = kind.DESCRIPTOR.fields_by_name[name].number
+    return _varint(number << 3 | 2) + _varint(len(payload)) + payload
+
+
+def varints(values: NDArray[Any]) -> bytes:
+    """Packs integers, each padded to the length of the longest, which parsers accept."""
+    bits = values.astype(np.int64, copy=False).view(np.uint64)
+    length = len(_varint(int(bits.max(initial=0))))
+    packed = np.empty((len(bits), length), np.uint8)
+    for place in range(length):
+        packed[:, place] = bits >> np.uint64(7 * place)
+    packed[:, :-1] |= 0x80
+    return packed.tobytes()
+
+
+def signed_varints(values: NDArray[Any]) -> bytes:
+    """Packs the values of a sint32 or sint64 field."""
+    wide = values.astype(np.int64, copy=False)
+    return varints((wide << 1) ^ (wide >> 63))
+
+
+def _varint(value: int) -> bytes:
+    encoded = bytearray()
+    while value > 0x7F:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)

@@ -1,0 +1,1319 @@
+# Written by client/python/generate.py. Do not edit.
+from collections.abc import Iterable, Mapping
+
+from google.protobuf.internal import containers
+from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
+from google.protobuf.message import Message
+from google.protobuf.struct_pb2 import ListValue
+from google.protobuf.timestamp_pb2 import Timestamp
+
+
+Task: EnumTypeWrapper
+TASK_UNSPECIFIED: int
+TASK_REGRESSION: int
+TASK_CLASSIFICATION: int
+
+ColumnType: EnumTypeWrapper
+COLUMN_TYPE_UNSPECIFIED: int
+COLUMN_TYPE_NUMBER: int
+COLUMN_TYPE_CATEGORY: int
+COLUMN_TYPE_TEXT: int
+COLUMN_TYPE_TIMESTAMP: int
+COLUMN_TYPE_VECTOR: int
+
+UnseenLevels: EnumTypeWrapper
+UNSEEN_LEVELS_UNSPECIFIED: int
+UNSEEN_LEVELS_WARN: int
+UNSEEN_LEVELS_REFUSE: int
+
+DateOrder: EnumTypeWrapper
+DATE_ORDER_UNSPECIFIED: int
+DATE_ORDER_DMY: int
+DATE_ORDER_MDY: int
+DATE_ORDER_YMD: int
+
+DecimalMark: EnumTypeWrapper
+DECIMAL_MARK_UNSPECIFIED: int
+DECIMAL_MARK_POINT: int
+DECIMAL_MARK_COMMA: int
+
+Operation: EnumTypeWrapper
+OPERATION_UNSPECIFIED: int
+OPERATION_DIFFERENCE: int
+OPERATION_SUM: int
+OPERATION_PRODUCT: int
+OPERATION_RATIO: int
+OPERATION_LOG: int
+
+TermWeighting: EnumTypeWrapper
+TERM_WEIGHTING_UNSPECIFIED: int
+TERM_WEIGHTING_COUNTS: int
+TERM_WEIGHTING_NORMALIZED: int
+TERM_WEIGHTING_TF_IDF: int
+
+Loss: EnumTypeWrapper
+LOSS_UNSPECIFIED: int
+LOSS_SQUARED: int
+LOSS_LOGISTIC: int
+LOSS_HINGE: int
+LOSS_SQUARED_HINGE: int
+LOSS_EXPONENTIAL: int
+LOSS_PERCEPTRON: int
+
+Multiclass: EnumTypeWrapper
+MULTICLASS_UNSPECIFIED: int
+MULTICLASS_SOFTMAX: int
+MULTICLASS_ONE_VS_ALL: int
+
+Solver: EnumTypeWrapper
+SOLVER_UNSPECIFIED: int
+SOLVER_GRADIENT_DESCENT: int
+SOLVER_SGD: int
+
+ValidationMethod: EnumTypeWrapper
+VALIDATION_METHOD_UNSPECIFIED: int
+VALIDATION_METHOD_K_FOLD: int
+VALIDATION_METHOD_LEAVE_ONE_OUT: int
+VALIDATION_METHOD_HOLDOUT: int
+
+class Spec(Message):
+    targets: containers.RepeatedScalarFieldContainer[str]
+    task: int
+    weight_column: str
+    inputs: InputSpec
+    features: FeatureSpec
+    loss: LossSpec
+    penalty: PenaltySpec
+    solver: SolverSpec
+    validation: ValidationSpec
+    decision: Decision
+    def __init__(
+        self,
+        *,
+        targets: Iterable[str] | None = ...,
+        task: int | None = ...,
+        weight_column: str | None = ...,
+        inputs: InputSpec | None = ...,
+        features: FeatureSpec | None = ...,
+        loss: LossSpec | None = ...,
+        penalty: PenaltySpec | None = ...,
+        solver: SolverSpec | None = ...,
+        validation: ValidationSpec | None = ...,
+        decision: Decision | None = ...,
+    ) -> None: ...
+
+class InputSpec(Message):
+    columns: containers.RepeatedCompositeFieldContainer[ColumnSpec]
+    drop: containers.RepeatedScalarFieldContainer[str]
+    missing_markers: containers.RepeatedScalarFieldContainer[str]
+    unseen_levels: int
+    date_order: int
+    decimal_mark: int
+    def __init__(
+        self,
+        *,
+        columns: Iterable[ColumnSpec] | None = ...,
+        drop: Iterable[str] | None = ...,
+        missing_markers: Iterable[str] | None = ...,
+        unseen_levels: int | None = ...,
+        date_order: int | None = ...,
+        decimal_mark: int | None = ...,
+    ) -> None: ...
+
+class ColumnSpec(Message):
+    name: str
+    type: int
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        type: int | None = ...,
+    ) -> None: ...
+
+class FeatureSpec(Message):
+    derived: containers.RepeatedCompositeFieldContainer[DerivedColumn]
+    maps: containers.RepeatedCompositeFieldContainer[FeatureMap]
+    intercept: bool
+    standardize: bool
+    def __init__(
+        self,
+        *,
+        derived: Iterable[DerivedColumn] | None = ...,
+        maps: Iterable[FeatureMap] | None = ...,
+        intercept: bool | None = ...,
+        standardize: bool | None = ...,
+    ) -> None: ...
+
+class DerivedColumn(Message):
+    name: str
+    operation: int
+    left: str
+    right: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        operation: int | None = ...,
+        left: str | None = ...,
+        right: str | None = ...,
+    ) -> None: ...
+
+class FeatureMap(Message):
+    columns: containers.RepeatedScalarFieldContainer[str]
+    polynomial: Polynomial
+    gaussian: GaussianBasis
+    bag_of_words: BagOfWords
+    word_vectors: MeanWordVector
+    def __init__(
+        self,
+        *,
+        columns: Iterable[str] | None = ...,
+        polynomial: Polynomial | None = ...,
+        gaussian: GaussianBasis | None = ...,
+        bag_of_words: BagOfWords | None = ...,
+        word_vectors: MeanWordVector | None = ...,
+    ) -> None: ...
+
+class Polynomial(Message):
+    degrees: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        degrees: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class GaussianBasis(Message):
+    counts: containers.RepeatedScalarFieldContainer[int]
+    centers: containers.RepeatedCompositeFieldContainer[GaussianCenter]
+    def __init__(
+        self,
+        *,
+        counts: Iterable[int] | None = ...,
+        centers: Iterable[GaussianCenter] | None = ...,
+    ) -> None: ...
+
+class GaussianCenter(Message):
+    position: containers.RepeatedScalarFieldContainer[float]
+    width: float
+    def __init__(
+        self,
+        *,
+        position: Iterable[float] | None = ...,
+        width: float | None = ...,
+    ) -> None: ...
+
+class BagOfWords(Message):
+    weighting: int
+    ngrams: int
+    stemmer: str
+    def __init__(
+        self,
+        *,
+        weighting: int | None = ...,
+        ngrams: int | None = ...,
+        stemmer: str | None = ...,
+    ) -> None: ...
+
+class MeanWordVector(Message):
+    def __init__(
+        self,
+    ) -> None: ...
+
+class LossSpec(Message):
+    kind: int
+    multiclass: int
+    positive_class: str
+    class_weights: containers.ScalarMap[str, float]
+    balance_classes: bool
+    calibrate: bool
+    def __init__(
+        self,
+        *,
+        kind: int | None = ...,
+        multiclass: int | None = ...,
+        positive_class: str | None = ...,
+        class_weights: Mapping[str, float] | None = ...,
+        balance_classes: bool | None = ...,
+        calibrate: bool | None = ...,
+    ) -> None: ...
+
+class PenaltySpec(Message):
+    lambdas: containers.RepeatedScalarFieldContainer[float]
+    l1_ratio: float
+    def __init__(
+        self,
+        *,
+        lambdas: Iterable[float] | None = ...,
+        l1_ratio: float | None = ...,
+    ) -> None: ...
+
+class SolverSpec(Message):
+    kind: int
+    tolerance: float
+    max_iterations: int
+    learning_rate: float
+    batch_size: int
+    seed: int
+    def __init__(
+        self,
+        *,
+        kind: int | None = ...,
+        tolerance: float | None = ...,
+        max_iterations: int | None = ...,
+        learning_rate: float | None = ...,
+        batch_size: int | None = ...,
+        seed: int | None = ...,
+    ) -> None: ...
+
+class ValidationSpec(Message):
+    method: int
+    folds: int
+    holdout_fraction: float
+    group_column: str
+    time_column: str
+    seed: int
+    def __init__(
+        self,
+        *,
+        method: int | None = ...,
+        folds: int | None = ...,
+        holdout_fraction: float | None = ...,
+        group_column: str | None = ...,
+        time_column: str | None = ...,
+        seed: int | None = ...,
+    ) -> None: ...
+
+class Decision(Message):
+    threshold: float
+    costs: containers.RepeatedCompositeFieldContainer[Cost]
+    def __init__(
+        self,
+        *,
+        threshold: float | None = ...,
+        costs: Iterable[Cost] | None = ...,
+    ) -> None: ...
+
+class Cost(Message):
+    actual: str
+    predicted: str
+    cost: float
+    def __init__(
+        self,
+        *,
+        actual: str | None = ...,
+        predicted: str | None = ...,
+        cost: float | None = ...,
+    ) -> None: ...
+
+class Table(Message):
+    columns: containers.RepeatedCompositeFieldContainer[Column]
+    def __init__(
+        self,
+        *,
+        columns: Iterable[Column] | None = ...,
+    ) -> None: ...
+
+class Column(Message):
+    name: str
+    numbers: NumberValues
+    integers: IntegerValues
+    booleans: BooleanValues
+    strings: StringValues
+    dictionary: DictionaryValues
+    timestamps: TimestampValues
+    dense_vectors: DenseVectors
+    sparse_vectors: SparseVectors
+    missing_rows: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        numbers: NumberValues | None = ...,
+        integers: IntegerValues | None = ...,
+        booleans: BooleanValues | None = ...,
+        strings: StringValues | None = ...,
+        dictionary: DictionaryValues | None = ...,
+        timestamps: TimestampValues | None = ...,
+        dense_vectors: DenseVectors | None = ...,
+        sparse_vectors: SparseVectors | None = ...,
+        missing_rows: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class NumberValues(Message):
+    values: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        values: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class IntegerValues(Message):
+    values: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        values: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class BooleanValues(Message):
+    values: containers.RepeatedScalarFieldContainer[bool]
+    def __init__(
+        self,
+        *,
+        values: Iterable[bool] | None = ...,
+    ) -> None: ...
+
+class StringValues(Message):
+    values: containers.RepeatedScalarFieldContainer[str]
+    def __init__(
+        self,
+        *,
+        values: Iterable[str] | None = ...,
+    ) -> None: ...
+
+class DictionaryValues(Message):
+    values: containers.RepeatedScalarFieldContainer[str]
+    codes: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        values: Iterable[str] | None = ...,
+        codes: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class TimestampValues(Message):
+    unix_micros: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        unix_micros: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class DenseVectors(Message):
+    width: int
+    doubles: containers.RepeatedScalarFieldContainer[float]
+    floats: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        width: int | None = ...,
+        doubles: Iterable[float] | None = ...,
+        floats: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class SparseVectors(Message):
+    width: int
+    row_starts: containers.RepeatedScalarFieldContainer[int]
+    indices: containers.RepeatedScalarFieldContainer[int]
+    values: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        width: int | None = ...,
+        row_starts: Iterable[int] | None = ...,
+        indices: Iterable[int] | None = ...,
+        values: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class WordVectorChunk(Message):
+    dimension: int
+    words: containers.RepeatedScalarFieldContainer[str]
+    values: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        dimension: int | None = ...,
+        words: Iterable[str] | None = ...,
+        values: Iterable[float] | None = ...,
+    ) -> None: ...
+
+WarningReason: EnumTypeWrapper
+WARNING_REASON_UNSPECIFIED: int
+WARNING_REASON_NOT_CONVERGED: int
+WARNING_REASON_SEPARATION: int
+WARNING_REASON_DEPENDENT_COLUMNS: int
+WARNING_REASON_RARE_CLASS: int
+WARNING_REASON_MISSING_TARGET: int
+WARNING_REASON_TARGET_LEAK: int
+WARNING_REASON_OVERFITTING: int
+WARNING_REASON_ID_COLUMN: int
+WARNING_REASON_ROW_COUNTER: int
+WARNING_REASON_EMPTY_COLUMN: int
+WARNING_REASON_FEW_TARGET_VALUES: int
+WARNING_REASON_UNSEEN_LEVEL: int
+WARNING_REASON_MISSING_VALUE: int
+WARNING_REASON_NOT_VALIDATED: int
+
+class Warning(Message):
+    reason: int
+    message: str
+    columns: containers.RepeatedScalarFieldContainer[str]
+    def __init__(
+        self,
+        *,
+        reason: int | None = ...,
+        message: str | None = ...,
+        columns: Iterable[str] | None = ...,
+    ) -> None: ...
+
+class EvaluateRequest(Message):
+    model: str
+    table: Table
+    rows: ListValue
+    weight_column: str
+    decision: Decision
+    curves: bool
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        table: Table | None = ...,
+        rows: ListValue | None = ...,
+        weight_column: str | None = ...,
+        decision: Decision | None = ...,
+        curves: bool | None = ...,
+    ) -> None: ...
+
+class EvaluateResponse(Message):
+    name: str
+    version: int
+    evaluation: Evaluation
+    baseline: Evaluation
+    warnings: containers.RepeatedCompositeFieldContainer[Warning]
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        evaluation: Evaluation | None = ...,
+        baseline: Evaluation | None = ...,
+        warnings: Iterable[Warning] | None = ...,
+    ) -> None: ...
+
+class EvaluateStreamRequest(Message):
+    request: EvaluateRequest
+    def __init__(
+        self,
+        *,
+        request: EvaluateRequest | None = ...,
+    ) -> None: ...
+
+class EvaluateStreamResponse(Message):
+    response: EvaluateResponse
+    def __init__(
+        self,
+        *,
+        response: EvaluateResponse | None = ...,
+    ) -> None: ...
+
+class Evaluation(Message):
+    rows: int
+    mean_loss: float
+    regression: containers.RepeatedCompositeFieldContainer[RegressionMetrics]
+    classification: ClassificationMetrics
+    undefined: containers.RepeatedCompositeFieldContainer[UndefinedMetric]
+    def __init__(
+        self,
+        *,
+        rows: int | None = ...,
+        mean_loss: float | None = ...,
+        regression: Iterable[RegressionMetrics] | None = ...,
+        classification: ClassificationMetrics | None = ...,
+        undefined: Iterable[UndefinedMetric] | None = ...,
+    ) -> None: ...
+
+class UndefinedMetric(Message):
+    metric: str
+    subject: str
+    reason: str
+    def __init__(
+        self,
+        *,
+        metric: str | None = ...,
+        subject: str | None = ...,
+        reason: str | None = ...,
+    ) -> None: ...
+
+class RegressionMetrics(Message):
+    target: str
+    mse: float
+    rmse: float
+    mae: float
+    r2: float
+    def __init__(
+        self,
+        *,
+        target: str | None = ...,
+        mse: float | None = ...,
+        rmse: float | None = ...,
+        mae: float | None = ...,
+        r2: float | None = ...,
+    ) -> None: ...
+
+class ClassificationMetrics(Message):
+    accuracy: float
+    zero_one_error: float
+    log_loss: float
+    brier_score: float
+    expected_cost: float
+    macro_f1: float
+    roc_auc: float
+    pr_auc: float
+    share_cross_entropy: float
+    share_kl_divergence: float
+    classes: containers.RepeatedCompositeFieldContainer[ClassMetrics]
+    confusion: containers.RepeatedCompositeFieldContainer[ConfusionCell]
+    calibration: containers.RepeatedCompositeFieldContainer[CalibrationBin]
+    def __init__(
+        self,
+        *,
+        accuracy: float | None = ...,
+        zero_one_error: float | None = ...,
+        log_loss: float | None = ...,
+        brier_score: float | None = ...,
+        expected_cost: float | None = ...,
+        macro_f1: float | None = ...,
+        roc_auc: float | None = ...,
+        pr_auc: float | None = ...,
+        share_cross_entropy: float | None = ...,
+        share_kl_divergence: float | None = ...,
+        classes: Iterable[ClassMetrics] | None = ...,
+        confusion: Iterable[ConfusionCell] | None = ...,
+        calibration: Iterable[CalibrationBin] | None = ...,
+    ) -> None: ...
+
+class ClassMetrics(Message):
+    label: str
+    support: float
+    precision: float
+    recall: float
+    f1: float
+    false_positive_rate: float
+    roc_auc: float
+    pr_auc: float
+    curve: Curve
+    def __init__(
+        self,
+        *,
+        label: str | None = ...,
+        support: float | None = ...,
+        precision: float | None = ...,
+        recall: float | None = ...,
+        f1: float | None = ...,
+        false_positive_rate: float | None = ...,
+        roc_auc: float | None = ...,
+        pr_auc: float | None = ...,
+        curve: Curve | None = ...,
+    ) -> None: ...
+
+class Curve(Message):
+    thresholds: containers.RepeatedScalarFieldContainer[float]
+    true_positive_rates: containers.RepeatedScalarFieldContainer[float]
+    false_positive_rates: containers.RepeatedScalarFieldContainer[float]
+    precisions: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        thresholds: Iterable[float] | None = ...,
+        true_positive_rates: Iterable[float] | None = ...,
+        false_positive_rates: Iterable[float] | None = ...,
+        precisions: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class ConfusionCell(Message):
+    actual: str
+    predicted: str
+    count: float
+    def __init__(
+        self,
+        *,
+        actual: str | None = ...,
+        predicted: str | None = ...,
+        count: float | None = ...,
+    ) -> None: ...
+
+class CalibrationBin(Message):
+    predicted: float
+    observed: float
+    count: float
+    def __init__(
+        self,
+        *,
+        predicted: float | None = ...,
+        observed: float | None = ...,
+        count: float | None = ...,
+    ) -> None: ...
+
+class ModelInfo(Message):
+    name: str
+    version: int
+    create_time: Timestamp
+    aliases: containers.RepeatedScalarFieldContainer[str]
+    spec: Spec
+    schema: Schema
+    summary: FitSummary
+    warnings: containers.RepeatedCompositeFieldContainer[Warning]
+    tags: containers.ScalarMap[str, str]
+    data_fingerprint: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        create_time: Timestamp | None = ...,
+        aliases: Iterable[str] | None = ...,
+        spec: Spec | None = ...,
+        schema: Schema | None = ...,
+        summary: FitSummary | None = ...,
+        warnings: Iterable[Warning] | None = ...,
+        tags: Mapping[str, str] | None = ...,
+        data_fingerprint: str | None = ...,
+    ) -> None: ...
+
+class Schema(Message):
+    inputs: containers.RepeatedCompositeFieldContainer[InputColumn]
+    classes: containers.RepeatedScalarFieldContainer[str]
+    numeric_classes: bool
+    has_probabilities: bool
+    outputs: containers.RepeatedScalarFieldContainer[str]
+    feature_count: int
+    def __init__(
+        self,
+        *,
+        inputs: Iterable[InputColumn] | None = ...,
+        classes: Iterable[str] | None = ...,
+        numeric_classes: bool | None = ...,
+        has_probabilities: bool | None = ...,
+        outputs: Iterable[str] | None = ...,
+        feature_count: int | None = ...,
+    ) -> None: ...
+
+class InputColumn(Message):
+    name: str
+    type: int
+    width: int
+    sparse: bool
+    level_count: int
+    numeric_levels: bool
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        type: int | None = ...,
+        width: int | None = ...,
+        sparse: bool | None = ...,
+        level_count: int | None = ...,
+        numeric_levels: bool | None = ...,
+    ) -> None: ...
+
+class FitSummary(Message):
+    solver: str
+    rows: int
+    iterations: int
+    passes: int
+    objective: float
+    stopping_measure: float
+    converged: bool
+    fit_seconds: float
+    @property
+    def lambda_(self) -> float: ...
+    training_metrics: containers.ScalarMap[str, float]
+    validation: ValidationReport
+    no_inference_reason: str
+    residual_std_devs: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        solver: str | None = ...,
+        rows: int | None = ...,
+        iterations: int | None = ...,
+        passes: int | None = ...,
+        objective: float | None = ...,
+        stopping_measure: float | None = ...,
+        converged: bool | None = ...,
+        fit_seconds: float | None = ...,
+        training_metrics: Mapping[str, float] | None = ...,
+        validation: ValidationReport | None = ...,
+        no_inference_reason: str | None = ...,
+        residual_std_devs: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class ValidationReport(Message):
+    method: int
+    folds: int
+    metric: str
+    candidates: containers.RepeatedCompositeFieldContainer[Candidate]
+    def __init__(
+        self,
+        *,
+        method: int | None = ...,
+        folds: int | None = ...,
+        metric: str | None = ...,
+        candidates: Iterable[Candidate] | None = ...,
+    ) -> None: ...
+
+class Candidate(Message):
+    @property
+    def lambda_(self) -> float: ...
+    degrees: containers.RepeatedScalarFieldContainer[int]
+    gaussian_counts: containers.RepeatedScalarFieldContainer[int]
+    training_error: float
+    training_spread: float
+    validation_error: float
+    validation_spread: float
+    chosen: bool
+    def __init__(
+        self,
+        *,
+        degrees: Iterable[int] | None = ...,
+        gaussian_counts: Iterable[int] | None = ...,
+        training_error: float | None = ...,
+        training_spread: float | None = ...,
+        validation_error: float | None = ...,
+        validation_spread: float | None = ...,
+        chosen: bool | None = ...,
+    ) -> None: ...
+
+class Coefficient(Message):
+    output: str
+    feature: str
+    value: float
+    effect: float
+    inference: Inference
+    def __init__(
+        self,
+        *,
+        output: str | None = ...,
+        feature: str | None = ...,
+        value: float | None = ...,
+        effect: float | None = ...,
+        inference: Inference | None = ...,
+    ) -> None: ...
+
+class Inference(Message):
+    estimate: float
+    reference: str
+    std_error: float
+    p_value: float
+    lower: float
+    upper: float
+    def __init__(
+        self,
+        *,
+        estimate: float | None = ...,
+        reference: str | None = ...,
+        std_error: float | None = ...,
+        p_value: float | None = ...,
+        lower: float | None = ...,
+        upper: float | None = ...,
+    ) -> None: ...
+
+class PredictRequest(Message):
+    model: str
+    table: Table
+    rows: ListValue
+    options: PredictOptions
+    routing_key: str
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        table: Table | None = ...,
+        rows: ListValue | None = ...,
+        options: PredictOptions | None = ...,
+        routing_key: str | None = ...,
+    ) -> None: ...
+
+class PredictOptions(Message):
+    omit_probabilities: bool
+    top_k: int
+    scores: bool
+    distances: bool
+    contributions: bool
+    interval_level: float
+    decision: Decision
+    def __init__(
+        self,
+        *,
+        omit_probabilities: bool | None = ...,
+        top_k: int | None = ...,
+        scores: bool | None = ...,
+        distances: bool | None = ...,
+        contributions: bool | None = ...,
+        interval_level: float | None = ...,
+        decision: Decision | None = ...,
+    ) -> None: ...
+
+class PredictResponse(Message):
+    name: str
+    version: int
+    row_count: int
+    labels: containers.RepeatedScalarFieldContainer[str]
+    classes: containers.RepeatedScalarFieldContainer[str]
+    probabilities: containers.RepeatedScalarFieldContainer[float]
+    targets: containers.RepeatedScalarFieldContainer[str]
+    values: containers.RepeatedScalarFieldContainer[float]
+    lower: containers.RepeatedScalarFieldContainer[float]
+    upper: containers.RepeatedScalarFieldContainer[float]
+    top_labels: containers.RepeatedScalarFieldContainer[str]
+    top_probabilities: containers.RepeatedScalarFieldContainer[float]
+    outputs: containers.RepeatedScalarFieldContainer[str]
+    scores: containers.RepeatedScalarFieldContainer[float]
+    distances: containers.RepeatedScalarFieldContainer[float]
+    contributions: Contributions
+    warnings: containers.RepeatedCompositeFieldContainer[Warning]
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        row_count: int | None = ...,
+        labels: Iterable[str] | None = ...,
+        classes: Iterable[str] | None = ...,
+        probabilities: Iterable[float] | None = ...,
+        targets: Iterable[str] | None = ...,
+        values: Iterable[float] | None = ...,
+        lower: Iterable[float] | None = ...,
+        upper: Iterable[float] | None = ...,
+        top_labels: Iterable[str] | None = ...,
+        top_probabilities: Iterable[float] | None = ...,
+        outputs: Iterable[str] | None = ...,
+        scores: Iterable[float] | None = ...,
+        distances: Iterable[float] | None = ...,
+        contributions: Contributions | None = ...,
+        warnings: Iterable[Warning] | None = ...,
+    ) -> None: ...
+
+class Contributions(Message):
+    columns: containers.RepeatedScalarFieldContainer[str]
+    baselines: containers.RepeatedScalarFieldContainer[float]
+    values: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        columns: Iterable[str] | None = ...,
+        baselines: Iterable[float] | None = ...,
+        values: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class PredictStreamRequest(Message):
+    request: PredictRequest
+    def __init__(
+        self,
+        *,
+        request: PredictRequest | None = ...,
+    ) -> None: ...
+
+class PredictStreamResponse(Message):
+    response: PredictResponse
+    def __init__(
+        self,
+        *,
+        response: PredictResponse | None = ...,
+    ) -> None: ...
+
+class GetModelRequest(Message):
+    model: str
+    routing_key: str
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        routing_key: str | None = ...,
+    ) -> None: ...
+
+class GetModelResponse(Message):
+    model: ModelInfo
+    def __init__(
+        self,
+        *,
+        model: ModelInfo | None = ...,
+    ) -> None: ...
+
+class ListCoefficientsRequest(Message):
+    model: str
+    page_size: int
+    page_token: str
+    largest_first: bool
+    confidence_level: float
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        page_size: int | None = ...,
+        page_token: str | None = ...,
+        largest_first: bool | None = ...,
+        confidence_level: float | None = ...,
+    ) -> None: ...
+
+class ListCoefficientsResponse(Message):
+    name: str
+    version: int
+    coefficients: containers.RepeatedCompositeFieldContainer[Coefficient]
+    next_page_token: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        coefficients: Iterable[Coefficient] | None = ...,
+        next_page_token: str | None = ...,
+    ) -> None: ...
+
+class ListModelsRequest(Message):
+    name: str
+    page_size: int
+    page_token: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        page_size: int | None = ...,
+        page_token: str | None = ...,
+    ) -> None: ...
+
+class ListModelsResponse(Message):
+    models: containers.RepeatedCompositeFieldContainer[ModelListing]
+    next_page_token: str
+    def __init__(
+        self,
+        *,
+        models: Iterable[ModelListing] | None = ...,
+        next_page_token: str | None = ...,
+    ) -> None: ...
+
+class ModelListing(Message):
+    name: str
+    version: int
+    create_time: Timestamp
+    aliases: containers.RepeatedScalarFieldContainer[str]
+    task: int
+    targets: containers.RepeatedScalarFieldContainer[str]
+    rows: int
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        create_time: Timestamp | None = ...,
+        aliases: Iterable[str] | None = ...,
+        task: int | None = ...,
+        targets: Iterable[str] | None = ...,
+        rows: int | None = ...,
+    ) -> None: ...
+
+class DeleteModelRequest(Message):
+    model: str
+    all_versions: bool
+    force: bool
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        all_versions: bool | None = ...,
+        force: bool | None = ...,
+    ) -> None: ...
+
+class DeleteModelResponse(Message):
+    name: str
+    versions: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        versions: Iterable[int] | None = ...,
+    ) -> None: ...
+
+MoveCause: EnumTypeWrapper
+MOVE_CAUSE_UNSPECIFIED: int
+MOVE_CAUSE_TRAIN: int
+MOVE_CAUSE_IMPORT: int
+MOVE_CAUSE_SET: int
+MOVE_CAUSE_ROLLBACK: int
+MOVE_CAUSE_DELETE: int
+
+ExportFormat: EnumTypeWrapper
+EXPORT_FORMAT_UNSPECIFIED: int
+EXPORT_FORMAT_BINARY: int
+EXPORT_FORMAT_JSON: int
+
+class AliasTarget(Message):
+    version: int
+    candidate_version: int
+    candidate_share: float
+    def __init__(
+        self,
+        *,
+        version: int | None = ...,
+        candidate_version: int | None = ...,
+        candidate_share: float | None = ...,
+    ) -> None: ...
+
+class AliasChange(Message):
+    name: str
+    alias: str
+    previous: AliasTarget
+    target: AliasTarget
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        alias: str | None = ...,
+        previous: AliasTarget | None = ...,
+        target: AliasTarget | None = ...,
+    ) -> None: ...
+
+class SetAliasRequest(Message):
+    name: str
+    alias: str
+    target: AliasTarget
+    expected_version: int
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        alias: str | None = ...,
+        target: AliasTarget | None = ...,
+        expected_version: int | None = ...,
+    ) -> None: ...
+
+class SetAliasResponse(Message):
+    change: AliasChange
+    def __init__(
+        self,
+        *,
+        change: AliasChange | None = ...,
+    ) -> None: ...
+
+class RollbackAliasRequest(Message):
+    name: str
+    alias: str
+    expected_version: int
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        alias: str | None = ...,
+        expected_version: int | None = ...,
+    ) -> None: ...
+
+class RollbackAliasResponse(Message):
+    change: AliasChange
+    def __init__(
+        self,
+        *,
+        change: AliasChange | None = ...,
+    ) -> None: ...
+
+class DeleteAliasRequest(Message):
+    name: str
+    alias: str
+    expected_version: int
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        alias: str | None = ...,
+        expected_version: int | None = ...,
+    ) -> None: ...
+
+class DeleteAliasResponse(Message):
+    change: AliasChange
+    def __init__(
+        self,
+        *,
+        change: AliasChange | None = ...,
+    ) -> None: ...
+
+class ListAliasesRequest(Message):
+    name: str
+    page_size: int
+    page_token: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        page_size: int | None = ...,
+        page_token: str | None = ...,
+    ) -> None: ...
+
+class ListAliasesResponse(Message):
+    aliases: containers.RepeatedCompositeFieldContainer[Alias]
+    next_page_token: str
+    def __init__(
+        self,
+        *,
+        aliases: Iterable[Alias] | None = ...,
+        next_page_token: str | None = ...,
+    ) -> None: ...
+
+class Alias(Message):
+    alias: str
+    target: AliasTarget
+    def __init__(
+        self,
+        *,
+        alias: str | None = ...,
+        target: AliasTarget | None = ...,
+    ) -> None: ...
+
+class ListAliasMovesRequest(Message):
+    name: str
+    alias: str
+    page_size: int
+    page_token: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        alias: str | None = ...,
+        page_size: int | None = ...,
+        page_token: str | None = ...,
+    ) -> None: ...
+
+class ListAliasMovesResponse(Message):
+    moves: containers.RepeatedCompositeFieldContainer[AliasMove]
+    next_page_token: str
+    def __init__(
+        self,
+        *,
+        moves: Iterable[AliasMove] | None = ...,
+        next_page_token: str | None = ...,
+    ) -> None: ...
+
+class AliasMove(Message):
+    move_time: Timestamp
+    alias: str
+    target: AliasTarget
+    cause: int
+    def __init__(
+        self,
+        *,
+        move_time: Timestamp | None = ...,
+        alias: str | None = ...,
+        target: AliasTarget | None = ...,
+        cause: int | None = ...,
+    ) -> None: ...
+
+class ExportModelRequest(Message):
+    model: str
+    format: int
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        format: int | None = ...,
+    ) -> None: ...
+
+class ExportModelResponse(Message):
+    name: str
+    version: int
+    data: bytes
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        data: bytes | None = ...,
+    ) -> None: ...
+
+class ImportModelRequest(Message):
+    name: str
+    no_promote: bool
+    aliases: containers.RepeatedScalarFieldContainer[str]
+    data: bytes
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        no_promote: bool | None = ...,
+        aliases: Iterable[str] | None = ...,
+        data: bytes | None = ...,
+    ) -> None: ...
+
+class ImportModelResponse(Message):
+    model: ModelInfo
+    default_version: int
+    def __init__(
+        self,
+        *,
+        model: ModelInfo | None = ...,
+        default_version: int | None = ...,
+    ) -> None: ...
+
+Stage: EnumTypeWrapper
+STAGE_UNSPECIFIED: int
+STAGE_QUEUED: int
+STAGE_PREPARING: int
+STAGE_VALIDATING: int
+STAGE_FITTING: int
+
+class TrainRequest(Message):
+    name: str
+    spec: Spec
+    table: Table
+    rows: ListValue
+    word_vectors: WordVectorChunk
+    request_id: str
+    no_promote: bool
+    aliases: containers.RepeatedScalarFieldContainer[str]
+    tags: containers.ScalarMap[str, str]
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        spec: Spec | None = ...,
+        table: Table | None = ...,
+        rows: ListValue | None = ...,
+        word_vectors: WordVectorChunk | None = ...,
+        request_id: str | None = ...,
+        no_promote: bool | None = ...,
+        aliases: Iterable[str] | None = ...,
+        tags: Mapping[str, str] | None = ...,
+    ) -> None: ...
+
+class TrainResponse(Message):
+    model: ModelInfo
+    default_version: int
+    def __init__(
+        self,
+        *,
+        model: ModelInfo | None = ...,
+        default_version: int | None = ...,
+    ) -> None: ...
+
+class TrainStreamRequest(Message):
+    start: TrainRequest
+    table: Table
+    rows: ListValue
+    word_vectors: WordVectorChunk
+    def __init__(
+        self,
+        *,
+        start: TrainRequest | None = ...,
+        table: Table | None = ...,
+        rows: ListValue | None = ...,
+        word_vectors: WordVectorChunk | None = ...,
+    ) -> None: ...
+
+class TrainStreamResponse(Message):
+    progress: Progress
+    result: TrainResponse
+    def __init__(
+        self,
+        *,
+        progress: Progress | None = ...,
+        result: TrainResponse | None = ...,
+    ) -> None: ...
+
+class Progress(Message):
+    stage: int
+    step: int
+    fraction: float
+    def __init__(
+        self,
+        *,
+        stage: int | None = ...,
+        step: int | None = ...,
+        fraction: float | None = ...,
+    ) -> None: ...

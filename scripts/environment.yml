@@ -1,0 +1,23 @@
+# Current Python libraries and tools, from conda-forge. scripts/install-environment makes this
+# under build/envs/python.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - setuptools
+  # The Python package and its tests
+  - grpcio
+  - numpy
+  - pandas
+  - protobuf
+  - pyarrow-core
+  - libparquet
+  - pytest
+  - scikit-learn
+  - scipy
+  # scripts/lint
+  - mypy
+  - pandas-stubs
+  - ruff
+  - types-protobuf

@@ -1,0 +1,85 @@
+"""The real programs, and where the tests' files are."""
+
+import json
+import os
+import re
+import subprocess
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("LINSERVE_TEST_BIN", ROOT / "build/bin")).resolve()
+PENGUINS = ROOT / "examples/penguins.csv"
+
+
+def data_file(name: str) -> Path:
+    """A public data set. Skips the test where it is absent."""
+    path = Path(os.environ.get("LINSERVE_TEST_DATA", ROOT.parent / "shared/data")) / name
+    if not path.exists():
+        pytest.skip(f"{path} is absent; LINSERVE_TEST_DATA names the folder of reference data")
+    return path
+
+
+def run(*command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> str:
+    """The output of a command that must succeed. `env` adds to the environment."""
+    result = subprocess.run(
+        command, cwd=cwd, env={**os.environ, **(env or {})}, capture_output=True, text=True
+    )
+    assert result.returncode == 0, f"{command} failed:\n{result.stdout}\n{result.stderr}"
+    return result.stdout
+
+
+def code_blocks(page: str, language: str) -> list[str]:
+    """The fenced blocks of one language in a page of docs/."""
+    text = (ROOT / "docs" / page).read_text()
+    blocks = re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+    assert blocks
+    return blocks
+
+
+class Server:
+    """linserve-server on a free loopback port, with its files in `folder`."""
+
+    def __init__(self, folder: Path, *flags: str | Path) -> None:
+        self.address = "127.0.0.1:0"
+        self._folder, self._flags = folder, flags
+        self.start()
+
+    def start(self) -> None:
+        """Starts again on the same port, after `stop`."""
+        flags = ["--listen", self.address, "--data-dir", str(self._folder / "data")]
+        with (self._folder / "log").open("w") as log:
+            self._process = subprocess.Popen(
+                [BIN / "linserve-server", "--training-nice", "0", *flags, *self._flags], stderr=log
+            )
+        self.address = self.logged("address")
+
+    def logged(self, key: str) -> str:
+        """Waits for the first line of the log with this key, and gives its value."""
+        for _ in range(3000):
+            log = (self._folder / "log").read_text()
+            for line in log.splitlines(keepends=True):
+                if f'"{key}":' in line and line.endswith("\n"):
+                    return str(json.loads(line)[key])
+            if self._process.poll() is not None:
+                break
+            time.sleep(0.01)
+        self.stop()
+        raise RuntimeError(f"linserve-server logged no {key}: {log}")
+
+    def cli(self, *arguments: str | Path) -> str:
+        return run(BIN / "linserve", "--server", self.address, *arguments)
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()

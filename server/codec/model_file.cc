@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/util/json_util.h>
 
 #include "linserve/storage/v1/model.pb.h"
@@ -85,7 +87,13 @@ absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored) {
   std::string file(kMagic);
   file.resize(kMessageAt);
   std::memcpy(&file[kFormatAt], &kModelFormat, sizeof(kModelFormat));
-  message.AppendToString(&file);
+  {
+    // The same model gives the same bytes, whatever the order of its maps' entries in memory.
+    google::protobuf::io::StringOutputStream sink(&file);
+    google::protobuf::io::CodedOutputStream stream(&sink);
+    stream.SetSerializationDeterministic(true);
+    message.SerializeWithCachedSizes(&stream);
+  }
   Sha256::Of(std::string_view(file).substr(kMessageAt))
       .copy(&file[kDigestAt], kMessageAt - kDigestAt);
   return file;

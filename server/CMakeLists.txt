@@ -1,6 +1,7 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(PostgreSQL REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(TBB CONFIG REQUIRED)
@@ -37,13 +38,21 @@ linserve_library(linserve_registry
     registry/alias.cc
     registry/alias_log.cc
     registry/catalog.cc
+    registry/change_feed.cc
+    registry/follower.cc
     registry/model_ref.cc
+    registry/periodic_task.cc
+    registry/postgres_connection.cc
+    registry/postgres_store.cc
+    registry/postgres_url.cc
     registry/registry.cc
     registry/serving_table.cc
     registry/sqlite_connection.cc
     registry/sqlite_store.cc
+    registry/store_copy.cc
+    registry/version.cc
   PUBLIC linserve_codec
-  PRIVATE absl::time SQLite::SQLite3)
+  PRIVATE absl::time linserve_log PostgreSQL::PostgreSQL SQLite::SQLite3)
 
 linserve_library(linserve_api
   SOURCES
@@ -76,7 +85,7 @@ linserve_library(linserve_rpc
   PRIVATE gRPC::grpc++ gRPC::grpc++_reflection)
 
 linserve_library(linserve_settings
-  SOURCES main/access.cc main/machine.cc main/settings.cc
+  SOURCES main/access.cc main/machine.cc main/settings.cc main/storage.cc
   PUBLIC linserve_rpc
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)
 target_compile_definitions(linserve_settings PUBLIC LINSERVE_VERSION="${PROJECT_VERSION}")

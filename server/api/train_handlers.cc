@@ -71,6 +71,7 @@ class Training {
     ASSIGN_OR_RETURN(spec_, DecodeSpec(request.spec()));
     RETURN_IF_ERROR(CheckSpec(spec_));
     RETURN_IF_ERROR(backend_.pool.CheckRoom());
+    RETURN_IF_ERROR(backend_.registry.CheckReachable());
     publication_.request.id = request.request_id();
     provenance_.tags.insert(request.tags().begin(), request.tags().end());
     digest_.AddArray(request.name());

@@ -66,6 +66,7 @@ absl::Status ImportModel(Backend& backend, Call& call, Stream& stream) {
       PlanPublication(message.name(), ToVector(message.aliases()), message.no_promote()));
   publication.cause = MoveCause::kImport;
   call.subject.name = publication.name;
+  RETURN_IF_ERROR(backend.registry.CheckReachable());
   MemoryBudget::Reservation memory(backend.memory, "the import");
   ASSIGN_OR_RETURN(StoredModel stored, ReceiveModel(stream, message, memory));
   RETURN_IF_ERROR(call.CheckCancelled());

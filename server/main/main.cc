@@ -9,7 +9,7 @@
 #include "server/log/log.h"
 #include "server/main/access.h"
 #include "server/main/settings.h"
-#include "server/registry/sqlite_store.h"
+#include "server/main/storage.h"
 #include "server/rpc/grpc_server.h"
 
 namespace linserve::server {
@@ -53,7 +53,7 @@ absl::Status Serve(const Settings& settings) {
   Tokens tokens;
   RETURN_IF_ERROR(LoadTokens(settings, tokens));
 
-  ASSIGN_OR_RETURN(auto store, OpenSqliteStore(settings.data_dir));
+  ASSIGN_OR_RETURN(auto store, OpenStore(settings));
   ASSIGN_OR_RETURN(const auto registry,
                    Registry::Open(std::move(store), settings.model_cache_bytes));
   MemoryBudget memory(limits.training_memory);
@@ -70,7 +70,7 @@ absl::Status Serve(const Settings& settings) {
                                                         methods, gate, limits));
   Log(LogLevel::kInfo, "listening",
       {{"address", server->address()},
-       {"data_dir", std::filesystem::absolute(settings.data_dir).string()},
+       {"store", StoreName(settings)},
        {"threads", static_cast<int64_t>(settings.threads)},
        {"max_training_memory", static_cast<int64_t>(limits.training_memory)},
        {"release", LINSERVE_VERSION}});
@@ -84,7 +84,8 @@ absl::Status Serve(const Settings& settings) {
 
 absl::Status Run(const Settings& settings) {
   SetLogLevel(settings.log_level);
-  if (!settings.backup.empty()) return BackUpSqliteStore(settings.data_dir, settings.backup);
+  if (!settings.backup.empty()) return BackUp(settings);
+  if (settings.copy_to_store) return CopyToStore(settings);
   if (!settings.check_health) return Serve(settings);
   if (settings.health_socket.empty())
     return InvalidArgument("--check-health needs --health-socket");

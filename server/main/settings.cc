@@ -17,6 +17,17 @@ constexpr size_t kNoBound = size_t{1} << 50;
 
 std::string RefuseEmpty(const std::string& path) { return path.empty() ? "the path is empty" : ""; }
 
+std::string RefuseUrl(const std::string& path) {
+  return path.find("://") == std::string::npos ? "" : "this needs a folder; a URL goes in --store";
+}
+
+// The parsers quote what they cannot use, such as the URL after a misspelt --store.
+std::string WithoutUrls(const CLI::App* app, const CLI::Error& error) {
+  const std::string message = CLI::FailureMessage::simple(app, error);
+  const size_t url = message.find("://");
+  return url == std::string::npos ? message : message.substr(0, url) + "://...\n";
+}
+
 // Adds options under one heading of the help, each with its environment variable.
 class Group {
  public:
@@ -60,7 +71,12 @@ class Group {
 void AddServingOptions(CLI::App& app, Settings& settings) {
   Group group(app, "Serving");
   group.Text("--listen", settings.listen, "HOST:PORT", "Where to serve gRPC");
-  group.Text("--data-dir", settings.data_dir, "DIR", "The folder that holds the registry");
+  group.Text("--data-dir", settings.data_dir, "DIR", "The folder that holds the registry")
+      ->check(RefuseUrl);
+  group
+      .Adopt(app.add_option("--store", settings.store, "A PostgreSQL database to hold it instead"))
+      ->type_name("URL")
+      ->check([](const std::string& url) { return url.empty() ? "the URL is empty" : ""; });
   group.Text("--health-socket", settings.health_socket, "FILE",
              "A Unix socket that serves only health, for --check-health");
   const std::map<std::string, LogLevel> levels = {{"debug", LogLevel::kDebug},
@@ -151,6 +167,7 @@ std::variant<Settings, int> ReadSettings(int argc, const char* const* argv) {
   CLI::App app("Trains, stores, serves and evaluates linear models over gRPC.", "linserve-server");
   app.set_version_flag("--version", "linserve-server " LINSERVE_VERSION);
   app.get_formatter()->column_width(40);
+  app.failure_message(WithoutUrls);
   std::string config;
   Group(app, "Options")
       .Text("--config", config, "FILE", "Settings as a JSON object; flags and variables win")
@@ -161,6 +178,8 @@ std::variant<Settings, int> ReadSettings(int argc, const char* const* argv) {
                  "Copy the registry in --data-dir, which may be in use, to a new file, and exit")
       ->type_name("FILE")
       ->check(RefuseEmpty);
+  app.add_flag("--copy-to-store", settings.copy_to_store,
+               "Copy the registry in --data-dir into an empty --store, and exit");
   AddServingOptions(app, settings);
   AddAccessOptions(app, settings);
   AddLimitOptions(app, settings.limits);

@@ -14,6 +14,7 @@ namespace linserve::server {
 struct Settings {
   std::string listen = "127.0.0.1:50051";
   std::string data_dir = "linserve-data";
+  std::string store;  // a URL, which may hold a password
   std::string health_socket;
   LogLevel log_level = LogLevel::kInfo;
   size_t threads = 1;
@@ -27,6 +28,7 @@ struct Settings {
 
   // Jobs to do in place of serving.
   bool check_health = false;
+  bool copy_to_store = false;
   std::string backup;  // the file
 };
 

@@ -12,14 +12,18 @@ absl::StatusOr<int64_t> Catalog::Add(const std::string& name, std::string_view l
                                       "RETURNING last_version",
                                       {name}));
   const int64_t number = next.at(0).at(0).integer;
-  RETURN_IF_ERROR(transaction_.Execute("INSERT INTO versions VALUES ($1, $2, $3)",
-                                       {name, number, Blob{listing}}));
-  RETURN_IF_ERROR(transaction_.Execute("INSERT INTO model_files VALUES ($1, $2, $3)",
-                                       {name, number, Blob{file}}));
+  RETURN_IF_ERROR(Put({name, number}, listing, file));
   if (request.id.empty()) return number;
   RETURN_IF_ERROR(transaction_.Execute("INSERT INTO requests VALUES ($1, $2, $3, $4)",
                                        {request.id, request.digest, name, number}));
   return number;
+}
+
+absl::Status Catalog::Put(const VersionId& id, std::string_view listing, std::string_view file) {
+  RETURN_IF_ERROR(transaction_.Execute("INSERT INTO versions VALUES ($1, $2, $3)",
+                                       {id.name, id.number, Blob{listing}}));
+  return transaction_.Execute("INSERT INTO model_files VALUES ($1, $2, $3)",
+                              {id.name, id.number, Blob{file}});
 }
 
 absl::Status Catalog::Remove(const VersionId& id) {

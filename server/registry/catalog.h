@@ -34,6 +34,8 @@ class Catalog {
   // Stores a version under the name's next number, and returns that.
   absl::StatusOr<int64_t> Add(const std::string& name, std::string_view listing,
                               std::string_view file, const RequestKey& request);
+  // Stores a version under a number that it already has.
+  absl::Status Put(const VersionId& id, std::string_view listing, std::string_view file);
   absl::Status Remove(const VersionId& id);
 
   absl::StatusOr<bool> Has(const VersionId& id);

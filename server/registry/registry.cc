@@ -5,9 +5,13 @@
 #include "server/codec/repeated.h"
 #include "server/registry/alias_log.h"
 #include "server/registry/catalog.h"
+#include "server/registry/follower.h"
+#include "server/registry/periodic_task.h"
 
 namespace linserve::server {
 namespace {
+
+constexpr std::chrono::milliseconds kFollowingPause(200);
 
 std::string EncodeListing(const StoredModel& stored) {
   v1::ModelListing listing;
@@ -54,15 +58,31 @@ absl::Status CheckExpected(const Registry::AliasChange& change, const AliasTarge
 Registry::Registry(std::unique_ptr<Store> store, size_t cache_bytes)
     : store_(std::move(store)), table_(cache_bytes) {}
 
+Registry::~Registry() = default;
+
 absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(std::unique_ptr<Store> store,
                                                          size_t cache_bytes) {
   std::unique_ptr<Registry> registry(new Registry(std::move(store), cache_bytes));
+  if (Registry& self = *registry; self.store_->shared()) {
+    self.follower_ = std::make_unique<Follower>(*self.store_, self.table_, self.load_mutex_);
+    RETURN_IF_ERROR(self.CatchUp());
+    self.following_ = std::make_unique<PeriodicTask>(
+        kFollowingPause, PeriodicTask::Messages{"serving from memory only", "up to date again"},
+        [&self] { return self.CatchUp(); });
+    return registry;
+  }
   RETURN_IF_ERROR(registry->store_->Read([&](Transaction& transaction) -> absl::Status {
     ASSIGN_OR_RETURN(auto models, AliasLog::OfEveryModel(transaction));
     for (auto& [name, aliases] : models) registry->table_.SetAliases(name, std::move(aliases));
     return absl::OkStatus();
   }));
   return registry;
+}
+
+absl::Status Registry::CatchUp() {
+  if (!follower_) return absl::OkStatus();
+  const std::lock_guard lock(change_mutex_);
+  return follower_->CatchUp();
 }
 
 VersionPtr Registry::FindResident(const ModelRef& ref, std::string_view routing_key) const {
@@ -74,13 +94,18 @@ absl::StatusOr<VersionPtr> Registry::Find(const ModelRef& ref, std::string_view 
   while (true) {
     const ServingTable::Match match = table_.Find(ref, routing_key);
     if (match.version) return match.version;
-    if (match.number == 0) break;
-    absl::StatusOr<VersionPtr> version = Load({ref.name, match.number});
-    if (!absl::IsNotFound(version.status()) || ref.alias.empty() || steady.owns_lock()) {
-      return version;
+    if (match.number != 0) {
+      absl::StatusOr<VersionPtr> version = Load({ref.name, match.number});
+      if (!absl::IsNotFound(version.status()) || ref.alias.empty() || steady.owns_lock()) {
+        return version;
+      }
+    } else if (!follower_ || steady.owns_lock()) {
+      break;
     }
-    // The alias moved on, and its version was deleted, since we looked. Look again between changes.
+    // Since we looked, the alias moved on and its version was deleted, or another server made the
+    // alias. Look again between changes.
     steady.lock();
+    if (follower_) RETURN_IF_ERROR(follower_->CatchUp());
   }
   return store_->Read([&](Transaction& transaction) {
     return Catalog(transaction).NotFound(ref.name, fmt::format("alias '{}'", ref.alias));
@@ -91,10 +116,7 @@ absl::StatusOr<VersionPtr> Registry::Load(const VersionId& id) {
   const std::lock_guard lock(load_mutex_);
   if (VersionPtr loaded = FindResident({id.name, id.number})) return loaded;
   ASSIGN_OR_RETURN(const std::string file, ReadFile(id));
-  ASSIGN_OR_RETURN(StoredModel stored, DecodeModelFile(file, fmt::format("the stored model {}@{}",
-                                                                         id.name, id.number)));
-  auto version = std::make_shared<const Version>(
-      Version{id, std::move(stored.model), std::move(stored.provenance), file.size()});
+  ASSIGN_OR_RETURN(VersionPtr version, DecodeVersion(id, file));
   table_.Insert(version);
   return version;
 }
@@ -111,6 +133,7 @@ absl::StatusOr<VersionPtr> Registry::FindMadeBy(const RequestKey& request) {
     }));
   }
   if (!made) return nullptr;
+  RETURN_IF_ERROR(CatchUp());
   return Find({made->name, made->number});
 }
 
@@ -125,6 +148,7 @@ absl::StatusOr<std::string> Registry::ReadFile(const VersionId& id) {
 
 absl::StatusOr<std::vector<v1::ModelListing>> Registry::List(const std::string& name,
                                                              const VersionId& after, size_t count) {
+  RETURN_IF_ERROR(CatchUp());
   std::vector<CatalogEntry> entries;
   RETURN_IF_ERROR(store_->Read([&](Transaction& transaction) -> absl::Status {
     Catalog catalog(transaction);
@@ -222,7 +246,8 @@ absl::StatusOr<Registry::Moved> Registry::SetAlias(const AliasChange& change,
     for (const int64_t number : {target.version, target.candidate}) {
       if (number != 0) RETURN_IF_ERROR(RequireVersion(catalog, {change.name, number}));
     }
-    if (target.version == 0 && !AliasesOf(change.name).contains(change.alias)) {
+    ASSIGN_OR_RETURN(const AliasMove latest, log.Latest(change.alias));
+    if (target.version == 0 && latest.target.version == 0) {
       return catalog.NotFound(change.name, fmt::format("alias '{}'", change.alias));
     }
     return log.Move(change.alias, target, MoveCause::kSet);
@@ -270,10 +295,11 @@ absl::Status Registry::Change(const std::string& name, const Store::Work& work,
   RETURN_IF_ERROR(store_->Write([&](Transaction& transaction) -> absl::Status {
     RETURN_IF_ERROR(work(transaction));
     ASSIGN_OR_RETURN(aliases, AliasLog(transaction, name).Current());
-    return absl::OkStatus();
+    return follower_ ? ChangeFeed(transaction).Append(name) : absl::OkStatus();
   }));
   committed();
-  table_.SetAliases(name, std::move(aliases));
+  // The follower also loads what the aliases now point to. The change stands even if that fails.
+  if (!follower_ || !follower_->CatchUp().ok()) table_.SetAliases(name, std::move(aliases));
   return absl::OkStatus();
 }
 

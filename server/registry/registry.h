@@ -17,6 +17,9 @@
 
 namespace linserve::server {
 
+class Follower;
+class PeriodicTask;
+
 // How a new version enters the registry.
 struct Publication {
   std::string name;
@@ -26,12 +29,18 @@ struct Publication {
 };
 
 // Named, versioned models. A change is durable, and visible to readers, before its call returns.
-// Safe to share between threads. Names and aliases must have been checked.
+// Other servers on a shared store see it a moment later. Safe to share between threads. Names and
+// aliases must have been checked.
 class Registry {
  public:
-  // Reads the aliases only. Models are loaded on first use.
+  // Reads the aliases only, and loads models on first use. From a shared store, which may be out of
+  // reach by then, it loads every aliased version at once.
   static absl::StatusOr<std::unique_ptr<Registry>> Open(std::unique_ptr<Store> store,
                                                         size_t cache_bytes);
+  ~Registry();
+
+  // Never waits. Fails while a change is known to have no chance.
+  absl::Status CheckReachable() const { return store_->CheckReachable(); }
 
   // Never waits. Null where Find would have to read the store, or would fail.
   VersionPtr FindResident(const ModelRef& ref, std::string_view routing_key = {}) const;
@@ -77,6 +86,8 @@ class Registry {
  private:
   Registry(std::unique_ptr<Store> store, size_t cache_bytes);
 
+  // Takes in other servers' changes, if there can be any.
+  absl::Status CatchUp();
   absl::StatusOr<VersionPtr> Load(const VersionId& id);
   // Commits `work` on one model, runs `committed`, and then publishes the model's aliases.
   absl::Status Change(
@@ -89,6 +100,9 @@ class Registry {
   ServingTable table_;
   std::mutex change_mutex_;  // publishes changes in the order of their commits
   std::mutex load_mutex_;    // keeps a load from bringing back what is being deleted
+  // Null unless the store is shared.
+  std::unique_ptr<Follower> follower_;  // used under change_mutex_
+  std::unique_ptr<PeriodicTask> following_;
 };
 
 }  // namespace linserve::server

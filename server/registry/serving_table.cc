@@ -28,16 +28,27 @@ Aliases ServingTable::AliasesOf(const std::string& name) const {
   return entry == entries_.end() ? Aliases() : entry->second.aliases;
 }
 
+std::set<std::string> ServingTable::Names() const {
+  const std::shared_lock lock(mutex_);
+  std::set<std::string> names;
+  for (const auto& entry : entries_) names.insert(entry.first);
+  return names;
+}
+
 void ServingTable::Insert(const VersionPtr& version) {
   std::vector<VersionPtr> evicted;
   const std::unique_lock lock(mutex_);
+  Admit(version);
+  evicted = Evict();
+}
+
+void ServingTable::Admit(const VersionPtr& version) {
   Resident& resident = entries_[version->id.name].versions[version->id.number];
   if (resident.version) return;
   resident.version = version;
   resident.last_use = clock_ + 1;
   clock_ += 2;
   resident_bytes_ += version->bytes;
-  evicted = Evict();
 }
 
 void ServingTable::SetAliases(const std::string& name, Aliases aliases) {
@@ -56,6 +67,26 @@ void ServingTable::Erase(const std::string& name, const std::vector<int64_t>& nu
     resident_bytes_ -= erased.back()->bytes;
   }
   if (entry.versions.empty() && entry.aliases.empty()) entries_.erase(name);
+}
+
+void ServingTable::Replace(const std::string& name, Aliases aliases,
+                           const std::vector<int64_t>& kept,
+                           const std::vector<VersionPtr>& loaded) {
+  std::vector<VersionPtr> dropped;
+  std::vector<VersionPtr> evicted;
+  const std::unique_lock lock(mutex_);
+  Entry& entry = entries_[name];
+  entry.aliases = std::move(aliases);
+  for (const auto& [number, resident] : entry.versions) {
+    if (!std::ranges::binary_search(kept, number)) dropped.push_back(resident.version);
+  }
+  for (const VersionPtr& version : dropped) {
+    entry.versions.erase(version->id.number);
+    resident_bytes_ -= version->bytes;
+  }
+  for (const VersionPtr& version : loaded) Admit(version);
+  if (entry.versions.empty() && entry.aliases.empty()) entries_.erase(name);
+  evicted = Evict();
 }
 
 std::vector<VersionPtr> ServingTable::Evict() {

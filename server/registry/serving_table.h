@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <shared_mutex>
 #include <string>
 #include <string_view>
@@ -29,10 +30,15 @@ class ServingTable {
   };
   Match Find(const ModelRef& ref, std::string_view routing_key) const;
   Aliases AliasesOf(const std::string& name) const;
+  std::set<std::string> Names() const;
 
   void Insert(const VersionPtr& version);
   void SetAliases(const std::string& name, Aliases aliases);
   void Erase(const std::string& name, const std::vector<int64_t>& numbers);
+  // In one step: sets a model's aliases, drops its versions but for the sorted numbers in `kept`,
+  // and adds `loaded`.
+  void Replace(const std::string& name, Aliases aliases, const std::vector<int64_t>& kept,
+               const std::vector<VersionPtr>& loaded);
 
  private:
   struct Resident {
@@ -44,6 +50,7 @@ class ServingTable {
     std::map<int64_t, Resident> versions;
   };
 
+  void Admit(const VersionPtr& version);
   // Returns what it evicted, so that the caller can free it outside the lock.
   std::vector<VersionPtr> Evict();
 

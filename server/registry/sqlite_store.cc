@@ -126,6 +126,11 @@ absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::filesystem::pa
   return store;
 }
 
+bool HoldsSqliteStore(const std::filesystem::path& folder) {
+  std::error_code unreadable;
+  return std::filesystem::exists(folder / kRegistryFile, unreadable);
+}
+
 absl::Status BackUpSqliteStore(const std::filesystem::path& folder,
                                const std::filesystem::path& file) {
   // The copy is private, like the data folder, and never replaces a file.

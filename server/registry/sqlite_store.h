@@ -11,6 +11,8 @@ namespace linserve::server {
 // servers while the store lives.
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::filesystem::path& folder);
 
+bool HoldsSqliteStore(const std::filesystem::path& folder);
+
 // Writes a snapshot of a folder's registry, which a server may be using, to a new file.
 absl::Status BackUpSqliteStore(const std::filesystem::path& folder,
                                const std::filesystem::path& file);

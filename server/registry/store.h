@@ -48,8 +48,14 @@ class Store {
 
   // Runs `work` on a snapshot. It does not wait for a writer.
   virtual absl::Status Read(const Work& work) = 0;
-  // Runs `work` with no other writer. Its changes are durable if this succeeds, and else undone.
+  // Runs `work` with no other writer. Its changes are durable if this succeeds, and else undone,
+  // except that a connection which is lost during the commit leaves either outcome possible.
   virtual absl::Status Write(const Work& work) = 0;
+
+  // Whether other servers write to it too. Such a store has a ChangeFeed.
+  virtual bool shared() const { return false; }
+  // Never waits. Fails while a transaction is known to have no chance.
+  virtual absl::Status CheckReachable() const { return absl::OkStatus(); }
 };
 
 }  // namespace linserve::server

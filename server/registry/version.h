@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string_view>
 
 #include "core/model/model.h"
 #include "server/codec/model_codec.h"
@@ -19,5 +20,7 @@ struct Version {
 
 // Stays usable whatever happens to the registry afterwards.
 using VersionPtr = std::shared_ptr<const Version>;
+
+absl::StatusOr<VersionPtr> DecodeVersion(const VersionId& id, std::string_view file);
 
 }  // namespace linserve::server

@@ -21,8 +21,10 @@ linserve_test(e2e_test
     lifecycle_test.cc
     limits_test.cc
     real_data_test.cc
+    replicas_test.cc
     rollout_test.cc
     service_test.cc
+    soak_test.cc
     streams_test.cc
   LIBRARIES fmt::fmt linserve_harness linserve_proto nlohmann_json::nlohmann_json ZLIB::ZLIB)
 # One test walks the service's descriptor, which a linker would leave in its archive.

@@ -22,8 +22,10 @@ std::shared_ptr<grpc::Channel> OwnChannel(
 
 Client::Client(const TestServer& server,
                const std::shared_ptr<grpc::ChannelCredentials>& credentials)
-    : channel_(OwnChannel(server.address(), credentials)),
-      stub_(v1::ModelService::NewStub(channel_)) {}
+    : Client(OwnChannel(server.address(), credentials)) {}
+
+Client::Client(std::shared_ptr<grpc::Channel> channel)
+    : channel_(std::move(channel)), stub_(v1::ModelService::NewStub(channel_)) {}
 
 Reply<std::string> Client::CallRaw(const std::string& path,
                                    const std::vector<std::string>& messages,

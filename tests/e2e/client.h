@@ -52,6 +52,8 @@ class Client {
                   const std::shared_ptr<grpc::ChannelCredentials>& credentials =
                       grpc::InsecureChannelCredentials());
 
+  explicit Client(std::shared_ptr<grpc::Channel> channel);
+
   Stub& stub() const { return *stub_; }
 
   template <typename Request, typename Response>

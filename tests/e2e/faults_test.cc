@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <random>
 #include <set>
 #include <thread>
@@ -147,6 +149,57 @@ TEST(Faults, WhileTheDiskTakesNoWritesServingGoesOnAndTrainingRecoversAfter) {
   server.Kill();
   server.Start();
   EXPECT_NEAR(Client(server).PredictAtOne("m").value().values(0), 4, 1e-12);
+}
+
+// The server's folder is a small file system in a mount namespace that only the server has.
+TEST(Faults, OnAFullDiskTrainingFailsServingGoesOnAndSpaceMendsIt) {
+  const harness::TempDir disk;
+  const std::vector<std::string> launcher = {
+      "unshare",  "--map-root-user",
+      "--mount",  "sh",
+      "-c",       R"(mount -t tmpfs -o size=2m disk "$0" && cd "$0" && exec "$@")",
+      disk.path()};
+  std::vector<std::string> trial = launcher;
+  trial.emplace_back("true");
+  if (harness::RunProgram(trial).exit_code != 0) GTEST_SKIP() << "mount namespaces are forbidden";
+  std::vector<std::string> command = launcher;
+  command.insert(command.end(), {harness::ProgramPath("linserve-server"), "--listen=127.0.0.1:0",
+                                 "--training-nice=0"});
+  const harness::Process server(command);
+  ASSERT_TRUE(Eventually([&] { return !harness::LoggedAddress(server.Err()).empty(); }));
+  const Client client(grpc::CreateChannel(harness::LoggedAddress(server.Err()),
+                                          grpc::InsecureChannelCredentials()));
+  client.TrainLine("m", 2);
+
+  const std::string filler = fmt::format("/proc/{}/cwd/filler", server.pid());
+  ASSERT_FALSE(std::ofstream(filler) << std::string(2 << 20, 'x') << std::flush);
+  EXPECT_THAT(client.Call(&Stub::Train, LineRequest("m", 3)).status,
+              FailsWith(StatusCode::RESOURCE_EXHAUSTED, "disk is full"));
+  EXPECT_NEAR(client.PredictAtOne("m").value().values(0), 2, 1e-12);
+  EXPECT_THAT(client.Versions(), ElementsAre("m@1"));
+  std::filesystem::remove(filler);
+  EXPECT_EQ(client.TrainLine("m", 4), 2);
+}
+
+TEST(Faults, ADamagedModelIsReportedByNameAndTheOthersServe) {
+  TestServer server;
+  v1::TrainRequest marked = LineRequest("bad", 3);
+  (*marked.mutable_tags())["note"] = "a mark to find";
+  Client(server).Call(&Stub::Train, marked).value();
+  Client(server).TrainLine("good", 2);
+  server.Stop();
+  const std::string path = server.data_dir() + "/registry.sqlite3";
+  std::string bytes = harness::ReadFile(path);
+  bytes.at(bytes.find("a mark to find")) ^= 1;
+  std::ofstream(path, std::ios::binary) << bytes;
+  server.Start();
+
+  const Client client(server);
+  EXPECT_THAT(client.PredictAtOne("bad").status, FailsWith(StatusCode::DATA_LOSS, "bad@1"));
+  EXPECT_TRUE(Logs(server, "bad@1 is damaged"));
+  EXPECT_NEAR(client.PredictAtOne("good").value().values(0), 2, 1e-12);
+  client.TrainLine("bad", 3);
+  EXPECT_NEAR(client.PredictAtOne("bad").value().values(0), 3, 1e-12);
 }
 
 TEST(Faults, AFitThatRunsOutOfMemoryFailsAlone) {

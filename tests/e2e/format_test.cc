@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "tests/e2e/client.h"
+#include "tests/harness/postgres.h"
 
 namespace linserve::e2e {
 namespace {
@@ -31,6 +32,26 @@ void ExpectRecordedNumbers(const harness::RunResult& result, const std::string& 
       << file;
 }
 
+void ExpectRecordedPredictions(const TestServer& server) {
+  for (const std::string model : {"maps", "stemmed", "softmax", "calibrated", "sparse"}) {
+    ExpectRecordedNumbers(server.Cli({"predict", model, Fixture("rows.jsonl")}), model + ".csv");
+  }
+  ExpectRecordedNumbers(server.Cli({"predict", "line", Fixture("rows.jsonl"), "--interval", "0.9"}),
+                        "line.csv");
+}
+
+void ExpectRecordedRegistry(const TestServer& server) {
+  ExpectRecordedPredictions(server);
+  EXPECT_EQ(server.Cli({"alias", "line"}).out,
+            "alias,version,candidate,share\ncanary,1,2,0.25\ndefault,1,,\n");
+  const Client client(server);
+  v1::TrainRequest retry = LineRequest("line", 2);
+  retry.set_request_id("first");
+  EXPECT_THAT(client.Call(&Stub::Train, retry).status,
+              FailsWith(StatusCode::INVALID_ARGUMENT, "line@1"));
+  EXPECT_EQ(client.TrainLine("line", 2), 4);
+}
+
 class Format1 : public testing::Test {
  protected:
   Format1() {
@@ -44,23 +65,23 @@ class Format1 : public testing::Test {
   TestServer server_;
 };
 
-TEST_F(Format1, ModelsPredictAsTheyDidInTheFirstRelease) {
-  for (const std::string model : {"maps", "stemmed", "softmax", "calibrated", "sparse"}) {
-    ExpectRecordedNumbers(server_.Cli({"predict", model, Fixture("rows.jsonl")}), model + ".csv");
-  }
-  ExpectRecordedNumbers(
-      server_.Cli({"predict", "line", Fixture("rows.jsonl"), "--interval", "0.9"}), "line.csv");
+TEST_F(Format1, ASqliteRegistryKeepsItsPredictionsAliasesNumbersAndRequestIds) {
+  ExpectRecordedRegistry(server_);
 }
 
-TEST_F(Format1, AliasesNumbersAndRequestIdsAreKept) {
-  EXPECT_EQ(server_.Cli({"alias", "line"}).out,
-            "alias,version,candidate,share\ncanary,1,2,0.25\ndefault,1,,\n");
-  const Client client(server_);
-  v1::TrainRequest retry = LineRequest("line", 2);
-  retry.set_request_id("first");
-  EXPECT_THAT(client.Call(&Stub::Train, retry).status,
-              FailsWith(StatusCode::INVALID_ARGUMENT, "line@1"));
-  EXPECT_EQ(client.TrainLine("line", 2), 4);
+TEST_F(Format1, APostgresRegistryKeepsItsPredictionsAliasesNumbersAndRequestIds) {
+  const std::string url = harness::Postgres::Shared().NewDatabase();
+  harness::Postgres::Sql(url, harness::ReadFile(Fixture("postgresql.sql")));
+  ExpectRecordedRegistry(TestServer({"--store", url}));
+}
+
+TEST_F(Format1, ExportedFilesImportAndKeepTheirPredictions) {
+  const TestServer empty;
+  for (const std::string model : {"maps", "stemmed", "softmax", "calibrated", "sparse", "line"}) {
+    const harness::RunResult result = empty.Cli({"import", model, Fixture(model + ".model")});
+    ASSERT_EQ(result.exit_code, 0) << result.err;
+  }
+  ExpectRecordedPredictions(empty);
 }
 
 TEST_F(Format1, TheJsonFormScoresTheSameWithoutLinserve) {

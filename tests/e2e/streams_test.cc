@@ -71,6 +71,30 @@ TEST_F(Streams, CancellingStopsARunningFitAndAQueuedOne) {
   EXPECT_THAT(client_.Versions(), ElementsAre("m@1"));
 }
 
+TEST_F(Streams, AClientThatIsKilledMidFitFreesItsPlace) {
+  const harness::TempDir folder;
+  const std::string spec =
+      folder.Write("spec.json", R"({"targets": ["y"], "penalty": {"lambdas": [0]},
+      "solver": {"kind": "SOLVER_GRADIENT_DESCENT", "learning_rate": 1e-11,
+                 "max_iterations": 4000000000}})");
+  TestServer server({"--max-trainings", "1", "--max-queued-trainings", "0"});
+  const Client client(server);
+  harness::Process cli({harness::ProgramPath("linserve"), "--server", server.address(), "train",
+                        "endless", "-", "--spec", spec},
+                       {"x,y\n1,2.5\n2,4\n4,9\n"});
+  // A request without rows is refused for want of room once the fit runs, and never takes room.
+  const auto is_full = [&] {
+    return client.Call(&Stub::Train, LineRequest("m", 2, 0)).status.error_code() ==
+           StatusCode::RESOURCE_EXHAUSTED;
+  };
+  ASSERT_TRUE(Eventually([&] { return is_full() || !cli.Running(); }));
+  ASSERT_TRUE(cli.Running()) << cli.Err();
+  cli.Signal(SIGKILL);
+  ASSERT_TRUE(Logs(server, kCancelledUpload));
+  client.TrainLine("m", 2);
+  EXPECT_THAT(client.Versions(), ElementsAre("m@1"));
+}
+
 TEST_F(Streams, ADeadlineStopsAFit) {
   client_.Versions();
   grpc::ClientContext context;

@@ -6,9 +6,7 @@
 #include <utility>
 
 namespace linserve::harness {
-namespace {
 
-// The server logs its address once it listens. Empty until then.
 std::string LoggedAddress(const std::string& log) {
   constexpr std::string_view kKey = R"("address":")";
   const size_t key = log.find(kKey);
@@ -18,8 +16,6 @@ std::string LoggedAddress(const std::string& log) {
   return end == std::string::npos ? "" : log.substr(first, end - first);
 }
 
-}  // namespace
-
 RunResult RunCli(const std::vector<std::string>& arguments, const RunOptions& options) {
   std::vector<std::string> command = {ProgramPath("linserve")};
   command.insert(command.end(), arguments.begin(), arguments.end());
@@ -28,9 +24,10 @@ RunResult RunCli(const std::vector<std::string>& arguments, const RunOptions& op
 
 TestServer::TestServer(std::vector<std::string> flags) : flags_(std::move(flags)) { Start(); }
 
-void TestServer::Start() {
-  std::vector<std::string> command = {ProgramPath("linserve-server"), "--listen", "127.0.0.1:0",
-                                      "--data-dir", data_dir()};
+void TestServer::Start(bool keep_port) {
+  std::vector<std::string> command = {ProgramPath("linserve-server"), "--listen",
+                                      keep_port ? address_ : "127.0.0.1:0", "--data-dir",
+                                      data_dir()};
   command.insert(command.end(), flags_.begin(), flags_.end());
   // At a low priority, fits would crawl whenever the machine has other work.
   process_.emplace(std::move(command),

@@ -9,6 +9,9 @@
 
 namespace linserve::harness {
 
+// The address that a server logs once it listens. Empty until then.
+std::string LoggedAddress(const std::string& log);
+
 // Runs the real command-line client.
 RunResult RunCli(const std::vector<std::string>& arguments, const RunOptions& options = {});
 
@@ -18,7 +21,7 @@ class TestServer {
   // Returns once the server listens. Throws, with its log, if it does not start.
   explicit TestServer(std::vector<std::string> flags = {});
 
-  // HOST:PORT. Each start takes a new port.
+  // HOST:PORT. Each start takes a new port, unless it is told to keep the last.
   const std::string& address() const { return address_; }
   std::string data_dir() const { return folder_.Path("data"); }
   Process& process() { return process_.value(); }
@@ -32,7 +35,7 @@ class TestServer {
   // Sends SIGKILL and waits.
   void Kill();
   // Starts again on the same data folder, after Stop or Kill.
-  void Start();
+  void Start(bool keep_port = false);
 
  private:
   std::vector<std::string> flags_;

@@ -6,6 +6,7 @@ linserve_test(server_test
     machine_test.cc
     model_file_test.cc
     registry_test.cc
+    shared_registry_test.cc
     spec_codec_test.cc
     table_codec_test.cc
     training_pool_test.cc

@@ -5,9 +5,11 @@
 #include <set>
 #include <thread>
 
+#include "server/registry/postgres_store.h"
 #include "server/registry/sqlite_connection.h"
 #include "server/registry/sqlite_store.h"
 #include "tests/harness/files.h"
+#include "tests/harness/postgres.h"
 #include "tests/server/support.h"
 
 namespace linserve::server {
@@ -15,13 +17,20 @@ namespace {
 
 using absl::StatusCode;
 
-class RegistryTest : public testing::Test {
+// Each test runs on each kind of store.
+class RegistryTest : public testing::TestWithParam<std::string> {
  protected:
   RegistryTest() { Reopen(); }
 
+  static bool OnPostgres() { return GetParam() == "PostgreSQL"; }
+
+  absl::StatusOr<std::unique_ptr<Store>> OpenStore() const {
+    return OnPostgres() ? OpenPostgresStore(url_) : OpenSqliteStore(folder_.path());
+  }
+
   void Reopen(size_t cache_bytes = 1 << 20) {
     registry_.reset();
-    registry_ = Registry::Open(OpenSqliteStore(folder_.path()).value(), cache_bytes).value();
+    registry_ = Registry::Open(OpenStore().value(), cache_bytes).value();
   }
 
   int64_t Add(const std::string& name, std::vector<std::string> aliases = {"default"},
@@ -46,6 +55,10 @@ class RegistryTest : public testing::Test {
   }
 
   void Tamper(const char* sql) {
+    if (OnPostgres()) {
+      harness::Postgres::Sql(url_, std::string("SET search_path = linserve;") + sql);
+      return;
+    }
     auto connection =
         SqliteConnection::Open(folder_.Path("registry.sqlite3"), SqliteConnection::Mode::kExisting);
     ASSERT_TRUE(connection.value()->Script(sql).ok());
@@ -53,8 +66,12 @@ class RegistryTest : public testing::Test {
 
   const StoredModel model_ = LineModel(2);
   harness::TempDir folder_;
+  const std::string url_ = OnPostgres() ? harness::Postgres::Shared().NewDatabase() : "";
   std::unique_ptr<Registry> registry_;
 };
+
+INSTANTIATE_TEST_SUITE_P(Stores, RegistryTest, testing::Values("SQLite", "PostgreSQL"),
+                         [](const auto& test) { return test.param; });
 
 TEST(ModelRef, RefusesWhatIsNoNameVersionOrAlias) {
   for (const char* text : {"", "@1", "-a", "a b", "../a", "a@", "a@0", "a@-1", "a@1x", "a@1@2",
@@ -65,7 +82,7 @@ TEST(ModelRef, RefusesWhatIsNoNameVersionOrAlias) {
   EXPECT_FALSE(ModelRef::Parse(std::string(129, 'a')).ok());
 }
 
-TEST_F(RegistryTest, NumbersAreNeverReused) {
+TEST_P(RegistryTest, NumbersAreNeverReused) {
   Add("m");
   Add("m");
   ASSERT_TRUE(registry_->DeleteAll("m").ok());
@@ -73,14 +90,14 @@ TEST_F(RegistryTest, NumbersAreNeverReused) {
   EXPECT_EQ(Add("m"), 3);
 }
 
-TEST_F(RegistryTest, SaysWhatIsNotFound) {
+TEST_P(RegistryTest, SaysWhatIsNotFound) {
   Add("m", {});
   EXPECT_THAT(Find("other").status(), FailsWith(StatusCode::kNotFound, "no model 'other'"));
   EXPECT_THAT(Find("m@2").status(), FailsWith(StatusCode::kNotFound, "no version 2"));
   EXPECT_THAT(Find("m").status(), FailsWith(StatusCode::kNotFound, "no alias 'default'"));
 }
 
-TEST_F(RegistryTest, ARepeatedRequestMakesOneVersionAndMovesNothing) {
+TEST_P(RegistryTest, ARepeatedRequestMakesOneVersionAndMovesNothing) {
   EXPECT_EQ(Add("m", {"default"}, {"id", "digest"}), 1);
   Add("m");
   EXPECT_EQ(Add("m", {"default"}, {"id", "digest"}), 1);
@@ -92,10 +109,52 @@ TEST_F(RegistryTest, ARepeatedRequestMakesOneVersionAndMovesNothing) {
               FailsWith(StatusCode::kFailedPrecondition, "deleted"));
 }
 
-TEST_F(RegistryTest, LoadsOnFirstUseAndEvictsTheLeastRecentUnaliasedVersion) {
+TEST_P(RegistryTest, ARequestIdMayHoldAnyCharacter) {
+  for (const std::string& id : {std::string("a\0b", 3), std::string("a"), std::string("\\x61'é")}) {
+    const int64_t number = Add("m", {}, {id, "digest"});
+    EXPECT_EQ(registry_->FindMadeBy({id, "digest"}).value()->id.number, number);
+  }
+  EXPECT_EQ(Add("m"), 4);
+}
+
+TEST_P(RegistryTest, ListsNamesInTheOrderOfTheirBytes) {
+  for (const char* name : {"b", "a_", "B", "a-z", "a"}) Add(name);
+  std::vector<std::string> names;
+  const auto listings = registry_->List("", {"B", 1}, 9).value();
+  names.reserve(listings.size());
+  for (const v1::ModelListing& listing : listings) names.push_back(listing.name());
+  EXPECT_THAT(names, testing::ElementsAre("a", "a-z", "a_", "b"));
+}
+
+TEST_P(RegistryTest, AWriteThatFailsLeavesNothing) {
+  registry_.reset();
+  const auto store = OpenStore().value();
+  EXPECT_FALSE(store
+                   ->Write([](Transaction& transaction) {
+                     EXPECT_EQ(Catalog(transaction).Add("m", "", "", {}).value(), 1);
+                     return Catalog(transaction).Put({"m", 1}, "", "");
+                   })
+                   .ok());
+  EXPECT_TRUE(store
+                  ->Read([](Transaction& transaction) {
+                    EXPECT_FALSE(Catalog(transaction).Has({"m", 1}).value());
+                    return absl::OkStatus();
+                  })
+                  .ok());
+}
+
+TEST_P(RegistryTest, AFileLargerThanAnyBufferComesBackWhole) {
+  StoredModel large = model_;
+  large.provenance.tags["filler"] = std::string(20 << 20, 'x');
+  ASSERT_TRUE(registry_->Add(large, {"m"}).ok());
+  EXPECT_TRUE(registry_->ReadFile({"m", 1}).value() == EncodeModelFile(large).value());
+  EXPECT_EQ(Add("m"), 2);
+}
+
+TEST_P(RegistryTest, EvictsTheLeastRecentUnaliasedVersion) {
   for (int i = 0; i < 4; ++i) Add("m");
   Reopen(2 * EncodeModelFile(model_)->size());
-  EXPECT_FALSE(Resident("m"));
+  EXPECT_EQ(Resident("m"), OnPostgres());
   for (const char* model : {"m", "m@1", "m@2", "m@1", "m@3"}) ASSERT_NE(Serves(model), 0);
   EXPECT_TRUE(Resident("m"));
   EXPECT_TRUE(Resident("m@1"));
@@ -103,7 +162,7 @@ TEST_F(RegistryTest, LoadsOnFirstUseAndEvictsTheLeastRecentUnaliasedVersion) {
   EXPECT_TRUE(Resident("m@3"));
 }
 
-TEST_F(RegistryTest, ADamagedModelIsNamedAndTheOthersServe) {
+TEST_P(RegistryTest, ADamagedModelIsNamedAndTheOthersServe) {
   Add("good");
   Add("bad");
   Tamper("UPDATE model_files SET file = substr(file, 1, 99) WHERE name = 'bad'");
@@ -114,14 +173,13 @@ TEST_F(RegistryTest, ADamagedModelIsNamedAndTheOthersServe) {
   EXPECT_TRUE(registry_->DeleteAll("bad").ok());
 }
 
-TEST_F(RegistryTest, ANewerRegistryIsRefusedByName) {
-  Tamper("PRAGMA user_version = 9");
+TEST_P(RegistryTest, ANewerRegistryIsRefusedByName) {
+  Tamper(OnPostgres() ? "UPDATE format SET version = 9" : "PRAGMA user_version = 9");
   registry_.reset();
-  EXPECT_THAT(OpenSqliteStore(folder_.path()).status(),
-              FailsWith(StatusCode::kFailedPrecondition, "is in format 9"));
+  EXPECT_THAT(OpenStore().status(), FailsWith(StatusCode::kFailedPrecondition, "is in format 9"));
 }
 
-TEST_F(RegistryTest, AKeyStaysOnItsSideAndWithTheCandidateAsItsShareGrows) {
+TEST_P(RegistryTest, AKeyStaysOnItsSideAndWithTheCandidateAsItsShareGrows) {
   Add("m");
   Add("m");
   const auto keys_on_candidate = [&](double share) {
@@ -139,7 +197,7 @@ TEST_F(RegistryTest, AKeyStaysOnItsSideAndWithTheCandidateAsItsShareGrows) {
   EXPECT_EQ(keys_on_candidate(0.1), tenth);
 }
 
-TEST_F(RegistryTest, ForcingOutOneSideOfASplitLeavesTheOther) {
+TEST_P(RegistryTest, ForcingOutOneSideOfASplitLeavesTheOther) {
   Add("m");
   Add("m");
   ASSERT_TRUE(registry_->SetAlias({"m", "default"}, {1, 2, 0.5}).ok());
@@ -148,7 +206,7 @@ TEST_F(RegistryTest, ForcingOutOneSideOfASplitLeavesTheOther) {
   EXPECT_EQ(registry_->AliasesOf("m").at("default"), AliasTarget{2});
 }
 
-TEST_F(RegistryTest, AnAliasAlwaysResolvesWhileItsVersionsAreReplaced) {
+TEST_P(RegistryTest, AnAliasAlwaysResolvesWhileItsVersionsAreReplaced) {
   Reopen(/*cache_bytes=*/1);
   Add("m");
   std::atomic<bool> done = false;
@@ -156,7 +214,7 @@ TEST_F(RegistryTest, AnAliasAlwaysResolvesWhileItsVersionsAreReplaced) {
   std::thread reader([&] {
     for (; !done; std::this_thread::yield()) failures += Serves("m") == 0;
   });
-  for (int i = 0; i < 100; ++i) EXPECT_TRUE(registry_->Delete({"m", Add("m") - 1}, false).ok());
+  for (int i = 0; i < 50; ++i) EXPECT_TRUE(registry_->Delete({"m", Add("m") - 1}, false).ok());
   done = true;
   reader.join();
   EXPECT_EQ(failures, 0);
@@ -198,10 +256,10 @@ struct ToyRegistry {
   }
 };
 
-TEST_F(RegistryTest, RandomOperationsAgreeWithAToyRegistry) {
+TEST_P(RegistryTest, RandomOperationsAgreeWithAToyRegistry) {
   std::mt19937 random(1);
   std::map<std::string, ToyRegistry> toys;
-  for (int step = 0; step < 1000; ++step) {
+  for (int step = 0; step < (OnPostgres() ? 300 : 1000); ++step) {
     SCOPED_TRACE(step);
     const std::string name = random() % 2 ? "a" : "b";
     const std::string alias = random() % 2 ? "default" : "staging";

@@ -41,3 +41,5 @@ linserve_proto_library(linserve_proto
 linserve_proto_library(linserve_storage_proto
   MESSAGES linserve/storage/v1/features linserve/storage/v1/model
   PUBLIC linserve_proto)
+
+linserve_proto_library(linserve_inference_proto MESSAGES inference/inference)

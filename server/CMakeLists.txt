@@ -5,6 +5,8 @@ find_package(PostgreSQL REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(TBB CONFIG REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 # Each layer links only to those above it in this file.
@@ -63,6 +65,7 @@ linserve_library(linserve_api
     api/methods.cc
     api/paging.cc
     api/predict_handlers.cc
+    api/prediction_counts.cc
     api/registry_handlers.cc
     api/requests.cc
     api/tls_files.cc
@@ -84,6 +87,35 @@ linserve_library(linserve_rpc
   PUBLIC linserve_api
   PRIVATE gRPC::grpc++ gRPC::grpc++_reflection)
 
+linserve_library(linserve_inference
+  SOURCES
+    inference/inference_methods.cc
+    inference/input_tensor.cc
+    inference/inputs.cc
+    inference/outputs.cc
+  PUBLIC linserve_api linserve_inference_proto
+  PRIVATE absl::flat_hash_set absl::strings PkgConfig::utf8proc)
+target_compile_definitions(linserve_inference PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")
+
+linserve_library(linserve_http
+  SOURCES
+    http/call_runner.cc
+    http/connect.cc
+    http/connection.cc
+    http/exchange.cc
+    http/http_call.cc
+    http/http_server.cc
+    http/infer_request.cc
+    http/infer_response.cc
+    http/inference_routes.cc
+    http/listener.cc
+    http/metrics_page.cc
+    http/origin.cc
+    http/route.cc
+    http/tls_context.cc
+  PUBLIC linserve_inference linserve_rpc
+  PRIVATE nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib PkgConfig::prometheus)
+
 linserve_library(linserve_settings
   SOURCES main/access.cc main/machine.cc main/settings.cc main/storage.cc
   PUBLIC linserve_rpc
@@ -97,4 +129,4 @@ linserve_proto_library(linserve_health_proto MESSAGES rpc/health)
 add_executable(linserve-server
   main/main.cc $<TARGET_OBJECTS:linserve_health_proto> $<TARGET_OBJECTS:linserve_proto>)
 linserve_configure(linserve-server)
-target_link_libraries(linserve-server PRIVATE linserve_rpc linserve_settings TBB::tbb)
+target_link_libraries(linserve-server PRIVATE linserve_http linserve_rpc linserve_settings TBB::tbb)

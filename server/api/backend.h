@@ -2,6 +2,7 @@
 
 #include "server/api/limits.h"
 #include "server/api/memory_budget.h"
+#include "server/api/prediction_counts.h"
 #include "server/api/training_pool.h"
 #include "server/registry/registry.h"
 
@@ -13,6 +14,7 @@ struct Backend {
   Registry& registry;
   MemoryBudget& memory;
   TrainingPool& pool;
+  PredictionCounts predictions;
 };
 
 }  // namespace linserve::server

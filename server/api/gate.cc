@@ -37,11 +37,13 @@ LogLevel LevelOf(const Method& method, const absl::Status& status) {
 }  // namespace
 
 absl::Status Gate::Enter(const Method& method, const Call& call) const {
-  return tokens_ ? tokens_->Authorize(call.Header("authorization"), method) : absl::OkStatus();
+  if (tokens_ == nullptr || method.open) return absl::OkStatus();
+  return tokens_->Authorize(call.Header("authorization"), method);
 }
 
 Outcome Gate::Leave(const Method& method, const Call& call, const absl::Status& status) const {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - call.start;
+  method.counts->Add(status.code(), elapsed);
   Outcome outcome{status.code(), Shortened(std::string(status.message()), kLongestError)};
   const LogLevel level = LevelOf(method, status);
   if (!ShouldLog(level)) return outcome;

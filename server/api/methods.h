@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "server/api/call.h"
+#include "server/api/call_counts.h"
 
 namespace linserve::server {
 
@@ -16,12 +18,14 @@ struct Backend;
 // What a caller may do. Each role includes those before it.
 enum class Role { kPredict, kTrain, kAdmin };
 
-// One call of ModelService, in a form that any transport can serve.
+inline constexpr const char* kServiceName = "linserve.v1.ModelService";
+
+// One call of a service, in a form that any transport can serve.
 struct Method {
   std::string name;
   Role role = Role::kAdmin;
 
-  // A streaming call has this handler and none of the members below.
+  // A streaming call has this handler and none of the next five members.
   std::function<absl::Status(Call&, Stream&)> stream;
 
   const Message* request = nullptr;  // an empty message of the right type
@@ -31,11 +35,13 @@ struct Method {
   std::function<std::optional<absl::Status>(Call&, const Message&, Message*)> at_once;
   // Whether `unary` may wait for minutes, and so counts as a stream.
   bool lengthy = false;
+
+  const char* service = kServiceName;
+  bool open = false;  // to callers without a token
+  std::shared_ptr<CallCounts> counts = std::make_shared<CallCounts>();
 };
 
-inline constexpr const char* kServiceName = "linserve.v1.ModelService";
-
-// Every call of the service.
+// Every call of ModelService.
 std::vector<Method> Methods(Backend& backend);
 
 // Runs `work` and turns an exception, such as running out of memory, into an error.

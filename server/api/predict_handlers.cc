@@ -8,12 +8,10 @@
 namespace linserve::server::handlers {
 namespace {
 
-// Rows times weights: about a millisecond of work on dense features.
-constexpr size_t kBriefWork = size_t{1} << 21;
-
-absl::Status Answer(const Version& version, const Table& table, const PredictOptions& options,
-                    v1::PredictResponse* response) {
+absl::Status Answer(Backend& backend, const Version& version, const Table& table,
+                    const PredictOptions& options, v1::PredictResponse* response) {
   ASSIGN_OR_RETURN(const Predictions predictions, linserve::Predict(version.model, table, options));
+  backend.predictions.Add(version, table, predictions.warnings);
   response->set_name(version.id.name);
   response->set_version(version.id.number);
   EncodePredictions(version.model, options, predictions, response);
@@ -31,10 +29,10 @@ absl::Status AnswerInOneReply(Backend& backend, const Version& version, const Ta
         "PredictStream",
         table.rows(), table.rows() * row_bytes, backend.limits.message_bytes);
   }
-  return Answer(version, table, options, response);
+  return Answer(backend, version, table, options, response);
 }
 
-absl::Status AnswerInPieces(const Version& version, const Table& table,
+absl::Status AnswerInPieces(Backend& backend, const Version& version, const Table& table,
                             const PredictOptions& options, Stream& stream) {
   const ReplySize size = PredictionReplySize(version.model, options);
   const size_t room = kReplyBytes - std::min(size.fixed, kReplyBytes);
@@ -42,7 +40,7 @@ absl::Status AnswerInPieces(const Version& version, const Table& table,
   for (size_t first = 0; first < table.rows(); first += step) {
     v1::PredictStreamResponse reply;
     const Table piece = table.Slice(first, std::min(step, table.rows() - first));
-    RETURN_IF_ERROR(Answer(version, piece, options, reply.mutable_response()));
+    RETURN_IF_ERROR(Answer(backend, version, piece, options, reply.mutable_response()));
     RETURN_IF_ERROR(stream.Write(reply));
   }
   return absl::OkStatus();
@@ -89,7 +87,7 @@ absl::Status PredictStream(Backend& backend, Call& call, Stream& stream) {
     RETURN_IF_ERROR(CheckSameModel(model, message.request().model()));
     ASSIGN_OR_RETURN(const Table table,
                      DecodeData(message.request(), backend.limits, rows, &version->model.schema));
-    RETURN_IF_ERROR(AnswerInPieces(*version, table, options, stream));
+    RETURN_IF_ERROR(AnswerInPieces(backend, *version, table, options, stream));
     rows += table.rows();
     ASSIGN_OR_RETURN(more, stream.Read(&message));
   }

@@ -1,4 +1,6 @@
 #include <csignal>
+#include <memory>
+#include <optional>
 #include <utility>
 
 #include <oneapi/tbb/global_control.h>
@@ -6,6 +8,8 @@
 #include "server/api/backend.h"
 #include "server/api/gate.h"
 #include "server/api/methods.h"
+#include "server/http/http_server.h"
+#include "server/inference/inference_methods.h"
 #include "server/log/log.h"
 #include "server/main/access.h"
 #include "server/main/settings.h"
@@ -43,6 +47,23 @@ void HandleSignals(const sigset_t& signals, const Settings& settings, Tokens& to
   }
 }
 
+absl::StatusOr<std::optional<ListenAddress>> HttpAddress(const Settings& settings) {
+  if (settings.http_listen.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(const ListenAddress address,
+                   ListenAddress::Resolve(settings.http_listen, "--http-listen"));
+  RETURN_IF_ERROR(CheckExposure(address, settings));
+  return address;
+}
+
+// Both listeners share the grace period, and HTTP answers its probes to the end.
+void Drain(GrpcServer& grpc, std::unique_ptr<HttpServer> http, std::chrono::seconds grace) {
+  const auto deadline = std::chrono::steady_clock::now() + grace;
+  if (http) http->StartDraining();
+  Log(LogLevel::kInfo, "draining");
+  grpc.Drain(grace);
+  if (http) http->AwaitCalls(deadline);
+}
+
 absl::Status Serve(const Settings& settings) {
   const sigset_t signals = HoldSignals();
   const ServerLimits& limits = settings.limits;
@@ -50,6 +71,7 @@ absl::Status Serve(const Settings& settings) {
   ASSIGN_OR_RETURN(const ListenAddress listen, ListenAddress::Resolve(settings.listen, "--listen"));
   RETURN_IF_ERROR(settings.tls.Check());
   RETURN_IF_ERROR(CheckExposure(listen, settings));
+  ASSIGN_OR_RETURN(const std::optional<ListenAddress> http_listen, HttpAddress(settings));
   Tokens tokens;
   RETURN_IF_ERROR(LoadTokens(settings, tokens));
 
@@ -62,22 +84,29 @@ absl::Status Serve(const Settings& settings) {
                      .threads = static_cast<int>(settings.threads),
                      .nice = settings.training_nice});
   Backend backend{limits, *registry, memory, pool};
-  const std::vector<Method> methods = Methods(backend);
+  std::vector<Method> methods = Methods(backend);
+  AddInferenceMethods(backend, methods);
   const Gate gate(settings.tokens.empty() ? nullptr : &tokens);
 
   ASSIGN_OR_RETURN(const auto server, GrpcServer::Start({listen, settings.health_socket,
                                                          settings.threads, settings.tls},
                                                         methods, gate, limits));
-  Log(LogLevel::kInfo, "listening",
-      {{"address", server->address()},
-       {"store", StoreName(settings)},
-       {"threads", static_cast<int64_t>(settings.threads)},
-       {"max_training_memory", static_cast<int64_t>(limits.training_memory)},
-       {"release", LINSERVE_VERSION}});
+  std::unique_ptr<HttpServer> http;
+  if (http_listen) {
+    ASSIGN_OR_RETURN(http, HttpServer::Start({*http_listen, settings.threads, settings.tls,
+                                              !settings.tokens.empty()},
+                                             methods, gate, backend));
+  }
+  LogFields fields = {{"address", server->address()},
+                      {"store", StoreName(settings)},
+                      {"threads", static_cast<int64_t>(settings.threads)},
+                      {"max_training_memory", static_cast<int64_t>(limits.training_memory)},
+                      {"release", LINSERVE_VERSION}};
+  if (http) fields.emplace_back("http_address", http->address());
+  Log(LogLevel::kInfo, "listening", fields);
 
   HandleSignals(signals, settings, tokens);
-  Log(LogLevel::kInfo, "draining");
-  server->Drain(std::chrono::seconds(settings.drain_seconds));
+  Drain(*server, std::move(http), std::chrono::seconds(settings.drain_seconds));
   Log(LogLevel::kInfo, "stopped");
   return absl::OkStatus();
 }

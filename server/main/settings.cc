@@ -71,6 +71,8 @@ class Group {
 void AddServingOptions(CLI::App& app, Settings& settings) {
   Group group(app, "Serving");
   group.Text("--listen", settings.listen, "HOST:PORT", "Where to serve gRPC");
+  group.Text("--http-listen", settings.http_listen, "HOST:PORT",
+             "Where to serve JSON, health and metrics over HTTP");
   group.Text("--data-dir", settings.data_dir, "DIR", "The folder that holds the registry")
       ->check(RefuseUrl);
   group

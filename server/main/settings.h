@@ -13,6 +13,7 @@ namespace linserve::server {
 // What the flags, the environment and the configuration file ask for.
 struct Settings {
   std::string listen = "127.0.0.1:50051";
+  std::string http_listen;  // empty: no HTTP
   std::string data_dir = "linserve-data";
   std::string store;  // a URL, which may hold a password
   std::string health_socket;

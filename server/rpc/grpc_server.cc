@@ -81,7 +81,7 @@ class RunningGrpcServer : public GrpcServer {
     grpc::ServerBuilder builder;
     Configure(builder, limits);
     builder.AddListeningPort(address, Credentials(options_.tls), &port_);
-    builder.RegisterService(&service_);
+    service_.RegisterWith(builder);
     server_ = builder.BuildAndStart();
     if (!server_) return absl::UnavailableError(fmt::format("cannot listen on {}", address));
     server_->GetHealthCheckService()->SetServingStatus(kServiceName, true);

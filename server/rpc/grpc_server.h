@@ -14,7 +14,7 @@
 
 namespace linserve::server {
 
-// ModelService over gRPC, with the standard health and reflection services.
+// The methods over gRPC, with the standard health and reflection services.
 class GrpcServer {
  public:
   struct Options {

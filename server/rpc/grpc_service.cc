@@ -60,25 +60,32 @@ GrpcService::GrpcService(const std::vector<Method>& methods, const Gate& gate,
                                      "times --max-message-bytes; try again later",
                                      kWaitingMessages),
                    CallThreads(2 * threads + 4)} {
-  // These are the steps of generated code for a "raw callback" method. On the wire, a stream in
-  // one direction is the same as a stream in both.
-  using grpc::internal::RpcMethod;
   for (const Method& method : methods) {
-    const int index = static_cast<int>(paths_.size());
-    paths_.push_back(fmt::format("/{}/{}", kServiceName, method.name));
-    AddMethod(new grpc::internal::RpcServiceMethod(
-        paths_.back().c_str(), method.stream ? RpcMethod::BIDI_STREAMING : RpcMethod::NORMAL_RPC,
-        nullptr));
+    NamedService& service = services_[method.service];
     if (method.stream) {
-      MarkMethodRawCallback(
-          index, new grpc::internal::CallbackBidiHandler<Bytes, Bytes>(
-                     std::bind_front(&GrpcService::StartStream, this, std::cref(method))));
+      service.Add(method, new grpc::internal::CallbackBidiHandler<Bytes, Bytes>(
+                              std::bind_front(&GrpcService::StartStream, this, std::cref(method))));
     } else {
-      MarkMethodRawCallback(
-          index, new grpc::internal::CallbackUnaryHandler<Bytes, Bytes>(
-                     std::bind_front(&GrpcService::StartUnary, this, std::cref(method))));
+      service.Add(method, new grpc::internal::CallbackUnaryHandler<Bytes, Bytes>(
+                              std::bind_front(&GrpcService::StartUnary, this, std::cref(method))));
     }
   }
+}
+
+void GrpcService::RegisterWith(grpc::ServerBuilder& builder) {
+  for (auto& [name, service] : services_) builder.RegisterService(&service);
+}
+
+// These are the steps of generated code for a "raw callback" method. On the wire, a stream in one
+// direction is the same as a stream in both.
+void GrpcService::NamedService::Add(const Method& method, grpc::internal::MethodHandler* handler) {
+  using grpc::internal::RpcMethod;
+  const int index = static_cast<int>(paths.size());
+  paths.push_back(fmt::format("/{}/{}", method.service, method.name));
+  AddMethod(new grpc::internal::RpcServiceMethod(
+      paths.back().c_str(), method.stream ? RpcMethod::BIDI_STREAMING : RpcMethod::NORMAL_RPC,
+      nullptr));
+  MarkMethodRawCallback(index, handler);
 }
 
 grpc::ServerUnaryReactor* GrpcService::StartUnary(const Method& method,

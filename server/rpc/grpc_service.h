@@ -4,10 +4,12 @@
 #include <cstddef>
 #include <deque>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
 #include <grpcpp/impl/service_type.h>
+#include <grpcpp/server_builder.h>
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/server_callback.h>
 
@@ -21,14 +23,23 @@ namespace linserve::server {
 
 // Serves a list of methods through gRPC's callback API. It takes the place of a generated service,
 // so that there is no way to add a call that does not pass the gate.
-class GrpcService : public grpc::Service {
+class GrpcService {
  public:
   // The arguments must outlive the service. `threads` is how many the process may keep busy.
   GrpcService(const std::vector<Method>& methods, const Gate& gate, const ServerLimits& limits,
               size_t threads);
 
+  void RegisterWith(grpc::ServerBuilder& builder);
+
  private:
   using Bytes = grpc::ByteBuffer;
+
+  // The methods under one service's name. Reflection lists one name for each of these.
+  struct NamedService : grpc::Service {
+    void Add(const Method& method, grpc::internal::MethodHandler* handler);
+
+    std::deque<std::string> paths;  // gRPC keeps pointers to them
+  };
 
   // Calls that share some threads and a bound on how much of them may be under way.
   struct Lane {
@@ -48,9 +59,9 @@ class GrpcService : public grpc::Service {
 
   const Gate& gate_;
   const ServerLimits& limits_;
-  std::deque<std::string> paths_;  // gRPC keeps pointers to them
-  Lane streams_;                   // a thread for each; the load counts calls
-  Lane short_calls_;               // a few threads; the load counts the bytes of requests
+  std::map<std::string, NamedService> services_;
+  Lane streams_;      // a thread for each; the load counts calls
+  Lane short_calls_;  // a few threads; the load counts the bytes of requests
 };
 
 }  // namespace linserve::server

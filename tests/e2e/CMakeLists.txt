@@ -18,6 +18,9 @@ linserve_test(e2e_test
     documentation_test.cc
     faults_test.cc
     format_test.cc
+    http_client.cc
+    http_test.cc
+    inference_test.cc
     lifecycle_test.cc
     limits_test.cc
     real_data_test.cc
@@ -26,7 +29,8 @@ linserve_test(e2e_test
     service_test.cc
     soak_test.cc
     streams_test.cc
-  LIBRARIES fmt::fmt linserve_harness linserve_proto nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  LIBRARIES fmt::fmt linserve_harness linserve_inference_proto linserve_proto
+    nlohmann_json::nlohmann_json ZLIB::ZLIB)
 # One test walks the service's descriptor, which a linker would leave in its archive.
 target_sources(e2e_test PRIVATE $<TARGET_OBJECTS:linserve_proto>)
 set_target_properties(e2e_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

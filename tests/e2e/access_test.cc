@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "tests/e2e/client.h"
+#include "tests/e2e/http_client.h"
 
 namespace linserve::e2e {
 namespace {
@@ -47,7 +48,21 @@ StatusCode CodeWithHeader(const Client& client, const std::string& method,
                           const std::string& header) {
   grpc::ClientContext context;
   if (!header.empty()) context.AddMetadata("authorization", header);
-  return client.CallRaw("/linserve.v1.ModelService/" + method, {""}, &context).status.error_code();
+  const std::string path = method.starts_with('/') ? method : MethodPath(method);
+  return client.CallRaw(path, {""}, &context).status.error_code();
+}
+
+std::string BearerLine(int role) {
+  return fmt::format("Authorization: Bearer secret-for-role-{}\r\n", role);
+}
+
+// The status that curl gets over TLS, or 0.
+int StatusOverTls(const TestServer& server, const std::string& path,
+                  std::vector<std::string> flags) {
+  flags.insert(flags.begin(),
+               {"curl", "--silent", "--noproxy", "*", "--output", "/dev/null", "--write-out",
+                "%{http_code}", "https://" + HttpAddress(server) + path});
+  return std::stoi(harness::RunProgram(flags).out);
 }
 
 TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
@@ -57,7 +72,7 @@ TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
       {"ListAliasMoves", 0}, {"Train", 1},         {"TrainStream", 1},      {"ExportModel", 1},
       {"ImportModel", 2},    {"SetAlias", 2},      {"RollbackAlias", 2},    {"DeleteAlias", 2},
       {"DeleteModel", 2}};
-  const TestServer server({"--tokens", tokens_, "--no-auth", "--log-level", "debug"});
+  const TestServer server(WithHttp({"--tokens", tokens_, "--no-auth", "--log-level", "debug"}));
   const Client client(server);
   const auto* service = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
       v1::ModelService::service_full_name());
@@ -80,9 +95,58 @@ TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
         EXPECT_THAT(code, testing::AnyOf(StatusCode::OK, StatusCode::INVALID_ARGUMENT));
       }
     }
+    if (service->method(i)->client_streaming() || service->method(i)->server_streaming()) {
+      EXPECT_EQ(AskMethod(server, method, "{}").status, 501);
+      continue;
+    }
+    EXPECT_EQ(AskMethod(server, method, "{}").status, 401);
+    for (int role = 0; role < 3; ++role) {
+      const int status = AskMethod(server, method, "{}", BearerLine(role)).status;
+      EXPECT_THAT(status, role < roles.at(method) ? testing::AnyOfArray({403})
+                                                  : testing::AnyOfArray({200, 400}));
+    }
   }
   EXPECT_TRUE(client.CallRaw("/grpc.health.v1.Health/Check", {""}).status.ok());
   EXPECT_THAT(server.Log(), testing::Not(HasSubstr("secret")));
+}
+
+TEST_F(Access, EveryCallOfTheInferenceProtocolButHealthNeedsAToken) {
+  const std::map<std::string, std::string> paths = {
+      {"ServerLive", "/v2/health/live"}, {"ServerReady", "/v2/health/ready"},
+      {"ServerMetadata", "/v2"},         {"ModelReady", "/v2/models/m/ready"},
+      {"ModelMetadata", "/v2/models/m"}, {"ModelInfer", "/v2/models/m/versions/1/infer"}};
+  const TestServer server(WithHttp({"--tokens", tokens_}));
+  const Client client(server);
+  const auto* service = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
+      "inference.GRPCInferenceService");
+  ASSERT_NE(service, nullptr);
+  for (int i = 0; i < service->method_count(); ++i) {
+    const std::string method(service->method(i)->name());
+    SCOPED_TRACE(method);
+    ASSERT_TRUE(paths.contains(method)) << "a new call needs a route";
+    const bool open = method == "ServerLive" || method == "ServerReady";
+    const std::string path = "/inference.GRPCInferenceService/" + method;
+    EXPECT_EQ(CodeWithHeader(client, path, ""),
+              open ? StatusCode::OK : StatusCode::UNAUTHENTICATED);
+    EXPECT_THAT(CodeWithHeader(client, path, "Bearer secret-for-role-0"),
+                testing::AnyOf(StatusCode::OK, StatusCode::INVALID_ARGUMENT));
+    const auto over_http = [&](const std::string& header) {
+      return Ask(server, method == "ModelInfer"
+                             ? PostText(paths.at(method), R"({"inputs": []})", header)
+                             : GetText(paths.at(method), header))
+          .status;
+    };
+    EXPECT_EQ(over_http(""), open ? 200 : 401);
+    EXPECT_THAT(over_http(BearerLine(0)), testing::AnyOf(200, 404));
+  }
+}
+
+TEST_F(Access, HealthRoutesAreOpenAndMetricsAreNot) {
+  const TestServer server(WithHttp({"--tokens", tokens_}));
+  EXPECT_EQ(Ask(server, GetText("/healthz")).status, 200);
+  EXPECT_EQ(Ask(server, GetText("/readyz")).status, 200);
+  EXPECT_EQ(Ask(server, GetText("/metrics")).status, 401);
+  EXPECT_EQ(Ask(server, GetText("/metrics", BearerLine(0) + "Host: linserve\r\n")).status, 200);
 }
 
 TEST_F(Access, TheClientSendsItsTokenOnStreamsToo) {
@@ -135,6 +199,8 @@ TEST_F(Access, ListeningBeyondLoopbackNeedsAuthenticationOrSayingSo) {
               HasSubstr("--no-auth"));
   EXPECT_THAT(exposed(tls), HasSubstr("--no-auth"));
   EXPECT_THAT(exposed({"--no-auth"}), accepted);
+  EXPECT_THAT(Refusal({"--http-listen", "0.0.0.0:0"}), HasSubstr("--no-auth"));
+  EXPECT_THAT(Refusal({"--http-listen", "0.0.0.0:0", "--no-auth"}), accepted);
   EXPECT_THAT(exposed({"--tokens", tokens_}), testing::AllOf(accepted, HasSubstr("clear text")));
   tls.insert(tls.end(), {"--tls-client-ca", File("ca.pem")});
   EXPECT_THAT(exposed(tls), accepted);
@@ -157,7 +223,11 @@ TEST_F(Access, ANewCertificateIsServedWithoutARestart) {
   MakeCertificate("old");
   MakeCertificate("new");
   MakeCertificate("server", "old");
-  const TestServer server({"--tls-cert", File("server.pem"), "--tls-key", File("server.key")});
+  const TestServer server(
+      WithHttp({"--tls-cert", File("server.pem"), "--tls-key", File("server.key")}));
+  const auto https_trusted_by = [&](const char* authority) {
+    return StatusOverTls(server, "/v2", {"--cacert", File(authority)}) == 200;
+  };
   const auto trusted_by = [&](const char* authority) {
     return server.Cli({"list", "--ca-cert", File(authority)}).exit_code == 0;
   };
@@ -165,7 +235,10 @@ TEST_F(Access, ANewCertificateIsServedWithoutARestart) {
   EXPECT_EQ(server.Cli({"list", "--tls"}).exit_code, 1);
   EXPECT_TRUE(trusted_by("old.pem"));
   EXPECT_FALSE(trusted_by("new.pem"));
+  EXPECT_TRUE(https_trusted_by("old.pem"));
+  EXPECT_EQ(Ask(server, GetText("/healthz")).status, 0);
   MakeCertificate("server", "new");
+  EXPECT_TRUE(Eventually([&] { return https_trusted_by("new.pem"); }));
   EXPECT_TRUE(Eventually([&] { return trusted_by("new.pem"); }));
   EXPECT_FALSE(trusted_by("old.pem"));
 }
@@ -175,8 +248,23 @@ TEST_F(Access, MutualTlsAdmitsOnlySignedCallersAndTheHealthCheckStillWorks) {
   MakeCertificate("stranger");
   MakeCertificate("server", "ca");
   MakeCertificate("client", "ca");
-  const TestServer server({"--tls-cert", File("server.pem"), "--tls-key", File("server.key"),
-                           "--tls-client-ca", File("ca.pem"), "--health-socket", File("health")});
+  const TestServer server(
+      WithHttp({"--tls-cert", File("server.pem"), "--tls-key", File("server.key"),
+                "--tls-client-ca", File("ca.pem"), "--health-socket", File("health")}));
+  const auto post_as = [&](const char* certificate, const char* key) {
+    return StatusOverTls(server, MethodPath("ListModels"),
+                         {"--cacert", File("ca.pem"), "--json", "{}", "--cert", File(certificate),
+                          "--key", File(key)});
+  };
+  EXPECT_EQ(post_as("client.pem", "client.key"), 200);
+  EXPECT_EQ(post_as("stranger.pem", "stranger.key"), 0);
+  const std::vector<std::string> anonymous = {"--cacert", File("ca.pem")};
+  EXPECT_EQ(
+      StatusOverTls(server, MethodPath("ListModels"), {"--cacert", File("ca.pem"), "--json", "{}"}),
+      401);
+  EXPECT_EQ(StatusOverTls(server, "/v2", anonymous), 401);
+  EXPECT_EQ(StatusOverTls(server, "/metrics", anonymous), 401);
+  EXPECT_EQ(StatusOverTls(server, "/readyz", anonymous), 200);
   const auto list_as = [&](const char* certificate, const char* key) {
     return server
         .Cli({"list", "--ca-cert", File("ca.pem"), "--client-cert", File(certificate),

@@ -1,6 +1,7 @@
 #include <regex>
 
 #include "tests/e2e/client.h"
+#include "tests/e2e/http_client.h"
 
 namespace linserve::e2e {
 namespace {
@@ -9,13 +10,8 @@ std::string Page(const char* name) {
   return harness::ReadFile(harness::SourcePath(std::string("docs/") + name));
 }
 
-TEST(Documentation, TheGrpcurlExamplesRun) {
-  if (harness::RunProgram({"grpcurl", "-version"}).exit_code != 0) {
-    GTEST_SKIP() << "grpcurl is not on PATH";
-  }
-  const TestServer server;
-  const std::string page =
-      std::regex_replace(Page("api.md"), std::regex(R"(localhost:50051)"), server.address());
+// Returns how many there were.
+int RunShellExamples(const std::string& page) {
   const std::string fence = "```sh\n";
   int examples = 0;
   for (size_t at = page.find(fence); at != std::string::npos; at = page.find(fence, at)) {
@@ -25,7 +21,43 @@ TEST(Documentation, TheGrpcurlExamplesRun) {
     EXPECT_EQ(result.exit_code, 0) << example << result.err;
     ++examples;
   }
-  EXPECT_GE(examples, 5);
+  return examples;
+}
+
+TEST(Documentation, TheGrpcurlExamplesRun) {
+  if (harness::RunProgram({"grpcurl", "-version"}).exit_code != 0) {
+    GTEST_SKIP() << "grpcurl is not on PATH";
+  }
+  const TestServer server;
+  const std::string page =
+      std::regex_replace(Page("api.md"), std::regex(R"(localhost:50051)"), server.address());
+  EXPECT_GE(RunShellExamples(page), 5);
+}
+
+TEST(Documentation, TheCurlExamplesRun) {
+  const TestServer server(WithHttp());
+  for (const char* name : {"http.md", "open-inference.md", "monitoring.md"}) {
+    const std::string page =
+        std::regex_replace(Page(name), std::regex("localhost:8080"), HttpAddress(server));
+    EXPECT_GE(RunShellExamples(std::regex_replace(page, std::regex("\ncurl "),
+                                                  "\ncurl --fail-with-body --noproxy '*' ")),
+              1)
+        << name;
+  }
+}
+
+TEST(Documentation, EveryMetricIsDescribed) {
+  const TestServer server(WithHttp());
+  const std::string metrics = Ask(server, GetText("/metrics")).body;
+  const std::string page = Page("monitoring.md");
+  const std::regex family("# TYPE (\\w+)");
+  int families = 0;
+  for (std::sregex_iterator match(metrics.begin(), metrics.end(), family), end; match != end;
+       ++match) {
+    EXPECT_THAT(page, HasSubstr('`' + match->str(1) + '`'));
+    ++families;
+  }
+  EXPECT_GE(families, 10);
 }
 
 TEST(Documentation, EveryFlagOfTheServerIsDescribed) {

@@ -1,0 +1,71 @@
+#include "server/http/connect.h"
+
+#include <absl/strings/ascii.h>
+#include <google/protobuf/util/json_util.h>
+#include <nlohmann/json.hpp>
+
+namespace linserve::server {
+namespace {
+
+constexpr const char* kJsonType = "application/json";
+constexpr const char* kProtoType = "application/proto";
+
+std::string MediaType(const HttpRequest& request) {
+  const std::string_view header = request.Header("content-type");
+  std::string type(header.substr(0, header.find_first_of("; ")));
+  absl::AsciiStrToLower(&type);
+  return type;
+}
+
+absl::Status FromJson(const std::string& body, Message* request) {
+  RETURN_IF_ERROR(CheckNesting(body));
+  if (body.empty()) return absl::OkStatus();
+  const auto status = google::protobuf::util::JsonStringToMessage(body, request);
+  if (status.ok()) return absl::OkStatus();
+  return InvalidArgument("the body is not a {} in JSON: {}", std::string(request->GetTypeName()),
+                         std::string(status.message()));
+}
+
+absl::StatusOr<HttpReply> ToJson(const Message& response) {
+  HttpReply reply;
+  const auto status = google::protobuf::util::MessageToJsonString(response, &reply.body);
+  if (!status.ok()) return absl::InternalError("the reply has no JSON form: " + status.ToString());
+  reply.body += '\n';
+  return reply;
+}
+
+absl::Status FromProto(const std::string& body, Message* request) {
+  if (request->ParseFromString(body)) return absl::OkStatus();
+  return InvalidArgument("the body is not a valid {}; check that its strings are UTF-8",
+                         std::string(request->GetTypeName()));
+}
+
+absl::StatusOr<HttpReply> ToProto(const Message& response) {
+  return HttpReply{.content_type = kProtoType, .body = response.SerializeAsString()};
+}
+
+}  // namespace
+
+std::optional<Route> FindConnectRoute(const std::vector<Method>& methods,
+                                      const HttpRequest& request) {
+  const std::string prefix = fmt::format("/{}/", kServiceName);
+  if (!request.path.starts_with(prefix)) return std::nullopt;
+  const Method* method = FindMethod(methods, kServiceName, request.path.substr(prefix.size()));
+  if (method == nullptr) return std::nullopt;
+  if (MediaType(request) == kProtoType) return Route{method, "POST", FromProto, ToProto};
+  return Route{method, "POST", FromJson, ToJson};
+}
+
+bool HasConnectType(const HttpRequest& request) {
+  const std::string type = MediaType(request);
+  return type == kJsonType || type == kProtoType;
+}
+
+std::string ConnectError(const Outcome& outcome) {
+  const std::string code = outcome.code == absl::StatusCode::kCancelled
+                               ? "canceled"
+                               : absl::AsciiStrToLower(absl::StatusCodeToString(outcome.code));
+  return nlohmann::json{{"code", code}, {"message", outcome.message}}.dump() + '\n';
+}
+
+}  // namespace linserve::server

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include <absl/functional/function_ref.h>
+
+#include "core/base/status.h"
+#include "server/http/connection.h"
+
+namespace linserve::server {
+
+using HttpHeaders = std::map<std::string, std::string, std::less<>>;
+
+// A request whose head has arrived. Its body is read only on demand.
+struct HttpRequest {
+  // Takes the next piece of a body, after decompression. An error ends the reading.
+  using Receiver = absl::FunctionRef<absl::Status(std::string_view)>;
+
+  // By its lower-case name, or empty.
+  std::string_view Header(std::string_view name) const {
+    const auto found = headers.find(name);
+    return found == headers.end() ? std::string_view() : found->second;
+  }
+
+  std::string verb;  // HEAD arrives as GET
+  std::string path;  // decoded, without the query
+  HttpHeaders headers;
+  size_t declared_bytes = 0;  // Content-Length, or 0
+  std::function<absl::Status(Receiver)> read_body;
+};
+
+struct HttpReply {
+  int status = 200;
+  std::string content_type = "application/json";
+  std::string body;
+  HttpHeaders headers;
+};
+
+// Reads requests from a connection and writes their replies, as HTTP/1.1, until it ends.
+struct Conversation {
+  void Run(Connection& connection) const;
+
+  std::function<HttpReply(const HttpRequest&)> answer;
+  std::function<void()> replied;  // after each reply has left, or failed to
+  std::chrono::seconds patience;  // with a peer that neither sends nor takes anything
+};
+
+// How long a TLS handshake, or a request's head, may take.
+inline constexpr std::chrono::seconds kHeadTimeout(10);
+
+}  // namespace linserve::server

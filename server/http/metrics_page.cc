@@ -1,0 +1,89 @@
+#include "server/http/metrics_page.h"
+
+#include <limits>
+#include <utility>
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+namespace linserve::server {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+
+void AddCount(MetricFamily& family, std::vector<ClientMetric::Label> labels, uint64_t count) {
+  family.metric.push_back({.label = std::move(labels), .counter = {static_cast<double>(count)}});
+}
+
+MetricFamily GaugeOf(const char* name, const char* help, size_t value) {
+  return {name, help, MetricType::Gauge, {{.gauge = {static_cast<double>(value)}}}};
+}
+
+ClientMetric::Histogram DurationsOf(const CallCounts& counts) {
+  ClientMetric::Histogram histogram{.sample_sum = counts.seconds()};
+  for (size_t i = 0; i <= CallCounts::kBounds.size(); ++i) {
+    histogram.sample_count += counts.in_bucket(i);
+    histogram.bucket.push_back(
+        {histogram.sample_count, i < CallCounts::kBounds.size()
+                                     ? CallCounts::kBounds[i]
+                                     : std::numeric_limits<double>::infinity()});
+  }
+  return histogram;
+}
+
+void AddCallFamilies(const std::vector<Method>& methods, std::vector<MetricFamily>& page) {
+  MetricFamily calls{"linserve_calls_total", "Calls that have ended.", MetricType::Counter};
+  MetricFamily errors{"linserve_call_errors_total", "Calls that failed.", MetricType::Counter};
+  MetricFamily durations{"linserve_call_duration_seconds", "How long calls took.",
+                         MetricType::Histogram};
+  for (const Method& method : methods) {
+    const ClientMetric::Label label{"method", method.name};
+    const ClientMetric::Histogram histogram = DurationsOf(*method.counts);
+    AddCount(calls, {label}, histogram.sample_count);
+    if (histogram.sample_count == 0) continue;
+    durations.metric.push_back({.label = {label}, .histogram = histogram});
+    for (size_t i = 1; i < CallCounts::kCodes; ++i) {
+      const auto code = static_cast<absl::StatusCode>(i);
+      if (const uint64_t count = method.counts->failed_with(code)) {
+        AddCount(errors, {label, {"code", absl::StatusCodeToString(code)}}, count);
+      }
+    }
+  }
+  page.insert(page.end(), {calls, errors, durations});
+}
+
+void AddModelFamilies(const PredictionCounts& counts, std::vector<MetricFamily>& page) {
+  MetricFamily rows{"linserve_predictions_total", "Rows predicted.", MetricType::Counter};
+  MetricFamily missing{"linserve_missing_values_total", "Missing cells in the rows predicted.",
+                       MetricType::Counter};
+  MetricFamily unseen{"linserve_unseen_levels_total",
+                      "Cells in the rows predicted whose level training never saw.",
+                      MetricType::Counter};
+  for (const PredictionCounts::OfModel* model : counts.All()) {
+    const ClientMetric::Label label{"model", model->name};
+    AddCount(rows, {label}, model->rows);
+    AddCount(missing, {label}, model->missing_values);
+    AddCount(unseen, {label}, model->unseen_levels);
+  }
+  page.insert(page.end(), {rows, missing, unseen});
+}
+
+}  // namespace
+
+HttpReply MetricsPage(const std::vector<Method>& methods, const Backend& backend) {
+  std::vector<MetricFamily> page = {
+      GaugeOf("linserve_trainings_running", "Fits under way.", backend.pool.running()),
+      GaugeOf("linserve_trainings_queued", "Fits that wait for a turn.", backend.pool.queued()),
+      GaugeOf("linserve_training_memory_bytes", "Memory held by uploads, fits and evaluations.",
+              backend.memory.used()),
+      GaugeOf("linserve_training_memory_limit_bytes", "The setting --max-training-memory.",
+              backend.memory.limit())};
+  AddCallFamilies(methods, page);
+  AddModelFamilies(backend.predictions, page);
+  return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+          .body = prometheus::TextSerializer().Serialize(page)};
+}
+
+}  // namespace linserve::server

@@ -16,6 +16,8 @@ dependencies:
   - pytest
   - scikit-learn
   - scipy
+  # The examples in other languages
+  - grpcurl
   # scripts/lint
   - mypy
   - pandas-stubs

@@ -5,6 +5,10 @@ find_package(TBB CONFIG REQUIRED)
 # Tests train real models, so the core is optimised in the dev preset too.
 add_compile_options($<$<CONFIG:Dev>:-O1>)
 
+# The core also goes into a shared library. That exports none of it, so calls may still be inlined.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
+
 add_library(linserve_base INTERFACE)
 target_include_directories(linserve_base INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_link_libraries(linserve_base INTERFACE absl::status absl::statusor fmt::fmt)
@@ -21,3 +25,5 @@ add_subdirectory(train)
 
 add_library(linserve_core INTERFACE)
 target_link_libraries(linserve_core INTERFACE linserve_train)
+
+add_subdirectory(public)

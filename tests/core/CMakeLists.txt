@@ -23,7 +23,8 @@ linserve_test(core_features_test
     evaluator_test.cc
     features_test.cc
     predict_test.cc
+    public_test.cc
     sample_columns.cc
     table_test.cc
     training_data_test.cc
-  LIBRARIES linserve_core)
+  LIBRARIES linserve_core linserve_public)

@@ -5,6 +5,7 @@ find_package(PostgreSQL REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(TBB CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
@@ -80,12 +81,13 @@ linserve_library(linserve_rpc
   SOURCES
     rpc/blocking_stream.cc
     rpc/call_threads.cc
+    rpc/compression.cc
     rpc/grpc_call.cc
     rpc/grpc_server.cc
     rpc/grpc_service.cc
     rpc/listen_address.cc
   PUBLIC linserve_api
-  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection)
+  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection ZLIB::ZLIB)
 
 linserve_library(linserve_inference
   SOURCES

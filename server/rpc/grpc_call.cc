@@ -4,6 +4,8 @@
 
 #include <grpcpp/support/proto_buffer_reader.h>
 
+#include "server/rpc/compression.h"
+
 namespace linserve::server {
 
 std::string_view GrpcCall::Header(std::string_view name) const {
@@ -28,9 +30,14 @@ absl::Status ParseMessage(const grpc::ByteBuffer& bytes, size_t most_bytes, Mess
         "smaller messages",
         bytes.Length(), most_bytes);
   }
-  grpc::ByteBuffer shared = bytes;
-  grpc::ProtoBufferReader reader(&shared);
-  if (reader.status().ok() && message->ParseFromZeroCopyStream(&reader)) return absl::OkStatus();
+  if (IsCompressed(bytes)) {
+    ASSIGN_OR_RETURN(const std::string inflated, Inflate(bytes, most_bytes));
+    if (message->ParseFromString(inflated)) return absl::OkStatus();
+  } else {
+    grpc::ByteBuffer shared = bytes;
+    grpc::ProtoBufferReader reader(&shared);
+    if (reader.status().ok() && message->ParseFromZeroCopyStream(&reader)) return absl::OkStatus();
+  }
   return InvalidArgument("the message is not a valid {}; check that its strings are UTF-8",
                          std::string(message->GetTypeName()));
 }

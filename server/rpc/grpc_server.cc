@@ -61,6 +61,8 @@ void Configure(grpc::ServerBuilder& builder, const ServerLimits& limits) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kFastestClientPingMilliseconds);
+  // See compression.h.
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
   // Up to twice the limit, the refusal is the server's own, which names the flag.
   builder.SetMaxReceiveMessageSize(
       static_cast<int>(std::min<size_t>(2 * limits.message_bytes, INT_MAX)));

@@ -9,6 +9,7 @@
 #include <grpcpp/impl/rpc_service_method.h>
 
 #include "server/rpc/blocking_stream.h"
+#include "server/rpc/compression.h"
 
 namespace linserve::server {
 namespace {
@@ -96,7 +97,8 @@ grpc::ServerUnaryReactor* GrpcService::StartUnary(const Method& method,
   std::optional<absl::Status> status;
   if (absl::Status admission = gate_.Enter(method, call); !admission.ok()) {
     status = std::move(admission);
-  } else if (method.at_once && request->Length() <= kLargestBriefRequest) {
+  } else if (method.at_once && request->Length() <= kLargestBriefRequest &&
+             !IsCompressed(*request)) {
     status = Exchange(method, method.at_once, call, limits_.message_bytes, *request, response);
   }
   if (status) {

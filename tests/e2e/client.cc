@@ -150,6 +150,12 @@ Reply<v1::TrainResponse> Upload::Finish(bool end_upload) {
   return reply;
 }
 
+double Megabytes(TestServer& server, const std::string& key) {
+  const std::string status =
+      harness::ReadFile(fmt::format("/proc/{}/status", server.process().pid()));
+  return std::stod(status.substr(status.find(key + ':') + key.size() + 1)) * 1024 / 1e6;
+}
+
 bool Logs(const TestServer& server, const std::string& text, int times) {
   return Eventually([&] {
     const std::string log = server.Log();

@@ -121,6 +121,9 @@ class Upload {
   bool finished_ = false;
 };
 
+// A line of the server's /proc/PID/status, such as VmRSS.
+double Megabytes(TestServer& server, const std::string& key);
+
 // Waits until the server's log holds the text this many times.
 bool Logs(const TestServer& server, const std::string& text, int times = 1);
 

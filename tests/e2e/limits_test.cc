@@ -32,6 +32,40 @@ TEST(Limits, ACompressedMessageCountsAtItsFullSize) {
               NamesLimit("--max-message-bytes"));
 }
 
+TEST(Limits, CompressedMessagesAreReadInCallsAndStreams) {
+  const TestServer server;
+  const Client client(server);
+  v1::TrainStreamRequest message;
+  *message.mutable_start() = LineRequest("m", 2, 50'000);
+  for (const auto algorithm : {GRPC_COMPRESS_GZIP, GRPC_COMPRESS_DEFLATE}) {
+    for (const auto& [method, bytes] : {std::pair{"Train", message.start().SerializeAsString()},
+                                        std::pair{"TrainStream", message.SerializeAsString()}}) {
+      grpc::ClientContext context;
+      context.set_compression_algorithm(algorithm);
+      client.CallRaw(std::string("/linserve.v1.ModelService/") + method, {bytes}, &context).value();
+      const auto info = client.Call(&Stub::GetModel, R"({"model": "m"})").value();
+      EXPECT_EQ(info.model().summary().rows(), 50'000);
+    }
+  }
+  EXPECT_EQ(client.Versions().size(), 4);
+  EXPECT_THAT(client.CallRaw("/linserve.v1.ModelService/Predict", {"\x1f\x8b\x08"}).status,
+              FailsWith(StatusCode::INVALID_ARGUMENT, "compressed message is damaged"));
+}
+
+TEST(Limits, ACompressedMessageIsNotInflatedPastTheLimit) {
+  TestServer server({"--max-message-bytes", "1MB"});
+  const Client client(server);
+  client.Versions();
+  const double before = Megabytes(server, "VmHWM");
+  const std::vector<std::string> zeros = {std::string(size_t{80} << 20, '\0')};
+  for (const char* path : {"/linserve.v1.ModelService/Predict", "/grpc.health.v1.Health/Check"}) {
+    grpc::ClientContext context;
+    context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
+    EXPECT_FALSE(client.CallRaw(path, zeros, &context).status.ok());
+    EXPECT_LT(Megabytes(server, "VmHWM"), before + 40) << path;
+  }
+}
+
 TEST(Limits, AMessageThatGrpcItselfRefusesIsNotTheEndOfAnUpload) {
   const TestServer server({"--max-message-bytes", "100KB"});
   const Client client(server);

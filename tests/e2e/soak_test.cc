@@ -160,12 +160,6 @@ class MixedCaller {
   uint64_t served_ = 0;
 };
 
-// A line of /proc/PID/status, in MB.
-double Megabytes(pid_t pid, const std::string& key) {
-  const std::string status = harness::ReadFile(fmt::format("/proc/{}/status", pid));
-  return std::stod(status.substr(status.find(key + ':') + key.size() + 1)) * 1024 / 1e6;
-}
-
 // scripts/soak makes this long enough for the trend in memory to mean something.
 TEST(Soak, MixedCallsGetRightAnswersInFlatMemory) {
   constexpr int kCallers = 3;
@@ -175,10 +169,9 @@ TEST(Soak, MixedCallsGetRightAnswersInFlatMemory) {
   const int seconds = asked == nullptr ? 2 : std::stoi(asked);
   const bool long_run = seconds >= 60;
   TestServer server({"--max-training-memory", "64MB", "--model-cache-bytes", "4KB"});
-  const pid_t pid = server.process().pid();
   const rlimit cap = {512 << 20, 512 << 20};
   if (long_run) {
-    ASSERT_EQ(prlimit(pid, RLIMIT_DATA, &cap, nullptr), 0);
+    ASSERT_EQ(prlimit(server.process().pid(), RLIMIT_DATA, &cap, nullptr), 0);
   }
 
   std::atomic<int> calls = 0;
@@ -200,7 +193,7 @@ TEST(Soak, MixedCallsGetRightAnswersInFlatMemory) {
     std::vector<double> samples(9);
     for (double& sample : samples) {
       std::this_thread::sleep_for(std::chrono::duration<double>(seconds) / (9 * kPeriods));
-      sample = Megabytes(pid, "VmRSS");
+      sample = Megabytes(server, "VmRSS");
     }
     std::ranges::sort(samples);
     medians.push_back(samples[4]);
@@ -209,7 +202,7 @@ TEST(Soak, MixedCallsGetRightAnswersInFlatMemory) {
   callers.clear();
   ASSERT_FALSE(HasFailure());
   if (long_run) {
-    fmt::print("{:.1f} MB at the peak\n", Megabytes(pid, "VmHWM"));
+    fmt::print("{:.1f} MB at the peak\n", Megabytes(server, "VmHWM"));
     EXPECT_LT(medians.back(), 1.1 * medians[2]);  // thread pools and SQLite's cache fill at first
   }
   EXPECT_THAT(server.Log(), testing::Not(HasSubstr(R"("level":"error")")));

@@ -115,7 +115,9 @@ Connection::Connection(ConnectionOptions options)
 
 void Connection::Check(const grpc::Status& status, const std::string& model) {
   if (status.ok()) return;
-  if (status.error_code() == grpc::StatusCode::UNAVAILABLE) {
+  // A server that answers may say the same of its disk or database.
+  if (status.error_code() == grpc::StatusCode::UNAVAILABLE &&
+      channel_->GetState(false) != GRPC_CHANNEL_READY) {
     Fail(
         "the server at {} is not available: {}\n  Start linserve-server, or name another with "
         "--server. A server with TLS needs --tls or --ca-cert.",

@@ -52,6 +52,9 @@ absl::StatusOr<std::unique_ptr<SqliteConnection>> SqliteConnection::Open(const s
         fmt::format("cannot open {}: {}", path, sqlite3_errmsg(database)));
   }
   sqlite3_busy_timeout(database, kBusyMilliseconds);
+  // The side files stay when the server stops, so that it can start again on a full disk.
+  int persist = mode == Mode::kCreate ? 1 : 0;
+  sqlite3_file_control(database, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
   return connection;
 }
 

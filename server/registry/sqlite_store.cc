@@ -20,7 +20,6 @@ constexpr int64_t kRegistryFormat = 1;
 
 // With synchronous = FULL, a commit returns only once the log is on disk.
 constexpr const char* kSettings = R"(
-  PRAGMA auto_vacuum = FULL;
   PRAGMA journal_mode = WAL;
   PRAGMA journal_size_limit = 16777216;
   PRAGMA synchronous = FULL;
@@ -77,6 +76,8 @@ absl::Status PrepareSchema(SqliteConnection& connection, const std::string& path
         fmt::format("{} is in format {}, and this server reads up to format {}; upgrade linserve",
                     path, format, kRegistryFormat));
   }
+  // This one writes, and the file remembers it.
+  if (format == 0) RETURN_IF_ERROR(connection.Script("PRAGMA auto_vacuum = FULL"));
   RETURN_IF_ERROR(connection.Script(kSettings));
   if (format == kRegistryFormat) return absl::OkStatus();
   return connection.Transact("BEGIN IMMEDIATE",

@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -151,28 +152,32 @@ TEST(Faults, WhileTheDiskTakesNoWritesServingGoesOnAndTrainingRecoversAfter) {
   EXPECT_NEAR(Client(server).PredictAtOne("m").value().values(0), 4, 1e-12);
 }
 
-// The server's folder is a small file system in a mount namespace that only the server has.
-TEST(Faults, OnAFullDiskTrainingFailsServingGoesOnAndSpaceMendsIt) {
+// The server's folder is a small file system, in a mount namespace that `owner` keeps alive.
+TEST(Faults, OnAFullDiskTrainingFailsServingGoesOnAcrossARestartAndSpaceMendsIt) {
   const harness::TempDir disk;
-  const std::vector<std::string> launcher = {
-      "unshare",  "--map-root-user",
-      "--mount",  "sh",
-      "-c",       R"(mount -t tmpfs -o size=2m disk "$0" && cd "$0" && exec "$@")",
-      disk.path()};
-  std::vector<std::string> trial = launcher;
-  trial.emplace_back("true");
-  if (harness::RunProgram(trial).exit_code != 0) GTEST_SKIP() << "mount namespaces are forbidden";
-  std::vector<std::string> command = launcher;
-  command.insert(command.end(), {harness::ProgramPath("linserve-server"), "--listen=127.0.0.1:0",
-                                 "--training-nice=0"});
-  const harness::Process server(command);
-  ASSERT_TRUE(Eventually([&] { return !harness::LoggedAddress(server.Err()).empty(); }));
-  const Client client(grpc::CreateChannel(harness::LoggedAddress(server.Err()),
-                                          grpc::InsecureChannelCredentials()));
-  client.TrainLine("m", 2);
+  harness::Process owner(
+      {"unshare", "--map-root-user", "--mount", "sh", "-c",
+       R"(mount -t tmpfs -o size=2m disk "$0" && cd "$0" && echo && exec sleep 600)", disk.path()});
+  ASSERT_TRUE(Eventually([&] { return !owner.Out().empty() || !owner.Running(); }));
+  if (!owner.Running()) GTEST_SKIP() << "no mount namespace: " << owner.Err();
+  std::optional<harness::Process> server;
+  const auto start = [&] {
+    const harness::Process& process = server.emplace(std::vector<std::string>{
+        "nsenter", "--target", std::to_string(owner.pid()), "--user", "--mount", "--wd",
+        "--preserve-credentials", harness::ProgramPath("linserve-server"), "--listen=127.0.0.1:0",
+        "--training-nice=0"});
+    Eventually([&] { return process.Err().ends_with('\n'); });
+    EXPECT_THAT(process.Err(), HasSubstr("listening"));
+    return Client(grpc::CreateChannel(harness::LoggedAddress(process.Err()),
+                                      grpc::InsecureChannelCredentials()));
+  };
+  start().TrainLine("m", 2);
+  server.value().Signal(SIGTERM);
+  server.value().Wait();
 
-  const std::string filler = fmt::format("/proc/{}/cwd/filler", server.pid());
+  const std::string filler = fmt::format("/proc/{}/cwd/filler", owner.pid());
   ASSERT_FALSE(std::ofstream(filler) << std::string(2 << 20, 'x') << std::flush);
+  const Client client = start();
   EXPECT_THAT(client.Call(&Stub::Train, LineRequest("m", 3)).status,
               FailsWith(StatusCode::RESOURCE_EXHAUSTED, "disk is full"));
   EXPECT_NEAR(client.PredictAtOne("m").value().values(0), 2, 1e-12);

@@ -95,6 +95,8 @@ class Replicas : public testing::Test {
       EXPECT_THAT(status, FailsWith(StatusCode::UNAVAILABLE, "database"));
       ExpectNoPassword(status.error_message());
     }
+    EXPECT_THAT(replica.Cli({"list"}).err,
+                AllOf(HasSubstr("database"), testing::Not(HasSubstr("Start linserve-server"))));
     EXPECT_TRUE(Logs(replica, "serving from memory only"));
     EXPECT_NEAR(client.PredictAtOne("m").value().values(0), 2, 1e-12);
     (postgres_.*mend)();

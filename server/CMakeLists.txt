@@ -6,6 +6,7 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
@@ -110,13 +111,16 @@ linserve_library(linserve_http
     http/infer_request.cc
     http/infer_response.cc
     http/inference_routes.cc
+    http/inflater.cc
+    http/json_size.cc
     http/listener.cc
     http/metrics_page.cc
     http/origin.cc
     http/route.cc
     http/tls_context.cc
   PUBLIC linserve_inference linserve_rpc
-  PRIVATE nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib PkgConfig::prometheus)
+  PRIVATE nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib PkgConfig::prometheus
+    ZLIB::ZLIB)
 
 linserve_library(linserve_settings
   SOURCES main/access.cc main/machine.cc main/settings.cc main/storage.cc

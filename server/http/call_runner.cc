@@ -6,6 +6,8 @@
 #include <absl/cleanup/cleanup.h>
 #include <google/protobuf/arena.h>
 
+#include "server/http/json_size.h"
+
 namespace linserve::server {
 namespace {
 
@@ -52,6 +54,8 @@ absl::StatusOr<HttpReply> CallRunner::Run(const Route& route, const HttpRequest&
     end_turn();
   };
   RETURN_IF_ERROR(ReadBody(request, body));
+  RETURN_IF_ERROR(
+      CheckJsonSize(std::string_view(body).substr(0, route.json_bytes), message_bytes_));
   while (body.size() > kLargestSmallBody && !has_turn) {
     RETURN_IF_ERROR(call.CheckCancelled());
     has_turn = large_turns_.try_acquire_for(kTurnPoll);

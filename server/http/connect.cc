@@ -18,12 +18,12 @@ std::string MediaType(const HttpRequest& request) {
 }
 
 absl::Status FromJson(const std::string& body, Message* request) {
-  RETURN_IF_ERROR(CheckNesting(body));
   if (body.empty()) return absl::OkStatus();
   const auto status = google::protobuf::util::JsonStringToMessage(body, request);
   if (status.ok()) return absl::OkStatus();
+  const std::string cause(status.message());
   return InvalidArgument("the body is not a {} in JSON: {}", std::string(request->GetTypeName()),
-                         std::string(status.message()));
+                         cause.starts_with(": ") ? cause.substr(2) : cause);
 }
 
 absl::StatusOr<HttpReply> ToJson(const Message& response) {
@@ -52,7 +52,8 @@ std::optional<Route> FindConnectRoute(const std::vector<Method>& methods,
   if (!request.path.starts_with(prefix)) return std::nullopt;
   const Method* method = FindMethod(methods, kServiceName, request.path.substr(prefix.size()));
   if (method == nullptr) return std::nullopt;
-  if (MediaType(request) == kProtoType) return Route{method, "POST", FromProto, ToProto};
+  if (MediaType(request) == kProtoType)
+    return Route{method, "POST", FromProto, ToProto, /*json_bytes=*/0};
   return Route{method, "POST", FromJson, ToJson};
 }
 

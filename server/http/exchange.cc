@@ -6,6 +6,7 @@
 #include "server/http/exchange.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include <absl/strings/ascii.h>
@@ -14,6 +15,8 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <httplib.h>
+
+#include "server/http/inflater.h"
 
 namespace linserve::server {
 namespace {
@@ -154,10 +157,9 @@ class Responder : private httplib::Server {
     } else {
       return InvalidArgument("Content-Length must be one number");
     }
-    if (const std::string coding = lower("content-encoding");
-        coding == "gzip" || coding == "deflate") {
-      raw.set_header("Content-Encoding", coding);
-    } else if (!coding.empty() && coding != "identity") {
+    const std::string coding = lower("content-encoding");
+    compressed_ = coding == "gzip" || coding == "deflate";
+    if (!compressed_ && !coding.empty() && coding != "identity") {
       return absl::UnimplementedError("Content-Encoding must be gzip, deflate or identity");
     }
     return absl::OkStatus();
@@ -172,11 +174,17 @@ class Responder : private httplib::Server {
       stream_->write(kContinue.data(), kContinue.size());
       stream_->Flush();
     }
+    const auto deliver = [&](std::string_view piece) {
+      if (!piece.empty()) stream_->Allow(kLongestFraming);
+      return receiver(piece);
+    };
+    // The library's own decompression would accept a body that ends before its checksum.
+    std::optional<Inflater> inflater;
+    if (compressed_) inflater.emplace();
     absl::Status status;
     stream_->Allow(kLongestFraming);
     const bool whole = (*reader)([&](const char* bytes, size_t size) {
-      if (size > 0) stream_->Allow(kLongestFraming);
-      status = receiver({bytes, size});
+      status = inflater ? inflater->Feed({bytes, size}, deliver) : deliver({bytes, size});
       return status.ok();
     });
     RETURN_IF_ERROR(status);
@@ -185,8 +193,8 @@ class Responder : private httplib::Server {
           fmt::format("nothing of the body came for {} s, which is --stream-idle-seconds",
                       conversation_.patience.count()));
     }
-    if (!whole || stream_->broken()) {
-      return InvalidArgument("the body is cut short, or its chunks or compression are damaged");
+    if (!whole || stream_->broken() || (inflater && !inflater->complete())) {
+      return InvalidArgument("the body is cut short, or its chunks are malformed");
     }
     has_body_ = false;
     return absl::OkStatus();
@@ -208,6 +216,7 @@ class Responder : private httplib::Server {
   HttpRequest request_;
   absl::Status framing_;
   bool has_body_ = false;  // that has not been read to its end
+  bool compressed_ = false;
   bool reusable_ = false;
   bool last_ = false;
 };

@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/data/spelling.h"
-#include "server/http/route.h"
 #include "server/inference/raw_tensor.h"
 
 namespace linserve::server {
@@ -146,7 +145,6 @@ absl::StatusOr<BinaryOutputs> DecodeJsonOutputs(const JsonPart& root,
 }
 
 absl::StatusOr<Json> ParseJsonPart(std::string_view text) {
-  RETURN_IF_ERROR(CheckNesting(text));
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
@@ -156,12 +154,18 @@ absl::StatusOr<Json> ParseJsonPart(std::string_view text) {
 
 }  // namespace
 
+std::optional<size_t> DeclaredJsonBytes(const HttpRequest& request) {
+  const std::string header(request.Header("inference-header-content-length"));
+  if (header.empty()) return std::nullopt;
+  size_t bytes = 0;
+  return absl::SimpleAtoi(header, &bytes) ? bytes : std::string::npos;
+}
+
 absl::StatusOr<BinaryOutputs> DecodeInferRequest(const HttpRequest& request,
                                                  const std::string& body,
                                                  inference::ModelInferRequest* message) {
-  size_t json_bytes = body.size();
-  const std::string header(request.Header("inference-header-content-length"));
-  if (!header.empty() && (!absl::SimpleAtoi(header, &json_bytes) || json_bytes > body.size())) {
+  const size_t json_bytes = DeclaredJsonBytes(request).value_or(body.size());
+  if (json_bytes > body.size()) {
     return InvalidArgument("Inference-Header-Content-Length must be a number up to the body's {}",
                            body.size());
   }

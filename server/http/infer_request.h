@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,10 @@ struct BinaryOutputs {
 
   bool Has(size_t output) const { return of_named.empty() ? by_default : of_named[output]; }
 };
+
+// The length of the JSON, if a header gives one. A header that is no number gives more than any
+// body.
+std::optional<size_t> DeclaredJsonBytes(const HttpRequest& request);
 
 // Reads the body of an infer route: JSON, and perhaps tensors' bytes after it. Every input becomes
 // raw contents.

@@ -81,7 +81,7 @@ Route InferRoute(const Method* method, const ModelPath& model, const HttpRequest
   const auto encode = [binary](const Message& message) {
     return EncodeInferResponse(static_cast<const inference::ModelInferResponse&>(message), *binary);
   };
-  return {method, "POST", decode, encode};
+  return {method, "POST", decode, encode, DeclaredJsonBytes(request).value_or(std::string::npos)};
 }
 
 }  // namespace

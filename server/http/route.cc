@@ -41,24 +41,4 @@ int HttpStatusOf(absl::StatusCode code) {
   }
 }
 
-absl::Status CheckNesting(std::string_view json) {
-  constexpr int kDeepest = 32;
-  int depth = 0;
-  char quote = 0;  // protobuf's parser takes either kind
-  for (size_t i = 0; i < json.size(); ++i) {
-    const char c = json[i];
-    if (quote != 0) {
-      if (c == '\\') ++i;
-      if (c == quote) quote = 0;
-    } else if (c == '"' || c == '\'') {
-      quote = c;
-    } else if (c == ']' || c == '}') {
-      --depth;
-    } else if ((c == '[' || c == '{') && ++depth > kDeepest) {
-      return InvalidArgument("the JSON is nested more than {} deep", kDeepest);
-    }
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace linserve::server

@@ -18,6 +18,8 @@ struct Route {
   // Fills the method's request from the body.
   std::function<absl::Status(const std::string& body, Message* request)> decode;
   std::function<absl::StatusOr<HttpReply>(const Message& response)> encode;
+  // How much of the body, from its start, `decode` may parse as JSON.
+  size_t json_bytes = std::string::npos;
 };
 
 // Null if the service has no such method.
@@ -26,8 +28,5 @@ const Method* FindMethod(const std::vector<Method>& methods, std::string_view se
 
 // The HTTP status of an error, as the Connect protocol has it.
 int HttpStatusOf(absl::StatusCode code);
-
-// Refuses JSON that is nested more deeply than any request needs, before a parser recurses on it.
-absl::Status CheckNesting(std::string_view json);
 
 }  // namespace linserve::server

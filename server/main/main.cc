@@ -49,7 +49,7 @@ void HandleSignals(const sigset_t& signals, const Settings& settings, Tokens& to
 
 absl::StatusOr<std::optional<ListenAddress>> HttpAddress(const Settings& settings) {
   if (settings.http_listen.empty()) return std::nullopt;
-  ASSIGN_OR_RETURN(const ListenAddress address,
+  ASSIGN_OR_RETURN(ListenAddress address,
                    ListenAddress::Resolve(settings.http_listen, "--http-listen"));
   RETURN_IF_ERROR(CheckExposure(address, settings));
   return address;

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <cstring>
 #include <deque>
 
 #include <zlib.h>
@@ -116,6 +117,15 @@ TEST(Http, TheMessageLimitHoldsForDeclaredChunkedAndCompressedBodies) {
               refused);
 }
 
+TEST(Http, SmallJsonThatWouldParseToAHugeMessageIsRefused) {
+  const TestServer server(WithHttp({"--max-message-bytes", "2MB"}));
+  std::string list = "[{}";
+  for (int i = 0; i < 300'000; ++i) list += ",{}";
+  const auto refused = Answers(429, "values, and --max-message-bytes");
+  EXPECT_THAT(AskMethod(server, "Predict", R"({"rows":)" + list + "]}"), refused);
+  EXPECT_THAT(Ask(server, PostText("/v2/models/m/infer", R"({"inputs":)" + list + "]}")), refused);
+}
+
 TEST(Http, MalformedRequestsAreRefusedAndEndTheirConnection) {
   const TestServer server(WithHttp());
   const std::string chunked = PredictHead("Transfer-Encoding: chunked\r\n");
@@ -135,6 +145,7 @@ TEST(Http, MalformedRequestsAreRefusedAndEndTheirConnection) {
       {PredictHead("Content-Length: 0\r\nTransfer-Encoding: chunked\r\n"), 400},
       {packed("{}", "gzip"), 400},
       {packed(Deflated("{}") + "more", "deflate"), 400},
+      {packed(Deflated("{}").substr(0, 6), "deflate"), 400},
       {packed("{}", "br"), 501},
       // A body that nobody read must not be taken for the next request.
       {PostText("/nowhere", GetText("/healthz")), 404},

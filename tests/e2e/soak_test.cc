@@ -168,7 +168,9 @@ TEST(Soak, MixedCallsGetRightAnswersInFlatMemory) {
   const char* asked = std::getenv("LINSERVE_TEST_SOAK_SECONDS");
   const int seconds = asked == nullptr ? 2 : std::stoi(asked);
   const bool long_run = seconds >= 60;
-  TestServer server({"--max-training-memory", "64MB", "--model-cache-bytes", "4KB"});
+  // With --http-listen, the metrics are kept too.
+  TestServer server(
+      {"--max-training-memory=64MB", "--model-cache-bytes=4KB", "--http-listen=127.0.0.1:0"});
   const rlimit cap = {512 << 20, 512 << 20};
   if (long_run) {
     ASSERT_EQ(prlimit(server.process().pid(), RLIMIT_DATA, &cap, nullptr), 0);

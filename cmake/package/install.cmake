@@ -6,9 +6,10 @@ install(TARGETS linserve linserve-server)
 install(TARGETS linserve_public EXPORT linserve-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY core/public/linserve TYPE INCLUDE)
-# Libraries from outside the system's folders must still be found after installation.
+# Libraries from outside the system's folders must still be found after installation. Linking with
+# that run path at once spares the built programs the empty entry that CMake would pad theirs with.
 set_target_properties(linserve linserve-server linserve_public PROPERTIES
-                      INSTALL_RPATH_USE_LINK_PATH ON)
+                      INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 
 set(proto_dir ${CMAKE_INSTALL_DATADIR}/linserve/proto)
 install(DIRECTORY proto/ DESTINATION ${proto_dir}

@@ -1,6 +1,7 @@
 """Errors, retries, progress, tokens and TLS."""
 
 import pickle
+import signal
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,6 +51,24 @@ def test_an_upload_that_fails_halfway_trains_nothing(tmp_path: Path) -> None:
             list(connection.stream("TrainStream", requests()))
         assert own.logged("code") == "CANCELLED"
         assert not connection.call("ListModels", b"").models
+
+
+def test_ctrl_c_cancels_the_fit(tmp_path: Path) -> None:
+    def interrupt(stage: str, share: float) -> None:
+        if stage == "fitting":
+            signal.raise_signal(signal.SIGINT)
+
+    # Steps this small would take hours.
+    endless: dict[str, Any] = {"solver": "gd", "learning_rate": 1e-9, "max_iterations": 2**31}
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
+    with (
+        Server(tmp_path) as server,
+        linserve.Client(server.address, timeout=60, progress=interrupt) as client,
+    ):
+        with pytest.raises(KeyboardInterrupt):
+            client.train("endless", LINE, target="y", lambda_=0, **endless)
+        signal.signal(signal.SIGINT, handler)
+        assert server.logged("code") == "CANCELLED"
 
 
 def test_a_retry_after_a_lost_reply_makes_no_second_version(

@@ -93,7 +93,7 @@ class Strings:
 
     def encode(self, rows: slice) -> bytes:
         dictionary, codes = self.dictionary, self.codes[rows]
-        if not self._is_small():
+        if len(dictionary) > len(codes) or not self._is_small():
             used, codes = np.unique(codes, return_inverse=True)
             if len(used) > 0 and used[0] < 0:
                 used, codes = used[1:], codes - 1

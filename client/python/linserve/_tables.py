@@ -125,8 +125,10 @@ class Source:
             for start, stop in _cuts(sizes + fixed_size):
                 parts = []
                 for name, (cells, offset) in columns.items():
-                    with _blaming(name):
+                    try:
                         encoded = cells.encode(slice(offset + start, offset + stop))
+                    except ValueError as error:  # `_blaming` would cost as much as the encoding
+                        raise InvalidArgumentError(f"column {name!r}: {error}") from None
                     parts.append(_wire.field(messages.Table, "columns", labels[name] + encoded))
                 yield b"".join(parts), stop - start
             first += rows

@@ -1,25 +1,26 @@
 """Protobuf's wire format for whole arrays. Its own classes take one Python number at a time."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from google.protobuf.message import Message
 from numpy.typing import NDArray
 
 
-def field(kind: type[Message], name: str, payload: bytes) -> bytes:
-    """A `kind` whose only field is `name`: a serialized message, a string or a packed array.
+def field(kind: Any, name: str, payload: bytes) -> bytes:
+    """A message of the class `kind` whose only field is `name`: a message or a packed array.
 
     Serialized messages of one kind merge when they are concatenated.
     """
-    number = kind.DESCRIPTOR.fields_by_name[name].number
-    return _varint(number << 3 | 2) + _varint(len(payload)) + payload
+    return _header(kind, name, len(payload)) + payload
 
 
 def varints(values: NDArray[Any]) -> bytes:
     """Packs integers, each padded to the length of the longest, which parsers accept."""
     bits = values.astype(np.int64, copy=False).view(np.uint64)
     length = len(_varint(int(bits.max(initial=0))))
+    if length == 1:
+        return bits.astype(np.uint8).tobytes()
     packed = np.empty((len(bits), length), np.uint8)
     for place in range(length):
         packed[:, place] = bits >> np.uint64(7 * place)
@@ -31,6 +32,11 @@ def signed_varints(values: NDArray[Any]) -> bytes:
     """Packs the values of a sint32 or sint64 field."""
     wide = values.astype(np.int64, copy=False)
     return varints((wide << 1) ^ (wide >> 63))
+
+
+@lru_cache(maxsize=256)  # The columns of a wide table repeat a few sizes thousands of times.
+def _header(kind: Any, name: str, size: int) -> bytes:
+    return _varint(kind.DESCRIPTOR.fields_by_name[name].number << 3 | 2) + _varint(size)
 
 
 def _varint(value: int) -> bytes:

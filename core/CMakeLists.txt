@@ -22,8 +22,9 @@ add_subdirectory(solve)
 add_subdirectory(model)
 add_subdirectory(eval)
 add_subdirectory(train)
+add_subdirectory(distributed)
 
 add_library(linserve_core INTERFACE)
-target_link_libraries(linserve_core INTERFACE linserve_train)
+target_link_libraries(linserve_core INTERFACE linserve_distributed)
 
 add_subdirectory(public)

@@ -6,5 +6,6 @@ linserve_library(linserve_data
     spelling.cc
     string_typing.cc
     table.cc
+    tally.cc
   PUBLIC linserve_base
   PRIVATE absl::flat_hash_map absl::strings absl::time)

@@ -15,6 +15,7 @@ linserve_library(linserve_features
     numbers.cc
     one_hot.cc
     polynomial.cc
+    table_summary.cc
     timestamp.cc
     tokenizer.cc
     vectors.cc

@@ -80,13 +80,10 @@ SparseBlock JoinTermRows(std::vector<TermRows> runs, size_t width) {
 
 }  // namespace
 
-absl::StatusOr<BagOfWordsMap> FitBagOfWords(const MapInputs& inputs, size_t column,
-                                            const BagOfWordsSpec& spec,
-                                            std::span<const double> weights, size_t most_terms) {
-  BagOfWordsMap map{.column = column, .ngrams = spec.ngrams.value_or(1), .stemmer = spec.stemmer};
-  if (spec.weighting != TermWeighting::kUnspecified) map.weighting = spec.weighting;
-  const auto& cells = std::get<Strings>(inputs.column(column).cells);
-  Tokenizer tokenizer(map.ngrams, map.stemmer);
+absl::StatusOr<Tally> TallyTerms(const Column& texts, const BagOfWordsSpec& spec,
+                                 std::span<const double> weights, size_t most_terms) {
+  const auto& cells = std::get<Strings>(texts.cells);
+  Tokenizer tokenizer(spec.ngrams.value_or(1), spec.stemmer);
   absl::flat_hash_map<std::string, TermTally> tallies;
   for (size_t row = 0; row < weights.size(); ++row) {
     if (weights[row] == 0 || cells.codes[row] < 0) continue;
@@ -98,20 +95,28 @@ absl::StatusOr<BagOfWordsMap> FitBagOfWords(const MapInputs& inputs, size_t colu
       return ResourceExhausted(
           "column {} gives at least {} features, which is over the limit (--max-features); "
           "use shorter n-grams",
-          Quoted(inputs.names[column]), tallies.size());
+          Quoted(texts.name), tallies.size());
     }
   }
-  std::vector<std::string> terms;
+  Tally terms;
   terms.reserve(tallies.size());
-  for (const auto& entry : tallies) terms.push_back(entry.first);
-  std::ranges::sort(terms);
-  if (map.weighting == TermWeighting::kTfIdf) {
-    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-    for (const std::string& term : terms) {
-      map.idfs.push_back(std::log((1 + total) / (1 + tallies[term].weight)) + 1);
-    }
+  for (const auto& entry : tallies) terms.emplace_back(entry.first, entry.second.weight);
+  std::sort(terms.begin(), terms.end());
+  return terms;
+}
+
+BagOfWordsMap FitBagOfWords(size_t column, const BagOfWordsSpec& spec, const Tally& terms,
+                            double total_weight) {
+  BagOfWordsMap map{.column = column, .ngrams = spec.ngrams.value_or(1), .stemmer = spec.stemmer};
+  if (spec.weighting != TermWeighting::kUnspecified) map.weighting = spec.weighting;
+  std::vector<std::string> names;
+  names.reserve(terms.size());
+  for (const auto& [term, weight] : terms) {
+    names.push_back(term);
+    if (map.weighting != TermWeighting::kTfIdf) continue;
+    map.idfs.push_back(std::log((1 + total_weight) / (1 + weight)) + 1);
   }
-  map.terms = Vocabulary(std::move(terms));
+  map.terms = Vocabulary(std::move(names));
   return map;
 }
 

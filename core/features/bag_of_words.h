@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/data/tally.h"
 #include "core/features/feature_map.h"
 #include "core/features/feature_spec.h"
 #include "core/features/tokenizer.h"
@@ -30,9 +31,11 @@ struct BagOfWordsMap {
   absl::Status Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const;
 };
 
-// Fails once there are more than `most_terms`.
-absl::StatusOr<BagOfWordsMap> FitBagOfWords(const MapInputs& inputs, size_t column,
-                                            const BagOfWordsSpec& spec,
-                                            std::span<const double> weights, size_t most_terms);
+// The weight of the rows that hold each term. Fails once there are more than `most_terms`.
+absl::StatusOr<Tally> TallyTerms(const Column& texts, const BagOfWordsSpec& spec,
+                                 std::span<const double> weights, size_t most_terms);
+
+BagOfWordsMap FitBagOfWords(size_t column, const BagOfWordsSpec& spec, const Tally& terms,
+                            double total_weight);
 
 }  // namespace linserve

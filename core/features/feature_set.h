@@ -18,6 +18,7 @@
 namespace linserve {
 
 struct FeatureState;
+struct TableSummary;
 
 // Every fitted feature map of a model, side by side. Immutable, and cheap to copy.
 class FeatureSet {
@@ -56,5 +57,10 @@ using ReserveFeatures = std::function<absl::Status(size_t features, double bytes
 absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,
                                        const Table& inputs, std::span<const double> weights,
                                        const Limits& limits, const ReserveFeatures& reserve = {});
+
+// The same from a summary of the rows, of which this process will expand `rows_at_hand`.
+absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,
+                                       const TableSummary& summary, size_t rows_at_hand,
+                                       const Limits& limits, const ReserveFeatures& reserve);
 
 }  // namespace linserve

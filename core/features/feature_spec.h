@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "core/data/schema.h"
+
 namespace linserve {
 
 enum class Operation { kUnspecified, kDifference, kSum, kProduct, kRatio, kLog };
@@ -46,6 +48,12 @@ struct FeatureMapSpec {
   std::vector<std::string> columns;
   std::variant<PolynomialSpec, GaussianSpec, BagOfWordsSpec, MeanWordVectorSpec> kind;
 };
+
+inline ColumnType TypeTakenBy(const FeatureMapSpec& map) {
+  const bool numeric = std::holds_alternative<PolynomialSpec>(map.kind) ||
+                       std::holds_alternative<GaussianSpec>(map.kind);
+  return numeric ? ColumnType::kNumber : ColumnType::kText;
+}
 
 // The user's word vectors, as sent and not yet checked.
 struct WordVectors {

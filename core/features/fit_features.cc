@@ -1,12 +1,10 @@
 #include <algorithm>
-#include <map>
 #include <utility>
 
-#include "core/data/conversion.h"
 #include "core/data/spelling.h"
 #include "core/features/feature_set.h"
 #include "core/features/feature_state.h"
-#include "core/features/means.h"
+#include "core/features/table_summary.h"
 
 namespace linserve {
 namespace {
@@ -15,21 +13,24 @@ namespace {
 // them, and a column's missing indicator follows its other features.
 class FeatureFitter {
  public:
-  FeatureFitter(const FeatureSpec& spec, const Schema& schema, const Table& table,
-                std::span<const double> weights, const Limits& limits,
-                const ReserveFeatures& reserve)
+  FeatureFitter(const FeatureSpec& spec, AllColumns columns, const TableSummary& summary,
+                size_t rows_at_hand, const Limits& limits, const ReserveFeatures& reserve)
       : spec_(spec),
-        schema_(schema),
-        weights_(weights),
+        schema_(std::move(columns.schema)),
+        map_columns_(std::move(columns.mapped)),
+        summary_(summary),
+        rows_at_hand_(rows_at_hand),
         limits_(limits),
         reserve_(reserve),
-        inputs_{table} {}
+        state_{std::move(columns.names), std::move(columns.derivations)} {}
 
   absl::StatusOr<FeatureSet> Fit() && {
-    RETURN_IF_ERROR(DeriveColumns());
+    tallies_used_.resize(schema_.size());
     maps_.resize(schema_.size());
     mapped_.resize(schema_.size());
-    for (const FeatureMapSpec& map : spec_.maps) RETURN_IF_ERROR(AddMap(map));
+    for (size_t m = 0; m < spec_.maps.size(); ++m) {
+      RETURN_IF_ERROR(AddMap(spec_.maps[m], map_columns_[m]));
+    }
     for (size_t column = 0; column < schema_.size(); ++column) {
       if (schema_[column].operand_only) continue;
       if (!mapped_[column]) RETURN_IF_ERROR(AddDefault(column));
@@ -41,32 +42,6 @@ class FeatureFitter {
   }
 
  private:
-  absl::StatusOr<size_t> PositionOf(const std::string& name) const {
-    const auto found = positions_.find(name);
-    if (found == positions_.end()) return InvalidArgument("{} is not an input", Quoted(name));
-    return found->second;
-  }
-
-  absl::Status DeriveColumns() {
-    for (const DerivedColumn& derived : spec_.derived) {
-      schema_.push_back({derived.name, ColumnType::kNumber});
-    }
-    for (const InputColumn& column : schema_) {
-      positions_.emplace(column.name, state_.columns.size());
-      state_.columns.push_back(column.name);
-    }
-    inputs_.names = state_.columns;
-    for (const DerivedColumn& derived : spec_.derived) {
-      Derivation derivation{derived.operation};
-      ASSIGN_OR_RETURN(derivation.left, PositionOf(derived.left));
-      ASSIGN_OR_RETURN(derivation.right,
-                       PositionOf(derived.right.empty() ? derived.left : derived.right));
-      RETURN_IF_ERROR(Derive(derivation, inputs_));
-      state_.derivations.push_back(derivation);
-    }
-    return absl::OkStatus();
-  }
-
   // Counts features before anything of their size is made.
   absl::Status Claim(double features) {
     width_ += features;
@@ -81,7 +56,7 @@ class FeatureFitter {
   absl::Status ClaimExpansion(double features) {
     constexpr double kStateBytesInFeature = 64;
     RETURN_IF_ERROR(Claim(features));
-    expansion_bytes_ += features * (inputs_.rows() * sizeof(double) + kStateBytesInFeature);
+    expansion_bytes_ += features * (rows_at_hand_ * sizeof(double) + kStateBytesInFeature);
     return reserve_ ? reserve_(static_cast<size_t>(width_), expansion_bytes_) : absl::OkStatus();
   }
 
@@ -94,18 +69,13 @@ class FeatureFitter {
   std::vector<double> MeansOf(std::span<const size_t> columns) const {
     std::vector<double> means;
     for (const size_t column : columns) {
-      means.push_back(PresentMeans(inputs_.column(column), weights_)[0]);
+      means.push_back(summary_.columns[column].means[0]);
     }
     return means;
   }
 
-  absl::Status AddMap(const FeatureMapSpec& map) {
-    std::vector<size_t> columns;
-    for (const std::string& name : map.columns) {
-      ASSIGN_OR_RETURN(const size_t column, PositionOf(name));
-      columns.push_back(column);
-      mapped_[column] = true;
-    }
+  absl::Status AddMap(const FeatureMapSpec& map, const std::vector<size_t>& columns) {
+    for (const size_t column : columns) mapped_[column] = true;
     return std::visit([&](const auto& kind) { return Add(kind, columns); }, map.kind);
   }
 
@@ -127,18 +97,17 @@ class FeatureFitter {
     }
     RETURN_IF_ERROR(ClaimExpansion(static_cast<double>(spec.counts.front()) * columns.size()));
     for (const size_t column : columns) {
-      const auto& cells = std::get<Numbers>(inputs_.column(column).cells);
+      const ColumnSummary& cells = summary_.columns[column];
       maps_[column].emplace_back(GaussianMap{
-          {column}, MeansOf({{column}}), EvenCenters(cells, weights_, spec.counts.front())});
+          {column}, cells.means, EvenCenters(cells.least, cells.most, spec.counts.front())});
     }
     return absl::OkStatus();
   }
 
   absl::Status Add(const BagOfWordsSpec& spec, const std::vector<size_t>& columns) {
     for (const size_t column : columns) {
-      ASSIGN_OR_RETURN(BagOfWordsMap map,
-                       FitBagOfWords(inputs_, column, spec, weights_, limits_.features));
-      RETURN_IF_ERROR(Place(column, std::move(map)));
+      const Tally& terms = summary_.columns[column].tallies[tallies_used_[column]++];
+      RETURN_IF_ERROR(Place(column, FitBagOfWords(column, spec, terms, summary_.weight)));
     }
     return absl::OkStatus();
   }
@@ -153,47 +122,41 @@ class FeatureFitter {
 
   absl::Status AddDefault(size_t column) {
     const InputColumn& input = schema_[column];
+    const ColumnSummary& cells = summary_.columns[column];
     switch (input.type) {
       case ColumnType::kCategory:
-        return Place(column, FitOneHot(inputs_, column, input.numeric_levels, weights_));
+        return Place(column, FitOneHot(column, cells.tallies[0], input.numeric_levels, cells.has_missing));
       case ColumnType::kText:
         return Add(BagOfWordsSpec(), {column});
       case ColumnType::kTimestamp:
-        return Place(column, FitTimestamp(inputs_, column, weights_));
+        return Place(column, FitTimestamp(column, cells));
       case ColumnType::kVector:
         if (input.sparse) return Place(column, SparseVectorMap{column, input.width});
         return Place(column,
-                     DenseVectorMap{column, PresentMeans(inputs_.column(column), weights_)});
+                     DenseVectorMap{column, cells.means});
       default:
-        return Place(column, NumberMap{column, MeansOf({{column}})[0]});
+        return Place(column, NumberMap{column, cells.means[0]});
     }
-  }
-
-  bool HasMissingCell(const Column& column) const {
-    if (!column.complete_means.empty()) return false;
-    for (size_t row = 0; row < weights_.size(); ++row) {
-      if (weights_[row] > 0 && IsMissing(column.cells, row)) return true;
-    }
-    return false;
   }
 
   absl::Status NoteMissingCells(size_t column) {
     const InputColumn& input = schema_[column];
     if (input.type == ColumnType::kText || input.sparse) return absl::OkStatus();
     const bool is_category = input.type == ColumnType::kCategory;
-    const bool missing = is_category ? std::get<OneHotMap>(maps_[column][0]).missing_level
-                                     : HasMissingCell(inputs_.column(column));
+    const bool missing = summary_.columns[column].has_missing;
     if (!missing) state_.complete.push_back(column);
     return missing && !is_category ? Place(column, MissingMap{column}) : absl::OkStatus();
   }
 
   const FeatureSpec& spec_;
   Schema schema_;  // with the derived columns
-  std::span<const double> weights_;
+  std::vector<std::vector<size_t>> map_columns_;
+  const TableSummary& summary_;
+  size_t rows_at_hand_;
   const Limits& limits_;
   const ReserveFeatures& reserve_;
-  MapInputs inputs_;
-  std::map<std::string, size_t> positions_;
+
+  std::vector<size_t> tallies_used_;
   std::vector<std::vector<FeatureMap>> maps_;  // by the column at which they stand
   std::vector<bool> mapped_;
   std::shared_ptr<const Embedding> embedding_;
@@ -207,7 +170,15 @@ class FeatureFitter {
 absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,
                                        const Table& inputs, std::span<const double> weights,
                                        const Limits& limits, const ReserveFeatures& reserve) {
-  return FeatureFitter(spec, schema, inputs, weights, limits, reserve).Fit();
+  ASSIGN_OR_RETURN(const TableSummary summary, Summarize(spec, schema, inputs, weights, limits));
+  return FitFeatures(spec, schema, summary, inputs.rows(), limits, reserve);
+}
+
+absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,
+                                       const TableSummary& summary, size_t rows_at_hand,
+                                       const Limits& limits, const ReserveFeatures& reserve) {
+  ASSIGN_OR_RETURN(AllColumns columns, AllColumns::Of(spec, schema));
+  return FeatureFitter(spec, std::move(columns), summary, rows_at_hand, limits, reserve).Fit();
 }
 
 }  // namespace linserve

@@ -8,16 +8,8 @@
 
 namespace linserve {
 
-std::vector<GaussianCenter> EvenCenters(const Numbers& cells, std::span<const double> weights,
-                                        size_t count) {
+std::vector<GaussianCenter> EvenCenters(double least, double most, size_t count) {
   constexpr double kLargest = std::numeric_limits<double>::max();
-  double least = kLargest;
-  double most = -kLargest;
-  for (size_t row = 0; row < weights.size(); ++row) {
-    if (weights[row] == 0 || std::isnan(cells.values[row])) continue;
-    least = std::min(least, cells.values[row]);
-    most = std::max(most, cells.values[row]);
-  }
   if (least > most) least = most = 0;
   const double width = std::min(most - least, kLargest) / static_cast<double>(count);
   std::vector<GaussianCenter> centers(count);

@@ -24,8 +24,7 @@ struct GaussianMap {
   absl::Status Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const;
 };
 
-// `count` centres from the least to the largest value that has weight, each range / count wide.
-std::vector<GaussianCenter> EvenCenters(const Numbers& cells, std::span<const double> weights,
-                                        size_t count);
+// `count` centres from the least to the largest value, each range / count wide.
+std::vector<GaussianCenter> EvenCenters(double least, double most, size_t count);
 
 }  // namespace linserve

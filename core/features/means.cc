@@ -73,7 +73,8 @@ struct PresentRange {
 };
 
 template <typename T>
-std::vector<double> MeansOfPresent(const T* values, size_t width, std::span<const double> weights) {
+void MeansOfPresent(const T* values, size_t width, std::span<const double> weights,
+ std::span<double> means, std::span<double> present) {
   const auto for_each_present = [&](const auto& use) {
     for (size_t row = 0; row < weights.size(); ++row) {
       if (weights[row] == 0) continue;
@@ -89,15 +90,14 @@ std::vector<double> MeansOfPresent(const T* values, size_t width, std::span<cons
     range = {std::min(range.least, value), std::max(range.most, value), range.weight + weight};
   });
   // With shares that sum to 1, no partial sum passes the largest value.
-  std::vector<double> means(width);
   for_each_present([&](size_t j, double value, double weight) {
     means[j] += weight / ranges[j].weight * value;
   });
   // Rounding must not turn the gaps of a constant column into a signal.
   for (size_t j = 0; j < width; ++j) {
     if (ranges[j].weight > 0) means[j] = std::clamp(means[j], ranges[j].least, ranges[j].most);
+    present[j] = ranges[j].weight;
   }
-  return means;
 }
 
 }  // namespace
@@ -119,12 +119,13 @@ std::optional<std::vector<double>> CompleteMeans(const Cells& cells, const RowSh
   return means;
 }
 
-std::vector<double> PresentMeans(const Column& column, std::span<const double> weights) {
-  if (!column.complete_means.empty()) {
-    return {column.complete_means.begin(), column.complete_means.end()};
-  }
-  return WithElements(column.cells, [&](const auto* values, size_t width) {
-    return MeansOfPresent(values, width, weights);
+void PresentMeans(const Cells& cells, std::span<const double> weights, std::span<double> means,
+                  std::span<double> present) {
+  // A vector column with no cell in these rows may have come as missing cells of any type.
+  const bool numbers = std::holds_alternative<Numbers>(cells);
+  if (!numbers && !std::holds_alternative<DenseVectors>(cells)) return;
+  WithElements(cells, [&](const auto* values, size_t width) {
+    MeansOfPresent(values, width, weights, means, present);
   });
 }
 

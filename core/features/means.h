@@ -31,9 +31,10 @@ class RowShares {
 // Empty if a number is missing or infinite, even in a row with no share.
 std::optional<std::vector<double>> CompleteMeans(const Cells& cells, const RowShares& shares);
 
-// The same means of the cells that are present, under any weights. Each lies within the range of
-// its values, whatever their size, and is 0 if there are none.
-std::vector<double> PresentMeans(const Column& column, std::span<const double> weights);
+// Writes the same means of the cells that are present, under any weights, and the weight behind
+// each. A mean lies within the range of its values, whatever their size. Both start as zeros.
+void PresentMeans(const Cells& cells, std::span<const double> weights, std::span<double> means,
+                  std::span<double> present);
 
 // The column's numbers with `mean` in each missing cell. They are shared if none is missing.
 Buffer<double> FilledNumbers(const Column& column, double mean);

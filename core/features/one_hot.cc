@@ -30,12 +30,11 @@ absl::Status ReportUnseenLevels(const MapInputs& inputs, size_t column, const St
 
 }  // namespace
 
-OneHotMap FitOneHot(const MapInputs& inputs, size_t column, bool numeric,
-                    std::span<const double> weights) {
-  const Levels levels =
-      SortedLevels(std::get<Strings>(inputs.column(column).cells), weights, numeric);
-  return {column, Vocabulary(std::vector<std::string>(levels.names.begin(), levels.names.end())),
-          levels.has_missing};
+OneHotMap FitOneHot(size_t column, const Tally& levels, bool numeric, bool has_missing) {
+  const Strings cells = CellsOf(levels);
+  const Levels sorted = SortedLevels(cells, std::vector<double>(levels.size(), 1), numeric);
+  return {column, Vocabulary(std::vector<std::string>(sorted.names.begin(), sorted.names.end())),
+          has_missing};
 }
 
 FeatureLabel OneHotMap::Label(size_t j, ColumnNames names) const {

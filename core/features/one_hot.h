@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/data/tally.h"
 #include "core/features/feature_map.h"
 #include "core/features/vocabulary.h"
 
@@ -24,7 +25,6 @@ struct OneHotMap {
   absl::Status Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const;
 };
 
-OneHotMap FitOneHot(const MapInputs& inputs, size_t column, bool numeric,
-                    std::span<const double> weights);
+OneHotMap FitOneHot(size_t column, const Tally& levels, bool numeric, bool has_missing);
 
 }  // namespace linserve

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <bitset>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -49,47 +49,70 @@ void ForTimeFeatures(int64_t time, std::span<const Wave> waves, const Use& use) 
   }
 }
 
-std::vector<Wave> SpannedWaves(std::span<const int64_t> times) {
-  const auto [first, last] = std::ranges::minmax(times);
-  const double span = static_cast<double>(last) - static_cast<double>(first);
+std::vector<Wave> AllWaves() {
   std::vector<Wave> waves;
   for (const CalendarCycle& cycle : kCalendarCycles) {
-    // A full cycle of hours, days or months ends one part short of the period.
-    if (span < static_cast<double>(cycle.period) * (1 - 1.1 / cycle.parts)) continue;
-    std::bitset<24> seen;
-    for (const int64_t time : times) {
-      seen.set(std::lround(CyclePhase(time, cycle.period) * cycle.parts) % cycle.parts);
-    }
-    // With the intercept, h harmonics need 2h + 1 distinct phases.
-    const size_t harmonics = std::min(cycle.most_harmonics, (seen.count() - 1) / 2);
-    for (uint32_t h = 1; h <= harmonics; ++h) waves.push_back({cycle.period, h});
+    for (uint32_t h = 1; h <= cycle.most_harmonics; ++h) waves.push_back({cycle.period, h});
   }
   return waves;
 }
 
+// The bits of a time's hour, weekday and month, each cycle above the last.
+uint64_t PhaseBits(int64_t time) {
+  uint64_t bits = 0;
+  size_t first = 0;
+  for (const CalendarCycle& cycle : kCalendarCycles) {
+    const size_t part = std::lround(CyclePhase(time, cycle.period) * cycle.parts) % cycle.parts;
+    bits |= uint64_t{1} << (first + part);
+    first += cycle.parts;
+  }
+  return bits;
+}
+
 }  // namespace
 
-TimestampMap FitTimestamp(const MapInputs& inputs, size_t column, std::span<const double> weights) {
-  const Cells& cells = inputs.column(column).cells;
-  std::vector<int64_t> times;
-  std::vector<double> shares;
+size_t TimeFeatureCount() { return 1 + 2 * AllWaves().size(); }
+
+void SummarizeTimes(const Integers& cells, std::span<const double> weights,
+                    ColumnSummary& summary) {
+  const auto counts = [&](size_t row) {
+    return weights[row] > 0 && (cells.missing.empty() || cells.missing[row] == 0);
+  };
   double total = 0;
+  for (size_t row = 0; row < weights.size(); ++row) total += counts(row) ? weights[row] : 0;
+  std::ranges::fill(summary.weights, total);
+  const std::vector<Wave> waves = AllWaves();
   for (size_t row = 0; row < weights.size(); ++row) {
-    if (weights[row] == 0 || IsMissing(cells, row)) continue;
-    times.push_back(std::get<Integers>(cells).values[row]);
-    shares.push_back(weights[row]);
-    total += weights[row];
+    if (!counts(row)) continue;
+    const int64_t time = cells.values[row];
+    summary.least = std::min(summary.least, static_cast<double>(time));
+    summary.most = std::max(summary.most, static_cast<double>(time));
+    summary.phases |= PhaseBits(time);
+    ForTimeFeatures(time, waves, [&](size_t j, double value) {
+      summary.means[j] += weights[row] / total * value;
+    });
   }
-  if (times.empty()) return {column, {}, {0.0}};
-  TimestampMap map{column, SpannedWaves(times)};
-  map.means.resize(map.width());
-  for (size_t i = 0; i < times.size(); ++i) {
-    ForTimeFeatures(times[i], map.waves,
-                    [&](size_t j, double value) { map.means[j] += shares[i] / total * value; });
-  }
+}
+
+TimestampMap FitTimestamp(size_t column, const ColumnSummary& summary) {
   // Rounding must not turn the gaps of a constant column into a signal.
-  const auto [first, last] = std::ranges::minmax(times);
-  if (first == last) map.means[0] = static_cast<double>(first) / kMicrosInDay;
+  const bool constant = summary.least == summary.most;
+  TimestampMap map{column, {}, {constant ? summary.least / kMicrosInDay : summary.means[0]}};
+  const double* means = &summary.means[1];
+  uint64_t phases = summary.phases;
+  for (const CalendarCycle& cycle : kCalendarCycles) {
+    const size_t seen = std::popcount(phases % (uint64_t{1} << cycle.parts));
+    // A full cycle of hours, days or months ends one part short of the period.
+    const bool spanned =
+        summary.most - summary.least >= static_cast<double>(cycle.period) * (1 - 1.1 / cycle.parts);
+    // With the intercept, h harmonics need 2h + 1 distinct phases.
+    for (uint32_t h = 1; h <= cycle.most_harmonics; ++h, means += 2) {
+      if (!spanned || 2 * h + 1 > seen) continue;
+      map.waves.push_back({cycle.period, h});
+      map.means.insert(map.means.end(), means, means + 2);
+    }
+    phases >>= cycle.parts;
+  }
   return map;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/features/feature_map.h"
+#include "core/features/table_summary.h"
 
 namespace linserve {
 
@@ -29,8 +30,14 @@ struct TimestampMap {
   absl::Status Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const;
 };
 
+// The width of a map that has every wave.
+size_t TimeFeatureCount();
+
+// Fills in the range, the phases, and the means of such a map's features, which start as zeros.
+void SummarizeTimes(const Integers& cells, std::span<const double> weights, ColumnSummary& summary);
+
 // Takes the daily, weekly and yearly cycles that the rows span, each with no more harmonics than
 // the rows can tell apart.
-TimestampMap FitTimestamp(const MapInputs& inputs, size_t column, std::span<const double> weights);
+TimestampMap FitTimestamp(size_t column, const ColumnSummary& summary);
 
 }  // namespace linserve

@@ -94,7 +94,7 @@ DesignMatrix::DesignMatrix(const std::vector<FeatureBlock>& blocks, Buffer<uint3
       const Buffer<uint64_t>& starts = std::get<SparseBlock>(block).row_starts;
       sparse_.push_back({std::get<SparseBlock>(block), column});
       entries_per_row_ += static_cast<double>(starts[starts.size() - 1] - starts[0]) /
-                          static_cast<double>(starts.size() - 1);
+                          static_cast<double>(std::max<size_t>(starts.size() - 1, 1));
     }
     column += static_cast<Index>(width);
   }

@@ -23,6 +23,11 @@ struct PreciseMatrix {
   PreciseMatrix(Index rows, Index columns)
       : hi(Matrix::Zero(rows, columns)), lo(Matrix::Zero(rows, columns)) {}
 
+  explicit PreciseMatrix(const Matrix& halves)
+      : hi(halves.leftCols(halves.rows())), lo(halves.rightCols(halves.rows())) {}
+
+  Matrix Halves() const { return (Matrix(hi.rows(), 2 * hi.cols()) << hi, lo).finished(); }
+
   // Column j from row i down.
   kernels::Precise At(Index i, Index j) {
     const Index offset = j * hi.rows() + i;
@@ -51,6 +56,12 @@ void Reflect(PreciseMatrix& upper, Index pivot, PreciseMatrix& lower, Index firs
     kernels::PreciseAxpy(factor, tail, rest, count);
   }
   upper.At(pivot, j).Set(0, diagonal);
+}
+
+void Absorb(PreciseMatrix& triangle, PreciseMatrix& other, const Watch& watch) {
+  for (Index j = 0; j < triangle.hi.cols() && !watch.Cancelled(); ++j) {
+    Reflect(triangle, j, other, 0, j + 1, j);
+  }
 }
 
 std::vector<Index> ColumnOrder(const DesignMatrix& x) {
@@ -95,7 +106,7 @@ PreciseMatrix Triangle(const DesignMatrix& x, const std::vector<Index>& order,
     return triangle;
   };
   const auto merge = [&](PreciseMatrix& left, PreciseMatrix& right) {
-    for (Index j = 0; j < size && !x.watch().Cancelled(); ++j) Reflect(left, j, right, 0, j + 1, j);
+    Absorb(left, right, x.watch());
   };
   return ParallelSum<PreciseMatrix>(0, x.rows(), PartCount(ExactFactorCost(x), std::pow(size, 3)),
                                     sum_rows, merge);
@@ -175,17 +186,10 @@ Matrix InColumnOrder(const std::vector<Vector>& columns, const std::vector<Index
   return matrix;
 }
 
-}  // namespace
-
-double ExactFactorCost(const DesignMatrix& x) {
-  return 20.0 * x.width() * x.width() * (x.rows() + x.width() / 4.0);
-}
-
-Factorization FactorExactly(const DesignMatrix& x, const Vector& weights, const Vector& ridge,
-                            const Matrix& targets) {
+Factorization TakeApart(const DesignMatrix& x, PreciseMatrix triangle, double total_weight) {
   const std::vector<Index> order = ColumnOrder(x);
-  ColumnSelection selection(Triangle(x, order, weights, ridge, targets), x.origin()(order),
-                            weights.sum());
+  const Index targets = triangle.hi.cols() - x.width();
+  ColumnSelection selection(std::move(triangle), x.origin()(order), total_weight);
   for (Index j = 0; j < x.width() && !x.watch().Cancelled(); ++j) selection.Take(j);
 
   Factorization result;
@@ -194,16 +198,47 @@ Factorization FactorExactly(const DesignMatrix& x, const Vector& weights, const 
   result.inverse_factor = InColumnOrder(selection.factor_columns, order);
   result.origin_factor = Eigen::Map<Vector>(selection.origin_factor.data(),
                                             static_cast<Index>(selection.origin_factor.size()));
-  result.solution.resize(x.width(), targets.cols());
-  result.minimum.resize(targets.cols());
-  result.at_origin.resize(targets.cols());
-  for (Index k = 0; k < targets.cols(); ++k) {
+  result.solution.resize(x.width(), targets);
+  result.minimum.resize(targets);
+  result.at_origin.resize(targets);
+  for (Index k = 0; k < targets; ++k) {
     const ColumnSelection::Regression regression = selection.Regress(x.width() + k);
     result.solution(order, k) = regression.coefficients;
     result.minimum[k] = regression.residual * regression.residual;
     result.at_origin[k] = regression.at_origin.hi;
   }
   return result;
+}
+
+}  // namespace
+
+double ExactFactorCost(const DesignMatrix& x) {
+  return 20.0 * x.width() * x.width() * (x.rows() + x.width() / 4.0);
+}
+
+Factorization FactorExactly(const DesignMatrix& x, const Vector& weights, const Vector& ridge,
+                            const Matrix& targets) {
+  return TakeApart(x, Triangle(x, ColumnOrder(x), weights, ridge, targets), weights.sum());
+}
+
+Matrix TriangleOf(const DesignMatrix& x, const Vector& weights, const Matrix& targets) {
+  return Triangle(x, ColumnOrder(x), weights, Vector::Zero(x.width()), targets).Halves();
+}
+
+Matrix MergeTriangles(const Matrix& a, const Matrix& b, const Watch& watch) {
+  PreciseMatrix merged(a);
+  PreciseMatrix other(b);
+  Absorb(merged, other, watch);
+  return merged.Halves();
+}
+
+Factorization FactorTriangle(const DesignMatrix& x, const Matrix& triangle, double total_weight,
+                             const Vector& ridge) {
+  PreciseMatrix merged(triangle);
+  PreciseMatrix roots(triangle.rows(), triangle.rows());
+  roots.hi.diagonal().head(x.width()) = ridge(ColumnOrder(x)).cwiseSqrt();
+  Absorb(merged, roots, x.watch());
+  return TakeApart(x, std::move(merged), total_weight);
 }
 
 }  // namespace linserve

@@ -117,6 +117,18 @@ void SetSparseMoments(const DesignMatrix::Placed<SparseBlock>& block, const Buff
 
 }  // namespace
 
+void MergeMoments(Moments& moments, const Moments& other, double share) {
+  const auto running = [](const Moments& of, Index j, long double weight) {
+    return RunningMoments{weight, of.means[j], weight * of.deviations[j] * of.deviations[j]};
+  };
+  for (Index j = 0; j < moments.means.size(); ++j) {
+    RunningMoments merged = running(moments, j, 1.0L - share);
+    merged.Merge(running(other, j, share));
+    moments.means[j] = static_cast<double>(merged.mean);
+    moments.deviations[j] = static_cast<double>(std::sqrt(merged.squares / merged.weight));
+  }
+}
+
 double UnitScale(double magnitude) {
   return magnitude > 0 ? std::ldexp(1.0, -std::clamp(std::ilogb(magnitude), -1022, 1022)) : 1;
 }

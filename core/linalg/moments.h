@@ -14,6 +14,9 @@ struct Moments {
 // overflow nor underflow for any finite column.
 Moments FeatureMoments(const DesignMatrix& x, const Vector& weights);
 
+// Adds rows whose share of the weight of all is `share`.
+void MergeMoments(Moments& moments, const Moments& other, double share);
+
 // The power of two that brings `magnitude` into [1, 2), as far as one exists. 1 for zero.
 double UnitScale(double magnitude);
 

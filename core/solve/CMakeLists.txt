@@ -14,8 +14,9 @@ linserve_library(linserve_solve
     preconditioner.cc
     proximal_newton.cc
     separation.cc
+    square_sums.cc
     stochastic.cc
     strategy.cc
   PUBLIC linserve_loss)
 # Every file here spends most of its compile time on the same parts of Eigen.
-set_target_properties(linserve_solve PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+set_target_properties(linserve_solve PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)

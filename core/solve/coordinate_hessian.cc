@@ -1,6 +1,5 @@
 #include "core/solve/coordinate_hessian.h"
 
-#include "core/linalg/gram.h"
 
 namespace linserve {
 namespace {
@@ -87,8 +86,8 @@ class ByColumns final : public CoordinateHessian {
 
 }  // namespace
 
-std::unique_ptr<CoordinateHessian> ExplicitHessian(const Objective& objective, const Point& point) {
-  return std::make_unique<Explicit>(Gram(objective.x, point.curvature.col(0)));
+std::unique_ptr<CoordinateHessian> ExplicitHessian(const Minimand& objective, const Point& point) {
+  return std::make_unique<Explicit>(std::move(objective.HessianBlocks(point)[0]));
 }
 
 std::unique_ptr<CoordinateHessian> ColumnHessian(const Objective& objective, const Point& point,

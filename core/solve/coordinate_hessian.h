@@ -28,7 +28,7 @@ class CoordinateHessian {
 };
 
 // As a matrix, for one output. A move costs the number of features.
-std::unique_ptr<CoordinateHessian> ExplicitHessian(const Objective& objective, const Point& point);
+std::unique_ptr<CoordinateHessian> ExplicitHessian(const Minimand& objective, const Point& point);
 
 // Through a copy of the working set's columns. A move costs the entries in its column. It refers to
 // `objective` and `point`.

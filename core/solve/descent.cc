@@ -9,7 +9,7 @@ namespace linserve {
 namespace {
 
 // A lower point along `direction`, or none if rounding hides every decrease.
-std::optional<Point> SearchLine(const Objective& objective, const Point& from,
+std::optional<Point> SearchLine(const Minimand& objective, const Point& from,
                                 const Weights& direction) {
   constexpr int kMaxTrials = 60;
   constexpr double kSufficientDecrease = 1e-4;
@@ -23,7 +23,7 @@ std::optional<Point> SearchLine(const Objective& objective, const Point& from,
   if (!(slope < noise)) return std::nullopt;
 
   double length = 1;
-  for (int trial = 0; trial < kMaxTrials && !objective.x.watch().Cancelled(); ++trial) {
+  for (int trial = 0; trial < kMaxTrials && !objective.watch.Cancelled(); ++trial) {
     Point point = objective.At(from.weights + length * direction);
     const double change = point.value - from.value;
     if (change <= kSufficientDecrease * length * slope + noise) return point;
@@ -36,13 +36,13 @@ std::optional<Point> SearchLine(const Objective& objective, const Point& from,
 
 }  // namespace
 
-Solution Descend(const Objective& objective, Weights start, Method& method,
+Solution Descend(const Minimand& objective, Weights start, Method& method,
                  const Stopping& stopping) {
   constexpr int kMaxStalls = 5;
   Point point = objective.At(std::move(start));
   Solution solution{.solver = method.name(), .measure = std::numeric_limits<double>::infinity()};
   int stalls = 0;
-  while (!solution.converged && stalls < kMaxStalls && !objective.x.watch().Cancelled()) {
+  while (!solution.converged && stalls < kMaxStalls && !objective.watch.Cancelled()) {
     const Step step = method.Propose(objective, point, stopping);
     solution.measure = stopping.Measure(step.distance, point.value);
     solution.converged = solution.measure <= stopping.tolerance;

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "core/solve/objective.h"
+#include "core/solve/minimand.h"
 
 namespace linserve {
 
@@ -27,7 +27,7 @@ struct Stopping {
 // Where a solver ended.
 struct Solution {
   Weights weights;
-  Matrix scores;  // XW
+  Matrix scores;  // XW, for the rows at hand
   std::string solver;
   size_t iterations = 0;
   double objective = 0;
@@ -46,12 +46,12 @@ class Method {
  public:
   virtual ~Method() = default;
   virtual const char* name() const = 0;
-  virtual Step Propose(const Objective& objective, const Point& point,
+  virtual Step Propose(const Minimand& objective, const Point& point,
                        const Stopping& stopping) = 0;
 };
 
 // Follows the method's steps, each with a line search, until its distance meets the tolerance.
-Solution Descend(const Objective& objective, Weights start, Method& method,
+Solution Descend(const Minimand& objective, Weights start, Method& method,
                  const Stopping& stopping);
 
 }  // namespace linserve

@@ -6,7 +6,6 @@
 
 #include "core/linalg/decompositions.h"
 #include "core/linalg/parallel.h"
-#include "core/solve/separation.h"
 #include "core/solve/strategy.h"
 
 namespace linserve {
@@ -29,7 +28,7 @@ ConstantModel FitConstant(const Problem& problem) {
   Eigen::ArrayXd intercepts = problem.targets.transpose() * problem.weights;
   if (problem.softmax()) {
     Eigen::ArrayXd shares = Eigen::ArrayXd::Constant(problem.softmax_classes, kLeastShare);
-    for (Index i = 0; i < problem.x.rows(); ++i) {
+    for (Index i = 0; i < problem.targets.rows(); ++i) {
       shares[static_cast<Index>(problem.targets(i, 0))] += problem.weights[i];
     }
     intercepts = shares.log() - shares.log().mean();
@@ -58,13 +57,22 @@ void MinimizeNorm(const Problem& problem, const Matrix& null_space, Fit& fit) {
 
 }  // namespace
 
-Fitter::Fitter(const Problem& problem)
-    : problem_(problem), least_squares_(problem.x, problem.weights, problem.targets) {}
+Fitter::Fitter(const Problem& problem) : Fitter(problem, RowsAtHand(problem)) {}
+
+Fitter::Fitter(const Problem& problem, std::unique_ptr<RowAccess> rows)
+    : problem_(problem),
+      rows_(std::move(rows)),
+      least_squares_(problem.x, rows_->Squares(/*with_targets=*/true)) {}
+
+bool Fitter::SolvesDirectly(bool penalised) const {
+  return problem_.loss_kind == LossKind::kSquared && (problem_.l1_share == 0 || !penalised) &&
+         problem_.solver.kind == SolverKind::kUnspecified && rows_->UsesHessian(penalised);
+}
 
 Solution Fitter::Estimate(double lambda) {
   if (lambda == 0) return Solve(0);
   const Penalty penalty = problem_.PenaltyAt(lambda);
-  if (SolvesDirectly(problem_, true)) {
+  if (SolvesDirectly(true)) {
     const Weights weights = least_squares_.Estimate(penalty.l2);
     return {weights, problem_.x.Multiply(weights)};
   }
@@ -78,13 +86,12 @@ Fit Fitter::Solve(double lambda, const std::function<void(size_t, double)>& repo
   const Penalty penalty = problem_.PenaltyAt(lambda);
   const bool penalised = lambda > 0;
   Fit fit;
-  if (SolvesDirectly(problem_, penalised)) {
+  if (SolvesDirectly(penalised)) {
     fit = SolveDirectly(penalty);
   } else {
     std::optional<Factorization> basis;
-    if (!penalised && problem_.loss_kind != LossKind::kPerceptron && UsesHessian(problem_, false)) {
-      const Matrix no_targets;
-      basis = LeastSquares(problem_.x, problem_.weights, no_targets).Solve(penalty.l2);
+    if (!penalised && problem_.loss_kind != LossKind::kPerceptron && rows_->UsesHessian(false)) {
+      basis = LeastSquares(problem_.x, rows_->Squares(/*with_targets=*/false)).Solve(penalty.l2);
     }
     if (!penalised) last_.resize(0, 0);  // pinned columns must start at zero
     fit = Iterate(penalty, basis ? basis->dependent : std::vector<Index>(),
@@ -124,16 +131,11 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
   // Large fits take turns, since each fills the cores and has large matrices of its own.
   const Index together = SolverBytes(problem_, true) / fits < 1e8 ? fits : 1;
   const auto solve = [&](Index k) {
-    const Vector targets = problem_.targets.col(k);
-    const Objective objective{problem_.x, problem_.loss(), targets, problem_.weights, penalty};
     Stopping own{stopping.tolerance, 0, std::max(1e-6 * constant.objectives[k], 1e-300)};
     if (together == 1) own.report = stopping.report;
     solutions[k] =
-        Minimize(problem_, objective, start.middleCols(k * outputs, outputs), pinned, own);
-    if (may_separate) {
-      unbounded[k] =
-          UnboundedColumns(objective, solutions[k], *NewtonFor(problem_, penalty, pinned));
-    }
+        rows_->Minimize({k, penalty, start.middleCols(k * outputs, outputs), pinned, own},
+                        may_separate ? &unbounded[k] : nullptr);
   };
   for (Index first = 0; first < fits; first += together) {
     ParallelFor(together, [&](size_t k) { solve(first + static_cast<Index>(k)); });
@@ -166,15 +168,12 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
 }
 
 double Fitter::LambdaForZeroWeights() const {
-  const Penalty none = problem_.PenaltyAt(0);
   const Weights constant = FitConstant(problem_).weights;
   const Index outputs = problem_.outputs_per_fit();
   const Index features = problem_.x.features();
   double largest = 0;
   for (Index k = 0; k < problem_.targets.cols(); ++k) {
-    const Vector targets = problem_.targets.col(k);
-    const Objective objective{problem_.x, problem_.loss(), targets, problem_.weights, none};
-    const Weights gradient = objective.At(constant.middleCols(k * outputs, outputs)).gradient;
+    const Weights gradient = rows_->LossAt(k, constant.middleCols(k * outputs, outputs)).gradient;
     const Vector pull = gradient.topRows(features).cwiseAbs().rowwise().maxCoeff();
     largest =
         std::max(largest, pull.cwiseQuotient(problem_.penalty_scales.head(features)).maxCoeff());

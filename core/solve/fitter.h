@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "core/solve/descent.h"
 #include "core/solve/least_squares.h"
 #include "core/solve/problem.h"
+#include "core/solve/row_access.h"
 
 namespace linserve {
 
@@ -28,6 +30,9 @@ class Fitter {
  public:
   // `problem` outlives this.
   explicit Fitter(const Problem& problem);
+  // For rows that only `rows` can reach. The problem's design then has none, and its targets and
+  // weights are a few that have the true means and spreads, or the true shares of the classes.
+  Fitter(const Problem& problem, std::unique_ptr<RowAccess> rows);
 
   // Weights and scores good enough to compare candidates by.
   Solution Estimate(double lambda);
@@ -39,12 +44,15 @@ class Fitter {
   double LambdaForZeroWeights() const;
 
   LeastSquares& least_squares() { return least_squares_; }
+  RowAccess& rows() const { return *rows_; }
 
  private:
+  bool SolvesDirectly(bool penalised) const;
   Fit SolveDirectly(const Penalty& penalty);
   Fit Iterate(const Penalty& penalty, const std::vector<Index>& pinned, const Stopping& stopping);
 
   const Problem& problem_;
+  std::unique_ptr<RowAccess> rows_;
   LeastSquares least_squares_;
   Weights last_;  // where the next iterative fit starts
 };

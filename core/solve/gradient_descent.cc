@@ -15,7 +15,7 @@ class GradientMethod final : public Method {
 
   const char* name() const override { return "gradient descent"; }
 
-  Step Propose(const Objective& objective, const Point& point, const Stopping& stopping) override {
+  Step Propose(const Minimand& objective, const Point& point, const Stopping& stopping) override {
     // The penalty is applied by shrinking, so that a strong one does not force small steps.
     const Weights gradient = point.gradient - objective.penalty.l2.asDiagonal() * point.weights;
     if (!fixed_ && iteration_ > 0) {

@@ -30,10 +30,10 @@ Weights HeadStart(const Objective& objective, const Weights& start) {
   // A sample may be separable where the whole is not. One row's worth of ridge keeps it in bounds.
   Penalty penalty = objective.penalty;
   penalty.l2.array() += 0.25 / static_cast<double>(sample.rows());
-  const auto newton = Newton("Newton", [](const Objective& of, const Point& point) {
+  const auto newton = Newton("Newton", [](const Minimand& of, const Point& point) {
     return BlockPreconditioner(of, point, {});
   });
-  return Descend({sample, objective.loss, targets, row_weights, penalty}, start, *newton, {1e-2, 8})
+  return Descend(Objective{sample, objective.loss, targets, row_weights, penalty}, start, *newton, {1e-2, 8})
       .weights;
 }
 

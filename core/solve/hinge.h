@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/solve/descent.h"
+#include "core/solve/objective.h"
 
 namespace linserve {
 

@@ -13,7 +13,7 @@ class LbfgsMethod final : public Method {
 
   const char* name() const override { return "preconditioned L-BFGS"; }
 
-  Step Propose(const Objective& objective, const Point& point, const Stopping&) override {
+  Step Propose(const Minimand& objective, const Point& point, const Stopping&) override {
     if (iteration_ > 0) Remember(point);
     last_weights_ = point.weights;
     last_gradient_ = point.gradient;

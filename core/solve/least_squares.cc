@@ -4,13 +4,10 @@
 #include <utility>
 
 #include "core/linalg/cholesky.h"
-#include "core/linalg/gram.h"
 
 namespace linserve {
 namespace {
 
-// Below this many multiplications, about 10 ms, exactness costs nothing that a user would notice.
-constexpr double kFreeExactCost = 4e8;
 // The inverse of a Gram matrix loses about as many digits as the largest variance inflation factor
 // has. This keeps eleven in the standard errors.
 constexpr double kMostInflation = 1e5;
@@ -56,7 +53,7 @@ Weights SolveEach(const Cholesky& factor, const Matrix& right_sides) {
 }  // namespace
 
 const Matrix& LeastSquares::gram() {
-  if (gram_.size() == 0) gram_ = Gram(x_, weights_, targets_);
+  if (gram_.size() == 0) gram_ = sums_->CrossProducts();
   return gram_;
 }
 
@@ -66,11 +63,15 @@ Matrix LeastSquares::NormalMatrix(const Vector& ridge) {
   return matrix;
 }
 
+Matrix LeastSquares::RightSides() {
+  return gram().topRightCorner(x_.width(), gram().cols() - x_.width());
+}
+
 Factorization LeastSquares::Solve(const Vector& ridge) {
   std::optional<Factorization> result;
-  if (ExactFactorCost(x_) > kFreeExactCost) result = SolveByCholesky(ridge);
+  if (!sums_->FactorIsCheap()) result = SolveByCholesky(ridge);
   used_qr_ = !result;
-  return result ? *std::move(result) : FactorExactly(x_, weights_, ridge, targets_);
+  return result ? *std::move(result) : sums_->Factor(ridge);
 }
 
 Matrix LeastSquares::TakeScores(const Weights& solution) {
@@ -79,8 +80,8 @@ Matrix LeastSquares::TakeScores(const Weights& solution) {
 
 Weights LeastSquares::Estimate(const Vector& ridge) {
   const Cholesky factor(NormalMatrix(ridge), {}, x_.watch());
-  if (factor.ill_conditioned()) return FactorExactly(x_, weights_, ridge, targets_).solution;
-  return SolveEach(factor, gram().topRightCorner(x_.width(), targets_.cols()));
+  if (factor.ill_conditioned()) return sums_->Factor(ridge).solution;
+  return SolveEach(factor, RightSides());
 }
 
 std::optional<Factorization> LeastSquares::SolveByCholesky(const Vector& ridge) {
@@ -94,25 +95,18 @@ std::optional<Factorization> LeastSquares::SolveByCholesky(const Vector& ridge) 
     if (!WellConditioned(x_, gram(), result.inverse_factor)) return std::nullopt;
     result.origin_factor = result.inverse_factor.transpose() * x_.origin();
   }
-  if (targets_.cols() == 0) return result;
+  if (gram().cols() == x_.width()) return result;
 
   // Each refinement solves again for the true residuals, and squares the relative error.
   Weights& solution = result.solution;
-  solution = SolveEach(factor, gram().topRightCorner(x_.width(), targets_.cols()));
-  scores_.setZero(x_.rows(), targets_.cols());
-  const auto weigh_residuals = [&](Index first, Block scores) {
-    scores_.middleRows(first, scores.rows()) = scores;
-    scores = weights_.segment(first, scores.rows()).asDiagonal() *
-             (targets_.middleRows(first, scores.rows()) - scores);
-    return 0.0;
-  };
+  solution = SolveEach(factor, RightSides());
   constexpr int kMaxRefinements = 3;
   for (int refinement = 0; refinement < kMaxRefinements; ++refinement) {
-    Weights pull;
-    x_.Pass(solution, weigh_residuals, &pull);
-    pull -= ridge.asDiagonal() * solution;
+    SquareSums::Residuals residuals = sums_->ResidualsAt(solution);
+    scores_ = std::move(residuals.scores);
+    const Weights pull = residuals.pull - ridge.asDiagonal() * solution;
     const Weights correction = SolveEach(factor, pull);
-    result.minimum = ((targets_ - scores_).cwiseAbs2().transpose().lazyProduct(weights_) +
+    result.minimum = (residuals.squares +
                       solution.cwiseAbs2().transpose() * ridge -
                       correction.cwiseProduct(pull).colwise().sum().transpose())
                          .cwiseMax(0);

@@ -1,19 +1,22 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <utility>
 
 #include "core/linalg/design_matrix.h"
 #include "core/linalg/factorization.h"
 #include "core/linalg/matrix.h"
+#include "core/solve/square_sums.h"
 
 namespace linserve {
 
 // The direct solver for (Y - XW)'D(Y - XW) + W'diag(ridge)W. It keeps the Gram matrix, so that a
-// further ridge costs no pass. It refers to its arguments, and `targets` may have no columns.
+// further ridge costs no pass. It refers to `x`, of which it reads the layout.
 class LeastSquares {
  public:
-  LeastSquares(const DesignMatrix& x, const Vector& weights, const Matrix& targets)
-      : x_(x), weights_(weights), targets_(targets) {}
+  LeastSquares(const DesignMatrix& x, std::unique_ptr<SquareSums> sums)
+      : x_(x), sums_(std::move(sums)) {}
 
   // To full precision: by Cholesky and refinement where that is safe and saves time, else by exact
   // QR. `inverse_factor` and `origin_factor` are promised only without a ridge.
@@ -32,10 +35,10 @@ class LeastSquares {
  private:
   std::optional<Factorization> SolveByCholesky(const Vector& ridge);
   Matrix NormalMatrix(const Vector& ridge);
+  Matrix RightSides();
 
   const DesignMatrix& x_;
-  const Vector& weights_;
-  const Matrix& targets_;
+  std::unique_ptr<SquareSums> sums_;
   Matrix gram_;
   Matrix scores_;
   bool used_qr_ = false;

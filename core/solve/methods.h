@@ -10,18 +10,22 @@
 // The descent methods. Each object serves one objective's run.
 namespace linserve {
 
-using MakePreconditioner = std::function<Preconditioner(const Objective&, const Point&)>;
+using MakePreconditioner = std::function<Preconditioner(const Minimand&, const Point&)>;
 
 // Newton's method, with conjugate gradients where the preconditioner is not the Hessian itself.
 // Its distance is half the squared Newton decrement.
 std::unique_ptr<Method> Newton(const char* name, MakePreconditioner precondition);
 
+// The same with each output's Hessian factored or, if `joint`, that of all classes together.
+// `pinned` columns depend on others.
+std::unique_ptr<Method> FactoringNewton(bool joint, const std::vector<Index>& pinned);
+
 // L-BFGS on top of a preconditioner that it rebuilds now and then.
 std::unique_ptr<Method> Lbfgs(MakePreconditioner precondition);
 
-// Proximal Newton for an L1 term, with coordinate descent on a working set. `use_gram` makes the
-// Hessian explicit, for one output.
-std::unique_ptr<Method> ProximalNewton(bool use_gram);
+// Proximal Newton for an L1 term, with coordinate descent on a working set. It reads the columns of
+// `rows`, which outlives it. Without that it makes the Hessian explicit, for one output.
+std::unique_ptr<Method> ProximalNewton(const Objective* rows = nullptr);
 
 // Proximal gradient descent, with a fixed step or Barzilai and Borwein's. A gradient says little of
 // the distance to the optimum, so `judge` measures that before convergence is claimed.

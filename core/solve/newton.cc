@@ -8,7 +8,7 @@ namespace linserve {
 namespace {
 
 // Solves Hd = -g, the more exactly the nearer the optimum is.
-Step ConjugateGradients(const Objective& objective, const Point& point,
+Step ConjugateGradients(const Minimand& objective, const Point& point,
                         const Preconditioner& preconditioner, const Stopping& stopping) {
   const Index max_iterations = std::clamp<Index>(4 * point.weights.size(), 50, 2000);
   Weights residual = -point.gradient;
@@ -16,7 +16,7 @@ Step ConjugateGradients(const Objective& objective, const Point& point,
   double size = Dot(residual, search);
   const double first_size = size;
   Step step{Weights::Zero(residual.rows(), residual.cols())};
-  for (Index i = 0; i < max_iterations && size > 0 && !objective.x.watch().Cancelled(); ++i) {
+  for (Index i = 0; i < max_iterations && size > 0 && !objective.watch.Cancelled(); ++i) {
     const Weights product = objective.HessianProduct(point, search);
     const double curvature = Dot(search, product);
     if (!(curvature > 0)) break;
@@ -41,7 +41,7 @@ class NewtonMethod final : public Method {
 
   const char* name() const override { return name_; }
 
-  Step Propose(const Objective& objective, const Point& point, const Stopping& stopping) override {
+  Step Propose(const Minimand& objective, const Point& point, const Stopping& stopping) override {
     const Preconditioner preconditioner = precondition_(objective, point);
     if (!preconditioner.exact)
       return ConjugateGradients(objective, point, preconditioner, stopping);
@@ -59,6 +59,14 @@ class NewtonMethod final : public Method {
 
 std::unique_ptr<Method> Newton(const char* name, MakePreconditioner precondition) {
   return std::make_unique<NewtonMethod>(name, std::move(precondition));
+}
+
+std::unique_ptr<Method> FactoringNewton(bool joint, const std::vector<Index>& pinned) {
+  return Newton("Newton", [=](const Minimand& objective, const Point& point) {
+    std::optional<Preconditioner> whole;
+    if (joint) whole = JointPreconditioner(objective, point, pinned);
+    return whole ? *std::move(whole) : BlockPreconditioner(objective, point, pinned);
+  });
 }
 
 }  // namespace linserve

@@ -2,6 +2,10 @@
 
 #include <utility>
 
+#include "core/linalg/factorization.h"
+#include "core/linalg/gram.h"
+#include "core/linalg/parallel.h"
+
 namespace linserve {
 
 Weights Penalty::Shrink(const Weights& w, double step) const {
@@ -23,9 +27,7 @@ Point Objective::At(Weights weights) const {
   point.value = x.Pass(point.weights, evaluate, &point.gradient);
   if (x.watch().Cancelled())
     point.scores = point.curvature.setZero();  // the pass left some rows unset
-  point.value += penalty.L2Value(point.weights);
-  if (penalty.has_l1()) point.value += penalty.L1Value(point.weights);
-  point.gradient += penalty.l2.asDiagonal() * point.weights;
+  AddPenalty(point);
   return point;
 }
 
@@ -46,6 +48,51 @@ Weights Objective::HessianProduct(const Point& point, const Weights& direction) 
   x.Pass(direction, bend, &product);
   product += penalty.l2.asDiagonal() * direction;
   return product;
+}
+
+DiagonalSums Objective::HessianDiagonal(const Point& point) const {
+  const Matrix curvature = DiagonalCurvature(point);
+  return {x.MultiplyTransposed(curvature, /*squared=*/true),
+          x.intercept() ? x.MultiplyTransposed(curvature) : Weights()};
+}
+
+std::vector<Matrix> Objective::HessianBlocks(const Point& point) const {
+  const Matrix curvature = DiagonalCurvature(point);
+  std::vector<Matrix> blocks(curvature.cols());
+  ParallelFor(blocks.size(), [&](size_t k) { blocks[k] = Gram(x, curvature.col(k)); });
+  return blocks;
+}
+
+Matrix Objective::JointHessian(const Point& point) const {
+  const Index width = x.width();
+  const Index classes = point.weights.cols();
+  Matrix hessian = Matrix::Zero(width * classes, width * classes);
+  const auto block = [&](Index k, Index l) {
+    return hessian.block(k * width, l * width, width, width);
+  };
+  // Block (k, l) is -X' diag(w p_k p_l) X, and each row of blocks sums to zero.
+  for (Index k = 0; k < classes; ++k) {
+    const Vector probabilities = point.curvature.col(k).cwiseQuotient(row_weights);
+    for (Index l = 0; l < k; ++l) {
+      const Matrix pair = Gram(x, probabilities.cwiseProduct(point.curvature.col(l)));
+      block(k, l) = -pair;
+      block(k, k) += pair;
+      block(l, l) += pair;
+    }
+  }
+  return hessian;
+}
+
+Matrix Objective::ExactInverseFactor(const Point& point, Index output) const {
+  return FactorExactly(x, DiagonalCurvature(point).col(output), penalty.l2, {}).inverse_factor;
+}
+
+kernels::Pair Objective::ScoreChanges(const Point& point, const Weights& direction) const {
+  Eigen::ArrayXXd change = x.Multiply(direction);
+  const auto curvature = point.curvature.array();
+  if (coupled) change.colwise() -= (curvature * change).rowwise().sum() / row_weights.array();
+  const Eigen::ArrayXXd gains = curvature * change.square();
+  return {gains.sum(), (gains * change.square()).sum()};
 }
 
 Matrix Objective::DiagonalCurvature(const Point& point) const {

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/linalg/cholesky.h"
-#include "core/linalg/factorization.h"
 #include "core/linalg/gram.h"
 #include "core/linalg/parallel.h"
 
@@ -24,13 +23,12 @@ BlockSolver SolverFor(Cholesky factor) {
   return [factor = std::move(factor)](const Vector& r) { return factor.Solve(r); };
 }
 
-// Builds one solver an output from that output's row curvatures.
+// Builds the solver of each of `outputs` with build(output).
 template <typename Build>
-Preconditioner ByOutput(const Objective& objective, const Point& point, const Build& build) {
-  const Matrix curvature = objective.DiagonalCurvature(point);
-  std::vector<BlockSolver> blocks(curvature.cols());
-  ParallelFor(blocks.size(), [&](size_t k) { blocks[k] = build(curvature.col(k)); });
-  return {[blocks = std::move(blocks), coupled = objective.loss.coupled()](const Weights& r) {
+Preconditioner ByOutput(const Minimand& objective, Index outputs, const Build& build) {
+  std::vector<BlockSolver> blocks(outputs);
+  ParallelFor(blocks.size(), [&](size_t k) { blocks[k] = build(static_cast<Index>(k)); });
+  return {[blocks = std::move(blocks), coupled = objective.coupled](const Weights& r) {
     Weights step(r.rows(), r.cols());
     ParallelFor(blocks.size(), [&](size_t k) { step.col(k) = blocks[k](r.col(k)); });
     return CenteredIf(coupled, std::move(step));
@@ -69,22 +67,21 @@ Matrix SampledGram(const DesignMatrix& x, const Vector& curvature, Index sample_
 
 }  // namespace
 
-Preconditioner DiagonalPreconditioner(const Objective& objective, const Point& point) {
-  const DesignMatrix& x = objective.x;
-  const Matrix curvature = objective.DiagonalCurvature(point);
-  Weights diagonal = x.MultiplyTransposed(curvature, /*squared=*/true);
+Preconditioner DiagonalPreconditioner(const Minimand& objective, const Point& point) {
+  DiagonalSums sums = objective.HessianDiagonal(point);
+  Weights diagonal = std::move(sums.squares);
   Weights means;
-  if (x.intercept()) {
+  if (sums.firsts.size() > 0) {
     // Centring takes away the coupling of every uncentred column with the intercept.
     const Eigen::RowVectorXd totals = diagonal.bottomRows(1).cwiseMax(1e-300);
-    means = x.MultiplyTransposed(curvature) * totals.cwiseInverse().asDiagonal();
+    means = sums.firsts * totals.cwiseInverse().asDiagonal();
     means.bottomRows(1).setZero();
     diagonal = (diagonal - means.cwiseAbs2() * totals.asDiagonal()).cwiseMax(1e-8 * diagonal);
   }
   diagonal.colwise() += objective.penalty.l2;
   Weights inverse = (diagonal.array() > 1e-300).select(diagonal.cwiseInverse(), 0);
   return {[inverse = std::move(inverse), means = std::move(means),
-           coupled = objective.loss.coupled()](const Weights& r) {
+           coupled = objective.coupled](const Weights& r) {
     if (means.size() == 0) return CenteredIf(coupled, inverse.cwiseProduct(r));
     const Index last = r.rows() - 1;
     Weights step(r.rows(), r.cols());
@@ -104,18 +101,18 @@ Preconditioner DiagonalPreconditioner(const Objective& objective, const Point& p
   }};
 }
 
-Preconditioner BlockPreconditioner(const Objective& objective, const Point& point,
+Preconditioner BlockPreconditioner(const Minimand& objective, const Point& point,
                                    const std::vector<Index>& pinned) {
-  const DesignMatrix& x = objective.x;
-  Preconditioner result = ByOutput(objective, point, [&](const Vector& curvature) -> BlockSolver {
-    Matrix hessian = Gram(x, curvature);
-    hessian.diagonal() += objective.penalty.l2;
-    Cholesky factor(std::move(hessian), pinned, x.watch());
+  std::vector<Matrix> hessians = objective.HessianBlocks(point);
+  Preconditioner result = ByOutput(objective, point.weights.cols(), [&](Index k) -> BlockSolver {
+    hessians[k].diagonal() += objective.penalty.l2;
+    Cholesky factor(std::move(hessians[k]), pinned, objective.watch);
     if (!factor.ill_conditioned()) return SolverFor(std::move(factor));
-    return [f = FactorExactly(x, curvature, objective.penalty.l2, {}).inverse_factor](
-               const Vector& r) -> Vector { return f * (f.transpose() * r); };
+    return [f = objective.ExactInverseFactor(point, k)](const Vector& r) -> Vector {
+      return f * (f.transpose() * r);
+    };
   });
-  result.exact = !objective.loss.coupled();
+  result.exact = !objective.coupled;
   return result;
 }
 
@@ -127,10 +124,12 @@ Preconditioner SampledPreconditioner(const Objective& objective, const Point& po
   };
   // With an intercept alone every row has the same scores, so one matrix serves all the classes.
   Matrix shared;
-  if (objective.loss.coupled() && point.weights.topRows(x.features()).isZero(0)) {
+  if (objective.coupled && point.weights.topRows(x.features()).isZero(0)) {
     shared = gram(objective.row_weights);
   }
-  return ByOutput(objective, point, [&](const Vector& curvature) {
+  const Matrix curvatures = objective.DiagonalCurvature(point);
+  return ByOutput(objective, curvatures.cols(), [&](Index k) {
+    const Vector curvature = curvatures.col(k);
     Matrix hessian = shared.size() > 0 ? Matrix(curvature.sum() * shared) : gram(curvature);
     hessian.diagonal() += objective.penalty.l2;
     // No column may be left out, or the solver would take its gradient for zero.
@@ -139,24 +138,14 @@ Preconditioner SampledPreconditioner(const Objective& objective, const Point& po
   });
 }
 
-std::optional<Preconditioner> JointPreconditioner(const Objective& objective, const Point& point,
+std::optional<Preconditioner> JointPreconditioner(const Minimand& objective, const Point& point,
                                                   const std::vector<Index>& pinned) {
-  const Index width = objective.x.width();
+  const Index width = point.weights.rows();
   const Index classes = point.weights.cols();
-  Matrix hessian = Matrix::Zero(width * classes, width * classes);
+  Matrix hessian = objective.JointHessian(point);
   const auto block = [&](Index k, Index l) {
     return hessian.block(k * width, l * width, width, width);
   };
-  // Block (k, l) is -X' diag(w p_k p_l) X, and each row of blocks sums to zero.
-  for (Index k = 0; k < classes; ++k) {
-    const Vector probabilities = point.curvature.col(k).cwiseQuotient(objective.row_weights);
-    for (Index l = 0; l < k; ++l) {
-      const Matrix pair = Gram(objective.x, probabilities.cwiseProduct(point.curvature.col(l)));
-      block(k, l) = -pair;
-      block(k, k) += pair;
-      block(l, l) += pair;
-    }
-  }
   // Moving all classes alike changes nothing. Curvature added in those directions makes the matrix
   // regular, and leaves the solution for a centred r as it was.
   const Vector common = hessian.diagonal().reshaped(width, classes).rowwise().mean() / classes;
@@ -166,7 +155,7 @@ std::optional<Preconditioner> JointPreconditioner(const Objective& objective, co
     block(k, k).diagonal() += objective.penalty.l2;
     for (const Index j : pinned) all_pinned.push_back(k * width + j);
   }
-  Cholesky factor(std::move(hessian), all_pinned, objective.x.watch());
+  Cholesky factor(std::move(hessian), all_pinned, objective.watch);
   if (factor.ill_conditioned()) return std::nullopt;
   const auto solve = [factor = std::move(factor)](const Weights& r) {
     return CenteredIf(true, factor.Solve(r.reshaped()).reshaped(r.rows(), r.cols()));

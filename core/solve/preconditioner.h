@@ -19,10 +19,10 @@ struct Preconditioner {
 // `pinned` columns are known to depend on others, and take no step.
 
 // The diagonal of the Hessian of the features centred on their mean. Two passes, at any width.
-Preconditioner DiagonalPreconditioner(const Objective& objective, const Point& point);
+Preconditioner DiagonalPreconditioner(const Minimand& objective, const Point& point);
 
 // Each output's own Hessian, in extended precision where doubles cannot factor it.
-Preconditioner BlockPreconditioner(const Objective& objective, const Point& point,
+Preconditioner BlockPreconditioner(const Minimand& objective, const Point& point,
                                    const std::vector<Index>& pinned);
 
 // Each output's own Hessian, from about `sample_size` rows drawn in proportion to their curvature.
@@ -30,7 +30,7 @@ Preconditioner SampledPreconditioner(const Objective& objective, const Point& po
                                      Index sample_size);
 
 // The Hessian of softmax over all classes together, unless doubles cannot factor it.
-std::optional<Preconditioner> JointPreconditioner(const Objective& objective, const Point& point,
+std::optional<Preconditioner> JointPreconditioner(const Minimand& objective, const Point& point,
                                                   const std::vector<Index>& pinned);
 
 }  // namespace linserve

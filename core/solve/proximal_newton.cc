@@ -13,9 +13,9 @@ namespace {
 // slowly where columns are correlated.
 class QuadraticLasso {
  public:
-  QuadraticLasso(const Objective& objective, const Point& point,
+  QuadraticLasso(const Minimand& objective, const Point& point,
                  const std::vector<Coordinate>& working_set, const CoordinateHessian& hessian)
-      : hessian_(hessian), state_(hessian.Zero()), watch_(objective.x.watch()) {
+      : hessian_(hessian), state_(hessian.Zero()), watch_(objective.watch) {
     for (const Coordinate at : working_set) {
       const double l2 = objective.penalty.l2[at.feature];
       const double start = point.weights(at.feature, at.output);
@@ -126,7 +126,7 @@ class QuadraticLasso {
 };
 
 // The weights that are not zero, and those that the gradient would move from zero.
-std::vector<Coordinate> WorkingSet(const Objective& objective, const Point& point) {
+std::vector<Coordinate> WorkingSet(const Minimand& objective, const Point& point) {
   std::vector<Coordinate> working_set;
   for (Index k = 0; k < point.weights.cols(); ++k) {
     for (Index j = 0; j < point.weights.rows(); ++j) {
@@ -140,20 +140,20 @@ std::vector<Coordinate> WorkingSet(const Objective& objective, const Point& poin
 
 class ProximalNewtonMethod final : public Method {
  public:
-  explicit ProximalNewtonMethod(bool use_gram) : use_gram_(use_gram) {}
+  explicit ProximalNewtonMethod(const Objective* rows) : rows_(rows), use_gram_(rows == nullptr) {}
 
   const char* name() const override { return "proximal Newton"; }
 
-  Step Propose(const Objective& objective, const Point& point, const Stopping& stopping) override {
+  Step Propose(const Minimand& objective, const Point& point, const Stopping& stopping) override {
     // Moves are nearly free with an explicit Hessian, and a new one is not.
     const int max_rounds = use_gram_ ? 1000 : 50;
     const size_t max_polish = use_gram_ ? 1000 : 50;
     const std::vector<Coordinate> working_set = WorkingSet(objective, point);
     const auto hessian = use_gram_ ? ExplicitHessian(objective, point)
-                                   : ColumnHessian(objective, point, working_set);
+                                   : ColumnHessian(*rows_, point, working_set);
     QuadraticLasso lasso(objective, point, working_set, *hessian);
     Step step{Weights::Zero(point.weights.rows(), point.weights.cols())};
-    for (int round = 0; round < max_rounds && !objective.x.watch().Cancelled(); ++round) {
+    for (int round = 0; round < max_rounds && !objective.watch.Cancelled(); ++round) {
       double decrease = lasso.Sweep();
       decrease += lasso.Polish(max_polish);
       step.distance += decrease;
@@ -168,13 +168,14 @@ class ProximalNewtonMethod final : public Method {
   }
 
  private:
+  const Objective* rows_;
   bool use_gram_;
 };
 
 }  // namespace
 
-std::unique_ptr<Method> ProximalNewton(bool use_gram) {
-  return std::make_unique<ProximalNewtonMethod>(use_gram);
+std::unique_ptr<Method> ProximalNewton(const Objective* rows) {
+  return std::make_unique<ProximalNewtonMethod>(rows);
 }
 
 }  // namespace linserve

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/solve/descent.h"
+#include "core/solve/objective.h"
 #include "core/solve/solver_spec.h"
 
 // Solvers that go through the rows in a seeded order. An iteration is one epoch.

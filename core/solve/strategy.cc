@@ -8,6 +8,7 @@
 #include "core/solve/head_start.h"
 #include "core/solve/hinge.h"
 #include "core/solve/methods.h"
+#include "core/solve/separation.h"
 #include "core/solve/stochastic.h"
 
 namespace linserve {
@@ -62,31 +63,27 @@ bool UsesHessian(const Problem& problem, bool penalised) {
   return std::pow(width, 3) / 6 <= std::max(1e7 / outputs, 300 * problem.x.ProductCost());
 }
 
-bool SolvesDirectly(const Problem& problem, bool penalised) {
-  return problem.loss_kind == LossKind::kSquared && (problem.l1_share == 0 || !penalised) &&
-         problem.solver.kind == SolverKind::kUnspecified && UsesHessian(problem, penalised);
-}
+namespace {
 
-std::unique_ptr<Method> NewtonFor(const Problem& problem, const Penalty& penalty,
+// The Newton method that suits the problem. Its distance to the optimum is the most reliable.
+std::unique_ptr<Method> NewtonFor(const Problem& problem, const Objective& objective,
                                   const std::vector<Index>& pinned) {
-  const bool penalised = Penalised(penalty);
+  const bool penalised = Penalised(objective.penalty);
   const bool hessian = UsesHessian(problem, penalised);
-  if (penalty.has_l1()) return ProximalNewton(hessian && !problem.softmax());
+  if (objective.penalty.has_l1()) {
+    return ProximalNewton(hessian && !problem.softmax() ? nullptr : &objective);
+  }
   if (!hessian) return Newton("Newton-CG", DiagonalPreconditioner);
-  const bool joint = UsesJointHessian(problem, penalised);
-  return Newton("Newton", [=](const Objective& objective, const Point& point) {
-    std::optional<Preconditioner> whole;
-    if (joint) whole = JointPreconditioner(objective, point, pinned);
-    return whole ? *std::move(whole) : BlockPreconditioner(objective, point, pinned);
-  });
+  return FactoringNewton(UsesJointHessian(problem, penalised), pinned);
 }
 
-Solution Minimize(const Problem& problem, const Objective& objective, Weights start,
+// With the solver that the spec asks for, or else the fastest.
+Solution MinimizeRows(const Problem& problem, const Objective& objective, Weights start,
                   const std::vector<Index>& pinned, Stopping stopping) {
   const SolverSpec& spec = problem.solver;
   const bool hinge = problem.loss_kind == LossKind::kHinge;
   stopping.max_iterations = spec.max_iterations.value_or(DefaultIterations(problem));
-  const auto newton = [&] { return NewtonFor(problem, objective.penalty, pinned); };
+  const auto newton = [&] { return NewtonFor(problem, objective, pinned); };
   if (problem.loss_kind == LossKind::kPerceptron) return RunPerceptron(objective, spec, stopping);
   if (spec.kind == SolverKind::kSgd) {
     const std::unique_ptr<Method> judge = hinge ? nullptr : newton();
@@ -99,12 +96,61 @@ Solution Minimize(const Problem& problem, const Objective& objective, Weights st
       return GradientDescent(spec.learning_rate, newton());
     }
     if (!lbfgs) return newton();
-    return Lbfgs([size = SampleSize(problem.x)](const Objective& of, const Point& point) {
-      return SampledPreconditioner(of, point, size);
+    return Lbfgs([&](const Minimand&, const Point& point) {
+      return SampledPreconditioner(objective, point, SampleSize(problem.x));
     });
   };
   return hinge ? MinimizeHinge(objective, std::move(start), method, stopping)
                : Descend(objective, std::move(start), *method(), stopping);
+}
+
+class AtHand final : public RowAccess {
+ public:
+  explicit AtHand(const Problem& problem) : problem_(problem) {}
+
+  bool UsesHessian(bool penalised) const override {
+    return linserve::UsesHessian(problem_, penalised);
+  }
+
+  std::unique_ptr<SquareSums> Squares(bool with_targets) override {
+    return SquaresOfRows(problem_.x, problem_.weights,
+                         with_targets ? problem_.targets : no_targets_);
+  }
+
+  Factorization FactorHessian(Index fit, const Weights& weights) override {
+    const Vector curvature = LossAt(fit, weights).curvature;
+    return LeastSquares(problem_.x, SquaresOfRows(problem_.x, curvature, no_targets_))
+        .Solve(Vector::Zero(problem_.x.width()));
+  }
+
+  Point LossAt(Index fit, const Weights& weights) override {
+    const Vector targets = problem_.targets.col(fit);
+    const Penalty none = problem_.PenaltyAt(0);
+    return Objective{problem_.x, problem_.loss(), targets, problem_.weights, none}.At(weights);
+  }
+
+  Solution Minimize(const Request& request, std::vector<Index>* unbounded) override {
+    const Vector targets = problem_.targets.col(request.fit);
+    const Objective objective{problem_.x, problem_.loss(), targets, problem_.weights,
+                              request.penalty};
+    Solution solution =
+        MinimizeRows(problem_, objective, request.start, request.pinned, request.stopping);
+    if (unbounded != nullptr) {
+      *unbounded =
+          UnboundedColumns(objective, solution, *NewtonFor(problem_, objective, request.pinned));
+    }
+    return solution;
+  }
+
+ private:
+  const Problem& problem_;
+  const Matrix no_targets_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowAccess> RowsAtHand(const Problem& problem) {
+  return std::make_unique<AtHand>(problem);
 }
 
 double SolverBytes(const Problem& problem, bool penalised) {

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "core/solve/descent.h"
+#include "core/solve/objective.h"
 #include "core/solve/problem.h"
+#include "core/solve/row_access.h"
 
 // The choice of solver, from the shape of a problem.
 namespace linserve {
@@ -14,18 +16,8 @@ namespace linserve {
 // products with X.
 bool UsesHessian(const Problem& problem, bool penalised);
 
-// Whether the problem is least squares for the direct solver.
-bool SolvesDirectly(const Problem& problem, bool penalised);
-
-// The Newton method that suits the problem. Its distance to the optimum is the most reliable.
-// `pinned` columns depend on others.
-std::unique_ptr<Method> NewtonFor(const Problem& problem, const Penalty& penalty,
-                                  const std::vector<Index>& pinned);
-
-// Minimises one of the problem's objectives with the solver that its spec asks for, or else the
-// fastest. `stopping` needs no iteration cap.
-Solution Minimize(const Problem& problem, const Objective& objective, Weights start,
-                  const std::vector<Index>& pinned, Stopping stopping);
+// The problem's own rows, with the solvers that suit rows in memory. It refers to `problem`.
+std::unique_ptr<RowAccess> RowsAtHand(const Problem& problem);
 
 // The most memory that solving takes beside the problem itself, roughly.
 double SolverBytes(const Problem& problem, bool penalised);

@@ -4,6 +4,7 @@ linserve_library(linserve_train
     check_spec.cc
     design.cc
     feature_plan.cc
+    final_fit.cc
     fit_warnings.cc
     folds.cc
     input_checks.cc

@@ -34,10 +34,10 @@ Calibration FitSigmoid(const Vector& scores, const Vector& signs, const Vector& 
   const DesignMatrix x({block}, rows, /*intercept=*/true, watch);
   // A trace of ridge holds the slope at zero where the scores are constant.
   const Penalty penalty{Vector::Zero(2), Eigen::Vector2d(1e-10, 0)};
-  const auto newton = Newton("Newton", [](const Objective& objective, const Point& point) {
+  const auto newton = Newton("Newton", [](const Minimand& objective, const Point& point) {
     return BlockPreconditioner(objective, point, {});
   });
-  const Weights fitted = Descend({x, LogisticLoss(), targets, row_weights, penalty},
+  const Weights fitted = Descend(Objective{x, LogisticLoss(), targets, row_weights, penalty},
                                  Eigen::Vector2d(0, base_rate), *newton, {1e-8, 100})
                              .weights;
   // Holding a row out moves a weak model against it. That says nothing about new rows.

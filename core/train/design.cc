@@ -14,20 +14,11 @@ bool MayPenalise(const Spec& spec) {
   return lambdas.empty() || std::ranges::max(lambdas) > 0;
 }
 
-absl::Status Reserve(const Job& job, size_t features, double bytes) {
-  if (!job.context.reserve_memory || bytes == 0) return absl::OkStatus();
-  const absl::Status status =
-      job.context.reserve_memory(static_cast<size_t>(std::min(bytes, 1e18)));
-  if (status.ok()) return status;
-  return {status.code(), fmt::format("{} features of {} rows do not fit: {}", features,
-                                     job.data.active.size(), std::string(status.message()))};
-}
-
 // Also fills `penalty_scales`, which take a solver's weight to the scale that the penalty is on.
-Coordinates ChooseCoordinates(const Spec& spec, const DesignMatrix& x, const Vector& weights,
+Coordinates ChooseCoordinates(const Spec& spec, const DesignMatrix& x, Moments moments,
                               Vector& penalty_scales) {
   const Index features = x.features();
-  Coordinates result{FeatureMoments(x, weights), Vector::Zero(features), Vector::Ones(features)};
+  Coordinates result{std::move(moments), Vector::Zero(features), Vector::Ones(features)};
   const Vector& means = result.moments.means;
   const Vector& deviations = result.moments.deviations;
   const auto size = [&](Index j) { return std::hypot(means[j], deviations[j]); };
@@ -65,6 +56,8 @@ Coordinates ChooseCoordinates(const Spec& spec, const DesignMatrix& x, const Vec
   return result;
 }
 
+}  // namespace
+
 Matrix TargetsOf(const Job& job, const std::vector<uint32_t>& rows) {
   const auto columns = static_cast<Index>(job.link.softmax ? 1 : job.outputs());
   const std::vector<double>& all = job.data.targets;
@@ -83,7 +76,27 @@ Matrix TargetsOf(const Job& job, const std::vector<uint32_t>& rows) {
   return targets;
 }
 
-}  // namespace
+std::unique_ptr<Design> PoseDesign(const Job& job, FeatureSet features, DesignRows rows,
+                                   const Design::Reach& reach) {
+  const Spec& spec = job.spec();
+  Vector penalty_scales;
+  Coordinates coordinates =
+      ChooseCoordinates(spec, rows.unscaled, std::move(rows.moments), penalty_scales);
+  Problem problem{
+      .x = rows.unscaled.Scaled(coordinates.centers, coordinates.scales),
+      .weights = std::move(rows.weights),
+      .targets = std::move(rows.targets),
+      .loss_kind = spec.loss.kind,
+      .softmax_classes = job.link.softmax ? static_cast<Index>(job.link.classes) : 0,
+      .penalty_scales = std::move(penalty_scales),
+      // Scaling the targets scales the L1 term once and everything else twice.
+      .l1_share = spec.penalty.l1_ratio * job.target_scale,
+      .l2_share = 1 - spec.penalty.l1_ratio,
+      .solver = spec.solver,
+  };
+  return std::make_unique<Design>(std::move(features), std::move(coordinates), std::move(problem),
+                                  rows.count, rows.total_weight, reach);
+}
 
 absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const FeatureSpec& features,
                                                     const std::vector<uint32_t>& rows,
@@ -92,7 +105,7 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
   std::vector<double> seen_weights(job.weights.size());
   for (const uint32_t row : rows) seen_weights[row] = job.weights[row];
   const auto reserve = [&](size_t width, double bytes) {
-    return Reserve(job, width, options.copies * bytes);
+    return job.Reserve(width, options.copies * bytes);
   };
   ASSIGN_OR_RETURN(FeatureSet fitted, FitFeatures(features, job.data.schema, job.data.inputs,
                                                   seen_weights, job.context.limits, reserve));
@@ -102,7 +115,7 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
   const double own_bytes =
       fitted.BuildBytes(job.data.inputs, options.precise) +
       8 * (job.weights.size() * (3 + 2 * outputs) + fitted.width() * (12 + 3 * outputs));
-  RETURN_IF_ERROR(Reserve(job, fitted.width(), options.copies * own_bytes));
+  RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * own_bytes));
   ASSIGN_OR_RETURN(const auto blocks, fitted.Build(job.data.inputs, options.precise, nullptr));
 
   Vector weights = Eigen::Map<const Vector>(job.weights.data(), job.weights.size())(rows);
@@ -110,26 +123,15 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
   if (!std::isfinite(total_weight)) return InvalidArgument("the sum of the row weights overflows");
   weights = (weights / total_weight).cwiseMax(1e-200);
   const DesignMatrix raw(blocks, rows, *spec.features.intercept, job.watch);
-  Vector penalty_scales;
-  Coordinates coordinates = ChooseCoordinates(spec, raw, weights, penalty_scales);
+  Moments moments = FeatureMoments(raw, weights);
   RETURN_IF_ERROR(job.Alive());
-
-  Problem problem{
-      .x = raw.Scaled(coordinates.centers, coordinates.scales),
-      .weights = std::move(weights),
-      .targets = TargetsOf(job, rows),
-      .loss_kind = spec.loss.kind,
-      .softmax_classes = job.link.softmax ? static_cast<Index>(job.link.classes) : 0,
-      .penalty_scales = std::move(penalty_scales),
-      // Scaling the targets scales the L1 term once and everything else twice.
-      .l1_share = spec.penalty.l1_ratio * job.target_scale,
-      .l2_share = 1 - spec.penalty.l1_ratio,
-      .solver = spec.solver,
-  };
-  RETURN_IF_ERROR(Reserve(job, fitted.width(),
-                          options.copies * (own_bytes + SolverBytes(problem, MayPenalise(spec)))));
-  return std::make_unique<Design>(std::move(fitted), std::move(coordinates), std::move(problem),
-                                  total_weight);
+  std::unique_ptr<Design> design = PoseDesign(
+      job, fitted,
+      {raw, std::move(moments), std::move(weights), TargetsOf(job, rows), rows.size(), total_weight},
+      [](const Design& posed) { return RowsAtHand(posed.problem); });
+  const double solver_bytes = SolverBytes(design->problem, MayPenalise(spec));
+  RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * (own_bytes + solver_bytes)));
+  return design;
 }
 
 }  // namespace linserve

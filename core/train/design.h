@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -26,19 +27,42 @@ struct Coordinates {
 
 // Feature maps fitted to some rows, and the problem that those rows then pose.
 struct Design {
-  Design(FeatureSet fitted, Coordinates solver_coordinates, Problem posed, double total)
+  // It may read every member but the fitter.
+  using Reach = std::function<std::unique_ptr<RowAccess>(const Design&)>;
+
+  Design(FeatureSet fitted, Coordinates solver_coordinates, Problem posed, size_t count,
+         double total, const Reach& reach)
       : features(std::move(fitted)),
         coordinates(std::move(solver_coordinates)),
         problem(std::move(posed)),
-        total_weight(total) {}
+        rows(count),
+        total_weight(total),
+        fitter(problem, reach(*this)) {}
   Design(const Design&) = delete;
 
   FeatureSet features;
   Coordinates coordinates;
   Problem problem;
+  size_t rows;
   double total_weight;
-  Fitter fitter{problem};
+  Fitter fitter;
 };
+
+// What a design is posed from.
+struct DesignRows {
+  DesignMatrix unscaled;
+  Moments moments;
+  Vector weights;  // as in a Problem
+  Matrix targets;
+  size_t count;
+  double total_weight;
+};
+
+std::unique_ptr<Design> PoseDesign(const Job& job, FeatureSet features, DesignRows rows,
+                                   const Design::Reach& reach);
+
+// The targets of some of the job's rows, as a Problem holds them.
+Matrix TargetsOf(const Job& job, const std::vector<uint32_t>& rows);
 
 struct DesignOptions {
   // Keeps monomials to twice the working precision.

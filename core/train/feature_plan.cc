@@ -88,12 +88,6 @@ absl::Status CheckVectorsMatchMaps(const FeatureSpec& spec) {
 
 }  // namespace
 
-ColumnType TypeTakenBy(const FeatureMapSpec& map) {
-  const bool numeric = std::holds_alternative<PolynomialSpec>(map.kind) ||
-                       std::holds_alternative<GaussianSpec>(map.kind);
-  return numeric ? ColumnType::kNumber : ColumnType::kText;
-}
-
 absl::Status ResolveFeatures(const Table& table, const Schema& schema, FeatureSpec& spec) {
   Schema columns = schema;
   for (const DerivedColumn& derived : spec.derived) {

@@ -7,8 +7,6 @@
 
 namespace linserve {
 
-ColumnType TypeTakenBy(const FeatureMapSpec& map);
-
 // Checks derived columns and maps against the schema that was read from `table`, gives every map
 // its columns, and fills in the defaults.
 absl::Status ResolveFeatures(const Table& table, const Schema& schema, FeatureSpec& spec);

@@ -87,7 +87,7 @@ void WarnOfOverfitting(const Design& design, double baseline_error, Model& model
            "overfitting: {} is {:.3g} in validation but {:.3g} in training, with {} features "
            "for {} rows; expect the former on new data",
            report.metric, chosen.validation_error, chosen.training_error,
-           design.problem.x.features(), design.problem.x.rows())});
+           design.problem.x.features(), design.rows)});
 }
 
 // An exact fit that leaves other inputs unused is a formula for the target, such as a total beside
@@ -96,7 +96,7 @@ void WarnOfFormula(const Design& design, Model& model) {
   const auto r2 = model.summary.training_metrics.find("r2");
   const DesignMatrix& x = design.problem.x;
   if (r2 == model.summary.training_metrics.end() || r2->second < 1 - 1e-9 ||
-      x.rows() < 2 * x.width() + 10 || model.output_count() > 1 ||
+      static_cast<Index>(design.rows) < 2 * x.width() + 10 || model.output_count() > 1 ||
       std::ranges::count(model.warnings, WarningReason::kTargetLeak, &Warning::reason) > 0) {
     return;
   }

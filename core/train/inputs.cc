@@ -59,11 +59,9 @@ absl::StatusOr<std::map<std::string, ColumnWishes>> GatherWishes(const Table& ta
 // Types and converts columns, each on its own.
 class ColumnTyper {
  public:
-  ColumnTyper(const Table& table, const TrainingData& data, const Limits& limits)
-      : converter_(table, data.spec.inputs.missing_markers),
-        data_(data),
-        limits_(limits),
-        shares_(data.weights) {}
+  ColumnTyper(const Table& table, std::span<const std::string> markers,
+              std::span<const double> weights, const Limits& limits)
+      : converter_(table, markers), weights_(weights), limits_(limits), shares_(weights) {}
 
   absl::StatusOr<TypedColumn> Read(const Column& column, const ColumnWishes& wishes) const {
     TypedColumn typed{{.name = column.name, .type = wishes.type, .operand_only = wishes.dropped}};
@@ -97,7 +95,7 @@ class ColumnTyper {
 
   absl::Status InferStringType(const Column& column, TypedColumn& typed) const {
     ASSIGN_OR_RETURN(const Strings cells, converter_.ToStrings(column, false));
-    const Levels levels = CountLevels(cells, data_.weights);
+    const Levels levels = CountLevels(cells, weights_);
     const StringKind kind = JudgeStrings(levels);
     if (kind == StringKind::kMostlyNumbers) return RefuseMostlyNumbers(column.name, cells, levels);
     if (kind == StringKind::kIdentifier) {
@@ -150,7 +148,7 @@ class ColumnTyper {
   }
 
   absl::Status CountCategory(const Strings& cells, InputColumn& input) const {
-    input.level_count = CountLevels(cells, data_.weights).names.size();
+    input.level_count = CountLevels(cells, weights_).names.size();
     if (input.level_count <= limits_.levels) return absl::OkStatus();
     return ResourceExhausted("column {} has {} levels, and the limit is {} (--max-levels)",
                              Quoted(input.name), input.level_count, limits_.levels);
@@ -159,11 +157,14 @@ class ColumnTyper {
   bool IsEmpty(const Cells& cells) const {
     if (const auto* sparse = std::get_if<SparseVectors>(&cells)) return sparse->width == 0;
     if (std::holds_alternative<DenseVectors>(cells)) return false;
-    return std::ranges::all_of(data_.active, [&](uint32_t row) { return IsMissing(cells, row); });
+    for (size_t row = 0; row < weights_.size(); ++row) {
+      if (weights_[row] > 0 && !IsMissing(cells, row)) return false;
+    }
+    return true;
   }
 
   Converter converter_;
-  const TrainingData& data_;
+  std::span<const double> weights_;
   const Limits& limits_;
   RowShares shares_;
 };
@@ -191,19 +192,18 @@ void RecordTypes(TrainingData& data) {
   data.spec.inputs.columns = std::move(columns);
 }
 
-}  // namespace
+using TypeColumn = std::function<absl::StatusOr<TypedColumn>(const Column&, const ColumnWishes&)>;
 
-absl::Status ReadInputs(const Table& table, const Limits& limits, TrainingData& data) {
+absl::Status ChooseInputs(const Table& table, const TypeColumn& type, TrainingData& data) {
   ASSIGN_OR_RETURN(auto wishes, GatherWishes(table, data.spec));
   std::vector<std::pair<const Column*, ColumnWishes>> wanted;
   for (const Column& column : table.columns()) {
     const ColumnWishes& wish = wishes[column.name];
     if (!wish.reserved && (!wish.dropped || wish.operand)) wanted.emplace_back(&column, wish);
   }
-  const ColumnTyper typer(table, data, limits);
   std::vector<absl::StatusOr<TypedColumn>> results(wanted.size());
   ParallelFor(wanted.size(),
-              [&](size_t i) { results[i] = typer.Read(*wanted[i].first, wanted[i].second); });
+              [&](size_t i) { results[i] = type(*wanted[i].first, wanted[i].second); });
 
   std::vector<Column> columns;
   for (absl::StatusOr<TypedColumn>& result : results) {
@@ -220,6 +220,28 @@ absl::Status ReadInputs(const Table& table, const Limits& limits, TrainingData& 
   data.inputs = table.WithColumns(std::move(columns));
   RecordTypes(data);
   return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ReadInputs(const Table& table, const Limits& limits, TrainingData& data) {
+  const ColumnTyper typer(table, data.spec.inputs.missing_markers, data.weights, limits);
+  return ChooseInputs(table, std::bind_front(&ColumnTyper::Read, &typer), data);
+}
+
+absl::Status ReadInputs(const Table& names, const StandInFor& stand_in, const Limits& limits,
+                        TrainingData& data) {
+  const auto type = [&](const Column& column,
+                        const ColumnWishes& wishes) -> absl::StatusOr<TypedColumn> {
+    ASSIGN_OR_RETURN(const StandIn cells, stand_in(column.name));
+    const ColumnTyper typer(cells.table, {}, cells.counts, limits);
+    ASSIGN_OR_RETURN(TypedColumn typed, typer.Read(cells.table.columns()[0], wishes));
+    if (typed.dropped) return typed;
+    const Table converted = cells.table.WithColumns({{column.name, typed.column.cells}});
+    typed.column = converted.Slice(0, 0).columns()[0];
+    return typed;
+  };
+  return ChooseInputs(names, type, data);
 }
 
 }  // namespace linserve

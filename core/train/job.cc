@@ -80,6 +80,14 @@ void Job::Report(Stage stage, size_t step, double fraction) const {
   if (context.progress) context.progress({stage, step, std::clamp(fraction, 0.0, 1.0)});
 }
 
+absl::Status Job::Reserve(size_t features, double bytes) const {
+  if (!context.reserve_memory || bytes == 0) return absl::OkStatus();
+  const absl::Status status = context.reserve_memory(static_cast<size_t>(std::min(bytes, 1e18)));
+  if (status.ok()) return status;
+  return {status.code(), fmt::format("{} features of {} rows do not fit: {}", features, rows,
+                                     std::string(status.message()))};
+}
+
 absl::Status Job::Alive() const {
   return watch.Cancelled() ? absl::CancelledError("training was cancelled") : absl::OkStatus();
 }

@@ -22,10 +22,13 @@ struct Job {
   void Report(Stage stage, size_t step, double fraction) const;
   // kCancelled once the caller has given up.
   absl::Status Alive() const;
+  // Asks for the memory of a fit with this many features. Zero bytes ask for nothing.
+  absl::Status Reserve(size_t features, double bytes) const;
 
   TrainingData data;
   const TrainContext& context;
   mutable Watch watch;
+  size_t rows = data.active.size();  // more, where `data` only stands for the rows
   Link link;
   std::vector<double> weights;  // each row's weight times its class's
   // A power of two that regression targets are multiplied by, so that their squares stay finite.

@@ -55,7 +55,7 @@ LambdaRange RangeFor(const Design& design) {
   // Ridge halves a weight where lambda equals the feature's variance.
   const int top = StepAbove(largest);
   // The best lambda falls as 1 / rows, so with many the walk starts lower.
-  const int head_start = std::max(0, StepAbove(design.problem.x.rows() / 3e3));
+  const int head_start = std::max(0, StepAbove(design.rows / 3e3));
   return {top + 6, top - head_start, top - span - 8, top - span - 20};
 }
 

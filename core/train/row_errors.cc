@@ -78,11 +78,9 @@ const char* NameOf(ErrorKind kind) {
   return kNames.at(static_cast<size_t>(kind));
 }
 
-MeanError MeanErrorOf(ErrorKind kind, const Job& job, const Link& link,
-                      std::span<const uint32_t> rows, const Matrix& scores,
-                      const std::vector<double>& weights) {
-  // Weights relative to the first, whose squares cannot overflow.
-  const double unit = 1 / weights[rows.front()];
+Eigen::Array4d ErrorSums(ErrorKind kind, const Job& job, const Link& link,
+                         std::span<const uint32_t> rows, const Matrix& scores,
+                         const std::vector<double>& weights, double unit) {
   const auto sum_rows = [&](size_t begin, size_t end) {
     RowScorer error_of(kind, job, link);
     Vector row_scores(scores.cols());
@@ -95,12 +93,22 @@ MeanError MeanErrorOf(ErrorKind kind, const Job& job, const Link& link,
     }
     return sums;
   };
-  Eigen::Array4d sums = ParallelSum<Eigen::Array4d>(
+  return ParallelSum<Eigen::Array4d>(
       0, rows.size(), PartCount(100.0 * scores.size(), 0), sum_rows,
       [](Eigen::Array4d& left, const Eigen::Array4d& right) { left += right; });
+}
+
+MeanError MeanOf(Eigen::Array4d sums) {
   const double total = sums[0];
   sums /= total;
   return {sums[2], std::sqrt(std::max(0.0, sums[3] - sums[2] * sums[2]) * sums[1] / total)};
+}
+
+MeanError MeanErrorOf(ErrorKind kind, const Job& job, const Link& link,
+                      std::span<const uint32_t> rows, const Matrix& scores,
+                      const std::vector<double>& weights) {
+  // Weights relative to the first, whose squares cannot overflow.
+  return MeanOf(ErrorSums(kind, job, link, rows, scores, weights, 1 / weights[rows.front()]));
 }
 
 }  // namespace linserve

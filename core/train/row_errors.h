@@ -20,6 +20,13 @@ ErrorKind ValidationErrorKind(const Job& job);
 // The name of the same figure in an evaluation.
 const char* NameOf(ErrorKind kind);
 
+// The sums of w, w^2, we and we^2 over `rows`, whose `scores` have the errors e in the solver's
+// units. `weights` has every row, and w is its entry times `unit`.
+Eigen::Array4d ErrorSums(ErrorKind kind, const Job& job, const Link& link,
+                         std::span<const uint32_t> rows, const Matrix& scores,
+                         const std::vector<double>& weights, double unit);
+MeanError MeanOf(Eigen::Array4d sums);
+
 // The mean error of `scores`, which belong to `rows`, in the solver's units. `weights` has every
 // row.
 MeanError MeanErrorOf(ErrorKind kind, const Job& job, const Link& link,

@@ -108,8 +108,8 @@ absl::StatusOr<std::vector<Fold>> FairFolds(const Job& job, const ValidationSpec
 
 class Search {
  public:
-  Search(const Job& job, std::vector<Structure> structures)
-      : job_(job), structures_(std::move(structures)), lambdas_(job.spec().penalty.lambdas) {
+  Search(const Job& job, std::vector<Structure> structures, Folding folding)
+      : job_(job), structures_(std::move(structures)), folding_(std::move(folding)), lambdas_(job.spec().penalty.lambdas) {
     std::ranges::sort(lambdas_, std::greater());
     lambdas_.erase(std::unique(lambdas_.begin(), lambdas_.end()), lambdas_.end());
     choice_.features = structures_.front().features;
@@ -124,7 +124,7 @@ class Search {
     }
     job_.Report(Stage::kValidating, 0, 0);
     RETURN_IF_ERROR(PlanValidation());
-    if (!closed_form_ && folds_.empty()) return Unvalidated();
+    if (!closed_form_ && folding_.count == 0) return Unvalidated();
     // The widest goes first, so that one which cannot fit is refused at once.
     for (size_t s = structures_.size(); s-- > 0; ++structures_done_) {
       ASSIGN_OR_RETURN(std::vector<Trial> trials,
@@ -141,6 +141,10 @@ class Search {
  private:
   absl::Status PlanValidation() {
     ValidationSpec& validation = choice_.validation;
+    if (folding_.validator) {
+      validation = folding_.validation;
+      return absl::OkStatus();
+    }
     if (HasClosedForm(job_)) {
       RETURN_IF_ERROR(BuildWhole(structures_.back()));
       const bool asked = validation.method == ValidationMethod::kLeaveOneOut;
@@ -154,6 +158,9 @@ class Search {
     choice_.design.reset();
     validation = ResolveFolds(validation, job_.data.active.size());
     ASSIGN_OR_RETURN(folds_, FairFolds(job_, validation));
+    folding_ = {validation, folds_.size(), [this](const FeatureSpec& features) {
+                  return ValidatorOfRows(job_, features, folds_);
+                }};
     return absl::OkStatus();
   }
 
@@ -178,19 +185,19 @@ class Search {
   }
 
   absl::StatusOr<std::vector<Trial>> CrossValidate(const Structure& structure) {
-    ASSIGN_OR_RETURN(auto validator, FoldValidator::Create(job_, structure.features, folds_));
+    ASSIGN_OR_RETURN(const auto validator, folding_.validator(structure.features));
     constexpr size_t kUsualSteps = 16;
     const size_t expected = lambdas_.empty() ? kUsualSteps : lambdas_.size();
     size_t done = 0;
     const auto attempt = [&](double lambda) {
-      Trial trial = validator.Try(lambda);
+      Trial trial = validator->Try(lambda);
       ++done;
       job_.Report(Stage::kValidating, trials_.size() + done,
                   Fraction(std::min(1.0, static_cast<double>(done) / expected)));
       return trial;
     };
     if (lambdas_.empty())
-      return WalkLambdas(RangeFor(validator.first_design()), attempt, job_.watch);
+      return WalkLambdas(RangeFor(validator->first_design()), attempt, job_.watch);
     std::vector<Trial> trials;
     for (const double lambda : lambdas_) {
       RETURN_IF_ERROR(job_.Alive());
@@ -210,7 +217,7 @@ class Search {
     choice_.calibration = trials_[best].calibration;
     if (owners_[best] != 0) choice_.design.reset();  // it is the simplest structure's
     ValidationReport report{choice_.validation.method,
-                            closed_form_ ? job_.data.active.size() : folds_.size(),
+                            closed_form_ ? job_.data.active.size() : folding_.count,
                             NameOf(ValidationErrorKind(job_))};
     for (size_t t = 0; t < trials_.size(); ++t) {
       Candidate& candidate = report.candidates.emplace_back(trials_[t].candidate);
@@ -239,6 +246,7 @@ class Search {
 
   const Job& job_;
   std::vector<Structure> structures_;
+  Folding folding_;
   std::vector<double> lambdas_;  // descending; empty for the automatic search
   bool closed_form_ = false;
   std::vector<Fold> folds_;
@@ -250,9 +258,9 @@ class Search {
 
 }  // namespace
 
-absl::StatusOr<Choice> Choose(const Job& job) {
+absl::StatusOr<Choice> Choose(const Job& job, Folding folding) {
   ASSIGN_OR_RETURN(std::vector<Structure> structures, Structures(job.spec().features));
-  return Search(job, std::move(structures)).Run();
+  return Search(job, std::move(structures), std::move(folding)).Run();
 }
 
 }  // namespace linserve

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "core/model/summary.h"
 #include "core/train/design.h"
 #include "core/train/job.h"
+#include "core/train/validator.h"
 
 namespace linserve {
 
@@ -21,8 +23,15 @@ struct Choice {
   Warnings warnings;
 };
 
+// A way of holding rows out.
+struct Folding {
+  ValidationSpec validation;  // resolved
+  size_t count = 0;
+  std::function<absl::StatusOr<std::unique_ptr<Validator>>(const FeatureSpec&)> validator;
+};
+
 // Compares every combination of the spec's degrees, counts and lambdas by validation, unless the
-// spec leaves nothing to choose and asks for none.
-absl::StatusOr<Choice> Choose(const Job& job);
+// spec leaves nothing to choose and asks for none. Without `folding` it splits the job's own rows.
+absl::StatusOr<Choice> Choose(const Job& job, Folding folding = {});
 
 }  // namespace linserve

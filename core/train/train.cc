@@ -1,77 +1,11 @@
 #include "core/train/train.h"
 
 #include <chrono>
-#include <cmath>
 #include <utility>
 
-#include "core/train/design.h"
-#include "core/train/fit_warnings.h"
-#include "core/train/job.h"
-#include "core/train/search.h"
-#include "core/train/training_metrics.h"
-#include "core/train/uncertainty.h"
+#include "core/train/final_fit.h"
 
 namespace linserve {
-namespace {
-
-template <typename M>
-std::vector<double> Elements(const M& matrix) {
-  const auto& plain = matrix.eval();
-  return {plain.data(), plain.data() + plain.size()};
-}
-
-Fit FitAll(const Job& job, Design& design, double lambda) {
-  job.Report(Stage::kFitting, 0, 0);
-  const double tolerance = *job.spec().solver.tolerance;
-  // Solvers gain digits at a fairly steady rate.
-  return design.fitter.Solve(lambda, [&](size_t iteration, double measure) {
-    const double digits = std::log(std::max(measure, tolerance)) / std::log(tolerance);
-    job.Report(Stage::kFitting, iteration, std::isfinite(digits) ? digits : 0);
-  });
-}
-
-// The model, in the user's units.
-absl::StatusOr<Model> Assemble(const Job& job, Choice& choice, const Fit& fit) {
-  const Design& design = *choice.design;
-  const Coordinates& coordinates = design.coordinates;
-  const Index features = design.problem.x.features();
-  const bool intercept = design.problem.x.intercept();
-  const Weights weights =
-      coordinates.scales.asDiagonal() * fit.weights.topRows(features) / job.target_scale;
-  const Vector intercepts = fit.at_origin / job.target_scale;
-  if (!weights.allFinite() || !intercepts.allFinite()) {
-    return InvalidArgument("the coefficients overflow: rescale the columns or the target");
-  }
-  Model model{.spec = job.spec(), .schema = job.data.schema, .features = design.features};
-  model.spec.features = std::move(choice.features);
-  model.spec.features.word_vectors = nullptr;
-  model.spec.penalty.lambdas = {choice.lambda};
-  model.spec.validation = choice.validation;
-  model.classes = job.data.classes;
-  model.numeric_classes = job.data.numeric_classes;
-  model.centers = Elements(coordinates.centers);
-  model.deviations = Elements(coordinates.moments.deviations);
-  model.means = intercept ? Elements(coordinates.moments.means) : model.centers;
-  model.weights = Elements(weights);
-  model.offsets = intercept ? Elements(fit.weights.bottomRows(1) / job.target_scale)
-                            : std::vector<double>(job.outputs());
-  model.intercepts = intercept ? Elements(intercepts) : model.offsets;
-  model.calibration = std::move(choice.calibration);
-  model.summary = {.solver = fit.solver,
-                   .rows = job.data.active.size(),
-                   .iterations = fit.iterations,
-                   .objective = fit.objective / job.target_scale / job.target_scale,
-                   .stopping_measure = fit.measure,
-                   .converged = fit.converged,
-                   .lambda = choice.lambda,
-                   .validation = std::move(choice.report)};
-  model.warnings = job.data.warnings;
-  model.warnings.insert(model.warnings.end(), choice.warnings.begin(), choice.warnings.end());
-  return model;
-}
-
-}  // namespace
-
 absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainContext& context) {
   const auto start = std::chrono::steady_clock::now();
   RETURN_IF_ERROR(CheckSpec(spec));
@@ -84,16 +18,7 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
     const bool precise = choice.lambda == 0 || job.spec().loss.kind == LossKind::kSquared;
     ASSIGN_OR_RETURN(choice.design, BuildDesign(job, choice.features, job.data.active, {precise}));
   }
-  const size_t passes_before = job.watch.passes();
-  const Fit fit = FitAll(job, *choice.design, choice.lambda);
-  RETURN_IF_ERROR(job.Alive());
-
-  ASSIGN_OR_RETURN(Model model, Assemble(job, choice, fit));
-  model.summary.passes = job.watch.passes() - passes_before;
-  const double baseline_error = AddTrainingMetrics(job, *choice.design, fit, model);
-  AddUncertainty(job, *choice.design, fit, model);
-  AddFitWarnings(*choice.design, fit, baseline_error, model);
-  RETURN_IF_ERROR(job.Alive());
+  ASSIGN_OR_RETURN(Model model, FitChoice(job, choice, ErrorsOfScores));
   model.summary.fit_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return model;

@@ -7,19 +7,17 @@
 namespace linserve {
 namespace {
 
-double AddRegressionMetrics(const Job& job, const Problem& problem, const Matrix& scores,
+double AddRegressionMetrics(const Job& job, const Problem& problem, const Eigen::ArrayXd& errors,
                             Model& model) {
   const auto user_squares = [&](double value) {
     return value / job.target_scale / job.target_scale;
   };
-  Eigen::ArrayXd errors(scores.cols());
-  Eigen::ArrayXd variances(scores.cols());
-  for (Index k = 0; k < scores.cols(); ++k) {
+  Eigen::ArrayXd variances(errors.size());
+  for (Index k = 0; k < errors.size(); ++k) {
     // Measured from the first row, so that a constant target has no variance at all.
     const auto shifted = problem.targets.col(k).array() - problem.targets(0, k);
     const double mean = problem.weights.dot(shifted.matrix());
     variances[k] = problem.weights.dot((shifted - mean).square().matrix());
-    errors[k] = problem.weights.dot((scores.col(k) - problem.targets.col(k)).cwiseAbs2());
     model.baseline.push_back((mean + problem.targets(0, k)) / job.target_scale);
   }
   model.summary.training_metrics["mse"] = user_squares(errors.mean());
@@ -27,7 +25,7 @@ double AddRegressionMetrics(const Job& job, const Problem& problem, const Matrix
   return user_squares(variances.mean());
 }
 
-double AddClassifierMetrics(const Job& job, const Matrix& scores, Model& model) {
+double AddClassifierMetrics(const Job& job, const TrainingErrors& errors, Model& model) {
   const TrainingData& data = job.data;
   Eigen::ArrayXd shares = Eigen::ArrayXd::Zero(static_cast<Index>(data.classes.size()));
   for (const uint32_t row : data.active) {
@@ -36,21 +34,32 @@ double AddClassifierMetrics(const Job& job, const Matrix& scores, Model& model) 
   shares /= shares.sum();
   model.baseline.assign(shares.begin(), shares.end());
 
-  const Link link = LinkOf(model.spec, model.classes, model.calibration);
-  const auto mean = [&](ErrorKind kind) {
-    return MeanErrorOf(kind, job, link, data.active, scores, data.weights).mean;
-  };
-  model.summary.training_metrics["accuracy"] = 1 - mean(ErrorKind::kZeroOne);
+  model.summary.training_metrics["accuracy"] = 1 - errors.zero_one;
   if (ValidationErrorKind(job) != ErrorKind::kLogLoss) return 1 - shares.maxCoeff();
-  model.summary.training_metrics["log_loss"] = mean(ErrorKind::kLogLoss);
+  model.summary.training_metrics["log_loss"] = errors.log_loss;
   return -(shares * shares.log()).sum();
 }
 
 }  // namespace
 
-double AddTrainingMetrics(const Job& job, const Design& design, const Fit& fit, Model& model) {
-  return job.classifies() ? AddClassifierMetrics(job, fit.scores, model)
-                          : AddRegressionMetrics(job, design.problem, fit.scores, model);
+TrainingErrors ErrorsOfScores(const Job& job, const Design& design, const Fit& fit,
+                              const Model& model) {
+  const Problem& problem = design.problem;
+  if (!job.classifies()) {
+    return {(fit.scores - problem.targets).cwiseAbs2().transpose().lazyProduct(problem.weights)};
+  }
+  const Link link = LinkOf(model.spec, model.classes, model.calibration);
+  const auto mean = [&](ErrorKind kind) {
+    return MeanErrorOf(kind, job, link, job.data.active, fit.scores, job.data.weights).mean;
+  };
+  const bool probabilities = ValidationErrorKind(job) == ErrorKind::kLogLoss;
+  return {{}, mean(ErrorKind::kZeroOne), probabilities ? mean(ErrorKind::kLogLoss) : 0};
+}
+
+double AddTrainingMetrics(const Job& job, const Design& design, const TrainingErrors& errors,
+                          Model& model) {
+  return job.classifies() ? AddClassifierMetrics(job, errors, model)
+                          : AddRegressionMetrics(job, design.problem, errors.squares, model);
 }
 
 }  // namespace linserve

@@ -57,14 +57,6 @@ void SetErrors(const Factorization& factorization, double unit, OutputErrors& ou
   output.intercept_error = unit * factorization.origin_factor.norm();
 }
 
-// The mean loss of one output, and its curvature in each row.
-Point LossAt(const Problem& problem, const Fit& fit, Index output) {
-  const Vector targets = problem.targets.col(output);
-  const Penalty none = problem.PenaltyAt(0);
-  return Objective{problem.x, problem.loss(), targets, problem.weights, none}.At(
-      fit.weights.col(output));
-}
-
 // The columns whose coefficient the data leave open.
 std::vector<Index> UndeterminedColumns(const DesignMatrix& x, const Fit& fit) {
   std::vector<Index> columns = fit.unbounded;
@@ -129,14 +121,11 @@ void AddUncertainty(const Job& job, const Design& design, const Fit& fit, Model&
     OutputErrors output = Contrasts(problem.x, fit, k);
     if (job.classifies()) {
       // The covariance is the inverse of the Hessian of the summed loss.
-      const Vector curvature = LossAt(problem, fit, k).curvature;
-      const Matrix no_targets;
-      SetErrors(
-          LeastSquares(problem.x, curvature, no_targets).Solve(Vector::Zero(problem.x.width())),
-          1 / std::sqrt(design.total_weight), output);
+      SetErrors(design.fitter.rows().FactorHessian(k, fit.weights.col(k)),
+                1 / std::sqrt(design.total_weight), output);
     } else {
       const double mean_square =
-          basis.minimum.size() > 0 ? basis.minimum[k] : 2 * LossAt(problem, fit, k).value;
+          basis.minimum.size() > 0 ? basis.minimum[k] : 2 * design.fitter.rows().LossAt(k, fit.weights.col(k)).value;
       SetErrors(basis, std::sqrt(mean_square / freedom), output);
       model.summary.residual_std_devs.push_back(
           std::sqrt(mean_square * design.total_weight / freedom) / job.target_scale);

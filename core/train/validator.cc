@@ -18,10 +18,15 @@ Candidate CandidateOf(double lambda, MeanError training, MeanError validation) {
           .validation_spread = validation.spread};
 }
 
-MeanError MeanOverFolds(const std::vector<MeanError>& errors, const Eigen::ArrayXd& shares) {
-  if (errors.size() == 1) return errors.front();
-  Eigen::ArrayXd means(shares.size());
-  for (Index f = 0; f < means.size(); ++f) means[f] = errors[f].mean;
+MeanError MeanOverFolds(const std::vector<FoldErrors>& folds, MeanError FoldErrors::*side) {
+  if (folds.size() == 1) return folds.front().*side;
+  Eigen::ArrayXd means(folds.size());
+  Eigen::ArrayXd shares(folds.size());
+  for (Index f = 0; f < means.size(); ++f) {
+    means[f] = (folds[f].*side).mean;
+    shares[f] = folds[f].weight;
+  }
+  shares /= shares.sum();
   const double mean = (shares * means).sum();
   return {mean, std::sqrt((shares * (means - mean).square()).sum() / (means.size() - 1))};
 }
@@ -40,24 +45,35 @@ std::vector<Calibration> CalibrateOutOfFold(const Job& job, const std::vector<Fo
   return Calibrate(job, rows, all);
 }
 
-}  // namespace
+class FoldValidator final : public Validator {
+ public:
+  FoldValidator(const Job& job, const std::vector<Fold>& folds)
+      : job_(job), folds_(folds), designs_(folds.size()) {}
 
-absl::StatusOr<FoldValidator> FoldValidator::Create(const Job& job, const FeatureSpec& features,
-                                                    const std::vector<Fold>& folds) {
-  FoldValidator validator(job, folds);
-  std::vector<absl::Status> outcomes(folds.size());
+  absl::Status Build(const FeatureSpec& features);
+  Trial Try(double lambda) override;
+  const Design& first_design() const override { return *designs_.front(); }
+
+ private:
+  const Job& job_;
+  const std::vector<Fold>& folds_;
+  std::vector<std::unique_ptr<Design>> designs_;
+};
+
+absl::Status FoldValidator::Build(const FeatureSpec& features) {
+  std::vector<absl::Status> outcomes(folds_.size());
   const auto build = [&](size_t f, size_t copies) {
-    auto design = BuildDesign(job, features, folds[f].training, {.copies = copies});
+    auto design = BuildDesign(job_, features, folds_[f].training, {.copies = copies});
     outcomes[f] = design.status();
-    if (design.ok()) validator.designs_[f] = *std::move(design);
+    if (design.ok()) designs_[f] = *std::move(design);
   };
   // The last fold is the largest where folds follow time. It reserves the memory of all.
-  const size_t last = folds.size() - 1;
-  build(last, folds.size());
+  const size_t last = folds_.size() - 1;
+  build(last, folds_.size());
   RETURN_IF_ERROR(outcomes[last]);
   ParallelFor(last, [&](size_t f) { build(f, 0); });
   for (const absl::Status& outcome : outcomes) RETURN_IF_ERROR(outcome);
-  return validator;
+  return absl::OkStatus();
 }
 
 Trial FoldValidator::Try(double lambda) {
@@ -74,19 +90,30 @@ Trial FoldValidator::Try(double lambda) {
 
   const Link link = LinkOf(job_.spec(), job_.data.classes, trial.calibration);
   const ErrorKind kind = ValidationErrorKind(job_);
-  std::vector<MeanError> training(count);
-  std::vector<MeanError> validation(count);
-  Eigen::ArrayXd shares = Eigen::ArrayXd::Zero(static_cast<Index>(count));
+  std::vector<FoldErrors> errors(count);
   ParallelFor(count, [&](size_t f) {
     const Fold& fold = folds_[f];
-    training[f] = MeanErrorOf(kind, job_, link, fold.training, fits[f].scores, job_.weights);
-    validation[f] = MeanErrorOf(kind, job_, link, fold.validation, held_out[f], job_.weights);
-    for (const uint32_t row : fold.validation) shares[static_cast<Index>(f)] += job_.weights[row];
+    errors[f] = {MeanErrorOf(kind, job_, link, fold.training, fits[f].scores, job_.weights),
+                 MeanErrorOf(kind, job_, link, fold.validation, held_out[f], job_.weights)};
+    for (const uint32_t row : fold.validation) errors[f].weight += job_.weights[row];
   });
-  shares /= shares.sum();
-  trial.candidate =
-      CandidateOf(lambda, MeanOverFolds(training, shares), MeanOverFolds(validation, shares));
+  trial.candidate = CandidateOverFolds(lambda, errors);
   return trial;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Validator>> ValidatorOfRows(const Job& job,
+                                                           const FeatureSpec& features,
+                                                           const std::vector<Fold>& folds) {
+  auto validator = std::make_unique<FoldValidator>(job, folds);
+  RETURN_IF_ERROR(validator->Build(features));
+  return validator;
+}
+
+Candidate CandidateOverFolds(double lambda, const std::vector<FoldErrors>& folds) {
+  return CandidateOf(lambda, MeanOverFolds(folds, &FoldErrors::training),
+                     MeanOverFolds(folds, &FoldErrors::validation));
 }
 
 std::vector<Trial> TryLeavingOneOut(Design& design, const std::vector<double>& lambdas) {

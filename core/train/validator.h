@@ -17,25 +17,27 @@ struct Trial {
 };
 
 // Tries one feature spec at one lambda after another, with its maps refitted inside each fold.
-class FoldValidator {
+class Validator {
  public:
-  // `job` and `folds` outlive it.
-  static absl::StatusOr<FoldValidator> Create(const Job& job, const FeatureSpec& features,
-                                              const std::vector<Fold>& folds);
-
+  virtual ~Validator() = default;
   // Quickest where each lambda is a little below the last.
-  Trial Try(double lambda);
-
-  const Design& first_design() const { return *designs_.front(); }
-
- private:
-  FoldValidator(const Job& job, const std::vector<Fold>& folds)
-      : job_(job), folds_(folds), designs_(folds.size()) {}
-
-  const Job& job_;
-  const std::vector<Fold>& folds_;
-  std::vector<std::unique_ptr<Design>> designs_;
+  virtual Trial Try(double lambda) = 0;
+  virtual const Design& first_design() const = 0;
 };
+
+// For rows at hand. `job` and `folds` outlive it.
+absl::StatusOr<std::unique_ptr<Validator>> ValidatorOfRows(const Job& job,
+                                                           const FeatureSpec& features,
+                                                           const std::vector<Fold>& folds);
+
+// One fold's errors, and the weight of the rows that it holds out.
+struct FoldErrors {
+  MeanError training;
+  MeanError validation;
+  double weight = 0;
+};
+
+Candidate CandidateOverFolds(double lambda, const std::vector<FoldErrors>& folds);
 
 // Leave-one-out for ridge regression, in closed form and with the whole data's preprocessing.
 std::vector<Trial> TryLeavingOneOut(Design& design, const std::vector<double>& lambdas);

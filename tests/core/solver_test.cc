@@ -109,10 +109,11 @@ TEST_P(SmoothSolverTest, LbfgsWithASampledHessianReachesNewtonsOptimum) {
   const Fit newton = Fitter(problem).Solve(1e-4);
   const Vector targets = problem.targets;
   const Penalty penalty = problem.PenaltyAt(1e-4);
-  const auto lbfgs = Lbfgs([](const Objective& objective, const Point& point) {
+  const Objective objective{problem.x, problem.loss(), targets, problem.weights, penalty};
+  const auto lbfgs = Lbfgs([&](const Minimand&, const Point& point) {
     return SampledPreconditioner(objective, point, 200);
   });
-  const Solution solution = Descend({problem.x, problem.loss(), targets, problem.weights, penalty},
+  const Solution solution = Descend(objective,
                                     0 * newton.weights, *lbfgs, {1e-8, 60});
   EXPECT_TRUE(solution.converged);
   EXPECT_NEAR(solution.objective, newton.objective, 1e-8 * newton.objective);
@@ -181,7 +182,7 @@ TEST(LeastSquaresTest, CholeskyAndExactQrAgreeOnALargeProblemWithLevels) {
       RandomProblem(random, {ColumnsOf(random.Normal(kRows, 30)), CategoricalBlock{20, codes}},
                     kRows, LossKind::kSquared, 0, watch);
   const Vector none = Vector::Zero(problem.x.width());
-  LeastSquares solver(problem.x, problem.weights, problem.targets);
+  LeastSquares solver(problem.x, SquaresOfRows(problem.x, problem.weights, problem.targets));
   const Factorization quick = solver.Solve(none);
   const Factorization exact = FactorExactly(problem.x, problem.weights, none, problem.targets);
   ASSERT_FALSE(solver.used_qr());
@@ -202,7 +203,7 @@ TEST(LeastSquaresTest, ALargeIllConditionedProblemGoesToQr) {
   const DesignMatrix x({ColumnsOf(columns)}, FirstRows(kRows), true, watch);
   const Vector weights = Vector::Constant(kRows, 1.0 / kRows);
   const Matrix y = 3 * columns.col(0) - 2 * columns.col(1);  // exact in doubles
-  LeastSquares solver(x, weights, y);
+  LeastSquares solver(x, SquaresOfRows(x, weights, y));
   const Weights solution = solver.Solve(Vector::Zero(51)).solution;
   EXPECT_TRUE(solver.used_qr());
   EXPECT_NEAR(solution(0), 3, 1e-14);

@@ -1,0 +1,31 @@
+#include "core/distributed/cluster.h"
+
+namespace linserve {
+
+absl::StatusOr<PassSum> Cluster::Run(const Pass& pass) {
+  const std::lock_guard lock(mutex_);
+  RETURN_IF_ERROR(status_);
+  absl::StatusOr<PassSum> sum = run_(pass);
+  if (sum.ok() && sum->rows != rows_) {
+    sum = InvalidArgument(
+        "a pass read {} rows, but the first read {}; the rows must be the same in every pass",
+        sum->rows, rows_);
+  }
+  status_ = sum.status();
+  failed_ = !sum.ok();
+  return sum;
+}
+
+void Cluster::Fail(const absl::Status& error) {
+  const std::lock_guard lock(mutex_);
+  status_.Update(error);
+  failed_ = true;
+}
+
+std::vector<double> Cluster::Numbers(const Pass& pass) {
+  absl::StatusOr<PassSum> sum = Run(pass);
+  if (sum.ok()) return std::move(sum->numbers);
+  return std::vector<double>(static_cast<size_t>(pass.SumSize()));
+}
+
+}  // namespace linserve

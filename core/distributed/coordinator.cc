@@ -1,0 +1,128 @@
+#include "core/distributed/coordinator.h"
+
+#include <chrono>
+
+#include "core/distributed/flat.h"
+#include "core/distributed/remote_design.h"
+#include "core/distributed/stand_in.h"
+#include "core/features/feature_state.h"
+#include "core/train/final_fit.h"
+#include "core/train/row_errors.h"
+
+namespace linserve {
+namespace {
+
+// The two ErrorSums of a pass that has them.
+std::pair<Eigen::Array4d, Eigen::Array4d> RunErrors(Cluster& cluster, Pass pass, PassKind kind,
+                                                    const Weights& weights) {
+  pass.kind = kind;
+  pass.weights = Flat(weights);
+  const std::vector<double> numbers = cluster.Numbers(pass);
+  return {Eigen::Array4d(numbers.data()), Eigen::Array4d(numbers.data() + 4)};
+}
+
+class RemoteValidator final : public Validator {
+ public:
+  RemoteValidator(Cluster& cluster, std::vector<RemoteDesign> folds)
+      : cluster_(cluster), folds_(std::move(folds)) {}
+
+  Trial Try(double lambda) override {
+    std::vector<FoldErrors> errors;
+    for (const RemoteDesign& fold : folds_) {
+      const Weights weights = fold.design->fitter.Estimate(lambda).weights;
+      const auto [fitted, held] =
+          RunErrors(cluster_, fold.pass, PassKind::kValidationErrors, weights);
+      if (held[0] == 0) continue;
+      errors.push_back({MeanOf(fitted), MeanOf(held), held[0] * fold.pass.total_weight});
+    }
+    if (errors.empty()) {
+      cluster_.Fail(InvalidArgument("no row was held out to validate; give one value of lambda"));
+      return {};
+    }
+    return {CandidateOverFolds(lambda, errors)};
+  }
+
+  const Design& first_design() const override { return *folds_.front().design; }
+
+ private:
+  Cluster& cluster_;
+  std::vector<RemoteDesign> folds_;
+};
+
+// Every fold takes its own passes, so a holdout is the default at any size.
+Folding RemoteFolding(const Job& job, Cluster& cluster) {
+  ValidationSpec validation = job.spec().validation;
+  if (validation.folds || validation.method == ValidationMethod::kKFold) {
+    validation.method = ValidationMethod::kKFold;
+    validation.folds = validation.folds.value_or(5);
+  } else {
+    validation.method = ValidationMethod::kHoldout;
+    validation.holdout_fraction = validation.holdout_fraction.value_or(0.2);
+  }
+  const size_t count = validation.folds.value_or(1);
+  const double share = validation.holdout_fraction.value_or(1.0 / count);
+  const auto validator = [&job, &cluster, count, share](const FeatureSpec& features)
+      -> absl::StatusOr<std::unique_ptr<Validator>> {
+    std::vector<RemoteDesign> folds(count);
+    for (size_t f = 0; f < count; ++f) {
+      ASSIGN_OR_RETURN(folds[f], BuildRemoteDesign(job, cluster, features,
+                                                   {f * share, (f + 1) * share}, count));
+    }
+    return std::make_unique<RemoteValidator>(cluster, std::move(folds));
+  };
+  return {validation, count, validator};
+}
+
+// The survey saw only some of a large category's levels.
+void CountAllLevels(Model& model) {
+  for (const FeatureMap& map : model.features.state().maps) {
+    const auto* one_hot = std::get_if<OneHotMap>(&map);
+    if (one_hot != nullptr) model.schema[one_hot->column].level_count = one_hot->levels.size();
+  }
+}
+
+absl::StatusOr<Model> CoordinateFit(const Job& job, Cluster& cluster) {
+  ASSIGN_OR_RETURN(Choice choice, Choose(job, RemoteFolding(job, cluster)));
+  ASSIGN_OR_RETURN(RemoteDesign whole, BuildRemoteDesign(job, cluster, choice.features, {}, 1));
+  choice.design = std::move(whole.design);
+  const auto measure = [&](const Job&, const Design& design, const Fit& fit, const Model&) {
+    if (!job.classifies()) {
+      return TrainingErrors{design.fitter.rows().Squares(true)->ResidualsAt(fit.weights).squares};
+    }
+    const auto [mistakes, losses] =
+        RunErrors(cluster, whole.pass, PassKind::kTrainingErrors, fit.weights);
+    return TrainingErrors{{}, MeanOf(mistakes).mean, MeanOf(losses).mean};
+  };
+  ASSIGN_OR_RETURN(Model model, FitChoice(job, choice, measure));
+  CountAllLevels(model);
+  // Sums that only look right must not leave a version that cannot be loaded.
+  RETURN_IF_ERROR(model.Check());
+  return model;
+}
+
+}  // namespace
+
+absl::StatusOr<Model> TrainDistributed(const Spec& spec, const PassSum& survey, const RunPass& run,
+                                       const TrainContext& context) {
+  const auto start = std::chrono::steady_clock::now();
+  RETURN_IF_ERROR(CheckSpec(spec));
+  RETURN_IF_ERROR(CheckDistributable(spec));
+  if (survey.rows == 0) return InvalidArgument("the table is empty: it has no rows to train on");
+  ASSIGN_OR_RETURN(TrainingData data, ReadSurvey(survey.survey, spec, context.limits));
+  Cluster cluster(run, survey.rows);
+  TrainContext watched = context;
+  watched.cancelled = [&] {
+    return cluster.failed() || (context.cancelled && context.cancelled());
+  };
+  Job job(std::move(data), watched);
+  job.rows = survey.survey.active_rows;
+  absl::StatusOr<Model> model = CoordinateFit(job, cluster);
+  RETURN_IF_ERROR(cluster.status());
+  if (model.ok()) {
+    model->summary.fit_seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+  return model;
+}
+
+}  // namespace linserve

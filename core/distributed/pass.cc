@@ -1,0 +1,193 @@
+#include "core/distributed/pass.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/distributed/flat.h"
+#include "core/features/feature_map.h"
+#include "core/linalg/factorization.h"
+#include "core/linalg/moments.h"
+#include "core/loss/loss.h"
+
+namespace linserve {
+namespace {
+
+bool IsFinitePositive(double value) { return value > 0 && std::isfinite(value); }
+
+bool HasSoundColumns(const Pass& pass, const Limits& limits) {
+  const Spec& spec = pass.spec;
+  const auto is_input = [&](const InputColumn& input) {
+    const bool vector = input.type == ColumnType::kVector;
+    return input.type >= ColumnType::kNumber && input.type <= ColumnType::kVector &&
+           (vector ? input.width > 0 && input.width <= limits.features : !input.sparse);
+  };
+  const bool outputs = spec.task == Task::kClassification
+                           ? pass.classes.size() >= 2 && spec.targets.size() == 1
+                           : pass.classes.empty() && !pass.softmax();
+  return outputs && pass.classes.size() <= limits.classes &&
+         spec.loss.kind != LossKind::kUnspecified && IsFinitePositive(pass.target_scale) &&
+         !pass.schema.empty() && std::ranges::all_of(pass.schema, is_input);
+}
+
+bool HasSoundWeights(const Pass& pass) {
+  const size_t of_one_fit = pass.width() * pass.outputs_per_fit();
+  const bool squares = pass.kind == PassKind::kCrossProducts || pass.kind == PassKind::kTriangle;
+  const bool stepping =
+      pass.kind == PassKind::kHessianProduct || pass.kind == PassKind::kScoreChanges;
+  const bool weights =
+      (squares && pass.weights.empty()) ||
+      pass.weights.size() == of_one_fit * (pass.kind >= PassKind::kResiduals ? pass.fits() : 1);
+  return weights && pass.direction.size() == (stepping ? of_one_fit : 0) &&
+         pass.centers.size() == pass.features.width() && !pass.centers.empty() &&
+         pass.scales.size() == pass.centers.size() && IsFinitePositive(pass.total_weight) &&
+         pass.fit < pass.fits() && pass.output < pass.outputs_per_fit() &&
+         pass.hessian >= HessianPart::kNone && pass.hessian <= HessianPart::kJoint &&
+         (pass.softmax() ? pass.kind != PassKind::kResiduals : pass.hessian != HessianPart::kJoint);
+}
+
+double HessianSize(const Pass& pass) {
+  const double weights = static_cast<double>(pass.width()) * pass.outputs_per_fit();
+  switch (pass.hessian) {
+    case HessianPart::kDiagonal:
+      return pass.width() > pass.centers.size() ? 2 * weights : weights;
+    case HessianPart::kBlocks:
+      return weights * pass.width();
+    case HessianPart::kJoint:
+      return weights * weights;
+    default:
+      return 0;
+  }
+}
+
+void MergeFlatMoments(std::vector<double>& numbers, const std::vector<double>& other) {
+  if (other[0] == 0) return;
+  const auto read = [size = static_cast<Index>(numbers.size() / 2 - 1)](const auto& flat) {
+    FlatReader reader(flat);
+    reader.Take<Vector>(2);
+    return Moments{reader.Take<Vector>(size), reader.Take<Vector>(size)};
+  };
+  const Eigen::Vector2d totals(numbers[0] + other[0], numbers[1] + other[1]);
+  Moments moments = read(numbers);
+  MergeMoments(moments, read(other), other[0] / totals[0]);
+  numbers = Flat(totals, moments.means, moments.deviations);
+}
+
+void MergeFlatTriangles(const Pass& pass, std::vector<double>& numbers,
+                        const std::vector<double>& other, const Watch& watch) {
+  const auto size = static_cast<Index>(pass.width() + (pass.with_targets ? pass.fits() : 0));
+  FlatReader a(numbers);
+  FlatReader b(other);
+  const Vector total = Vector::Constant(1, a.Number() + b.Number());
+  numbers = Flat(
+      total, MergeTriangles(a.Take<Matrix>(size, 2 * size), b.Take<Matrix>(size, 2 * size), watch));
+}
+
+}  // namespace
+
+size_t Pass::fits() const {
+  if (classes.empty()) return spec.targets.size();
+  return softmax() || classes.size() == 2 ? 1 : classes.size();
+}
+
+double Pass::SumSize() const {
+  const double columns = width();
+  const double square = std::pow(columns + (with_targets ? fits() : 0), 2);
+  switch (kind) {
+    case PassKind::kMoments:
+      return 2.0 * (1 + features.width() + std::max(classes.size(), spec.targets.size()));
+    case PassKind::kLoss:
+      return 1 + columns * outputs_per_fit() + HessianSize(*this);
+    case PassKind::kHessianProduct:
+      return columns * outputs_per_fit();
+    case PassKind::kScoreChanges:
+      return 2;
+    case PassKind::kCrossProducts:
+      return square;
+    case PassKind::kTriangle:
+      return 1 + 2 * square;
+    case PassKind::kResiduals:
+      return (columns + 1) * fits();
+    case PassKind::kValidationErrors:
+    case PassKind::kTrainingErrors:
+      return 8;
+    default:
+      return 0;
+  }
+}
+
+absl::Status CheckDistributable(const Spec& spec) {
+  const auto refuse = [](std::string_view what, std::string_view cure) {
+    return InvalidArgument("distributed training does not cover {}; {}", what, cure);
+  };
+  if (spec.loss.kind == LossKind::kHinge || spec.loss.kind == LossKind::kPerceptron) {
+    return refuse(fmt::format("the {} loss", TraitsOf(spec.loss.kind).name),
+                  "use a smooth one, such as the squared hinge");
+  }
+  if (spec.solver.kind != SolverKind::kUnspecified) {
+    return refuse("gradient descent or SGD", "leave the solver unset");
+  }
+  if (spec.loss.calibrate) return refuse("calibration", "the logistic loss gives probabilities");
+  if (spec.validation.method == ValidationMethod::kLeaveOneOut) {
+    return refuse("leave-one-out", "use a holdout or k-fold validation");
+  }
+  if (!spec.validation.time_column.empty()) {
+    return refuse("time-ordered folds", "train on the earlier rows and evaluate on the later");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckPass(const Pass& pass, const Limits& limits) {
+  RETURN_IF_ERROR(CheckSpec(pass.spec));
+  RETURN_IF_ERROR(CheckDistributable(pass.spec));
+  if (pass.kind == PassKind::kSurvey) return absl::OkStatus();
+  const absl::Status damaged = InvalidArgument("the pass is damaged: its parts do not agree");
+  if (pass.kind < PassKind::kSurvey || pass.kind > PassKind::kTrainingErrors ||
+      !HasSoundColumns(pass, limits)) {
+    return damaged;
+  }
+  if (pass.kind == PassKind::kSummary) return absl::OkStatus();
+  RETURN_IF_ERROR(pass.features.Check(pass.schema));
+  if (pass.features.width() > limits.features) {
+    return ResourceExhausted("the pass has {} features, and the limit is {} (--max-features)",
+                             pass.features.width(), limits.features);
+  }
+  return pass.kind == PassKind::kMoments || HasSoundWeights(pass) ? absl::OkStatus() : damaged;
+}
+
+absl::Status CheckSum(const Pass& pass, const PassSum& sum) {
+  if (sum.rows == 0) return absl::OkStatus();
+  const std::vector<double>& numbers = sum.numbers;
+  bool sound = static_cast<double>(numbers.size()) == pass.SumSize();
+  if (pass.kind == PassKind::kSurvey) sound = sound && IsSound(sum.survey);
+  if (pass.kind == PassKind::kSummary) {
+    sound = sound && IsSound(sum.summary, pass.spec.features, pass.schema);
+  }
+  if (pass.kind == PassKind::kMoments) {
+    sound = sound && numbers[0] >= 0 && numbers[1] >= 0 && numbers[1] <= sum.rows;
+  }
+  if (!sound) return InvalidArgument("the sum is damaged: it does not have its pass's form");
+  // A step that is too long may overflow the loss, and the line search then shortens it.
+  if (AllFinite(numbers) || (pass.kind == PassKind::kLoss && numbers[0] == HUGE_VAL)) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("a sum over the rows is not finite; rescale the target or the weights");
+}
+
+absl::Status MergeSums(const Pass& pass, PassSum& sum, PassSum other, const TrainContext& context) {
+  if (sum.rows == 0) std::swap(sum, other);
+  if (other.rows == 0) return absl::OkStatus();
+  sum.rows += other.rows;
+  if (pass.kind == PassKind::kSurvey) return MergeSurveys(sum.survey, std::move(other.survey));
+  if (pass.kind == PassKind::kSummary) {
+    MergeSummaries(sum.summary, std::move(other.summary));
+  } else if (pass.kind == PassKind::kMoments) {
+    MergeFlatMoments(sum.numbers, other.numbers);
+  } else if (pass.kind == PassKind::kTriangle) {
+    MergeFlatTriangles(pass, sum.numbers, other.numbers, Watch(context.cancelled));
+  } else {
+    std::ranges::transform(sum.numbers, other.numbers, sum.numbers.begin(), std::plus());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace linserve

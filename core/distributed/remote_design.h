@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "core/distributed/cluster.h"
+#include "core/train/design.h"
+
+namespace linserve {
+
+// A design whose rows are behind a cluster.
+struct RemoteDesign {
+  std::unique_ptr<Design> design;
+  Pass pass;  // with the members that all of the design's passes share
+};
+
+// The range of draws that one fold holds out.
+struct HeldOut {
+  double from = 0;
+  double to = 0;
+};
+
+// BuildDesign in two passes, for a job whose data came from ReadSurvey. It reserves memory for
+// `copies` like it.
+absl::StatusOr<RemoteDesign> BuildRemoteDesign(const Job& job, Cluster& cluster,
+                                               const FeatureSpec& features, HeldOut held_out,
+                                               size_t copies);
+
+}  // namespace linserve

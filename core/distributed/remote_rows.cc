@@ -1,0 +1,266 @@
+#include "core/distributed/remote_rows.h"
+
+#include <utility>
+
+#include "core/distributed/flat.h"
+#include "core/solve/methods.h"
+#include "core/solve/separation.h"
+
+namespace linserve {
+namespace {
+
+// Each task sends this many numbers at most for a Hessian: 32 MiB.
+constexpr double kLargestHessian = 1 << 22;
+
+// A pass costs the carriage of every row, so a Hessian that travels with it is worth far more
+// arithmetic than in memory.
+HessianPart BestHessian(const Problem& problem) {
+  const double width = problem.x.width();
+  const double outputs = problem.outputs_per_fit();
+  if (outputs * width * width > kLargestHessian) return HessianPart::kDiagonal;
+  const bool joint = problem.softmax() && outputs <= 20 && outputs * width <= 1000;
+  return joint ? HessianPart::kJoint : HessianPart::kBlocks;
+}
+
+class RemoteSquares final : public SquareSums {
+ public:
+  RemoteSquares(Cluster& cluster, Pass pass, const DesignMatrix& x)
+      : cluster_(cluster),
+        pass_(std::move(pass)),
+        x_(x),
+        size_(x.width() + static_cast<Index>(pass_.with_targets ? pass_.fits() : 0)) {}
+
+  Matrix CrossProducts() const override {
+    return FlatReader(Run(PassKind::kCrossProducts, pass_)).Take<Matrix>(size_, size_);
+  }
+
+  Residuals ResidualsAt(const Weights& weights) const override {
+    Pass pass = pass_;
+    pass.weights = Flat(weights);
+    const std::vector<double> numbers = Run(PassKind::kResiduals, std::move(pass));
+    FlatReader reader(numbers);
+    return {reader.Take<Weights>(weights.rows(), weights.cols()),
+            reader.Take<Vector>(weights.cols()), Matrix(0, weights.cols())};
+  }
+
+  Factorization Factor(const Vector& ridge) const override {
+    if (triangle_.empty()) triangle_ = Run(PassKind::kTriangle, pass_);
+    FlatReader reader(triangle_);
+    const double weight = reader.Number();
+    return FactorTriangle(x_, reader.Take<Matrix>(size_, 2 * size_), weight, ridge);
+  }
+
+  // Up to here it costs about as much as carrying the row, and saves the refinement's pass.
+  bool FactorIsCheap() const override { return size_ <= 32; }
+
+ private:
+  std::vector<double> Run(PassKind kind, Pass pass) const {
+    pass.kind = kind;
+    x_.CountPass();
+    return cluster_.Numbers(pass);
+  }
+
+  Cluster& cluster_;
+  const Pass pass_;
+  const DesignMatrix& x_;
+  const Index size_;
+  mutable std::vector<double> triangle_;
+};
+
+// The last kLoss pass of one fit. It has no penalty in it, so it serves the next lambda too.
+struct LastLoss {
+  Weights weights;
+  HessianPart hessian = HessianPart::kNone;
+  std::vector<double> numbers;
+};
+
+class RemoteObjective final : public Minimand {
+ public:
+  // Every point brings the `eager` part of its Hessian in the same pass.
+  RemoteObjective(Cluster& cluster, Pass pass, const DesignMatrix& x, const Penalty& weight_penalty,
+                  HessianPart eager, LastLoss& last)
+      : Minimand(weight_penalty, x.watch(), pass.softmax()),
+        cluster_(cluster),
+        pass_(std::move(pass)),
+        x_(x),
+        eager_(eager),
+        last_(last) {}
+
+  Point At(Weights weights) const override {
+    FlatReader reader(LossSum(weights, eager_));
+    Point point{weights, reader.Number(), reader.Take<Weights>(weights.rows(), weights.cols()),
+                Matrix(0, weights.cols())};
+    AddPenalty(point);
+    return point;
+  }
+
+  Weights HessianProduct(const Point& point, const Weights& direction) const override {
+    return FlatReader(Step(PassKind::kHessianProduct, point, direction))
+               .Take<Weights>(direction.rows(), direction.cols()) +
+           penalty.l2.asDiagonal() * direction;
+  }
+
+  DiagonalSums HessianDiagonal(const Point& point) const override {
+    FlatReader reader = HessianAt(point, HessianPart::kDiagonal);
+    const Index outputs = point.weights.cols();
+    return {reader.Take<Weights>(x_.width(), outputs),
+            reader.Take<Weights>(x_.intercept() ? x_.width() : 0, outputs)};
+  }
+
+  std::vector<Matrix> HessianBlocks(const Point& point) const override {
+    FlatReader reader = HessianAt(point, HessianPart::kBlocks);
+    std::vector<Matrix> blocks(point.weights.cols());
+    for (Matrix& block : blocks) block = reader.Take<Matrix>(x_.width(), x_.width());
+    return blocks;
+  }
+
+  Matrix JointHessian(const Point& point) const override {
+    const Index size = point.weights.size();
+    return HessianAt(point, HessianPart::kJoint).Take<Matrix>(size, size);
+  }
+
+  Matrix ExactInverseFactor(const Point& point, Index output) const override {
+    Pass pass = pass_;
+    pass.weights = Flat(point.weights);
+    pass.output = output;
+    return RemoteSquares(cluster_, std::move(pass), x_).Factor(penalty.l2).inverse_factor;
+  }
+
+  kernels::Pair ScoreChanges(const Point& point, const Weights& direction) const override {
+    const std::vector<double> sums = Step(PassKind::kScoreChanges, point, direction);
+    return {sums[0], sums[1]};
+  }
+
+ private:
+  Pass PassAt(PassKind kind, const Weights& weights) const {
+    x_.CountPass();
+    Pass pass = pass_;
+    pass.kind = kind;
+    pass.weights = Flat(weights);
+    return pass;
+  }
+
+  std::vector<double> Step(PassKind kind, const Point& point, const Weights& direction) const {
+    Pass pass = PassAt(kind, point.weights);
+    pass.direction = Flat(direction);
+    return cluster_.Numbers(pass);
+  }
+
+  const std::vector<double>& LossSum(const Weights& weights, HessianPart hessian) const {
+    const bool known = !last_.numbers.empty() && last_.weights == weights &&
+                       (hessian == HessianPart::kNone || hessian == last_.hessian);
+    if (known) return last_.numbers;
+    Pass pass = PassAt(PassKind::kLoss, weights);
+    pass.hessian = hessian;
+    last_ = {weights, hessian, cluster_.Numbers(pass)};
+    return last_.numbers;
+  }
+
+  FlatReader HessianAt(const Point& point, HessianPart hessian) const {
+    FlatReader reader(LossSum(point.weights, hessian));
+    reader.Take<Vector>(1 + point.weights.size());
+    return reader;
+  }
+
+  Cluster& cluster_;
+  const Pass pass_;
+  const DesignMatrix& x_;
+  const HessianPart eager_;
+  LastLoss& last_;
+};
+
+class RemoteRows final : public RowAccess {
+ public:
+  RemoteRows(Cluster& cluster, Pass design, const Problem& problem)
+      : cluster_(cluster),
+        design_(std::move(design)),
+        problem_(problem),
+        hessian_(BestHessian(problem)),
+        last_(problem.targets.cols()) {}
+
+  bool UsesHessian(bool /*penalised*/) const override { return hessian_ != HessianPart::kDiagonal; }
+
+  std::unique_ptr<SquareSums> Squares(bool with_targets) override {
+    Pass pass = design_;
+    pass.with_targets = with_targets;
+    return std::make_unique<RemoteSquares>(cluster_, std::move(pass), problem_.x);
+  }
+
+  Factorization FactorHessian(Index fit, const Weights& weights) override {
+    Pass pass = PassOf(fit);
+    pass.weights = Flat(weights);
+    auto sums = std::make_unique<RemoteSquares>(cluster_, std::move(pass), problem_.x);
+    return LeastSquares(problem_.x, std::move(sums)).Solve(Vector::Zero(problem_.x.width()));
+  }
+
+  Point LossAt(Index fit, const Weights& weights) override {
+    return ObjectiveOf(fit, problem_.PenaltyAt(0), HessianPart::kNone).At(weights);
+  }
+
+  Solution Minimize(const Request& request, std::vector<Index>* unbounded) override {
+    const Penalty& penalty = request.penalty;
+    // Blocks alone are not softmax's Hessian, and L-BFGS gets further on them than Newton would.
+    const bool lbfgs =
+        problem_.softmax() && hessian_ == HessianPart::kBlocks && !penalty.l2.isZero(0);
+    const auto method = [&] {
+      if (penalty.has_l1()) return ProximalNewton();
+      if (hessian_ == HessianPart::kDiagonal) return Newton("Newton-CG", DiagonalPreconditioner);
+      if (!lbfgs) return FactoringNewton(hessian_ == HessianPart::kJoint, request.pinned);
+      return Lbfgs([](const Minimand& objective, const Point& point) {
+        return BlockPreconditioner(objective, point, {});
+      });
+    };
+    const RemoteObjective objective =
+        ObjectiveOf(request.fit, penalty, lbfgs ? HessianPart::kNone : hessian_);
+    Stopping stopping = request.stopping;
+    stopping.max_iterations = problem_.solver.max_iterations.value_or(1000);
+    Solution solution = Descend(objective, request.start, *method(), stopping);
+    if (unbounded != nullptr) *unbounded = UnboundedColumns(objective, solution, *method());
+    return solution;
+  }
+
+ private:
+  Pass PassOf(Index fit) const {
+    Pass pass = design_;
+    pass.fit = fit;
+    return pass;
+  }
+
+  RemoteObjective ObjectiveOf(Index fit, const Penalty& penalty, HessianPart eager) {
+    return {cluster_, PassOf(fit), problem_.x, penalty, eager, last_[fit]};
+  }
+
+  Cluster& cluster_;
+  const Pass design_;
+  const Problem& problem_;
+  const HessianPart hessian_;
+  std::vector<LastLoss> last_;
+};
+
+}  // namespace
+
+absl::Status CheckSolvableRemotely(const Problem& problem) {
+  if (problem.l1_share == 0) return absl::OkStatus();
+  if (!problem.softmax() && BestHessian(problem) == HessianPart::kBlocks) return absl::OkStatus();
+  return InvalidArgument(
+      "distributed training does not cover an L1 penalty with softmax or with {} features or more; "
+      "use one-vs-all, or an L1 ratio of 0",
+      std::sqrt(kLargestHessian));
+}
+
+double RemoteSolverBytes(const Problem& problem) {
+  const double width = problem.x.width();
+  const HessianPart hessian = BestHessian(problem);
+  const double side = hessian == HessianPart::kJoint ? width * problem.outputs_per_fit() : width;
+  // Each fit keeps its last Hessian, and the one under way has copies and a factor.
+  const double matrices =
+      hessian == HessianPart::kDiagonal ? 0 : (problem.outputs() + 6.0 * problem.outputs_per_fit());
+  return sizeof(double) * ((matrices > 0 ? 70 : 24) * width * problem.outputs() +
+                           matrices * width * side);
+}
+
+std::unique_ptr<RowAccess> RowsBehind(Cluster& cluster, Pass design, const Problem& problem) {
+  return std::make_unique<RemoteRows>(cluster, std::move(design), problem);
+}
+
+}  // namespace linserve

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "core/distributed/cluster.h"
+#include "core/solve/problem.h"
+#include "core/solve/row_access.h"
+
+namespace linserve {
+
+// Refuses an L1 term where the Hessian is too large to send.
+absl::Status CheckSolvableRemotely(const Problem& problem);
+
+// The memory that solving takes in this process, roughly.
+double RemoteSolverBytes(const Problem& problem);
+
+// The rows behind `cluster`, with the solvers that need the fewest passes. `design` is a pass with
+// the members that all of the problem's share. `cluster` and `problem` outlive the result.
+std::unique_ptr<RowAccess> RowsBehind(Cluster& cluster, Pass design, const Problem& problem);
+
+}  // namespace linserve

@@ -1,0 +1,153 @@
+#include "core/distributed/stand_in.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+
+#include "core/data/binding.h"
+#include "core/data/conversion.h"
+#include "core/data/spelling.h"
+#include "core/distributed/row_hash.h"
+#include "core/train/feature_plan.h"
+#include "core/train/inputs.h"
+#include "core/train/targets.h"
+
+namespace linserve {
+namespace {
+
+using SurveysByName = std::map<std::string, const ColumnSurvey*>;
+
+std::vector<double> AmountsOf(const Tally& tally) {
+  std::vector<double> amounts;
+  amounts.reserve(tally.size());
+  for (const auto& entry : tally) amounts.push_back(entry.second);
+  return amounts;
+}
+
+// Spelled cells, back in their own type. Whole numbers stay exact.
+Cells Unspelled(CellKind kind, const Strings& cells) {
+  if (kind == CellKind::kStrings) return cells;
+  std::vector<int64_t> wholes;
+  std::vector<double> numbers;
+  bool all_whole = true;
+  for (const int32_t code : cells.codes) {
+    const std::string& text = cells.dictionary[code];
+    int64_t& whole = wholes.emplace_back(text == "true");
+    if (kind == CellKind::kTimestamps) whole = ParseTimestamp(text).value_or(0);
+    if (kind != CellKind::kNumbers) continue;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), whole);
+    all_whole = all_whole && error == std::errc() && end == text.data() + text.size();
+    numbers.push_back(ParseNumber(text).value_or(0));
+  }
+  if (!all_whole) return Numbers{std::move(numbers)};
+  using Kind = Integers::Kind;
+  return Integers{kind == CellKind::kNumbers    ? Kind::kInteger
+                  : kind == CellKind::kBooleans ? Kind::kBoolean
+                                                : Kind::kTimestamp,
+                  std::move(wholes)};
+}
+
+// A sample of distinct cells tends to miss the few that fill most rows. This spreads all the rows
+// over all the distinct cells, whose number follows from how small the sample's hashes are.
+void SpreadCounts(const ColumnSurvey& column, std::vector<double>& counts) {
+  uint64_t largest = 0;
+  double sampled = 0;
+  for (const auto& [text, count] : column.counts) {
+    largest = std::max(largest, HashText(text));
+    sampled += count;
+  }
+  const double factor = column.cells * std::ldexp(static_cast<double>(largest), -64) / sampled;
+  for (double& count : counts) count *= std::max(1.0, factor);
+}
+
+absl::StatusOr<StandIn> InputStandIn(const ColumnSurvey& column, const Limits& limits) {
+  if (column.width > limits.features) {
+    return ResourceExhausted("column {} has {} elements, and the limit is {} (--max-features)",
+                             Quoted(column.name), column.width, limits.features);
+  }
+  Cells cells = Numbers{std::vector<double>{std::nan("")}};
+  std::vector<double> counts = {1};
+  if (column.kind == CellKind::kDense) {
+    cells = DenseVectors{column.width, {}, std::vector<float>(column.width)};
+  } else if (column.kind == CellKind::kSparse) {
+    cells = SparseVectors{column.width, std::vector<uint64_t>{0, 0}};
+  } else if (column.kind == CellKind::kStrings && !column.counts.empty()) {
+    cells = CellsOf(column.counts);
+    counts = AmountsOf(column.counts);
+    if (counts.size() == kSurveyedCells) SpreadCounts(column, counts);
+  } else if (column.kind != CellKind::kNone) {
+    cells = Unspelled(column.kind, CellsOf({{"0", 1}}));
+  }
+  ASSIGN_OR_RETURN(Table table, Table::Create({{column.name, std::move(cells)}}));
+  return StandIn{std::move(table), std::move(counts)};
+}
+
+absl::Status ReadSurveyedTargets(const SurveysByName& surveys, const Limits& limits,
+                                 TrainingData& data) {
+  const ColumnSurvey& first = *surveys.at(data.spec.targets[0]);
+  std::vector<Column> columns;
+  for (const std::string& name : data.spec.targets) {
+    const ColumnSurvey& target = *surveys.at(name);
+    if (target.weights.empty()) {
+      return InvalidArgument("no row with a weight has a value for the target {}", Quoted(name));
+    }
+    std::vector<int32_t> codes(first.counts.size());
+    for (size_t row = 0; row < codes.size(); ++row) codes[row] = row % target.counts.size();
+    columns.push_back({name, Unspelled(target.kind, {CellsOf(target.counts).dictionary, codes})});
+  }
+  ASSIGN_OR_RETURN(const Table table, Table::Create(std::move(columns)));
+  data.weights = AmountsOf(first.counts);
+  const absl::Status status = ReadTargets(table, limits, data);
+  if (data.spec.task == Task::kClassification && first.counts.size() == kSurveyedCells) {
+    return ResourceExhausted(
+        "target {} has {} classes or more, too many to classify; if it is a quantity, use --task "
+        "regression",
+        Quoted(first.name), kSurveyedCells);
+  }
+  data.weights = AmountsOf(first.weights);
+  return status;
+}
+
+// A stand-in's rows are not the user's, so "row 12" becomes "a row".
+absl::Status WithoutRowNumber(const absl::Status& status) {
+  std::string message(status.message());
+  for (size_t at = 0; (at = message.find(" row ", at)) != std::string::npos; ++at) {
+    const size_t end = std::min(message.find_first_not_of("0123456789", at + 5), message.size());
+    if (end == at + 5) continue;
+    return {status.code(), message.replace(at, end - at, " a row")};
+  }
+  return status;
+}
+
+}  // namespace
+
+absl::StatusOr<TrainingData> ReadSurvey(const Survey& survey, const Spec& spec,
+                                        const Limits& limits) {
+  SurveysByName surveys;
+  std::vector<Column> columns;
+  for (const ColumnSurvey& column : survey.columns) {
+    surveys[column.name] = &column;
+    columns.push_back({column.name, Numbers{}});
+  }
+  ASSIGN_OR_RETURN(const Table names, Table::Create(std::move(columns)));
+  for (const std::string& name : spec.targets) {
+    RETURN_IF_ERROR(RequireColumn(names, name, "the target").status());
+  }
+  TrainingData data{.spec = spec};
+  RETURN_IF_ERROR(WithoutRowNumber(ReadSurveyedTargets(surveys, limits, data)));
+  if (survey.rows_without_target > 0) {
+    data.warnings.push_back({WarningReason::kMissingTarget,
+                             fmt::format("{} of the rows were left out for a missing target {}",
+                                         survey.rows_without_target, QuotedList(spec.targets)),
+                             spec.targets});
+  }
+  const auto stand_in = [&](const std::string& name) {
+    return InputStandIn(*surveys.at(name), limits);
+  };
+  RETURN_IF_ERROR(WithoutRowNumber(ReadInputs(names, stand_in, limits, data)));
+  RETURN_IF_ERROR(ResolveFeatures(names, data.schema, data.spec.features));
+  return data;
+}
+
+}  // namespace linserve

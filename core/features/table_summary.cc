@@ -1,0 +1,193 @@
+#include "core/features/table_summary.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "core/data/conversion.h"
+#include "core/data/spelling.h"
+#include "core/features/bag_of_words.h"
+#include "core/features/means.h"
+#include "core/features/timestamp.h"
+#include "core/linalg/parallel.h"
+
+namespace linserve {
+namespace {
+
+// What the spec's maps ask of a column beyond its type's own.
+struct ColumnNeeds {
+  bool mapped = false;
+  bool range = false;
+  std::vector<BagOfWordsSpec> bags;
+};
+
+std::vector<ColumnNeeds> NeedsOf(const FeatureSpec& spec, const AllColumns& columns) {
+  std::vector<ColumnNeeds> needs(columns.schema.size());
+  for (size_t m = 0; m < spec.maps.size(); ++m) {
+    const auto* gaussian = std::get_if<GaussianSpec>(&spec.maps[m].kind);
+    const auto* bag = std::get_if<BagOfWordsSpec>(&spec.maps[m].kind);
+    for (const size_t column : columns.mapped[m]) {
+      needs[column].mapped = true;
+      needs[column].range |= gaussian != nullptr && !gaussian->counts.empty();
+      if (bag != nullptr) needs[column].bags.push_back(*bag);
+    }
+  }
+  for (size_t c = 0; c < needs.size(); ++c) {
+    if (columns.schema[c].type == ColumnType::kText && !needs[c].mapped) needs[c].bags.resize(1);
+  }
+  return needs;
+}
+
+size_t MeanCount(const InputColumn& input) {
+  if (input.type == ColumnType::kTimestamp) return TimeFeatureCount();
+  if (input.type == ColumnType::kVector) return input.sparse ? 0 : input.width;
+  return input.type == ColumnType::kNumber ? 1 : 0;
+}
+
+bool HasMissingCell(const Column& column, std::span<const double> weights) {
+  if (!column.complete_means.empty()) return false;
+  for (size_t row = 0; row < weights.size(); ++row) {
+    if (weights[row] > 0 && IsMissing(column.cells, row)) return true;
+  }
+  return false;
+}
+
+void SetRange(const Numbers& cells, std::span<const double> weights, ColumnSummary& summary) {
+  for (size_t row = 0; row < weights.size(); ++row) {
+    if (weights[row] == 0 || std::isnan(cells.values[row])) continue;
+    summary.least = std::min(summary.least, cells.values[row]);
+    summary.most = std::max(summary.most, cells.values[row]);
+  }
+}
+
+struct SummaryRows {
+  std::span<const double> weights;
+  double total_weight;
+  size_t most_terms;
+};
+
+absl::StatusOr<ColumnSummary> SummarizeColumn(const InputColumn& input, const Column& column,
+                                              const ColumnNeeds& needs, const SummaryRows& rows) {
+  ColumnSummary summary;
+  for (const BagOfWordsSpec& bag : needs.bags) {
+    ASSIGN_OR_RETURN(summary.tallies.emplace_back(),
+                     TallyTerms(column, bag, rows.weights, rows.most_terms));
+  }
+  if (input.type == ColumnType::kText || input.sparse) return summary;
+  if (input.type == ColumnType::kCategory) {
+    const Levels levels = CountLevels(std::get<Strings>(column.cells), rows.weights);
+    summary.tallies = {TallyOf(levels)};
+    summary.has_missing = levels.has_missing;
+    return summary;
+  }
+  summary.means.resize(MeanCount(input));
+  summary.weights.resize(summary.means.size());
+  summary.has_missing = HasMissingCell(column, rows.weights);
+  if (input.type == ColumnType::kTimestamp) {
+    SummarizeTimes(std::get<Integers>(column.cells), rows.weights, summary);
+  } else if (!column.complete_means.empty()) {
+    std::ranges::copy(column.complete_means, summary.means.begin());
+    std::ranges::fill(summary.weights, rows.total_weight);
+  } else {
+    PresentMeans(column.cells, rows.weights, summary.means, summary.weights);
+  }
+  if (needs.range) SetRange(std::get<Numbers>(column.cells), rows.weights, summary);
+  return summary;
+}
+
+}  // namespace
+
+absl::StatusOr<AllColumns> AllColumns::Of(const FeatureSpec& spec, const Schema& inputs) {
+  AllColumns all;
+  std::map<std::string, size_t> positions;
+  const auto add = [&](const InputColumn& column) {
+    positions.emplace(column.name, all.schema.size());
+    all.schema.push_back(column);
+    all.names.push_back(column.name);
+  };
+  const auto position_of = [&](const std::string& name) {
+    const auto found = positions.find(name);
+    return found == positions.end() ? all.schema.size() : found->second;
+  };
+  std::ranges::for_each(inputs, add);
+  for (const DerivedColumn& derived : spec.derived) {
+    all.derivations.push_back({derived.operation, position_of(derived.left),
+                               position_of(derived.right.empty() ? derived.left : derived.right)});
+    if (!all.derivations.back().Suits(all.schema)) {
+      return InvalidArgument("the operands of {} are not suitable inputs", Quoted(derived.name));
+    }
+    add({derived.name, ColumnType::kNumber});
+  }
+  for (const FeatureMapSpec& map : spec.maps) {
+    std::vector<size_t>& columns = all.mapped.emplace_back();
+    for (const std::string& name : map.columns) {
+      if (!HasType(all.schema, columns.emplace_back(position_of(name)), TypeTakenBy(map))) {
+        return InvalidArgument("{} is not an input that its map can take", Quoted(name));
+      }
+    }
+  }
+  return all;
+}
+
+absl::StatusOr<TableSummary> Summarize(const FeatureSpec& spec, const Schema& schema,
+                                       const Table& inputs, std::span<const double> weights,
+                                       const Limits& limits) {
+  ASSIGN_OR_RETURN(const AllColumns all, AllColumns::Of(spec, schema));
+  MapInputs columns{inputs, all.names};
+  for (const Derivation& derivation : all.derivations) RETURN_IF_ERROR(Derive(derivation, columns));
+  const std::vector<ColumnNeeds> needs = NeedsOf(spec, all);
+  TableSummary summary{std::reduce(weights.begin(), weights.end())};
+  std::vector<absl::StatusOr<ColumnSummary>> results(needs.size());
+  ParallelFor(results.size(), [&](size_t c) {
+    results[c] = SummarizeColumn(all.schema[c], columns.column(c), needs[c],
+                                 {weights, summary.weight, limits.features});
+  });
+  for (absl::StatusOr<ColumnSummary>& result : results) {
+    ASSIGN_OR_RETURN(summary.columns.emplace_back(), std::move(result));
+  }
+  return summary;
+}
+
+bool IsSound(const TableSummary& summary, const FeatureSpec& spec, const Schema& schema) {
+  const absl::StatusOr<AllColumns> all = AllColumns::Of(spec, schema);
+  if (!all.ok() || summary.columns.size() != all->schema.size()) return false;
+  const std::vector<ColumnNeeds> needs = NeedsOf(spec, *all);
+  const auto is_weight = [](double weight) { return weight >= 0 && std::isfinite(weight); };
+  for (size_t c = 0; c < needs.size(); ++c) {
+    const ColumnSummary& column = summary.columns[c];
+    const bool category = all->schema[c].type == ColumnType::kCategory;
+    const bool no_range = column.least == HUGE_VAL && column.most == -HUGE_VAL;
+    if (column.means.size() != MeanCount(all->schema[c]) || !AllFinite(column.means) ||
+        column.weights.size() != column.means.size() ||
+        !std::ranges::all_of(column.weights, is_weight) ||
+        !(no_range || (column.least <= column.most && AllFinite({{column.least, column.most}}))) ||
+        column.tallies.size() != (category ? 1 : needs[c].bags.size()) ||
+        !std::ranges::all_of(column.tallies, [](const Tally& tally) { return IsSound(tally); })) {
+      return false;
+    }
+  }
+  return is_weight(summary.weight);
+}
+
+void MergeSummaries(TableSummary& summary, TableSummary other) {
+  summary.weight += other.weight;
+  for (size_t c = 0; c < summary.columns.size(); ++c) {
+    ColumnSummary& column = summary.columns[c];
+    ColumnSummary& added = other.columns[c];
+    for (size_t j = 0; j < column.means.size(); ++j) {
+      if (added.weights[j] == 0) continue;
+      column.weights[j] += added.weights[j];
+      column.means[j] =
+          std::lerp(column.means[j], added.means[j], added.weights[j] / column.weights[j]);
+    }
+    column.least = std::min(column.least, added.least);
+    column.most = std::max(column.most, added.most);
+    column.phases |= added.phases;
+    column.has_missing |= added.has_missing;
+    for (size_t t = 0; t < column.tallies.size(); ++t) {
+      MergeTallies(column.tallies[t], std::move(added.tallies[t]));
+    }
+  }
+}
+
+}  // namespace linserve

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <vector>
+
+#include "core/linalg/matrix.h"
+#include "core/linalg/watch.h"
+
+namespace linserve {
+
+// sum over features j and outputs k of l1[j] |w_jk| + l2[j] w_jk^2 / 2.
+struct Penalty {
+  Vector l1;
+  Vector l2;
+
+  bool has_l1() const { return (l1.array() > 0).any(); }
+  double L1Value(const Weights& w) const { return l1.dot(w.cwiseAbs().rowwise().sum()); }
+  double L2Value(const Weights& w) const { return l2.dot(w.rowwise().squaredNorm()) / 2; }
+  // The v that minimises |v - w|^2 / (2 step) + the penalty of v.
+  Weights Shrink(const Weights& w, double step) const;
+};
+
+// An objective at some weights.
+struct Point {
+  Weights weights;
+  double value = 0;
+  Weights gradient;  // of all but the L1 term
+  Matrix scores;     // XW, for the rows at hand
+  Matrix curvature;  // the loss's, in the same shape
+};
+
+// The diagonal of each output's X'CX, and X'C, where C holds the rows' curvatures.
+struct DiagonalSums {
+  Weights squares;
+  Weights firsts;  // empty without an intercept
+};
+
+// A mean loss plus a penalty, as descent sees it. Every call is a sum over rows, so the rows may be
+// anywhere. Hessians leave the penalty out unless they say otherwise.
+class Minimand {
+ public:
+  Minimand(const Penalty& weight_penalty, const Watch& fit_watch, bool coupled_outputs)
+      : penalty(weight_penalty), watch(fit_watch), coupled(coupled_outputs) {}
+  virtual ~Minimand() = default;
+
+  virtual Point At(Weights weights) const = 0;
+  // The Hessian at `point`, with the L2 term, times `direction`.
+  virtual Weights HessianProduct(const Point& point, const Weights& direction) const = 0;
+  virtual DiagonalSums HessianDiagonal(const Point& point) const = 0;
+  // Each output's own block.
+  virtual std::vector<Matrix> HessianBlocks(const Point& point) const = 0;
+  // For softmax: the lower triangle of blocks, class after class.
+  virtual Matrix JointHessian(const Point& point) const = 0;
+  // F, with FF' the inverse of one block and the L2 term, found in extended precision.
+  virtual Matrix ExactInverseFactor(const Point& point, Index output) const = 0;
+  // The sums of c u^2 and of c u^4, where a step along `direction` moves a score of curvature c
+  // by u.
+  virtual kernels::Pair ScoreChanges(const Point& point, const Weights& direction) const = 0;
+
+  const Penalty& penalty;
+  const Watch& watch;
+  const bool coupled;  // as the loss is
+
+ protected:
+  // Turns a point of the loss alone into one of the whole.
+  void AddPenalty(Point& point) const {
+    point.value += penalty.L2Value(point.weights);
+    if (penalty.has_l1()) point.value += penalty.L1Value(point.weights);
+    point.gradient += penalty.l2.asDiagonal() * point.weights;
+  }
+};
+
+}  // namespace linserve

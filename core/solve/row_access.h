@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/solve/descent.h"
+#include "core/solve/least_squares.h"
+
+namespace linserve {
+
+// The way to a problem's rows. What a pass costs depends on where they are, so this also chooses
+// among the solvers. A `fit` is a column of the problem's targets, and several may run at once.
+class RowAccess {
+ public:
+  virtual ~RowAccess() = default;
+
+  // Whether a features x features matrix is worth forming and factoring.
+  virtual bool UsesHessian(bool penalised) const = 0;
+  // Under the row weights.
+  virtual std::unique_ptr<SquareSums> Squares(bool with_targets) = 0;
+  // The Hessian of a binary fit's loss, taken apart.
+  virtual Factorization FactorHessian(Index fit, const Weights& weights) = 0;
+  // With no penalty.
+  virtual Point LossAt(Index fit, const Weights& weights) = 0;
+
+  struct Request {
+    Index fit;
+    const Penalty& penalty;
+    Weights start;
+    const std::vector<Index>& pinned;  // columns that depend on others
+    Stopping stopping;                 // needs no iteration cap
+  };
+  // Also looks for separation, unless `unbounded` is null.
+  virtual Solution Minimize(const Request& request, std::vector<Index>* unbounded) = 0;
+};
+
+}  // namespace linserve

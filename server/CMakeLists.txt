@@ -26,6 +26,7 @@ linserve_library(linserve_codec
     codec/known_fields.cc
     codec/model_codec.cc
     codec/model_file.cc
+    codec/pass_codec.cc
     codec/prediction_codec.cc
     codec/rows_codec.cc
     codec/sha256.cc
@@ -36,6 +37,7 @@ linserve_library(linserve_codec
     codec/warning_codec.cc
   PUBLIC linserve_core linserve_proto linserve_storage_proto
   PRIVATE absl::flat_hash_map absl::strings OpenSSL::Crypto PkgConfig::utf8proc)
+target_compile_definitions(linserve_codec PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")
 
 linserve_library(linserve_registry
   SOURCES
@@ -61,6 +63,7 @@ linserve_library(linserve_registry
 linserve_library(linserve_api
   SOURCES
     api/alias_handlers.cc
+    api/distributed_handlers.cc
     api/evaluate_handlers.cc
     api/gate.cc
     api/memory_budget.cc
@@ -73,6 +76,7 @@ linserve_library(linserve_api
     api/tls_files.cc
     api/tokens.cc
     api/train_handlers.cc
+    api/training_call.cc
     api/training_pool.cc
     api/transfer_handlers.cc
   PUBLIC linserve_log linserve_registry

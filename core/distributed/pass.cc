@@ -115,6 +115,22 @@ double Pass::SumSize() const {
   }
 }
 
+size_t PassSum::Bytes() const {
+  size_t bytes = sizeof(double) * numbers.size();
+  const auto add = [&](const Tally& tally) {
+    for (const auto& entry : tally) bytes += sizeof(entry) + entry.first.size();
+  };
+  for (const ColumnSurvey& column : survey.columns) {
+    add(column.counts);
+    add(column.weights);
+  }
+  for (const ColumnSummary& column : summary.columns) {
+    bytes += 2 * sizeof(double) * column.means.size();
+    std::ranges::for_each(column.tallies, add);
+  }
+  return bytes;
+}
+
 absl::Status CheckDistributable(const Spec& spec) {
   const auto refuse = [](std::string_view what, std::string_view cure) {
     return InvalidArgument("distributed training does not cover {}; {}", what, cure);

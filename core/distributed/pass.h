@@ -74,6 +74,9 @@ struct PassSum {
   Survey survey;
   TableSummary summary;
   std::vector<double> numbers;
+
+  // What it holds, roughly.
+  size_t Bytes() const;
 };
 
 // Refuses by name what needs the rows in one place.

@@ -250,13 +250,14 @@ absl::Status CheckSolvableRemotely(const Problem& problem) {
 
 double RemoteSolverBytes(const Problem& problem) {
   const double width = problem.x.width();
+  const double weights = width * problem.outputs();
   const HessianPart hessian = BestHessian(problem);
-  const double side = hessian == HessianPart::kJoint ? width * problem.outputs_per_fit() : width;
+  // The vectors of conjugate gradients, or of L-BFGS.
+  if (hessian == HessianPart::kDiagonal) return sizeof(double) * 24 * weights;
   // Each fit keeps its last Hessian, and the one under way has copies and a factor.
-  const double matrices =
-      hessian == HessianPart::kDiagonal ? 0 : (problem.outputs() + 6.0 * problem.outputs_per_fit());
-  return sizeof(double) * ((matrices > 0 ? 70 : 24) * width * problem.outputs() +
-                           matrices * width * side);
+  const double side = hessian == HessianPart::kJoint ? weights : width;
+  return sizeof(double) * (70 * weights + side * (weights + 6 * width * problem.outputs_per_fit()) +
+                           8 * std::pow(width + problem.targets.cols(), 2));
 }
 
 std::unique_ptr<RowAccess> RowsBehind(Cluster& cluster, Pass design, const Problem& problem) {

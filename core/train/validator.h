@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/model/summary.h"
+#include "core/solve/leave_one_out.h"
 #include "core/train/design.h"
 #include "core/train/folds.h"
 #include "core/train/job.h"

@@ -14,6 +14,8 @@ struct Backend {
   Registry& registry;
   MemoryBudget& memory;
   TrainingPool& pool;
+  // For distributed fits and their passes. They wait for each other, so every stream has a place.
+  TrainingPool& passes;
   PredictionCounts predictions;
 };
 

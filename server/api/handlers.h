@@ -15,6 +15,8 @@ namespace linserve::server::handlers {
 
 absl::Status Train(Backend&, Call&, const v1::TrainRequest&, v1::TrainResponse*);
 absl::Status TrainStream(Backend&, Call&, Stream&);
+absl::Status TrainDistributed(Backend&, Call&, Stream&);
+absl::Status ComputePass(Backend&, Call&, Stream&);
 
 absl::Status Predict(Backend&, Call&, const v1::PredictRequest&, v1::PredictResponse*);
 // Predict without waiting: empty if the model is not in memory or the work is not brief.

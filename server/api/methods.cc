@@ -22,6 +22,8 @@ std::vector<Method> Methods(Backend& backend) {
   list.Add("ListAliasMoves", Role::kPredict, handlers::ListAliasMoves);
   list.Add("Train", Role::kTrain, handlers::Train).lengthy = true;
   list.Add("TrainStream", Role::kTrain, handlers::TrainStream);
+  list.Add("TrainDistributed", Role::kTrain, handlers::TrainDistributed);
+  list.Add("ComputePass", Role::kTrain, handlers::ComputePass);
   list.Add("ExportModel", Role::kTrain, handlers::ExportModel);
   list.Add("ImportModel", Role::kAdmin, handlers::ImportModel);
   list.Add("SetAlias", Role::kAdmin, handlers::SetAlias);

@@ -12,15 +12,7 @@ namespace {
 using google::protobuf::util::TimeUtil;
 
 void EncodeSchema(const Model& model, v1::Schema* message) {
-  for (const InputColumn& input : model.schema) {
-    v1::InputColumn* column = message->add_inputs();
-    column->set_name(input.name);
-    column->set_type(static_cast<v1::ColumnType>(input.type));
-    column->set_width(input.width);
-    column->set_sparse(input.sparse);
-    column->set_level_count(input.level_count);
-    column->set_numeric_levels(input.numeric_levels);
-  }
+  EncodeInputs(model.schema, message);
   Fill(model.classes, message->mutable_classes());
   message->set_numeric_classes(model.numeric_classes);
   message->set_has_probabilities(model.HasProbabilities());
@@ -29,14 +21,7 @@ void EncodeSchema(const Model& model, v1::Schema* message) {
 }
 
 void DecodeSchema(const v1::Schema& message, Model* model) {
-  for (const v1::InputColumn& column : message.inputs()) {
-    model->schema.push_back({.name = column.name(),
-                             .type = static_cast<ColumnType>(column.type()),
-                             .width = column.width(),
-                             .sparse = column.sparse(),
-                             .level_count = column.level_count(),
-                             .numeric_levels = column.numeric_levels()});
-  }
+  model->schema = DecodeInputs(message);
   model->classes = ToVector(message.classes());
   model->numeric_classes = message.numeric_classes();
 }
@@ -111,6 +96,31 @@ FitSummary DecodeSummary(const v1::FitSummary& message) {
 }
 
 }  // namespace
+
+void EncodeInputs(const Schema& inputs, v1::Schema* message) {
+  for (const InputColumn& input : inputs) {
+    v1::InputColumn* column = message->add_inputs();
+    column->set_name(input.name);
+    column->set_type(static_cast<v1::ColumnType>(input.type));
+    column->set_width(input.width);
+    column->set_sparse(input.sparse);
+    column->set_level_count(input.level_count);
+    column->set_numeric_levels(input.numeric_levels);
+  }
+}
+
+Schema DecodeInputs(const v1::Schema& message) {
+  Schema inputs;
+  for (const v1::InputColumn& column : message.inputs()) {
+    inputs.push_back({.name = column.name(),
+                             .type = static_cast<ColumnType>(column.type()),
+                             .width = column.width(),
+                             .sparse = column.sparse(),
+                             .level_count = column.level_count(),
+                             .numeric_levels = column.numeric_levels()});
+  }
+  return inputs;
+}
 
 void EncodeModelInfo(const Model& model, const Provenance& provenance, v1::ModelInfo* info) {
   EncodeTime(provenance.create_micros, info->mutable_create_time());

@@ -17,6 +17,9 @@ struct Provenance {
   std::string data_fingerprint;
 };
 
+void EncodeInputs(const Schema& inputs, v1::Schema* message);
+Schema DecodeInputs(const v1::Schema& message);
+
 // Fills in everything but the name, version and aliases.
 void EncodeModelInfo(const Model& model, const Provenance& provenance, v1::ModelInfo* info);
 

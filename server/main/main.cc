@@ -83,7 +83,10 @@ absl::Status Serve(const Settings& settings) {
                      .queued = limits.queued_trainings,
                      .threads = static_cast<int>(settings.threads),
                      .nice = settings.training_nice});
-  Backend backend{limits, *registry, memory, pool};
+  TrainingPool passes({.running = limits.streams,
+                       .threads = static_cast<int>(settings.threads),
+                       .nice = settings.training_nice});
+  Backend backend{limits, *registry, memory, pool, passes};
   std::vector<Method> methods = Methods(backend);
   AddInferenceMethods(backend, methods);
   const Gate gate(settings.tokens.empty() ? nullptr : &tokens);

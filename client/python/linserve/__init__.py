@@ -5,6 +5,9 @@ client.train("churn", frame, target="Churn")
 client.predict_proba("churn", new_rows)
 """
 
+import importlib
+from types import ModuleType
+
 from linserve import messages
 from linserve._client import Client
 from linserve._errors import (
@@ -36,3 +39,10 @@ __all__ = [
     "UnavailableError",
     "messages",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # `linserve.spark` needs PySpark, so it is imported on first use.
+    if name == "spark":
+        return importlib.import_module("linserve.spark")
+    raise AttributeError(f"module 'linserve' has no attribute {name!r}")

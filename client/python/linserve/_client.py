@@ -113,9 +113,7 @@ class Client:
             raise InvalidArgumentError("name the column to predict with target=, or give y")
         source.require([*spec.targets, *spec.inputs.drop])
         declare_categories(spec, (name for name in source.names if name in source.categorical))
-        word_vectors = [] if vectors is None else _training.word_vector_chunks(vectors)
-        if word_vectors and not any(known.HasField("word_vectors") for known in spec.features.maps):
-            spec.features.maps.add().word_vectors.SetInParent()
+        word_vectors = _training.add_word_vectors(spec, vectors)
         start = messages.TrainRequest(
             name=name,
             spec=spec,

@@ -38,7 +38,15 @@ def target_columns(y: Any, names: Sequence[str]) -> dict[str, Any]:
     return dict(zip(names, columns.values(), strict=True))
 
 
-def word_vector_chunks(vectors: Any) -> list[bytes]:
+def add_word_vectors(spec: messages.Spec, vectors: Any) -> list[bytes]:
+    """Gives the spec a map for the vectors, if there are any, and returns their chunks."""
+    chunks = [] if vectors is None else _word_vector_chunks(vectors)
+    if chunks and not any(known.HasField("word_vectors") for known in spec.features.maps):
+        spec.features.maps.add().word_vectors.SetInParent()
+    return chunks
+
+
+def _word_vector_chunks(vectors: Any) -> list[bytes]:
     """Serialized WordVectorChunks, from a frame indexed by word or a mapping from words."""
     try:
         if isinstance(vectors, pd.DataFrame):

@@ -1,0 +1,127 @@
+"""What runs on the executors: a pass over one partition, and the merging of sums."""
+
+import functools
+import socket
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+from pyspark import TaskContext
+
+from linserve import _wire, messages
+from linserve._api import Connection, Request
+from linserve._errors import (
+    DeadlineExceededError,
+    Error,
+    InvalidArgumentError,
+    UnavailableError,
+)
+from linserve._settings import Settings
+from linserve.spark._batches import source_of
+
+#: An error that no retry would cure travels as a value, so that it reaches the driver whole.
+Sum: TypeAlias = bytes | Error
+
+_PIECE_BYTES = 2 << 20
+_SHUN_SECONDS = 60.0
+# When a call to each worker last failed, as this process saw it.
+_failures: dict[str, float] = {}
+
+
+@functools.cache
+def connection_to(settings: Settings) -> Connection:
+    """Spark keeps its Python processes between tasks, and so their connections."""
+    return Connection(settings)
+
+
+def pieces(whole: bytes) -> Iterator[messages.Piece]:
+    for start in range(0, len(whole), _PIECE_BYTES):
+        end = start + _PIECE_BYTES
+        yield messages.Piece(data=whole[start:end], last=end >= len(whole))
+
+
+def encode(batches: Iterable[Any], names: list[str], blank: list[str]) -> Iterator[Any]:
+    """For mapInArrow: rows of a serialized ComputePassRequest, or of a fault in the data."""
+    schema = pa.schema([("request", pa.binary()), ("fault", pa.string())])
+    for batch in batches:
+        try:
+            for table, _ in source_of(batch, names).tables(names + blank, blank):
+                request = _wire.field(messages.ComputePassRequest, "table", table)
+                yield pa.record_batch([[request], [None]], schema)
+        except InvalidArgumentError as error:
+            yield pa.record_batch([[None], [str(error)]], schema)
+            return
+
+
+@dataclass(frozen=True)
+class Pass:
+    data: bytes
+    workers: Sequence[Settings]
+
+    def over_partition(
+        self, partition: int, requests: Iterable[bytes | str]
+    ) -> Iterator[tuple[int, Sum]]:
+        def tables() -> Iterator[Request]:
+            for request in requests:
+                if isinstance(request, str):
+                    raise InvalidArgumentError(request)
+                yield request
+
+        total = self._compute(partition, tables())
+        if isinstance(total, InvalidArgumentError):
+            total.args = (f"partition {partition}: {total}",)
+        yield partition, total
+
+    def merge(self, numbered_sums: Iterable[tuple[int, Sum]]) -> Sum:
+        """In the order of their numbers, so that rounding is the same in every run."""
+        sums = []
+        for _, part in sorted(numbered_sums, key=lambda pair: pair[0]):
+            if isinstance(part, Error):
+                return part
+            sums.append(part)
+        if len(sums) == 1:
+            return sums[0]
+        parts = chain.from_iterable(map(pieces, sums))
+        return self._compute(0, (messages.ComputePassRequest(sum=piece) for piece in parts))
+
+    def _compute(self, partition: int, requests: Iterable[Request]) -> Sum:
+        """Raises, for Spark to retry, where another attempt could succeed."""
+        worker = self._choose_worker(partition)
+        kind = messages.ComputePassRequest
+        start = (kind(plan=piece, partition=partition) for piece in pieces(self.data))
+        try:
+            replies = connection_to(worker).stream("ComputePass", chain(start, requests))
+            return b"".join(reply.sum.data for reply in replies)
+        except Error as error:
+            # A server that is stopping cancels what it cannot finish.
+            lost = isinstance(error, UnavailableError | DeadlineExceededError)
+            if not lost and error.code != "CANCELLED":
+                return error.with_traceback(None)
+            _failures[worker.server] = time.monotonic()
+            raise
+
+    def _choose_worker(self, partition: int) -> Settings:
+        """One on this host at first, and another with each retry."""
+        task = TaskContext.get()
+        attempt = task.attemptNumber() if task else 0
+        since = time.monotonic() - _SHUN_SECONDS
+        sound = [w for w in self.workers if _failures.get(w.server, since) <= since]
+        nearby = [w for w in sound if _is_on_this_host(w.server)] if attempt == 0 else []
+        choices = nearby or sound or self.workers
+        return choices[(partition + attempt) % len(choices)]
+
+
+@functools.cache
+def _is_on_this_host(server: str) -> bool:
+    """Only this host's own addresses can be bound."""
+    host = server.rpartition(":")[0].strip("[]")
+    try:
+        family, kind, _, _, address = socket.getaddrinfo(host, 0, type=socket.SOCK_DGRAM)[0]
+        with socket.socket(family, kind) as probe:
+            probe.bind(address)
+    except OSError:
+        return False
+    return True

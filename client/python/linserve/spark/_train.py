@@ -1,0 +1,157 @@
+"""Drives a distributed fit: each pass that the server asks for becomes a Spark job."""
+
+import queue
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any, Unpack
+
+import pandas as pd
+from pyspark import RDD, StorageLevel
+from pyspark.sql import DataFrame
+from pyspark.sql.types import BooleanType
+
+from linserve import _training, _wire, messages
+from linserve._api import Connection, Request
+from linserve._errors import Error, InvalidArgumentError, warn
+from linserve._predictions import BOOLEAN_TARGET_TAG
+from linserve._settings import FilePath, Settings
+from linserve._spec import Names, SpecOptions, as_list, build_spec, columns_with_roles
+from linserve._tables import Source
+from linserve.spark import _tasks
+from linserve.spark._batches import numbered
+
+# The most sums that one process merges.
+_FAN_IN = 16
+_HEARTBEAT_SECONDS = 0.5
+
+
+def train(
+    frame: DataFrame,
+    name: str,
+    *,
+    server: str | None = None,
+    workers: Names = (),
+    token: str | None = None,
+    tls: bool | None = None,
+    ca_cert: FilePath | None = None,
+    client_cert: FilePath | None = None,
+    client_key: FilePath | None = None,
+    weight: str | None = None,
+    vectors: pd.DataFrame | Mapping[str, Any] | None = None,
+    no_promote: bool = False,
+    alias: Names = (),
+    tag: Mapping[str, str] | None = None,
+    request_id: str | None = None,
+    **options: Unpack[SpecOptions],
+) -> messages.ModelInfo:
+    """Fits a model on `server` and stores it there as a new version.
+
+    `workers` are the servers that tasks send their rows to, by default `server` itself. The other
+    options are those of `linserve.Client` and its `train`.
+    """
+    settings = Settings.resolve(
+        server,
+        token=token,
+        tls=tls,
+        ca_cert=ca_cert,
+        client_cert=client_cert,
+        client_key=client_key,
+    )
+    spec = build_spec({**options, "weight": weight}, frame.columns)
+    if not spec.targets:
+        raise InvalidArgumentError("name the column to predict with target=")
+    Source(frame.columns, 0, lambda _: []).require([*spec.targets, *spec.inputs.drop])
+    word_vectors = _training.add_word_vectors(spec, vectors)
+    start = messages.TrainRequest(
+        name=name,
+        spec=spec,
+        request_id=request_id or uuid.uuid4().hex,
+        no_promote=no_promote,
+        aliases=as_list(alias),
+        tags=tag,
+    )
+    if isinstance(frame.schema[spec.targets[0]].dataType, BooleanType):
+        start.tags[BOOLEAN_TARGET_TAG] = "true"
+    pool = [replace(settings, server=worker) for worker in as_list(workers)] or [settings]
+    rows = _encoded(frame, sorted(set(spec.inputs.drop) - columns_with_roles(spec)))
+    try:
+        with Connection(settings) as connection:
+            run = partial(_run_pass, rows, pool)
+            result = connection.retrying(lambda: _drive(connection, start, word_vectors, run))
+    finally:
+        rows.unpersist()
+    warn(result.model.warnings, stacklevel=2)
+    return result.model
+
+
+def _encoded(frame: DataFrame, unread: list[str]) -> "RDD[bytes | str]":
+    """The rows as messages, which the first pass makes and Spark keeps for the others."""
+    plain, names = numbered(frame, without=unread)
+    encode = partial(_tasks.encode, names=names, blank=unread)
+    encoded = plain.mapInArrow(encode, "request binary, fault string").rdd
+    return encoded.map(lambda row: row.fault or bytes(row.request)).persist(
+        StorageLevel.MEMORY_AND_DISK
+    )
+
+
+def _run_pass(rows: "RDD[bytes | str]", workers: Sequence[Settings], data: bytes) -> bytes:
+    """One job. Spark keeps one result for each partition, however often its task has run."""
+    work = _tasks.Pass(data, workers)
+    sums = rows.mapPartitionsWithIndex(work.over_partition)
+    while (count := sums.getNumPartitions()) > _FAN_IN:
+        groups = sums.keyBy(lambda pair: pair[0] // _FAN_IN)
+        sums = groups.groupByKey(-(-count // _FAN_IN)).mapValues(work.merge)
+    parts = sums.collect()
+    for _ in workers[1:]:
+        try:
+            return _raise_or_return(work.merge(parts))
+        except ConnectionError:
+            continue
+    return _raise_or_return(work.merge(parts))
+
+
+def _raise_or_return(total: _tasks.Sum) -> bytes:
+    if isinstance(total, Error):
+        raise total
+    return total
+
+
+def _drive(
+    connection: Connection,
+    start: messages.TrainRequest,
+    word_vectors: Iterable[bytes],
+    run_pass: Callable[[bytes], bytes],
+) -> messages.TrainResponse:
+    """Makes one attempt."""
+    kind = messages.TrainDistributedRequest
+    sums: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def requests() -> Iterator[Request]:
+        yield kind(start=start)
+        for chunk in word_vectors:
+            yield _wire.field(kind, "word_vectors", chunk)
+        while True:  # gRPC stops asking once the call has ended
+            try:
+                total = sums.get(timeout=_HEARTBEAT_SECONDS)
+            except queue.Empty:
+                yield kind(sum=messages.Piece())
+            else:
+                yield from (kind(sum=piece) for piece in _tasks.pieces(total))
+
+    received: list[bytes] = []
+    result: messages.TrainResponse | None = None
+    with closing(connection.stream("TrainDistributed", requests())) as replies:
+        for reply in replies:
+            if reply.HasField("result"):
+                result = reply.result
+            elif reply.HasField("plan"):
+                received.append(reply.plan.data)
+                if reply.plan.last:
+                    sums.put(run_pass(b"".join(received)))
+                    received.clear()
+    if result is None:
+        raise Error("the server ended the call without a result")
+    return result

@@ -1,0 +1,102 @@
+#include "server/api/training_call.h"
+
+#include <malloc.h>
+
+#include <utility>
+
+#include <absl/time/clock.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include "server/api/requests.h"
+#include "server/codec/spec_codec.h"
+
+namespace linserve::server {
+namespace {
+
+constexpr size_t kLongestRequestId = 256;
+constexpr size_t kMostTagBytes = size_t{64} << 10;
+
+absl::Status CheckNotes(const v1::TrainRequest& request) {
+  if (request.request_id().size() > kLongestRequestId) {
+    return InvalidArgument("request_id may have {} bytes, not {}", kLongestRequestId,
+                           request.request_id().size());
+  }
+  size_t bytes = 0;
+  for (const auto& tag : request.tags()) bytes += tag.first.size() + tag.second.size();
+  if (bytes <= kMostTagBytes) return absl::OkStatus();
+  return InvalidArgument("tags may have {} bytes in all, not {}", kMostTagBytes, bytes);
+}
+
+// Equal specs give equal bytes, whatever the order of their maps' entries.
+std::string SpecBytes(const v1::Spec& spec) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream sink(&bytes);
+    google::protobuf::io::CodedOutputStream stream(&sink);
+    stream.SetSerializationDeterministic(true);
+    spec.SerializeToCodedStream(&stream);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+TrainingCall::TrainingCall(Backend& backend, Call& call)
+    : backend_(backend), call_(call), vector_memory_(backend.memory, "the table of word vectors") {}
+
+TrainingCall::~TrainingCall() {
+  spec_.features.word_vectors = word_vectors_ = nullptr;
+  malloc_trim(0);
+}
+
+absl::Status TrainingCall::Start(const v1::TrainRequest& request) {
+  ASSIGN_OR_RETURN(publication_, PlanPublication(request.name(), ToVector(request.aliases()),
+                                                 request.no_promote()));
+  call_.subject.name = request.name();
+  RETURN_IF_ERROR(CheckNotes(request));
+  ASSIGN_OR_RETURN(spec_, DecodeSpec(request.spec()));
+  publication_.request.id = request.request_id();
+  provenance_.tags.insert(request.tags().begin(), request.tags().end());
+  digest_.AddArray(request.name());
+  digest_.AddArray(SpecBytes(request.spec()));
+  return CheckSpec(spec_);
+}
+
+absl::Status TrainingCall::TakeWordVectors(const v1::WordVectorChunk& chunk) {
+  RETURN_IF_ERROR(AppendWordVectors(chunk, word_vectors_.get()));
+  if (chunk.words().empty()) return absl::OkStatus();
+  spec_.features.word_vectors = word_vectors_;
+  vector_bytes_ += chunk.SpaceUsedLong();
+  return vector_memory_.Resize(vector_bytes_);
+}
+
+absl::Status TrainingCall::Finish(const Fitting& fitting, v1::TrainResponse* response) {
+  provenance_.data_fingerprint = fitting.data_fingerprint;
+  digest_.AddArray(provenance_.data_fingerprint);
+  publication_.request.digest = digest_.FinishHex();
+  ASSIGN_OR_RETURN(VersionPtr version, backend_.registry.FindMadeBy(publication_.request));
+  if (!version) {
+    ASSIGN_OR_RETURN(Model model, Fit(fitting));
+    RETURN_IF_ERROR(call_.CheckCancelled());
+    provenance_.create_micros = absl::ToUnixMicros(absl::Now());
+    ASSIGN_OR_RETURN(version, backend_.registry.Add({std::move(model), provenance_}, publication_));
+  }
+  call_.subject = version->id;
+  Describe(backend_.registry, *version, response->mutable_model());
+  response->set_default_version(DefaultVersion(backend_.registry, version->id.name));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Model> TrainingCall::Fit(const Fitting& fitting) {
+  MemoryBudget::Reservation memory(backend_.memory, "the fit");
+  const TrainContext context{.cancelled = [this] { return call_.Cancelled(); },
+                             .progress = fitting.progress,
+                             .reserve_memory = [&](size_t bytes) { return memory.Resize(bytes); },
+                             .limits = backend_.limits.model};
+  absl::StatusOr<Model> model;
+  RETURN_IF_ERROR(fitting.pool.Run(context.cancelled, [&] { model = fitting.fit(context); }));
+  return model;
+}
+
+}  // namespace linserve::server

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/train/train.h"
+#include "linserve/v1/training.pb.h"
+#include "server/api/backend.h"
+#include "server/api/call.h"
+#include "server/codec/sha256.h"
+
+namespace linserve::server {
+
+// One training call, from its first message to the stored version, wherever its rows are.
+class TrainingCall {
+ public:
+  TrainingCall(Backend& backend, Call& call);
+  // Gives the freed memory back, of which the allocator would keep much for itself.
+  ~TrainingCall();
+
+  // Checks all that needs no data.
+  absl::Status Start(const v1::TrainRequest& request);
+  absl::Status TakeWordVectors(const v1::WordVectorChunk& chunk);
+  // With the word vectors taken so far.
+  const Spec& spec() const { return spec_; }
+
+  struct Fitting {
+    std::string data_fingerprint;
+    TrainingPool& pool;
+    std::function<void(const Progress&)> progress;
+    std::function<absl::StatusOr<Model>(const TrainContext&)> fit;
+  };
+  // Fits and stores a version, unless the same request has made one before.
+  absl::Status Finish(const Fitting& fitting, v1::TrainResponse* response);
+
+ private:
+  absl::StatusOr<Model> Fit(const Fitting& fitting);
+
+  Backend& backend_;
+  Call& call_;
+  MemoryBudget::Reservation vector_memory_;
+  std::shared_ptr<WordVectors> word_vectors_ = std::make_shared<WordVectors>();
+  size_t vector_bytes_ = 0;
+  Spec spec_;
+  Publication publication_;
+  Provenance provenance_;
+  Sha256 digest_;
+};
+
+// Passes on each change of stage, and otherwise a few reports a second.
+template <typename Response>
+class ProgressReporter {
+ public:
+  explicit ProgressReporter(Stream& stream) : stream_(&stream) {}
+
+  void operator()(const Progress& progress) {
+    const auto now = std::chrono::steady_clock::now();
+    if (progress.stage == stage_ && now < next_) return;
+    stage_ = progress.stage;
+    next_ = now + std::chrono::milliseconds(100);
+    Response event;
+    event.mutable_progress()->set_stage(static_cast<v1::Stage>(progress.stage));
+    event.mutable_progress()->set_step(progress.step);
+    event.mutable_progress()->set_fraction(progress.fraction);
+    stream_->Offer(event);
+  }
+
+ private:
+  Stream* stream_;
+  Stage stage_ = Stage::kPreparing;
+  std::chrono::steady_clock::time_point next_;
+};
+
+}  // namespace linserve::server

@@ -18,6 +18,14 @@ dependencies:
   - scipy
   # The examples in other languages
   - grpcurl
+  # linserve.spark
+  - openjdk=17
+  - pyspark=4.1
+  # The benchmark's peers
+  - glum
+  - onnxruntime
+  - pyarrow
+  - skl2onnx
   # scripts/lint
   - mypy
   - pandas-stubs

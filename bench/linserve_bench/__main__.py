@@ -7,13 +7,13 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from . import footprint, serving, training
+from . import footprint, serving, spark, training
 from .cases import CASES
 from .settings import Settings
 
 
 def main() -> None:
-    parts = [*CASES, "serving", "footprint"]
+    parts = [*CASES, "serving", "footprint", "spark"]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=" ".join(parts))
     parser.add_argument("--quick", action="store_true", help="tiny sizes: checks, but no figures")
@@ -25,7 +25,7 @@ def main() -> None:
         parser.error(f"unknown part: {', '.join(sorted(unknown))}")
 
     warnings.simplefilter("ignore")  # peers warn at the loose tolerances that are tried first
-    peers = ", ".join(f"{p} {version(p)}" for p in ("scikit-learn", "glum", "onnxruntime"))
+    peers = ", ".join(f"{p} {version(p)}" for p in ("scikit-learn", "glum", "onnxruntime", "pyspark"))
     print(f"{len(os.sched_getaffinity(0))} cores; {peers}")
     if args.quick:
         print("Quick mode checks the answers. Its timings mean nothing.")
@@ -37,6 +37,8 @@ def main() -> None:
                 serving.run(settings)
             elif part == "footprint":
                 footprint.run(settings)
+            elif part == "spark":
+                spark.run(settings)
             else:
                 training.run(part, settings)
 

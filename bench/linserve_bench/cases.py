@@ -170,7 +170,7 @@ def csv_file(server: Server, settings: Settings) -> Case:
         command += ["--lambda", str(problem.strength), "--tolerance", str(tolerance)]
         reset_peak(server.listener.pid)
         _, seconds, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))
-        return Outcome(seconds, problem.server_peak(), problem.gap(*problem.served_weights()))
+        return Outcome(seconds, problem.server_peak(), problem.gap(*server.weights("model")))
 
     def read() -> tuple[pd.DataFrame, pd.Series]:
         options = pyarrow.csv.ConvertOptions(auto_dict_encode=True, auto_dict_max_cardinality=1000)

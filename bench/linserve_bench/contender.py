@@ -11,8 +11,8 @@ DIRECT = (0.0,)
 @dataclass(frozen=True)
 class Outcome:
     seconds: float
-    # The table, plus the most that the fit added to its process.
-    peak_bytes: float
+    # The table, plus the most that the fit added to its process. Not known across processes.
+    peak_bytes: float | None
     # How far the objective is above the best one, as a share of it.
     gap: float
 

@@ -38,7 +38,7 @@ class Problem:
         self.table_bytes = bytes_of(self.columns)
         self._idle = memory("VmRSS", self.server.listener.pid)
         self.train(1e-5 if self.loss == "hinge" else 1e-10)
-        self._best = self._objective(*self.served_weights())
+        self._best = self._objective(*self.server.weights("model"))
 
     def train(self, tolerance: float) -> Any:
         return self.server.train(
@@ -54,7 +54,7 @@ class Problem:
     def ours(self, tolerance: float) -> Outcome:
         reset_peak(self.server.listener.pid)
         seconds = self.train(tolerance).fit_seconds
-        return Outcome(seconds, self.server_peak(), self.gap(*self.served_weights()))
+        return Outcome(seconds, self.server_peak(), self.gap(*self.server.weights("model")))
 
     def theirs(self, fit: Callable[[], Any]) -> Outcome:
         model, seconds, added = timed(fit)
@@ -62,10 +62,6 @@ class Problem:
 
     def server_peak(self) -> float:
         return memory("VmHWM", self.server.listener.pid) - self._idle
-
-    def served_weights(self) -> tuple[np.ndarray, np.ndarray]:
-        values = self.server.coefficients("model").to_numpy()
-        return values[1:], values[0]
 
     def gap(self, weights: np.ndarray, intercepts: np.ndarray) -> float:
         return self._objective(weights, intercepts) / self._best - 1

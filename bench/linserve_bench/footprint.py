@@ -5,7 +5,6 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from linserve.v1 import registry_pb2
 
 from . import datasets
 from .process import MEGABYTE, memory, reset_peak
@@ -23,7 +22,7 @@ def _start_up(settings: Settings, models: int) -> None:
     for _ in range(settings.repeats):
         with linserve_server(settings, folder) as server:
             start = time.perf_counter()
-            server.call("ListModels", registry_pb2.ListModelsRequest(page_size=1))
+            server.client.predict("model0", rows)
             seconds.append(server.listener.seconds_to_listen + time.perf_counter() - start)
             resident = memory("VmRSS", server.listener.pid) / MEGABYTE
     print(f"  {models:6} models: first answer after {1e3 * median(seconds):.0f} ms, {resident:.0f} MB")
@@ -56,7 +55,7 @@ def _growth(settings: Settings, classified: bool) -> None:
 
 def run(settings: Settings) -> None:
     print("\nStart-up")
-    for models in (0, settings.size(10_000)):
+    for models in (1, settings.size(10_000)):
         _start_up(settings, models)
     for classified in (False, True):
         _growth(settings, classified)

@@ -7,7 +7,7 @@ from typing import Any
 
 import grpc
 import numpy as np
-from linserve.v1 import prediction_pb2
+from linserve import messages
 
 from .server import SERVICE
 from .settings import Settings
@@ -27,7 +27,7 @@ class Load:
     def reply(self) -> Any:
         with grpc.insecure_channel(self.address) as channel:
             answer = channel.unary_unary(SERVICE + "Predict")(self.request.SerializeToString())
-        return prediction_pb2.PredictResponse.FromString(answer)
+        return messages.PredictResponse.FromString(answer)
 
     def calls_per_second(self, seconds: float) -> float:
         return self._run(seconds) / seconds

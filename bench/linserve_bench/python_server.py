@@ -11,7 +11,7 @@ from typing import Any
 import grpc
 import numpy as np
 import onnxruntime
-from linserve.v1 import prediction_pb2
+from linserve import messages
 from skl2onnx import to_onnx
 from sklearn.linear_model import LogisticRegression
 
@@ -48,7 +48,7 @@ def serve(engine: str, address: str) -> None:
         # The floats end the message. Reading them there is far quicker than going through a list.
         floats = vectors.SerializeToString()[-4 * len(vectors.floats) :]
         probabilities = score(np.frombuffer(floats, np.float32).reshape(-1, vectors.width))
-        return prediction_pb2.PredictResponse(
+        return messages.PredictResponse(
             labels=names[probabilities.argmax(axis=1)].tolist(),
             classes=CLASSES,
             probabilities=probabilities.ravel().tolist(),
@@ -56,8 +56,8 @@ def serve(engine: str, address: str) -> None:
 
     method = grpc.unary_unary_rpc_method_handler(
         predict,
-        prediction_pb2.PredictRequest.FromString,
-        prediction_pb2.PredictResponse.SerializeToString,
+        messages.PredictRequest.FromString,
+        messages.PredictResponse.SerializeToString,
     )
     service = grpc.method_handlers_generic_handler("linserve.v1.ModelService", {"Predict": method})
     server = grpc.server(ThreadPoolExecutor(2), [service])

@@ -9,12 +9,12 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from linserve.v1 import prediction_pb2
+from linserve import messages
 
 from . import datasets, python_server
 from .load import Load
 from .process import listening
-from .server import Columns, Server, linserve_server, table_of
+from .server import Columns, Server, linserve_server
 from .settings import Settings
 
 RATE = 2000
@@ -23,7 +23,15 @@ MOST_SWAPS = 120
 
 
 def _request(model: str, columns: Columns, rows: int) -> Any:
-    return prediction_pb2.PredictRequest(model=model, table=table_of(columns, slice(rows)))
+    request = messages.PredictRequest(model=model)
+    for name, cells in columns.items():
+        column = request.table.columns.add(name=name)
+        if cells.ndim == 1:
+            column.numbers.values.extend(cells[:rows])
+        else:
+            column.dense_vectors.width = cells.shape[1]
+            column.dense_vectors.floats.extend(cells[:rows].ravel())
+    return request
 
 
 def _train(server: Server, name: str, columns: Columns) -> None:

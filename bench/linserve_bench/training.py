@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from .cases import CASES
-from .contender import Contender, Outcome
+from .contender import Case, Contender, Outcome
 from .process import MEGABYTE
 from .server import linserve_server
 from .settings import Settings
@@ -23,9 +23,10 @@ class Entry:
 
     def __str__(self) -> str:
         setting = f"tolerance {self.tolerance:g}" if self.tolerance else "direct"
-        peak = max(outcome.peak_bytes for outcome in self.outcomes) / MEGABYTE
+        peaks = [outcome.peak_bytes for outcome in self.outcomes if outcome.peak_bytes is not None]
+        peak = f"{max(peaks) / MEGABYTE:6.0f} MB" if peaks else ""
         return (
-            f"  {self.contender.name:32} {self.seconds:7.3f} s {peak:6.0f} MB"
+            f"  {self.contender.name:32} {self.seconds:7.3f} s {peak}"
             f"  {setting}, gap {self.outcomes[-1].gap:.1e}"
         )
 
@@ -43,23 +44,25 @@ def _qualify(contender: Contender, allowed_gap: float, to_beat: float) -> Entry 
     return None
 
 
+def compare(case: Case, settings: Settings) -> None:
+    print(f"\n{case.title} (table {case.table_bytes / MEGABYTE:.0f} MB)", flush=True)
+    peers: list[Entry] = []
+    for peer in case.peers:
+        to_beat = min((entry.seconds for entry in peers), default=math.inf)
+        if entry := _qualify(peer, case.allowed_gap, to_beat):
+            peers.append(entry)
+    ours = _qualify(case.ours, case.allowed_gap, math.inf)
+    if ours is None or not peers:
+        raise RuntimeError(f"{case.title}: the two sides do not reach the same objective")
+    fastest = min(peers, key=lambda entry: entry.seconds)
+    for _ in range(settings.repeats - 1):
+        for entry in (fastest, ours):
+            entry.outcomes.append(entry.contender.fit(entry.tolerance))
+    print(*peers, ours, sep="\n")
+    print(f"  ratio {fastest.seconds / ours.seconds:.1f}x", flush=True)
+
+
 def run(name: str, settings: Settings) -> None:
     with linserve_server(settings) as server:
-        case = CASES[name](server, settings)
-        if case is None:
-            return
-        print(f"\n{case.title} (table {case.table_bytes / MEGABYTE:.0f} MB)", flush=True)
-        peers: list[Entry] = []
-        for peer in case.peers:
-            to_beat = min((entry.seconds for entry in peers), default=math.inf)
-            if entry := _qualify(peer, case.allowed_gap, to_beat):
-                peers.append(entry)
-        ours = _qualify(case.ours, case.allowed_gap, math.inf)
-        if ours is None or not peers:
-            raise RuntimeError(f"{name}: the two sides do not reach the same objective")
-        fastest = min(peers, key=lambda entry: entry.seconds)
-        for _ in range(settings.repeats - 1):
-            for entry in (fastest, ours):
-                entry.outcomes.append(entry.contender.fit(entry.tolerance))
-        print(*peers, ours, sep="\n")
-        print(f"  ratio {fastest.seconds / ours.seconds:.1f}x", flush=True)
+        if case := CASES[name](server, settings):
+            compare(case, settings)

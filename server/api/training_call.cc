@@ -60,7 +60,8 @@ absl::Status TrainingCall::Start(const v1::TrainRequest& request) {
   provenance_.tags.insert(request.tags().begin(), request.tags().end());
   digest_.AddArray(request.name());
   digest_.AddArray(SpecBytes(request.spec()));
-  return CheckSpec(spec_);
+  RETURN_IF_ERROR(CheckSpec(spec_));
+  return backend_.registry.CheckReachable();
 }
 
 absl::Status TrainingCall::TakeWordVectors(const v1::WordVectorChunk& chunk) {

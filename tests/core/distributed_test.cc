@@ -58,7 +58,7 @@ std::vector<Column> MixedColumns(int classes, Index words = 12, Index rows = 400
     row[2] = static_cast<double>(random.Below(4));
     row[3] = 2 * row[3] + row[0] - row[1] + row[2] / 2;
     if (classes > 0) row[3] = std::clamp<double>(std::round(row[3] / 2), 0, classes - 1);
-    row[4] = static_cast<double>(random.Below(4)) / 2;
+    row[4] = static_cast<double>(random.Below(4)) / 3;
     row[0] += 1e6;
     if (random.Below(5) == 0) row[1] = NAN;
     if (random.Below(50) == 0) row[3] = NAN;
@@ -133,7 +133,7 @@ TEST_P(DistributedTest, PartsGiveTheModelOfTheWhole) {
 INSTANTIATE_TEST_SUITE_P(
     Losses, DistributedTest,
     testing::Values(PartsCase{"Ridge", 0, LossKind::kSquared, 0.01, "Cholesky"},
-                    PartsCase{"LeastSquares", 0, LossKind::kSquared, 0, "Cholesky"},
+                    PartsCase{"LeastSquares", 0, LossKind::kSquared, 0, "Cholesky", 30},
                     PartsCase{"DependentColumns", 0, LossKind::kSquared, 0, "QR", 1},
                     PartsCase{"Lasso", 0, LossKind::kSquared, 0.02, "proximal", 12, 1},
                     PartsCase{"WideRidge", 0, LossKind::kSquared, 0.01, "Newton-CG", 9000},

@@ -8,6 +8,128 @@ from google.protobuf.struct_pb2 import ListValue
 from google.protobuf.timestamp_pb2 import Timestamp
 
 
+class Table(Message):
+    columns: containers.RepeatedCompositeFieldContainer[Column]
+    def __init__(
+        self,
+        *,
+        columns: Iterable[Column] | None = ...,
+    ) -> None: ...
+
+class Column(Message):
+    name: str
+    numbers: NumberValues
+    integers: IntegerValues
+    booleans: BooleanValues
+    strings: StringValues
+    dictionary: DictionaryValues
+    timestamps: TimestampValues
+    dense_vectors: DenseVectors
+    sparse_vectors: SparseVectors
+    missing_rows: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        numbers: NumberValues | None = ...,
+        integers: IntegerValues | None = ...,
+        booleans: BooleanValues | None = ...,
+        strings: StringValues | None = ...,
+        dictionary: DictionaryValues | None = ...,
+        timestamps: TimestampValues | None = ...,
+        dense_vectors: DenseVectors | None = ...,
+        sparse_vectors: SparseVectors | None = ...,
+        missing_rows: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class NumberValues(Message):
+    values: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        values: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class IntegerValues(Message):
+    values: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        values: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class BooleanValues(Message):
+    values: containers.RepeatedScalarFieldContainer[bool]
+    def __init__(
+        self,
+        *,
+        values: Iterable[bool] | None = ...,
+    ) -> None: ...
+
+class StringValues(Message):
+    values: containers.RepeatedScalarFieldContainer[str]
+    def __init__(
+        self,
+        *,
+        values: Iterable[str] | None = ...,
+    ) -> None: ...
+
+class DictionaryValues(Message):
+    values: containers.RepeatedScalarFieldContainer[str]
+    codes: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        values: Iterable[str] | None = ...,
+        codes: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class TimestampValues(Message):
+    unix_micros: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        unix_micros: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class DenseVectors(Message):
+    width: int
+    doubles: containers.RepeatedScalarFieldContainer[float]
+    floats: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        width: int | None = ...,
+        doubles: Iterable[float] | None = ...,
+        floats: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class SparseVectors(Message):
+    width: int
+    row_starts: containers.RepeatedScalarFieldContainer[int]
+    indices: containers.RepeatedScalarFieldContainer[int]
+    values: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        width: int | None = ...,
+        row_starts: Iterable[int] | None = ...,
+        indices: Iterable[int] | None = ...,
+        values: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class WordVectorChunk(Message):
+    dimension: int
+    words: containers.RepeatedScalarFieldContainer[str]
+    values: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        dimension: int | None = ...,
+        words: Iterable[str] | None = ...,
+        values: Iterable[float] | None = ...,
+    ) -> None: ...
+
 Task: EnumTypeWrapper
 TASK_UNSPECIFIED: int
 TASK_REGRESSION: int
@@ -305,128 +427,6 @@ class Cost(Message):
         cost: float | None = ...,
     ) -> None: ...
 
-class Table(Message):
-    columns: containers.RepeatedCompositeFieldContainer[Column]
-    def __init__(
-        self,
-        *,
-        columns: Iterable[Column] | None = ...,
-    ) -> None: ...
-
-class Column(Message):
-    name: str
-    numbers: NumberValues
-    integers: IntegerValues
-    booleans: BooleanValues
-    strings: StringValues
-    dictionary: DictionaryValues
-    timestamps: TimestampValues
-    dense_vectors: DenseVectors
-    sparse_vectors: SparseVectors
-    missing_rows: containers.RepeatedScalarFieldContainer[int]
-    def __init__(
-        self,
-        *,
-        name: str | None = ...,
-        numbers: NumberValues | None = ...,
-        integers: IntegerValues | None = ...,
-        booleans: BooleanValues | None = ...,
-        strings: StringValues | None = ...,
-        dictionary: DictionaryValues | None = ...,
-        timestamps: TimestampValues | None = ...,
-        dense_vectors: DenseVectors | None = ...,
-        sparse_vectors: SparseVectors | None = ...,
-        missing_rows: Iterable[int] | None = ...,
-    ) -> None: ...
-
-class NumberValues(Message):
-    values: containers.RepeatedScalarFieldContainer[float]
-    def __init__(
-        self,
-        *,
-        values: Iterable[float] | None = ...,
-    ) -> None: ...
-
-class IntegerValues(Message):
-    values: containers.RepeatedScalarFieldContainer[int]
-    def __init__(
-        self,
-        *,
-        values: Iterable[int] | None = ...,
-    ) -> None: ...
-
-class BooleanValues(Message):
-    values: containers.RepeatedScalarFieldContainer[bool]
-    def __init__(
-        self,
-        *,
-        values: Iterable[bool] | None = ...,
-    ) -> None: ...
-
-class StringValues(Message):
-    values: containers.RepeatedScalarFieldContainer[str]
-    def __init__(
-        self,
-        *,
-        values: Iterable[str] | None = ...,
-    ) -> None: ...
-
-class DictionaryValues(Message):
-    values: containers.RepeatedScalarFieldContainer[str]
-    codes: containers.RepeatedScalarFieldContainer[int]
-    def __init__(
-        self,
-        *,
-        values: Iterable[str] | None = ...,
-        codes: Iterable[int] | None = ...,
-    ) -> None: ...
-
-class TimestampValues(Message):
-    unix_micros: containers.RepeatedScalarFieldContainer[int]
-    def __init__(
-        self,
-        *,
-        unix_micros: Iterable[int] | None = ...,
-    ) -> None: ...
-
-class DenseVectors(Message):
-    width: int
-    doubles: containers.RepeatedScalarFieldContainer[float]
-    floats: containers.RepeatedScalarFieldContainer[float]
-    def __init__(
-        self,
-        *,
-        width: int | None = ...,
-        doubles: Iterable[float] | None = ...,
-        floats: Iterable[float] | None = ...,
-    ) -> None: ...
-
-class SparseVectors(Message):
-    width: int
-    row_starts: containers.RepeatedScalarFieldContainer[int]
-    indices: containers.RepeatedScalarFieldContainer[int]
-    values: containers.RepeatedScalarFieldContainer[float]
-    def __init__(
-        self,
-        *,
-        width: int | None = ...,
-        row_starts: Iterable[int] | None = ...,
-        indices: Iterable[int] | None = ...,
-        values: Iterable[float] | None = ...,
-    ) -> None: ...
-
-class WordVectorChunk(Message):
-    dimension: int
-    words: containers.RepeatedScalarFieldContainer[str]
-    values: containers.RepeatedScalarFieldContainer[float]
-    def __init__(
-        self,
-        *,
-        dimension: int | None = ...,
-        words: Iterable[str] | None = ...,
-        values: Iterable[float] | None = ...,
-    ) -> None: ...
-
 WarningReason: EnumTypeWrapper
 WARNING_REASON_UNSPECIFIED: int
 WARNING_REASON_NOT_CONVERGED: int
@@ -454,6 +454,303 @@ class Warning(Message):
         reason: int | None = ...,
         message: str | None = ...,
         columns: Iterable[str] | None = ...,
+    ) -> None: ...
+
+class ModelInfo(Message):
+    name: str
+    version: int
+    create_time: Timestamp
+    aliases: containers.RepeatedScalarFieldContainer[str]
+    spec: Spec
+    schema: Schema
+    summary: FitSummary
+    warnings: containers.RepeatedCompositeFieldContainer[Warning]
+    tags: containers.ScalarMap[str, str]
+    data_fingerprint: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        create_time: Timestamp | None = ...,
+        aliases: Iterable[str] | None = ...,
+        spec: Spec | None = ...,
+        schema: Schema | None = ...,
+        summary: FitSummary | None = ...,
+        warnings: Iterable[Warning] | None = ...,
+        tags: Mapping[str, str] | None = ...,
+        data_fingerprint: str | None = ...,
+    ) -> None: ...
+
+class Schema(Message):
+    inputs: containers.RepeatedCompositeFieldContainer[InputColumn]
+    classes: containers.RepeatedScalarFieldContainer[str]
+    numeric_classes: bool
+    has_probabilities: bool
+    outputs: containers.RepeatedScalarFieldContainer[str]
+    feature_count: int
+    def __init__(
+        self,
+        *,
+        inputs: Iterable[InputColumn] | None = ...,
+        classes: Iterable[str] | None = ...,
+        numeric_classes: bool | None = ...,
+        has_probabilities: bool | None = ...,
+        outputs: Iterable[str] | None = ...,
+        feature_count: int | None = ...,
+    ) -> None: ...
+
+class InputColumn(Message):
+    name: str
+    type: int
+    width: int
+    sparse: bool
+    level_count: int
+    numeric_levels: bool
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        type: int | None = ...,
+        width: int | None = ...,
+        sparse: bool | None = ...,
+        level_count: int | None = ...,
+        numeric_levels: bool | None = ...,
+    ) -> None: ...
+
+class FitSummary(Message):
+    solver: str
+    rows: int
+    iterations: int
+    passes: int
+    objective: float
+    stopping_measure: float
+    converged: bool
+    fit_seconds: float
+    @property
+    def lambda_(self) -> float: ...
+    training_metrics: containers.ScalarMap[str, float]
+    validation: ValidationReport
+    no_inference_reason: str
+    residual_std_devs: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        solver: str | None = ...,
+        rows: int | None = ...,
+        iterations: int | None = ...,
+        passes: int | None = ...,
+        objective: float | None = ...,
+        stopping_measure: float | None = ...,
+        converged: bool | None = ...,
+        fit_seconds: float | None = ...,
+        training_metrics: Mapping[str, float] | None = ...,
+        validation: ValidationReport | None = ...,
+        no_inference_reason: str | None = ...,
+        residual_std_devs: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class ValidationReport(Message):
+    method: int
+    folds: int
+    metric: str
+    candidates: containers.RepeatedCompositeFieldContainer[Candidate]
+    def __init__(
+        self,
+        *,
+        method: int | None = ...,
+        folds: int | None = ...,
+        metric: str | None = ...,
+        candidates: Iterable[Candidate] | None = ...,
+    ) -> None: ...
+
+class Candidate(Message):
+    @property
+    def lambda_(self) -> float: ...
+    degrees: containers.RepeatedScalarFieldContainer[int]
+    gaussian_counts: containers.RepeatedScalarFieldContainer[int]
+    training_error: float
+    training_spread: float
+    validation_error: float
+    validation_spread: float
+    chosen: bool
+    def __init__(
+        self,
+        *,
+        degrees: Iterable[int] | None = ...,
+        gaussian_counts: Iterable[int] | None = ...,
+        training_error: float | None = ...,
+        training_spread: float | None = ...,
+        validation_error: float | None = ...,
+        validation_spread: float | None = ...,
+        chosen: bool | None = ...,
+    ) -> None: ...
+
+class Coefficient(Message):
+    output: str
+    feature: str
+    value: float
+    effect: float
+    inference: Inference
+    def __init__(
+        self,
+        *,
+        output: str | None = ...,
+        feature: str | None = ...,
+        value: float | None = ...,
+        effect: float | None = ...,
+        inference: Inference | None = ...,
+    ) -> None: ...
+
+class Inference(Message):
+    estimate: float
+    reference: str
+    std_error: float
+    p_value: float
+    lower: float
+    upper: float
+    def __init__(
+        self,
+        *,
+        estimate: float | None = ...,
+        reference: str | None = ...,
+        std_error: float | None = ...,
+        p_value: float | None = ...,
+        lower: float | None = ...,
+        upper: float | None = ...,
+    ) -> None: ...
+
+Stage: EnumTypeWrapper
+STAGE_UNSPECIFIED: int
+STAGE_QUEUED: int
+STAGE_PREPARING: int
+STAGE_VALIDATING: int
+STAGE_FITTING: int
+
+class TrainRequest(Message):
+    name: str
+    spec: Spec
+    table: Table
+    rows: ListValue
+    word_vectors: WordVectorChunk
+    request_id: str
+    no_promote: bool
+    aliases: containers.RepeatedScalarFieldContainer[str]
+    tags: containers.ScalarMap[str, str]
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        spec: Spec | None = ...,
+        table: Table | None = ...,
+        rows: ListValue | None = ...,
+        word_vectors: WordVectorChunk | None = ...,
+        request_id: str | None = ...,
+        no_promote: bool | None = ...,
+        aliases: Iterable[str] | None = ...,
+        tags: Mapping[str, str] | None = ...,
+    ) -> None: ...
+
+class TrainResponse(Message):
+    model: ModelInfo
+    default_version: int
+    def __init__(
+        self,
+        *,
+        model: ModelInfo | None = ...,
+        default_version: int | None = ...,
+    ) -> None: ...
+
+class TrainStreamRequest(Message):
+    start: TrainRequest
+    table: Table
+    rows: ListValue
+    word_vectors: WordVectorChunk
+    def __init__(
+        self,
+        *,
+        start: TrainRequest | None = ...,
+        table: Table | None = ...,
+        rows: ListValue | None = ...,
+        word_vectors: WordVectorChunk | None = ...,
+    ) -> None: ...
+
+class TrainStreamResponse(Message):
+    progress: Progress
+    result: TrainResponse
+    def __init__(
+        self,
+        *,
+        progress: Progress | None = ...,
+        result: TrainResponse | None = ...,
+    ) -> None: ...
+
+class Progress(Message):
+    stage: int
+    step: int
+    fraction: float
+    def __init__(
+        self,
+        *,
+        stage: int | None = ...,
+        step: int | None = ...,
+        fraction: float | None = ...,
+    ) -> None: ...
+
+class Piece(Message):
+    data: bytes
+    last: bool
+    def __init__(
+        self,
+        *,
+        data: bytes | None = ...,
+        last: bool | None = ...,
+    ) -> None: ...
+
+class TrainDistributedRequest(Message):
+    start: TrainRequest
+    word_vectors: WordVectorChunk
+    sum: Piece
+    def __init__(
+        self,
+        *,
+        start: TrainRequest | None = ...,
+        word_vectors: WordVectorChunk | None = ...,
+        sum: Piece | None = ...,
+    ) -> None: ...
+
+class TrainDistributedResponse(Message):
+    progress: Progress
+    plan: Piece
+    result: TrainResponse
+    def __init__(
+        self,
+        *,
+        progress: Progress | None = ...,
+        plan: Piece | None = ...,
+        result: TrainResponse | None = ...,
+    ) -> None: ...
+
+class ComputePassRequest(Message):
+    plan: Piece
+    table: Table
+    sum: Piece
+    partition: int
+    def __init__(
+        self,
+        *,
+        plan: Piece | None = ...,
+        table: Table | None = ...,
+        sum: Piece | None = ...,
+        partition: int | None = ...,
+    ) -> None: ...
+
+class ComputePassResponse(Message):
+    sum: Piece
+    def __init__(
+        self,
+        *,
+        sum: Piece | None = ...,
     ) -> None: ...
 
 class EvaluateRequest(Message):
@@ -642,170 +939,6 @@ class CalibrationBin(Message):
         predicted: float | None = ...,
         observed: float | None = ...,
         count: float | None = ...,
-    ) -> None: ...
-
-class ModelInfo(Message):
-    name: str
-    version: int
-    create_time: Timestamp
-    aliases: containers.RepeatedScalarFieldContainer[str]
-    spec: Spec
-    schema: Schema
-    summary: FitSummary
-    warnings: containers.RepeatedCompositeFieldContainer[Warning]
-    tags: containers.ScalarMap[str, str]
-    data_fingerprint: str
-    def __init__(
-        self,
-        *,
-        name: str | None = ...,
-        version: int | None = ...,
-        create_time: Timestamp | None = ...,
-        aliases: Iterable[str] | None = ...,
-        spec: Spec | None = ...,
-        schema: Schema | None = ...,
-        summary: FitSummary | None = ...,
-        warnings: Iterable[Warning] | None = ...,
-        tags: Mapping[str, str] | None = ...,
-        data_fingerprint: str | None = ...,
-    ) -> None: ...
-
-class Schema(Message):
-    inputs: containers.RepeatedCompositeFieldContainer[InputColumn]
-    classes: containers.RepeatedScalarFieldContainer[str]
-    numeric_classes: bool
-    has_probabilities: bool
-    outputs: containers.RepeatedScalarFieldContainer[str]
-    feature_count: int
-    def __init__(
-        self,
-        *,
-        inputs: Iterable[InputColumn] | None = ...,
-        classes: Iterable[str] | None = ...,
-        numeric_classes: bool | None = ...,
-        has_probabilities: bool | None = ...,
-        outputs: Iterable[str] | None = ...,
-        feature_count: int | None = ...,
-    ) -> None: ...
-
-class InputColumn(Message):
-    name: str
-    type: int
-    width: int
-    sparse: bool
-    level_count: int
-    numeric_levels: bool
-    def __init__(
-        self,
-        *,
-        name: str | None = ...,
-        type: int | None = ...,
-        width: int | None = ...,
-        sparse: bool | None = ...,
-        level_count: int | None = ...,
-        numeric_levels: bool | None = ...,
-    ) -> None: ...
-
-class FitSummary(Message):
-    solver: str
-    rows: int
-    iterations: int
-    passes: int
-    objective: float
-    stopping_measure: float
-    converged: bool
-    fit_seconds: float
-    @property
-    def lambda_(self) -> float: ...
-    training_metrics: containers.ScalarMap[str, float]
-    validation: ValidationReport
-    no_inference_reason: str
-    residual_std_devs: containers.RepeatedScalarFieldContainer[float]
-    def __init__(
-        self,
-        *,
-        solver: str | None = ...,
-        rows: int | None = ...,
-        iterations: int | None = ...,
-        passes: int | None = ...,
-        objective: float | None = ...,
-        stopping_measure: float | None = ...,
-        converged: bool | None = ...,
-        fit_seconds: float | None = ...,
-        training_metrics: Mapping[str, float] | None = ...,
-        validation: ValidationReport | None = ...,
-        no_inference_reason: str | None = ...,
-        residual_std_devs: Iterable[float] | None = ...,
-    ) -> None: ...
-
-class ValidationReport(Message):
-    method: int
-    folds: int
-    metric: str
-    candidates: containers.RepeatedCompositeFieldContainer[Candidate]
-    def __init__(
-        self,
-        *,
-        method: int | None = ...,
-        folds: int | None = ...,
-        metric: str | None = ...,
-        candidates: Iterable[Candidate] | None = ...,
-    ) -> None: ...
-
-class Candidate(Message):
-    @property
-    def lambda_(self) -> float: ...
-    degrees: containers.RepeatedScalarFieldContainer[int]
-    gaussian_counts: containers.RepeatedScalarFieldContainer[int]
-    training_error: float
-    training_spread: float
-    validation_error: float
-    validation_spread: float
-    chosen: bool
-    def __init__(
-        self,
-        *,
-        degrees: Iterable[int] | None = ...,
-        gaussian_counts: Iterable[int] | None = ...,
-        training_error: float | None = ...,
-        training_spread: float | None = ...,
-        validation_error: float | None = ...,
-        validation_spread: float | None = ...,
-        chosen: bool | None = ...,
-    ) -> None: ...
-
-class Coefficient(Message):
-    output: str
-    feature: str
-    value: float
-    effect: float
-    inference: Inference
-    def __init__(
-        self,
-        *,
-        output: str | None = ...,
-        feature: str | None = ...,
-        value: float | None = ...,
-        effect: float | None = ...,
-        inference: Inference | None = ...,
-    ) -> None: ...
-
-class Inference(Message):
-    estimate: float
-    reference: str
-    std_error: float
-    p_value: float
-    lower: float
-    upper: float
-    def __init__(
-        self,
-        *,
-        estimate: float | None = ...,
-        reference: str | None = ...,
-        std_error: float | None = ...,
-        p_value: float | None = ...,
-        lower: float | None = ...,
-        upper: float | None = ...,
     ) -> None: ...
 
 class PredictRequest(Message):
@@ -1239,81 +1372,4 @@ class ImportModelResponse(Message):
         *,
         model: ModelInfo | None = ...,
         default_version: int | None = ...,
-    ) -> None: ...
-
-Stage: EnumTypeWrapper
-STAGE_UNSPECIFIED: int
-STAGE_QUEUED: int
-STAGE_PREPARING: int
-STAGE_VALIDATING: int
-STAGE_FITTING: int
-
-class TrainRequest(Message):
-    name: str
-    spec: Spec
-    table: Table
-    rows: ListValue
-    word_vectors: WordVectorChunk
-    request_id: str
-    no_promote: bool
-    aliases: containers.RepeatedScalarFieldContainer[str]
-    tags: containers.ScalarMap[str, str]
-    def __init__(
-        self,
-        *,
-        name: str | None = ...,
-        spec: Spec | None = ...,
-        table: Table | None = ...,
-        rows: ListValue | None = ...,
-        word_vectors: WordVectorChunk | None = ...,
-        request_id: str | None = ...,
-        no_promote: bool | None = ...,
-        aliases: Iterable[str] | None = ...,
-        tags: Mapping[str, str] | None = ...,
-    ) -> None: ...
-
-class TrainResponse(Message):
-    model: ModelInfo
-    default_version: int
-    def __init__(
-        self,
-        *,
-        model: ModelInfo | None = ...,
-        default_version: int | None = ...,
-    ) -> None: ...
-
-class TrainStreamRequest(Message):
-    start: TrainRequest
-    table: Table
-    rows: ListValue
-    word_vectors: WordVectorChunk
-    def __init__(
-        self,
-        *,
-        start: TrainRequest | None = ...,
-        table: Table | None = ...,
-        rows: ListValue | None = ...,
-        word_vectors: WordVectorChunk | None = ...,
-    ) -> None: ...
-
-class TrainStreamResponse(Message):
-    progress: Progress
-    result: TrainResponse
-    def __init__(
-        self,
-        *,
-        progress: Progress | None = ...,
-        result: TrainResponse | None = ...,
-    ) -> None: ...
-
-class Progress(Message):
-    stage: int
-    step: int
-    fraction: float
-    def __init__(
-        self,
-        *,
-        stage: int | None = ...,
-        step: int | None = ...,
-        fraction: float | None = ...,
     ) -> None: ...

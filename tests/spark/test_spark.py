@@ -1,0 +1,236 @@
+"""linserve.spark on real executor processes, against real servers."""
+
+import itertools
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyspark.ml.linalg import Vectors
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as sql
+
+import linserve
+from harness import PENGUINS, Server, code_blocks, data_file
+from linserve import messages
+from linserve._api import Connection
+from linserve._settings import Settings
+from linserve.spark import _train
+
+TOKENS = {"predict": "p" * 16, "train": "t" * 16}
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    builder = SparkSession.builder.master("local-cluster[2,1,1024]")
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.local.dir": tmp_path_factory.mktemp("spark"),
+        "spark.sql.execution.arrow.pyspark.enabled": "true",
+        "spark.sql.shuffle.partitions": 2,
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    with builder.config(map=settings).getOrCreate() as session:
+        session.sparkContext.setLogLevel("OFF")
+        yield session
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server")) as started:
+        yield started
+
+
+@pytest.fixture
+def client(server):
+    with linserve.Client(server.address) as connected:
+        yield connected
+
+
+@pytest.fixture
+def penguins(spark):
+    return spark.read.csv(str(PENGUINS), header=True, inferSchema=True, nullValue="NA")
+
+
+def skewed(spark, rows):
+    """Three partitions: nine rows in ten, none, and the rest."""
+    frame = spark.createDataFrame(rows)
+    parts = frame.rdd.zipWithIndex().map(lambda pair: (0 if pair[1] % 10 else 2, pair[0]))
+    return spark.createDataFrame(parts.partitionBy(3, int).values(), frame.schema)
+
+
+def assert_same_model(client, model, rows, **options):
+    single = client.train("single", rows, **options)
+    assert model.summary.converged
+    assert model.summary.rows == single.summary.rows
+    assert model.schema == single.schema
+    assert model.summary.objective == pytest.approx(single.summary.objective, rel=1e-8)
+    ours, theirs = client.coefficients(model.name), client.coefficients("single")
+    assert list(ours.feature) == list(theirs.feature)
+    np.testing.assert_allclose(ours.effect, theirs.effect, rtol=1e-5, atol=1e-6)
+    np.testing.assert_allclose(ours.std_error, theirs.std_error, rtol=1e-6)
+
+
+def test_logistic_matches_one_server_though_a_worker_is_killed(
+    spark, server, client, tmp_path_factory, monkeypatch
+):
+    rows = pd.read_csv(data_file("tabular/telco_churn.csv"), na_values=" ")
+    options = {"target": "Churn", "lambda_": 1e-4}
+    with Server(tmp_path_factory.mktemp("worker")) as doomed:
+        passes, run_pass = itertools.count(), _train._run_pass
+
+        def run_and_kill(*arguments):
+            if next(passes) == 4:
+                threading.Timer(0.05, doomed.stop).start()
+            return run_pass(*arguments)
+
+        monkeypatch.setattr(_train, "_run_pass", run_and_kill)
+        workers = [doomed.address, server.address]
+        model = linserve.spark.train(
+            skewed(spark, rows), "churn", server=server.address, workers=workers, **options
+        )
+        assert doomed.logged("method") == "ComputePass"
+    assert next(passes) > 7
+    assert_same_model(client, model, rows, **options)
+
+
+def test_least_squares_matches_one_server_when_sums_merge_in_a_tree(
+    spark, server, client, monkeypatch
+):
+    rows = pd.read_csv(data_file("tabular/california_housing.csv"))
+    options = {"target": "median_house_value", "lambda_": 0}
+    monkeypatch.setattr(_train, "_FAN_IN", 2)
+    frame = spark.createDataFrame(rows).repartition(3)
+    model = linserve.spark.train(frame, "housing", server=server.address, **options)
+    assert_same_model(client, model, rows, **options)
+
+
+def test_vectors_text_and_times_train_and_predict_as_on_one_server(spark, server, client):
+    random = np.random.default_rng(0)
+    x = random.standard_normal((300, 3)) * (random.random((300, 3)) < 0.6)
+    rows = {
+        "a.b": x,
+        "text": [" ".join(random.choice(["red", "green", "blue"], 5)) for _ in x],
+        "when": pd.Timestamp("2020-01-01", tz="UTC") + pd.to_timedelta(np.arange(300), "h"),
+        "y": x[:, 0] + random.standard_normal(300) > 0,
+    }
+    vectors = [Vectors.dense(v) if v.all() else Vectors.sparse(3, dict(enumerate(v))) for v in x]
+    cells = zip(vectors, rows["text"], rows["when"].to_pydatetime(), rows["y"].tolist(), strict=True)
+    frame = spark.createDataFrame(cells, list(rows))
+    options = {"target": "y", "lambda_": 0.01, "vectors": {"red": [1, 0], "blue": [0, 2]}}
+    linserve.spark.train(frame, "mixed", server=server.address, **options)
+    client.train("single", rows, **options)
+    expected = client.predict_table("single", rows)
+    predicted = linserve.spark.predict(frame, "mixed", server=server.address)
+    assert predicted.columns == [*rows, "prediction", "p_false", "p_true"]
+    answers = predicted.collect()
+    assert [row["a.b"] for row in answers] == vectors
+    assert [row.prediction for row in answers] == list(expected.prediction)
+    np.testing.assert_allclose([row.p_true for row in answers], expected.p_true, atol=1e-7)
+
+
+def test_the_manual_chooses_lambda_and_predicts(spark, server, client, monkeypatch):
+    monkeypatch.setenv("LINSERVE_SERVER", server.address)
+    monkeypatch.chdir(PENGUINS.parents[1])
+    names = {"spark": spark}
+    exec(code_blocks("spark.md", "python")[0], names)
+    assert len(client.get_model("mass").summary.validation.candidates) > 2
+    scored = names["scored"].toPandas().dropna(subset="body_mass_g")
+    assert np.corrcoef(scored.prediction, scored.body_mass_g)[0, 1] > 0.9
+
+
+def test_a_table_four_times_the_memory_limit_trains(spark, tmp_path):
+    limit, width = 16 << 20, 20
+    count = 4 * limit // (8 * width)
+    columns = [sql.randn(j).alias(f"x{j}") for j in range(width)]
+    frame = spark.range(count, numPartitions=2).select(columns)
+    frame = frame.withColumn("y", 2 * frame.x0 - frame.x1 + 5)
+    with Server(tmp_path, "--max-training-memory", str(limit)) as small:
+        model = linserve.spark.train(frame, "big", target="y", lambda_=0, server=small.address)
+        with linserve.Client(small.address) as client:
+            weights = client.coefficients("big").coefficient
+            with pytest.raises(linserve.ResourceExhaustedError, match="max-training-memory"):
+                client.train("big", np.ones((count, width)), np.arange(count))
+    assert model.summary.rows == count
+    np.testing.assert_allclose(weights, [5, 2, -1] + [0] * (width - 2), atol=1e-12)
+
+
+def test_a_request_id_makes_one_version_of_the_same_rows(penguins, server):
+    options = {"target": "body_mass_g", "lambda_": 1, "request_id": "a", "server": server.address}
+    first = linserve.spark.train(penguins, "once", **options)
+    assert linserve.spark.train(penguins.repartition(2), "once", **options).version == first.version
+    with pytest.raises(linserve.InvalidArgumentError, match="already made once@1"):
+        linserve.spark.train(penguins.limit(100), "once", **options)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda frame: frame, {"loss": "hinge"}, "does not cover the hinge loss"),
+        (lambda frame: frame, {"target": "specie"}, "Did you mean 'species'"),
+        (lambda frame: frame.limit(0), {}, "no rows"),
+        (lambda frame: frame.withColumn("w", sql.lit(-1)), {"weight": "w"}, "partition 0.*negative"),
+        (lambda frame: frame.withColumn("s", sql.struct("year")), {}, "'s'.*cannot use"),
+    ],
+)
+def test_bad_input_is_named_and_stores_nothing(penguins, server, client, change, options, message):
+    options = {"target": "species", "server": server.address, **options}
+    with pytest.raises(linserve.InvalidArgumentError, match=message):
+        linserve.spark.train(change(penguins), "bad", **options)
+    with pytest.raises(linserve.NotFoundError):
+        client.get_model("bad")
+
+
+def test_tasks_carry_the_token_and_need_the_role_train(penguins, server, tmp_path):
+    (tmp_path / "tokens").write_text("".join(f"{role} {t}\n" for role, t in TOKENS.items()))
+    options = {"target": "body_mass_g", "lambda_": 1, "server": server.address}
+    with Server(tmp_path, "--tokens", tmp_path / "tokens") as worker:
+        options["workers"] = worker.address
+        with pytest.raises(linserve.PermissionDeniedError, match="ComputePass needs the role train"):
+            linserve.spark.train(penguins, "guarded", token=TOKENS["predict"], **options)
+        assert linserve.spark.train(penguins, "guarded", token=TOKENS["train"], **options).version
+
+
+def test_damaged_plans_and_sums_are_refused_or_harmless(server, client):
+    rows = pd.read_csv(PENGUINS)
+    ((table, _),) = linserve._tables.open_source(rows).tables()
+    task = messages.ComputePassRequest
+    start = messages.TrainRequest(name="tampered", spec={"targets": ["sex"], "penalty": {"lambdas": [1]}})
+    random = np.random.default_rng(0)
+
+    def damaged(data):
+        changed = bytearray(data)
+        changed[random.integers(len(data))] = random.integers(256)
+        return bytes(changed)
+
+    def compute(plan, part):
+        requests = [task(plan={"data": plan, "last": True}), part]
+        return b"".join(reply.sum.data for reply in connection.stream("ComputePass", requests))
+
+    def run_pass(plan):
+        rows_part = task(table=messages.Table.FromString(table))
+        total = compute(plan, rows_part)
+        for _ in range(40):
+            sum_part = task(sum={"data": damaged(total), "last": True})
+            for arguments in ((damaged(plan), rows_part), (plan, sum_part)):
+                try:
+                    compute(*arguments)
+                except linserve.Error as error:
+                    codes.add(error.code)
+        return total
+
+    codes = set()
+    with Connection(Settings(server.address)) as connection:
+        assert _train._drive(connection, start, [], run_pass).model.version == 1
+        assert "INVALID_ARGUMENT" in codes
+        assert codes <= {"INVALID_ARGUMENT", "FAILED_PRECONDITION", "RESOURCE_EXHAUSTED"}
+        first_sum = []
+
+        def repeat_first_sum(plan):
+            first_sum.append(compute(plan, task(table=messages.Table.FromString(table))))
+            return first_sum[0]
+
+        with pytest.raises(linserve.InvalidArgumentError, match="belongs to another pass"):
+            _train._drive(connection, start, [], repeat_first_sum)
+    assert len(client.list_models("tampered")) == 1

@@ -25,7 +25,9 @@ def main() -> None:
         parser.error(f"unknown part: {', '.join(sorted(unknown))}")
 
     warnings.simplefilter("ignore")  # peers warn at the loose tolerances that are tried first
-    peers = ", ".join(f"{p} {version(p)}" for p in ("scikit-learn", "glum", "onnxruntime", "pyspark"))
+    peers = ", ".join(
+        f"{p} {version(p)}" for p in ("scikit-learn", "glum", "onnxruntime", "pyspark")
+    )
     print(f"{len(os.sched_getaffinity(0))} cores; {peers}")
     if args.quick:
         print("Quick mode checks the answers. Its timings mean nothing.")

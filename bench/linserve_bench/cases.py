@@ -119,7 +119,11 @@ def _categorical_problem(server: Server, settings: Settings) -> tuple[Problem, p
         ("passthrough", slice(0, 10)), (OneHotEncoder(), slice(10, 20)), sparse_threshold=1
     )
     columns = {**{name: frame[name].values for name in frame}, "y": y}
-    return Problem(server, encoder.fit_transform(frame), y, columns, "logistic", 1e-5), frame, encoder
+    return (
+        Problem(server, encoder.fit_transform(frame), y, columns, "logistic", 1e-5),
+        frame,
+        encoder,
+    )
 
 
 def categories(server: Server, settings: Settings) -> Case:

@@ -25,7 +25,9 @@ def _start_up(settings: Settings, models: int) -> None:
             server.client.predict("model0", rows)
             seconds.append(server.listener.seconds_to_listen + time.perf_counter() - start)
             resident = memory("VmRSS", server.listener.pid) / MEGABYTE
-    print(f"  {models:6} models: first answer after {1e3 * median(seconds):.0f} ms, {resident:.0f} MB")
+    print(
+        f"  {models:6} models: first answer after {1e3 * median(seconds):.0f} ms, {resident:.0f} MB"
+    )
 
 
 def _fit(server: Server, settings: Settings, columns: Columns, **spec: Any) -> tuple[float, float]:
@@ -47,7 +49,9 @@ def _growth(settings: Settings, classified: bool) -> None:
         left = memory("VmRSS", server.listener.pid) / MEGABYTE
     table = bytes_of(large)
     print(f"\n{'Logistic' if classified else 'Ridge'}, 1M x 100, at the default tolerance")
-    print(f"  ten times the rows: {many[0] / few[0]:.1f}x the time, {many[1] / few[1]:.1f}x the memory")
+    print(
+        f"  ten times the rows: {many[0] / few[0]:.1f}x the time, {many[1] / few[1]:.1f}x the memory"
+    )
     print(f"  one fit {many[0]:.2f} s, lambda auto {auto[0]:.2f} s: {auto[0] / many[0]:.1f}x")
     print(f"  peak over table: {many[1] / table:.2f}x, with lambda auto {auto[1] / table:.2f}x")
     print(f"  resident afterwards: {left:.0f} MB", flush=True)

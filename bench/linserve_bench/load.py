@@ -7,6 +7,7 @@ from typing import Any
 
 import grpc
 import numpy as np
+
 from linserve import messages
 
 from .server import SERVICE

@@ -11,9 +11,10 @@ from typing import Any
 import grpc
 import numpy as np
 import onnxruntime
-from linserve import messages
 from skl2onnx import to_onnx
 from sklearn.linear_model import LogisticRegression
+
+from linserve import messages
 
 CLASSES = ["0", "1", "2"]
 STRENGTH = 1e-3
@@ -29,7 +30,9 @@ def training_rows() -> tuple[np.ndarray, np.ndarray]:
 
 def _scorer(engine: str) -> Callable[[np.ndarray], Any]:
     x, y = training_rows()
-    model = LogisticRegression(C=1 / (STRENGTH * len(y)), tol=1e-10).fit(x.astype(float), y.astype(int))
+    model = LogisticRegression(C=1 / (STRENGTH * len(y)), tol=1e-10).fit(
+        x.astype(float), y.astype(int)
+    )
     if engine == "sklearn":
         return lambda rows: model.predict_proba(rows)
     options = onnxruntime.SessionOptions()

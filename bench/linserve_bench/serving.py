@@ -9,6 +9,7 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+
 from linserve import messages
 
 from . import datasets, python_server

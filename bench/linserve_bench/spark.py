@@ -75,7 +75,9 @@ def _compare(
     _time_one_pass(frame, partial(ours, tolerance=1e-8), spark)
 
 
-def _time_one_pass(frame: DataFrame, fit: Callable[[DataFrame], float], spark: SparkSession) -> None:
+def _time_one_pass(
+    frame: DataFrame, fit: Callable[[DataFrame], float], spark: SparkSession
+) -> None:
     """From the times at which Spark starts the jobs of one fit."""
     tracker, group = spark.sparkContext.statusTracker(), uuid.uuid4().hex
     spark.sparkContext.setJobGroup(group, "passes")

@@ -61,12 +61,13 @@ Folding RemoteFolding(const Job& job, Cluster& cluster) {
   }
   const size_t count = validation.folds.value_or(1);
   const double share = validation.holdout_fraction.value_or(1.0 / count);
-  const auto validator = [&job, &cluster, count, share](const FeatureSpec& features)
-      -> absl::StatusOr<std::unique_ptr<Validator>> {
+  const auto validator =
+      [&job, &cluster, count,
+       share](const FeatureSpec& features) -> absl::StatusOr<std::unique_ptr<Validator>> {
     std::vector<RemoteDesign> folds(count);
     for (size_t f = 0; f < count; ++f) {
-      ASSIGN_OR_RETURN(folds[f], BuildRemoteDesign(job, cluster, features,
-                                                   {f * share, (f + 1) * share}, count));
+      ASSIGN_OR_RETURN(
+          folds[f], BuildRemoteDesign(job, cluster, features, {f * share, (f + 1) * share}, count));
     }
     return std::make_unique<RemoteValidator>(cluster, std::move(folds));
   };

@@ -75,7 +75,8 @@ absl::StatusOr<Fold> SplitPart(const Pass& pass, const Job& job, const Table& ta
   }
   Fold fold;
   for (const uint32_t row : job.data.active) {
-    const uint64_t key = groups.empty() ? MixBits(partition) + table.first_row() + row : groups[row];
+    const uint64_t key =
+        groups.empty() ? MixBits(partition) + table.first_row() + row : groups[row];
     const uint64_t bits = MixBits(key ^ MixBits(~validation.seed));
     const double draw = static_cast<double>(bits >> 11) * 0x1p-53;
     if (draw < pass.held_from || draw >= pass.held_to) {
@@ -176,7 +177,8 @@ class PartProblem {
 
   std::vector<double> SumSquares(const Weights& weights) const {
     Vector d = row_weights_;
-    if (weights.size() > 0) d = objective_.DiagonalCurvature(objective_.At(weights)).col(pass_.output);
+    if (weights.size() > 0)
+      d = objective_.DiagonalCurvature(objective_.At(weights)).col(pass_.output);
     const Matrix y = pass_.with_targets ? targets_ : Matrix();
     if (pass_.kind == PassKind::kCrossProducts) return Flat(Gram(x_, d, y));
     return Flat(Vector::Constant(1, d.sum()).eval(), TriangleOf(x_, d, y));

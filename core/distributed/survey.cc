@@ -127,7 +127,8 @@ absl::StatusOr<Survey> SurveyRows(const Table& table, const Spec& spec) {
     if (lacking) weights[row] = 0;
   }
   for (const Column& column : table.columns()) {
-    ColumnSurvey& entry = survey.columns.emplace_back(ColumnSurvey{column.name, KindOf(column.cells)});
+    ColumnSurvey& entry =
+        survey.columns.emplace_back(ColumnSurvey{column.name, KindOf(column.cells)});
     const size_t target = std::ranges::find(spec.targets, column.name) - spec.targets.begin();
     if (target < targets.size()) {
       CountCells(targets[target], weights, /*target=*/true, entry);

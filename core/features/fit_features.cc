@@ -125,15 +125,15 @@ class FeatureFitter {
     const ColumnSummary& cells = summary_.columns[column];
     switch (input.type) {
       case ColumnType::kCategory:
-        return Place(column, FitOneHot(column, cells.tallies[0], input.numeric_levels, cells.has_missing));
+        return Place(column,
+                     FitOneHot(column, cells.tallies[0], input.numeric_levels, cells.has_missing));
       case ColumnType::kText:
         return Add(BagOfWordsSpec(), {column});
       case ColumnType::kTimestamp:
         return Place(column, FitTimestamp(column, cells));
       case ColumnType::kVector:
         if (input.sparse) return Place(column, SparseVectorMap{column, input.width});
-        return Place(column,
-                     DenseVectorMap{column, cells.means});
+        return Place(column, DenseVectorMap{column, cells.means});
       default:
         return Place(column, NumberMap{column, cells.means[0]});
     }

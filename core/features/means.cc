@@ -74,7 +74,7 @@ struct PresentRange {
 
 template <typename T>
 void MeansOfPresent(const T* values, size_t width, std::span<const double> weights,
- std::span<double> means, std::span<double> present) {
+                    std::span<double> means, std::span<double> present) {
   const auto for_each_present = [&](const auto& use) {
     for (size_t row = 0; row < weights.size(); ++row) {
       if (weights[row] == 0) continue;

@@ -33,8 +33,8 @@ struct Factorization {
 Factorization FactorExactly(const DesignMatrix& x, const Vector& weights, const Vector& ridge,
                             const Matrix& targets);
 
-// FactorExactly in steps, for rows that are in several places. A triangle is the R of sqrt(D) [X Y],
-// with its high parts to the left of its low parts.
+// FactorExactly in steps, for rows that are in several places. A triangle is the R of sqrt(D) [X
+// Y], with its high parts to the left of its low parts.
 Matrix TriangleOf(const DesignMatrix& x, const Vector& weights, const Matrix& targets);
 Matrix MergeTriangles(const Matrix& a, const Matrix& b, const Watch& watch);
 // Of `x` it reads only the layout.

@@ -1,6 +1,5 @@
 #include "core/solve/coordinate_hessian.h"
 
-
 namespace linserve {
 namespace {
 

@@ -46,8 +46,7 @@ class Method {
  public:
   virtual ~Method() = default;
   virtual const char* name() const = 0;
-  virtual Step Propose(const Minimand& objective, const Point& point,
-                       const Stopping& stopping) = 0;
+  virtual Step Propose(const Minimand& objective, const Point& point, const Stopping& stopping) = 0;
 };
 
 // Follows the method's steps, each with a line search, until its distance meets the tolerance.

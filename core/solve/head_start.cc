@@ -33,7 +33,8 @@ Weights HeadStart(const Objective& objective, const Weights& start) {
   const auto newton = Newton("Newton", [](const Minimand& of, const Point& point) {
     return BlockPreconditioner(of, point, {});
   });
-  return Descend(Objective{sample, objective.loss, targets, row_weights, penalty}, start, *newton, {1e-2, 8})
+  return Descend(Objective{sample, objective.loss, targets, row_weights, penalty}, start, *newton,
+                 {1e-2, 8})
       .weights;
 }
 

@@ -106,8 +106,7 @@ std::optional<Factorization> LeastSquares::SolveByCholesky(const Vector& ridge) 
     scores_ = std::move(residuals.scores);
     const Weights pull = residuals.pull - ridge.asDiagonal() * solution;
     const Weights correction = SolveEach(factor, pull);
-    result.minimum = (residuals.squares +
-                      solution.cwiseAbs2().transpose() * ridge -
+    result.minimum = (residuals.squares + solution.cwiseAbs2().transpose() * ridge -
                       correction.cwiseProduct(pull).colwise().sum().transpose())
                          .cwiseMax(0);
     solution += correction;

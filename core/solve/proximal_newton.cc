@@ -149,8 +149,8 @@ class ProximalNewtonMethod final : public Method {
     const int max_rounds = use_gram_ ? 1000 : 50;
     const size_t max_polish = use_gram_ ? 1000 : 50;
     const std::vector<Coordinate> working_set = WorkingSet(objective, point);
-    const auto hessian = use_gram_ ? ExplicitHessian(objective, point)
-                                   : ColumnHessian(*rows_, point, working_set);
+    const auto hessian =
+        use_gram_ ? ExplicitHessian(objective, point) : ColumnHessian(*rows_, point, working_set);
     QuadraticLasso lasso(objective, point, working_set, *hessian);
     Step step{Weights::Zero(point.weights.rows(), point.weights.cols())};
     for (int round = 0; round < max_rounds && !objective.watch.Cancelled(); ++round) {

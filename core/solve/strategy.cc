@@ -79,7 +79,7 @@ std::unique_ptr<Method> NewtonFor(const Problem& problem, const Objective& objec
 
 // With the solver that the spec asks for, or else the fastest.
 Solution MinimizeRows(const Problem& problem, const Objective& objective, Weights start,
-                  const std::vector<Index>& pinned, Stopping stopping) {
+                      const std::vector<Index>& pinned, Stopping stopping) {
   const SolverSpec& spec = problem.solver;
   const bool hinge = problem.loss_kind == LossKind::kHinge;
   stopping.max_iterations = spec.max_iterations.value_or(DefaultIterations(problem));

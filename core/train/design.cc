@@ -125,10 +125,11 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
   const DesignMatrix raw(blocks, rows, *spec.features.intercept, job.watch);
   Moments moments = FeatureMoments(raw, weights);
   RETURN_IF_ERROR(job.Alive());
-  std::unique_ptr<Design> design = PoseDesign(
-      job, fitted,
-      {raw, std::move(moments), std::move(weights), TargetsOf(job, rows), rows.size(), total_weight},
-      [](const Design& posed) { return RowsAtHand(posed.problem); });
+  std::unique_ptr<Design> design =
+      PoseDesign(job, fitted,
+                 {raw, std::move(moments), std::move(weights), TargetsOf(job, rows), rows.size(),
+                  total_weight},
+                 [](const Design& posed) { return RowsAtHand(posed.problem); });
   const double solver_bytes = SolverBytes(design->problem, MayPenalise(spec));
   RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * (own_bytes + solver_bytes)));
   return design;

@@ -109,7 +109,10 @@ absl::StatusOr<std::vector<Fold>> FairFolds(const Job& job, const ValidationSpec
 class Search {
  public:
   Search(const Job& job, std::vector<Structure> structures, Folding folding)
-      : job_(job), structures_(std::move(structures)), folding_(std::move(folding)), lambdas_(job.spec().penalty.lambdas) {
+      : job_(job),
+        structures_(std::move(structures)),
+        folding_(std::move(folding)),
+        lambdas_(job.spec().penalty.lambdas) {
     std::ranges::sort(lambdas_, std::greater());
     lambdas_.erase(std::unique(lambdas_.begin(), lambdas_.end()), lambdas_.end());
     choice_.features = structures_.front().features;

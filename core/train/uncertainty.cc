@@ -124,8 +124,9 @@ void AddUncertainty(const Job& job, const Design& design, const Fit& fit, Model&
       SetErrors(design.fitter.rows().FactorHessian(k, fit.weights.col(k)),
                 1 / std::sqrt(design.total_weight), output);
     } else {
-      const double mean_square =
-          basis.minimum.size() > 0 ? basis.minimum[k] : 2 * design.fitter.rows().LossAt(k, fit.weights.col(k)).value;
+      const double mean_square = basis.minimum.size() > 0
+                                     ? basis.minimum[k]
+                                     : 2 * design.fitter.rows().LossAt(k, fit.weights.col(k)).value;
       SetErrors(basis, std::sqrt(mean_square / freedom), output);
       model.summary.residual_std_devs.push_back(
           std::sqrt(mean_square * design.total_weight / freedom) / job.target_scale);

@@ -83,7 +83,8 @@ absl::Status TrainStream(Backend& backend, Call& call, Stream& stream) {
     // the cancellation may come later. Only a stream that really ended can still be written to.
     event.mutable_progress()->set_stage(v1::STAGE_QUEUED);
     RETURN_IF_ERROR(stream.Write(event));
-    RETURN_IF_ERROR(training.Finish(ProgressReporter<v1::TrainStreamResponse>(stream), event.mutable_result()));
+    RETURN_IF_ERROR(
+        training.Finish(ProgressReporter<v1::TrainStreamResponse>(stream), event.mutable_result()));
   }
   return stream.Write(event);
 }

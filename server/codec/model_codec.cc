@@ -113,11 +113,11 @@ Schema DecodeInputs(const v1::Schema& message) {
   Schema inputs;
   for (const v1::InputColumn& column : message.inputs()) {
     inputs.push_back({.name = column.name(),
-                             .type = static_cast<ColumnType>(column.type()),
-                             .width = column.width(),
-                             .sparse = column.sparse(),
-                             .level_count = column.level_count(),
-                             .numeric_levels = column.numeric_levels()});
+                      .type = static_cast<ColumnType>(column.type()),
+                      .width = column.width(),
+                      .sparse = column.sparse(),
+                      .level_count = column.level_count(),
+                      .numeric_levels = column.numeric_levels()});
   }
   return inputs;
 }

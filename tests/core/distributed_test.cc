@@ -162,9 +162,9 @@ TEST(DistributedFit, KeepsEveryDigitOfAnIllConditionedPolynomial) {
 
 TEST(DistributedFit, ValidationFindsTheDegreeAndAnErrorNearTheNoise) {
   const Matrix m = RandomNumbers(1).Normal(4000, 2);
-  const Table table = TableOf({NumberColumn("x", m.col(0)),
-                               NumberColumn("y", 3 * m.col(0).cwiseAbs2() + m.col(1)),
-                               NumberColumn("group", (100 * m.col(1)).array().round())});
+  const Table table =
+      TableOf({NumberColumn("x", m.col(0)), NumberColumn("y", 3 * m.col(0).cwiseAbs2() + m.col(1)),
+               NumberColumn("group", (100 * m.col(1)).array().round())});
   Spec spec = SpecAt({});
   spec.inputs.drop = {"group"};
   spec.features.maps = {{{"x"}, PolynomialSpec{{1, 2}}}};
@@ -214,9 +214,9 @@ TEST(DistributedFit, RefusesByNameWhatItDoesNotCover) {
 }
 
 TEST(DistributedFit, AppliesTheTypingRulesOfTheWhole) {
-  const Table table =
-      TableOf({NumberColumn("y", Vector::LinSpaced(50, 0, 1)),
-               SpelledColumn("n", 50, [](Index i) { return i == 49 ? "oops" : std::to_string(i); })});
+  const Table table = TableOf(
+      {NumberColumn("y", Vector::LinSpaced(50, 0, 1)),
+       SpelledColumn("n", 50, [](Index i) { return i == 49 ? "oops" : std::to_string(i); })});
   EXPECT_THAT(RefusalInParts(table, SpecAt({1})), HasSubstr("but a row holds 'oops'"));
 }
 

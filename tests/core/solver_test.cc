@@ -113,8 +113,7 @@ TEST_P(SmoothSolverTest, LbfgsWithASampledHessianReachesNewtonsOptimum) {
   const auto lbfgs = Lbfgs([&](const Minimand&, const Point& point) {
     return SampledPreconditioner(objective, point, 200);
   });
-  const Solution solution = Descend(objective,
-                                    0 * newton.weights, *lbfgs, {1e-8, 60});
+  const Solution solution = Descend(objective, 0 * newton.weights, *lbfgs, {1e-8, 60});
   EXPECT_TRUE(solution.converged);
   EXPECT_NEAR(solution.objective, newton.objective, 1e-8 * newton.objective);
 }

@@ -116,7 +116,9 @@ def test_vectors_text_and_times_train_and_predict_as_on_one_server(spark, server
         "y": x[:, 0] + random.standard_normal(300) > 0,
     }
     vectors = [Vectors.dense(v) if v.all() else Vectors.sparse(3, dict(enumerate(v))) for v in x]
-    cells = zip(vectors, rows["text"], rows["when"].to_pydatetime(), rows["y"].tolist(), strict=True)
+    cells = zip(
+        vectors, rows["text"], rows["when"].to_pydatetime(), rows["y"].tolist(), strict=True
+    )
     frame = spark.createDataFrame(cells, list(rows))
     options = {"target": "y", "lambda_": 0.01, "vectors": {"red": [1, 0], "blue": [0, 2]}}
     linserve.spark.train(frame, "mixed", server=server.address, **options)
@@ -170,7 +172,11 @@ def test_a_request_id_makes_one_version_of_the_same_rows(penguins, server):
         (lambda frame: frame, {"loss": "hinge"}, "does not cover the hinge loss"),
         (lambda frame: frame, {"target": "specie"}, "Did you mean 'species'"),
         (lambda frame: frame.limit(0), {}, "no rows"),
-        (lambda frame: frame.withColumn("w", sql.lit(-1)), {"weight": "w"}, "partition 0.*negative"),
+        (
+            lambda frame: frame.withColumn("w", sql.lit(-1)),
+            {"weight": "w"},
+            "partition 0.*negative",
+        ),
         (lambda frame: frame.withColumn("s", sql.struct("year")), {}, "'s'.*cannot use"),
     ],
 )
@@ -187,7 +193,9 @@ def test_tasks_carry_the_token_and_need_the_role_train(penguins, server, tmp_pat
     options = {"target": "body_mass_g", "lambda_": 1, "server": server.address}
     with Server(tmp_path, "--tokens", tmp_path / "tokens") as worker:
         options["workers"] = worker.address
-        with pytest.raises(linserve.PermissionDeniedError, match="ComputePass needs the role train"):
+        with pytest.raises(
+            linserve.PermissionDeniedError, match="ComputePass needs the role train"
+        ):
             linserve.spark.train(penguins, "guarded", token=TOKENS["predict"], **options)
         assert linserve.spark.train(penguins, "guarded", token=TOKENS["train"], **options).version
 
@@ -196,7 +204,9 @@ def test_damaged_plans_and_sums_are_refused_or_harmless(server, client):
     rows = pd.read_csv(PENGUINS)
     ((table, _),) = linserve._tables.open_source(rows).tables()
     task = messages.ComputePassRequest
-    start = messages.TrainRequest(name="tampered", spec={"targets": ["sex"], "penalty": {"lambdas": [1]}})
+    start = messages.TrainRequest(
+        name="tampered", spec={"targets": ["sex"], "penalty": {"lambdas": [1]}}
+    )
     random = np.random.default_rng(0)
 
     def damaged(data):

@@ -50,7 +50,9 @@ def predict(
     Source(frame.columns, 0, lambda _: []).require(column.name for column in info.schema.inputs)
     added = Predictions(info, messages.PredictOptions(), pd.RangeIndex(0), []).table().dtypes
     if taken := sorted(set(added.index) & set(frame.columns)):
-        raise InvalidArgumentError(f"the frame has a column {taken[0]!r} already; rename or drop it")
+        raise InvalidArgumentError(
+            f"the frame has a column {taken[0]!r} already; rename or drop it"
+        )
     plain, names = numbered(frame)
     fields = list(plain.schema.fields)
     for dtype in added:

@@ -17,6 +17,7 @@ COPY proto proto
 COPY core core
 COPY server server
 COPY client/cli client/cli
+COPY bench/CMakeLists.txt bench/*.cc bench/
 RUN cmake --preset release -DLINSERVE_BUILD_TESTS=OFF -DCMAKE_PREFIX_PATH=/opt/grpc \
       -DCMAKE_EXE_LINKER_FLAGS="-L/opt/grpc/lib -Wl,-rpath,/opt/grpc/lib" \
  && cmake --build --preset release --parallel "$(nproc)"

@@ -118,7 +118,7 @@ def _categorical_problem(server: Server, settings: Settings) -> tuple[Problem, p
     encoder = make_column_transformer(
         ("passthrough", slice(0, 10)), (OneHotEncoder(), slice(10, 20)), sparse_threshold=1
     )
-    columns = {**{name: frame[name].values for name in frame}, "y": y}
+    columns = {**{name: frame[name].values for name in frame.columns}, "y": y}
     return (
         Problem(server, encoder.fit_transform(frame), y, columns, "logistic", 1e-5),
         frame,
@@ -169,8 +169,8 @@ def csv_file(server: Server, settings: Settings) -> Case:
     pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
     def ours(tolerance: float) -> Outcome:
-        command = [settings.programs / "linserve", "--server", server.listener.address]
-        command += ["train", "model", path, "--target", "y", "--no-standardize"]
+        command = [str(settings.programs / "linserve"), "--server", server.listener.address]
+        command += ["train", "model", str(path), "--target", "y", "--no-standardize"]
         command += ["--lambda", str(problem.strength), "--tolerance", str(tolerance)]
         reset_peak(server.listener.pid)
         _, seconds, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))

@@ -38,7 +38,7 @@ def categorical(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
     for j, levels in enumerate(np.geomspace(3, 500, 10).round().astype(int)):
         codes = _zipf(levels, rows, random)
         signal += random.standard_normal(levels)[codes]
-        names = [f"level{code:03}" for code in range(levels)]
+        names = pd.Index([f"level{code:03}" for code in range(levels)])
         frame[f"c{j}"] = pd.Categorical.from_codes(codes, names).remove_unused_categories()
     return frame, _labels(signal, random)
 

@@ -27,7 +27,7 @@ def text_search(server: Server, settings: Settings) -> Case | None:
     if not path.exists():
         print(f"\nSkipped: {path} is absent")
         return None
-    rows = pd.read_csv(path).head(600 if settings.quick else None)
+    rows = pd.read_csv(path, nrows=600 if settings.quick else None)
     texts, labels = rows["text"].tolist(), rows["category"].tolist()
     columns = {"text": texts, "y": labels}
     words = TfidfVectorizer(token_pattern=r"\w+")

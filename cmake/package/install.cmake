@@ -13,7 +13,7 @@ set_target_properties(linserve linserve-server linserve_public PROPERTIES
 
 set(proto_dir ${CMAKE_INSTALL_DATADIR}/linserve/proto)
 install(DIRECTORY proto/ DESTINATION ${proto_dir}
-        FILES_MATCHING PATTERN *.proto PATTERN storage EXCLUDE)
+        FILES_MATCHING PATTERN *.proto PATTERN storage EXCLUDE PATTERN pass EXCLUDE)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/linserve.service DESTINATION lib/systemd/system)
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES examples/penguins.csv TYPE DOC)

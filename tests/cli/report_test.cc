@@ -1,5 +1,7 @@
 // The HTML report, as headless Chromium draws it.
 
+#include <unistd.h>
+
 #include <fmt/core.h>
 
 #include "tests/cli/cli_fixture.h"
@@ -22,11 +24,18 @@ class Report : public CliTest {
   std::string Draw(const std::string& rows, const Words& flags) {
     Train(rows, flags);
     Succeed({"evaluate", "m", File(rows), "--report", page_});
-    const harness::RunResult browser = harness::RunProgram(
-        {"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
-         "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
-         "--user-data-dir=" + folder_.Path("browser"), "--enable-logging=stderr", "--dump-dom",
-         "file://" + page_});
+    Words command = {"chromium",
+                     "--headless",
+                     "--disable-gpu",
+                     "--disable-dev-shm-usage",
+                     "--disable-background-networking",
+                     "--host-resolver-rules=MAP * ~NOTFOUND",
+                     "--user-data-dir=" + folder_.Path("browser"),
+                     "--enable-logging=stderr",
+                     "--dump-dom",
+                     "file://" + page_};
+    if (geteuid() == 0) command.emplace_back("--no-sandbox");  // it does not start otherwise
+    const harness::RunResult browser = harness::RunProgram(command);
     // A script's error, or a request that the page's policy blocks, goes to the console.
     EXPECT_THAT(browser.err, Not(HasSubstr(":CONSOLE")));
     EXPECT_TRUE(browser.out.find("<body data-drawn=\"true\">") != std::string::npos);

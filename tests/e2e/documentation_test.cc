@@ -96,7 +96,7 @@ TEST(Documentation, TheReadmeListsEveryPageAndNoLinkIsBroken) {
   namespace fs = std::filesystem;
   std::vector<fs::path> pages = {harness::SourcePath("README.md"),
                                  harness::SourcePath("examples/README.md")};
-  for (const fs::path page : fs::directory_iterator(harness::SourcePath("docs"))) {
+  for (const fs::path& page : fs::directory_iterator(harness::SourcePath("docs"))) {
     EXPECT_THAT(Readme(), HasSubstr("(docs/" + page.filename().string() + ")"));
     if (page.extension() == ".md") pages.push_back(page);
   }

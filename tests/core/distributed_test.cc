@@ -90,6 +90,8 @@ struct PartsCase {
   const char* solver;
   Index words = 12;
   double l1_ratio = 0;
+  // The derived column has the gaps of its operand, so their two indicators are dependent.
+  bool derived = true;
 };
 
 class DistributedTest : public testing::TestWithParam<PartsCase> {};
@@ -104,7 +106,7 @@ TEST_P(DistributedTest, PartsGiveTheModelOfTheWhole) {
   spec.penalty.l1_ratio = given.l1_ratio;
   spec.solver.tolerance = 1e-12;
   spec.inputs.missing_markers = {"d"};
-  spec.features.derived = {{"sum", Operation::kProduct, "z", "gappy"}};
+  if (given.derived) spec.features.derived = {{"product", Operation::kProduct, "z", "gappy"}};
   spec.features.maps = {{{"z"}, PolynomialSpec{{3}}}, {{"gappy"}, GaussianSpec{{3}}}};
   const Model whole = Fitted(columns, spec);
   const absl::StatusOr<Model> parts = TrainInParts(TableOf(columns), spec);
@@ -133,8 +135,8 @@ TEST_P(DistributedTest, PartsGiveTheModelOfTheWhole) {
 INSTANTIATE_TEST_SUITE_P(
     Losses, DistributedTest,
     testing::Values(PartsCase{"Ridge", 0, LossKind::kSquared, 0.01, "Cholesky"},
-                    PartsCase{"LeastSquares", 0, LossKind::kSquared, 0, "Cholesky", 30},
-                    PartsCase{"DependentColumns", 0, LossKind::kSquared, 0, "QR", 1},
+                    PartsCase{"LeastSquares", 0, LossKind::kSquared, 0, "Cholesky", 30, 0, false},
+                    PartsCase{"DependentColumns", 0, LossKind::kSquared, 0, "QR", 30},
                     PartsCase{"Lasso", 0, LossKind::kSquared, 0.02, "proximal", 12, 1},
                     PartsCase{"WideRidge", 0, LossKind::kSquared, 0.01, "Newton-CG", 9000},
                     PartsCase{"Logistic", 2, LossKind::kLogistic, 0.01, "Newton"},

@@ -181,7 +181,7 @@ function drawClassTable() {
   const columns = ["precision", "recall", "f1", "roc_auc"];
   const weakest = [...metrics.classes].sort((a, b) => (a.f1 ?? 2) - (b.f1 ?? 2)).slice(0, 10);
   const cut = classes.length > weakest.length;
-  list(panel("Classes", cut ? "The ten with the lowest F1." : "", classes.length > 4), ["class", "rows", ...columns.map(title)],
+  list(panel("Classes", cut ? "The ten with the lowest F1." : "", true), ["class", "rows", ...columns.map(title)],
        (cut ? weakest : metrics.classes).map((one) => [one.label, count(one.support), ...columns.map((name) => figure(one[name]))]));
 }
 

@@ -156,7 +156,7 @@ absl::Status CheckPass(const Pass& pass, const Limits& limits) {
   RETURN_IF_ERROR(CheckSpec(pass.spec));
   RETURN_IF_ERROR(CheckDistributable(pass.spec));
   if (pass.kind == PassKind::kSurvey) return absl::OkStatus();
-  const absl::Status damaged = InvalidArgument("the pass is damaged: its parts do not agree");
+  absl::Status damaged = InvalidArgument("the pass is damaged: its parts do not agree");
   if (pass.kind < PassKind::kSurvey || pass.kind > PassKind::kTrainingErrors ||
       !HasSoundColumns(pass, limits)) {
     return damaged;

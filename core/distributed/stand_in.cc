@@ -98,7 +98,7 @@ absl::Status ReadSurveyedTargets(const SurveysByName& surveys, const Limits& lim
   }
   ASSIGN_OR_RETURN(const Table table, Table::Create(std::move(columns)));
   data.weights = AmountsOf(first.counts);
-  const absl::Status status = ReadTargets(table, limits, data);
+  absl::Status status = ReadTargets(table, limits, data);
   if (data.spec.task == Task::kClassification && first.counts.size() == kSurveyedCells) {
     return ResourceExhausted(
         "target {} has {} classes or more, too many to classify; if it is a quantity, use --task "

@@ -183,7 +183,7 @@ Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function
 
 double DesignMatrix::Pass(const Weights& weights, RowFunction function, Weights* gradient) const {
   const PassPlan plan{&weights, weights.cols(), gradient != nullptr, false, Matrix::Zero(1, 1)};
-  const auto add = [&](Index first, Block scores, Matrix& sum) {
+  const auto add = [&](Index first, const Block& scores, Matrix& sum) {
     sum(0) += function(first, scores);
   };
   return RunPass(*this, plan, add, gradient)(0);
@@ -192,13 +192,15 @@ double DesignMatrix::Pass(const Weights& weights, RowFunction function, Weights*
 Matrix DesignMatrix::Summarize(const Weights& weights, Index rows, Index columns,
                                absl::FunctionRef<Matrix(Index, Block)> function) const {
   const PassPlan plan{&weights, weights.cols(), false, false, Matrix::Zero(rows, columns)};
-  const auto add = [&](Index first, Block scores, Matrix& sum) { sum += function(first, scores); };
+  const auto add = [&](Index first, const Block& scores, Matrix& sum) {
+    sum += function(first, scores);
+  };
   return RunPass(*this, plan, add, nullptr);
 }
 
 Matrix DesignMatrix::Multiply(const Weights& weights) const {
   Matrix product = Matrix::Zero(rows(), weights.cols());
-  const auto keep = [&](Index first, Block scores) {
+  const auto keep = [&](Index first, const Block& scores) {
     product.middleRows(first, scores.rows()) = scores;
     return 0.0;
   };

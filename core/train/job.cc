@@ -82,7 +82,7 @@ void Job::Report(Stage stage, size_t step, double fraction) const {
 
 absl::Status Job::Reserve(size_t features, double bytes) const {
   if (!context.reserve_memory || bytes == 0) return absl::OkStatus();
-  const absl::Status status = context.reserve_memory(static_cast<size_t>(std::min(bytes, 1e18)));
+  absl::Status status = context.reserve_memory(static_cast<size_t>(std::min(bytes, 1e18)));
   if (status.ok()) return status;
   return {status.code(), fmt::format("{} features of {} rows do not fit: {}", features, rows,
                                      std::string(status.message()))};

@@ -8,7 +8,7 @@
 namespace linserve::server {
 
 absl::Status CheckPostgresUrl(const std::string& url) {
-  const absl::Status refusal = InvalidArgument(
+  absl::Status refusal = InvalidArgument(
       "--store needs a URL such as postgresql://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=require, "
       "with libpq's parameters, and with any of @ / ? & % in a name or password percent-encoded");
   if (!url.starts_with("postgresql://") && !url.starts_with("postgres://")) return refusal;

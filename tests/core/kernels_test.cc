@@ -82,8 +82,8 @@ TEST_P(KernelsTest, GatherAndScatterTouchTheNamedRows) {
 
 TEST_P(KernelsTest, ExpAndLog1pAgreeWithTheStandardLibrary) {
   const std::vector<double> sizes = {0, 1e-300, 1e-17, 1e-5, 0.3, 1, 2.5, 37, 77, 400, 599};
-  std::vector<double> exps;
-  for (const double size : sizes) exps.push_back(-size);
+  std::vector<double> exps = sizes;
+  for (double& exponent : exps) exponent = -exponent;
   exps.push_back(-1e308);
   std::vector<double> logs = sizes;
   kernels::Exp(exps.data(), exps.size());

@@ -101,7 +101,8 @@ TEST(Typing, RefusesInfinityOnlyInColumnsThatAreUsed) {
 TEST(Typing, WarnsOfARowCounterButNotOfYears) {
   const auto counter = [](double start) {
     // Every fifth row is held out.
-    const Column n = Num("n", Tabulate(kSampleRows, [&](int i) { return start + i * 5 / 4; }));
+    const Column n =
+        Num("n", Tabulate(kSampleRows, [&](int i) { return start + std::floor(i * 1.25); }));
     return Said(Must(ReadBeside(n)).warnings, WarningReason::kRowCounter);
   };
   EXPECT_THAT(counter(1), Mentions({"'n'", "--drop"}));

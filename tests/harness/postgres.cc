@@ -55,6 +55,7 @@ Postgres::Postgres() : port_(FreeLoopbackPort()) {
   Start();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a database that cannot be ended should fail the run
 Postgres::~Postgres() { Crash(); }
 
 std::string Postgres::Program(const std::string& name) {

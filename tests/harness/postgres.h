@@ -34,7 +34,7 @@ class Postgres {
 
  private:
   Postgres();
-  ~Postgres();
+  ~Postgres();  // NOLINT(bugprone-exception-escape)
 
   std::string Url(const std::string& database) const;
   void SignalAll(int signal);

@@ -20,7 +20,7 @@ COPY client/cli client/cli
 COPY bench/CMakeLists.txt bench/*.cc bench/
 RUN cmake --preset release -DLINSERVE_BUILD_TESTS=OFF -DCMAKE_PREFIX_PATH=/opt/grpc \
       -DCMAKE_EXE_LINKER_FLAGS="-L/opt/grpc/lib -Wl,-rpath,/opt/grpc/lib" \
- && cmake --build --preset release --parallel "$(nproc)"
+ && cmake --build --preset release --parallel "$(nproc)" --target linserve linserve-server
 COPY docker/assemble-root docker/
 RUN docker/assemble-root /root-image && mkdir /empty
 

@@ -352,6 +352,7 @@ HWY_EXPORT(PreciseAxpy);
 
 void MultiplyAdd(size_t m, size_t n, size_t k, Strided<const double> a, Strided<const double> b,
                  Strided<double> c) {
+  if (m == 0 || n == 0 || k == 0) return;  // an empty matrix has no address
   HWY_DYNAMIC_DISPATCH(MultiplyAdd)(m, n, k, a, b, c);
 }
 

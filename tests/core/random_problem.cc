@@ -68,8 +68,9 @@ Problem RandomProblem(RandomNumbers& random, const std::vector<FeatureBlock>& bl
   problem.penalty_scales = random.Normal(width, 1).cwiseAbs().array() + 0.5;
   problem.penalty_scales[width - 1] = 0;
   const Index outputs = problem.outputs_per_fit();
-  const Matrix scores = problem.x.Multiply(random.Normal(width, outputs) * 2 / std::sqrt(width)) +
-                        random.Normal(rows, outputs);
+  const Matrix noise = random.Normal(rows, outputs);
+  const Weights truth = random.Normal(width, outputs) * 2 / std::sqrt(width);
+  const Matrix scores = problem.x.Multiply(truth) + noise;
   problem.targets = loss == LossKind::kSquared ? scores : Matrix(scores.leftCols(1).cwiseSign());
   for (Index i = 0; i < rows && classes > 0; ++i) {
     Index best = 0;

@@ -24,6 +24,8 @@ from .settings import Settings
 from .text_case import text_search
 
 MANY = 10_000  # iterations: only the tolerance may stop a peer
+# LIBLINEAR bounds a dual gradient, which may be large near the optimum.
+DUAL_TOLERANCES = (10, 3, 1, 0.3, *TOLERANCES)
 
 
 def _case(title: str, problem: Problem, *peers: Contender, allowed_gap: float = 1e-6) -> Case:
@@ -42,8 +44,8 @@ def _sklearn(problem: Problem, solver: str) -> Contender:
         model = _logistic(problem, solver, tolerance)
         return problem.theirs(lambda: model.fit(problem.x, problem.y))
 
-    # Only LIBLINEAR's tolerance is of any use above 1e-3.
-    return Contender(f"scikit-learn {solver}", fit, TOLERANCES[0 if solver == "liblinear" else 2 :])
+    tolerances = DUAL_TOLERANCES if solver == "liblinear" else TOLERANCES[1:]
+    return Contender(f"scikit-learn {solver}", fit, tolerances)
 
 
 def _glum(problem: Problem, table: Callable[[], tuple[Any, Any]], name: str = "glum") -> Contender:
@@ -53,7 +55,7 @@ def _glum(problem: Problem, table: Callable[[], tuple[Any, Any]], name: str = "g
         )
         return problem.theirs(lambda: model.fit(*table()))
 
-    return Contender(name, fit, TOLERANCES[2:])
+    return Contender(name, fit, TOLERANCES[1:])
 
 
 def dense_problem(server: Server, rows: int, loss: str) -> Problem:
@@ -133,7 +135,7 @@ def categories(server: Server, settings: Settings) -> Case:
         pipeline = make_pipeline(encoder, _logistic(problem, "newton-cholesky", tolerance))
         return problem.theirs(lambda: pipeline.fit(frame, problem.y)[-1])
 
-    sklearn = Contender("scikit-learn newton-cholesky", encoded, TOLERANCES[2:])
+    sklearn = Contender("scikit-learn newton-cholesky", encoded, TOLERANCES[1:])
     glum = _glum(problem, lambda: (frame, problem.y))
     return _case("Logistic, 1M rows with 10 categories", problem, glum, sklearn)
 
@@ -157,7 +159,7 @@ def hinge(server: Server, settings: Settings) -> Case:
         model = LinearSVC(C=c, loss="hinge", tol=tolerance, max_iter=MANY, random_state=0)
         return problem.theirs(lambda: model.fit(problem.x, problem.y))
 
-    peer = Contender("LinearSVC", theirs, (10, 1, *TOLERANCES))
+    peer = Contender("LinearSVC", theirs, DUAL_TOLERANCES)
     return _case("Hinge, sparse 500k x 200k", problem, peer, allowed_gap=1e-3)
 
 

@@ -47,9 +47,10 @@ def _compare(title: str, settings: Settings, request: Any, addresses: dict[str, 
     for name, load in loads.items():
         if name.startswith("Python"):
             np.testing.assert_allclose(load.reply().probabilities, expected, atol=1e-5)
-    seconds = 0.3 if settings.quick else 3
+    # Many short turns, so that a slow spell of the machine falls on every side.
+    seconds, turns = (0.3, 1) if settings.quick else (1, 3 * settings.repeats)
     rates: dict[str, list[float]] = {name: [] for name in loads}
-    for _ in range(settings.repeats):
+    for _ in range(turns):
         for name, load in loads.items():
             rates[name].append(load.calls_per_second(seconds))
     print(f"\n{title}")

@@ -152,6 +152,19 @@ void DesignMatrix::LoadDense(Index first, Index count, kernels::Strided<double> 
   for (Index i = 0; i < count; ++i) tile(i, dense_width() - 1) = 1;
 }
 
+std::vector<kernels::Column> DesignMatrix::ColumnsInPlace() const {
+  if (rows_.empty() || rows_[rows_.size() - 1] - rows_[0] + 1 != rows_.size()) return {};
+  std::vector<kernels::Column> columns;
+  for (const auto& block : dense_) {
+    if (!block.floats.empty() || (block.row_major && block.width > 1)) return {};
+    for (size_t j = 0; j < block.width; ++j) {
+      columns.push_back({&block.doubles[PositionIn(block, rows_[0], j)], scales_[block.first + j],
+                         origin_[block.first + j]});
+    }
+  }
+  return columns;
+}
+
 void DesignMatrix::AppendSparseEntries(Index row, Entries& entries) const {
   const uint32_t block_row = rows_[row];
   for (const auto& block : categorical_) {

@@ -85,6 +85,8 @@ class DesignMatrix {
 
   // Writes `count` rows of the dense columns from row `first` on. One stride of `tile` is 1.
   void LoadDense(Index first, Index count, kernels::Strided<double> tile) const;
+  // The dense features, if each lies in one stretch of doubles and so needs no loading. Else none.
+  std::vector<kernels::Column> ColumnsInPlace() const;
   // Whether most dense values are stored row after row, so that such a tile loads faster.
   bool row_major() const { return row_major_; }
   // Appends a row's categorical and sparse entries.

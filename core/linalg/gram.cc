@@ -25,15 +25,36 @@ void AddLowerTriangle(kernels::Strided<const double> tile, Index rows, Matrix& g
 }
 
 // `dense_row` has been multiplied by `root`, the square root of the row's weight.
-void AddEntries(Entries& entries, const double* dense_row, double root, GramSum& sum) {
+void AddEntries(Entries& entries, const double* dense_row, double root, bool pairs, GramSum& sum) {
   const size_t count = entries.indices.size();
   for (double& value : entries.values) value *= root;
   kernels::ScatterRows(entries.indices.data(), entries.values.data(), count, dense_row,
                        sum.mixed.rows(), sum.mixed.data());
-  for (size_t a = 0; a < count; ++a) {
+  for (size_t a = 0; pairs && a < count; ++a) {
     double* column = &sum.sparse(0, entries.indices[a]);
     const double value = entries.values[a];
     for (size_t b = 0; b <= a; ++b) column[entries.indices[b]] += value * entries.values[b];
+  }
+}
+
+// The pairs of levels, where there is no sparse block. Each pair of categories has a compact table
+// of its own, which stays in cache.
+void AddLevelPairs(const DesignMatrix& x, const Vector& weights, Index begin, Index end,
+                   Matrix& pairs) {
+  const auto& blocks = x.categorical();
+  const uint32_t* rows = x.block_rows().data();
+  for (size_t a = 0; a < blocks.size(); ++a) {
+    for (size_t b = 0; b <= a && !x.watch().Cancelled(); ++b) {
+      // The first row and column take the rows that have no level.
+      Matrix table = Matrix::Zero(blocks[b].width + 1, blocks[a].width + 1);
+      const int32_t* column_codes = blocks[a].codes.data();
+      const int32_t* row_codes = blocks[b].codes.data();
+      for (Index i = begin; i < end; ++i) {
+        table(row_codes[rows[i]] + 1, column_codes[rows[i]] + 1) += weights[i];
+      }
+      pairs.block(blocks[b].first, blocks[a].first, blocks[b].width, blocks[a].width) =
+          table.bottomRightCorner(blocks[b].width, blocks[a].width);
+    }
   }
 }
 
@@ -73,9 +94,10 @@ GramSum SumRows(const DesignMatrix& x, const Vector& weights, const Matrix& extr
       entries.indices.clear();
       entries.values.clear();
       x.AppendSparseEntries(first + i, entries);
-      AddEntries(entries, &tile(i, 0), roots[i], sum);
+      AddEntries(entries, &tile(i, 0), roots[i], !x.sparse().empty(), sum);
     }
   }
+  if (x.sparse().empty()) AddLevelPairs(x, weights, begin, end, sum.sparse);
   return sum;
 }
 

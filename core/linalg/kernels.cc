@@ -166,6 +166,72 @@ void AffineFloats(const float* x, size_t n, const double* scales, const double* 
   });
 }
 
+// Some columns from one row on, held in registers.
+template <size_t kCount>
+struct ColumnGroup {
+  HWY_INLINE ColumnGroup(const Column* x, size_t first) {
+    LINSERVE_UNROLLED(size_t k = 0; k < kCount; ++k) {
+      columns[k] = {x[k].values + first, x[k].scale, x[k].shift};
+    }
+  }
+
+  template <typename D>
+  HWY_INLINE hn::Vec<D> Load(D d, size_t k, size_t i) const {
+    const Column& column = columns[k];
+    return hn::MulAdd(hn::LoadU(d, column.values + i), hn::Set(d, column.scale),
+                      hn::Set(d, column.shift));
+  }
+
+  Column columns[kCount];
+};
+
+constexpr size_t kGroup = 4;
+
+template <size_t kCount>
+void GroupScores(const Column* x, size_t first, size_t n, const double* __restrict w,
+                 double* __restrict out) {
+  const ColumnGroup<kCount> group(x, first);
+  Sweep(n, [&](auto d, size_t i) HWY_ATTR {
+    auto sum = hn::LoadU(d, out + i);
+    LINSERVE_UNROLLED(size_t k = 0; k < kCount; ++k) {
+      if (k % 2 == 0) __builtin_prefetch(group.columns[k].values + n + i, 0, 2);
+      sum = hn::MulAdd(group.Load(d, k, i), hn::Set(d, w[k]), sum);
+    }
+    hn::StoreU(sum, d, out + i);
+  });
+}
+
+template <size_t kCount>
+void GroupDots(const Column* x, size_t first, size_t n, const double* r, double* out) {
+  const Full d;
+  const ColumnGroup<kCount> group(x, first);
+  hn::Vec<Full> sums[kCount];
+  LINSERVE_UNROLLED(size_t k = 0; k < kCount; ++k) sums[k] = hn::Zero(d);
+  size_t i = 0;
+  for (; i + kLanes <= n; i += kLanes) {
+    LINSERVE_UNROLLED(size_t k = 0; k < kCount; ++k) {
+      if (k % 2 == 1) __builtin_prefetch(group.columns[k].values + n + i, 0, 2);
+      sums[k] = hn::MulAdd(group.Load(d, k, i), hn::LoadU(d, r + i), sums[k]);
+    }
+  }
+  LINSERVE_UNROLLED(size_t k = 0; k < kCount; ++k) out[k] += Total(d, sums[k]);
+  for (; i < n; ++i) {
+    for (size_t k = 0; k < kCount; ++k) out[k] += hn::GetLane(group.Load(Single(), k, i)) * r[i];
+  }
+}
+
+void ColumnScores(std::span<const Column> x, size_t first, size_t n, const double* w, double* out) {
+  size_t j = 0;
+  for (; j + kGroup <= x.size(); j += kGroup) GroupScores<kGroup>(&x[j], first, n, w + j, out);
+  for (; j < x.size(); ++j) GroupScores<1>(&x[j], first, n, w + j, out);
+}
+
+void ColumnDots(std::span<const Column> x, size_t first, size_t n, const double* r, double* out) {
+  size_t j = 0;
+  for (; j + kGroup <= x.size(); j += kGroup) GroupDots<kGroup>(&x[j], first, n, r, out + j);
+  for (; j < x.size(); ++j) GroupDots<1>(&x[j], first, n, r, out + j);
+}
+
 // Calls step(tag, i, load, store) along n elements. Where a mask keeps memory safe, one masked
 // vector covers the last of them.
 template <typename Step>
@@ -197,13 +263,13 @@ void GatherRows(const uint32_t* indices, const double* values, size_t entries, c
 
 void ScatterRows(const uint32_t* indices, const double* values, size_t entries, const double* in,
                  size_t width, double* matrix) {
-  MaskedSweep(width, [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
-    const auto part = load(in + j);
-    for (size_t e = 0; e < entries; ++e) {
-      double* target = matrix + indices[e] * width + j;
-      store(hn::MulAdd(hn::Set(d, values[e]), part, load(target)), target);
-    }
-  });
+  for (size_t e = 0; e < entries; ++e) {
+    double* target = matrix + indices[e] * width;
+    const double value = values[e];
+    MaskedSweep(width, [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
+      store(hn::MulAdd(hn::Set(d, value), load(in + j), load(target + j)), target + j);
+    });
+  }
 }
 
 // Maps x in place. The last elements go through a whole vector too, so that a result does not
@@ -341,6 +407,8 @@ HWY_EXPORT(MultiplyAdd);
 HWY_EXPORT(Affine);
 HWY_EXPORT(AffineDoubles);
 HWY_EXPORT(AffineFloats);
+HWY_EXPORT(ColumnScores);
+HWY_EXPORT(ColumnDots);
 HWY_EXPORT(GatherRows);
 HWY_EXPORT(ScatterRows);
 HWY_EXPORT(Exp);
@@ -369,6 +437,14 @@ void AffineEach(const double* x, size_t n, const double* scales, const double* s
 void AffineEach(const float* x, size_t n, const double* scales, const double* shifts, double* out,
                 const float* next) {
   HWY_DYNAMIC_DISPATCH(AffineFloats)(x, n, scales, shifts, out, next);
+}
+
+void ColumnScores(std::span<const Column> x, size_t first, size_t n, const double* w, double* out) {
+  HWY_DYNAMIC_DISPATCH(ColumnScores)(x, first, n, w, out);
+}
+
+void ColumnDots(std::span<const Column> x, size_t first, size_t n, const double* r, double* out) {
+  HWY_DYNAMIC_DISPATCH(ColumnDots)(x, first, n, r, out);
 }
 
 void GatherRows(const uint32_t* indices, const double* values, size_t entries, const double* matrix,

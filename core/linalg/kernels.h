@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/linalg/double_double.h"
 
@@ -37,6 +38,21 @@ void AffineEach(const double* x, size_t n, const double* scales, const double* s
                 const double* next);
 void AffineEach(const float* x, size_t n, const double* scales, const double* shifts, double* out,
                 const float* next);
+
+// A feature that is read where it lies: its element i is values[i] * scale + shift.
+struct Column {
+  const double* values;
+  double scale;
+  double shift;
+};
+
+// The two halves of a pass over n rows of X from row `first` on. Between them they fetch the next n
+// rows, so that memory is never idle.
+
+// out += X w.
+void ColumnScores(std::span<const Column> x, size_t first, size_t n, const double* w, double* out);
+// out += X'r.
+void ColumnDots(std::span<const Column> x, size_t first, size_t n, const double* r, double* out);
 
 // out += sum over e of values[e] * (row indices[e] of `matrix`), whose rows are `width` long.
 void GatherRows(const uint32_t* indices, const double* values, size_t entries, const double* matrix,

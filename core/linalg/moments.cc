@@ -42,13 +42,34 @@ RunningMoments MomentsOfRun(const double* x, const double* weights, Index count,
           std::max(0.0, squares - sum * (sum / weight)) * unit * unit};
 }
 
+// Goes down one column after another, which memory serves fastest.
+std::vector<RunningMoments> MomentsInPlace(std::span<const kernels::Column> columns,
+                                           const Vector& weights, Index begin, Index end) {
+  constexpr Index kRun = 2048;
+  std::vector<double> totals;
+  for (Index first = begin; first < end; first += kRun) {
+    totals.push_back(weights.segment(first, std::min(kRun, end - first)).sum());
+  }
+  std::vector<RunningMoments> moments(columns.size());
+  for (size_t j = 0; j < moments.size(); ++j) {
+    for (Index first = begin; first < end; first += kRun) {
+      moments[j].Merge(MomentsOfRun(columns[j].values + first, &weights[first],
+                                    std::min(kRun, end - first), totals[(first - begin) / kRun]));
+    }
+  }
+  return moments;
+}
+
 void SetDenseMoments(const DesignMatrix& x, const Vector& weights, Moments& moments) {
   using Sum = std::vector<RunningMoments>;
   const Index height = std::clamp<Index>(49152 / (x.dense_width() + 1), 64, 1024) / 32 * 32;
   const Index features = x.dense_width() - (x.intercept() ? 1 : 0);
+  const std::vector<kernels::Column> in_place = x.ColumnsInPlace();
   const Sum sum = ParallelSum<Sum>(
       0, x.rows(), PartCount(4.0 * x.rows() * features, features),
       [&](Index begin, Index end) {
+        if (!in_place.empty() && !x.watch().Cancelled())
+          return MomentsInPlace(in_place, weights, begin, end);
         Sum part(features);
         const DenseTile tile(height, x.dense_width(), false);
         for (Index first = begin; first < end && !x.watch().Cancelled(); first += height) {

@@ -31,20 +31,50 @@ struct PassSum {
 template <typename Visit>
 void VisitEntries(const DesignMatrix& x, std::span<const uint32_t> rows, const Visit& visit) {
   static constexpr double kOne = 1;
+  constexpr size_t kRowsAhead = 4;
   for (const auto& block : x.categorical()) {
+    const int32_t* codes = block.codes.data();
+    const Index first = block.first;
     for (size_t i = 0; i < rows.size(); ++i) {
-      const int32_t code = block.codes[rows[i]];
+      __builtin_prefetch(codes + rows[i] + rows.size());  // for the next tile
+      const int32_t code = codes[rows[i]];
       const auto level = static_cast<uint32_t>(code);
-      if (code >= 0) visit(i, block.first, &level, &kOne, 1);
+      if (code >= 0) visit(i, first, &level, &kOne, 1);
     }
   }
   for (const auto& block : x.sparse()) {
     for (size_t i = 0; i < rows.size(); ++i) {
+      // The processor's own prefetching stops at each page, and at each row that is left out.
+      const uint32_t next = rows[std::min(i + kRowsAhead, rows.size() - 1)];
+      for (size_t e = block.row_starts[next]; e < block.row_starts[next + 1]; e += 8) {
+        __builtin_prefetch(block.values.data() + e);
+        __builtin_prefetch(block.indices.data() + e);
+      }
       const size_t start = block.row_starts[rows[i]];
       visit(i, block.first, block.indices.data() + start, block.values.data() + start,
             block.row_starts[rows[i] + 1] - start);
     }
   }
+}
+
+// Four sums, so that no addition waits for the one before.
+inline double SparseDot(const uint32_t* indices, const double* values, size_t n, const double* w) {
+  double a = 0, b = 0, c = 0, d = 0;
+  size_t e = 0;
+  for (; e + 4 <= n; e += 4) {
+    a += values[e] * w[indices[e]];
+    b += values[e + 1] * w[indices[e + 1]];
+    c += values[e + 2] * w[indices[e + 2]];
+    d += values[e + 3] * w[indices[e + 3]];
+  }
+  for (; e < n; ++e) a += values[e] * w[indices[e]];
+  return (a + b) + (c + d);
+}
+
+inline void SparseAxpy(const uint32_t* indices, const double* values, size_t n, double factor,
+                       double* out) {
+#pragma GCC unroll 4
+  for (size_t e = 0; e < n; ++e) out[indices[e]] += values[e] * factor;
 }
 
 // Runs a pass over consecutive tiles on one thread.
@@ -54,7 +84,9 @@ class PassRunner {
       : x_(x),
         plan_(plan),
         dense_weights_(dense_weights),
-        tile_(height, x.dense_width(), x.row_major()),
+        in_place_(plan.outputs == 1 && !plan.squared ? x.ColumnsInPlace()
+                                                     : std::vector<kernels::Column>()),
+        tile_(height, in_place_.empty() ? x.dense_width() : 0, x.row_major()),
         scores_(height, plan.outputs, false),
         has_sparse_(x.dense_width() < x.width()) {
     sum_.summary = plan.no_summary;
@@ -69,32 +101,46 @@ class PassRunner {
     Eigen::Map<Matrix, 0, Eigen::OuterStride<>> scores(
         scores_.view().data, count, plan_.outputs,
         Eigen::OuterStride<>(static_cast<Index>(scores_.view().column_stride)));
-    x_.LoadDense(first, count, tile_.view());
+    if (in_place_.empty()) x_.LoadDense(first, count, tile_.view());
     if (plan_.weights != nullptr) {
       SparseScores(rows, scores);
-      kernels::MultiplyAdd(count, plan_.outputs, x_.dense_width(), tile_.view(),
-                           View(dense_weights_), scores_.view());
+      AddDenseScores(first, scores);
     }
     function(first, scores, sum_.summary);
     if (!plan_.backward) return;
-    if (plan_.squared) SquareTile(count);
-    kernels::MultiplyAdd(x_.dense_width(), plan_.outputs, count, tile_.view().Transposed(),
-                         scores_.view(), View(sum_.dense));
+    AddDenseGradient(first, scores);
     if (has_sparse_) SparseGradient(rows, scores);
   }
 
   PassSum Finish() { return std::move(sum_); }
 
  private:
+  void AddDenseScores(Index first, Block scores) {
+    if (in_place_.empty()) {
+      return kernels::MultiplyAdd(scores.rows(), plan_.outputs, x_.dense_width(), tile_.view(),
+                                  View(dense_weights_), scores_.view());
+    }
+    kernels::ColumnScores(in_place_, first, scores.rows(), dense_weights_.data(), scores.data());
+    if (x_.intercept()) scores.array() += dense_weights_(x_.dense_width() - 1, 0);
+  }
+
+  void AddDenseGradient(Index first, const ConstBlock& r) {
+    if (in_place_.empty()) {
+      if (plan_.squared) SquareTile(r.rows());
+      return kernels::MultiplyAdd(x_.dense_width(), plan_.outputs, r.rows(),
+                                  tile_.view().Transposed(), scores_.view(), View(sum_.dense));
+    }
+    kernels::ColumnDots(in_place_, first, r.rows(), r.data(), sum_.dense.data());
+    if (x_.intercept()) sum_.dense(x_.dense_width() - 1, 0) += r.col(0).sum();
+  }
+
   void SparseScores(std::span<const uint32_t> rows, Block scores) {
     const double* weights = plan_.weights->data();
     if (by_row_.size() == 0) {
       scores.setZero();
       double* out = scores.data();
       VisitEntries(x_, rows, [=](size_t i, Index first, auto indices, auto values, size_t n) {
-        double sum = 0;
-        for (size_t e = 0; e < n; ++e) sum += values[e] * weights[first + indices[e]];
-        out[i] += sum;
+        out[i] += SparseDot(indices, values, n, weights + first);
       });
       return;
     }
@@ -111,6 +157,12 @@ class PassRunner {
     const Index outputs = plan_.outputs;
     if (outputs > 1) by_row_.topRows(r.rows()) = r;
     const double* in = outputs > 1 ? by_row_.data() : r.data();
+    if (outputs == 1 && !plan_.squared) {
+      VisitEntries(x_, rows, [=](size_t i, Index first, auto indices, auto values, size_t n) {
+        if (n == 1 || in[i] != 0) SparseAxpy(indices, values, n, in[i], gradient + first);
+      });
+      return;
+    }
     VisitEntries(x_, rows, [&](size_t i, Index first, auto indices, auto values, size_t n) {
       if (plan_.squared) {
         squares_.resize(n);
@@ -120,8 +172,8 @@ class PassRunner {
       if (outputs > 1) {
         kernels::ScatterRows(indices, values, n, in + i * outputs, outputs,
                              gradient + first * outputs);
-      } else if (const double factor = in[i]; factor != 0) {
-        for (size_t e = 0; e < n; ++e) gradient[first + indices[e]] += values[e] * factor;
+      } else {
+        SparseAxpy(indices, values, n, in[i], gradient + first);
       }
     });
   }
@@ -138,6 +190,7 @@ class PassRunner {
   const DesignMatrix& x_;
   const PassPlan& plan_;
   const Matrix& dense_weights_;
+  std::vector<kernels::Column> in_place_;  // if any, they take the tile's place
   DenseTile tile_;
   DenseTile scores_;
   bool has_sparse_;

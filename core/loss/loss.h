@@ -17,6 +17,8 @@ class Loss {
 
   // Whether a row's Hessian is instead diag(c) - cc' / weight, as for softmax.
   virtual bool coupled() const { return false; }
+  // The curvature, for a weight of 1, that the loss reports where it is really a straight line.
+  virtual double straight_curvature() const { return 0; }
 };
 
 // (score - y)^2 / 2. With y = +1 or -1 it is also the least-squares classifier's (1 - z)^2 / 2.

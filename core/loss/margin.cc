@@ -18,7 +18,10 @@ struct Derivatives {
 template <typename Formula>
 class MarginLoss final : public Loss {
  public:
-  explicit MarginLoss(Formula formula) : formula_(std::move(formula)) {}
+  explicit MarginLoss(Formula formula, double straight_curvature = 0)
+      : formula_(std::move(formula)), straight_curvature_(straight_curvature) {}
+
+  double straight_curvature() const override { return straight_curvature_; }
 
   double Evaluate(const double* targets, const double* weights, Block scores,
                   Block curvature) const override {
@@ -34,6 +37,7 @@ class MarginLoss final : public Loss {
 
  private:
   Formula formula_;
+  double straight_curvature_;
 };
 
 }  // namespace
@@ -68,16 +72,16 @@ const Loss& PerceptronLoss() {
 }
 
 std::unique_ptr<Loss> SmoothedHingeLoss(double width) {
+  // A trace of curvature on the straight parts keeps Newton's step finite in a direction that no
+  // row on the rounded part constrains.
+  static constexpr double kTrace = 1e-7;
   const auto formula = [width](double z) {
-    // A trace of curvature on the straight parts keeps Newton's step finite in a direction that no
-    // row on the rounded part constrains.
-    constexpr double kTrace = 1e-7;
     const double t = 1 - z;
     const double slope = std::clamp(t / width, 0.0, 1.0);
     return Derivatives{slope * (t - slope * width / 2), -slope,
                        t > 0 && t <= width ? 1 / width : kTrace};
   };
-  return std::make_unique<MarginLoss<decltype(formula)>>(formula);
+  return std::make_unique<MarginLoss<decltype(formula)>>(formula, kTrace);
 }
 
 }  // namespace linserve

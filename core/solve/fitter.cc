@@ -76,9 +76,18 @@ Solution Fitter::Estimate(double lambda) {
     const Weights weights = least_squares_.Estimate(penalty.l2);
     return {weights, problem_.x.Multiply(weights)};
   }
+  // Under a ridge the weights move smoothly with ln lambda, so the last step foretells the next.
+  Weights last = last_;
+  const double step = last_lambda_ > 0 ? std::log(lambda / last_lambda_) : 0;
+  if (step * last_step_ > 0 && !penalty.has_l1()) {
+    last_ += std::min(step / last_step_, 1.0) * (last_ - before_last_);
+  }
   Solution solution =
       Iterate(penalty, {}, {std::max(kCandidateTolerance, *problem_.solver.tolerance)});
+  before_last_ = std::move(last);
   last_ = solution.weights;
+  last_step_ = step;
+  last_lambda_ = lambda;
   return solution;
 }
 

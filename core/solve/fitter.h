@@ -54,7 +54,11 @@ class Fitter {
   const Problem& problem_;
   std::unique_ptr<RowAccess> rows_;
   LeastSquares least_squares_;
-  Weights last_;  // where the next iterative fit starts
+  // The last two estimates, from which the next iterative fit starts.
+  Weights last_;
+  Weights before_last_;
+  double last_lambda_ = 0;
+  double last_step_ = 0;  // in ln lambda
 };
 
 }  // namespace linserve

@@ -31,9 +31,30 @@ Point Objective::At(Weights weights) const {
   return point;
 }
 
+Objective::BentRows Objective::BentRowsAt(const Point& point) const {
+  // Without a ridge on every feature, some direction may need the straight rows' trace of
+  // curvature.
+  if (point.curvature.cols() > 1 || !(penalty.l2.head(x.features()).array() > 0).all()) return {};
+  const double straight = loss.straight_curvature();
+  const Index count = (point.curvature.col(0).array() > straight * row_weights.array()).count();
+  if (count == 0 || 4 * count > 3 * x.rows()) return {};
+  // Each row is written, and kept by moving on, which needs no branch.
+  std::vector<uint32_t> rows(count + 1);
+  Vector curvature(count + 1);
+  for (Index i = 0, kept = 0; i < x.rows(); ++i) {
+    rows[kept] = x.block_rows()[i];
+    curvature[kept] = point.curvature(i, 0);
+    kept += point.curvature(i, 0) > straight * row_weights[i];
+  }
+  rows.pop_back();
+  return {x.WithRows(std::move(rows)), curvature.head(count)};
+}
+
 Weights Objective::HessianProduct(const Point& point, const Weights& direction) const {
+  const BentRows bent = BentRowsAt(point);
+  const Matrix& curvatures = bent.x ? bent.curvature : point.curvature;
   const auto bend = [&](Index first, Block change) {
-    const auto curvature = point.curvature.middleRows(first, change.rows()).array();
+    const auto curvature = curvatures.middleRows(first, change.rows()).array();
     Eigen::ArrayXd mean = Eigen::ArrayXd::Zero(change.rows());
     if (loss.coupled()) {
       for (Index k = 0; k < change.cols(); ++k) mean += curvature.col(k) * change.col(k).array();
@@ -45,15 +66,17 @@ Weights Objective::HessianProduct(const Point& point, const Weights& direction) 
     return 0.0;
   };
   Weights product;
-  x.Pass(direction, bend, &product);
+  (bent.x ? *bent.x : x).Pass(direction, bend, &product);
   product += penalty.l2.asDiagonal() * direction;
   return product;
 }
 
 DiagonalSums Objective::HessianDiagonal(const Point& point) const {
-  const Matrix curvature = DiagonalCurvature(point);
-  return {x.MultiplyTransposed(curvature, /*squared=*/true),
-          x.intercept() ? x.MultiplyTransposed(curvature) : Weights()};
+  const BentRows bent = BentRowsAt(point);
+  const DesignMatrix& rows = bent.x ? *bent.x : x;
+  const Matrix curvature = bent.x ? bent.curvature : DiagonalCurvature(point);
+  return {rows.MultiplyTransposed(curvature, /*squared=*/true),
+          x.intercept() ? rows.MultiplyTransposed(curvature) : Weights()};
 }
 
 std::vector<Matrix> Objective::HessianBlocks(const Point& point) const {

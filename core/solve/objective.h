@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/linalg/design_matrix.h"
 #include "core/linalg/matrix.h"
 #include "core/loss/loss.h"
@@ -38,6 +40,16 @@ class Objective final : public Minimand {
   const Vector& targets;
   const Vector& row_weights;
   const Vector* offsets;
+
+ private:
+  // The rows that have curvature, where those are few enough to be worth picking out. A hinge is
+  // straight at most rows.
+  struct BentRows {
+    std::optional<DesignMatrix> x;
+    Matrix curvature;
+  };
+
+  BentRows BentRowsAt(const Point& point) const;
 };
 
 }  // namespace linserve

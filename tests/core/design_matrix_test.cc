@@ -95,6 +95,42 @@ TEST_P(DesignMatrixTest, BothFactorizationsInvertTheRidgeMatrix) {
               1e-13);
 }
 
+TEST(PlainColumnsTest, AStretchOfNumbersAndLevelsActsAsThePlainMatrix) {
+  constexpr Index kFirst = 5;
+  constexpr Index kRows = 2300;
+  RandomNumbers random(4);
+  Matrix all = Matrix::Zero(kFirst + kRows, 11);
+  all.leftCols(5) = random.Normal(all.rows(), 5);
+  all.rightCols(1).setOnes();
+  std::vector<FeatureBlock> blocks = {ColumnsOf(all.leftCols(5))};
+  for (const auto& [first, levels] : {std::pair{5, 2}, {7, 3}}) {
+    std::vector<int32_t> codes(all.rows());
+    for (Index i = 0; i < all.rows(); ++i) {
+      codes[i] = static_cast<int32_t>(random.Below(levels + 1)) - 1;
+      if (codes[i] >= 0) all(i, first + codes[i]) = 1;
+    }
+    blocks.emplace_back(CategoricalBlock{static_cast<size_t>(levels), codes});
+  }
+  Watch watch;
+  const Buffer<uint32_t> rows = FirstRows(all.rows());
+  const DesignMatrix raw(blocks, rows.Slice(kFirst, kRows), true, watch);
+  ASSERT_EQ(raw.ColumnsInPlace().size(), 5);
+  Matrix plain = all.bottomRows(kRows);
+  Vector weights = random.Normal(kRows, 1).cwiseAbs();
+  weights /= weights.sum();
+  const Vector means = plain.leftCols(10).transpose() * weights;
+  EXPECT_TRUE(FeatureMoments(raw, weights).means.isApprox(means, 1e-13));
+
+  const DesignMatrix x =
+      raw.Scaled(3 * Vector::Unit(10, 1), Vector::Ones(10) + Vector::Unit(10, 1));
+  plain.col(1) = 2 * (plain.col(1).array() - 3);
+  const Matrix w = random.Normal(11, 1);
+  const Matrix weighted = weights.asDiagonal() * plain;
+  EXPECT_TRUE(x.Multiply(w).isApprox(plain * w, 1e-13));
+  EXPECT_TRUE(Matrix(x.MultiplyTransposed(weights)).isApprox(plain.transpose() * weights, 1e-13));
+  EXPECT_TRUE(Gram(x, weights).isApprox(plain.transpose() * weighted, 1e-13));
+}
+
 TEST(MomentsTest, NeitherOverflowNorUnderflow) {
   Matrix columns(2, 4);
   columns << -1e308, 1e-310, 0.1, 1e15, 1e308, 3e-310, 0.1, 1e15 + 1;

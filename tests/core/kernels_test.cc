@@ -62,6 +62,28 @@ TEST_P(KernelsTest, AffineMapsMatchTheDefinition) {
   EXPECT_LT((out - x.cwiseProduct(scales) - shifts).norm(), 1e-14);
 }
 
+TEST_P(KernelsTest, ColumnsInPlaceMultiplyLikeTheirScaledCopy) {
+  constexpr Index kFirst = 3;
+  constexpr Index kRows = 21;
+  constexpr Index kWidth = 6;
+  const Matrix values = random_.Normal(kFirst + kRows, kWidth);
+  const Matrix maps = random_.Normal(kWidth, 2);
+  std::vector<kernels::Column> columns(kWidth);
+  Matrix x(kRows, kWidth);
+  for (Index j = 0; j < kWidth; ++j) {
+    columns[j] = {&values(0, j), maps(j, 0), maps(j, 1)};
+    x.col(j) = values.col(j).tail(kRows).array() * maps(j, 0) + maps(j, 1);
+  }
+  const Vector w = random_.Normal(kWidth, 1);
+  const Vector r = random_.Normal(kRows, 1);
+  Vector scores = r;
+  Vector dots = w;
+  kernels::ColumnScores(columns, kFirst, kRows, w.data(), scores.data());
+  kernels::ColumnDots(columns, kFirst, kRows, r.data(), dots.data());
+  EXPECT_LT((scores - r - x.lazyProduct(w)).norm(), 1e-13);
+  EXPECT_LT((dots - w - x.transpose().lazyProduct(r)).norm(), 1e-13);
+}
+
 TEST_P(KernelsTest, GatherAndScatterTouchTheNamedRows) {
   constexpr Index kWidth = 11;
   const std::vector<uint32_t> indices = {4, 0};

@@ -85,6 +85,21 @@ TEST_P(SmoothSolverTest, MeetsTheOptimalityConditionsUnderEveryPenalty) {
   }
 }
 
+// The squared hinge is straight at many rows here, which a product leaves out.
+TEST_P(SmoothSolverTest, HessianProductsAgreeWithTheWholeHessian) {
+  const Problem problem = PoseSmall();
+  const Vector targets = problem.targets;
+  const Penalty penalty = problem.PenaltyAt(1e-3);
+  const Objective objective{problem.x, problem.loss(), targets, problem.weights, penalty};
+  const Point point = objective.At(5 * Fitter(problem).Solve(1e-3).weights);
+  Weights direction = Weights::Zero(point.weights.rows(), point.weights.cols());
+  direction.col(0) = random_.Normal(direction.rows(), 1);
+  const Matrix block = objective.HessianBlocks(point)[0];
+  const Vector expected = block * direction.col(0) + penalty.l2.cwiseProduct(direction.col(0));
+  EXPECT_LT((objective.HessianProduct(point, direction).col(0) - expected).norm(), 1e-12);
+  EXPECT_LT((objective.HessianDiagonal(point).squares.col(0) - block.diagonal()).norm(), 1e-12);
+}
+
 TEST_P(SmoothSolverTest, SolvesAWideProblemWithoutAHessian) {
   for (const double l1_ratio : {0.0, 1.0}) {
     const Problem problem = Pose(WideWords(random_, 300, 3000), 300, l1_ratio);

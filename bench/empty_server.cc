@@ -1,6 +1,7 @@
 // The most that gRPC allows: a Predict that is parsed and then answered with nothing.
 // Usage: linserve-empty-server HOST:PORT
 
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/grpcpp.h>
 
 #include "linserve/v1/service.grpc.pb.h"
@@ -23,6 +24,7 @@ class EmptyService final : public ModelService::WithCallbackMethod_Predict<Model
 
 int main(int argc, char** argv) {
   if (argc != 2) return 2;
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // as linserve does
   EmptyService service;
   grpc::ServerBuilder builder;
   builder.AddListeningPort(argv[1], grpc::InsecureServerCredentials()).RegisterService(&service);

@@ -138,4 +138,5 @@ linserve_proto_library(linserve_health_proto MESSAGES rpc/health)
 add_executable(linserve-server
   main/main.cc $<TARGET_OBJECTS:linserve_health_proto> $<TARGET_OBJECTS:linserve_proto>)
 linserve_configure(linserve-server)
-target_link_libraries(linserve-server PRIVATE linserve_http linserve_rpc linserve_settings TBB::tbb)
+target_link_libraries(linserve-server
+  PRIVATE absl::synchronization linserve_http linserve_rpc linserve_settings TBB::tbb)

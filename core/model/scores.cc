@@ -1,6 +1,7 @@
 #include "core/model/scores.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/linalg/parallel.h"
 #include "core/loss/loss.h"
@@ -27,13 +28,33 @@ struct ScoreAdder {
     for (size_t k = 0; k < outputs; ++k) out[k] += value * in[k];
   }
 
+  // The scores of kCount outputs from `first` on, which stay in registers along a row.
+  template <size_t kCount, typename T>
+  void AddOutputs(const DenseBlock& block, const T* values, size_t first) const {
+    const size_t row_step = block.row_major ? block.width : 1;
+    const size_t step = block.row_major ? 1 : rows;
+    for (size_t i = begin; i < end; ++i) {
+      double* out = scores + i * outputs + first;
+      std::array<double, kCount> sums;
+#pragma GCC unroll 4
+      for (size_t k = 0; k < kCount; ++k) sums[k] = out[k];
+      for (size_t j = 0; j < block.width; ++j) {
+        const double value = values[i * row_step + j * step] - centers[j];
+#pragma GCC unroll 4
+        for (size_t k = 0; k < kCount; ++k) sums[k] += value * weights[j * outputs + first + k];
+      }
+#pragma GCC unroll 4
+      for (size_t k = 0; k < kCount; ++k) out[k] = sums[k];
+    }
+  }
+
   template <typename T>
   void AddDense(const DenseBlock& block, const T* values) const {
-    for (size_t j = 0; j < block.width; ++j) {
-      const T* column = values + (block.row_major ? j : j * rows);
-      const size_t step = block.row_major ? block.width : 1;
-      for (size_t i = begin; i < end; ++i) Add(i, j, column[i * step] - centers[j]);
-    }
+    size_t k = 0;
+    for (; k + 4 <= outputs; k += 4) AddOutputs<4>(block, values, k);
+    if (outputs - k == 3) AddOutputs<3>(block, values, k);
+    if (outputs - k == 2) AddOutputs<2>(block, values, k);
+    if (outputs - k == 1) AddOutputs<1>(block, values, k);
   }
 
   void operator()(const DenseBlock& block) const {

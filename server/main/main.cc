@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include <absl/synchronization/mutex.h>
 #include <oneapi/tbb/global_control.h>
 
 #include "server/api/backend.h"
@@ -129,6 +130,8 @@ absl::Status Run(const Settings& settings) {
 
 int main(int argc, char** argv) {
   namespace server = linserve::server;
+  // Debian's Abseil is built to look for deadlocks, under one global lock at each of gRPC's.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   int exit_code = 0;
   const absl::Status status = server::Guarded([&] {
     const std::variant<server::Settings, int> settings = server::ReadSettings(argc, argv);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <absl/strings/ascii.h>
 
@@ -62,6 +63,32 @@ StringKind JudgeStrings(const Levels& levels) {
   }
   const bool unique = cells >= kFewestIdentifiers && distinct > kDistinctShareOfIdentifiers * cells;
   return unique ? StringKind::kIdentifier : StringKind::kCategory;
+}
+
+std::optional<std::string_view> ExampleWithUnit(const Levels& levels) {
+  constexpr size_t kLongestUnit = 12;
+  constexpr size_t kMostLevels = 20;
+  struct Use {
+    double cells = 0;
+    size_t levels = 0;
+    std::string_view example;
+  };
+  std::map<std::string_view, Use> units;
+  double cells = 0;
+  for (size_t i = 0; i < levels.names.size(); ++i) {
+    const std::string_view name = levels.names[i];
+    cells += levels.counts[i];
+    const size_t end = name.find_last_of("0123456789") + 1;
+    const std::string_view unit = name.substr(end);
+    if (IsBlank(unit) || unit.size() > kLongestUnit || !IsPlainNumber(name.substr(0, end)))
+      continue;
+    Use& use = units[unit];
+    use = {use.cells + levels.counts[i], use.levels + 1, std::max(use.example, name)};
+  }
+  for (const auto& [unit, use] : units) {
+    if (use.cells > cells / 2 && use.levels > kMostLevels) return use.example;
+  }
+  return std::nullopt;
 }
 
 std::optional<size_t> FirstOddRow(const Strings& cells, const Levels& levels) {

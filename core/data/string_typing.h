@@ -15,6 +15,10 @@ enum class StringKind { kCategory, kText, kTimestamp, kIdentifier, kMostlyNumber
 // choice between a weight and a repeated row matters.
 StringKind JudgeStrings(const Levels& levels);
 
+// One of `levels`, such as "36.7 mm", if most cells are numbers that end in one unit. A few such
+// levels, as in "36 months" and "60 months", are a category.
+std::optional<std::string_view> ExampleWithUnit(const Levels& levels);
+
 // The first row among `levels` whose cell is neither blank nor a plain number.
 std::optional<size_t> FirstOddRow(const Strings& cells, const Levels& levels);
 

@@ -98,6 +98,12 @@ class ColumnTyper {
     const Levels levels = CountLevels(cells, weights_);
     const StringKind kind = JudgeStrings(levels);
     if (kind == StringKind::kMostlyNumbers) return RefuseMostlyNumbers(column.name, cells, levels);
+    if (const auto example = ExampleWithUnit(levels)) {
+      return InvalidArgument(
+          "column {} holds numbers with a unit, such as {}; remove the unit, keep the cells as "
+          "levels (--categorical) or leave the column out (--drop)",
+          Quoted(column.name), Quoted(*example));
+    }
     if (kind == StringKind::kIdentifier) {
       typed.dropped = {WarningReason::kIdColumn,
                        fmt::format("column {} differs in nearly every row, like an id, and was "

@@ -40,6 +40,12 @@ absl::Status CheckLabelsAreNotNumbers(const Column& target, const Converter& con
                                       const TrainingData& data) {
   ASSIGN_OR_RETURN(const Strings cells, converter.ToStrings(target, false));
   const Levels levels = CountLevels(cells, data.weights);
+  if (const auto example = ExampleWithUnit(levels)) {
+    return InvalidArgument(
+        "target {} holds numbers with a unit, such as {}; remove the unit, or ask for --task "
+        "classification",
+        Quoted(target.name), Quoted(*example));
+  }
   if (JudgeStrings(levels) != StringKind::kMostlyNumbers) return absl::OkStatus();
   const std::optional<size_t> row = FirstOddRow(cells, levels);
   if (!row) return absl::OkStatus();

@@ -88,6 +88,16 @@ TEST(Typing, RefusesMostlyNumbersNamingTheOddCell) {
   EXPECT_EQ(Must(ReadBeside(odd, spec)).schema[0].type, ColumnType::kNumber);
 }
 
+TEST(Typing, RefusesNumbersWithAUnitUnlessTheyAreFew) {
+  const auto lengths = Tabulate(kSampleRows, [](int i) { return fmt::format("{}.5 mm", 10 + i); });
+  EXPECT_THAT(ErrorOf(ReadBeside(Str("bill", lengths))),
+              Mentions({"'bill'", "a unit", "'49.5 mm'", "--categorical"}));
+  EXPECT_THAT(ErrorOf(ReadData({Str("y", lengths), Scattered("x", 5)})),
+              Mentions({"target 'y'", "a unit", "--task"}));
+  EXPECT_EQ(TypeOfStrings([](int i) { return fmt::format("{} months", 12 + i % 3 * 24); }),
+            ColumnType::kCategory);
+}
+
 TEST(Typing, RefusesInfinityOnlyInColumnsThatAreUsed) {
   Spec spec = SpecFor();
   spec.inputs.drop = {"v"};

@@ -26,6 +26,8 @@ from linserve.spark._batches import source_of
 Sum: TypeAlias = bytes | Error
 
 _PIECE_BYTES = 2 << 20
+# Begins the text of a fault in the data. No protobuf message begins so.
+_FAULT = b"\0"
 _SHUN_SECONDS = 60.0
 # When a call to each worker last failed, as this process saw it.
 _failures: dict[str, float] = {}
@@ -45,14 +47,13 @@ def pieces(whole: bytes) -> Iterator[messages.Piece]:
 
 def encode(batches: Iterable[Any], names: list[str], blank: list[str]) -> Iterator[Any]:
     """For mapInArrow: rows of a serialized ComputePassRequest, or of a fault in the data."""
-    schema = pa.schema([("request", pa.binary()), ("fault", pa.string())])
     for batch in batches:
         try:
             for table, _ in source_of(batch, names).tables(names + blank, blank):
                 request = _wire.field(messages.ComputePassRequest, "table", table)
-                yield pa.record_batch([[request], [None]], schema)
+                yield pa.record_batch({"request": [request]})
         except InvalidArgumentError as error:
-            yield pa.record_batch([[None], [str(error)]], schema)
+            yield pa.record_batch({"request": [_FAULT + str(error).encode()]})
             return
 
 
@@ -62,12 +63,12 @@ class Pass:
     workers: Sequence[Settings]
 
     def over_partition(
-        self, partition: int, requests: Iterable[bytes | str]
+        self, partition: int, requests: Iterable[bytes]
     ) -> Iterator[tuple[int, Sum]]:
         def tables() -> Iterator[Request]:
             for request in requests:
-                if isinstance(request, str):
-                    raise InvalidArgumentError(request)
+                if request.startswith(_FAULT):
+                    raise InvalidArgumentError(request.removeprefix(_FAULT).decode())
                 yield request
 
         total = self._compute(partition, tables())

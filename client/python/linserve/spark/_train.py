@@ -10,6 +10,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 from pyspark import RDD, StorageLevel
+from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame
 from pyspark.sql.types import BooleanType
 
@@ -87,17 +88,20 @@ def train(
     return result.model
 
 
-def _encoded(frame: DataFrame, unread: list[str]) -> "RDD[bytes | str]":
+def _encoded(frame: DataFrame, unread: list[str]) -> "RDD[bytes]":
     """The rows as messages, which the first pass makes and Spark keeps for the others."""
     plain, names = numbered(frame, without=unread)
     encode = partial(_tasks.encode, names=names, blank=unread)
-    encoded = plain.mapInArrow(encode, "request binary, fault string").rdd
-    return encoded.map(lambda row: row.fault or bytes(row.request)).persist(
-        StorageLevel.MEMORY_AND_DISK
-    )
+    encoded = plain.mapInArrow(encode, "request binary")
+    # `encoded.rdd` would pickle every byte, which costs more than the rest of the first pass.
+    context = frame.sparkSession.sparkContext
+    java: Any = context._jvm
+    arrays = getattr(encoded._jdf, "as")(java.org.apache.spark.sql.Encoders.BINARY()).javaRDD()
+    rows: RDD[bytes] = RDD(arrays, context, NoOpSerializer())
+    return rows.persist(StorageLevel.MEMORY_AND_DISK)
 
 
-def _run_pass(rows: "RDD[bytes | str]", workers: Sequence[Settings], data: bytes) -> bytes:
+def _run_pass(rows: "RDD[bytes]", workers: Sequence[Settings], data: bytes) -> bytes:
     """One job. Spark keeps one result for each partition, however often its task has run."""
     work = _tasks.Pass(data, workers)
     sums = rows.mapPartitionsWithIndex(work.over_partition)

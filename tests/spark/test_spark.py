@@ -26,6 +26,7 @@ def spark(tmp_path_factory):
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.local.dir": tmp_path_factory.mktemp("spark"),
+        "spark.python.unix.domain.socket.enabled": "true",  # see docs/spark.md, "Failures"
         "spark.sql.execution.arrow.pyspark.enabled": "true",
         "spark.sql.shuffle.partitions": 2,
         "spark.ui.enabled": "false",

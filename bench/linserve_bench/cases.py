@@ -171,8 +171,7 @@ def csv_file(server: Server, settings: Settings) -> Case:
     pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
     def ours(tolerance: float) -> Outcome:
-        command = [str(settings.programs / "linserve"), "--server", server.listener.address]
-        command += ["train", "model", str(path), "--target", "y", "--no-standardize"]
+        command = [*server.train_command(settings, path), "--no-standardize"]
         command += ["--lambda", str(problem.strength), "--tolerance", str(tolerance)]
         reset_peak(server.listener.pid)
         _, seconds, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))

@@ -66,8 +66,7 @@ def _large_file(settings: Settings) -> None:
     with linserve_server(settings) as server:
         # A child of this process would start with this process's peak as its own.
         command = ["time", "--format", "%e %M", "--output", str(report)]
-        command += [str(settings.programs / "linserve"), "--server", server.listener.address]
-        command += ["train", "model", str(path), "--target", "y"]
+        command += server.train_command(settings, path)
         subprocess.run(command, check=True, capture_output=True)
     seconds, kibibytes = map(float, report.read_text().split())
     print(f"\nA CSV file of {path.stat().st_size / MEGABYTE:.0f} MB, with lambda auto")

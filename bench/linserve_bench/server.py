@@ -43,6 +43,11 @@ class Server:
         """Trains on the column "y"."""
         return self.client.train(name, columns, target="y", spec=spec).summary
 
+    def train_command(self, settings: Settings, path: Path) -> list[str]:
+        """The CLI's command that trains "model" on the column "y" of a file."""
+        program = [str(settings.programs / "linserve"), "--server", self.listener.address]
+        return [*program, "train", "model", str(path), "--target", "y"]
+
     def weights(self, name: str) -> tuple[Any, Any]:
         """features x outputs, and the intercepts."""
         table = self.client.coefficients(name)

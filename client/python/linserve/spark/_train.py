@@ -93,7 +93,7 @@ def _encoded(frame: DataFrame, unread: list[str]) -> "RDD[bytes]":
     plain, names = numbered(frame, without=unread)
     encode = partial(_tasks.encode, names=names, blank=unread)
     encoded = plain.mapInArrow(encode, "request binary")
-    # `encoded.rdd` would pickle every byte, which costs more than the rest of the first pass.
+    # `encoded.rdd` would pickle every byte, which slows the first pass by about half.
     context = frame.sparkSession.sparkContext
     java: Any = context._jvm
     arrays = getattr(encoded._jdf, "as")(java.org.apache.spark.sql.Encoders.BINARY()).javaRDD()

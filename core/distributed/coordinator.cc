@@ -2,21 +2,21 @@
 
 #include <chrono>
 
+#include "core/design/row_errors.h"
 #include "core/distributed/flat.h"
 #include "core/distributed/remote_design.h"
 #include "core/distributed/stand_in.h"
 #include "core/features/feature_state.h"
 #include "core/train/final_fit.h"
-#include "core/train/row_errors.h"
 
 namespace linserve {
 namespace {
 
 // The two ErrorSums of a pass that has them.
 std::pair<Eigen::Array4d, Eigen::Array4d> RunErrors(Cluster& cluster, Pass pass, PassKind kind,
-                                                    const Weights& weights) {
+                                                    const Coefficients& coefficients) {
   pass.kind = kind;
-  pass.weights = Flat(weights);
+  pass.coefficients = Flat(coefficients);
   const std::vector<double> numbers = cluster.Numbers(pass);
   return {Eigen::Array4d(numbers.data()), Eigen::Array4d(numbers.data() + 4)};
 }
@@ -29,9 +29,9 @@ class RemoteValidator final : public Validator {
   Trial Try(double lambda) override {
     std::vector<FoldErrors> errors;
     for (const RemoteDesign& fold : folds_) {
-      const Weights weights = fold.design->fitter.Estimate(lambda).weights;
+      const Coefficients coefficients = fold.design->fitter.Estimate(lambda).coefficients;
       const auto [fitted, held] =
-          RunErrors(cluster_, fold.pass, PassKind::kValidationErrors, weights);
+          RunErrors(cluster_, fold.pass, PassKind::kValidationErrors, coefficients);
       if (held[0] == 0) continue;
       errors.push_back({MeanOf(fitted), MeanOf(held), held[0] * fold.pass.total_weight});
     }
@@ -50,7 +50,7 @@ class RemoteValidator final : public Validator {
 };
 
 // Every fold takes its own passes, so a holdout is the default at any size.
-Folding RemoteFolding(const Job& job, Cluster& cluster) {
+FoldPlan RemoteFoldPlan(const Job& job, Cluster& cluster) {
   ValidationSpec validation = job.spec().validation;
   if (validation.folds || validation.method == ValidationMethod::kKFold) {
     validation.method = ValidationMethod::kKFold;
@@ -83,15 +83,16 @@ void CountAllLevels(Model& model) {
 }
 
 absl::StatusOr<Model> CoordinateFit(const Job& job, Cluster& cluster) {
-  ASSIGN_OR_RETURN(Choice choice, Choose(job, RemoteFolding(job, cluster)));
+  ASSIGN_OR_RETURN(Choice choice, Choose(job, RemoteFoldPlan(job, cluster)));
   ASSIGN_OR_RETURN(RemoteDesign whole, BuildRemoteDesign(job, cluster, choice.features, {}, 1));
   choice.design = std::move(whole.design);
   const auto measure = [&](const Job&, const Design& design, const Fit& fit, const Model&) {
     if (!job.classifies()) {
-      return TrainingErrors{design.fitter.rows().Squares(true)->ResidualsAt(fit.weights).squares};
+      return TrainingErrors{
+          design.fitter.rows().Squares(true)->ResidualsAt(fit.coefficients).squares};
     }
     const auto [mistakes, losses] =
-        RunErrors(cluster, whole.pass, PassKind::kTrainingErrors, fit.weights);
+        RunErrors(cluster, whole.pass, PassKind::kTrainingErrors, fit.coefficients);
     return TrainingErrors{{}, MeanOf(mistakes).mean, MeanOf(losses).mean};
   };
   ASSIGN_OR_RETURN(Model model, FitChoice(job, choice, measure));

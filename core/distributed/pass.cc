@@ -29,15 +29,15 @@ bool HasSoundColumns(const Pass& pass, const Limits& limits) {
          !pass.schema.empty() && std::ranges::all_of(pass.schema, is_input);
 }
 
-bool HasSoundWeights(const Pass& pass) {
+bool HasSoundCoefficientSizes(const Pass& pass) {
   const size_t of_one_fit = pass.width() * pass.outputs_per_fit();
   const bool squares = pass.kind == PassKind::kCrossProducts || pass.kind == PassKind::kTriangle;
   const bool stepping =
       pass.kind == PassKind::kHessianProduct || pass.kind == PassKind::kScoreChanges;
-  const bool weights =
-      (squares && pass.weights.empty()) ||
-      pass.weights.size() == of_one_fit * (pass.kind >= PassKind::kResiduals ? pass.fits() : 1);
-  return weights && pass.direction.size() == (stepping ? of_one_fit : 0) &&
+  const bool coefficients = (squares && pass.coefficients.empty()) ||
+                            pass.coefficients.size() ==
+                                of_one_fit * (pass.kind >= PassKind::kResiduals ? pass.fits() : 1);
+  return coefficients && pass.direction.size() == (stepping ? of_one_fit : 0) &&
          pass.centers.size() == pass.features.width() && !pass.centers.empty() &&
          pass.scales.size() == pass.centers.size() && IsFinitePositive(pass.total_weight) &&
          pass.fit < pass.fits() && pass.output < pass.outputs_per_fit() &&
@@ -46,14 +46,14 @@ bool HasSoundWeights(const Pass& pass) {
 }
 
 double HessianSize(const Pass& pass) {
-  const double weights = static_cast<double>(pass.width()) * pass.outputs_per_fit();
+  const double coefficients = static_cast<double>(pass.width()) * pass.outputs_per_fit();
   switch (pass.hessian) {
     case HessianPart::kDiagonal:
-      return pass.width() > pass.centers.size() ? 2 * weights : weights;
+      return pass.width() > pass.centers.size() ? 2 * coefficients : coefficients;
     case HessianPart::kBlocks:
-      return weights * pass.width();
+      return coefficients * pass.width();
     case HessianPart::kJoint:
-      return weights * weights;
+      return coefficients * coefficients;
     default:
       return 0;
   }
@@ -122,7 +122,7 @@ size_t PassSum::Bytes() const {
   };
   for (const ColumnSurvey& column : survey.columns) {
     add(column.counts);
-    add(column.weights);
+    add(column.coefficients);
   }
   for (const ColumnSummary& column : summary.columns) {
     bytes += 2 * sizeof(double) * column.means.size();
@@ -167,7 +167,8 @@ absl::Status CheckPass(const Pass& pass, const Limits& limits) {
     return ResourceExhausted("the pass has {} features, and the limit is {} (--max-features)",
                              pass.features.width(), limits.features);
   }
-  return pass.kind == PassKind::kMoments || HasSoundWeights(pass) ? absl::OkStatus() : damaged;
+  return pass.kind == PassKind::kMoments || HasSoundCoefficientSizes(pass) ? absl::OkStatus()
+                                                                           : damaged;
 }
 
 absl::Status CheckSum(const Pass& pass, const PassSum& sum) {
@@ -186,7 +187,8 @@ absl::Status CheckSum(const Pass& pass, const PassSum& sum) {
   if (AllFinite(numbers) || (pass.kind == PassKind::kLoss && numbers[0] == HUGE_VAL)) {
     return absl::OkStatus();
   }
-  return InvalidArgument("a sum over the rows is not finite; rescale the target or the weights");
+  return InvalidArgument(
+      "a sum over the rows is not finite; rescale the target or the weights");
 }
 
 absl::Status MergeSums(const Pass& pass, PassSum& sum, PassSum other, const TrainContext& context) {

@@ -13,17 +13,17 @@
 namespace linserve {
 
 // Each kind says what its sum holds. X is the design, Y its targets and D its row weights, and
-// weights are laid out feature after feature.
+// coefficients are laid out feature after feature.
 enum class PassKind {
-  kSurvey = 1,        // a survey
-  kSummary,           // a summary
-  kMoments,           // weight, rows, the means and the deviations of features and then targets
-  kLoss,              // the loss, its gradient and the part of its Hessian that is asked for
-  kHessianProduct,    // as Minimand's, with no penalty
-  kScoreChanges,      // as Minimand's
-  kCrossProducts,     // [X Y]'D[X Y]
-  kTriangle,          // the sum of D, and the triangle of the same
-  kResiduals,         // X'D(Y - XW), and the sums of squares
+  kSurvey = 1,      // a survey
+  kSummary,         // a summary
+  kMoments,         // weight, rows, the means and the deviations of features and then targets
+  kLoss,            // the loss, its gradient and the part of its Hessian that is asked for
+  kHessianProduct,  // as Objective's, with no penalty
+  kScoreChanges,    // as Objective's
+  kCrossProducts,   // [X Y]'D[X Y]
+  kTriangle,        // the sum of D, and the triangle of the same
+  kResiduals,       // X'D(Y - XW), and the sums of squares
   kValidationErrors,  // the ErrorSums of the rows fitted, and of those held out
   kTrainingErrors,    // the ErrorSums of mistakes, and of the log loss
 };
@@ -52,7 +52,7 @@ struct Pass {
   double total_weight = 0;
   // Of one fit, which is a column of Y, or for residuals and errors of all. With them, cross
   // products and triangles take the curvature of one of the fit's outputs for D.
-  std::vector<double> weights;
+  std::vector<double> coefficients;
   std::vector<double> direction;
   size_t fit = 0;
   size_t output = 0;

@@ -67,7 +67,7 @@ absl::StatusOr<RemoteDesign> BuildRemoteDesign(const Job& job, Cluster& cluster,
     return job.Reserve(width, copies * bytes);
   };
   ASSIGN_OR_RETURN(pass.features, FitFeatures(features, job.data.schema, summary.summary,
-                                              /*rows_at_hand=*/0, job.context.limits, reserve));
+                                              /*local_rows=*/0, job.context.limits, reserve));
   const auto width = static_cast<Index>(pass.features.width());
   const double own_bytes = 8.0 * width * (24 + 3 * job.outputs());
   RETURN_IF_ERROR(reserve(width, own_bytes));
@@ -90,12 +90,12 @@ absl::StatusOr<RemoteDesign> BuildRemoteDesign(const Job& job, Cluster& cluster,
   StandInForTargets(job, {moments.means.tail(all - width), moments.deviations.tail(all - width)},
                     pass, rows);
 
-  const auto reach = [&](const Design& design) {
+  const auto make_access = [&](const Design& design) {
     pass.centers = Flat(design.coordinates.centers);
     pass.scales = Flat(design.coordinates.scales);
-    return RowsBehind(cluster, pass, design.problem);
+    return RemoteRowAccess(cluster, pass, design.problem);
   };
-  std::unique_ptr<Design> design = PoseDesign(job, pass.features, std::move(rows), reach);
+  std::unique_ptr<Design> design = PoseDesign(job, pass.features, std::move(rows), make_access);
   RETURN_IF_ERROR(CheckSolvableRemotely(design->problem));
   RETURN_IF_ERROR(reserve(width, own_bytes + RemoteSolverBytes(design->problem)));
   return RemoteDesign{std::move(design), std::move(pass)};

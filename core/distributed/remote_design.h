@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "core/design/design.h"
 #include "core/distributed/cluster.h"
-#include "core/train/design.h"
 
 namespace linserve {
 

@@ -34,13 +34,13 @@ class RemoteSquares final : public SquareSums {
     return FlatReader(Run(PassKind::kCrossProducts, pass_)).Take<Matrix>(size_, size_);
   }
 
-  Residuals ResidualsAt(const Weights& weights) const override {
+  Residuals ResidualsAt(const Coefficients& coefficients) const override {
     Pass pass = pass_;
-    pass.weights = Flat(weights);
+    pass.coefficients = Flat(coefficients);
     const std::vector<double> numbers = Run(PassKind::kResiduals, std::move(pass));
     FlatReader reader(numbers);
-    return {reader.Take<Weights>(weights.rows(), weights.cols()),
-            reader.Take<Vector>(weights.cols()), Matrix(0, weights.cols())};
+    return {reader.Take<Coefficients>(coefficients.rows(), coefficients.cols()),
+            reader.Take<Vector>(coefficients.cols()), Matrix(0, coefficients.cols())};
   }
 
   Factorization Factor(const Vector& ridge) const override {
@@ -69,96 +69,97 @@ class RemoteSquares final : public SquareSums {
 
 // The last kLoss pass of one fit. It has no penalty in it, so it serves the next lambda too.
 struct LastLoss {
-  Weights weights;
+  Coefficients coefficients;
   HessianPart hessian = HessianPart::kNone;
   std::vector<double> numbers;
 };
 
-class RemoteObjective final : public Minimand {
+class RemoteObjective final : public Objective {
  public:
   // Every point brings the `eager` part of its Hessian in the same pass.
-  RemoteObjective(Cluster& cluster, Pass pass, const DesignMatrix& x, const Penalty& weight_penalty,
-                  HessianPart eager, LastLoss& last)
-      : Minimand(weight_penalty, x.watch(), pass.softmax()),
+  RemoteObjective(Cluster& cluster, Pass pass, const DesignMatrix& x,
+                  const Penalty& coefficient_penalty, HessianPart eager, LastLoss& last)
+      : Objective(coefficient_penalty, x.watch(), pass.softmax()),
         cluster_(cluster),
         pass_(std::move(pass)),
         x_(x),
         eager_(eager),
         last_(last) {}
 
-  Point At(Weights weights) const override {
-    FlatReader reader(LossSum(weights, eager_));
-    Point point{weights, reader.Number(), reader.Take<Weights>(weights.rows(), weights.cols()),
-                Matrix(0, weights.cols())};
+  Point At(Coefficients coefficients) const override {
+    FlatReader reader(LossSum(coefficients, eager_));
+    Point point{coefficients, reader.Number(),
+                reader.Take<Coefficients>(coefficients.rows(), coefficients.cols()),
+                Matrix(0, coefficients.cols())};
     AddPenalty(point);
     return point;
   }
 
-  Weights HessianProduct(const Point& point, const Weights& direction) const override {
+  Coefficients HessianProduct(const Point& point, const Coefficients& direction) const override {
     return FlatReader(Step(PassKind::kHessianProduct, point, direction))
-               .Take<Weights>(direction.rows(), direction.cols()) +
+               .Take<Coefficients>(direction.rows(), direction.cols()) +
            penalty.l2.asDiagonal() * direction;
   }
 
   DiagonalSums HessianDiagonal(const Point& point) const override {
     FlatReader reader = HessianAt(point, HessianPart::kDiagonal);
-    const Index outputs = point.weights.cols();
-    return {reader.Take<Weights>(x_.width(), outputs),
-            reader.Take<Weights>(x_.intercept() ? x_.width() : 0, outputs)};
+    const Index outputs = point.coefficients.cols();
+    return {reader.Take<Coefficients>(x_.width(), outputs),
+            reader.Take<Coefficients>(x_.intercept() ? x_.width() : 0, outputs)};
   }
 
   std::vector<Matrix> HessianBlocks(const Point& point) const override {
     FlatReader reader = HessianAt(point, HessianPart::kBlocks);
-    std::vector<Matrix> blocks(point.weights.cols());
+    std::vector<Matrix> blocks(point.coefficients.cols());
     for (Matrix& block : blocks) block = reader.Take<Matrix>(x_.width(), x_.width());
     return blocks;
   }
 
   Matrix JointHessian(const Point& point) const override {
-    const Index size = point.weights.size();
+    const Index size = point.coefficients.size();
     return HessianAt(point, HessianPart::kJoint).Take<Matrix>(size, size);
   }
 
   Matrix ExactInverseFactor(const Point& point, Index output) const override {
     Pass pass = pass_;
-    pass.weights = Flat(point.weights);
+    pass.coefficients = Flat(point.coefficients);
     pass.output = output;
     return RemoteSquares(cluster_, std::move(pass), x_).Factor(penalty.l2).inverse_factor;
   }
 
-  kernels::Pair ScoreChanges(const Point& point, const Weights& direction) const override {
+  kernels::Pair ScoreChanges(const Point& point, const Coefficients& direction) const override {
     const std::vector<double> sums = Step(PassKind::kScoreChanges, point, direction);
     return {sums[0], sums[1]};
   }
 
  private:
-  Pass PassAt(PassKind kind, const Weights& weights) const {
+  Pass PassAt(PassKind kind, const Coefficients& coefficients) const {
     x_.CountPass();
     Pass pass = pass_;
     pass.kind = kind;
-    pass.weights = Flat(weights);
+    pass.coefficients = Flat(coefficients);
     return pass;
   }
 
-  std::vector<double> Step(PassKind kind, const Point& point, const Weights& direction) const {
-    Pass pass = PassAt(kind, point.weights);
+  std::vector<double> Step(PassKind kind, const Point& point, const Coefficients& direction) const {
+    Pass pass = PassAt(kind, point.coefficients);
     pass.direction = Flat(direction);
     return cluster_.Numbers(pass);
   }
 
-  const std::vector<double>& LossSum(const Weights& weights, HessianPart hessian) const {
-    const bool known = !last_.numbers.empty() && last_.weights == weights &&
+  const std::vector<double>& LossSum(const Coefficients& coefficients, HessianPart hessian) const {
+    const bool known = !last_.numbers.empty() && last_.coefficients == coefficients &&
                        (hessian == HessianPart::kNone || hessian == last_.hessian);
     if (known) return last_.numbers;
-    Pass pass = PassAt(PassKind::kLoss, weights);
+    Pass pass = PassAt(PassKind::kLoss, coefficients);
     pass.hessian = hessian;
-    last_ = {weights, hessian, cluster_.Numbers(pass)};
+    last_ = {coefficients, hessian, cluster_.Numbers(pass)};
     return last_.numbers;
   }
 
   FlatReader HessianAt(const Point& point, HessianPart hessian) const {
-    FlatReader reader(LossSum(point.weights, hessian));
-    reader.Take<Vector>(1 + point.weights.size());
+    FlatReader reader(LossSum(point.coefficients, hessian));
+    reader.Take<Vector>(1 + point.coefficients.size());
     return reader;
   }
 
@@ -186,15 +187,15 @@ class RemoteRows final : public RowAccess {
     return std::make_unique<RemoteSquares>(cluster_, std::move(pass), problem_.x);
   }
 
-  Factorization FactorHessian(Index fit, const Weights& weights) override {
+  Factorization FactorHessian(Index fit, const Coefficients& coefficients) override {
     Pass pass = PassOf(fit);
-    pass.weights = Flat(weights);
+    pass.coefficients = Flat(coefficients);
     auto sums = std::make_unique<RemoteSquares>(cluster_, std::move(pass), problem_.x);
     return LeastSquares(problem_.x, std::move(sums)).Solve(Vector::Zero(problem_.x.width()));
   }
 
-  Point LossAt(Index fit, const Weights& weights) override {
-    return ObjectiveOf(fit, problem_.PenaltyAt(0), HessianPart::kNone).At(weights);
+  Point LossAt(Index fit, const Coefficients& coefficients) override {
+    return ObjectiveOf(fit, problem_.PenaltyAt(0), HessianPart::kNone).At(coefficients);
   }
 
   Solution Minimize(const Request& request, std::vector<Index>* unbounded) override {
@@ -206,7 +207,7 @@ class RemoteRows final : public RowAccess {
       if (penalty.has_l1()) return ProximalNewton();
       if (hessian_ == HessianPart::kDiagonal) return Newton("Newton-CG", DiagonalPreconditioner);
       if (!lbfgs) return FactoringNewton(hessian_ == HessianPart::kJoint, request.pinned);
-      return Lbfgs([](const Minimand& objective, const Point& point) {
+      return Lbfgs([](const Objective& objective, const Point& point) {
         return BlockPreconditioner(objective, point, {});
       });
     };
@@ -250,17 +251,18 @@ absl::Status CheckSolvableRemotely(const Problem& problem) {
 
 double RemoteSolverBytes(const Problem& problem) {
   const double width = problem.x.width();
-  const double weights = width * problem.outputs();
+  const double coefficients = width * problem.outputs();
   const HessianPart hessian = BestHessian(problem);
   // The vectors of conjugate gradients, or of L-BFGS.
-  if (hessian == HessianPart::kDiagonal) return sizeof(double) * 24 * weights;
+  if (hessian == HessianPart::kDiagonal) return sizeof(double) * 24 * coefficients;
   // Each fit keeps its last Hessian, and the one under way has copies and a factor.
-  const double side = hessian == HessianPart::kJoint ? weights : width;
-  return sizeof(double) * (70 * weights + side * (weights + 6 * width * problem.outputs_per_fit()) +
-                           8 * std::pow(width + problem.targets.cols(), 2));
+  const double side = hessian == HessianPart::kJoint ? coefficients : width;
+  return sizeof(double) *
+         (70 * coefficients + side * (coefficients + 6 * width * problem.outputs_per_fit()) +
+          8 * std::pow(width + problem.targets.cols(), 2));
 }
 
-std::unique_ptr<RowAccess> RowsBehind(Cluster& cluster, Pass design, const Problem& problem) {
+std::unique_ptr<RowAccess> RemoteRowAccess(Cluster& cluster, Pass design, const Problem& problem) {
   return std::make_unique<RemoteRows>(cluster, std::move(design), problem);
 }
 

@@ -16,6 +16,6 @@ double RemoteSolverBytes(const Problem& problem);
 
 // The rows behind `cluster`, with the solvers that need the fewest passes. `design` is a pass with
 // the members that all of the problem's share. `cluster` and `problem` outlive the result.
-std::unique_ptr<RowAccess> RowsBehind(Cluster& cluster, Pass design, const Problem& problem);
+std::unique_ptr<RowAccess> RemoteRowAccess(Cluster& cluster, Pass design, const Problem& problem);
 
 }  // namespace linserve

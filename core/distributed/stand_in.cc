@@ -9,9 +9,9 @@
 #include "core/data/conversion.h"
 #include "core/data/spelling.h"
 #include "core/distributed/row_hash.h"
-#include "core/train/feature_plan.h"
-#include "core/train/inputs.h"
-#include "core/train/targets.h"
+#include "core/prepare/feature_plan.h"
+#include "core/prepare/inputs.h"
+#include "core/prepare/targets.h"
 
 namespace linserve {
 namespace {
@@ -61,7 +61,7 @@ void SpreadCounts(const ColumnSurvey& column, std::vector<double>& counts) {
   for (double& count : counts) count *= std::max(1.0, factor);
 }
 
-absl::StatusOr<StandIn> InputStandIn(const ColumnSurvey& column, const Limits& limits) {
+absl::StatusOr<ColumnSample> SampleOfInput(const ColumnSurvey& column, const Limits& limits) {
   if (column.width > limits.features) {
     return ResourceExhausted("column {} has {} elements, and the limit is {} (--max-features)",
                              Quoted(column.name), column.width, limits.features);
@@ -80,7 +80,7 @@ absl::StatusOr<StandIn> InputStandIn(const ColumnSurvey& column, const Limits& l
     cells = Unspelled(column.kind, CellsOf({{"0", 1}}));
   }
   ASSIGN_OR_RETURN(Table table, Table::Create({{column.name, std::move(cells)}}));
-  return StandIn{std::move(table), std::move(counts)};
+  return ColumnSample{std::move(table), std::move(counts)};
 }
 
 absl::Status ReadSurveyedTargets(const SurveysByName& surveys, const Limits& limits,
@@ -143,7 +143,7 @@ absl::StatusOr<TrainingData> ReadSurvey(const Survey& survey, const Spec& spec,
                              spec.targets});
   }
   const auto stand_in = [&](const std::string& name) {
-    return InputStandIn(*surveys.at(name), limits);
+    return SampleOfInput(*surveys.at(name), limits);
   };
   RETURN_IF_ERROR(WithoutRowNumber(ReadInputs(names, stand_in, limits, data)));
   RETURN_IF_ERROR(ResolveFeatures(names, data.schema, data.spec.features));

@@ -2,7 +2,7 @@
 
 #include "core/base/limits.h"
 #include "core/distributed/survey.h"
-#include "core/train/training_data.h"
+#include "core/prepare/training_data.h"
 
 namespace linserve {
 

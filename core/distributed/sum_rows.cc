@@ -6,13 +6,13 @@
 #include "core/data/binding.h"
 #include "core/data/conversion.h"
 #include "core/data/spelling.h"
+#include "core/design/design.h"
+#include "core/design/row_errors.h"
 #include "core/distributed/flat.h"
 #include "core/distributed/pass.h"
 #include "core/distributed/row_hash.h"
 #include "core/linalg/gram.h"
-#include "core/solve/objective.h"
-#include "core/train/design.h"
-#include "core/train/row_errors.h"
+#include "core/solve/local_objective.h"
 
 namespace linserve {
 namespace {
@@ -131,33 +131,34 @@ class PartProblem {
                    fit_targets_, row_weights_, no_penalty_) {}
 
   std::vector<double> Sum() const {
-    const Weights weights = Unflatten(pass_.weights);
+    const Coefficients coefficients = Unflatten(pass_.coefficients);
     switch (pass_.kind) {
       case PassKind::kLoss:
-        return SumLoss(objective_.At(weights));
+        return SumLoss(objective_.At(coefficients));
       case PassKind::kHessianProduct:
-        return Flat(objective_.HessianProduct(objective_.At(weights), Unflatten(pass_.direction)));
+        return Flat(
+            objective_.HessianProduct(objective_.At(coefficients), Unflatten(pass_.direction)));
       case PassKind::kScoreChanges: {
         const auto [gain, weighted] =
-            objective_.ScoreChanges(objective_.At(weights), Unflatten(pass_.direction));
+            objective_.ScoreChanges(objective_.At(coefficients), Unflatten(pass_.direction));
         return {gain, weighted};
       }
       case PassKind::kResiduals: {
-        const auto residuals = SquaresOfRows(x_, row_weights_, targets_)->ResidualsAt(weights);
+        const auto residuals = SquaresOfRows(x_, row_weights_, targets_)->ResidualsAt(coefficients);
         return Flat(residuals.pull, residuals.squares);
       }
       case PassKind::kValidationErrors:
-        return SumValidationErrors(weights);
+        return SumValidationErrors(coefficients);
       case PassKind::kTrainingErrors:
-        return SumTrainingErrors(x_.Multiply(weights));
+        return SumTrainingErrors(x_.Multiply(coefficients));
       default:
-        return SumSquares(weights);
+        return SumSquares(coefficients);
     }
   }
 
  private:
-  Weights Unflatten(const std::vector<double>& numbers) const {
-    return FlatReader(numbers).Take<Weights>(x_.width(), std::ssize(numbers) / x_.width());
+  Coefficients Unflatten(const std::vector<double>& numbers) const {
+    return FlatReader(numbers).Take<Coefficients>(x_.width(), std::ssize(numbers) / x_.width());
   }
 
   std::vector<double> SumLoss(const Point& point) const {
@@ -175,10 +176,10 @@ class PartProblem {
     return numbers;
   }
 
-  std::vector<double> SumSquares(const Weights& weights) const {
+  std::vector<double> SumSquares(const Coefficients& coefficients) const {
     Vector d = row_weights_;
-    if (weights.size() > 0)
-      d = objective_.DiagonalCurvature(objective_.At(weights)).col(pass_.output);
+    if (coefficients.size() > 0)
+      d = objective_.DiagonalCurvature(objective_.At(coefficients)).col(pass_.output);
     const Matrix y = pass_.with_targets ? targets_ : Matrix();
     if (pass_.kind == PassKind::kCrossProducts) return Flat(Gram(x_, d, y));
     return Flat(Vector::Constant(1, d.sum()).eval(), TriangleOf(x_, d, y));
@@ -189,9 +190,9 @@ class PartProblem {
     return ErrorSums(kind, job_, job_.link, rows, scores, weights, 1 / pass_.total_weight);
   }
 
-  std::vector<double> SumValidationErrors(const Weights& weights) const {
+  std::vector<double> SumValidationErrors(const Coefficients& coefficients) const {
     const auto errors = [&](const std::vector<uint32_t>& rows) {
-      const Matrix scores = x_.WithRows(rows).Multiply(weights);
+      const Matrix scores = x_.WithRows(rows).Multiply(coefficients);
       return Errors(ValidationErrorKind(job_), rows, scores, job_.weights);
     };
     return Flat(errors(fold_.training), errors(fold_.validation));
@@ -210,7 +211,7 @@ class PartProblem {
   Matrix targets_;
   Vector fit_targets_;
   Penalty no_penalty_;
-  Objective objective_;
+  LocalObjective objective_;
 };
 
 }  // namespace
@@ -238,7 +239,7 @@ absl::StatusOr<PassSum> SumRows(const Pass& pass, const Table& table, uint64_t p
     return sum;
   }
   // Threads hold parts of the sum, and rows their scores and curvatures.
-  const double numbers = 8 * pass.SumSize() + 2.0 * pass.weights.size() +
+  const double numbers = 8 * pass.SumSize() + 2.0 * pass.coefficients.size() +
                          6.0 * table.rows() * job.outputs() + 8.0 * pass.features.width();
   const bool precise = pass.kind == PassKind::kTriangle;
   RETURN_IF_ERROR(

@@ -175,13 +175,13 @@ class ClassificationEvaluator final : public TableEvaluator {
   void Tally(std::span<const double> scores, std::span<const double> targets,
              std::span<const double> weights) override {
     loss_ += TotalLoss(model(), scores, targets, weights);
-    const Verdicts verdicts = Classify(model(), rule_, scores);
+    const Classification classified = Classify(model(), rule_, scores);
     const std::span<const double> keys =
-        model().HasProbabilities() ? verdicts.log_probabilities : verdicts.merits;
+        model().HasProbabilities() ? classified.log_probabilities : classified.rank_keys;
     const size_t classes = model().classes.size();
     for (size_t row = 0; row < weights.size(); ++row) {
       if (weights[row] == 0) continue;
-      tally_.Add(static_cast<size_t>(targets[row]), verdicts.labels[row],
+      tally_.Add(static_cast<size_t>(targets[row]), classified.labels[row],
                  keys.subspan(row * classes, classes), weights[row]);
     }
   }

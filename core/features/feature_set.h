@@ -58,9 +58,9 @@ absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& sc
                                        const Table& inputs, std::span<const double> weights,
                                        const Limits& limits, const ReserveFeatures& reserve = {});
 
-// The same from a summary of the rows, of which this process will expand `rows_at_hand`.
+// The same from a summary of the rows, of which this process will expand `local_rows`.
 absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,
-                                       const TableSummary& summary, size_t rows_at_hand,
+                                       const TableSummary& summary, size_t local_rows,
                                        const Limits& limits, const ReserveFeatures& reserve);
 
 }  // namespace linserve

@@ -14,12 +14,12 @@ namespace {
 class FeatureFitter {
  public:
   FeatureFitter(const FeatureSpec& spec, AllColumns columns, const TableSummary& summary,
-                size_t rows_at_hand, const Limits& limits, const ReserveFeatures& reserve)
+                size_t local_rows, const Limits& limits, const ReserveFeatures& reserve)
       : spec_(spec),
         schema_(std::move(columns.schema)),
         map_columns_(std::move(columns.mapped)),
         summary_(summary),
-        rows_at_hand_(rows_at_hand),
+        rows_at_hand_(local_rows),
         limits_(limits),
         reserve_(reserve),
         state_{std::move(columns.names), std::move(columns.derivations)} {}
@@ -175,10 +175,10 @@ absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& sc
 }
 
 absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,
-                                       const TableSummary& summary, size_t rows_at_hand,
+                                       const TableSummary& summary, size_t local_rows,
                                        const Limits& limits, const ReserveFeatures& reserve) {
   ASSIGN_OR_RETURN(AllColumns columns, AllColumns::Of(spec, schema));
-  return FeatureFitter(spec, std::move(columns), summary, rows_at_hand, limits, reserve).Fit();
+  return FeatureFitter(spec, std::move(columns), summary, local_rows, limits, reserve).Fit();
 }
 
 }  // namespace linserve

@@ -74,14 +74,14 @@ class DesignMatrix {
 
   // One fused pass: XW, `function` and X'R over each block of rows while it is in cache. Returns
   // the sum, and puts X'R in `gradient` unless that is null.
-  double Pass(const Weights& weights, RowFunction function, Weights* gradient) const;
+  double Pass(const Coefficients& coefficients, RowFunction function, Coefficients* gradient) const;
   // One pass that sums what `function` makes of each block of XW: a rows x columns matrix.
-  Matrix Summarize(const Weights& weights, Index rows, Index columns,
+  Matrix Summarize(const Coefficients& coefficients, Index rows, Index columns,
                    absl::FunctionRef<Matrix(Index first, Block scores)> function) const;
   // XW.
-  Matrix Multiply(const Weights& weights) const;
+  Matrix Multiply(const Coefficients& coefficients) const;
   // X'R, or with `squared` the same for X's elements squared.
-  Weights MultiplyTransposed(const ConstBlock& r, bool squared = false) const;
+  Coefficients MultiplyTransposed(const ConstBlock& r, bool squared = false) const;
 
   // Writes `count` rows of the dense columns from row `first` on. One stride of `tile` is 1.
   void LoadDense(Index first, Index count, kernels::Strided<double> tile) const;

@@ -19,7 +19,7 @@ struct Factorization {
 
   // For each target y: the w that minimises (y - Xw)'D(y - Xw) + w'diag(ridge)w, that minimum, and
   // origin'w without cancellation.
-  Weights solution;
+  Coefficients solution;
   Vector minimum;
   Vector at_origin;
 };

@@ -9,8 +9,8 @@ namespace linserve {
 using Index = Eigen::Index;
 using Vector = Eigen::VectorXd;
 using Matrix = Eigen::MatrixXd;
-// features x outputs. One feature's weights lie together, which is what sparse rows read.
-using Weights = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+// features x outputs. One feature's coefficients lie together, which is what sparse rows read.
+using Coefficients = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 // Some rows of a matrix.
 using Block = Eigen::Ref<Matrix>;
 using ConstBlock = Eigen::Ref<const Matrix>;
@@ -23,7 +23,7 @@ auto View(M&& matrix) {
                                    static_cast<size_t>(matrix.colStride())};
 }
 
-inline double Dot(const Weights& a, const Weights& b) { return a.cwiseProduct(b).sum(); }
+inline double Dot(const Coefficients& a, const Coefficients& b) { return a.cwiseProduct(b).sum(); }
 
 // a * b, by the vector kernels. Eigen's own product is compiled for the baseline instruction set.
 inline Matrix Product(const ConstBlock& a, const ConstBlock& b) {

@@ -10,7 +10,7 @@ namespace {
 
 // What one pass computes.
 struct PassPlan {
-  const Weights* weights;  // null: the row function supplies R without scores
+  const Coefficients* coefficients;  // null: the row function supplies R without scores
   Index outputs;
   bool backward;
   bool squared;
@@ -23,7 +23,7 @@ using SumFunction = absl::FunctionRef<void(Index first, Block scores, Matrix& su
 struct PassSum {
   Matrix summary;
   Matrix dense;
-  Weights sparse;
+  Coefficients sparse;
 };
 
 // Calls visit(i, first column, indices, values, entries) for the categorical and sparse entries of
@@ -80,10 +80,11 @@ inline void SparseAxpy(const uint32_t* indices, const double* values, size_t n, 
 // Runs a pass over consecutive tiles on one thread.
 class PassRunner {
  public:
-  PassRunner(const DesignMatrix& x, const PassPlan& plan, const Matrix& dense_weights, Index height)
+  PassRunner(const DesignMatrix& x, const PassPlan& plan, const Matrix& dense_coefficients,
+             Index height)
       : x_(x),
         plan_(plan),
-        dense_weights_(dense_weights),
+        dense_coefficients_(dense_coefficients),
         in_place_(plan.outputs == 1 && !plan.squared ? x.ColumnsInPlace()
                                                      : std::vector<kernels::Column>()),
         tile_(height, in_place_.empty() ? x.dense_width() : 0, x.row_major()),
@@ -102,7 +103,7 @@ class PassRunner {
         scores_.view().data, count, plan_.outputs,
         Eigen::OuterStride<>(static_cast<Index>(scores_.view().column_stride)));
     if (in_place_.empty()) x_.LoadDense(first, count, tile_.view());
-    if (plan_.weights != nullptr) {
+    if (plan_.coefficients != nullptr) {
       SparseScores(rows, scores);
       AddDenseScores(first, scores);
     }
@@ -118,10 +119,11 @@ class PassRunner {
   void AddDenseScores(Index first, Block scores) {
     if (in_place_.empty()) {
       return kernels::MultiplyAdd(scores.rows(), plan_.outputs, x_.dense_width(), tile_.view(),
-                                  View(dense_weights_), scores_.view());
+                                  View(dense_coefficients_), scores_.view());
     }
-    kernels::ColumnScores(in_place_, first, scores.rows(), dense_weights_.data(), scores.data());
-    if (x_.intercept()) scores.array() += dense_weights_(x_.dense_width() - 1, 0);
+    kernels::ColumnScores(in_place_, first, scores.rows(), dense_coefficients_.data(),
+                          scores.data());
+    if (x_.intercept()) scores.array() += dense_coefficients_(x_.dense_width() - 1, 0);
   }
 
   void AddDenseGradient(Index first, const ConstBlock& r) {
@@ -135,19 +137,20 @@ class PassRunner {
   }
 
   void SparseScores(std::span<const uint32_t> rows, Block scores) {
-    const double* weights = plan_.weights->data();
+    const double* coefficients = plan_.coefficients->data();
     if (by_row_.size() == 0) {
       scores.setZero();
       double* out = scores.data();
       VisitEntries(x_, rows, [=](size_t i, Index first, auto indices, auto values, size_t n) {
-        out[i] += SparseDot(indices, values, n, weights + first);
+        out[i] += SparseDot(indices, values, n, coefficients + first);
       });
       return;
     }
     const Index outputs = plan_.outputs;
     by_row_.setZero();
     VisitEntries(x_, rows, [&](size_t i, Index first, auto indices, auto values, size_t n) {
-      kernels::GatherRows(indices, values, n, weights + first * outputs, outputs, &by_row_(i, 0));
+      kernels::GatherRows(indices, values, n, coefficients + first * outputs, outputs,
+                          &by_row_(i, 0));
     });
     scores = by_row_.topRows(scores.rows());
   }
@@ -189,21 +192,22 @@ class PassRunner {
 
   const DesignMatrix& x_;
   const PassPlan& plan_;
-  const Matrix& dense_weights_;
+  const Matrix& dense_coefficients_;
   std::vector<kernels::Column> in_place_;  // if any, they take the tile's place
   DenseTile tile_;
   DenseTile scores_;
   bool has_sparse_;
-  Weights by_row_;  // scores or R row after row, for sparse entries with several outputs
+  Coefficients by_row_;  // scores or R row after row, for sparse entries with several outputs
   std::vector<double> squares_;
   PassSum sum_;
 };
 
 Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function,
-               Weights* gradient) {
+               Coefficients* gradient) {
   x.CountPass();
-  Matrix dense_weights;
-  if (plan.weights != nullptr) dense_weights = (*plan.weights)(x.dense_columns(), Eigen::all);
+  Matrix dense_coefficients;
+  if (plan.coefficients != nullptr)
+    dense_coefficients = (*plan.coefficients)(x.dense_columns(), Eigen::all);
 
   // A tile and its scores take at most 384 KiB, well inside a core's second-level cache.
   const Index height =
@@ -213,7 +217,7 @@ Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function
   PassSum sum = ParallelSum<PassSum>(
       0, x.rows(), PartCount(work, plan.backward ? x.width() * plan.outputs : 0),
       [&](Index begin, Index end) {
-        PassRunner runner(x, plan, dense_weights, std::min(height, end - begin));
+        PassRunner runner(x, plan, dense_coefficients, std::min(height, end - begin));
         for (Index first = begin; first < end && !x.watch().Cancelled(); first += height) {
           runner.Run(first, std::min(height, end - first), function);
         }
@@ -234,38 +238,41 @@ Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function
 
 }  // namespace
 
-double DesignMatrix::Pass(const Weights& weights, RowFunction function, Weights* gradient) const {
-  const PassPlan plan{&weights, weights.cols(), gradient != nullptr, false, Matrix::Zero(1, 1)};
+double DesignMatrix::Pass(const Coefficients& coefficients, RowFunction function,
+                          Coefficients* gradient) const {
+  const PassPlan plan{&coefficients, coefficients.cols(), gradient != nullptr, false,
+                      Matrix::Zero(1, 1)};
   const auto add = [&](Index first, const Block& scores, Matrix& sum) {
     sum(0) += function(first, scores);
   };
   return RunPass(*this, plan, add, gradient)(0);
 }
 
-Matrix DesignMatrix::Summarize(const Weights& weights, Index rows, Index columns,
+Matrix DesignMatrix::Summarize(const Coefficients& coefficients, Index rows, Index columns,
                                absl::FunctionRef<Matrix(Index, Block)> function) const {
-  const PassPlan plan{&weights, weights.cols(), false, false, Matrix::Zero(rows, columns)};
+  const PassPlan plan{&coefficients, coefficients.cols(), false, false,
+                      Matrix::Zero(rows, columns)};
   const auto add = [&](Index first, const Block& scores, Matrix& sum) {
     sum += function(first, scores);
   };
   return RunPass(*this, plan, add, nullptr);
 }
 
-Matrix DesignMatrix::Multiply(const Weights& weights) const {
-  Matrix product = Matrix::Zero(rows(), weights.cols());
+Matrix DesignMatrix::Multiply(const Coefficients& coefficients) const {
+  Matrix product = Matrix::Zero(rows(), coefficients.cols());
   const auto keep = [&](Index first, const Block& scores) {
     product.middleRows(first, scores.rows()) = scores;
     return 0.0;
   };
-  Pass(weights, keep, nullptr);
+  Pass(coefficients, keep, nullptr);
   return product;
 }
 
-Weights DesignMatrix::MultiplyTransposed(const ConstBlock& r, bool squared) const {
+Coefficients DesignMatrix::MultiplyTransposed(const ConstBlock& r, bool squared) const {
   const auto supply = [&](Index first, Block out, Matrix&) {
     out = r.middleRows(first, out.rows());
   };
-  Weights product;
+  Coefficients product;
   RunPass(*this, {nullptr, r.cols(), true, squared}, supply, &product);
   return product;
 }

@@ -23,7 +23,8 @@ class CoefficientList {
 
   double Effect(size_t position) const {
     const size_t j = Feature(position);
-    return j == model_.feature_count() ? 0 : model_.weights[Cell(position)] * model_.deviations[j];
+    return j == model_.feature_count() ? 0
+                                       : model_.coefficients[Cell(position)] * model_.deviations[j];
   }
 
   Coefficient At(size_t position) const {
@@ -31,7 +32,7 @@ class CoefficientList {
     const size_t k = position / per_output_;
     Coefficient coefficient{
         outputs_[k], names_[j],
-        j == model_.feature_count() ? model_.intercepts[k] : model_.weights[Cell(position)],
+        j == model_.feature_count() ? model_.intercepts[k] : model_.coefficients[Cell(position)],
         Effect(position)};
     if (model_.uncertainty) coefficient.inference = Infer(*model_.uncertainty, position);
     return coefficient;
@@ -86,8 +87,8 @@ size_t CoefficientCount(const Model& model) {
   return (model.feature_count() + intercepts) * model.output_count();
 }
 
-absl::StatusOr<std::vector<Coefficient>> Coefficients(const Model& model,
-                                                      const CoefficientQuery& query) {
+absl::StatusOr<std::vector<Coefficient>> ListCoefficients(const Model& model,
+                                                          const CoefficientQuery& query) {
   if (!(query.confidence_level > 0 && query.confidence_level < 1)) {
     return InvalidArgument("the confidence level must lie between 0 and 1, not {}",
                            query.confidence_level);

@@ -40,7 +40,7 @@ struct CoefficientQuery {
 size_t CoefficientCount(const Model& model);
 
 // Up to `count` coefficients, from position `first` of the order asked for.
-absl::StatusOr<std::vector<Coefficient>> Coefficients(const Model& model,
-                                                      const CoefficientQuery& query = {});
+absl::StatusOr<std::vector<Coefficient>> ListCoefficients(const Model& model,
+                                                          const CoefficientQuery& query = {});
 
 }  // namespace linserve

@@ -8,11 +8,11 @@ Explainer::Explainer(const Model& model)
       row_size_(model.output_count() * model.schema.size()) {}
 
 std::vector<double> Explainer::Baselines() const {
-  std::vector<double> baselines = model_.offsets;
+  std::vector<double> baselines = model_.centered_intercepts;
   for (size_t j = 0; j < model_.feature_count(); ++j) {
     for (size_t k = 0; k < baselines.size(); ++k) {
       baselines[k] +=
-          model_.weights[j * baselines.size() + k] * (model_.means[j] - model_.centers[j]);
+          model_.coefficients[j * baselines.size() + k] * (model_.means[j] - model_.centers[j]);
     }
   }
   return baselines;
@@ -37,7 +37,8 @@ void Explainer::Add(size_t feature, double amount, double* parts) const {
   const double share = amount / static_cast<double>(sources_[feature].size());
   for (const size_t column : sources_[feature]) {
     for (size_t k = 0; k < outputs; ++k) {
-      parts[k * model_.schema.size() + column] += share * model_.weights[feature * outputs + k];
+      parts[k * model_.schema.size() + column] +=
+          share * model_.coefficients[feature * outputs + k];
     }
   }
 }

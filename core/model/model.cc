@@ -49,10 +49,10 @@ bool HasSoundCoefficients(const Model& model) {
   const auto is_finite = [](const Calibration& c) { return AllFinite({{c.slope, c.shift}}); };
   return features > 0 && model.features.width() == features &&
          model.deviations.size() == features && model.means.size() == features &&
-         HasShape(model.weights.size(), features, model.output_count()) &&
+         HasShape(model.coefficients.size(), features, model.output_count()) &&
          model.intercepts.size() == model.output_count() && AllFinite(model.centers) &&
-         AllFinite(model.deviations) && AllFinite(model.means) && AllFinite(model.weights) &&
-         AllFinite(model.offsets) && AllFinite(model.baseline) &&
+         AllFinite(model.deviations) && AllFinite(model.means) && AllFinite(model.coefficients) &&
+         AllFinite(model.centered_intercepts) && AllFinite(model.baseline) &&
          std::ranges::all_of(model.calibration, is_finite);
 }
 

@@ -39,7 +39,8 @@ struct Uncertainty {
 
 // A fitted model. It is shared between threads as a pointer to const.
 //
-//     score_k = offsets[k] + sum_j weights[j * outputs + k] * (feature_j - centers[j])
+//     score_k = centered_intercepts[k] + sum_j coefficients[j * outputs + k] * (feature_j -
+//     centers[j])
 //
 // Centring keeps scores exact where a feature has a large offset.
 struct Model {
@@ -50,12 +51,12 @@ struct Model {
   std::vector<std::string> classes;  // sorted; empty for regression
   bool numeric_classes = false;
 
-  std::vector<double> centers;     // one a feature; zero for one-hot and sparse features
-  std::vector<double> deviations;  // one a feature: its standard deviation in training
-  std::vector<double> weights;     // features x outputs, in the user's units
-  std::vector<double> offsets;     // one an output
-  std::vector<double> intercepts;  // one an output: the score where every feature is zero
-  std::vector<double> means;       // one a feature: its mean in training; zero with no intercept
+  std::vector<double> centers;              // one a feature; zero for one-hot and sparse features
+  std::vector<double> deviations;           // one a feature: its standard deviation in training
+  std::vector<double> coefficients;         // features x outputs, in the user's units
+  std::vector<double> centered_intercepts;  // one an output
+  std::vector<double> intercepts;           // one an output: the score where every feature is zero
+  std::vector<double> means;  // one a feature: its mean in training; zero with no intercept
 
   std::vector<Calibration> calibration;  // one an output, or empty
   std::optional<Uncertainty> uncertainty;
@@ -65,7 +66,7 @@ struct Model {
   Warnings warnings;
 
   size_t feature_count() const { return centers.size(); }
-  size_t output_count() const { return offsets.size(); }
+  size_t output_count() const { return centered_intercepts.size(); }
   bool is_classifier() const { return spec.task == Task::kClassification; }
 
   // The names of the scores: the targets, the positive one of two classes, or every class.

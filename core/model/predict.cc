@@ -42,18 +42,19 @@ absl::Status CheckPredictOptions(const Model& model, const PredictOptions& optio
   return absl::OkStatus();
 }
 
-void AddTopClasses(const Verdicts& verdicts, size_t classes, size_t top_k, Predictions& out) {
+void AddTopClasses(const Classification& classified, size_t classes, size_t top_k,
+                   Predictions& out) {
   std::vector<int32_t> order(classes);
   const auto top_end = order.begin() + std::min(top_k, classes);
-  for (size_t row = 0; row < verdicts.labels.size(); ++row) {
+  for (size_t row = 0; row < classified.labels.size(); ++row) {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::partial_sort(order, top_end, {}, [&](int32_t k) {
-      return std::pair(-verdicts.merits[row * classes + k], k);
+      return std::pair(-classified.rank_keys[row * classes + k], k);
     });
     out.top_labels.insert(out.top_labels.end(), order.begin(), top_end);
-    if (verdicts.probabilities.empty()) continue;
+    if (classified.probabilities.empty()) continue;
     for (auto k = order.begin(); k != top_end; ++k) {
-      out.top_probabilities.push_back(verdicts.probabilities[row * classes + *k]);
+      out.top_probabilities.push_back(classified.probabilities[row * classes + *k]);
     }
   }
 }
@@ -62,8 +63,8 @@ void AddTopClasses(const Verdicts& verdicts, size_t classes, size_t top_k, Predi
 std::vector<double> BoundaryDistances(const Model& model, std::vector<double> scores) {
   const size_t outputs = model.output_count();
   std::vector<long double> squares(outputs);  // which neither overflow nor underflow
-  for (size_t i = 0; i < model.weights.size(); ++i) {
-    squares[i % outputs] += static_cast<long double>(model.weights[i]) * model.weights[i];
+  for (size_t i = 0; i < model.coefficients.size(); ++i) {
+    squares[i % outputs] += static_cast<long double>(model.coefficients[i]) * model.coefficients[i];
   }
   for (size_t i = 0; i < scores.size(); ++i) {
     if (scores[i] != 0)
@@ -106,11 +107,11 @@ absl::StatusOr<Predictions> Predict(const Model& model, const Table& table,
 
   RETURN_IF_ERROR(ScoreTable(model, table, out.warnings, [&](const ScoredRows& rows) {
     if (model.is_classifier()) {
-      Verdicts verdicts = Classify(model, rule, rows.scores);
-      if (options.top_k > 0) AddTopClasses(verdicts, model.classes.size(), options.top_k, out);
-      AppendRun(out.labels, std::move(verdicts.labels));
+      Classification classified = Classify(model, rule, rows.scores);
+      if (options.top_k > 0) AddTopClasses(classified, model.classes.size(), options.top_k, out);
+      AppendRun(out.labels, std::move(classified.labels));
       if (!options.omit_probabilities) {
-        AppendRun(out.probabilities, std::move(verdicts.probabilities));
+        AppendRun(out.probabilities, std::move(classified.probabilities));
       }
     } else {
       AppendRun(out.values, rows.scores);

@@ -19,12 +19,12 @@ struct ScoreAdder {
   size_t rows;
   size_t outputs;
   const double* centers;
-  const double* weights;
+  const double* coefficients;
   double* scores;
 
   void Add(size_t row, size_t feature, double value) const {
     double* __restrict out = scores + row * outputs;
-    const double* __restrict in = weights + feature * outputs;
+    const double* __restrict in = coefficients + feature * outputs;
     for (size_t k = 0; k < outputs; ++k) out[k] += value * in[k];
   }
 
@@ -41,7 +41,8 @@ struct ScoreAdder {
       for (size_t j = 0; j < block.width; ++j) {
         const double value = values[i * row_step + j * step] - centers[j];
 #pragma GCC unroll 4
-        for (size_t k = 0; k < kCount; ++k) sums[k] += value * weights[j * outputs + first + k];
+        for (size_t k = 0; k < kCount; ++k)
+          sums[k] += value * coefficients[j * outputs + first + k];
       }
 #pragma GCC unroll 4
       for (size_t k = 0; k < kCount; ++k) out[k] = sums[k];
@@ -90,29 +91,30 @@ struct ScoreAdder {
 }  // namespace
 
 std::vector<double> LinearScores(const std::vector<FeatureBlock>& blocks, size_t rows,
-                                 std::span<const double> centers, std::span<const double> weights,
-                                 std::span<const double> offsets) {
-  const size_t outputs = offsets.size();
+                                 std::span<const double> centers,
+                                 std::span<const double> coefficients,
+                                 std::span<const double> intercepts) {
+  const size_t outputs = intercepts.size();
   std::vector<double> scores(rows * outputs);
   constexpr size_t kRun = 256;
   const auto score_run = [&](size_t run) {
     ScoreAdder adder{run * kRun,     std::min(rows, (run + 1) * kRun),
                      rows,           outputs,
-                     centers.data(), weights.data(),
+                     centers.data(), coefficients.data(),
                      scores.data()};
     for (size_t i = adder.begin; i < adder.end; ++i) {
-      std::ranges::copy(offsets, &scores[i * outputs]);
+      std::ranges::copy(intercepts, &scores[i * outputs]);
     }
     for (const FeatureBlock& block : blocks) {
       std::visit(adder, block);
       const size_t width = std::visit([](const auto& any) { return any.width; }, block);
       adder.centers += width;
-      adder.weights += width * outputs;
+      adder.coefficients += width * outputs;
     }
   };
   const size_t runs = (rows + kRun - 1) / kRun;
   // Small batches stay on the caller's thread, clear of any training.
-  if (rows * weights.size() > 4'000'000) {
+  if (rows * coefficients.size() > 4'000'000) {
     ParallelFor(runs, score_run);
   } else {
     for (size_t run = 0; run < runs; ++run) score_run(run);
@@ -140,7 +142,8 @@ double TotalLoss(const Model& model, std::span<const double> scores,
   }
   const auto chosen = [&](std::span<const double> values) -> Matrix {
     const auto count = static_cast<Index>(weights.size());
-    return Eigen::Map<const Weights>(values.data(), count, values.size() / count)(rows, Eigen::all);
+    return Eigen::Map<const Coefficients>(values.data(), count, values.size() / count)(rows,
+                                                                                       Eigen::all);
   };
   if (rows.empty()) return 0;
   Matrix block = chosen(scores);

@@ -11,11 +11,12 @@ namespace linserve {
 
 // Matrices here are laid out row after row.
 
-// rows x outputs: offsets + (features - centers) * weights, with `weights` features x outputs.
-// Large inputs use every core. A row's scores do not depend on the rows beside it.
+// rows x outputs: intercepts + (features - centers) * coefficients, with `coefficients` features x
+// outputs. Large inputs use every core. A row's scores do not depend on the rows beside it.
 std::vector<double> LinearScores(const std::vector<FeatureBlock>& blocks, size_t rows,
-                                 std::span<const double> centers, std::span<const double> weights,
-                                 std::span<const double> offsets);
+                                 std::span<const double> centers,
+                                 std::span<const double> coefficients,
+                                 std::span<const double> intercepts);
 
 // rows x classes, from rows x outputs. Finite wherever the scores are. Needs HasProbabilities().
 std::vector<double> LogProbabilities(const Model& model, std::span<const double> scores);

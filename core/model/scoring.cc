@@ -22,7 +22,8 @@ absl::StatusOr<ScoredRows> ScoreRun(const Model& model, const Table& inputs, War
     };
     if (std::ranges::none_of(warnings, is_same)) warnings.push_back(std::move(warning));
   }
-  run.scores = LinearScores(run.blocks, run.count, model.centers, model.weights, model.offsets);
+  run.scores = LinearScores(run.blocks, run.count, model.centers, model.coefficients,
+                            model.centered_intercepts);
   const auto bad = std::ranges::find_if(run.scores, [](double x) { return !std::isfinite(x); });
   if (bad != run.scores.end()) {
     return InvalidArgument(
@@ -80,26 +81,28 @@ std::vector<double> ClassScores(const Model& model, std::span<const double> scor
   return both;
 }
 
-Verdicts Classify(const Model& model, const DecisionRule& rule, std::span<const double> scores) {
-  Verdicts verdicts;
+Classification Classify(const Model& model, const DecisionRule& rule,
+                        std::span<const double> scores) {
+  Classification classified;
   if (model.HasProbabilities()) {
-    verdicts.log_probabilities = LogProbabilities(model, scores);
-    verdicts.probabilities.resize(verdicts.log_probabilities.size());
-    std::ranges::transform(verdicts.log_probabilities, verdicts.probabilities.begin(),
+    classified.log_probabilities = LogProbabilities(model, scores);
+    classified.probabilities.resize(classified.log_probabilities.size());
+    std::ranges::transform(classified.log_probabilities, classified.probabilities.begin(),
                            [](double x) { return std::exp(x); });
   }
   // Scores order the classes as probabilities do, and more finely, unless calibration moved them.
-  verdicts.merits =
-      model.calibration.empty() ? ClassScores(model, scores) : verdicts.log_probabilities;
+  classified.rank_keys =
+      model.calibration.empty() ? ClassScores(model, scores) : classified.log_probabilities;
   const size_t classes = model.classes.size();
-  verdicts.labels.resize(scores.size() / model.output_count());
-  for (size_t row = 0; row < verdicts.labels.size(); ++row) {
-    const double* merits = &verdicts.merits[row * classes];
-    verdicts.labels[row] =
-        rule.empty() ? static_cast<int32_t>(std::max_element(merits, merits + classes) - merits)
-                     : rule.Decide({&verdicts.probabilities[row * classes], classes});
+  classified.labels.resize(scores.size() / model.output_count());
+  for (size_t row = 0; row < classified.labels.size(); ++row) {
+    const double* rank_keys = &classified.rank_keys[row * classes];
+    classified.labels[row] =
+        rule.empty()
+            ? static_cast<int32_t>(std::max_element(rank_keys, rank_keys + classes) - rank_keys)
+            : rule.Decide({&classified.probabilities[row * classes], classes});
   }
-  return verdicts;
+  return classified;
 }
 
 }  // namespace linserve

@@ -38,13 +38,14 @@ absl::StatusOr<DecisionRule> RuleFor(const Model& model, const std::optional<Dec
 std::vector<double> ClassScores(const Model& model, std::span<const double> scores);
 
 // What a classifier makes of some rows' scores.
-struct Verdicts {
+struct Classification {
   std::vector<int32_t> labels;
   std::vector<double> log_probabilities;  // rows x classes, or empty where the model has none
   std::vector<double> probabilities;      // the same
-  std::vector<double> merits;             // rows x classes: what ranks the classes within a row
+  std::vector<double> rank_keys;          // rows x classes: what ranks the classes within a row
 };
 
-Verdicts Classify(const Model& model, const DecisionRule& rule, std::span<const double> scores);
+Classification Classify(const Model& model, const DecisionRule& rule,
+                        std::span<const double> scores);
 
 }  // namespace linserve

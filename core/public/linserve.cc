@@ -119,7 +119,7 @@ LinearModel::Prediction LinearModel::Predict(const Dataset& data) const {
 std::vector<LinearModel::Coefficient> LinearModel::Coefficients() const {
   std::vector<Coefficient> coefficients;
   coefficients.reserve(CoefficientCount(state_->model));
-  for (auto& found : ValueOrThrow(linserve::Coefficients(state_->model))) {
+  for (auto& found : ValueOrThrow(linserve::ListCoefficients(state_->model))) {
     coefficients.push_back({std::move(found.output), std::move(found.feature), found.value});
   }
   return coefficients;

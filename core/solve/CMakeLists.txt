@@ -4,19 +4,19 @@ linserve_library(linserve_solve
     descent.cc
     fitter.cc
     gradient_descent.cc
-    head_start.cc
     hinge.cc
     lbfgs.cc
     least_squares.cc
     leave_one_out.cc
+    local_objective.cc
     newton.cc
-    objective.cc
     preconditioner.cc
     proximal_newton.cc
     separation.cc
     square_sums.cc
     stochastic.cc
     strategy.cc
+    subsample_start.cc
   PUBLIC linserve_loss)
 # Every file here spends most of its compile time on the same parts of Eigen.
 set_target_properties(linserve_solve PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)

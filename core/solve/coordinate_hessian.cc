@@ -23,7 +23,7 @@ class Explicit final : public CoordinateHessian {
 // else zero.
 class ByColumns final : public CoordinateHessian {
  public:
-  ByColumns(const Objective& objective, const Point& point,
+  ByColumns(const LocalObjective& objective, const Point& point,
             const std::vector<Coordinate>& working_set)
       : curvature_(point.curvature), columns_(objective.x.width()) {
     if (objective.loss.coupled()) inverse_weights_ = objective.row_weights.cwiseInverse();
@@ -85,11 +85,12 @@ class ByColumns final : public CoordinateHessian {
 
 }  // namespace
 
-std::unique_ptr<CoordinateHessian> ExplicitHessian(const Minimand& objective, const Point& point) {
+std::unique_ptr<CoordinateHessian> ExplicitHessian(const Objective& objective, const Point& point) {
   return std::make_unique<Explicit>(std::move(objective.HessianBlocks(point)[0]));
 }
 
-std::unique_ptr<CoordinateHessian> ColumnHessian(const Objective& objective, const Point& point,
+std::unique_ptr<CoordinateHessian> ColumnHessian(const LocalObjective& objective,
+                                                 const Point& point,
                                                  const std::vector<Coordinate>& working_set) {
   return std::make_unique<ByColumns>(objective, point, working_set);
 }

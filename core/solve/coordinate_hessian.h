@@ -3,17 +3,17 @@
 #include <memory>
 #include <vector>
 
-#include "core/solve/objective.h"
+#include "core/solve/local_objective.h"
 
 namespace linserve {
 
-// One weight: a feature's, in one output.
+// One coefficient: a feature's, in one output.
 struct Coordinate {
   Index feature;
   Index output;
 };
 
-// The Hessian H of an objective's loss, for methods that move one weight at a time. A `state`
+// The Hessian H of an objective's loss, for methods that move one coefficient at a time. A `state`
 // stands for some step v, and starts as Zero() for v = 0.
 class CoordinateHessian {
  public:
@@ -28,11 +28,12 @@ class CoordinateHessian {
 };
 
 // As a matrix, for one output. A move costs the number of features.
-std::unique_ptr<CoordinateHessian> ExplicitHessian(const Minimand& objective, const Point& point);
+std::unique_ptr<CoordinateHessian> ExplicitHessian(const Objective& objective, const Point& point);
 
 // Through a copy of the working set's columns. A move costs the entries in its column. It refers to
 // `objective` and `point`.
-std::unique_ptr<CoordinateHessian> ColumnHessian(const Objective& objective, const Point& point,
+std::unique_ptr<CoordinateHessian> ColumnHessian(const LocalObjective& objective,
+                                                 const Point& point,
                                                  const std::vector<Coordinate>& working_set);
 
 }  // namespace linserve

@@ -9,22 +9,22 @@ namespace linserve {
 namespace {
 
 // A lower point along `direction`, or none if rounding hides every decrease.
-std::optional<Point> SearchLine(const Minimand& objective, const Point& from,
-                                const Weights& direction) {
+std::optional<Point> SearchLine(const Objective& objective, const Point& from,
+                                const Coefficients& direction) {
   constexpr int kMaxTrials = 60;
   constexpr double kSufficientDecrease = 1e-4;
   constexpr double kRounding = 1e-14;  // of an objective summed over many rows
   double slope = Dot(from.gradient, direction);
   if (objective.penalty.has_l1()) {
-    slope += objective.penalty.L1Value(from.weights + direction) -
-             objective.penalty.L1Value(from.weights);
+    slope += objective.penalty.L1Value(from.coefficients + direction) -
+             objective.penalty.L1Value(from.coefficients);
   }
   const double noise = kRounding * from.value;
   if (!(slope < noise)) return std::nullopt;
 
   double length = 1;
   for (int trial = 0; trial < kMaxTrials && !objective.watch.Cancelled(); ++trial) {
-    Point point = objective.At(from.weights + length * direction);
+    Point point = objective.At(from.coefficients + length * direction);
     const double change = point.value - from.value;
     if (change <= kSufficientDecrease * length * slope + noise) return point;
     // The lowest point of the parabola through what is known, kept from shrinking too fast.
@@ -36,7 +36,7 @@ std::optional<Point> SearchLine(const Minimand& objective, const Point& from,
 
 }  // namespace
 
-Solution Descend(const Minimand& objective, Weights start, Method& method,
+Solution Descend(const Objective& objective, Coefficients start, Method& method,
                  const Stopping& stopping) {
   constexpr int kMaxStalls = 5;
   Point point = objective.At(std::move(start));
@@ -55,7 +55,7 @@ Solution Descend(const Minimand& objective, Weights start, Method& method,
     point = *std::move(next);
     ++solution.iterations;
   }
-  solution.weights = std::move(point.weights);
+  solution.coefficients = std::move(point.coefficients);
   solution.scores = std::move(point.scores);
   solution.objective = point.value;
   return solution;

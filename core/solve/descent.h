@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "core/solve/minimand.h"
+#include "core/solve/objective.h"
 
 namespace linserve {
 
@@ -26,8 +26,8 @@ struct Stopping {
 
 // Where a solver ended.
 struct Solution {
-  Weights weights;
-  Matrix scores;  // XW, for the rows at hand
+  Coefficients coefficients;
+  Matrix scores;  // XW, for the rows in memory
   std::string solver;
   size_t iterations = 0;
   double objective = 0;
@@ -36,7 +36,7 @@ struct Solution {
 };
 
 struct Step {
-  Weights direction;
+  Coefficients direction;
   // An estimate of how far the objective is above its optimum.
   double distance = 0;
 };
@@ -46,11 +46,12 @@ class Method {
  public:
   virtual ~Method() = default;
   virtual const char* name() const = 0;
-  virtual Step Propose(const Minimand& objective, const Point& point, const Stopping& stopping) = 0;
+  virtual Step Propose(const Objective& objective, const Point& point,
+                       const Stopping& stopping) = 0;
 };
 
 // Follows the method's steps, each with a line search, until its distance meets the tolerance.
-Solution Descend(const Minimand& objective, Weights start, Method& method,
+Solution Descend(const Objective& objective, Coefficients start, Method& method,
                  const Stopping& stopping);
 
 }  // namespace linserve

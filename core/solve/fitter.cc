@@ -17,14 +17,14 @@ constexpr double kCandidateTolerance = 1e-3;
 
 // The best model with an intercept alone, and the size of its objective.
 struct ConstantModel {
-  Weights weights;
+  Coefficients coefficients;
   Vector objectives;  // one a fit
 };
 
 ConstantModel FitConstant(const Problem& problem) {
   constexpr double kLeastShare = 1e-12;  // for a class that a fold lacks
   const Index fits = problem.targets.cols();
-  ConstantModel model{Weights::Zero(problem.x.width(), problem.outputs()), Vector::Ones(fits)};
+  ConstantModel model{Coefficients::Zero(problem.x.width(), problem.outputs()), Vector::Ones(fits)};
   Eigen::ArrayXd intercepts = problem.targets.transpose() * problem.weights;
   if (problem.softmax()) {
     Eigen::ArrayXd shares = Eigen::ArrayXd::Constant(problem.softmax_classes, kLeastShare);
@@ -42,22 +42,23 @@ ConstantModel FitConstant(const Problem& problem) {
       model.objectives[k] = problem.weights.dot(squares) + 1e-16 * intercepts[k] * intercepts[k];
     }
   }
-  if (problem.x.intercept()) model.weights.bottomRows(1) = intercepts.transpose();
+  if (problem.x.intercept()) model.coefficients.bottomRows(1) = intercepts.transpose();
   return model;
 }
 
-// Of the weights that give the same scores, takes those that the penalty would choose as it fades.
+// Of the coefficients that give the same scores, takes those that the penalty would choose as it
+// fades.
 void MinimizeNorm(const Problem& problem, const Matrix& null_space, Fit& fit) {
   if (null_space.cols() == 0) return;
   const auto metric = problem.penalty_scales.asDiagonal();
-  const Matrix shift = NearestCombination(metric * null_space, metric * fit.weights);
-  fit.weights -= null_space * shift;
+  const Matrix shift = NearestCombination(metric * null_space, metric * fit.coefficients);
+  fit.coefficients -= null_space * shift;
   fit.at_origin -= shift.transpose() * (null_space.transpose() * problem.x.origin());
 }
 
 }  // namespace
 
-Fitter::Fitter(const Problem& problem) : Fitter(problem, RowsAtHand(problem)) {}
+Fitter::Fitter(const Problem& problem) : Fitter(problem, LocalRowAccess(problem)) {}
 
 Fitter::Fitter(const Problem& problem, std::unique_ptr<RowAccess> rows)
     : problem_(problem),
@@ -73,11 +74,12 @@ Solution Fitter::Estimate(double lambda) {
   if (lambda == 0) return Solve(0);
   const Penalty penalty = problem_.PenaltyAt(lambda);
   if (SolvesDirectly(true)) {
-    const Weights weights = least_squares_.Estimate(penalty.l2);
-    return {weights, problem_.x.Multiply(weights)};
+    const Coefficients coefficients = least_squares_.Estimate(penalty.l2);
+    return {coefficients, problem_.x.Multiply(coefficients)};
   }
-  // Under a ridge the weights move smoothly with ln lambda, so the last step foretells the next.
-  Weights last = last_;
+  // Under a ridge the coefficients move smoothly with ln lambda, so the last step foretells the
+  // next.
+  Coefficients last = last_;
   const double step = last_lambda_ > 0 ? std::log(lambda / last_lambda_) : 0;
   if (step * last_step_ > 0 && !penalty.has_l1()) {
     last_ += std::min(step / last_step_, 1.0) * (last_ - before_last_);
@@ -85,7 +87,7 @@ Solution Fitter::Estimate(double lambda) {
   Solution solution =
       Iterate(penalty, {}, {std::max(kCandidateTolerance, *problem_.solver.tolerance)});
   before_last_ = std::move(last);
-  last_ = solution.weights;
+  last_ = solution.coefficients;
   last_step_ = step;
   last_lambda_ = lambda;
   return solution;
@@ -116,8 +118,8 @@ Fit Fitter::Solve(double lambda, const std::function<void(size_t, double)>& repo
 Fit Fitter::SolveDirectly(const Penalty& penalty) {
   Fit fit;
   fit.basis = least_squares_.Solve(penalty.l2);
-  fit.weights = fit.basis->solution;
-  fit.scores = least_squares_.TakeScores(fit.weights);
+  fit.coefficients = fit.basis->solution;
+  fit.scores = least_squares_.TakeScores(fit.coefficients);
   fit.at_origin = fit.basis->at_origin;
   fit.solver = least_squares_.used_qr() ? "QR in extended precision" : "Cholesky with refinement";
   fit.iterations = 1;
@@ -131,7 +133,7 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
   const Index fits = problem_.targets.cols();
   const Index outputs = problem_.outputs_per_fit();
   const ConstantModel constant = FitConstant(problem_);
-  const Weights& start = last_.size() > 0 ? last_ : constant.weights;
+  const Coefficients& start = last_.size() > 0 ? last_ : constant.coefficients;
   const bool may_separate = penalty.l1.isZero(0) && penalty.l2.isZero(0) &&
                             TraitsOf(problem_.loss_kind).probability_slope > 0;
 
@@ -150,13 +152,13 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
     ParallelFor(together, [&](size_t k) { solve(first + static_cast<Index>(k)); });
   }
 
-  Fit fit{{.weights = start,
+  Fit fit{{.coefficients = start,
            .scores = Matrix(problem_.x.rows(), start.cols()),
            .solver = solutions[0].solver,
            .converged = true}};
   for (Index k = 0; k < fits; ++k) {
     const Solution& one = solutions[k];
-    fit.weights.middleCols(k * outputs, outputs) = one.weights;
+    fit.coefficients.middleCols(k * outputs, outputs) = one.coefficients;
     fit.scores.middleCols(k * outputs, outputs) = one.scores;
     fit.iterations = std::max(fit.iterations, one.iterations);
     fit.objective += one.objective;
@@ -167,22 +169,23 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
   if (problem_.softmax() && problem_.x.intercept() && penalty.has_l1()) {
     // A constant added to every class changes nothing, and an L1 term leaves it to chance. Without
     // one, every row's scores sum to zero. With one, the mean row's are made to.
-    const Weights mean_row = problem_.x.MultiplyTransposed(problem_.weights);
-    const double shift = (mean_row.transpose() * fit.weights).mean();
-    fit.weights.bottomRows(1).array() -= shift;
+    const Coefficients mean_row = problem_.x.MultiplyTransposed(problem_.weights);
+    const double shift = (mean_row.transpose() * fit.coefficients).mean();
+    fit.coefficients.bottomRows(1).array() -= shift;
     fit.scores.array() -= shift;
   }
-  fit.at_origin = fit.weights.transpose() * problem_.x.origin();
+  fit.at_origin = fit.coefficients.transpose() * problem_.x.origin();
   return fit;
 }
 
-double Fitter::LambdaForZeroWeights() const {
-  const Weights constant = FitConstant(problem_).weights;
+double Fitter::LambdaMax() const {
+  const Coefficients constant = FitConstant(problem_).coefficients;
   const Index outputs = problem_.outputs_per_fit();
   const Index features = problem_.x.features();
   double largest = 0;
   for (Index k = 0; k < problem_.targets.cols(); ++k) {
-    const Weights gradient = rows_->LossAt(k, constant.middleCols(k * outputs, outputs)).gradient;
+    const Coefficients gradient =
+        rows_->LossAt(k, constant.middleCols(k * outputs, outputs)).gradient;
     const Vector pull = gradient.topRows(features).cwiseAbs().rowwise().maxCoeff();
     largest =
         std::max(largest, pull.cwiseQuotient(problem_.penalty_scales.head(features)).maxCoeff());

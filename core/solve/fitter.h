@@ -21,7 +21,7 @@ struct Fit : Solution {
   // Without a penalty, where the problem is not too wide: the dependences among the columns. For
   // least squares it also has the solution in which dependent columns are zero.
   std::optional<Factorization> basis;
-  // Where classes are separated: the columns whose weights would grow without bound.
+  // Where classes are separated: the columns whose coefficients would grow without bound.
   std::vector<Index> unbounded;
 };
 
@@ -34,14 +34,14 @@ class Fitter {
   // weights are a few that have the true means and spreads, or the true shares of the classes.
   Fitter(const Problem& problem, std::unique_ptr<RowAccess> rows);
 
-  // Weights and scores good enough to compare candidates by.
+  // Coefficients and scores good enough to compare candidates by.
   Solution Estimate(double lambda);
 
   // The fit to the problem's tolerance. Without a penalty it is the solution of least norm.
   Fit Solve(double lambda, const std::function<void(size_t, double)>& report = {});
 
-  // The least lambda at which the L1 term holds every weight at zero.
-  double LambdaForZeroWeights() const;
+  // The least lambda at which the L1 term holds every coefficient at zero.
+  double LambdaMax() const;
 
   LeastSquares& least_squares() { return least_squares_; }
   RowAccess& rows() const { return *rows_; }
@@ -55,8 +55,8 @@ class Fitter {
   std::unique_ptr<RowAccess> rows_;
   LeastSquares least_squares_;
   // The last two estimates, from which the next iterative fit starts.
-  Weights last_;
-  Weights before_last_;
+  Coefficients last_;
+  Coefficients before_last_;
   double last_lambda_ = 0;
   double last_step_ = 0;  // in ln lambda
 };

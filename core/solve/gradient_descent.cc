@@ -15,19 +15,21 @@ class GradientMethod final : public Method {
 
   const char* name() const override { return "gradient descent"; }
 
-  Step Propose(const Minimand& objective, const Point& point, const Stopping& stopping) override {
+  Step Propose(const Objective& objective, const Point& point, const Stopping& stopping) override {
     // The penalty is applied by shrinking, so that a strong one does not force small steps.
-    const Weights gradient = point.gradient - objective.penalty.l2.asDiagonal() * point.weights;
+    const Coefficients gradient =
+        point.gradient - objective.penalty.l2.asDiagonal() * point.coefficients;
     if (!fixed_ && iteration_ > 0) {
-      const Weights moved = point.weights - last_weights_;
-      const Weights change = gradient - last_gradient_;
+      const Coefficients moved = point.coefficients - last_coefficients_;
+      const Coefficients change = gradient - last_gradient_;
       const double curvature = Dot(moved, change);
       rate_ = std::min(curvature > 0 ? moved.squaredNorm() / curvature : 2 * rate_, 1e12);
     }
-    last_weights_ = point.weights;
+    last_coefficients_ = point.coefficients;
     last_gradient_ = gradient;
 
-    Step step{objective.penalty.Shrink(point.weights - rate_ * gradient, rate_) - point.weights};
+    Step step{objective.penalty.Shrink(point.coefficients - rate_ * gradient, rate_) -
+              point.coefficients};
     const double gain = step.direction.squaredNorm() / (2 * rate_);
     step.distance = gain * shortfall_;
     const bool last = iteration_++ == stopping.max_iterations;
@@ -44,8 +46,8 @@ class GradientMethod final : public Method {
   std::unique_ptr<Method> judge_;
   double shortfall_ = 1;  // how far a step's gain has understated the judge's distance
   size_t iteration_ = 0;
-  Weights last_weights_;
-  Weights last_gradient_;
+  Coefficients last_coefficients_;
+  Coefficients last_gradient_;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace linserve {
 // hinge(z) is the largest a (1 - z) over a in [0, 1]. Subtracting width (a - multiplier)^2 / 2
 // inside that maximum gives a smooth function below the hinge: the smoothed hinge at
 // z - width * multiplier, less width * multiplier^2 / 2.
-Solution MinimizeHinge(const Objective& objective, Weights start,
+Solution MinimizeHinge(const LocalObjective& objective, Coefficients start,
                        const std::function<std::unique_ptr<Method>()>& method,
                        const Stopping& stopping) {
   constexpr int kMaxRounds = 200;
@@ -19,16 +19,16 @@ Solution MinimizeHinge(const Objective& objective, Weights start,
   const auto row_weights = objective.row_weights.array();
   Eigen::ArrayXd multipliers = Eigen::ArrayXd::Zero(y.size());
   double width = 1;
-  Solution solution{.weights = std::move(start), .measure = 1};
+  Solution solution{.coefficients = std::move(start), .measure = 1};
 
   for (int round = 0; round < kMaxRounds; ++round) {
     const std::unique_ptr<Loss> loss = SmoothedHingeLoss(width);
     const Vector offsets = -width * y * multipliers;
-    const Objective smoothed{objective.x,       *loss,   objective.targets, objective.row_weights,
-                             objective.penalty, &offsets};
+    const LocalObjective smoothed{
+        objective.x, *loss, objective.targets, objective.row_weights, objective.penalty, &offsets};
     const Stopping inner{std::max(0.1 * stopping.tolerance, 0.01 * std::min(solution.measure, 0.1)),
                          stopping.max_iterations - solution.iterations, stopping.least_value};
-    Solution next = Descend(smoothed, std::move(solution.weights), *method(), inner);
+    Solution next = Descend(smoothed, std::move(solution.coefficients), *method(), inner);
 
     const Eigen::ArrayXd slack = 1 - y * next.scores.col(0).array();
     const Eigen::ArrayXd best = (multipliers + slack / width).max(0).min(1);
@@ -39,8 +39,9 @@ Solution MinimizeHinge(const Objective& objective, Weights start,
 
     next.solver = "method of multipliers with " + next.solver;
     next.iterations += solution.iterations;
-    next.objective = (row_weights * slack.max(0)).sum() + objective.penalty.L1Value(next.weights) +
-                     objective.penalty.L2Value(next.weights);
+    next.objective = (row_weights * slack.max(0)).sum() +
+                     objective.penalty.L1Value(next.coefficients) +
+                     objective.penalty.L2Value(next.coefficients);
     next.measure += stopping.Measure(gap, next.objective);
     next.converged = next.measure <= stopping.tolerance;
     // A narrower width speeds the multipliers up, and makes each smoothed problem harder.

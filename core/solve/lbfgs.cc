@@ -13,9 +13,9 @@ class LbfgsMethod final : public Method {
 
   const char* name() const override { return "preconditioned L-BFGS"; }
 
-  Step Propose(const Minimand& objective, const Point& point, const Stopping&) override {
+  Step Propose(const Objective& objective, const Point& point, const Stopping&) override {
     if (iteration_ > 0) Remember(point);
-    last_weights_ = point.weights;
+    last_coefficients_ = point.coefficients;
     last_gradient_ = point.gradient;
 
     Step step;
@@ -37,8 +37,8 @@ class LbfgsMethod final : public Method {
   static constexpr size_t kMemory = 30;
 
   struct Secant {
-    Weights step;
-    Weights gradient_change;
+    Coefficients step;
+    Coefficients gradient_change;
     double curvature;
   };
 
@@ -49,7 +49,7 @@ class LbfgsMethod final : public Method {
   }
 
   void Remember(const Point& point) {
-    Secant secant{point.weights - last_weights_, point.gradient - last_gradient_};
+    Secant secant{point.coefficients - last_coefficients_, point.gradient - last_gradient_};
     secant.curvature = Dot(secant.step, secant.gradient_change);
     if (!(secant.curvature > 0)) return;
     history_.push_back(std::move(secant));
@@ -57,7 +57,7 @@ class LbfgsMethod final : public Method {
   }
 
   // The two-loop recursion.
-  Weights InverseHessianTimes(Weights v) const {
+  Coefficients InverseHessianTimes(Coefficients v) const {
     std::vector<double> shares(history_.size());
     for (size_t i = history_.size(); i-- > 0;) {
       shares[i] = Dot(history_[i].step, v) / history_[i].curvature;
@@ -74,8 +74,8 @@ class LbfgsMethod final : public Method {
   MakePreconditioner precondition_;
   Preconditioner preconditioner_;
   std::deque<Secant> history_;
-  Weights last_weights_;
-  Weights last_gradient_;
+  Coefficients last_coefficients_;
+  Coefficients last_gradient_;
   double last_distance_ = 0;
   size_t iteration_ = 0;
   size_t next_rebuild_ = 0;

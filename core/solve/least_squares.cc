@@ -44,8 +44,8 @@ bool WellConditioned(const DesignMatrix& x, const Matrix& gram, const Matrix& in
          (variances * x.origin().array().square() * total < 1e24).all();
 }
 
-Weights SolveEach(const Cholesky& factor, const Matrix& right_sides) {
-  Weights solution(right_sides.rows(), right_sides.cols());
+Coefficients SolveEach(const Cholesky& factor, const Matrix& right_sides) {
+  Coefficients solution(right_sides.rows(), right_sides.cols());
   for (Index k = 0; k < solution.cols(); ++k) solution.col(k) = factor.Solve(right_sides.col(k));
   return solution;
 }
@@ -74,11 +74,11 @@ Factorization LeastSquares::Solve(const Vector& ridge) {
   return result ? *std::move(result) : sums_->Factor(ridge);
 }
 
-Matrix LeastSquares::TakeScores(const Weights& solution) {
+Matrix LeastSquares::TakeScores(const Coefficients& solution) {
   return used_qr_ ? x_.Multiply(solution) : std::move(scores_);
 }
 
-Weights LeastSquares::Estimate(const Vector& ridge) {
+Coefficients LeastSquares::Estimate(const Vector& ridge) {
   const Cholesky factor(NormalMatrix(ridge), {}, x_.watch());
   if (factor.ill_conditioned()) return sums_->Factor(ridge).solution;
   return SolveEach(factor, RightSides());
@@ -98,14 +98,14 @@ std::optional<Factorization> LeastSquares::SolveByCholesky(const Vector& ridge) 
   if (gram().cols() == x_.width()) return result;
 
   // Each refinement solves again for the true residuals, and squares the relative error.
-  Weights& solution = result.solution;
+  Coefficients& solution = result.solution;
   solution = SolveEach(factor, RightSides());
   constexpr int kMaxRefinements = 3;
   for (int refinement = 0; refinement < kMaxRefinements; ++refinement) {
     SquareSums::Residuals residuals = sums_->ResidualsAt(solution);
     scores_ = std::move(residuals.scores);
-    const Weights pull = residuals.pull - ridge.asDiagonal() * solution;
-    const Weights correction = SolveEach(factor, pull);
+    const Coefficients pull = residuals.pull - ridge.asDiagonal() * solution;
+    const Coefficients correction = SolveEach(factor, pull);
     result.minimum = (residuals.squares + solution.cwiseAbs2().transpose() * ridge -
                       correction.cwiseProduct(pull).colwise().sum().transpose())
                          .cwiseMax(0);

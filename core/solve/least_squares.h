@@ -22,11 +22,11 @@ class LeastSquares {
   // QR. `inverse_factor` and `origin_factor` are promised only without a ridge.
   Factorization Solve(const Vector& ridge);
   // To a few digits, for comparing candidates. The ridge is not zero.
-  Weights Estimate(const Vector& ridge);
+  Coefficients Estimate(const Vector& ridge);
 
   // X times the `solution` that Solve last gave. Refinement has it already, to eight digits or
   // more.
-  Matrix TakeScores(const Weights& solution);
+  Matrix TakeScores(const Coefficients& solution);
 
   // [X Y]'D[X Y].
   const Matrix& gram();

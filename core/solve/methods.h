@@ -10,7 +10,7 @@
 // The descent methods. Each object serves one objective's run.
 namespace linserve {
 
-using MakePreconditioner = std::function<Preconditioner(const Minimand&, const Point&)>;
+using MakePreconditioner = std::function<Preconditioner(const Objective&, const Point&)>;
 
 // Newton's method, with conjugate gradients where the preconditioner is not the Hessian itself.
 // Its distance is half the squared Newton decrement.
@@ -25,7 +25,7 @@ std::unique_ptr<Method> Lbfgs(MakePreconditioner precondition);
 
 // Proximal Newton for an L1 term, with coordinate descent on a working set. It reads the columns of
 // `rows`, which outlives it. Without that it makes the Hessian explicit, for one output.
-std::unique_ptr<Method> ProximalNewton(const Objective* rows = nullptr);
+std::unique_ptr<Method> ProximalNewton(const LocalObjective* rows = nullptr);
 
 // Proximal gradient descent, with a fixed step or Barzilai and Borwein's. A gradient says little of
 // the distance to the optimum, so `judge` measures that before convergence is claimed.

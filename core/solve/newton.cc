@@ -8,23 +8,23 @@ namespace linserve {
 namespace {
 
 // Solves Hd = -g, the more exactly the nearer the optimum is.
-Step ConjugateGradients(const Minimand& objective, const Point& point,
+Step ConjugateGradients(const Objective& objective, const Point& point,
                         const Preconditioner& preconditioner, const Stopping& stopping) {
-  const Index max_iterations = std::clamp<Index>(4 * point.weights.size(), 50, 2000);
-  Weights residual = -point.gradient;
-  Weights search = preconditioner.solve(residual);
+  const Index max_iterations = std::clamp<Index>(4 * point.coefficients.size(), 50, 2000);
+  Coefficients residual = -point.gradient;
+  Coefficients search = preconditioner.solve(residual);
   double size = Dot(residual, search);
   const double first_size = size;
-  Step step{Weights::Zero(residual.rows(), residual.cols())};
+  Step step{Coefficients::Zero(residual.rows(), residual.cols())};
   for (Index i = 0; i < max_iterations && size > 0 && !objective.watch.Cancelled(); ++i) {
-    const Weights product = objective.HessianProduct(point, search);
+    const Coefficients product = objective.HessianProduct(point, search);
     const double curvature = Dot(search, product);
     if (!(curvature > 0)) break;
     const double length = size / curvature;
     step.direction += length * search;
     step.distance += length * size / 2;
     residual -= length * product;
-    const Weights solved = preconditioner.solve(residual);
+    const Coefficients solved = preconditioner.solve(residual);
     const double next_size = Dot(residual, solved);
     const double forcing = std::sqrt(stopping.Measure(step.distance, point.value));
     if (next_size <= std::clamp(forcing, 1e-3, 0.1) * first_size) break;
@@ -41,7 +41,7 @@ class NewtonMethod final : public Method {
 
   const char* name() const override { return name_; }
 
-  Step Propose(const Minimand& objective, const Point& point, const Stopping& stopping) override {
+  Step Propose(const Objective& objective, const Point& point, const Stopping& stopping) override {
     const Preconditioner preconditioner = precondition_(objective, point);
     if (!preconditioner.exact)
       return ConjugateGradients(objective, point, preconditioner, stopping);
@@ -62,7 +62,7 @@ std::unique_ptr<Method> Newton(const char* name, MakePreconditioner precondition
 }
 
 std::unique_ptr<Method> FactoringNewton(bool joint, const std::vector<Index>& pinned) {
-  return Newton("Newton", [=](const Minimand& objective, const Point& point) {
+  return Newton("Newton", [=](const Objective& objective, const Point& point) {
     std::optional<Preconditioner> whole;
     if (joint) whole = JointPreconditioner(objective, point, pinned);
     return whole ? *std::move(whole) : BlockPreconditioner(objective, point, pinned);

@@ -1,55 +1,72 @@
 #pragma once
 
-#include <optional>
+#include <vector>
 
-#include "core/linalg/design_matrix.h"
 #include "core/linalg/matrix.h"
-#include "core/loss/loss.h"
-#include "core/solve/minimand.h"
+#include "core/linalg/watch.h"
 
 namespace linserve {
 
-// sum_i row_weights[i] * loss(x_i W + offsets[i], targets[i]) + penalty(W), for rows at hand.
-// The row weights sum to 1, or to less if these rows are a part of all. It refers to its arguments,
-// and no call depends on an earlier one.
-class Objective final : public Minimand {
+// sum over features j and outputs k of l1[j] |w_jk| + l2[j] w_jk^2 / 2.
+struct Penalty {
+  Vector l1;
+  Vector l2;
+
+  bool has_l1() const { return (l1.array() > 0).any(); }
+  double L1Value(const Coefficients& w) const { return l1.dot(w.cwiseAbs().rowwise().sum()); }
+  double L2Value(const Coefficients& w) const { return l2.dot(w.rowwise().squaredNorm()) / 2; }
+  // The v that minimises |v - w|^2 / (2 step) + the penalty of v.
+  Coefficients Shrink(const Coefficients& w, double step) const;
+};
+
+// An objective at some coefficients.
+struct Point {
+  Coefficients coefficients;
+  double value = 0;
+  Coefficients gradient;  // of all but the L1 term
+  Matrix scores;          // XW, for the rows in memory
+  Matrix curvature;       // the loss's, in the same shape
+};
+
+// The diagonal of each output's X'CX, and X'C, where C holds the rows' curvatures.
+struct DiagonalSums {
+  Coefficients squares;
+  Coefficients firsts;  // empty without an intercept
+};
+
+// A mean loss plus a penalty, as descent sees it. Every call is a sum over rows, so the rows may be
+// anywhere. Hessians leave the penalty out unless they say otherwise.
+class Objective {
  public:
-  Objective(const DesignMatrix& design, const Loss& row_loss, const Vector& row_targets,
-            const Vector& weights, const Penalty& weight_penalty,
-            const Vector* row_offsets = nullptr)
-      : Minimand(weight_penalty, design.watch(), row_loss.coupled()),
-        x(design),
-        loss(row_loss),
-        targets(row_targets),
-        row_weights(weights),
-        offsets(row_offsets) {}
+  Objective(const Penalty& coefficient_penalty, const Watch& fit_watch, bool coupled_outputs)
+      : penalty(coefficient_penalty), watch(fit_watch), coupled(coupled_outputs) {}
+  virtual ~Objective() = default;
 
-  Point At(Weights weights) const override;
-  Weights HessianProduct(const Point& point, const Weights& direction) const override;
-  DiagonalSums HessianDiagonal(const Point& point) const override;
-  std::vector<Matrix> HessianBlocks(const Point& point) const override;
-  Matrix JointHessian(const Point& point) const override;
-  Matrix ExactInverseFactor(const Point& point, Index output) const override;
-  kernels::Pair ScoreChanges(const Point& point, const Weights& direction) const override;
+  virtual Point At(Coefficients coefficients) const = 0;
+  // The Hessian at `point`, with the L2 term, times `direction`.
+  virtual Coefficients HessianProduct(const Point& point, const Coefficients& direction) const = 0;
+  virtual DiagonalSums HessianDiagonal(const Point& point) const = 0;
+  // Each output's own block.
+  virtual std::vector<Matrix> HessianBlocks(const Point& point) const = 0;
+  // For softmax: the lower triangle of blocks, class after class.
+  virtual Matrix JointHessian(const Point& point) const = 0;
+  // F, with FF' the inverse of one block and the L2 term, found in extended precision.
+  virtual Matrix ExactInverseFactor(const Point& point, Index output) const = 0;
+  // The sums of c u^2 and of c u^4, where a step along `direction` moves a score of curvature c
+  // by u.
+  virtual kernels::Pair ScoreChanges(const Point& point, const Coefficients& direction) const = 0;
 
-  // The diagonal of each row's Hessian in its scores, rows x outputs.
-  Matrix DiagonalCurvature(const Point& point) const;
+  const Penalty& penalty;
+  const Watch& watch;
+  const bool coupled;  // as the loss is
 
-  const DesignMatrix& x;
-  const Loss& loss;
-  const Vector& targets;
-  const Vector& row_weights;
-  const Vector* offsets;
-
- private:
-  // The rows that have curvature, where those are few enough to be worth picking out. A hinge is
-  // straight at most rows.
-  struct BentRows {
-    std::optional<DesignMatrix> x;
-    Matrix curvature;
-  };
-
-  BentRows BentRowsAt(const Point& point) const;
+ protected:
+  // Turns a point of the loss alone into one of the whole.
+  void AddPenalty(Point& point) const {
+    point.value += penalty.L2Value(point.coefficients);
+    if (penalty.has_l1()) point.value += penalty.L1Value(point.coefficients);
+    point.gradient += penalty.l2.asDiagonal() * point.coefficients;
+  }
 };
 
 }  // namespace linserve

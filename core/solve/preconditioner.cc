@@ -14,7 +14,7 @@ namespace {
 
 using BlockSolver = std::function<Vector(const Vector&)>;
 
-Weights CenteredIf(bool coupled, Weights step) {
+Coefficients CenteredIf(bool coupled, Coefficients step) {
   if (coupled) step.colwise() -= Vector(step.rowwise().mean());
   return step;
 }
@@ -25,11 +25,11 @@ BlockSolver SolverFor(Cholesky factor) {
 
 // Builds the solver of each of `outputs` with build(output).
 template <typename Build>
-Preconditioner ByOutput(const Minimand& objective, Index outputs, const Build& build) {
+Preconditioner ByOutput(const Objective& objective, Index outputs, const Build& build) {
   std::vector<BlockSolver> blocks(outputs);
   ParallelFor(blocks.size(), [&](size_t k) { blocks[k] = build(static_cast<Index>(k)); });
-  return {[blocks = std::move(blocks), coupled = objective.coupled](const Weights& r) {
-    Weights step(r.rows(), r.cols());
+  return {[blocks = std::move(blocks), coupled = objective.coupled](const Coefficients& r) {
+    Coefficients step(r.rows(), r.cols());
     ParallelFor(blocks.size(), [&](size_t k) { step.col(k) = blocks[k](r.col(k)); });
     return CenteredIf(coupled, std::move(step));
   }};
@@ -67,10 +67,10 @@ Matrix SampledGram(const DesignMatrix& x, const Vector& curvature, Index sample_
 
 }  // namespace
 
-Preconditioner DiagonalPreconditioner(const Minimand& objective, const Point& point) {
+Preconditioner DiagonalPreconditioner(const Objective& objective, const Point& point) {
   DiagonalSums sums = objective.HessianDiagonal(point);
-  Weights diagonal = std::move(sums.squares);
-  Weights means;
+  Coefficients diagonal = std::move(sums.squares);
+  Coefficients means;
   if (sums.firsts.size() > 0) {
     // Centring takes away the coupling of every uncentred column with the intercept.
     const Eigen::RowVectorXd totals = diagonal.bottomRows(1).cwiseMax(1e-300);
@@ -79,12 +79,12 @@ Preconditioner DiagonalPreconditioner(const Minimand& objective, const Point& po
     diagonal = (diagonal - means.cwiseAbs2() * totals.asDiagonal()).cwiseMax(1e-8 * diagonal);
   }
   diagonal.colwise() += objective.penalty.l2;
-  Weights inverse = (diagonal.array() > 1e-300).select(diagonal.cwiseInverse(), 0);
+  Coefficients inverse = (diagonal.array() > 1e-300).select(diagonal.cwiseInverse(), 0);
   return {[inverse = std::move(inverse), means = std::move(means),
-           coupled = objective.coupled](const Weights& r) {
+           coupled = objective.coupled](const Coefficients& r) {
     if (means.size() == 0) return CenteredIf(coupled, inverse.cwiseProduct(r));
     const Index last = r.rows() - 1;
-    Weights step(r.rows(), r.cols());
+    Coefficients step(r.rows(), r.cols());
     Eigen::RowVectorXd shift = Eigen::RowVectorXd::Zero(r.cols());
     if (r.cols() == 1) {
       step = inverse.cwiseProduct(r - means * r(last, 0));
@@ -101,22 +101,23 @@ Preconditioner DiagonalPreconditioner(const Minimand& objective, const Point& po
   }};
 }
 
-Preconditioner BlockPreconditioner(const Minimand& objective, const Point& point,
+Preconditioner BlockPreconditioner(const Objective& objective, const Point& point,
                                    const std::vector<Index>& pinned) {
   std::vector<Matrix> hessians = objective.HessianBlocks(point);
-  Preconditioner result = ByOutput(objective, point.weights.cols(), [&](Index k) -> BlockSolver {
-    hessians[k].diagonal() += objective.penalty.l2;
-    Cholesky factor(std::move(hessians[k]), pinned, objective.watch);
-    if (!factor.ill_conditioned()) return SolverFor(std::move(factor));
-    return [f = objective.ExactInverseFactor(point, k)](const Vector& r) -> Vector {
-      return f * (f.transpose() * r);
-    };
-  });
+  Preconditioner result =
+      ByOutput(objective, point.coefficients.cols(), [&](Index k) -> BlockSolver {
+        hessians[k].diagonal() += objective.penalty.l2;
+        Cholesky factor(std::move(hessians[k]), pinned, objective.watch);
+        if (!factor.ill_conditioned()) return SolverFor(std::move(factor));
+        return [f = objective.ExactInverseFactor(point, k)](const Vector& r) -> Vector {
+          return f * (f.transpose() * r);
+        };
+      });
   result.exact = !objective.coupled;
   return result;
 }
 
-Preconditioner SampledPreconditioner(const Objective& objective, const Point& point,
+Preconditioner SampledPreconditioner(const LocalObjective& objective, const Point& point,
                                      Index sample_size) {
   const DesignMatrix& x = objective.x;
   const auto gram = [&](const Vector& curvature) {
@@ -124,7 +125,7 @@ Preconditioner SampledPreconditioner(const Objective& objective, const Point& po
   };
   // With an intercept alone every row has the same scores, so one matrix serves all the classes.
   Matrix shared;
-  if (objective.coupled && point.weights.topRows(x.features()).isZero(0)) {
+  if (objective.coupled && point.coefficients.topRows(x.features()).isZero(0)) {
     shared = gram(objective.row_weights);
   }
   const Matrix curvatures = objective.DiagonalCurvature(point);
@@ -138,10 +139,10 @@ Preconditioner SampledPreconditioner(const Objective& objective, const Point& po
   });
 }
 
-std::optional<Preconditioner> JointPreconditioner(const Minimand& objective, const Point& point,
+std::optional<Preconditioner> JointPreconditioner(const Objective& objective, const Point& point,
                                                   const std::vector<Index>& pinned) {
-  const Index width = point.weights.rows();
-  const Index classes = point.weights.cols();
+  const Index width = point.coefficients.rows();
+  const Index classes = point.coefficients.cols();
   Matrix hessian = objective.JointHessian(point);
   const auto block = [&](Index k, Index l) {
     return hessian.block(k * width, l * width, width, width);
@@ -157,7 +158,7 @@ std::optional<Preconditioner> JointPreconditioner(const Minimand& objective, con
   }
   Cholesky factor(std::move(hessian), all_pinned, objective.watch);
   if (factor.ill_conditioned()) return std::nullopt;
-  const auto solve = [factor = std::move(factor)](const Weights& r) {
+  const auto solve = [factor = std::move(factor)](const Coefficients& r) {
     return CenteredIf(true, factor.Solve(r.reshaped()).reshaped(r.rows(), r.cols()));
   };
   return Preconditioner{solve, true};

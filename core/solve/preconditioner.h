@@ -4,14 +4,14 @@
 #include <optional>
 #include <vector>
 
-#include "core/solve/objective.h"
+#include "core/solve/local_objective.h"
 
 namespace linserve {
 
 // A stand-in M for the Hessian at a point.
 struct Preconditioner {
   // M^-1 r. For softmax the result is centred across classes, as the optimum is.
-  std::function<Weights(const Weights& r)> solve;
+  std::function<Coefficients(const Coefficients& r)> solve;
   // Whether M is the Hessian itself.
   bool exact = false;
 };
@@ -19,18 +19,18 @@ struct Preconditioner {
 // `pinned` columns are known to depend on others, and take no step.
 
 // The diagonal of the Hessian of the features centred on their mean. Two passes, at any width.
-Preconditioner DiagonalPreconditioner(const Minimand& objective, const Point& point);
+Preconditioner DiagonalPreconditioner(const Objective& objective, const Point& point);
 
 // Each output's own Hessian, in extended precision where doubles cannot factor it.
-Preconditioner BlockPreconditioner(const Minimand& objective, const Point& point,
+Preconditioner BlockPreconditioner(const Objective& objective, const Point& point,
                                    const std::vector<Index>& pinned);
 
 // Each output's own Hessian, from about `sample_size` rows drawn in proportion to their curvature.
-Preconditioner SampledPreconditioner(const Objective& objective, const Point& point,
+Preconditioner SampledPreconditioner(const LocalObjective& objective, const Point& point,
                                      Index sample_size);
 
 // The Hessian of softmax over all classes together, unless doubles cannot factor it.
-std::optional<Preconditioner> JointPreconditioner(const Minimand& objective, const Point& point,
+std::optional<Preconditioner> JointPreconditioner(const Objective& objective, const Point& point,
                                                   const std::vector<Index>& pinned);
 
 }  // namespace linserve

@@ -3,7 +3,7 @@
 #include "core/linalg/design_matrix.h"
 #include "core/linalg/matrix.h"
 #include "core/loss/loss.h"
-#include "core/solve/objective.h"
+#include "core/solve/local_objective.h"
 #include "core/solve/solver_spec.h"
 
 namespace linserve {

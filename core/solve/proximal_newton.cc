@@ -9,23 +9,23 @@ namespace linserve {
 namespace {
 
 // The objective with its loss replaced by a quadratic, over a working set. Coordinate descent finds
-// which weights are zero. Conjugate gradients then settle the others, which coordinate descent does
-// slowly where columns are correlated.
+// which coefficients are zero. Conjugate gradients then settle the others, which coordinate descent
+// does slowly where columns are correlated.
 class QuadraticLasso {
  public:
-  QuadraticLasso(const Minimand& objective, const Point& point,
+  QuadraticLasso(const Objective& objective, const Point& point,
                  const std::vector<Coordinate>& working_set, const CoordinateHessian& hessian)
       : hessian_(hessian), state_(hessian.Zero()), watch_(objective.watch) {
     for (const Coordinate at : working_set) {
       const double l2 = objective.penalty.l2[at.feature];
-      const double start = point.weights(at.feature, at.output);
+      const double start = point.coefficients(at.feature, at.output);
       terms_.push_back({at, start, start, point.gradient(at.feature, at.output),
                         objective.penalty.l1[at.feature], l2,
                         std::max(hessian.Diagonal(at) + l2, 1e-100)});
     }
   }
 
-  // Minimises over each weight in turn. Returns the decrease.
+  // Minimises over each coefficient in turn. Returns the decrease.
   double Sweep() {
     double decrease = 0;
     for (Term& term : terms_) {
@@ -41,7 +41,8 @@ class QuadraticLasso {
     return decrease;
   }
 
-  // Minimises over the weights that are not zero, until one becomes zero. Returns the decrease.
+  // Minimises over the coefficients that are not zero, until one becomes zero. Returns the
+  // decrease.
   double Polish(size_t max_iterations) {
     std::vector<Term*> support;
     for (Term& term : terms_) {
@@ -68,8 +69,8 @@ class QuadraticLasso {
         return hessian_.Read(term.at, state) + term.l2 * search[e];
       });
       const double curvature = search.dot(product);
-      // Along dependent columns the quadratic is flat, and only a weight reaching zero ends the
-      // step.
+      // Along dependent columns the quadratic is flat, and only a coefficient reaching zero ends
+      // the step.
       const bool flat = !(curvature > 1e-15 * search.cwiseAbs2().cwiseQuotient(inverse).sum());
       Index first_zero = 0;
       const double room = each([&](const Term& term, Index e) {
@@ -93,7 +94,7 @@ class QuadraticLasso {
     return decrease;
   }
 
-  void WriteStep(Weights& direction) const {
+  void WriteStep(Coefficients& direction) const {
     for (const Term& term : terms_) {
       direction(term.at.feature, term.at.output) = term.value - term.start;
     }
@@ -125,12 +126,13 @@ class QuadraticLasso {
   std::vector<Term> terms_;
 };
 
-// The weights that are not zero, and those that the gradient would move from zero.
-std::vector<Coordinate> WorkingSet(const Minimand& objective, const Point& point) {
+// The coefficients that are not zero, and those that the gradient would move from zero.
+std::vector<Coordinate> WorkingSet(const Objective& objective, const Point& point) {
   std::vector<Coordinate> working_set;
-  for (Index k = 0; k < point.weights.cols(); ++k) {
-    for (Index j = 0; j < point.weights.rows(); ++j) {
-      if (point.weights(j, k) != 0 || std::abs(point.gradient(j, k)) >= objective.penalty.l1[j]) {
+  for (Index k = 0; k < point.coefficients.cols(); ++k) {
+    for (Index j = 0; j < point.coefficients.rows(); ++j) {
+      if (point.coefficients(j, k) != 0 ||
+          std::abs(point.gradient(j, k)) >= objective.penalty.l1[j]) {
         working_set.push_back({j, k});
       }
     }
@@ -140,11 +142,12 @@ std::vector<Coordinate> WorkingSet(const Minimand& objective, const Point& point
 
 class ProximalNewtonMethod final : public Method {
  public:
-  explicit ProximalNewtonMethod(const Objective* rows) : rows_(rows), use_gram_(rows == nullptr) {}
+  explicit ProximalNewtonMethod(const LocalObjective* rows)
+      : rows_(rows), use_gram_(rows == nullptr) {}
 
   const char* name() const override { return "proximal Newton"; }
 
-  Step Propose(const Minimand& objective, const Point& point, const Stopping& stopping) override {
+  Step Propose(const Objective& objective, const Point& point, const Stopping& stopping) override {
     // Moves are nearly free with an explicit Hessian, and a new one is not.
     const int max_rounds = use_gram_ ? 1000 : 50;
     const size_t max_polish = use_gram_ ? 1000 : 50;
@@ -152,7 +155,7 @@ class ProximalNewtonMethod final : public Method {
     const auto hessian =
         use_gram_ ? ExplicitHessian(objective, point) : ColumnHessian(*rows_, point, working_set);
     QuadraticLasso lasso(objective, point, working_set, *hessian);
-    Step step{Weights::Zero(point.weights.rows(), point.weights.cols())};
+    Step step{Coefficients::Zero(point.coefficients.rows(), point.coefficients.cols())};
     for (int round = 0; round < max_rounds && !objective.watch.Cancelled(); ++round) {
       double decrease = lasso.Sweep();
       decrease += lasso.Polish(max_polish);
@@ -168,13 +171,13 @@ class ProximalNewtonMethod final : public Method {
   }
 
  private:
-  const Objective* rows_;
+  const LocalObjective* rows_;
   bool use_gram_;
 };
 
 }  // namespace
 
-std::unique_ptr<Method> ProximalNewton(const Objective* rows) {
+std::unique_ptr<Method> ProximalNewton(const LocalObjective* rows) {
   return std::make_unique<ProximalNewtonMethod>(rows);
 }
 

@@ -19,14 +19,14 @@ class RowAccess {
   // Under the row weights.
   virtual std::unique_ptr<SquareSums> Squares(bool with_targets) = 0;
   // The Hessian of a binary fit's loss, taken apart.
-  virtual Factorization FactorHessian(Index fit, const Weights& weights) = 0;
+  virtual Factorization FactorHessian(Index fit, const Coefficients& coefficients) = 0;
   // With no penalty.
-  virtual Point LossAt(Index fit, const Weights& weights) = 0;
+  virtual Point LossAt(Index fit, const Coefficients& coefficients) = 0;
 
   struct Request {
     Index fit;
     const Penalty& penalty;
-    Weights start;
+    Coefficients start;
     const std::vector<Index>& pinned;  // columns that depend on others
     Stopping stopping;                 // needs no iteration cap
   };

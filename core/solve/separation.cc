@@ -5,17 +5,17 @@ namespace linserve {
 // Separated data passes the stopping test, because the rows in question soon add nothing to the
 // objective. But Newton's step for e^-z is always 1: it goes on moving those rows' scores by about
 // that much, while near a finite optimum it moves none.
-std::vector<Index> UnboundedColumns(const Minimand& objective, const Solution& solution,
+std::vector<Index> UnboundedColumns(const Objective& objective, const Solution& solution,
                                     Method& newton) {
   if (!solution.converged) return {};
   // A few full steps leave nothing of the finite part of the problem, whatever solver ran.
   const Stopping exacting{.least_value = 1};
-  Point point = objective.At(solution.weights);
+  Point point = objective.At(solution.coefficients);
   Step step = newton.Propose(objective, point, exacting);
   constexpr int kConfirmations = 4;
   for (int round = 0; round < kConfirmations; ++round) {
     if (round > 0) {
-      point = objective.At(point.weights + step.direction);
+      point = objective.At(point.coefficients + step.direction);
       step = newton.Propose(objective, point, exacting);
     }
     // The typical squared change, among the rows that the step's gain comes from.

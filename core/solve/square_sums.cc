@@ -12,7 +12,7 @@ class RowSquares final : public SquareSums {
 
   Matrix CrossProducts() const override { return Gram(x_, weights_, targets_); }
 
-  Residuals ResidualsAt(const Weights& weights) const override {
+  Residuals ResidualsAt(const Coefficients& coefficients) const override {
     Residuals result{.scores = Matrix(x_.rows(), targets_.cols())};
     const auto weigh_residuals = [&](Index first, Block scores) {
       result.scores.middleRows(first, scores.rows()) = scores;
@@ -20,7 +20,7 @@ class RowSquares final : public SquareSums {
                (targets_.middleRows(first, scores.rows()) - scores);
       return 0.0;
     };
-    x_.Pass(weights, weigh_residuals, &result.pull);
+    x_.Pass(coefficients, weigh_residuals, &result.pull);
     if (x_.watch().Cancelled()) result.scores.setZero();  // the pass left some rows unset
     result.squares = (targets_ - result.scores).cwiseAbs2().transpose().lazyProduct(weights_);
     return result;

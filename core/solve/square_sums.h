@@ -12,22 +12,22 @@ namespace linserve {
 class SquareSums {
  public:
   struct Residuals {
-    Weights pull;    // X'D(Y - XW)
-    Vector squares;  // the diagonal of (Y - XW)'D(Y - XW)
-    Matrix scores;   // XW, for the rows at hand
+    Coefficients pull;  // X'D(Y - XW)
+    Vector squares;     // the diagonal of (Y - XW)'D(Y - XW)
+    Matrix scores;      // XW, for the rows in memory
   };
 
   virtual ~SquareSums() = default;
 
   // [X Y]'D[X Y].
   virtual Matrix CrossProducts() const = 0;
-  virtual Residuals ResidualsAt(const Weights& weights) const = 0;
+  virtual Residuals ResidualsAt(const Coefficients& coefficients) const = 0;
   virtual Factorization Factor(const Vector& ridge) const = 0;
   // Whether Factor takes no longer than the rest, as far as a user could tell.
   virtual bool FactorIsCheap() const = 0;
 };
 
-// For rows at hand. It refers to its arguments, and `targets` may have no columns.
+// For rows in memory. It refers to its arguments, and `targets` may have no columns.
 std::unique_ptr<SquareSums> SquaresOfRows(const DesignMatrix& x, const Vector& weights,
                                           const Matrix& targets);
 

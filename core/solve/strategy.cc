@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "core/linalg/gram.h"
-#include "core/solve/head_start.h"
 #include "core/solve/hinge.h"
 #include "core/solve/methods.h"
 #include "core/solve/separation.h"
 #include "core/solve/stochastic.h"
+#include "core/solve/subsample_start.h"
 
 namespace linserve {
 namespace {
@@ -66,7 +66,7 @@ bool UsesHessian(const Problem& problem, bool penalised) {
 namespace {
 
 // The Newton method that suits the problem. Its distance to the optimum is the most reliable.
-std::unique_ptr<Method> NewtonFor(const Problem& problem, const Objective& objective,
+std::unique_ptr<Method> NewtonFor(const Problem& problem, const LocalObjective& objective,
                                   const std::vector<Index>& pinned) {
   const bool penalised = Penalised(objective.penalty);
   const bool hessian = UsesHessian(problem, penalised);
@@ -78,7 +78,7 @@ std::unique_ptr<Method> NewtonFor(const Problem& problem, const Objective& objec
 }
 
 // With the solver that the spec asks for, or else the fastest.
-Solution MinimizeRows(const Problem& problem, const Objective& objective, Weights start,
+Solution MinimizeRows(const Problem& problem, const LocalObjective& objective, Coefficients start,
                       const std::vector<Index>& pinned, Stopping stopping) {
   const SolverSpec& spec = problem.solver;
   const bool hinge = problem.loss_kind == LossKind::kHinge;
@@ -90,13 +90,14 @@ Solution MinimizeRows(const Problem& problem, const Objective& objective, Weight
     return StochasticDescent(objective, std::move(start), spec, judge.get(), stopping);
   }
   const bool lbfgs = spec.kind == SolverKind::kUnspecified && UsesLbfgs(problem, objective.penalty);
-  if (lbfgs && start.topRows(problem.x.features()).isZero(0)) start = HeadStart(objective, start);
+  if (lbfgs && start.topRows(problem.x.features()).isZero(0))
+    start = SubsampleStart(objective, start);
   const auto method = [&] {
     if (spec.kind == SolverKind::kGradientDescent) {
       return GradientDescent(spec.learning_rate, newton());
     }
     if (!lbfgs) return newton();
-    return Lbfgs([&](const Minimand&, const Point& point) {
+    return Lbfgs([&](const Objective&, const Point& point) {
       return SampledPreconditioner(objective, point, SampleSize(problem.x));
     });
   };
@@ -104,9 +105,9 @@ Solution MinimizeRows(const Problem& problem, const Objective& objective, Weight
                : Descend(objective, std::move(start), *method(), stopping);
 }
 
-class AtHand final : public RowAccess {
+class LocalRows final : public RowAccess {
  public:
-  explicit AtHand(const Problem& problem) : problem_(problem) {}
+  explicit LocalRows(const Problem& problem) : problem_(problem) {}
 
   bool UsesHessian(bool penalised) const override {
     return linserve::UsesHessian(problem_, penalised);
@@ -117,22 +118,23 @@ class AtHand final : public RowAccess {
                          with_targets ? problem_.targets : no_targets_);
   }
 
-  Factorization FactorHessian(Index fit, const Weights& weights) override {
-    const Vector curvature = LossAt(fit, weights).curvature;
+  Factorization FactorHessian(Index fit, const Coefficients& coefficients) override {
+    const Vector curvature = LossAt(fit, coefficients).curvature;
     return LeastSquares(problem_.x, SquaresOfRows(problem_.x, curvature, no_targets_))
         .Solve(Vector::Zero(problem_.x.width()));
   }
 
-  Point LossAt(Index fit, const Weights& weights) override {
+  Point LossAt(Index fit, const Coefficients& coefficients) override {
     const Vector targets = problem_.targets.col(fit);
     const Penalty none = problem_.PenaltyAt(0);
-    return Objective{problem_.x, problem_.loss(), targets, problem_.weights, none}.At(weights);
+    return LocalObjective{problem_.x, problem_.loss(), targets, problem_.weights, none}.At(
+        coefficients);
   }
 
   Solution Minimize(const Request& request, std::vector<Index>* unbounded) override {
     const Vector targets = problem_.targets.col(request.fit);
-    const Objective objective{problem_.x, problem_.loss(), targets, problem_.weights,
-                              request.penalty};
+    const LocalObjective objective{problem_.x, problem_.loss(), targets, problem_.weights,
+                                   request.penalty};
     Solution solution =
         MinimizeRows(problem_, objective, request.start, request.pinned, request.stopping);
     if (unbounded != nullptr) {
@@ -149,8 +151,8 @@ class AtHand final : public RowAccess {
 
 }  // namespace
 
-std::unique_ptr<RowAccess> RowsAtHand(const Problem& problem) {
-  return std::make_unique<AtHand>(problem);
+std::unique_ptr<RowAccess> LocalRowAccess(const Problem& problem) {
+  return std::make_unique<LocalRows>(problem);
 }
 
 double SolverBytes(const Problem& problem, bool penalised) {

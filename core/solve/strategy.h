@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/solve/descent.h"
-#include "core/solve/objective.h"
+#include "core/solve/local_objective.h"
 #include "core/solve/problem.h"
 #include "core/solve/row_access.h"
 
@@ -17,7 +17,7 @@ namespace linserve {
 bool UsesHessian(const Problem& problem, bool penalised);
 
 // The problem's own rows, with the solvers that suit rows in memory. It refers to `problem`.
-std::unique_ptr<RowAccess> RowsAtHand(const Problem& problem);
+std::unique_ptr<RowAccess> LocalRowAccess(const Problem& problem);
 
 // The most memory that solving takes beside the problem itself, roughly.
 double SolverBytes(const Problem& problem, bool penalised);

@@ -1,23 +1,5 @@
 linserve_library(linserve_train
   SOURCES
-    calibration.cc
-    check_spec.cc
-    design.cc
-    feature_plan.cc
     final_fit.cc
-    fit_warnings.cc
-    folds.cc
-    input_checks.cc
-    inputs.cc
-    job.cc
-    lambda_path.cc
-    row_errors.cc
-    search.cc
-    suspect_inputs.cc
-    targets.cc
     train.cc
-    training_data.cc
-    training_metrics.cc
-    uncertainty.cc
-    validator.cc
-  PUBLIC linserve_eval)
+  PUBLIC linserve_diagnose)

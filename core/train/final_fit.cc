@@ -3,8 +3,8 @@
 #include <cmath>
 #include <utility>
 
-#include "core/train/fit_warnings.h"
-#include "core/train/uncertainty.h"
+#include "core/diagnose/fit_warnings.h"
+#include "core/diagnose/uncertainty.h"
 
 namespace linserve {
 namespace {
@@ -31,10 +31,10 @@ absl::StatusOr<Model> Assemble(const Job& job, Choice& choice, const Fit& fit) {
   const Coordinates& coordinates = design.coordinates;
   const Index features = design.problem.x.features();
   const bool intercept = design.problem.x.intercept();
-  const Weights weights =
-      coordinates.scales.asDiagonal() * fit.weights.topRows(features) / job.target_scale;
+  const Coefficients coefficients =
+      coordinates.scales.asDiagonal() * fit.coefficients.topRows(features) / job.target_scale;
   const Vector intercepts = fit.at_origin / job.target_scale;
-  if (!weights.allFinite() || !intercepts.allFinite()) {
+  if (!coefficients.allFinite() || !intercepts.allFinite()) {
     return InvalidArgument("the coefficients overflow: rescale the columns or the target");
   }
   Model model{.spec = job.spec(), .schema = job.data.schema, .features = design.features};
@@ -47,10 +47,11 @@ absl::StatusOr<Model> Assemble(const Job& job, Choice& choice, const Fit& fit) {
   model.centers = Elements(coordinates.centers);
   model.deviations = Elements(coordinates.moments.deviations);
   model.means = intercept ? Elements(coordinates.moments.means) : model.centers;
-  model.weights = Elements(weights);
-  model.offsets = intercept ? Elements(fit.weights.bottomRows(1) / job.target_scale)
-                            : std::vector<double>(job.outputs());
-  model.intercepts = intercept ? Elements(intercepts) : model.offsets;
+  model.coefficients = Elements(coefficients);
+  model.centered_intercepts = intercept
+                                  ? Elements(fit.coefficients.bottomRows(1) / job.target_scale)
+                                  : std::vector<double>(job.outputs());
+  model.intercepts = intercept ? Elements(intercepts) : model.centered_intercepts;
   model.calibration = std::move(choice.calibration);
   model.summary = {.solver = fit.solver,
                    .rows = design.rows,

@@ -2,8 +2,8 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "core/train/search.h"
-#include "core/train/training_metrics.h"
+#include "core/diagnose/training_metrics.h"
+#include "core/validate/search.h"
 
 namespace linserve {
 

@@ -37,7 +37,7 @@ absl::Status ListCoefficients(Backend& backend, Call& call,
                          .count = PageSize(request.page_size(), kMostCoefficients),
                          .largest_first = request.largest_first()};
   if (request.has_confidence_level()) query.confidence_level = request.confidence_level();
-  ASSIGN_OR_RETURN(const std::vector<Coefficient> page, Coefficients(version->model, query));
+  ASSIGN_OR_RETURN(const std::vector<Coefficient> page, ListCoefficients(version->model, query));
   size_t bytes = 0;
   for (size_t i = 0; i < page.size() && bytes < kReplyBytes; ++i) {
     v1::Coefficient* entry = response->add_coefficients();

@@ -26,8 +26,8 @@ void EncodeStored(const Model& model, const Provenance& provenance, storage::v1:
   Fill(model.centers, message->mutable_centers());
   Fill(model.deviations, message->mutable_deviations());
   Fill(model.means, message->mutable_means());
-  Fill(model.weights, message->mutable_weights());
-  Fill(model.offsets, message->mutable_offsets());
+  Fill(model.coefficients, message->mutable_weights());
+  Fill(model.centered_intercepts, message->mutable_offsets());
   Fill(model.intercepts, message->mutable_intercepts());
   Fill(model.baseline, message->mutable_baseline());
   for (const Calibration& calibration : model.calibration) {
@@ -52,8 +52,8 @@ absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
   model.centers = ToVector(message.centers());
   model.deviations = ToVector(message.deviations());
   model.means = ToVector(message.means());
-  model.weights = ToVector(message.weights());
-  model.offsets = ToVector(message.offsets());
+  model.coefficients = ToVector(message.weights());
+  model.centered_intercepts = ToVector(message.offsets());
   model.intercepts = ToVector(message.intercepts());
   model.baseline = ToVector(message.baseline());
   for (const storage::v1::Calibration& entry : message.calibration()) {

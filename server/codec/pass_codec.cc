@@ -110,7 +110,7 @@ std::string EncodePass(const Pass& pass) {
   Fill(pass.centers, message.mutable_centers());
   Fill(pass.scales, message.mutable_scales());
   message.set_total_weight(pass.total_weight);
-  Fill(pass.weights, message.mutable_weights());
+  Fill(pass.coefficients, message.mutable_weights());
   Fill(pass.direction, message.mutable_direction());
   message.set_fit(pass.fit);
   message.set_output(pass.output);
@@ -140,7 +140,7 @@ absl::StatusOr<Pass> DecodePass(std::string_view bytes, const Limits& limits) {
             .centers = ToVector(message.centers()),
             .scales = ToVector(message.scales()),
             .total_weight = message.total_weight(),
-            .weights = ToVector(message.weights()),
+            .coefficients = ToVector(message.weights()),
             .direction = ToVector(message.direction()),
             .fit = message.fit(),
             .output = message.output(),

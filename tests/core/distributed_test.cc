@@ -69,7 +69,7 @@ std::vector<Column> MixedColumns(int classes, Index words = 12, Index rows = 400
     for (int word = 0; word < 20; ++word) text += "w" + std::to_string(random.Below(words)) + " ";
     return text;
   };
-  const Weights vectors = m.rightCols(2);
+  const Coefficients vectors = m.rightCols(2);
   return {NumberColumn("x", m.col(0)),
           NumberColumn("gappy", m.col(1)),
           LevelColumn("level", m.col(2)),
@@ -157,8 +157,8 @@ TEST(DistributedFit, KeepsEveryDigitOfAnIllConditionedPolynomial) {
   spec.features.maps = {{{"x"}, PolynomialSpec{{8}}}};
   const Model whole = Fitted(columns, spec);
   const Model parts = TrainInParts(TableOf(columns), spec).value();
-  for (size_t j = 0; j < whole.weights.size(); ++j) {
-    EXPECT_NEAR(parts.weights[j] / whole.weights[j], 1, 1e-6);
+  for (size_t j = 0; j < whole.coefficients.size(); ++j) {
+    EXPECT_NEAR(parts.coefficients[j] / whole.coefficients[j], 1, 1e-6);
   }
 }
 
@@ -251,7 +251,7 @@ TEST(DistributedFit, RefusesPassesAndSumsOfTheWrongShape) {
     damaged.classes.resize(1);
     EXPECT_FALSE(CheckPass(damaged, {}).ok());
     damaged = pass;
-    damaged.weights.push_back(0);
+    damaged.coefficients.push_back(0);
     EXPECT_EQ(CheckPass(damaged, {}).ok(), pass.kind < PassKind::kLoss);
     return sum;
   };

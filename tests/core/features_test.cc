@@ -4,7 +4,7 @@
 
 #include "core/data/binding.h"
 #include "core/features/feature_state.h"
-#include "core/train/training_data.h"
+#include "core/prepare/training_data.h"
 #include "tests/core/sample_columns.h"
 
 namespace linserve::samples {

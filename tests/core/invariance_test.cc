@@ -63,7 +63,7 @@ class InvarianceTest : public testing::TestWithParam<std::tuple<Family, Variant>
   }
 
   static std::vector<Column> Columns(const Matrix& rows, bool sparse = false) {
-    const Weights vectors = rows.middleCols(kVector, 3);
+    const Coefficients vectors = rows.middleCols(kVector, 3);
     const std::vector<double> elements(vectors.data(), vectors.data() + vectors.size());
     std::vector<uint64_t> starts = {0};
     std::vector<uint32_t> indices;
@@ -172,8 +172,8 @@ TEST_P(InvarianceTest, ThreadCountChangesNoBit) {
   };
   const Model alone = fit_on(1);
   const Model together = fit_on(3);
-  EXPECT_EQ(alone.weights, together.weights);
-  EXPECT_EQ(alone.offsets, together.offsets);
+  EXPECT_EQ(alone.coefficients, together.coefficients);
+  EXPECT_EQ(alone.centered_intercepts, together.centered_intercepts);
 }
 
 }  // namespace

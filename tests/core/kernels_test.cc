@@ -30,7 +30,7 @@ TEST_P(KernelsTest, MultiplyAddMatchesTheDefinitionInBothLayouts) {
     for (const Index n : {1, 3, 13}) {
       for (const Index k : {1, 19}) {
         const Matrix a = random_.Normal(m, k);
-        const Weights a_by_row = a;
+        const Coefficients a_by_row = a;
         const Matrix b = random_.Normal(k, n);
         const Matrix start = random_.Normal(m, n);
         const Matrix expected = start + a.lazyProduct(b);
@@ -88,14 +88,14 @@ TEST_P(KernelsTest, GatherAndScatterTouchTheNamedRows) {
   constexpr Index kWidth = 11;
   const std::vector<uint32_t> indices = {4, 0};
   const std::vector<double> values = {2, -3};
-  const Weights start = random_.Normal(5, kWidth);
+  const Coefficients start = random_.Normal(5, kWidth);
   Vector sum = Vector::Ones(kWidth);
   kernels::GatherRows(indices.data(), values.data(), 2, start.data(), kWidth, sum.data());
   EXPECT_LT(((sum.transpose() - 2 * start.row(4) + 3 * start.row(0)).array() - 1).matrix().norm(),
             1e-13);
 
-  Weights matrix = start;
-  Weights expected = start;
+  Coefficients matrix = start;
+  Coefficients expected = start;
   expected.row(4) += 2 * sum;
   expected.row(0) -= 3 * sum;
   kernels::ScatterRows(indices.data(), values.data(), 2, sum.data(), kWidth, matrix.data());

@@ -6,7 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "core/loss/margin.h"
-#include "core/solve/objective.h"
+#include "core/solve/local_objective.h"
 #include "tests/core/random_problem.h"
 
 namespace linserve {
@@ -56,16 +56,17 @@ TEST_P(LossTest, GradientAndHessianMatchFiniteDifferences) {
                                         LossKind::kLogistic, GetParam().classes, watch);
   const Vector targets = problem.targets;
   const Penalty penalty = problem.PenaltyAt(0.1);
-  const Objective objective{problem.x, *GetParam().loss, targets, problem.weights, penalty};
+  const LocalObjective objective{problem.x, *GetParam().loss, targets, problem.weights, penalty};
   const Point point = objective.At(0.3 * random.Normal(problem.x.width(), problem.outputs()));
-  const Weights diagonal = problem.x.MultiplyTransposed(objective.DiagonalCurvature(point), true);
-  for (Index j = 0; j < point.weights.rows(); ++j) {
-    for (Index k = 0; k < point.weights.cols(); ++k) {
-      Weights unit = Weights::Zero(point.weights.rows(), point.weights.cols());
+  const Coefficients diagonal =
+      problem.x.MultiplyTransposed(objective.DiagonalCurvature(point), true);
+  for (Index j = 0; j < point.coefficients.rows(); ++j) {
+    for (Index k = 0; k < point.coefficients.cols(); ++k) {
+      Coefficients unit = Coefficients::Zero(point.coefficients.rows(), point.coefficients.cols());
       unit(j, k) = 1;
-      const Point above = objective.At(point.weights + kStep * unit);
-      const Point below = objective.At(point.weights - kStep * unit);
-      const Weights column = (above.gradient - below.gradient) / (2 * kStep);
+      const Point above = objective.At(point.coefficients + kStep * unit);
+      const Point below = objective.At(point.coefficients - kStep * unit);
+      const Coefficients column = (above.gradient - below.gradient) / (2 * kStep);
       EXPECT_NEAR(point.gradient(j, k), (above.value - below.value) / (2 * kStep), 1e-8);
       EXPECT_LT((objective.HessianProduct(point, unit) - column).norm(), 1e-6);
       EXPECT_NEAR(diagonal(j, k) + penalty.l2[j], column(j, k), 1e-6);

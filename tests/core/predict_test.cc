@@ -74,8 +74,8 @@ TEST(Predict, RefusesOptionsThatTheModelCannotHonour) {
 TEST(Predict, MeasuresDistanceFromTheBoundary) {
   Model model = Trained({Num("a", {0, 1}), Num("b", {0, 1}), Num("y", {0, 1})}, SpecFor());
   model.centers = {0, 0};
-  model.weights = {3e200, 4e200};
-  model.offsets = {-5e200};
+  model.coefficients = {3e200, 4e200};
+  model.centered_intercepts = {-5e200};
   const Table table = TableOf({Num("a", {0, 3}), Num("b", {0, 4})});
   EXPECT_THAT(Must(Predict(model, table, {.distances = true})).distances, Near({-1, 4}));
   EXPECT_THAT(ErrorOf(Predict(model, TableOf({Num("a", {0, 1e200}), Num("b", {0, 0})}, 5))),
@@ -143,8 +143,8 @@ TEST(Inference, GivesPredictionIntervals) {
 }
 
 TEST(Inference, TestsContrastsWithStudentsT) {
-  const auto list = Must(Coefficients(Trained(LineWithGroups(), SpecFor(Task::kRegression, 0)),
-                                      {.confidence_level = 0.9}));
+  const auto list = Must(ListCoefficients(Trained(LineWithGroups(), SpecFor(Task::kRegression, 0)),
+                                          {.confidence_level = 0.9}));
   ASSERT_EQ(list.size(), 4U);
   const Inference slope = list[1].inference.value_or(Inference());
   EXPECT_THAT(
@@ -161,7 +161,7 @@ TEST(Inference, TestsContrastsWithStudentsT) {
 }
 
 TEST(Inference, TestsLogisticCoefficientsWithTheNormal) {
-  const auto list = Must(Coefficients(Trained(
+  const auto list = Must(ListCoefficients(Trained(
       {LineWithGroups()[0], Num("y", {0, 0, 1, 0, 1, 1, 1})}, SpecFor(Task::kClassification, 0))));
   const Inference slope = list.at(1).inference.value_or(Inference());
   EXPECT_THAT((Values{slope.estimate, slope.std_error, slope.p_value,
@@ -173,7 +173,7 @@ TEST(Coefficients, ArePagedByOutputOrByEffect) {
   Model model = ScoresAsGiven(3);
   model.deviations = {1, 3, 2};
   const auto page = [&](const CoefficientQuery& query) {
-    const auto list = Must(Coefficients(model, query));
+    const auto list = Must(ListCoefficients(model, query));
     return Tabulate(list.size(), [&](int i) { return list[i].output + " " + list[i].feature; });
   };
   EXPECT_EQ(CoefficientCount(model), 12U);
@@ -189,8 +189,8 @@ TEST(Model, CheckRefusesPartsThatDoNotFit) {
       Trained({LineWithGroups()[0], Num("y", {0, 0, 1, 0, 1, 1, 1})}, SpecFor({}, 0));
   ASSERT_TRUE(sound.Check().ok());
   const std::vector<std::function<void(Model&)>> damages = {
-      [](Model& m) { m.weights.pop_back(); },
-      [](Model& m) { m.weights[0] = kGap; },
+      [](Model& m) { m.coefficients.pop_back(); },
+      [](Model& m) { m.coefficients[0] = kGap; },
       [](Model& m) { m.means.clear(); },
       [](Model& m) { m.baseline.clear(); },
       [](Model& m) { m.classes.emplace_back("2"); },

@@ -69,7 +69,7 @@ Problem RandomProblem(RandomNumbers& random, const std::vector<FeatureBlock>& bl
   problem.penalty_scales[width - 1] = 0;
   const Index outputs = problem.outputs_per_fit();
   const Matrix noise = random.Normal(rows, outputs);
-  const Weights truth = random.Normal(width, outputs) * 2 / std::sqrt(width);
+  const Coefficients truth = random.Normal(width, outputs) * 2 / std::sqrt(width);
   const Matrix scores = problem.x.Multiply(truth) + noise;
   problem.targets = loss == LossKind::kSquared ? scores : Matrix(scores.leftCols(1).cwiseSign());
   for (Index i = 0; i < rows && classes > 0; ++i) {

@@ -58,8 +58,8 @@ Model ScoresAsGiven(size_t outputs, LossKind loss) {
   Spec spec = SpecFor();
   spec.loss.kind = loss;
   Model model = Trained(columns, spec);
-  model.centers = model.offsets = model.intercepts = Values(outputs);
-  model.weights =
+  model.centers = model.centered_intercepts = model.intercepts = Values(outputs);
+  model.coefficients =
       Tabulate(outputs * outputs, [&](size_t i) { return i % (outputs + 1) ? 0. : 1.; });
   return model;
 }

@@ -13,11 +13,13 @@ namespace linserve {
 namespace {
 
 // How far the optimality conditions are from holding. It needs no second solver.
-double Violation(const Problem& problem, double lambda, const Weights& weights) {
+double Violation(const Problem& problem, double lambda, const Coefficients& coefficients) {
   const Vector targets = problem.targets;
   const Penalty penalty = problem.PenaltyAt(lambda);
-  const Weights gradient =
-      Objective{problem.x, problem.loss(), targets, problem.weights, penalty}.At(weights).gradient;
+  const Coefficients gradient =
+      LocalObjective{problem.x, problem.loss(), targets, problem.weights, penalty}
+          .At(coefficients)
+          .gradient;
   double worst = 0;
   for (Index j = 0; j < weights.rows(); ++j) {
     for (Index k = 0; k < weights.cols(); ++k) {
@@ -80,7 +82,7 @@ TEST_P(SmoothSolverTest, MeetsTheOptimalityConditionsUnderEveryPenalty) {
       const Problem problem = PoseSmall(l1_ratio);
       const Fit fit = Fitter(problem).Solve(lambda);
       EXPECT_TRUE(fit.converged) << fit.solver << " " << l1_ratio << " " << lambda;
-      EXPECT_LT(Violation(problem, lambda, fit.weights), 1e-6) << l1_ratio << " " << lambda;
+      EXPECT_LT(Violation(problem, lambda, fit.coefficients), 1e-6) << l1_ratio << " " << lambda;
     }
   }
 }
@@ -90,9 +92,9 @@ TEST_P(SmoothSolverTest, HessianProductsAgreeWithTheWholeHessian) {
   const Problem problem = PoseSmall();
   const Vector targets = problem.targets;
   const Penalty penalty = problem.PenaltyAt(1e-3);
-  const Objective objective{problem.x, problem.loss(), targets, problem.weights, penalty};
-  const Point point = objective.At(5 * Fitter(problem).Solve(1e-3).weights);
-  Weights direction = Weights::Zero(point.weights.rows(), point.weights.cols());
+  const LocalObjective objective{problem.x, problem.loss(), targets, problem.weights, penalty};
+  const Point point = objective.At(5 * Fitter(problem).Solve(1e-3).coefficients);
+  Coefficients direction = Coefficients::Zero(point.coefficients.rows(), point.coefficients.cols());
   direction.col(0) = random_.Normal(direction.rows(), 1);
   const Matrix block = objective.HessianBlocks(point)[0];
   const Vector expected = block * direction.col(0) + penalty.l2.cwiseProduct(direction.col(0));
@@ -106,17 +108,17 @@ TEST_P(SmoothSolverTest, SolvesAWideProblemWithoutAHessian) {
     ASSERT_FALSE(UsesHessian(problem, true));
     const Fit fit = Fitter(problem).Solve(2e-3);
     EXPECT_TRUE(fit.converged) << fit.solver;
-    EXPECT_LT(Violation(problem, 2e-3, fit.weights), 1e-6) << fit.solver;
+    EXPECT_LT(Violation(problem, 2e-3, fit.coefficients), 1e-6) << fit.solver;
     // The lasso never needs more weights than there are scores.
-    EXPECT_EQ((fit.weights.array() != 0).count() <= 300 * problem.outputs(), l1_ratio == 1);
+    EXPECT_EQ((fit.coefficients.array() != 0).count() <= 300 * problem.outputs(), l1_ratio == 1);
   }
 }
 
 TEST_P(SmoothSolverTest, TheLassoHoldsEveryWeightAtZeroFromItsOwnLambdaOn) {
   const Problem problem = PoseSmall(1);
-  const double edge = Fitter(problem).LambdaForZeroWeights();
-  EXPECT_TRUE(Fitter(problem).Solve(1.2 * edge).weights.topRows(16).isZero(0));
-  EXPECT_FALSE(Fitter(problem).Solve(0.8 * edge).weights.topRows(16).isZero(0));
+  const double edge = Fitter(problem).LambdaMax();
+  EXPECT_TRUE(Fitter(problem).Solve(1.2 * edge).coefficients.topRows(16).isZero(0));
+  EXPECT_FALSE(Fitter(problem).Solve(0.8 * edge).coefficients.topRows(16).isZero(0));
 }
 
 TEST_P(SmoothSolverTest, LbfgsWithASampledHessianReachesNewtonsOptimum) {
@@ -124,11 +126,11 @@ TEST_P(SmoothSolverTest, LbfgsWithASampledHessianReachesNewtonsOptimum) {
   const Fit newton = Fitter(problem).Solve(1e-4);
   const Vector targets = problem.targets;
   const Penalty penalty = problem.PenaltyAt(1e-4);
-  const Objective objective{problem.x, problem.loss(), targets, problem.weights, penalty};
-  const auto lbfgs = Lbfgs([&](const Minimand&, const Point& point) {
+  const LocalObjective objective{problem.x, problem.loss(), targets, problem.weights, penalty};
+  const auto lbfgs = Lbfgs([&](const Objective&, const Point& point) {
     return SampledPreconditioner(objective, point, 200);
   });
-  const Solution solution = Descend(objective, 0 * newton.weights, *lbfgs, {1e-8, 60});
+  const Solution solution = Descend(objective, 0 * newton.coefficients, *lbfgs, {1e-8, 60});
   EXPECT_TRUE(solution.converged);
   EXPECT_NEAR(solution.objective, newton.objective, 1e-8 * newton.objective);
 }
@@ -175,10 +177,10 @@ TEST(HingeSolverTest, NoNearbyPointIsLower) {
 
       const Vector targets = problem.targets;
       const Penalty penalty = problem.PenaltyAt(lambda);
-      const Objective objective{problem.x, HingeLoss(), targets, problem.weights, penalty};
-      EXPECT_NEAR(objective.At(fit.weights).value, fit.objective, 1e-14);
+      const LocalObjective objective{problem.x, HingeLoss(), targets, problem.weights, penalty};
+      EXPECT_NEAR(objective.At(fit.coefficients).value, fit.objective, 1e-14);
       for (Index j = 0; j < 40; ++j) {
-        Weights nearby = fit.weights;
+        Coefficients nearby = fit.coefficients;
         nearby(j < 20 ? j % nearby.size() : nearby.size() - 1) += 1e-3 * random.Normal(1, 1)(0);
         EXPECT_GT(objective.At(nearby).value, fit.objective * (1 - 1e-9));
       }
@@ -218,7 +220,7 @@ TEST(LeastSquaresTest, ALargeIllConditionedProblemGoesToQr) {
   const Vector weights = Vector::Constant(kRows, 1.0 / kRows);
   const Matrix y = 3 * columns.col(0) - 2 * columns.col(1);  // exact in doubles
   LeastSquares solver(x, SquaresOfRows(x, weights, y));
-  const Weights solution = solver.Solve(Vector::Zero(51)).solution;
+  const Coefficients solution = solver.Solve(Vector::Zero(51)).solution;
   EXPECT_TRUE(solver.used_qr());
   EXPECT_NEAR(solution(0), 3, 1e-14);
   EXPECT_NEAR(solution(1), -2, 1e-14);
@@ -237,7 +239,7 @@ TEST(LeaveOneOutTest, EqualsRefittingWithoutEachRow) {
     for (Index i = 0; i < kRows; ++i) {
       Vector weights = problem.weights;
       weights[i] = 0;
-      const Weights w =
+      const Coefficients w =
           FactorExactly(problem.x, weights, problem.PenaltyAt(lambdas[l]).l2, problem.targets)
               .solution;
       expected += problem.weights[i] * std::pow(problem.x.Multiply(w)(i) - problem.targets(i), 2);

@@ -34,7 +34,7 @@ TEST(TrainTest, RidgeSolvesEachTargetInClosedForm) {
   spec.targets = {"y", "z"};
   const Model model = Fitted(
       {NumberColumn("x", x), NumberColumn("y", 2 * x), NumberColumn("z", 7 - 4 * x.array())}, spec);
-  EXPECT_THAT(model.weights, testing::Pointwise(testing::DoubleEq(), {1.0, -2.0}));
+  EXPECT_THAT(model.coefficients, testing::Pointwise(testing::DoubleEq(), {1.0, -2.0}));
   EXPECT_THAT(model.intercepts, testing::Pointwise(testing::DoubleEq(), {1.5, 4.0}));
   EXPECT_DOUBLE_EQ(model.summary.objective, (4 + 16) * 1.25 / 4);
   EXPECT_THAT(model.summary.no_inference_reason, HasSubstr("--lambda 0"));
@@ -49,15 +49,15 @@ TEST(TrainTest, TheLassoSoftThresholdsWhateverTheTargetsSize) {
     const Model model = Fitted(
         {NumberColumn("x", x), NumberColumn("z", z), NumberColumn("y", unit * (2 * x + 0.25 * z))},
         spec);
-    EXPECT_NEAR(model.weights[0] / unit, 1.5, 1e-12);
-    EXPECT_EQ(model.weights[1], 0);
+    EXPECT_NEAR(model.coefficients[0] / unit, 1.5, 1e-12);
+    EXPECT_EQ(model.coefficients[1], 0);
   }
 }
 
 TEST(TrainTest, AHugeTargetOverflowsNothing) {
   const Vector x = Values({3, 1, 2, 4, 9, 5});
   const Model model = Fitted({NumberColumn("x", x), NumberColumn("y", 1e250 * x)}, SpecAt({}));
-  EXPECT_NEAR(model.weights[0] / 1e250, 1, 1e-6);
+  EXPECT_NEAR(model.coefficients[0] / 1e250, 1, 1e-6);
 }
 
 TEST(TrainTest, WithoutInterceptOrStandardisingLeastSquaresIsThePseudoinverse) {
@@ -68,7 +68,7 @@ TEST(TrainTest, WithoutInterceptOrStandardisingLeastSquaresIsThePseudoinverse) {
   const Vector u = Values({1, 3, 2});
   const Model model =
       Fitted({NumberColumn("a", 3 * u), NumberColumn("b", 4 * u), NumberColumn("y", 50 * u)}, spec);
-  EXPECT_THAT(model.weights, testing::Pointwise(testing::DoubleNear(1e-14), {6.0, 8.0}));
+  EXPECT_THAT(model.coefficients, testing::Pointwise(testing::DoubleNear(1e-14), {6.0, 8.0}));
   EXPECT_THAT(WarningText(model, WarningReason::kDependentColumns), HasSubstr("'a', 'b'"));
 }
 
@@ -81,23 +81,23 @@ TEST(TrainTest, ADependenceLeavesATinyUnrelatedColumnAlone) {
       {NumberColumn("tiny", 1e-20 * r.col(1)), NumberColumn("a", r.col(0)),
        NumberColumn("b", r.col(0).array() + 0.1), NumberColumn("y", 2 * r.col(0) + r.col(1))},
       spec);
-  EXPECT_NEAR(model.weights[0], 1e20, 1e7);
-  EXPECT_NEAR(model.weights[1], 1, 1e-12);
-  EXPECT_NEAR(model.weights[2], 1, 1e-12);
+  EXPECT_NEAR(model.coefficients[0], 1e20, 1e7);
+  EXPECT_NEAR(model.coefficients[1], 1, 1e-12);
+  EXPECT_NEAR(model.coefficients[2], 1, 1e-12);
   EXPECT_FALSE(std::isnan(model.uncertainty->std_errors[0]));
   EXPECT_TRUE(std::isnan(model.uncertainty->std_errors[1]));
 }
 
 TEST(TrainTest, LogisticStandardErrorsAreWoolfs) {
   const Model model = Fitted(TwoByTwo(), SpecAt({0}));
-  EXPECT_NEAR(model.weights[0], 2 * std::log(3), 1e-9);
+  EXPECT_NEAR(model.coefficients[0], 2 * std::log(3), 1e-9);
   EXPECT_NEAR(model.uncertainty->std_errors[0], std::sqrt(2 * (1 + 1.0 / 3)), 1e-9);
   EXPECT_NEAR(model.uncertainty->std_errors[1], std::sqrt(1 + 1.0 / 3), 1e-9);
 }
 
 TEST(TrainTest, TheExponentialLossFitsHalfTheLogOdds) {
   const Model model = Fitted(TwoByTwo(), SpecAt({0}, LossKind::kExponential));
-  EXPECT_NEAR(model.weights[0], std::log(3), 1e-9);
+  EXPECT_NEAR(model.coefficients[0], std::log(3), 1e-9);
   EXPECT_NEAR(Predict(model, TableOf(TwoByTwo()))->probabilities[1], 0.25, 1e-9);
 }
 
@@ -115,7 +115,7 @@ TEST(TrainTest, LevelsAreTestedAgainstTheFirstAndIntervalsFollowStudentsT) {
                                        NumberColumn("y", Values({1.5, 3.5, 5.5, 7.5}))};
   const Model model = Fitted(columns, SpecAt({0}));
   EXPECT_EQ(WarningText(model, WarningReason::kDependentColumns), "");
-  const Coefficient level = Coefficients(model)->back();
+  const Coefficient level = ListCoefficients(model)->back();
   EXPECT_DOUBLE_EQ(level.value, 2);
   EXPECT_EQ(level.inference->reference, "g=a");
   EXPECT_DOUBLE_EQ(level.inference->estimate, 4);

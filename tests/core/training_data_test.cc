@@ -1,9 +1,9 @@
-#include "core/train/training_data.h"
+#include "core/prepare/training_data.h"
 
 #include <algorithm>
 #include <set>
 
-#include "core/train/folds.h"
+#include "core/validate/folds.h"
 #include "tests/core/sample_columns.h"
 
 namespace linserve::samples {

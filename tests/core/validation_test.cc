@@ -52,7 +52,7 @@ TEST(ValidationTest, AutoPicksTheBestLambdaInsideAHalfDecadeGridAtAnyScale) {
 TEST(ValidationTest, TheResolvedSpecGivesTheSameModel) {
   for (const bool classified : {false, true}) {
     const Model model = Fitted(NoisyRows(classified), SpecAt({}));
-    EXPECT_EQ(Fitted(NoisyRows(classified), model.spec).weights, model.weights);
+    EXPECT_EQ(Fitted(NoisyRows(classified), model.spec).coefficients, model.coefficients);
   }
 }
 
@@ -107,7 +107,7 @@ TEST(ValidationTest, TwoRowsTrainWithAWarningThatNothingWasValidated) {
   const Vector values = Eigen::Vector2d(0, 1);
   const Model model = Fitted({NumberColumn("x", values), LevelColumn("y", values)}, SpecAt({}));
   EXPECT_NE(WarningText(model, WarningReason::kNotValidated), "");
-  EXPECT_GT(model.weights[0], 0);
+  EXPECT_GT(model.coefficients[0], 0);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ TEST(Sha256, MatchesTheStandardsExample) {
 TEST(ModelFile, KeepsTheModelAndItsProvenance) {
   const StoredModel original = LineModel(2);
   const StoredModel read = DecodeModelFile(EncodeModelFile(original).value(), "it").value();
-  EXPECT_EQ(read.model.weights, original.model.weights);
+  EXPECT_EQ(read.model.coefficients, original.model.coefficients);
   EXPECT_EQ(read.model.summary.training_metrics, original.model.summary.training_metrics);
   EXPECT_EQ(read.provenance.create_micros, original.provenance.create_micros);
   EXPECT_EQ(read.provenance.tags, original.provenance.tags);
@@ -48,7 +48,7 @@ TEST(ModelFile, ANewerFormatIsRefusedByName) {
 
 TEST(ModelFile, PartsThatDoNotFitAreRefusedDespiteAGoodChecksum) {
   StoredModel stored = LineModel(2);
-  stored.model.weights.push_back(1);
+  stored.model.coefficients.push_back(1);
   EXPECT_EQ(DecodeModelFile(EncodeModelFile(stored).value(), "it").status().code(),
             absl::StatusCode::kDataLoss);
 }
@@ -66,7 +66,7 @@ TEST(ModelFile, WhateverLoadsIsSafeToUse) {
     refused += !stored.ok();
     if (!stored.ok()) continue;
     answered += Predict(stored->model, row, {.contributions = true}).ok() &&
-                Coefficients(stored->model).ok();
+                ListCoefficients(stored->model).ok();
   }
   EXPECT_GT(refused, 0);
   EXPECT_GT(answered, 0);

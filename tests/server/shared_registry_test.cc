@@ -28,7 +28,7 @@ class SharedRegistry : public testing::Test {
   // The slope of the version that is in memory, or 0. This never asks the database.
   static long SlopeInMemory(const Registry& registry, const char* model) {
     const VersionPtr version = registry.FindResident(ModelRef::Parse(model).value());
-    return version ? std::lround(version->model.weights.at(0)) : 0;
+    return version ? std::lround(version->model.coefficients.at(0)) : 0;
   }
 
   const std::string url_ = Postgres::Shared().NewDatabase();

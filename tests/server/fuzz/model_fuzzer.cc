@@ -56,7 +56,7 @@ void LoadAndUse(std::string file) {
   const absl::StatusOr<StoredModel> stored = DecodeModelFile(file, "the input");
   if (!stored.ok()) return;
   PredictEveryWay(stored->model);
-  Coefficients(stored->model, {.largest_first = true}).IgnoreError();
+  ListCoefficients(stored->model, {.largest_first = true}).IgnoreError();
   EncodeModelJson(stored->model, stored->provenance).IgnoreError();
   if (!DecodeModelFile(EncodeModelFile(*stored).value(), "the copy").ok()) std::abort();
 }

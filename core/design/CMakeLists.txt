@@ -1,0 +1,6 @@
+linserve_library(linserve_design
+  SOURCES
+    design.cc
+    job.cc
+    row_errors.cc
+  PUBLIC linserve_prepare)

@@ -1,0 +1,138 @@
+#include "core/design/design.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/solve/strategy.h"
+
+namespace linserve {
+namespace {
+
+bool MayPenalise(const Spec& spec) {
+  const std::vector<double>& lambdas = spec.penalty.lambdas;
+  return lambdas.empty() || std::ranges::max(lambdas) > 0;
+}
+
+// Also fills `penalty_scales`, which take a solver's weight to the scale that the penalty is on.
+Coordinates ChooseCoordinates(const Spec& spec, const DesignMatrix& x, Moments moments,
+                              Vector& penalty_scales) {
+  const Index features = x.features();
+  Coordinates result{std::move(moments), Vector::Zero(features), Vector::Ones(features)};
+  const Vector& means = result.moments.means;
+  const Vector& deviations = result.moments.deviations;
+  const auto size = [&](Index j) { return std::hypot(means[j], deviations[j]); };
+  Vector spreads = deviations;
+  for (Index j = 0; j < features && !x.intercept(); ++j) spreads[j] = size(j);
+  result.variances = spreads.cwiseAbs2();
+  penalty_scales = Vector::Ones(x.width());
+  if (x.intercept()) penalty_scales[features] = 0;
+
+  // A penalty on the raw scale squares the scale. It crushes a column this small in any case.
+  const double largest_raw_scale = MayPenalise(spec) ? 0x1p200 : HUGE_VAL;
+  for (const auto& block : x.dense()) {
+    const bool standardized = block.standardized && *spec.features.standardize;
+    for (Index j = block.first; j < block.first + static_cast<Index>(block.width); ++j) {
+      if (x.intercept()) result.centers[j] = means[j];
+      result.scales[j] = UnitScale(spreads[j] > 0 ? spreads[j] : std::abs(means[j]));
+      if (spreads[j] == 0) continue;
+      if (block.standardized) result.numbers.push_back(j);
+      if (standardized) {
+        penalty_scales[j] = result.scales[j] * spreads[j];
+        result.variances[j] = 1;
+      } else {
+        penalty_scales[j] = result.scales[j] = std::min(result.scales[j], largest_raw_scale);
+      }
+    }
+  }
+  // Preconditioners cope with a sparse column's scale, as long as its squares are finite.
+  for (const auto& block : x.sparse()) {
+    for (Index j = block.first; j < block.first + static_cast<Index>(block.width); ++j) {
+      if (const double rms = size(j); rms > 0x1p40 || rms < 0x1p-40) {
+        penalty_scales[j] = result.scales[j] = std::min(UnitScale(rms), largest_raw_scale);
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Matrix TargetsOf(const Job& job, const std::vector<uint32_t>& rows) {
+  const auto columns = static_cast<Index>(job.link.softmax ? 1 : job.outputs());
+  const std::vector<double>& all = job.data.targets;
+  Matrix targets(rows.size(), columns);
+  for (Index k = 0; k < columns; ++k) {
+    for (Index i = 0; i < targets.rows(); ++i) {
+      if (!job.classifies()) {
+        targets(i, k) = all[rows[i] * columns + k] * job.target_scale;
+      } else if (job.link.softmax) {
+        targets(i, k) = all[rows[i]];
+      } else {
+        targets(i, k) = SignOfClass(job.link, static_cast<size_t>(all[rows[i]]), k);
+      }
+    }
+  }
+  return targets;
+}
+
+std::unique_ptr<Design> PoseDesign(const Job& job, FeatureSet features, DesignRows rows,
+                                   const Design::RowAccessFactory& make_access) {
+  const Spec& spec = job.spec();
+  Vector penalty_scales;
+  Coordinates coordinates =
+      ChooseCoordinates(spec, rows.unscaled, std::move(rows.moments), penalty_scales);
+  Problem problem{
+      .x = rows.unscaled.Scaled(coordinates.centers, coordinates.scales),
+      .weights = std::move(rows.weights),
+      .targets = std::move(rows.targets),
+      .loss_kind = spec.loss.kind,
+      .softmax_classes = job.link.softmax ? static_cast<Index>(job.link.classes) : 0,
+      .penalty_scales = std::move(penalty_scales),
+      // Scaling the targets scales the L1 term once and everything else twice.
+      .l1_share = spec.penalty.l1_ratio * job.target_scale,
+      .l2_share = 1 - spec.penalty.l1_ratio,
+      .solver = spec.solver,
+  };
+  return std::make_unique<Design>(std::move(features), std::move(coordinates), std::move(problem),
+                                  rows.count, rows.total_weight, make_access);
+}
+
+absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const FeatureSpec& features,
+                                                    const std::vector<uint32_t>& rows,
+                                                    DesignOptions options) {
+  const Spec& spec = job.spec();
+  std::vector<double> seen_weights(job.weights.size());
+  for (const uint32_t row : rows) seen_weights[row] = job.weights[row];
+  const auto reserve = [&](size_t width, double bytes) {
+    return job.Reserve(width, options.copies * bytes);
+  };
+  ASSIGN_OR_RETURN(FeatureSet fitted, FitFeatures(features, job.data.schema, job.data.inputs,
+                                                  seen_weights, job.context.limits, reserve));
+  RETURN_IF_ERROR(job.Alive());
+  // What grows with the rows or the features alone. The solver's share is known only later.
+  const double outputs = job.outputs();
+  const double own_bytes =
+      fitted.BuildBytes(job.data.inputs, options.precise) +
+      8 * (job.weights.size() * (3 + 2 * outputs) + fitted.width() * (12 + 3 * outputs));
+  RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * own_bytes));
+  ASSIGN_OR_RETURN(const auto blocks, fitted.Build(job.data.inputs, options.precise, nullptr));
+
+  Vector weights = Eigen::Map<const Vector>(job.weights.data(), job.weights.size())(rows);
+  const double total_weight = weights.sum();
+  if (!std::isfinite(total_weight)) return InvalidArgument("the sum of the row weights overflows");
+  weights = (weights / total_weight).cwiseMax(1e-200);
+  const DesignMatrix raw(blocks, rows, *spec.features.intercept, job.watch);
+  Moments moments = FeatureMoments(raw, weights);
+  RETURN_IF_ERROR(job.Alive());
+  std::unique_ptr<Design> design =
+      PoseDesign(job, fitted,
+                 {raw, std::move(moments), std::move(weights), TargetsOf(job, rows), rows.size(),
+                  total_weight},
+                 [](const Design& posed) { return LocalRowAccess(posed.problem); });
+  const double solver_bytes = SolverBytes(design->problem, MayPenalise(spec));
+  RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * (own_bytes + solver_bytes)));
+  return design;
+}
+
+}  // namespace linserve

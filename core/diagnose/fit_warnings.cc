@@ -1,0 +1,129 @@
+#include "core/diagnose/fit_warnings.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/data/spelling.h"
+#include "core/diagnose/uncertainty.h"
+
+namespace linserve {
+namespace {
+
+// Some features, for a message, and the input columns behind them.
+struct Culprits {
+  std::string names;
+  std::vector<std::string> columns;
+};
+
+Culprits NameFeatures(const Model& model, const std::set<Index>& features) {
+  const std::vector<std::string> names = model.features.Names();
+  const std::vector<std::vector<size_t>> sources = model.features.Sources();
+  std::vector<std::string> shown;
+  std::set<size_t> columns;
+  for (const Index j : features) {
+    if (j >= static_cast<Index>(names.size())) continue;  // the intercept
+    shown.push_back(names[j]);
+    columns.insert(sources[j].begin(), sources[j].end());
+  }
+  Culprits culprits{QuotedList(shown)};
+  for (const size_t column : columns) culprits.columns.push_back(model.schema[column].name);
+  return culprits;
+}
+
+void WarnOfConvergence(const Fit& fit, Model& model) {
+  if (!fit.unbounded.empty()) {
+    Culprits culprits = NameFeatures(model, {fit.unbounded.begin(), fit.unbounded.end()});
+    model.warnings.push_back(
+        {WarningReason::kSeparation,
+         fmt::format("separation: {} can tell some rows' classes perfectly, so the coefficients "
+                     "have no finite optimum and probabilities are too sure; use a lambda above 0",
+                     culprits.names),
+         std::move(culprits.columns)});
+  } else if (model.spec.loss.kind == LossKind::kPerceptron && !fit.converged) {
+    model.warnings.push_back(
+        {WarningReason::kNotConverged,
+         fmt::format("the perceptron did not converge: after {} epochs its best coefficients "
+                     "still mistake {:.3g}% of the rows, so the classes may overlap",
+                     fit.iterations, 100 * fit.measure)});
+  } else if (!fit.converged) {
+    model.warnings.push_back(
+        {WarningReason::kNotConverged,
+         fmt::format("{} did not converge: after {} iterations the objective may be {:.1e} of "
+                     "itself above its optimum, against a tolerance of {}; allow more iterations "
+                     "or use a larger lambda",
+                     fit.solver, fit.iterations, fit.measure, *model.spec.solver.tolerance)});
+  }
+}
+
+void WarnOfDependence(const DesignMatrix& x, const Factorization& basis, Model& model) {
+  std::set<Index> features;
+  for (const Index v : SurprisingDependences(x, basis)) {
+    for (Index j = 0; j < x.features(); ++j) {
+      if (basis.null_space(j, v) != 0) features.insert(j);
+    }
+  }
+  if (features.empty()) return;
+  Culprits culprits = NameFeatures(model, features);
+  model.warnings.push_back(
+      {WarningReason::kDependentColumns,
+       fmt::format("constant or linearly dependent features: {}. Many coefficients fit equally "
+                   "well, and the model has the smallest",
+                   culprits.names),
+       std::move(culprits.columns)});
+}
+
+void WarnOfOverfitting(const Design& design, double baseline_error, Model& model) {
+  const ValidationReport& report = *model.summary.validation;
+  const Candidate& chosen = *std::ranges::find(report.candidates, true, &Candidate::chosen);
+  // A gap that is small beside a constant predictor's error harms nobody.
+  if (!(chosen.validation_error > 2 * chosen.training_error &&
+        chosen.validation_error - chosen.training_error > 0.1 * baseline_error)) {
+    return;
+  }
+  model.warnings.push_back(
+      {WarningReason::kOverfitting,
+       fmt::format(
+           "overfitting: {} is {:.3g} in validation but {:.3g} in training, with {} features "
+           "for {} rows; expect the former on new data",
+           report.metric, chosen.validation_error, chosen.training_error,
+           design.problem.x.features(), design.rows)});
+}
+
+// An exact fit that leaves other inputs unused is a formula for the target, such as a total beside
+// its parts.
+void WarnOfFormula(const Design& design, Model& model) {
+  const auto r2 = model.summary.training_metrics.find("r2");
+  const DesignMatrix& x = design.problem.x;
+  if (r2 == model.summary.training_metrics.end() || r2->second < 1 - 1e-9 ||
+      static_cast<Index>(design.rows) < 2 * x.width() + 10 || model.output_count() > 1 ||
+      std::ranges::count(model.warnings, WarningReason::kTargetLeak, &Warning::reason) > 0) {
+    return;
+  }
+  const Vector effects = Eigen::Map<const Vector>(model.coefficients.data(), x.features())
+                             .cwiseProduct(design.coordinates.moments.deviations)
+                             .cwiseAbs();
+  std::set<Index> features;
+  for (Index j = 0; j < x.features(); ++j) {
+    if (effects[j] > 1e-4 * effects.maxCoeff()) features.insert(j);
+  }
+  Culprits culprits = NameFeatures(model, features);
+  if (culprits.columns.size() == model.schema.size()) return;
+  model.warnings.push_back(
+      {WarningReason::kTargetLeak,
+       fmt::format("{} give the target {} away exactly; if they are not known before it, leave "
+                   "them out with --drop",
+                   culprits.names, Quoted(model.spec.targets.front())),
+       std::move(culprits.columns)});
+}
+
+}  // namespace
+
+void AddFitWarnings(const Design& design, const Fit& fit, double baseline_error, Model& model) {
+  WarnOfConvergence(fit, model);
+  if (fit.basis) WarnOfDependence(design.problem.x, *fit.basis, model);
+  if (model.summary.validation) WarnOfOverfitting(design, baseline_error, model);
+  WarnOfFormula(design, model);
+}
+
+}  // namespace linserve

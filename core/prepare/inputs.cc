@@ -1,0 +1,253 @@
+#include "core/prepare/inputs.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "core/data/binding.h"
+#include "core/data/conversion.h"
+#include "core/data/levels.h"
+#include "core/data/spelling.h"
+#include "core/data/string_typing.h"
+#include "core/features/means.h"
+#include "core/linalg/parallel.h"
+#include "core/prepare/feature_plan.h"
+
+namespace linserve {
+namespace {
+
+// What the spec says of one column.
+struct ColumnOptions {
+  ColumnType type = ColumnType::kUnspecified;
+  bool dropped = false;
+  bool operand = false;
+  bool mapped = false;
+  bool reserved = false;  // a target, the weights or the groups
+};
+
+struct TypedColumn {
+  InputColumn input;
+  Column column;
+  std::optional<Warning> dropped;
+};
+
+absl::StatusOr<std::map<std::string, ColumnOptions>> GatherColumnOptions(const Table& table,
+                                                                         const Spec& spec) {
+  std::map<std::string, ColumnOptions> options;
+  for (const DerivedColumn& derived : spec.features.derived) {
+    options[derived.left].operand = options[derived.right].operand = true;
+  }
+  for (const FeatureMapSpec& map : spec.features.maps) {
+    for (const std::string& name : map.columns) {
+      options[name].mapped = true;
+      options[name].type = TypeTakenBy(map);
+    }
+  }
+  for (const ColumnSpec& column : spec.inputs.columns) {
+    RETURN_IF_ERROR(RequireColumn(table, column.name, "given a type").status());
+    if (column.type != ColumnType::kUnspecified) options[column.name].type = column.type;
+  }
+  for (const std::string& name : spec.inputs.drop) {
+    RETURN_IF_ERROR(RequireColumn(table, name, "to be dropped").status());
+    options[name].dropped = true;
+  }
+  for (const std::string& name : spec.targets) options[name].reserved = true;
+  options[spec.weight_column].reserved = options[spec.validation.group_column].reserved = true;
+  return options;
+}
+
+// Types and converts columns, each on its own.
+class ColumnTyper {
+ public:
+  ColumnTyper(const Table& table, std::span<const std::string> markers,
+              std::span<const double> weights, const Limits& limits)
+      : converter_(table, markers), weights_(weights), limits_(limits), shares_(weights) {}
+
+  absl::StatusOr<TypedColumn> Read(const Column& column, const ColumnOptions& options) const {
+    TypedColumn typed{{.name = column.name, .type = options.type, .operand_only = options.dropped}};
+    InputColumn& input = typed.input;
+    if (input.type == ColumnType::kUnspecified) RETURN_IF_ERROR(InferType(column, typed));
+    if (!typed.dropped) RETURN_IF_ERROR(Convert(column, typed));
+    if (!typed.dropped && IsEmpty(typed.column.cells)) {
+      typed.dropped = {WarningReason::kEmptyColumn,
+                       fmt::format("column {} has no values and was dropped", Quoted(input.name)),
+                       {input.name}};
+    }
+    if (typed.dropped && (options.operand || options.mapped)) {
+      const bool empty = typed.dropped->reason == WarningReason::kEmptyColumn;
+      return InvalidArgument("the spec's features use column {}, which has {}", Quoted(input.name),
+                             empty ? "no values" : "identifiers rather than numbers");
+    }
+    return typed;
+  }
+
+ private:
+  absl::Status InferType(const Column& column, TypedColumn& typed) const {
+    if (std::holds_alternative<Strings>(column.cells)) return InferStringType(column, typed);
+    if (const auto* integers = std::get_if<Integers>(&column.cells)) {
+      const bool is_time = integers->kind == Integers::Kind::kTimestamp;
+      typed.input.type = is_time ? ColumnType::kTimestamp : ColumnType::kNumber;
+    } else {
+      typed.input.type = HoldsNumbers(column) ? ColumnType::kNumber : ColumnType::kVector;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status InferStringType(const Column& column, TypedColumn& typed) const {
+    ASSIGN_OR_RETURN(const Strings cells, converter_.ToStrings(column, false));
+    const Levels levels = CountLevels(cells, weights_);
+    const StringKind kind = JudgeStrings(levels);
+    if (kind == StringKind::kMostlyNumbers) return RefuseMostlyNumbers(column.name, cells, levels);
+    if (const auto example = ExampleWithUnit(levels)) {
+      return InvalidArgument(
+          "column {} holds numbers with a unit, such as {}; remove the unit, keep the cells as "
+          "levels (--categorical) or leave the column out (--drop)",
+          Quoted(column.name), Quoted(*example));
+    }
+    if (kind == StringKind::kIdentifier) {
+      typed.dropped = {WarningReason::kIdColumn,
+                       fmt::format("column {} differs in nearly every row, like an id, and was "
+                                   "dropped; --categorical or --text keeps it",
+                                   Quoted(column.name)),
+                       {column.name}};
+    }
+    typed.input.type = kind == StringKind::kText        ? ColumnType::kText
+                       : kind == StringKind::kTimestamp ? ColumnType::kTimestamp
+                                                        : ColumnType::kCategory;
+    return absl::OkStatus();
+  }
+
+  static absl::Status RefuseMostlyNumbers(const std::string& name, const Strings& cells,
+                                          const Levels& levels) {
+    const std::optional<size_t> row = FirstOddRow(cells, levels);
+    if (!row) {
+      return InvalidArgument(
+          "column {} holds numbers as strings; send numbers, or declare its type in "
+          "inputs.columns as a number or a category (--categorical)",
+          Quoted(name));
+    }
+    return InvalidArgument(
+        "column {} is mostly numbers, but row {} holds {}; correct the cell, mark it as missing "
+        "(--missing) or declare the column's type (--categorical)",
+        Quoted(name), *row + 1, Quoted(cells.dictionary[cells.codes[*row]]));
+  }
+
+  absl::Status Convert(const Column& column, TypedColumn& typed) const {
+    InputColumn& input = typed.input;
+    input.numeric_levels = input.type == ColumnType::kCategory && HoldsNumbers(column);
+    if (const auto* dense = std::get_if<DenseVectors>(&column.cells)) input.width = dense->width;
+    if (const auto* sparse = std::get_if<SparseVectors>(&column.cells)) {
+      input.width = sparse->width;
+      input.sparse = true;
+    }
+    typed.column.name = column.name;
+    ASSIGN_OR_RETURN(typed.column.cells, converter_.To(input, column));
+    const Cells& cells = typed.column.cells;
+    if (input.type == ColumnType::kCategory) return CountCategory(std::get<Strings>(cells), input);
+    if (std::holds_alternative<Numbers>(cells) || std::holds_alternative<DenseVectors>(cells)) {
+      if (auto means = CompleteMeans(cells, shares_)) {
+        typed.column.complete_means = *std::move(means);
+        return absl::OkStatus();
+      }
+    }
+    return converter_.CheckFinite(typed.column);
+  }
+
+  absl::Status CountCategory(const Strings& cells, InputColumn& input) const {
+    input.level_count = CountLevels(cells, weights_).names.size();
+    if (input.level_count <= limits_.levels) return absl::OkStatus();
+    return ResourceExhausted("column {} has {} levels, and the limit is {} (--max-levels)",
+                             Quoted(input.name), input.level_count, limits_.levels);
+  }
+
+  bool IsEmpty(const Cells& cells) const {
+    if (const auto* sparse = std::get_if<SparseVectors>(&cells)) return sparse->width == 0;
+    if (std::holds_alternative<DenseVectors>(cells)) return false;
+    for (size_t row = 0; row < weights_.size(); ++row) {
+      if (weights_[row] > 0 && !IsMissing(cells, row)) return false;
+    }
+    return true;
+  }
+
+  Converter converter_;
+  std::span<const double> weights_;
+  const Limits& limits_;
+  RowShares shares_;
+};
+
+absl::Status NoInputsError(const TrainingData& data) {
+  std::string reasons;
+  for (const Warning& warning : data.warnings) {
+    if (warning.reason == WarningReason::kIdColumn ||
+        warning.reason == WarningReason::kEmptyColumn) {
+      if (reasons.size() < 500) reasons += "; " + warning.message;
+    }
+  }
+  return InvalidArgument("no input column is left to predict {} from{}",
+                         QuotedList(data.spec.targets), reasons);
+}
+
+// Declares every input's type, so that the resolved spec gives the same model again.
+void RecordTypes(TrainingData& data) {
+  std::vector<ColumnSpec> columns;
+  for (const InputColumn& input : data.schema) columns.push_back({input.name, input.type});
+  for (const ColumnSpec& declared : data.spec.inputs.columns) {
+    const bool is_target = std::ranges::count(data.spec.targets, declared.name) > 0;
+    if (is_target) columns.push_back(declared);
+  }
+  data.spec.inputs.columns = std::move(columns);
+}
+
+using TypeColumn = std::function<absl::StatusOr<TypedColumn>(const Column&, const ColumnOptions&)>;
+
+absl::Status ChooseInputs(const Table& table, const TypeColumn& type, TrainingData& data) {
+  ASSIGN_OR_RETURN(auto options, GatherColumnOptions(table, data.spec));
+  std::vector<std::pair<const Column*, ColumnOptions>> wanted;
+  for (const Column& column : table.columns()) {
+    const ColumnOptions& own = options[column.name];
+    if (!own.reserved && (!own.dropped || own.operand)) wanted.emplace_back(&column, own);
+  }
+  std::vector<absl::StatusOr<TypedColumn>> results(wanted.size());
+  ParallelFor(wanted.size(),
+              [&](size_t i) { results[i] = type(*wanted[i].first, wanted[i].second); });
+
+  std::vector<Column> columns;
+  for (absl::StatusOr<TypedColumn>& result : results) {
+    ASSIGN_OR_RETURN(TypedColumn typed, std::move(result));
+    if (typed.dropped) {
+      data.spec.inputs.drop.push_back(typed.input.name);
+      data.warnings.push_back(*std::move(typed.dropped));
+    } else {
+      data.schema.push_back(std::move(typed.input));
+      columns.push_back(std::move(typed.column));
+    }
+  }
+  if (columns.empty()) return NoInputsError(data);
+  data.inputs = table.WithColumns(std::move(columns));
+  RecordTypes(data);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ReadInputs(const Table& table, const Limits& limits, TrainingData& data) {
+  const ColumnTyper typer(table, data.spec.inputs.missing_markers, data.weights, limits);
+  return ChooseInputs(table, std::bind_front(&ColumnTyper::Read, &typer), data);
+}
+
+absl::Status ReadInputs(const Table& names, const ColumnSampler& stand_in, const Limits& limits,
+                        TrainingData& data) {
+  const auto type = [&](const Column& column,
+                        const ColumnOptions& options) -> absl::StatusOr<TypedColumn> {
+    ASSIGN_OR_RETURN(const ColumnSample cells, stand_in(column.name));
+    const ColumnTyper typer(cells.table, {}, cells.counts, limits);
+    ASSIGN_OR_RETURN(TypedColumn typed, typer.Read(cells.table.columns()[0], options));
+    if (typed.dropped) return typed;
+    const Table converted = cells.table.WithColumns({{column.name, typed.column.cells}});
+    typed.column = converted.Slice(0, 0).columns()[0];
+    return typed;
+  };
+  return ChooseInputs(names, type, data);
+}
+
+}  // namespace linserve

@@ -1,0 +1,86 @@
+#include "core/prepare/training_data.h"
+
+#include <algorithm>
+
+#include "core/data/binding.h"
+#include "core/data/conversion.h"
+#include "core/data/levels.h"
+#include "core/data/spelling.h"
+#include "core/prepare/feature_plan.h"
+#include "core/prepare/input_checks.h"
+#include "core/prepare/inputs.h"
+#include "core/prepare/suspect_inputs.h"
+#include "core/prepare/targets.h"
+
+namespace linserve {
+namespace {
+
+absl::Status CheckNoneMissing(const std::string& name, const Cells& cells,
+                              const TrainingData& data) {
+  for (const uint32_t row : data.active) {
+    if (!IsMissing(cells, row)) continue;
+    return InvalidArgument("column {}, row {}: the cell is missing, but validation needs it",
+                           Quoted(name), row + 1);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadGroups(const Table& table, TrainingData& data) {
+  const std::string& name = data.spec.validation.group_column;
+  if (name.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Column* column, RequireColumn(table, name, "the validation groups"));
+  const Converter converter(table, data.spec.inputs.missing_markers);
+  ASSIGN_OR_RETURN(const Strings cells, converter.ToStrings(*column, false));
+  RETURN_IF_ERROR(CheckNoneMissing(name, cells, data));
+  const Levels levels = SortedLevels(cells, data.weights, HoldsNumbers(*column));
+  data.groups.resize(table.rows());
+  for (const uint32_t row : data.active) data.groups[row] = levels.Of(cells.codes[row]);
+  return absl::OkStatus();
+}
+
+template <typename T>
+void RankTimes(const Buffer<T>& times, TrainingData& data) {
+  std::vector<uint32_t> order = data.active;
+  std::ranges::sort(order, {}, [&](uint32_t row) { return times[row]; });
+  data.times.resize(times.size());
+  for (size_t i = 1; i < order.size(); ++i) {
+    data.times[order[i]] = data.times[order[i - 1]] + (times[order[i]] > times[order[i - 1]]);
+  }
+}
+
+absl::Status ReadTimes(const Table& table, TrainingData& data) {
+  const std::string& name = data.spec.validation.time_column;
+  if (name.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Column* column, RequireColumn(table, name, "the validation's time"));
+  const Converter converter(table, data.spec.inputs.missing_markers);
+  const absl::StatusOr<Integers> stamps = converter.ToTimestamps(*column);
+  if (stamps.ok()) {
+    RETURN_IF_ERROR(CheckNoneMissing(name, *stamps, data));
+    RankTimes(stamps->values, data);
+    return absl::OkStatus();
+  }
+  const absl::StatusOr<Numbers> numbers = converter.ToNumbers(*column);
+  if (!numbers.ok()) return stamps.status();
+  RETURN_IF_ERROR(CheckNoneMissing(name, *numbers, data));
+  RankTimes(numbers->values, data);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<TrainingData> ReadTrainingData(const Table& table, const Spec& spec,
+                                              const Limits& limits) {
+  RETURN_IF_ERROR(CheckInputsAndFeatures(spec));
+  if (table.rows() == 0) return InvalidArgument("the table is empty: it has no rows to train on");
+  TrainingData data{.spec = spec};
+  ASSIGN_OR_RETURN(data.weights, ReadWeights(table, spec.weight_column));
+  RETURN_IF_ERROR(ReadTargets(table, limits, data));
+  RETURN_IF_ERROR(ReadGroups(table, data));
+  RETURN_IF_ERROR(ReadTimes(table, data));
+  RETURN_IF_ERROR(ReadInputs(table, limits, data));
+  RETURN_IF_ERROR(ResolveFeatures(table, data.schema, data.spec.features));
+  WarnOfSuspectInputs(data);
+  return data;
+}
+
+}  // namespace linserve

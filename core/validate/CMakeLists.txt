@@ -1,0 +1,8 @@
+linserve_library(linserve_validate
+  SOURCES
+    calibration.cc
+    folds.cc
+    lambda_path.cc
+    search.cc
+    validator.cc
+  PUBLIC linserve_design)

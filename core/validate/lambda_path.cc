@@ -1,0 +1,86 @@
+#include "core/validate/lambda_path.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <string>
+
+namespace linserve {
+namespace {
+
+// Through text, so that a lambda prints as 0.001 or 0.00316227766 on every platform.
+double LambdaAt(int step) {
+  const int exponent = static_cast<int>(std::floor(step / 2.0));
+  const std::string text = fmt::format("{}e{}", step % 2 == 0 ? "1" : "3.16227766017", exponent);
+  double lambda = 0;
+  std::from_chars(text.data(), text.data() + text.size(), lambda);
+  return lambda;
+}
+
+int StepAbove(double lambda) {
+  if (!(lambda > 0)) return 0;
+  return static_cast<int>(std::ceil(2 * std::log10(std::clamp(lambda, 1e-130, 1e130)) - 1e-9));
+}
+
+double ErrorOf(const Trial& trial) {
+  const double error = trial.candidate.validation_error;
+  return std::isnan(error) ? HUGE_VAL : error;
+}
+
+bool FarEnoughDown(const std::vector<Trial>& trials, bool thorough) {
+  const auto best = BestTrial(trials);
+  const double last = ErrorOf(trials.back());
+  if (trials.end() - best > 2) return thorough || last > 1.05 * ErrorOf(*best);
+  // The error still falls, but over a whole decade by nothing that matters.
+  return thorough && trials.size() > 2 &&
+         std::abs(ErrorOf(trials.end()[-3]) - last) <= 1e-4 * ErrorOf(trials.front());
+}
+
+}  // namespace
+
+LambdaRange RangeFor(const Design& design) {
+  const Coordinates& coordinates = design.coordinates;
+  const double largest = coordinates.variances.size() > 0 ? coordinates.variances.maxCoeff() : 0;
+  double smallest = largest;
+  for (const Index j : coordinates.numbers) smallest = std::min(smallest, coordinates.variances[j]);
+  const int span = std::min(StepAbove(largest) - StepAbove(smallest), 60);
+  if (design.problem.l1_share > 0) {
+    // The L1 term goes with a feature's deviation, not its variance. A small share of it starts
+    // high, and the ridge beside it still needs its own range.
+    const int start = StepAbove(design.fitter.LambdaMax());
+    int base = start - span / 2;
+    if (design.problem.l2_share > 0) base = std::min(base, StepAbove(largest) - span);
+    return {start, start, base - 6, base - 16};
+  }
+  // Ridge halves a weight where lambda equals the feature's variance.
+  const int top = StepAbove(largest);
+  // The best lambda falls as 1 / rows, so with many the walk starts lower.
+  const int head_start = std::max(0, StepAbove(design.rows / 3e3));
+  return {top + 6, top - head_start, top - span - 8, top - span - 20};
+}
+
+std::vector<double> AllLambdas(const LambdaRange& range) {
+  std::vector<double> lambdas;
+  for (int step = range.highest; step >= range.lowest; --step) lambdas.push_back(LambdaAt(step));
+  return lambdas;
+}
+
+std::vector<Trial> WalkLambdas(const LambdaRange& range,
+                               const std::function<Trial(double)>& attempt, const Watch& watch) {
+  std::vector<Trial> trials;
+  for (int step = range.start; step >= range.lowest && !watch.Cancelled(); --step) {
+    trials.push_back(attempt(LambdaAt(step)));
+    if (FarEnoughDown(trials, step <= range.thorough)) break;
+  }
+  for (int step = range.start + 1;
+       step <= range.highest && BestTrial(trials) == trials.begin() && !watch.Cancelled(); ++step) {
+    trials.insert(trials.begin(), attempt(LambdaAt(step)));
+  }
+  return trials;
+}
+
+std::vector<Trial>::const_iterator BestTrial(const std::vector<Trial>& trials) {
+  return std::ranges::min_element(trials, {}, ErrorOf);
+}
+
+}  // namespace linserve

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/design/design.h"
+#include "core/validate/validator.h"
+
+// The automatic search for lambda. It goes in half decades: step s is lambda = 10^(s / 2).
+namespace linserve {
+
+// Where to look, from the scale of the features. Each is a step.
+struct LambdaRange {
+  int highest;
+  int start;
+  // Down to here the validation error may be level only because the penalty still hides features.
+  int thorough;
+  int lowest;
+};
+
+LambdaRange RangeFor(const Design& design);
+
+// Every lambda of the range, descending.
+std::vector<double> AllLambdas(const LambdaRange& range);
+
+// Walks down from the start, and then up, for as long as the best lambda is at an end. Returns the
+// trials by descending lambda.
+std::vector<Trial> WalkLambdas(const LambdaRange& range,
+                               const std::function<Trial(double lambda)>& attempt,
+                               const Watch& watch);
+
+// The first trial of least validation error.
+std::vector<Trial>::const_iterator BestTrial(const std::vector<Trial>& trials);
+
+}  // namespace linserve

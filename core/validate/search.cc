@@ -1,0 +1,269 @@
+#include "core/validate/search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/design/row_errors.h"
+#include "core/validate/folds.h"
+#include "core/validate/lambda_path.h"
+#include "core/validate/validator.h"
+
+namespace linserve {
+namespace {
+
+constexpr size_t kMostStructures = 200;
+// From here on a fifth of the rows tells candidates apart well enough.
+constexpr size_t kHoldoutRows = 50'000;
+// The closed form needs an eigendecomposition, which takes about a second at the first width.
+constexpr Index kLeaveOneOutWidth = 800;
+constexpr Index kLeaveOneOutWidthOnRequest = 3000;
+constexpr size_t kMostRefits = 1000;
+constexpr double kUnvalidatedLambda = 1e-3;
+
+// One combination of degrees and counts.
+struct Structure {
+  FeatureSpec features;
+  std::vector<uint32_t> degrees;
+  std::vector<uint32_t> gaussian_counts;
+};
+
+// The list that a map lets validation choose from, or null.
+std::vector<uint32_t>* OptionsOf(FeatureMapSpec& map) {
+  if (auto* polynomial = std::get_if<PolynomialSpec>(&map.kind)) return &polynomial->degrees;
+  auto* gaussian = std::get_if<GaussianSpec>(&map.kind);
+  return gaussian != nullptr && !gaussian->counts.empty() ? &gaussian->counts : nullptr;
+}
+
+// From the simplest to the widest.
+absl::StatusOr<std::vector<Structure>> Structures(FeatureSpec features) {
+  std::vector<Structure> structures{{features}};
+  for (size_t m = 0; m < features.maps.size(); ++m) {
+    std::vector<uint32_t>* options = OptionsOf(features.maps[m]);
+    if (options == nullptr) continue;
+    std::ranges::sort(*options);
+    options->erase(std::unique(options->begin(), options->end()), options->end());
+    if (structures.size() * options->size() > kMostStructures) {
+      return InvalidArgument("the degrees and Gaussian counts make more than {} combinations",
+                             kMostStructures);
+    }
+    const bool polynomial = std::holds_alternative<PolynomialSpec>(features.maps[m].kind);
+    std::vector<Structure> longer;
+    for (const Structure& shorter : structures) {
+      for (const uint32_t option : *options) {
+        Structure& next = longer.emplace_back(shorter);
+        *OptionsOf(next.features.maps[m]) = {option};
+        (polynomial ? next.degrees : next.gaussian_counts).push_back(option);
+      }
+    }
+    structures = std::move(longer);
+  }
+  return structures;
+}
+
+// Whether the job is ridge regression whose rows may be left out one at a time.
+bool HasClosedForm(const Job& job) {
+  const Spec& spec = job.spec();
+  const ValidationSpec plain{.method = ValidationMethod::kLeaveOneOut,
+                             .seed = spec.validation.seed};
+  ValidationSpec asked = spec.validation;
+  if (asked.method == ValidationMethod::kUnspecified) asked.method = plain.method;
+  return !job.classifies() && asked == plain && spec.penalty.l1_ratio == 0 &&
+         spec.solver.kind == SolverKind::kUnspecified && job.data.active.size() > 2 &&
+         std::ranges::count(spec.penalty.lambdas, 0) == 0;
+}
+
+ValidationSpec ResolveFolds(ValidationSpec validation, size_t rows) {
+  if (validation.method == ValidationMethod::kUnspecified) {
+    const bool holdout = validation.holdout_fraction || (!validation.folds && rows >= kHoldoutRows);
+    validation.method = holdout ? ValidationMethod::kHoldout : ValidationMethod::kKFold;
+  }
+  if (validation.method == ValidationMethod::kKFold)
+    validation.folds = validation.folds.value_or(5);
+  if (validation.method == ValidationMethod::kHoldout) {
+    validation.holdout_fraction = validation.holdout_fraction.value_or(0.2);
+  }
+  return validation;
+}
+
+// No lambda can help a row whose class its fold never saw, and its loss would drown the others.
+absl::StatusOr<std::vector<Fold>> FairFolds(const Job& job, const ValidationSpec& validation) {
+  if (validation.method == ValidationMethod::kLeaveOneOut && job.data.active.size() > kMostRefits) {
+    return InvalidArgument(
+        "leave-one-out would refit this model {} times, and the limit is {}: use k-fold validation",
+        job.data.active.size(), kMostRefits);
+  }
+  ASSIGN_OR_RETURN(std::vector<Fold> folds, MakeFolds(job.data, validation));
+  if (!job.classifies()) return folds;
+  const auto label = [&](uint32_t row) { return static_cast<size_t>(job.data.targets[row]); };
+  for (Fold& fold : folds) {
+    std::vector<bool> seen(job.data.classes.size());
+    for (const uint32_t row : fold.training) seen[label(row)] = true;
+    const bool one_class = std::count(seen.begin(), seen.end(), true) < 2;
+    std::erase_if(fold.validation, [&](uint32_t row) { return one_class || !seen[label(row)]; });
+  }
+  std::erase_if(folds, [](const Fold& fold) { return fold.validation.empty(); });
+  return folds;
+}
+
+class Search {
+ public:
+  Search(const Job& job, std::vector<Structure> structures, FoldPlan plan)
+      : job_(job),
+        structures_(std::move(structures)),
+        plan_(std::move(plan)),
+        lambdas_(job.spec().penalty.lambdas) {
+    std::ranges::sort(lambdas_, std::greater());
+    lambdas_.erase(std::unique(lambdas_.begin(), lambdas_.end()), lambdas_.end());
+    choice_.features = structures_.front().features;
+    choice_.lambda = lambdas_.empty() ? kUnvalidatedLambda : lambdas_.front();
+    choice_.validation = job.spec().validation;
+  }
+
+  absl::StatusOr<Choice> Run() && {
+    const bool settled = structures_.size() == 1 && lambdas_.size() == 1;
+    if (settled && choice_.validation == ValidationSpec() && !job_.spec().loss.calibrate) {
+      return std::move(choice_);
+    }
+    job_.Report(Stage::kValidating, 0, 0);
+    RETURN_IF_ERROR(PlanValidation());
+    if (!closed_form_ && plan_.count == 0) return Unvalidated();
+    // The widest goes first, so that one which cannot fit is refused at once.
+    for (size_t s = structures_.size(); s-- > 0; ++structures_done_) {
+      ASSIGN_OR_RETURN(std::vector<Trial> trials,
+                       closed_form_ ? LeaveOneOut(structures_[s]) : CrossValidate(structures_[s]));
+      RETURN_IF_ERROR(job_.Alive());
+      trials_.insert(trials_.begin(), trials.begin(), trials.end());
+      owners_.insert(owners_.begin(), trials.size(), s);
+    }
+    if (trials_.empty()) return Unvalidated();
+    TakeBest();
+    return std::move(choice_);
+  }
+
+ private:
+  absl::Status PlanValidation() {
+    ValidationSpec& validation = choice_.validation;
+    if (plan_.validator) {
+      validation = plan_.validation;
+      return absl::OkStatus();
+    }
+    if (HasClosedForm(job_)) {
+      RETURN_IF_ERROR(BuildWhole(structures_.back()));
+      const bool asked = validation.method == ValidationMethod::kLeaveOneOut;
+      closed_form_ = choice_.design->problem.x.width() <=
+                     (asked ? kLeaveOneOutWidthOnRequest : kLeaveOneOutWidth);
+    }
+    if (closed_form_) {
+      validation.method = ValidationMethod::kLeaveOneOut;
+      return absl::OkStatus();
+    }
+    choice_.design.reset();
+    validation = ResolveFolds(validation, job_.data.active.size());
+    ASSIGN_OR_RETURN(folds_, FairFolds(job_, validation));
+    plan_ = {validation, folds_.size(), [this](const FeatureSpec& features) {
+               return ValidatorOfRows(job_, features, folds_);
+             }};
+    return absl::OkStatus();
+  }
+
+  absl::Status BuildWhole(const Structure& structure) {
+    choice_.design.reset();
+    ASSIGN_OR_RETURN(choice_.design,
+                     BuildDesign(job_, structure.features, job_.data.active, {.precise = true}));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::vector<Trial>> LeaveOneOut(const Structure& structure) {
+    if (structures_done_ > 0) RETURN_IF_ERROR(BuildWhole(structure));
+    Design& design = *choice_.design;
+    std::vector<Trial> trials =
+        TryLeavingOneOut(design, lambdas_.empty() ? AllLambdas(RangeFor(design)) : lambdas_);
+    if (lambdas_.empty()) {
+      std::erase_if(trials,
+                    [](const Trial& t) { return !std::isfinite(t.candidate.validation_error); });
+    }
+    job_.Report(Stage::kValidating, trials_.size() + trials.size(), Fraction(1));
+    return trials;
+  }
+
+  absl::StatusOr<std::vector<Trial>> CrossValidate(const Structure& structure) {
+    ASSIGN_OR_RETURN(const auto validator, plan_.validator(structure.features));
+    constexpr size_t kUsualSteps = 16;
+    const size_t expected = lambdas_.empty() ? kUsualSteps : lambdas_.size();
+    size_t done = 0;
+    const auto attempt = [&](double lambda) {
+      Trial trial = validator->Try(lambda);
+      ++done;
+      job_.Report(Stage::kValidating, trials_.size() + done,
+                  Fraction(std::min(1.0, static_cast<double>(done) / expected)));
+      return trial;
+    };
+    if (lambdas_.empty())
+      return WalkLambdas(RangeFor(validator->first_design()), attempt, job_.watch);
+    std::vector<Trial> trials;
+    for (const double lambda : lambdas_) {
+      RETURN_IF_ERROR(job_.Alive());
+      trials.push_back(attempt(lambda));
+    }
+    return trials;
+  }
+
+  double Fraction(double of_structure) const {
+    return (static_cast<double>(structures_done_) + of_structure) / structures_.size();
+  }
+
+  void TakeBest() {
+    const size_t best = BestTrial(trials_) - trials_.cbegin();
+    choice_.features = structures_[owners_[best]].features;
+    choice_.lambda = trials_[best].candidate.lambda;
+    choice_.calibration = trials_[best].calibration;
+    if (owners_[best] != 0) choice_.design.reset();  // it is the simplest structure's
+    ValidationReport report{choice_.validation.method,
+                            closed_form_ ? job_.data.active.size() : plan_.count,
+                            NameOf(ValidationErrorKind(job_))};
+    for (size_t t = 0; t < trials_.size(); ++t) {
+      Candidate& candidate = report.candidates.emplace_back(trials_[t].candidate);
+      candidate.degrees = structures_[owners_[t]].degrees;
+      candidate.gaussian_counts = structures_[owners_[t]].gaussian_counts;
+      candidate.chosen = t == best;
+      for (double* error : {&candidate.training_error, &candidate.training_spread,
+                            &candidate.validation_error, &candidate.validation_spread}) {
+        *error = *error / job_.target_scale / job_.target_scale;
+      }
+    }
+    choice_.report = std::move(report);
+  }
+
+  absl::StatusOr<Choice> Unvalidated() {
+    if (job_.spec().loss.calibrate) {
+      return InvalidArgument("calibration needs rows to hold out, and there are too few");
+    }
+    choice_.validation = job_.spec().validation;
+    choice_.warnings.push_back(
+        {WarningReason::kNotValidated,
+         fmt::format("there are too few rows to hold any out, so lambda is {} without validation",
+                     choice_.lambda)});
+    return std::move(choice_);
+  }
+
+  const Job& job_;
+  std::vector<Structure> structures_;
+  FoldPlan plan_;
+  std::vector<double> lambdas_;  // descending; empty for the automatic search
+  bool closed_form_ = false;
+  std::vector<Fold> folds_;
+  size_t structures_done_ = 0;
+  std::vector<Trial> trials_;
+  std::vector<size_t> owners_;  // each trial's structure
+  Choice choice_;
+};
+
+}  // namespace
+
+absl::StatusOr<Choice> Choose(const Job& job, FoldPlan plan) {
+  ASSIGN_OR_RETURN(std::vector<Structure> structures, Structures(job.spec().features));
+  return Search(job, std::move(structures), std::move(plan)).Run();
+}
+
+}  // namespace linserve

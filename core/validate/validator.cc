@@ -1,0 +1,135 @@
+#include "core/validate/validator.h"
+
+#include <cmath>
+
+#include "core/design/row_errors.h"
+#include "core/linalg/parallel.h"
+#include "core/solve/leave_one_out.h"
+#include "core/validate/calibration.h"
+
+namespace linserve {
+namespace {
+
+Candidate CandidateOf(double lambda, MeanError training, MeanError validation) {
+  return {.lambda = lambda,
+          .training_error = training.mean,
+          .training_spread = training.spread,
+          .validation_error = validation.mean,
+          .validation_spread = validation.spread};
+}
+
+MeanError MeanOverFolds(const std::vector<FoldErrors>& folds, MeanError FoldErrors::*side) {
+  if (folds.size() == 1) return folds.front().*side;
+  Eigen::ArrayXd means(folds.size());
+  Eigen::ArrayXd shares(folds.size());
+  for (Index f = 0; f < means.size(); ++f) {
+    means[f] = (folds[f].*side).mean;
+    shares[f] = folds[f].weight;
+  }
+  shares /= shares.sum();
+  const double mean = (shares * means).sum();
+  return {mean, std::sqrt((shares * (means - mean).square()).sum() / (means.size() - 1))};
+}
+
+std::vector<Calibration> CalibrateOutOfFold(const Job& job, const std::vector<Fold>& folds,
+                                            const std::vector<Matrix>& scores) {
+  std::vector<uint32_t> rows;
+  for (const Fold& fold : folds)
+    rows.insert(rows.end(), fold.validation.begin(), fold.validation.end());
+  Matrix all(rows.size(), job.outputs());
+  Index first = 0;
+  for (const Matrix& part : scores) {
+    all.middleRows(first, part.rows()) = part;
+    first += part.rows();
+  }
+  return Calibrate(job, rows, all);
+}
+
+class FoldValidator final : public Validator {
+ public:
+  FoldValidator(const Job& job, const std::vector<Fold>& folds)
+      : job_(job), folds_(folds), designs_(folds.size()) {}
+
+  absl::Status Build(const FeatureSpec& features);
+  Trial Try(double lambda) override;
+  const Design& first_design() const override { return *designs_.front(); }
+
+ private:
+  const Job& job_;
+  const std::vector<Fold>& folds_;
+  std::vector<std::unique_ptr<Design>> designs_;
+};
+
+absl::Status FoldValidator::Build(const FeatureSpec& features) {
+  std::vector<absl::Status> outcomes(folds_.size());
+  const auto build = [&](size_t f, size_t copies) {
+    auto design = BuildDesign(job_, features, folds_[f].training, {.copies = copies});
+    outcomes[f] = design.status();
+    if (design.ok()) designs_[f] = *std::move(design);
+  };
+  // The last fold is the largest where folds follow time. It reserves the memory of all.
+  const size_t last = folds_.size() - 1;
+  build(last, folds_.size());
+  RETURN_IF_ERROR(outcomes[last]);
+  ParallelFor(last, [&](size_t f) { build(f, 0); });
+  for (const absl::Status& outcome : outcomes) RETURN_IF_ERROR(outcome);
+  return absl::OkStatus();
+}
+
+Trial FoldValidator::Try(double lambda) {
+  const size_t count = folds_.size();
+  std::vector<Solution> fits(count);
+  std::vector<Matrix> held_out(count);
+  ParallelFor(count, [&](size_t f) {
+    fits[f] = designs_[f]->fitter.Estimate(lambda);
+    held_out[f] =
+        designs_[f]->problem.x.WithRows(folds_[f].validation).Multiply(fits[f].coefficients);
+  });
+  Trial trial;
+  if (job_.watch.Cancelled()) return trial;
+  if (job_.spec().loss.calibrate) trial.calibration = CalibrateOutOfFold(job_, folds_, held_out);
+
+  const Link link = LinkOf(job_.spec(), job_.data.classes, trial.calibration);
+  const ErrorKind kind = ValidationErrorKind(job_);
+  std::vector<FoldErrors> errors(count);
+  ParallelFor(count, [&](size_t f) {
+    const Fold& fold = folds_[f];
+    errors[f] = {MeanErrorOf(kind, job_, link, fold.training, fits[f].scores, job_.weights),
+                 MeanErrorOf(kind, job_, link, fold.validation, held_out[f], job_.weights)};
+    for (const uint32_t row : fold.validation) errors[f].weight += job_.weights[row];
+  });
+  trial.candidate = CandidateOverFolds(lambda, errors);
+  return trial;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Validator>> ValidatorOfRows(const Job& job,
+                                                           const FeatureSpec& features,
+                                                           const std::vector<Fold>& folds) {
+  auto validator = std::make_unique<FoldValidator>(job, folds);
+  RETURN_IF_ERROR(validator->Build(features));
+  return validator;
+}
+
+Candidate CandidateOverFolds(double lambda, const std::vector<FoldErrors>& folds) {
+  return CandidateOf(lambda, MeanOverFolds(folds, &FoldErrors::training),
+                     MeanOverFolds(folds, &FoldErrors::validation));
+}
+
+std::vector<Trial> TryLeavingOneOut(Design& design, const std::vector<double>& lambdas) {
+  std::vector<Trial> trials;
+  // `lambdas` descend. One decomposition serves a ratio of 1e14 to about eight digits.
+  for (auto first = lambdas.begin(); first != lambdas.end();) {
+    const auto end =
+        std::find_if(first, lambdas.end(), [&](double l) { return l < *first * 1e-14; });
+    const Matrix& gram = design.fitter.least_squares().gram();
+    if (design.problem.x.watch().Cancelled()) break;
+    for (const RidgeErrors& errors : LeaveOneOutErrors(design.problem, gram, {first, end})) {
+      trials.push_back({CandidateOf(*first++, errors.training, errors.left_out)});
+    }
+  }
+  return trials;
+}
+
+}  // namespace linserve

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/design/design.h"
+#include "core/design/job.h"
+#include "core/model/summary.h"
+#include "core/solve/leave_one_out.h"
+#include "core/validate/folds.h"
+
+namespace linserve {
+
+// A candidate's errors in the solver's units, and the calibration that they assume.
+struct Trial {
+  Candidate candidate;
+  std::vector<Calibration> calibration;
+};
+
+// Tries one feature spec at one lambda after another, with its maps refitted inside each fold.
+class Validator {
+ public:
+  virtual ~Validator() = default;
+  // Quickest where each lambda is a little below the last.
+  virtual Trial Try(double lambda) = 0;
+  virtual const Design& first_design() const = 0;
+};
+
+// For rows in memory. `job` and `folds` outlive it.
+absl::StatusOr<std::unique_ptr<Validator>> ValidatorOfRows(const Job& job,
+                                                           const FeatureSpec& features,
+                                                           const std::vector<Fold>& folds);
+
+// One fold's errors, and the weight of the rows that it holds out.
+struct FoldErrors {
+  MeanError training;
+  MeanError validation;
+  double weight = 0;
+};
+
+Candidate CandidateOverFolds(double lambda, const std::vector<FoldErrors>& folds);
+
+// Leave-one-out for ridge regression, in closed form and with the whole data's preprocessing.
+std::vector<Trial> TryLeavingOneOut(Design& design, const std::vector<double>& lambdas);
+
+}  // namespace linserve

@@ -122,7 +122,7 @@ size_t PassSum::Bytes() const {
   };
   for (const ColumnSurvey& column : survey.columns) {
     add(column.counts);
-    add(column.coefficients);
+    add(column.weights);
   }
   for (const ColumnSummary& column : summary.columns) {
     bytes += 2 * sizeof(double) * column.means.size();
@@ -187,8 +187,7 @@ absl::Status CheckSum(const Pass& pass, const PassSum& sum) {
   if (AllFinite(numbers) || (pass.kind == PassKind::kLoss && numbers[0] == HUGE_VAL)) {
     return absl::OkStatus();
   }
-  return InvalidArgument(
-      "a sum over the rows is not finite; rescale the target or the weights");
+  return InvalidArgument("a sum over the rows is not finite; rescale the target or the weights");
 }
 
 absl::Status MergeSums(const Pass& pass, PassSum& sum, PassSum other, const TrainContext& context) {

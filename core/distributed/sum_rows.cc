@@ -13,6 +13,7 @@
 #include "core/distributed/row_hash.h"
 #include "core/linalg/gram.h"
 #include "core/solve/local_objective.h"
+#include "core/validate/folds.h"
 
 namespace linserve {
 namespace {

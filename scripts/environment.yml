@@ -16,16 +16,26 @@ dependencies:
   - pytest
   - scikit-learn
   - scipy
+  # What the package reads from and writes for, and what runs the notebook
+  - ipykernel
+  - matplotlib-base
+  - nbclient
+  - onnx
+  - polars
+  - python-duckdb
   # The examples in other languages
   - grpcurl
   # linserve.spark
   - openjdk=17
   - pyspark=4.1
-  # The benchmark's peers
+  # The peers of the tests and the benchmark
   - glum
+  - interpret-core
+  - lightgbm
   - onnxruntime
   - pyarrow
   - skl2onnx
+  - statsmodels
   # scripts/lint
   - mypy
   - pandas-stubs

@@ -25,6 +25,7 @@ linserve_library(linserve_codec
     codec/known_fields.cc
     codec/model_codec.cc
     codec/model_file.cc
+    codec/model_format.cc
     codec/pass_codec.cc
     codec/prediction_codec.cc
     codec/rows_codec.cc

@@ -9,6 +9,7 @@
 
 #include "linserve/storage/v1/model.pb.h"
 #include "server/codec/feature_codec.h"
+#include "server/codec/model_format.h"
 #include "server/codec/repeated.h"
 #include "server/codec/sha256.h"
 
@@ -75,18 +76,25 @@ absl::Status Damaged(std::string_view subject, std::string_view cause) {
   return absl::DataLossError(fmt::format("{} is damaged: {}", subject, cause));
 }
 
+absl::Status Newer(std::string_view subject, std::string_view cause) {
+  return absl::FailedPreconditionError(
+      fmt::format("{} is newer than this server, so upgrade linserve: {}", subject, cause));
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored) {
   storage::v1::Model message;
   EncodeStored(stored.model, stored.provenance, &message);
+  const uint32_t format = LeastFormat(message);
+  HideNewSpecFields(message);
   if (const size_t bytes = kMessageAt + message.ByteSizeLong(); bytes > kLargestModelFile) {
     return ResourceExhausted("the model takes {} bytes, and the registry holds {} a version", bytes,
                              kLargestModelFile);
   }
   std::string file(kMagic);
   file.resize(kMessageAt);
-  std::memcpy(&file[kFormatAt], &kModelFormat, sizeof(kModelFormat));
+  std::memcpy(&file[kFormatAt], &format, sizeof(format));
   {
     // The same model gives the same bytes, whatever the order of its maps' entries in memory.
     google::protobuf::io::StringOutputStream sink(&file);
@@ -101,9 +109,9 @@ absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored) {
 
 absl::StatusOr<std::string> EncodeModelJson(const Model& model, const Provenance& provenance) {
   storage::v1::PortableModel message;
-  message.set_format(kModelFormat);
   Fill(model.features.Names(), message.mutable_feature_names());
   EncodeStored(model, provenance, message.mutable_model());
+  message.set_format(LeastFormat(message.model()));
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   std::string json;
@@ -120,9 +128,8 @@ absl::StatusOr<StoredModel> DecodeModelFile(std::string_view file, std::string_v
   uint32_t format = 0;
   std::memcpy(&format, &file[kFormatAt], sizeof(format));
   if (format > kModelFormat) {
-    return absl::FailedPreconditionError(
-        fmt::format("{} is in format {}, and this server reads up to format {}; upgrade linserve",
-                    subject, format, kModelFormat));
+    return Newer(subject, fmt::format("it is in format {}, and this server reads up to format {}",
+                                      format, kModelFormat));
   }
   const std::string_view body = file.substr(kMessageAt);
   if (format == 0 || Sha256::Of(body) != file.substr(kDigestAt, kMessageAt - kDigestAt)) {
@@ -132,6 +139,10 @@ absl::StatusOr<StoredModel> DecodeModelFile(std::string_view file, std::string_v
   if (file.size() > kLargestModelFile ||
       !message.ParseFromArray(body.data(), static_cast<int>(body.size()))) {
     return Damaged(subject, "its contents cannot be parsed");
+  }
+  RestoreNewSpecFields(message);
+  if (const absl::Status known = CheckUnderstood(message); !known.ok()) {
+    return Newer(subject, std::string(known.message()));
   }
   absl::StatusOr<StoredModel> stored = DecodeStored(message);
   if (!stored.ok()) return Damaged(subject, std::string(stored.status().message()));

@@ -5,6 +5,7 @@ linserve_test(server_test
     feature_codec_test.cc
     machine_test.cc
     model_file_test.cc
+    model_format_test.cc
     prediction_counts_test.cc
     registry_test.cc
     shared_registry_test.cc

@@ -9,9 +9,10 @@ add_compile_options($<$<CONFIG:Dev>:-O1>)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-fno-semantic-interposition)
 
-add_library(linserve_base INTERFACE)
-target_include_directories(linserve_base INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
-target_link_libraries(linserve_base INTERFACE absl::status absl::statusor fmt::fmt)
+linserve_library(linserve_base
+  SOURCES base/fault.cc
+  PUBLIC absl::status absl::statusor fmt::fmt
+  PRIVATE absl::cord absl::strings)
 
 # Each layer links only to those above it in this list.
 add_subdirectory(data)

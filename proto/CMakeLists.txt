@@ -29,6 +29,7 @@ linserve_proto_library(linserve_proto
   MESSAGES
     linserve/v1/distributed
     linserve/v1/evaluation
+    linserve/v1/fault
     linserve/v1/model
     linserve/v1/prediction
     linserve/v1/registry

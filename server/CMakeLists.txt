@@ -20,6 +20,7 @@ linserve_library(linserve_codec
   SOURCES
     codec/column_builder.cc
     codec/evaluation_codec.cc
+    codec/fault_codec.cc
     codec/feature_codec.cc
     codec/fingerprint.cc
     codec/known_fields.cc

@@ -36,6 +36,7 @@ add_executable(linserve
   commands/spec_flags.cc
   commands/train.cc
   commands/training_binding.cc
+  output/advice.cc
   output/console.cc
   output/evaluation_text.cc
   output/json.cc

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "client/cli/failure.h"
+#include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
 #include "client/cli/text/names.h"
 #include "client/cli/text/unicode.h"
@@ -128,7 +129,7 @@ void Connection::Check(const grpc::Status& status, const std::string& model) {
   }
   const bool unknown = status.error_code() == grpc::StatusCode::NOT_FOUND && !model.empty();
   const std::string suggestion = unknown ? SuggestModel(model) : "";
-  if (suggestion.empty()) throw Failure(status.error_message());
+  if (suggestion.empty()) throw Failure(Advice(status.error_message(), status.error_details()));
   Fail("{}\n {}", status.error_message(), suggestion);
 }
 

@@ -4,8 +4,8 @@
 
 namespace linserve {
 
-// The largest problem that training takes on. A refusal names the server's flag for the limit:
-// --max-features, --max-classes or --max-levels.
+// The largest problem that training takes on. Each limit has a ProblemReason, by which the server
+// adds the name of its own setting.
 struct Limits {
   size_t features = 50'000'000;
   size_t classes = 10'000;

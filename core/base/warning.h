@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
+
+#include "core/base/fault.h"
 
 namespace linserve {
 
@@ -26,9 +29,15 @@ enum class WarningReason {
 // Something that did not stop the work but that the user should know.
 struct Warning {
   WarningReason reason;
-  std::string message;
+  std::string message;  // what happened, without the remedies
   std::vector<std::string> columns;
+  std::vector<Remedy> remedies;  // such as {{"leave it out", "inputs.drop"}}
+  size_t row = 0;                // counted from 1, or 0 for none
 };
+
+inline std::string Worded(const Warning& warning) {
+  return Worded(warning.message, warning.remedies);
+}
 
 using Warnings = std::vector<Warning>;
 

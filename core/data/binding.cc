@@ -48,8 +48,9 @@ std::string ColumnHint(const Table& table, std::string_view name) {
 absl::StatusOr<const Column*> RequireColumn(const Table& table, std::string_view name,
                                             std::string_view role) {
   if (const Column* column = table.Find(name)) return column;
-  return InvalidArgument("there is no column {} ({}); {}", Quoted(name), role,
-                         ColumnHint(table, name));
+  return Refusal(FaultReason::kUnknownColumn, "there is no column {} ({}); {}", Quoted(name), role,
+                 ColumnHint(table, name))
+      .In(std::string(name));
 }
 
 absl::StatusOr<Table> BindInputs(const Table& table, const Schema& schema,
@@ -76,11 +77,10 @@ absl::StatusOr<std::vector<double>> ReadWeights(const Table& table, const std::s
     const double weight = weights.values[row];
     sum += weight;
     if (weight >= 0 && std::isfinite(sum)) continue;
-    return InvalidArgument("column {}, row {}: the weight is {}", Quoted(name),
-                           table.first_row() + row + 1,
-                           std::isnan(weight) ? "missing"
-                           : weight < 0       ? fmt::format("negative ({})", weight)
-                                              : "infinite, or makes the sum of weights so");
+    return BadCell(name, table.RowNumber(row),
+                   std::isnan(weight) ? "the weight is missing"
+                   : weight < 0       ? fmt::format("the weight is negative ({})", weight)
+                                      : "the weight is infinite, or makes the sum of weights so");
   }
   return std::vector<double>(weights.values.begin(), weights.values.end());
 }

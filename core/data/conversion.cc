@@ -28,8 +28,9 @@ const char* KindOfCells(const Cells& cells) {
 absl::Status CheckAllMissing(const Column& column, size_t rows, const char* needed) {
   for (size_t row = 0; row < rows; ++row) {
     if (!IsMissing(column.cells, row)) {
-      return InvalidArgument("column {} holds {}, but {} are needed", Quoted(column.name),
-                             KindOfCells(column.cells), needed);
+      return Refusal(FaultReason::kColumnType, "column {} holds {}, but {} are needed",
+                     Quoted(column.name), KindOfCells(column.cells), needed)
+          .In(column.name);
     }
   }
   return absl::OkStatus();
@@ -77,7 +78,7 @@ std::optional<size_t> FirstInfiniteRow(const Cells& cells) {
 }  // namespace
 
 Converter::Converter(const Table& table, std::span<const std::string> markers)
-    : rows_(table.rows()), first_row_(table.first_row()), markers_(markers) {
+    : rows_(table.rows()), numbering_(table.WithColumns({})), markers_(markers) {
   for (const std::string& marker : markers) {
     const std::optional<double> value = ParseNumber(marker);
     if (value && !std::isnan(*value)) number_markers_.push_back(*value);
@@ -127,10 +128,7 @@ absl::StatusOr<Numbers> Converter::ParseNumbers(const std::string& name,
     const std::string& text = cells.dictionary[cells.codes[row]];
     if (IsBlank(text) || IsMarker(text)) continue;
     const std::optional<double> value = ParseNumber(text);
-    if (!value) {
-      return InvalidArgument("column {}, row {}: {} is not a number", Quoted(name),
-                             first_row_ + row + 1, Quoted(text));
-    }
+    if (!value) return BadCell(name, RowNumber(row), Quoted(text) + " is not a number");
     if (!IsMarker(*value)) values[row] = *value;
   }
   return Numbers{std::move(values)};
@@ -214,9 +212,8 @@ absl::StatusOr<Integers> Converter::ParseTimestamps(const std::string& name,
     if (IsBlank(text) || IsMarker(text)) continue;
     const std::optional<int64_t> value = ParseTimestamp(text);
     if (!value) {
-      return InvalidArgument(
-          "column {}, row {}: {} is not a time such as 2020-03-04 or 2020-03-04T05:06:07Z",
-          Quoted(name), first_row_ + row + 1, Quoted(text));
+      return BadCell(name, RowNumber(row),
+                     Quoted(text) + " is not a time such as 2020-03-04 or 2020-03-04T05:06:07Z");
     }
     values[row] = *value;
     missing[row] = 0;
@@ -227,8 +224,10 @@ absl::StatusOr<Integers> Converter::ParseTimestamps(const std::string& name,
 absl::StatusOr<Cells> Converter::ToVectors(const InputColumn& input, const Column& column) const {
   if (const auto* dense = std::get_if<DenseVectors>(&column.cells)) {
     if (dense->width != input.width) {
-      return InvalidArgument("column {} has vectors of width {}, but the model needs {}",
-                             Quoted(column.name), dense->width, input.width);
+      return Refusal(FaultReason::kColumnType,
+                     "column {} has vectors of width {}, but the model needs {}",
+                     Quoted(column.name), dense->width, input.width)
+          .In(column.name);
     }
   } else if (!std::holds_alternative<SparseVectors>(column.cells)) {
     RETURN_IF_ERROR(CheckAllMissing(column, rows_, "vectors"));
@@ -252,11 +251,11 @@ absl::StatusOr<Cells> Converter::To(const InputColumn& input, const Column& colu
 absl::Status Converter::CheckFinite(const Column& column) const {
   const std::optional<size_t> row = FirstInfiniteRow(column.cells);
   if (!row) return absl::OkStatus();
-  return InvalidArgument("column {}, row {}: {}; give a finite number or leave it out",
-                         Quoted(column.name), first_row_ + *row + 1,
-                         std::holds_alternative<SparseVectors>(column.cells)
-                             ? "a value is infinite or NaN"
-                             : "the value is infinite");
+  return BadCell(column.name, RowNumber(*row),
+                 std::holds_alternative<SparseVectors>(column.cells) ? "a value is infinite or NaN"
+                                                                     : "the value is infinite")
+      .Try("give a finite number")
+      .Try("leave it out");
 }
 
 bool HoldsNumbers(const Column& column) {

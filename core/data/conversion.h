@@ -27,6 +27,8 @@ class Converter {
   // One of the above, or for a vector its cells as they are, if they have the width.
   absl::StatusOr<Cells> To(const InputColumn& input, const Column& column) const;
 
+  size_t RowNumber(size_t row) const { return numbering_.RowNumber(row); }
+
   // Refuses an infinite number or dense element, and a sparse value that is not finite.
   absl::Status CheckFinite(const Column& column) const;
 
@@ -40,7 +42,7 @@ class Converter {
   absl::StatusOr<Cells> ToVectors(const InputColumn& input, const Column& column) const;
 
   size_t rows_;
-  size_t first_row_;
+  Table numbering_;  // without columns
   std::span<const std::string> markers_;
   std::vector<double> number_markers_;
 };

@@ -30,8 +30,9 @@ struct RowCounter {
     const auto size = static_cast<int64_t>(cells.dictionary.size());
     for (size_t row = 0; row < cells.codes.size(); ++row) {
       if (cells.codes[row] < -1 || cells.codes[row] >= size) {
-        return InvalidArgument("column {}, row {}: code {} is outside its dictionary of {} strings",
-                               Quoted(name), first_row + row + 1, cells.codes[row], size);
+        return BadCell(
+            name, first_row + row + 1,
+            fmt::format("code {} is outside its dictionary of {} strings", cells.codes[row], size));
       }
     }
     return cells.codes.size();
@@ -75,14 +76,14 @@ struct RowCounter {
       sorted.assign(indices.begin(), indices.end());
       std::ranges::sort(sorted);
       if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
-        return InvalidArgument("column {}, row {}: index {} appears twice", Quoted(name),
-                               first_row + row + 1, *twice);
+        return BadCell(name, first_row + row + 1, fmt::format("index {} appears twice", *twice));
       }
       indices = sorted;
     }
     if (!indices.empty() && indices.back() >= cells.width) {
-      return InvalidArgument("column {}, row {}: index {} is not below the width, {}", Quoted(name),
-                             first_row + row + 1, indices.back(), cells.width);
+      return BadCell(
+          name, first_row + row + 1,
+          fmt::format("index {} is not below the width, {}", indices.back(), cells.width));
     }
     return absl::OkStatus();
   }
@@ -176,7 +177,20 @@ Table Table::WithColumns(std::vector<Column> columns) const {
   table.columns_ = std::move(columns);
   table.rows_ = rows_;
   table.first_row_ = first_row_;
+  table.numbered_ = numbered_;
   return table;
+}
+
+Table Table::Unnumbered() && {
+  numbered_ = false;
+  return std::move(*this);
+}
+
+Fault BadCell(const std::string& column, size_t row_number, std::string_view cause) {
+  return Refusal(FaultReason::kBadCell, "column {}, {}: {}", Quoted(column), RowName(row_number),
+                 cause)
+      .In(column)
+      .At(row_number);
 }
 
 }  // namespace linserve

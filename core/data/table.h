@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/buffer.h"
+#include "core/base/fault.h"
 #include "core/base/status.h"
 
 namespace linserve {
@@ -70,6 +71,8 @@ class Table {
 
   size_t rows() const { return rows_; }
   size_t first_row() const { return first_row_; }
+  // The row's number in messages, counted from 1 over the stream, or 0 if it has none.
+  size_t RowNumber(size_t row) const { return numbered_ ? first_row_ + row + 1 : 0; }
   const std::vector<Column>& columns() const { return columns_; }
 
   // Null if there is no such column.
@@ -81,12 +84,19 @@ class Table {
   // The same rows with other columns, which the caller vouches for.
   Table WithColumns(std::vector<Column> columns) const;
 
+  // For rows that only stand in for the user's, so that no message gives their numbers.
+  Table Unnumbered() &&;
+
  private:
   std::vector<Column> columns_;
   // The hash of each name with its column's position, sorted. Only Create fills it.
   std::vector<std::pair<size_t, size_t>> index_;
   size_t rows_ = 0;
   size_t first_row_ = 0;
+  bool numbered_ = true;
 };
+
+// The refusal "column 'x', row 3: ...".
+Fault BadCell(const std::string& column, size_t row_number, std::string_view cause);
 
 }  // namespace linserve

@@ -75,8 +75,9 @@ class ColumnTyper {
     }
     if (typed.dropped && (options.operand || options.mapped)) {
       const bool empty = typed.dropped->reason == WarningReason::kEmptyColumn;
-      return InvalidArgument("the spec's features use column {}, which has {}", Quoted(input.name),
-                             empty ? "no values" : "identifiers rather than numbers");
+      return Refusal(FaultReason::kColumnType, "the spec's features use column {}, which has {}",
+                     Quoted(input.name), empty ? "no values" : "identifiers rather than numbers")
+          .In(input.name);
     }
     return typed;
   }
@@ -99,17 +100,21 @@ class ColumnTyper {
     const StringKind kind = JudgeStrings(levels);
     if (kind == StringKind::kMostlyNumbers) return RefuseMostlyNumbers(column.name, cells, levels);
     if (const auto example = ExampleWithUnit(levels)) {
-      return InvalidArgument(
-          "column {} holds numbers with a unit, such as {}; remove the unit, keep the cells as "
-          "levels (--categorical) or leave the column out (--drop)",
-          Quoted(column.name), Quoted(*example));
+      return Refusal(FaultReason::kColumnType, "column {} holds numbers with a unit, such as {}",
+                     Quoted(column.name), Quoted(*example))
+          .In(column.name)
+          .Try("remove the unit")
+          .Try("keep the cells as levels", "inputs.columns", "COLUMN_TYPE_CATEGORY")
+          .Try("leave the column out", "inputs.drop");
     }
     if (kind == StringKind::kIdentifier) {
-      typed.dropped = {WarningReason::kIdColumn,
-                       fmt::format("column {} differs in nearly every row, like an id, and was "
-                                   "dropped; --categorical or --text keeps it",
-                                   Quoted(column.name)),
-                       {column.name}};
+      typed.dropped = {
+          WarningReason::kIdColumn,
+          fmt::format("column {} differs in nearly every row, like an id, and was dropped",
+                      Quoted(column.name)),
+          {column.name},
+          {{"keep it as levels", "inputs.columns", "COLUMN_TYPE_CATEGORY"},
+           {"as text", "inputs.columns", "COLUMN_TYPE_TEXT"}}};
     }
     typed.input.type = kind == StringKind::kText        ? ColumnType::kText
                        : kind == StringKind::kTimestamp ? ColumnType::kTimestamp
@@ -117,19 +122,25 @@ class ColumnTyper {
     return absl::OkStatus();
   }
 
-  static absl::Status RefuseMostlyNumbers(const std::string& name, const Strings& cells,
-                                          const Levels& levels) {
+  Fault RefuseMostlyNumbers(const std::string& name, const Strings& cells,
+                            const Levels& levels) const {
     const std::optional<size_t> row = FirstOddRow(cells, levels);
     if (!row) {
-      return InvalidArgument(
-          "column {} holds numbers as strings; send numbers, or declare its type in "
-          "inputs.columns as a number or a category (--categorical)",
-          Quoted(name));
+      return Refusal(FaultReason::kColumnType, "column {} holds numbers as strings", Quoted(name))
+          .In(name)
+          .Try("send numbers")
+          .Try("declare them as numbers", "inputs.columns", "COLUMN_TYPE_NUMBER")
+          .Try("as levels", "inputs.columns", "COLUMN_TYPE_CATEGORY");
     }
-    return InvalidArgument(
-        "column {} is mostly numbers, but row {} holds {}; correct the cell, mark it as missing "
-        "(--missing) or declare the column's type (--categorical)",
-        Quoted(name), *row + 1, Quoted(cells.dictionary[cells.codes[*row]]));
+    const size_t number = converter_.RowNumber(*row);
+    const std::string& cell = cells.dictionary[cells.codes[*row]];
+    return Refusal(FaultReason::kColumnType, "column {} is mostly numbers, but {} holds {}",
+                   Quoted(name), RowName(number), Quoted(cell))
+        .In(name)
+        .At(number)
+        .Try("correct the cell")
+        .Try("mark it as missing", "inputs.missing_markers", cell)
+        .Try("keep the cells as levels", "inputs.columns", "COLUMN_TYPE_CATEGORY");
   }
 
   absl::Status Convert(const Column& column, TypedColumn& typed) const {
@@ -156,8 +167,9 @@ class ColumnTyper {
   absl::Status CountCategory(const Strings& cells, InputColumn& input) const {
     input.level_count = CountLevels(cells, weights_).names.size();
     if (input.level_count <= limits_.levels) return absl::OkStatus();
-    return ResourceExhausted("column {} has {} levels, and the limit is {} (--max-levels)",
-                             Quoted(input.name), input.level_count, limits_.levels);
+    return Refusal(FaultReason::kTooManyLevels, "column {} has {} levels, and the limit is {}",
+                   Quoted(input.name), input.level_count, limits_.levels)
+        .In(input.name);
   }
 
   bool IsEmpty(const Cells& cells) const {
@@ -175,16 +187,40 @@ class ColumnTyper {
   RowShares shares_;
 };
 
-absl::Status NoInputsError(const TrainingData& data) {
-  std::string reasons;
-  for (const Warning& warning : data.warnings) {
-    if (warning.reason == WarningReason::kIdColumn ||
-        warning.reason == WarningReason::kEmptyColumn) {
-      if (reasons.size() < 500) reasons += "; " + warning.message;
-    }
+// Names every column at fault, so that the user mends them all in one go.
+absl::Status AllRefusals(const std::vector<absl::StatusOr<TypedColumn>>& results) {
+  constexpr size_t kMostExplained = 6;  // about what the trailers of a gRPC call hold
+  std::vector<Fault> faults;
+  for (const absl::StatusOr<TypedColumn>& result : results) {
+    if (result.ok()) continue;
+    const std::vector<Fault> own = FaultsOf(result.status());
+    if (own.empty()) return result.status();
+    faults.insert(faults.end(), own.begin(), own.end());
   }
-  return InvalidArgument("no input column is left to predict {} from{}",
-                         QuotedList(data.spec.targets), reasons);
+  if (faults.size() <= kMostExplained + 1) return StatusOf(faults);
+  Fault rest{.reason = faults[kMostExplained].reason};
+  for (const Fault& fault : std::span(faults).subspan(kMostExplained)) {
+    rest.columns.insert(rest.columns.end(), fault.columns.begin(), fault.columns.end());
+  }
+  rest.cause = fmt::format("these columns are refused too: {}", QuotedList(rest.columns));
+  faults.resize(kMostExplained);
+  faults.push_back(std::move(rest));
+  return StatusOf(faults);
+}
+
+Fault NoInputsError(const TrainingData& data) {
+  Fault fault = Refusal(FaultReason::kSpec, "no input column is left to predict {} from",
+                        QuotedList(data.spec.targets));
+  for (const Warning& warning : data.warnings) {
+    const bool dropped =
+        warning.reason == WarningReason::kIdColumn || warning.reason == WarningReason::kEmptyColumn;
+    if (!dropped || fault.cause.size() >= 500) continue;
+    fault.cause += "; " + warning.message;
+    if (warning.remedies.empty()) continue;
+    fault.columns.push_back(warning.columns.front());
+    fault.remedies = warning.remedies;
+  }
+  return fault;
 }
 
 // Declares every input's type, so that the resolved spec gives the same model again.
@@ -210,10 +246,11 @@ absl::Status ChooseInputs(const Table& table, const TypeColumn& type, TrainingDa
   std::vector<absl::StatusOr<TypedColumn>> results(wanted.size());
   ParallelFor(wanted.size(),
               [&](size_t i) { results[i] = type(*wanted[i].first, wanted[i].second); });
+  RETURN_IF_ERROR(AllRefusals(results));
 
   std::vector<Column> columns;
   for (absl::StatusOr<TypedColumn>& result : results) {
-    ASSIGN_OR_RETURN(TypedColumn typed, std::move(result));
+    TypedColumn& typed = *result;
     if (typed.dropped) {
       data.spec.inputs.drop.push_back(typed.input.name);
       data.warnings.push_back(*std::move(typed.dropped));
@@ -240,7 +277,7 @@ absl::Status ReadInputs(const Table& names, const ColumnSampler& stand_in, const
   const auto type = [&](const Column& column,
                         const ColumnOptions& options) -> absl::StatusOr<TypedColumn> {
     ASSIGN_OR_RETURN(const ColumnSample cells, stand_in(column.name));
-    const ColumnTyper typer(cells.table, {}, cells.counts, limits);
+    const ColumnTyper typer(cells.table.WithColumns({}).Unnumbered(), {}, cells.counts, limits);
     ASSIGN_OR_RETURN(TypedColumn typed, typer.Read(cells.table.columns()[0], options));
     if (typed.dropped) return typed;
     const Table converted = cells.table.WithColumns({{column.name, typed.column.cells}});

@@ -121,10 +121,9 @@ void WarnOfSuspectInputs(TrainingData& data) {
     if (input.type == ColumnType::kNumber && input.name != data.spec.validation.time_column &&
         CountsRows(std::get<Numbers>(cells).values)) {
       data.warnings.push_back({WarningReason::kRowCounter,
-                               fmt::format("column {} counts the rows; unless their order matters, "
-                                           "leave it out with --drop",
-                                           Quoted(input.name)),
-                               {input.name}});
+                               fmt::format("column {} counts the rows", Quoted(input.name)),
+                               {input.name},
+                               {{"unless their order matters, leave it out", "inputs.drop"}}});
     }
     if (sample.size() < kFewestRowsToSuspect) continue;
     for (size_t k = 0; k < data.spec.targets.size(); ++k) {
@@ -134,10 +133,10 @@ void WarnOfSuspectInputs(TrainingData& data) {
       }
       data.warnings.push_back(
           {WarningReason::kTargetLeak,
-           fmt::format("column {} alone gives the target {} away; if it is not known before the "
-                       "target is, leave it out with --drop",
-                       Quoted(input.name), Quoted(data.spec.targets[k])),
-           {input.name}});
+           fmt::format("column {} alone gives the target {} away", Quoted(input.name),
+                       Quoted(data.spec.targets[k])),
+           {input.name},
+           {{"if it is not known before the target is, leave it out", "inputs.drop"}}});
       break;
     }
   }

@@ -63,7 +63,7 @@ Spec ToSpec(const TrainOptions& options) {
 std::vector<std::string> Messages(const Warnings& warnings) {
   std::vector<std::string> messages;
   messages.reserve(warnings.size());
-  for (const Warning& warning : warnings) messages.push_back(warning.message);
+  for (const Warning& warning : warnings) messages.push_back(Worded(warning));
   return messages;
 }
 

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <random>
 
+#include "server/codec/fault_codec.h"
 #include "server/codec/warning_codec.h"
 #include "server/log/log.h"
 
@@ -44,7 +45,12 @@ absl::Status Gate::Enter(const Method& method, const Call& call) const {
 Outcome Gate::Leave(const Method& method, const Call& call, const absl::Status& status) const {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - call.start;
   method.counts->Add(status.code(), elapsed);
-  Outcome outcome{status.code(), Shortened(std::string(status.message()), kLongestError)};
+  Outcome outcome{.code = status.code()};
+  if (!status.ok()) {
+    const absl::Status told = WithLimitFlags(status);
+    outcome.message = Shortened(std::string(told.message()), kLongestError);
+    outcome.faults = FaultsOf(told);
+  }
   const LogLevel level = LevelOf(method, status);
   if (!ShouldLog(level)) return outcome;
 

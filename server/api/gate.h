@@ -1,7 +1,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "core/base/fault.h"
 #include "server/api/call.h"
 #include "server/api/methods.h"
 #include "server/api/tokens.h"
@@ -13,6 +15,7 @@ struct Outcome {
   absl::StatusCode code = absl::StatusCode::kOk;
   std::string message;     // valid UTF-8, and short enough for a header
   std::string request_id;  // that of the call's line in the log, or empty if it has none
+  std::vector<Fault> faults;
 };
 
 // The one place that every call of every transport passes, on its way in and on its way out.

@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include "server/codec/fault_codec.h"
 #include "server/codec/repeated.h"
 
 namespace linserve::server {
@@ -27,16 +28,22 @@ void EncodeWarnings(const Warnings& warnings, WarningMessages* messages) {
   for (const Warning& warning : warnings) {
     v1::Warning* message = messages->Add();
     message->set_reason(static_cast<v1::WarningReason>(warning.reason));
-    message->set_message(Shortened(warning.message, kLongestWarning));
+    message->set_message(Shortened(Worded(warning), kLongestWarning));
     Fill(warning.columns, message->mutable_columns());
+    if (!warning.remedies.empty()) message->set_cause(Shortened(warning.message, kLongestWarning));
+    EncodeRemedies(warning.remedies, message->mutable_remedies());
+    message->set_row(warning.row);
   }
 }
 
 Warnings DecodeWarnings(const WarningMessages& messages) {
   Warnings warnings;
   for (const v1::Warning& message : messages) {
-    warnings.push_back({static_cast<WarningReason>(message.reason()), message.message(),
-                        ToVector(message.columns())});
+    warnings.push_back({.reason = static_cast<WarningReason>(message.reason()),
+                        .message = message.remedies().empty() ? message.message() : message.cause(),
+                        .columns = ToVector(message.columns()),
+                        .remedies = DecodeRemedies(message.remedies()),
+                        .row = message.row()});
   }
   return warnings;
 }

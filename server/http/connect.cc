@@ -1,8 +1,11 @@
 #include "server/http/connect.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <google/protobuf/util/json_util.h>
 #include <nlohmann/json.hpp>
+
+#include "server/codec/fault_codec.h"
 
 namespace linserve::server {
 namespace {
@@ -66,7 +69,18 @@ std::string ConnectError(const Outcome& outcome) {
   const std::string code = outcome.code == absl::StatusCode::kCancelled
                                ? "canceled"
                                : absl::AsciiStrToLower(absl::StatusCodeToString(outcome.code));
-  return nlohmann::json{{"code", code}, {"message", outcome.message}}.dump() + '\n';
+  nlohmann::json body = {{"code", code}, {"message", outcome.message}};
+  for (const Fault& fault : outcome.faults) {
+    const v1::Fault message = EncodeFault(fault);
+    std::string value = absl::Base64Escape(message.SerializeAsString());
+    value.erase(value.find_last_not_of('=') + 1);  // Connect leaves out the padding
+    const absl::StatusOr<HttpReply> readable = ToJson(message);
+    if (!readable.ok()) continue;
+    body["details"].push_back({{"type", "linserve.v1.Fault"},
+                               {"value", value},
+                               {"debug", nlohmann::json::parse(readable->body)}});
+  }
+  return body.dump() + '\n';
 }
 
 }  // namespace linserve::server

@@ -4,6 +4,7 @@
 
 #include <grpcpp/support/proto_buffer_reader.h>
 
+#include "server/codec/fault_codec.h"
 #include "server/rpc/compression.h"
 
 namespace linserve::server {
@@ -20,7 +21,8 @@ grpc::Status GrpcCall::ToGrpc(const Outcome& outcome) const {
     context_->AddTrailingMetadata("x-request-id", outcome.request_id);
   }
   // Abseil's codes are gRPC's.
-  return {static_cast<grpc::StatusCode>(outcome.code), outcome.message};
+  return {static_cast<grpc::StatusCode>(outcome.code), outcome.message,
+          StatusDetails(outcome.code, outcome.message, outcome.faults)};
 }
 
 absl::Status ParseMessage(const grpc::ByteBuffer& bytes, size_t most_bytes, Message* message) {

@@ -67,7 +67,7 @@ Model ScoresAsGiven(size_t outputs, LossKind loss) {
 std::string Said(const Warnings& warnings, WarningReason reason) {
   std::string messages;
   for (const Warning& warning : warnings) {
-    if (warning.reason == reason) messages += warning.message + "\n";
+    if (warning.reason == reason) messages += Worded(warning) + "\n";
   }
   return messages;
 }

@@ -79,7 +79,8 @@ TEST(Typing, TreatsAWeightAsRepeatedRows) {
 
 TEST(Typing, RefusesMostlyNumbersNamingTheOddCell) {
   const Column odd = Str("hp", {"130", "95", "n/a", "88"});
-  EXPECT_THAT(ErrorOf(ReadBeside(odd)), Mentions({"'hp'", "row 3", "'n/a'", "--missing"}));
+  EXPECT_THAT(ErrorOf(ReadBeside(odd)),
+              Mentions({"'hp'", "row 3", "'n/a'", "inputs.missing_markers: n/a"}));
   EXPECT_THAT(ErrorOf(ReadBeside(Str("hp", {"1", "2"}))), Mentions({"numbers as strings"}));
   EXPECT_THAT(ErrorOf(ReadData({Str("y", {"1.5", "2", "oops"}), Scattered("x", 5, 3)})),
               Mentions({"target 'y'", "'oops'", "--task"}));
@@ -91,7 +92,7 @@ TEST(Typing, RefusesMostlyNumbersNamingTheOddCell) {
 TEST(Typing, RefusesNumbersWithAUnitUnlessTheyAreFew) {
   const auto lengths = Tabulate(kSampleRows, [](int i) { return fmt::format("{}.5 mm", 10 + i); });
   EXPECT_THAT(ErrorOf(ReadBeside(Str("bill", lengths))),
-              Mentions({"'bill'", "a unit", "'49.5 mm'", "--categorical"}));
+              Mentions({"'bill'", "a unit", "'49.5 mm'", "COLUMN_TYPE_CATEGORY"}));
   EXPECT_THAT(ErrorOf(ReadData({Str("y", lengths), Scattered("x", 5)})),
               Mentions({"target 'y'", "a unit", "--task"}));
   EXPECT_EQ(TypeOfStrings([](int i) { return fmt::format("{} months", 12 + i % 3 * 24); }),
@@ -115,7 +116,7 @@ TEST(Typing, WarnsOfARowCounterButNotOfYears) {
         Num("n", Tabulate(kSampleRows, [&](int i) { return start + std::floor(i * 1.25); }));
     return Said(Must(ReadBeside(n)).warnings, WarningReason::kRowCounter);
   };
-  EXPECT_THAT(counter(1), Mentions({"'n'", "--drop"}));
+  EXPECT_THAT(counter(1), Mentions({"'n'", "inputs.drop"}));
   EXPECT_EQ(counter(1950), "");
 }
 
@@ -184,7 +185,7 @@ TEST(Targets, RespellsTheSpecsLabelsOrNamesTheUnknownOne) {
 TEST(Targets, NamesTheLimitOnClassesAndLevels) {
   const Columns columns = {Str("y", {"a", "b", "c"}), Str("s", {"p", "q", "r"})};
   EXPECT_THAT(ErrorOf(ReadData(columns, SpecFor(), {.classes = 2})), Mentions({"--max-classes"}));
-  EXPECT_THAT(ErrorOf(ReadData(columns, SpecFor(), {.levels = 2})), Mentions({"--max-levels"}));
+  EXPECT_THAT(ErrorOf(ReadData(columns, SpecFor(), {.levels = 2})), Mentions({"3 levels"}));
 }
 
 TEST(FeatureSpecs, AreRefusedWithTheCause) {

@@ -6,6 +6,7 @@
 #include "client/cli/commands/spec_flags.h"
 #include "client/cli/commands/uploader.h"
 #include "client/cli/failure.h"
+#include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/evaluation_text.h"
 #include "client/cli/output/json.h"
@@ -46,7 +47,7 @@ class EvaluateCommand : public Command {
     if (!report_.empty()) request_.set_curves(true);
     const v1::EvaluateResponse response = Evaluate(connection, reader);
     for (const std::string& warning : reader.TakeWarnings()) Warn(warning);
-    for (const v1::Warning& warning : response.warnings()) Warn(warning.message());
+    for (const v1::Warning& warning : response.warnings()) Warn(Advice(warning));
     // The report comes first, so that `| head` cannot end the program before it is written.
     if (!report_.empty()) {
       WriteReport(report_, connection, model, request_.decision(), response,

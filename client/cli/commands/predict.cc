@@ -9,6 +9,7 @@
 #include "client/cli/commands/spec_flags.h"
 #include "client/cli/connection.h"
 #include "client/cli/failure.h"
+#include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/prediction_table.h"
@@ -117,7 +118,7 @@ class PredictCommand : public Command {
   void WarnOnce(const v1::PredictResponse& reply) {
     for (const v1::Warning& warning : reply.warnings()) {
       std::vector<std::string> columns(warning.columns().begin(), warning.columns().end());
-      if (warned_.emplace(warning.reason(), std::move(columns)).second) Warn(warning.message());
+      if (warned_.emplace(warning.reason(), std::move(columns)).second) Warn(Advice(warning));
     }
   }
 

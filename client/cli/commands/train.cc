@@ -6,6 +6,7 @@
 #include "client/cli/commands/spec_flags.h"
 #include "client/cli/commands/uploader.h"
 #include "client/cli/failure.h"
+#include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/model_text.h"
@@ -70,7 +71,7 @@ class TrainCommand : public Command {
     *request_.mutable_spec() = spec_.spec;
     BindForTraining(reader, file_, spec_.formulas, request_);
     const v1::TrainResponse result = Train(connection, reader);
-    for (const v1::Warning& warning : result.model().warnings()) Warn(warning.message());
+    for (const v1::Warning& warning : result.model().warnings()) Warn(Advice(warning));
     if (json) return PrintJson(result);
     PrintModelSummary(result.model());
     const std::string& name = result.model().name();

@@ -8,6 +8,7 @@
 #include <map>
 #include <vector>
 
+#include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/table_writer.h"
@@ -175,7 +176,7 @@ void PrintModelDetails(const v1::ModelInfo& model) {
     PrintFact("tag", fmt::format("{}={}", key, value));
   }
   PrintFact("note", InferenceNote(model));
-  for (const v1::Warning& warning : model.warnings()) PrintFact("warning", warning.message());
+  for (const v1::Warning& warning : model.warnings()) PrintFact("warning", Advice(warning));
   Print("\n");
   PrintInputTable(model.schema());
   if (model.summary().validation().candidates_size() > 0) {

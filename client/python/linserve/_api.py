@@ -115,7 +115,9 @@ class Connection:
         code, text = error.code().name, error.details()
         if code == UnavailableError.code:
             text = f"the server at {self.settings.server} is not available: {text}"
-        return error_for(code, text, dict(error.trailing_metadata() or ()).get("x-request-id", ""))
+        trailers = dict(error.trailing_metadata() or ())
+        details = trailers.get("grpc-status-details-bin", b"")
+        return error_for(code, text, trailers.get("x-request-id", ""), details)
 
 
 class _Upload:

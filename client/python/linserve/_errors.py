@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 
 from linserve import messages
+from linserve._advice import advice, faults_in
 
 
 class Error(Exception):
@@ -12,6 +13,8 @@ class Error(Exception):
     code = "UNKNOWN"
     #: Identifies the call's line in the server's log. Empty if no server answered.
     log_id = ""
+    #: What the server found wrong with a spec or a table: reason, columns, row and remedies.
+    faults: Sequence[messages.Fault] = ()
 
 
 class InvalidArgumentError(Error, ValueError):
@@ -79,8 +82,10 @@ class ModelWarning(UserWarning):
 _BY_CODE = {kind.code: kind for kind in Error.__subclasses__()}
 
 
-def error_for(code: str, message: str, log_id: str) -> Error:
-    error = _BY_CODE.get(code, Error)(message)
+def error_for(code: str, message: str, log_id: str, details: bytes = b"") -> Error:
+    faults = faults_in(details)
+    error = _BY_CODE.get(code, Error)("\n".join(map(advice, faults)) or message)
+    error.faults = faults
     error.code = code
     error.log_id = log_id
     return error
@@ -93,7 +98,8 @@ def warn(reported: Iterable[messages.Warning], stacklevel: int) -> None:
     """
     first: dict[tuple[int, tuple[str, ...]], str] = {}
     for item in reported:
-        first.setdefault((item.reason, tuple(item.columns)), item.message)
+        text = advice(item) if item.remedies else item.message
+        first.setdefault((item.reason, tuple(item.columns)), text)
     names = {number: name for name, number in messages.WarningReason.items()}
     for (reason, columns), text in first.items():
         warning = ModelWarning(text)

@@ -427,6 +427,68 @@ class Cost(Message):
         cost: float | None = ...,
     ) -> None: ...
 
+FaultReason: EnumTypeWrapper
+FAULT_REASON_UNSPECIFIED: int
+FAULT_REASON_SPEC: int
+FAULT_REASON_UNKNOWN_COLUMN: int
+FAULT_REASON_COLUMN_TYPE: int
+FAULT_REASON_BAD_CELL: int
+FAULT_REASON_UNSEEN_LEVEL: int
+FAULT_REASON_MODEL_LACKS: int
+FAULT_REASON_TOO_MANY_FEATURES: int
+FAULT_REASON_TOO_MANY_CLASSES: int
+FAULT_REASON_TOO_MANY_LEVELS: int
+
+class Fault(Message):
+    reason: int
+    cause: str
+    columns: containers.RepeatedScalarFieldContainer[str]
+    row: int
+    remedies: containers.RepeatedCompositeFieldContainer[Remedy]
+    def __init__(
+        self,
+        *,
+        reason: int | None = ...,
+        cause: str | None = ...,
+        columns: Iterable[str] | None = ...,
+        row: int | None = ...,
+        remedies: Iterable[Remedy] | None = ...,
+    ) -> None: ...
+
+class Remedy(Message):
+    advice: str
+    field: str
+    value: str
+    def __init__(
+        self,
+        *,
+        advice: str | None = ...,
+        field: str | None = ...,
+        value: str | None = ...,
+    ) -> None: ...
+
+class ErrorStatus(Message):
+    code: int
+    message: str
+    details: containers.RepeatedCompositeFieldContainer[ErrorDetail]
+    def __init__(
+        self,
+        *,
+        code: int | None = ...,
+        message: str | None = ...,
+        details: Iterable[ErrorDetail] | None = ...,
+    ) -> None: ...
+
+class ErrorDetail(Message):
+    type_url: str
+    value: bytes
+    def __init__(
+        self,
+        *,
+        type_url: str | None = ...,
+        value: bytes | None = ...,
+    ) -> None: ...
+
 WarningReason: EnumTypeWrapper
 WARNING_REASON_UNSPECIFIED: int
 WARNING_REASON_NOT_CONVERGED: int
@@ -448,12 +510,18 @@ class Warning(Message):
     reason: int
     message: str
     columns: containers.RepeatedScalarFieldContainer[str]
+    cause: str
+    remedies: containers.RepeatedCompositeFieldContainer[Remedy]
+    row: int
     def __init__(
         self,
         *,
         reason: int | None = ...,
         message: str | None = ...,
         columns: Iterable[str] | None = ...,
+        cause: str | None = ...,
+        remedies: Iterable[Remedy] | None = ...,
+        row: int | None = ...,
     ) -> None: ...
 
 class ModelInfo(Message):

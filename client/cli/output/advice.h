@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "linserve/v1/warning.pb.h"
+
+namespace linserve::cli {
+
+// What the server reports, with each remedy's field of the spec worded as the flag that sets it.
+std::string Advice(const v1::Fault& fault);
+std::string Advice(const v1::Warning& warning);
+
+// The same for a failed call, from its message and its trailer of details.
+std::string Advice(const std::string& message, const std::string& details);
+
+}  // namespace linserve::cli

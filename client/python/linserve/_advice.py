@@ -1,0 +1,70 @@
+"""Words the server's remedies, which name fields of the spec, as this package's options."""
+
+import re
+from collections.abc import Sequence
+
+from linserve import messages
+from linserve._descriptors import DEFINITIONS
+
+# An option has the name of its field, as `l1_ratio` has of penalty.l1_ratio, but for these.
+_OTHER_NAMES = {
+    "COLUMN_TYPE_CATEGORY": "categorical",
+    "COLUMN_TYPE_NUMBER": "number",
+    "COLUMN_TYPE_TEXT": "text",
+    "COLUMN_TYPE_TIMESTAMP": "timestamp",
+    "inputs.missing_markers": "missing",
+    "loss.kind": "loss",
+    "penalty.lambdas": "lambda_",
+    "targets": "target",
+    "validation.group_column": "group_by",
+    "validation.time_column": "order_by",
+    "weight_column": "weight",
+    "word_vectors": "vectors",
+}
+
+
+def advice(report: messages.Fault | messages.Warning) -> str:
+    """The cause with its remedies, as in "...; leave it out (drop='id')"."""
+    steps = [
+        f"{remedy.advice} ({_setting(remedy, report.columns)})" if remedy.field else remedy.advice
+        for remedy in report.remedies
+    ]
+    choices = " or ".join(filter(None, [", ".join(steps[:-1]), *steps[-1:]]))
+    return f"{report.cause}; {choices}" if choices else report.cause
+
+
+def faults_in(details: bytes) -> list[messages.Fault]:
+    """The faults in the trailer grpc-status-details-bin."""
+    return [
+        messages.Fault.FromString(detail.value)
+        for detail in messages.ErrorStatus.FromString(details).details
+        if detail.type_url.endswith("/linserve.v1.Fault")
+    ]
+
+
+def _setting(remedy: messages.Remedy, columns: Sequence[str]) -> str:
+    from linserve._spec import Names, SpecOptions  # that module raises this one's errors
+
+    declares = remedy.field == "inputs.columns"
+    key = remedy.value if declares else remedy.field
+    option = _OTHER_NAMES.get(key, key.rpartition(".")[2])
+    if key not in _OTHER_NAMES and option not in SpecOptions.__annotations__:
+        return ": ".join(filter(None, [remedy.field, remedy.value])) + " in spec="
+    if remedy.value and not declares:
+        return f"{option}={_literal(remedy.value)}"
+    if columns and SpecOptions.__annotations__.get(option) in (Names, str):
+        return f"{option}={columns[0] if len(columns) == 1 else list(columns)!r}"
+    return f"{option}=..."
+
+
+def _literal(value: str) -> str:
+    if value in ("true", "false"):
+        return value.title()
+    if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", value):
+        return value
+    if value.isupper() and value in DEFINITIONS:  # MULTICLASS_ONE_VS_ALL is "one-vs-all"
+        zeros = (name for name in DEFINITIONS if name.endswith("_UNSPECIFIED"))
+        prefixes = (name.removesuffix("UNSPECIFIED") for name in zeros)
+        prefix = max(filter(value.startswith, prefixes), key=len, default="")
+        value = value.removeprefix(prefix).lower().replace("_", "-")
+    return repr(value)

@@ -26,6 +26,7 @@ struct InputSpec {
   UnseenLevels unseen_levels = UnseenLevels::kUnspecified;
   DateOrder date_order = DateOrder::kUnspecified;
   DecimalMark decimal_mark = DecimalMark::kUnspecified;
+  std::vector<std::string> only;
 };
 
 // A column that a model needs.

@@ -5,17 +5,21 @@ find_library(STEMMER_LIBRARY stemmer REQUIRED)
 
 linserve_library(linserve_features
   SOURCES
+    axis.cc
     bag_of_words.cc
     derived.cc
     feature_map.cc
     feature_set.cc
-    fit_features.cc
     gaussian.cc
+    map_fitter.cc
     means.cc
     numbers.cc
     one_hot.cc
     polynomial.cc
+    quantile_sketch.cc
+    table_specs.cc
     table_summary.cc
+    tables.cc
     timestamp.cc
     tokenizer.cc
     vectors.cc

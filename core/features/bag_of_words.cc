@@ -7,6 +7,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "core/data/spelling.h"
+#include "core/features/map_fitter.h"
 #include "core/linalg/parallel.h"
 
 namespace linserve {
@@ -38,7 +39,7 @@ void WeighTerms(const BagOfWordsMap& map, std::span<const uint32_t> terms,
 }
 
 TermRows CountTerms(const BagOfWordsMap& map, const Strings& cells, size_t begin, size_t end) {
-  Tokenizer tokenizer(map.ngrams, map.stemmer);
+  Tokenizer tokenizer(map.rules);
   TermRows rows;
   std::vector<uint32_t> found;
   for (size_t row = begin; row < end; ++row) {
@@ -78,12 +79,30 @@ SparseBlock JoinTermRows(std::vector<TermRows> runs, size_t width) {
   return {width, std::move(all.ends), std::move(all.indices), std::move(all.values)};
 }
 
+// Fits a bag to each column, from the tally that `rules` asked for.
+absl::Status PlaceBags(const TermRules& rules, TermWeighting weighting,
+                       const std::vector<size_t>& columns, MapFitter& fitter) {
+  for (const size_t column : columns) {
+    BagOfWordsMap map{.column = column, .rules = rules};
+    if (weighting != TermWeighting::kUnspecified) map.weighting = weighting;
+    std::vector<std::string> names;
+    for (const auto& [term, weight] : fitter.NextTally(column)) {
+      names.push_back(term);
+      if (map.weighting != TermWeighting::kTfIdf) continue;
+      map.idfs.push_back(std::log((1 + fitter.total_weight()) / (1 + weight)) + 1);
+    }
+    map.terms = Vocabulary(std::move(names));
+    RETURN_IF_ERROR(fitter.Place(column, std::move(map)));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-absl::StatusOr<Tally> TallyTerms(const Column& texts, const BagOfWordsSpec& spec,
+absl::StatusOr<Tally> TallyTerms(const Column& texts, const TermRules& rules,
                                  std::span<const double> weights, size_t most_terms) {
   const auto& cells = std::get<Strings>(texts.cells);
-  Tokenizer tokenizer(spec.ngrams.value_or(1), spec.stemmer);
+  Tokenizer tokenizer(rules);
   absl::flat_hash_map<std::string, TermTally> tallies;
   for (size_t row = 0; row < weights.size(); ++row) {
     if (weights[row] == 0 || cells.codes[row] < 0) continue;
@@ -105,30 +124,18 @@ absl::StatusOr<Tally> TallyTerms(const Column& texts, const BagOfWordsSpec& spec
   return terms;
 }
 
-BagOfWordsMap FitBagOfWords(size_t column, const BagOfWordsSpec& spec, const Tally& terms,
-                            double total_weight) {
-  BagOfWordsMap map{.column = column, .ngrams = spec.ngrams.value_or(1), .stemmer = spec.stemmer};
-  if (spec.weighting != TermWeighting::kUnspecified) map.weighting = spec.weighting;
-  std::vector<std::string> names;
-  names.reserve(terms.size());
-  for (const auto& [term, weight] : terms) {
-    names.push_back(term);
-    if (map.weighting != TermWeighting::kTfIdf) continue;
-    map.idfs.push_back(std::log((1 + total_weight) / (1 + weight)) + 1);
-  }
-  map.terms = Vocabulary(std::move(names));
-  return map;
-}
-
 FeatureLabel BagOfWordsMap::Label(size_t j, ColumnNames names) const {
-  return {names[column] + ":" + terms.entries()[j], {column}};
+  const std::string& term = terms.entries()[j];
+  return {names[column] + ":" + (rules.longest_chars > 0 ? "[" + term + "]" : term), {column}};
 }
 
 bool BagOfWordsMap::Suits(const Schema& columns) const {
   // ln((1 + S) / (1 + df)) + 1 lies in this range for any finite weights.
   const auto is_idf = [](double idf) { return idf >= 0.5 && idf <= 1000; };
   return HasType(columns, column, ColumnType::kText) && tokenizer_version == kTokenizerVersion &&
-         ngrams >= 1 && ngrams <= kMaxNgrams && (stemmer.empty() || IsStemmer(stemmer)) &&
+         BagOfWordsSpec{weighting, rules.ngrams, rules.stemmer}.Check().ok() &&
+         (rules.longest_chars == 0 ||
+          CharNgramsSpec{rules.shortest_chars, rules.longest_chars}.Check().ok()) &&
          weighting >= TermWeighting::kCounts && weighting <= TermWeighting::kTfIdf && width() > 0 &&
          idfs.size() == (weighting == TermWeighting::kTfIdf ? width() : 0) &&
          std::ranges::all_of(idfs, is_idf);
@@ -140,7 +147,11 @@ size_t BagOfWordsMap::Bytes(const MapInputs& inputs) const {
   size_t entries = 0;
   for (const int32_t code : cells.codes) {
     if (code < 0) continue;
-    entries += std::min(width(), (cells.dictionary[code].size() / kBytesInShortWord + 1) * ngrams);
+    const size_t bytes = cells.dictionary[code].size();
+    entries +=
+        std::min(width(), rules.longest_chars > 0
+                              ? (bytes + 2) * (rules.longest_chars - rules.shortest_chars + 1)
+                              : (bytes / kBytesInShortWord + 1) * rules.ngrams);
   }
   return entries * (sizeof(uint32_t) + sizeof(double)) + inputs.rows() * sizeof(uint64_t);
 }
@@ -156,6 +167,46 @@ absl::Status BagOfWordsMap::Build(const MapInputs& inputs,
   });
   blocks.emplace_back(JoinTermRows(std::move(runs), width()));
   return absl::OkStatus();
+}
+
+absl::Status BagOfWordsSpec::Check() const {
+  if (ngrams && (*ngrams < 1 || *ngrams > kMaxNgrams)) {
+    return InvalidArgument("ngrams must be from 1 to {}, not {}", kMaxNgrams, *ngrams);
+  }
+  if (stemmer.empty() || IsStemmer(stemmer)) return absl::OkStatus();
+  std::string languages;
+  for (const std::string& language : StemmerLanguages()) languages += " " + language;
+  return InvalidArgument("there is no stemmer {}; choose one of:{}", Quoted(stemmer), languages);
+}
+
+absl::Status BagOfWordsSpec::Resolve(ColumnNames /*columns*/) {
+  if (weighting == TermWeighting::kUnspecified) weighting = TermWeighting::kTfIdf;
+  ngrams = ngrams.value_or(1);
+  return absl::OkStatus();
+}
+
+void BagOfWordsSpec::AddNeeds(ColumnNeeds& needs) const {
+  needs.terms.push_back({ngrams.value_or(1), stemmer});
+}
+
+absl::Status BagOfWordsSpec::Fit(const std::vector<size_t>& columns, MapFitter& fitter) const {
+  return PlaceBags({ngrams.value_or(1), stemmer}, weighting, columns, fitter);
+}
+
+absl::Status CharNgramsSpec::Check() const {
+  if (shortest >= 1 && shortest <= longest && longest <= kMaxNgrams) return absl::OkStatus();
+  return InvalidArgument(
+      "character n-grams need lengths from 1 to {}, the shortest first, not {} and {}", kMaxNgrams,
+      shortest, longest);
+}
+
+void CharNgramsSpec::AddNeeds(ColumnNeeds& needs) const {
+  needs.terms.push_back({.shortest_chars = shortest, .longest_chars = longest});
+}
+
+absl::Status CharNgramsSpec::Fit(const std::vector<size_t>& columns, MapFitter& fitter) const {
+  return PlaceBags({.shortest_chars = shortest, .longest_chars = longest}, TermWeighting::kTfIdf,
+                   columns, fitter);
 }
 
 }  // namespace linserve

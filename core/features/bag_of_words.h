@@ -18,8 +18,7 @@ namespace linserve {
 struct BagOfWordsMap {
   size_t column = 0;
   uint32_t tokenizer_version = kTokenizerVersion;
-  uint32_t ngrams = 1;
-  std::string stemmer;
+  TermRules rules;
   TermWeighting weighting = TermWeighting::kTfIdf;
   Vocabulary terms;          // sorted
   std::vector<double> idfs;  // one a term for TF-IDF, else empty
@@ -32,10 +31,7 @@ struct BagOfWordsMap {
 };
 
 // The weight of the rows that hold each term. Fails once there are more than `most_terms`.
-absl::StatusOr<Tally> TallyTerms(const Column& texts, const BagOfWordsSpec& spec,
+absl::StatusOr<Tally> TallyTerms(const Column& texts, const TermRules& rules,
                                  std::span<const double> weights, size_t most_terms);
-
-BagOfWordsMap FitBagOfWords(size_t column, const BagOfWordsSpec& spec, const Tally& terms,
-                            double total_weight);
 
 }  // namespace linserve

@@ -11,6 +11,7 @@
 #include "core/features/numbers.h"
 #include "core/features/one_hot.h"
 #include "core/features/polynomial.h"
+#include "core/features/tables.h"
 #include "core/features/timestamp.h"
 #include "core/features/vectors.h"
 #include "core/features/word_vectors.h"
@@ -19,7 +20,7 @@ namespace linserve {
 
 using FeatureMap =
     std::variant<NumberMap, MissingMap, OneHotMap, PolynomialMap, GaussianMap, BagOfWordsMap,
-                 WordVectorMap, TimestampMap, DenseVectorMap, SparseVectorMap>;
+                 WordVectorMap, TimestampMap, DenseVectorMap, SparseVectorMap, TablesMap>;
 
 // All that a FeatureSet has learnt, and all that must be stored of it.
 struct FeatureState {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/data/spelling.h"
+#include "core/features/map_fitter.h"
 #include "core/features/means.h"
 
 namespace linserve {
@@ -62,6 +64,47 @@ absl::Status GaussianMap::Build(const MapInputs& inputs, std::vector<FeatureBloc
     }
   });
   blocks.emplace_back(DenseBlock{.width = width(), .doubles = std::move(values)});
+  return absl::OkStatus();
+}
+
+absl::Status GaussianSpec::Check() const {
+  if (counts.empty() == centers.empty()) {
+    return InvalidArgument("a Gaussian map needs either counts or centers");
+  }
+  if (std::ranges::count(counts, 0U) > 0) {
+    return InvalidArgument("a Gaussian map's count must be at least 1");
+  }
+  for (const GaussianCenter& center : centers) {
+    if (!(center.width > 0) || !std::isfinite(center.width)) {
+      return InvalidArgument("a Gaussian's width must be finite and above 0, not {}", center.width);
+    }
+    if (!AllFinite(center.position)) return InvalidArgument("a Gaussian's position must be finite");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status GaussianSpec::Resolve(ColumnNames columns) {
+  for (const GaussianCenter& center : centers) {
+    if (center.position.size() == columns.size()) continue;
+    return InvalidArgument("a Gaussian's position has {} coordinates, but its columns are {}",
+                           center.position.size(), QuotedList(columns));
+  }
+  return absl::OkStatus();
+}
+
+void GaussianSpec::AddNeeds(ColumnNeeds& needs) const { needs.range |= !counts.empty(); }
+
+absl::Status GaussianSpec::Fit(const std::vector<size_t>& columns, MapFitter& fitter) const {
+  if (counts.empty()) {
+    return fitter.Place(columns[0], GaussianMap{columns, fitter.MeansOf(columns), centers});
+  }
+  RETURN_IF_ERROR(fitter.ReserveExpansion(static_cast<double>(counts.front()) * columns.size()));
+  for (const size_t column : columns) {
+    const ColumnSummary& cells = fitter.summary(column);
+    RETURN_IF_ERROR(fitter.Place(
+        column,
+        GaussianMap{{column}, cells.means, EvenCenters(cells.least, cells.most, counts.front())}));
+  }
   return absl::OkStatus();
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/data/spelling.h"
+#include "core/features/map_fitter.h"
 #include "core/features/means.h"
 #include "core/linalg/double_double.h"
 
@@ -96,6 +97,27 @@ absl::Status PolynomialMap::Build(const MapInputs& inputs,
                                  .low = std::move(low),
                                  .standardized = true});
   return absl::OkStatus();
+}
+
+absl::Status PolynomialSpec::Check() const {
+  if (degrees.empty()) return InvalidArgument("a polynomial map needs a degree");
+  for (const uint32_t degree : degrees) {
+    if (degree >= 1 && degree <= kMaxDegree) continue;
+    return InvalidArgument("a polynomial's degree must be from 1 to {}, not {}", kMaxDegree,
+                           degree);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PolynomialSpec::Fit(const std::vector<size_t>& columns, MapFitter& fitter) const {
+  const uint32_t degree = degrees.front();
+  if (degree == 1) {
+    for (const size_t column : columns) RETURN_IF_ERROR(fitter.PlaceDefault(column));
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(fitter.ReserveExpansion(MonomialCount(columns.size(), degree)));
+  return fitter.Place(columns[0], PolynomialMap{columns, fitter.MeansOf(columns),
+                                                AllMonomials(columns.size(), degree)});
 }
 
 }  // namespace linserve

@@ -6,6 +6,7 @@
 
 #include "core/data/conversion.h"
 #include "core/data/spelling.h"
+#include "core/features/axis.h"
 #include "core/features/bag_of_words.h"
 #include "core/features/means.h"
 #include "core/features/timestamp.h"
@@ -14,26 +15,16 @@
 namespace linserve {
 namespace {
 
-// What the spec's maps ask of a column beyond its type's own.
-struct ColumnNeeds {
-  bool mapped = false;
-  bool range = false;
-  std::vector<BagOfWordsSpec> bags;
-};
-
 std::vector<ColumnNeeds> NeedsOf(const FeatureSpec& spec, const AllColumns& columns) {
   std::vector<ColumnNeeds> needs(columns.schema.size());
-  for (size_t m = 0; m < spec.maps.size(); ++m) {
-    const auto* gaussian = std::get_if<GaussianSpec>(&spec.maps[m].kind);
-    const auto* bag = std::get_if<BagOfWordsSpec>(&spec.maps[m].kind);
-    for (const size_t column : columns.mapped[m]) {
-      needs[column].mapped = true;
-      needs[column].range |= gaussian != nullptr && !gaussian->counts.empty();
-      if (bag != nullptr) needs[column].bags.push_back(*bag);
-    }
-  }
   for (size_t c = 0; c < needs.size(); ++c) {
-    if (columns.schema[c].type == ColumnType::kText && !needs[c].mapped) needs[c].bags.resize(1);
+    const bool default_text = columns.schema[c].type == ColumnType::kText && !columns.replaced[c];
+    if (default_text) BagOfWordsSpec().AddNeeds(needs[c]);
+  }
+  for (size_t m = 0; m < spec.maps.size(); ++m) {
+    for (const size_t column : columns.mapped[m]) {
+      std::visit([&](const auto& map) { map.AddNeeds(needs[column]); }, spec.maps[m].kind);
+    }
   }
   return needs;
 }
@@ -69,9 +60,9 @@ struct SummaryRows {
 absl::StatusOr<ColumnSummary> SummarizeColumn(const InputColumn& input, const Column& column,
                                               const ColumnNeeds& needs, const SummaryRows& rows) {
   ColumnSummary summary;
-  for (const BagOfWordsSpec& bag : needs.bags) {
+  for (const TermRules& rules : needs.terms) {
     ASSIGN_OR_RETURN(summary.tallies.emplace_back(),
-                     TallyTerms(column, bag, rows.weights, rows.most_terms));
+                     TallyTerms(column, rules, rows.weights, rows.most_terms));
   }
   if (input.type == ColumnType::kText || input.sparse) return summary;
   if (input.type == ColumnType::kCategory) {
@@ -92,6 +83,10 @@ absl::StatusOr<ColumnSummary> SummarizeColumn(const InputColumn& input, const Co
     PresentMeans(column.cells, rows.weights, summary.means, summary.weights);
   }
   if (needs.range) SetRange(std::get<Numbers>(column.cells), rows.weights, summary);
+  if (needs.quantiles) {
+    summary.quantiles =
+        QuantileSketch::Of(AxisValues(column.cells, TimePart::kUnspecified), rows.weights);
+  }
   return summary;
 }
 
@@ -118,12 +113,17 @@ absl::StatusOr<AllColumns> AllColumns::Of(const FeatureSpec& spec, const Schema&
     }
     add({derived.name, ColumnType::kNumber});
   }
+  all.replaced.resize(all.schema.size());
   for (const FeatureMapSpec& map : spec.maps) {
+    const bool replaces =
+        std::visit([](const auto& any) { return any.kReplacesDefault; }, map.kind);
     std::vector<size_t>& columns = all.mapped.emplace_back();
     for (const std::string& name : map.columns) {
-      if (!HasType(all.schema, columns.emplace_back(position_of(name)), TypeTakenBy(map))) {
+      const size_t column = columns.emplace_back(position_of(name));
+      if (column == all.schema.size() || !map.Takes(all.schema[column].type)) {
         return InvalidArgument("{} is not an input that its map can take", Quoted(name));
       }
+      if (replaces) all.replaced[column] = true;
     }
   }
   return all;
@@ -161,7 +161,8 @@ bool IsSound(const TableSummary& summary, const FeatureSpec& spec, const Schema&
         column.weights.size() != column.means.size() ||
         !std::ranges::all_of(column.weights, is_weight) ||
         !(no_range || (column.least <= column.most && AllFinite({{column.least, column.most}}))) ||
-        column.tallies.size() != (category ? 1 : needs[c].bags.size()) ||
+        column.tallies.size() != (category ? 1 : needs[c].terms.size()) ||
+        !column.quantiles.IsSound() ||
         !std::ranges::all_of(column.tallies, [](const Tally& tally) { return IsSound(tally); })) {
       return false;
     }
@@ -182,6 +183,7 @@ void MergeSummaries(TableSummary& summary, TableSummary other) {
     }
     column.least = std::min(column.least, added.least);
     column.most = std::max(column.most, added.most);
+    column.quantiles.Merge(added.quantiles);
     column.phases |= added.phases;
     column.has_missing |= added.has_missing;
     for (size_t t = 0; t < column.tallies.size(); ++t) {

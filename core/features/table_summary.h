@@ -12,6 +12,8 @@
 #include "core/data/tally.h"
 #include "core/features/derived.h"
 #include "core/features/feature_spec.h"
+#include "core/features/quantile_sketch.h"
+#include "core/features/tokenizer.h"
 
 namespace linserve {
 
@@ -26,8 +28,16 @@ struct ColumnSummary {
   double most = -HUGE_VAL;
   uint64_t phases = 0;  // a bit for each hour, weekday and month seen
   bool has_missing = false;
-  // A category's levels, or a text's terms for each of its bags of words in the spec's order.
+  // A category's levels, or a text's terms: for its default map, then in the spec's order.
   std::vector<Tally> tallies;
+  QuantileSketch quantiles;  // of a number, or of a timestamp's days, where a map needs it
+};
+
+// What a spec's maps ask of a column's summary, beyond what its type always gets.
+struct ColumnNeeds {
+  bool range = false;
+  bool quantiles = false;
+  std::vector<TermRules> terms;  // one for each tally of a text
 };
 
 // All that fitting the maps needs of the rows. Summaries of parts merge into that of the whole.
@@ -44,6 +54,7 @@ struct AllColumns {
   std::vector<std::string> names;
   std::vector<Derivation> derivations;
   std::vector<std::vector<size_t>> mapped;  // the columns of each of the spec's maps
+  std::vector<bool> replaced;  // for each column: whether a map replaces its default features
 };
 
 // `inputs` holds the schema's columns, as BindInputs gives them.

@@ -63,9 +63,11 @@ bool IsStemmer(const std::string& language) {
   return std::ranges::find(languages, language) != languages.end();
 }
 
-Tokenizer::Tokenizer(uint32_t ngrams, const std::string& stemmer)
-    : ngrams_(ngrams),
-      stemmer_(stemmer.empty() ? nullptr : sb_stemmer_new(stemmer.c_str(), "UTF_8"),
+Tokenizer::Tokenizer(const TermRules& rules)
+    : ngrams_(rules.ngrams),
+      shortest_chars_(rules.shortest_chars),
+      longest_chars_(rules.longest_chars),
+      stemmer_(rules.stemmer.empty() ? nullptr : sb_stemmer_new(rules.stemmer.c_str(), "UTF_8"),
                sb_stemmer_delete) {}
 
 void Tokenizer::ForEachTerm(std::string_view text, absl::FunctionRef<void(std::string_view)> use) {
@@ -91,6 +93,7 @@ void Tokenizer::ForEachTerm(std::string_view text, absl::FunctionRef<void(std::s
 }
 
 void Tokenizer::AddWord(std::string_view word, absl::FunctionRef<void(std::string_view)> use) {
+  if (longest_chars_ > 0) return AddCharacters(word, use);
   if (stemmer_) {
     const sb_symbol* stem =
         sb_stemmer_stem(stemmer_.get(), Utf8Bytes(word), static_cast<int>(word.size()));
@@ -105,6 +108,21 @@ void Tokenizer::AddWord(std::string_view word, absl::FunctionRef<void(std::strin
     use(std::string_view(words_).substr(starts_[starts_.size() - n]));
   }
   words_ += ' ';
+}
+
+void Tokenizer::AddCharacters(std::string_view word,
+                              absl::FunctionRef<void(std::string_view)> use) {
+  words_.assign(" ").append(word).append(" ");
+  starts_.clear();
+  for (size_t at = 0; at <= words_.size(); ++at) {
+    const bool continues_character = (words_[at] & 0xC0) == 0x80;
+    if (!continues_character) starts_.push_back(at);
+  }
+  for (size_t n = shortest_chars_; n <= longest_chars_; ++n) {
+    for (size_t i = 0; i + n < starts_.size(); ++i) {
+      use(std::string_view(words_).substr(starts_[i], starts_[i + n] - starts_[i]));
+    }
+  }
 }
 
 }  // namespace linserve

@@ -16,6 +16,16 @@ namespace linserve {
 inline constexpr uint32_t kTokenizerVersion = 1;
 inline constexpr uint32_t kMaxNgrams = 8;
 
+// What counts as a term.
+struct TermRules {
+  uint32_t ngrams = 1;  // the longest run of words
+  std::string stemmer;  // empty, or one that passes IsStemmer
+  // Above zero, the terms are instead the runs of so many characters within each word, with a space
+  // before and after the word.
+  uint32_t shortest_chars = 0;
+  uint32_t longest_chars = 0;
+};
+
 // The text in Unicode's NFKC_Casefold form. Empty if it is not UTF-8.
 std::string FoldedText(std::string_view text);
 
@@ -27,16 +37,18 @@ bool IsStemmer(const std::string& language);
 // characters and hiragana, which are written without spaces. One thread may use it at a time.
 class Tokenizer {
  public:
-  // `stemmer` is empty or passes IsStemmer.
-  explicit Tokenizer(uint32_t ngrams = 1, const std::string& stemmer = "");
+  explicit Tokenizer(const TermRules& rules = {});
 
-  // Gives each word, and each run of up to `ngrams` words joined by spaces.
+  // Gives each term. Runs of words are joined by spaces.
   void ForEachTerm(std::string_view text, absl::FunctionRef<void(std::string_view)> use);
 
  private:
   void AddWord(std::string_view word, absl::FunctionRef<void(std::string_view)> use);
+  void AddCharacters(std::string_view word, absl::FunctionRef<void(std::string_view)> use);
 
   uint32_t ngrams_;
+  uint32_t shortest_chars_;
+  uint32_t longest_chars_;
   std::unique_ptr<sb_stemmer, void (*)(sb_stemmer*)> stemmer_;
   std::string words_;           // the text's words so far, each followed by a space
   std::vector<size_t> starts_;  // of each in `words_`

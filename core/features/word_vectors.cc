@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/data/spelling.h"
+#include "core/features/map_fitter.h"
 
 namespace linserve {
 
@@ -69,6 +70,14 @@ absl::Status WordVectorMap::Build(const MapInputs& inputs,
   });
   blocks.emplace_back(
       DenseBlock{.width = width(), .doubles = std::move(values), .row_major = true});
+  return absl::OkStatus();
+}
+
+absl::Status MeanWordVectorSpec::Fit(const std::vector<size_t>& columns, MapFitter& fitter) const {
+  for (const size_t column : columns) {
+    RETURN_IF_ERROR(
+        fitter.Place(column, WordVectorMap{.column = column, .embedding = fitter.embedding()}));
+  }
   return absl::OkStatus();
 }
 

@@ -13,10 +13,16 @@ namespace linserve {
 
 // These mirror the API's messages of the same names.
 
+struct MapSetting {
+  std::string name;
+  uint32_t value = 0;
+
+  bool operator==(const MapSetting&) const = default;
+};
+
 struct Candidate {
   double lambda = 0;
-  std::vector<uint32_t> degrees;
-  std::vector<uint32_t> gaussian_counts;
+  std::vector<MapSetting> settings;
   double training_error = 0;
   double training_spread = 0;
   double validation_error = 0;

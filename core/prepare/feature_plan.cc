@@ -1,6 +1,7 @@
 #include "core/prepare/feature_plan.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/data/binding.h"
 #include "core/data/spelling.h"
@@ -40,16 +41,20 @@ absl::Status AppendDerived(const Table& table, const DerivedColumn& derived, Sch
 }
 
 absl::Status ResolveMapColumns(const Table& table, const Schema& columns, FeatureMapSpec& map) {
-  const ColumnType type = TypeTakenBy(map);
-  const char* needs = type == ColumnType::kNumber
-                          ? "a polynomial or Gaussian map needs number columns"
-                          : "a bag of words or word vectors need text columns (--text)";
+  constexpr std::array kTypeNames = {"", "number", "category", "text", "timestamp", "vector"};
+  std::string needs(std::visit([](const auto& kind) { return kind.kName; }, map.kind));
+  const ColumnType type = map.takes().front();
+  for (const ColumnType taken : map.takes()) {
+    needs += taken == type ? " needs " : " or ";
+    needs += kTypeNames.at(static_cast<size_t>(taken));
+  }
+  needs += " columns";
   for (const std::string& name : map.columns) {
     ASSIGN_OR_RETURN(const size_t position, FindInput(table, columns, name, "in a feature map"));
     if (columns[position].operand_only) {
       return InvalidArgument("column {} is both dropped and in a feature map", Quoted(name));
     }
-    if (columns[position].type != type) {
+    if (!map.Takes(columns[position].type)) {
       return InvalidArgument("{}, but {} has another type", needs, Quoted(name));
     }
   }
@@ -59,21 +64,6 @@ absl::Status ResolveMapColumns(const Table& table, const Schema& columns, Featur
   }
   return map.columns.empty() ? InvalidArgument("{}, but the inputs have none", needs)
                              : absl::OkStatus();
-}
-
-absl::Status ResolveMapKind(FeatureMapSpec& map) {
-  if (auto* bag = std::get_if<BagOfWordsSpec>(&map.kind)) {
-    if (bag->weighting == TermWeighting::kUnspecified) bag->weighting = TermWeighting::kTfIdf;
-    bag->ngrams = bag->ngrams.value_or(1);
-  }
-  if (const auto* gaussian = std::get_if<GaussianSpec>(&map.kind)) {
-    for (const GaussianCenter& center : gaussian->centers) {
-      if (center.position.size() == map.columns.size()) continue;
-      return InvalidArgument("a Gaussian's position has {} coordinates, but its columns are {}",
-                             center.position.size(), QuotedList(map.columns));
-    }
-  }
-  return absl::OkStatus();
 }
 
 absl::Status CheckVectorsMatchMaps(const FeatureSpec& spec) {
@@ -95,7 +85,7 @@ absl::Status ResolveFeatures(const Table& table, const Schema& schema, FeatureSp
   }
   for (FeatureMapSpec& map : spec.maps) {
     RETURN_IF_ERROR(ResolveMapColumns(table, columns, map));
-    RETURN_IF_ERROR(ResolveMapKind(map));
+    RETURN_IF_ERROR(std::visit([&](auto& kind) { return kind.Resolve(map.columns); }, map.kind));
   }
   spec.intercept = spec.intercept.value_or(true);
   spec.standardize = spec.standardize.value_or(true);

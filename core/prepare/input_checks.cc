@@ -1,12 +1,9 @@
 #include "core/prepare/input_checks.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "core/data/spelling.h"
-#include "core/features/polynomial.h"
-#include "core/features/tokenizer.h"
 #include "core/model/decision.h"
 
 namespace linserve {
@@ -53,46 +50,6 @@ absl::Status CheckDerivedColumns(const std::vector<DerivedColumn>& columns) {
   return CheckDistinctNames(names, "features.derived");
 }
 
-absl::Status CheckMapKind(const PolynomialSpec& spec) {
-  if (spec.degrees.empty()) return InvalidArgument("a polynomial map needs a degree");
-  for (const uint32_t degree : spec.degrees) {
-    if (degree < 1 || degree > kMaxDegree) {
-      return InvalidArgument("a polynomial's degree must be from 1 to {}, not {}", kMaxDegree,
-                             degree);
-    }
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CheckMapKind(const GaussianSpec& spec) {
-  if (spec.counts.empty() == spec.centers.empty()) {
-    return InvalidArgument("a Gaussian map needs either counts or centers");
-  }
-  if (std::ranges::count(spec.counts, 0U) > 0) {
-    return InvalidArgument("a Gaussian map's count must be at least 1");
-  }
-  for (const GaussianCenter& center : spec.centers) {
-    if (!(center.width > 0) || !std::isfinite(center.width)) {
-      return InvalidArgument("a Gaussian's width must be finite and above 0, not {}", center.width);
-    }
-    if (!AllFinite(center.position)) return InvalidArgument("a Gaussian's position must be finite");
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CheckMapKind(const BagOfWordsSpec& spec) {
-  if (spec.ngrams && (*spec.ngrams < 1 || *spec.ngrams > kMaxNgrams)) {
-    return InvalidArgument("ngrams must be from 1 to {}, not {}", kMaxNgrams, *spec.ngrams);
-  }
-  if (spec.stemmer.empty() || IsStemmer(spec.stemmer)) return absl::OkStatus();
-  std::string languages;
-  for (const std::string& language : StemmerLanguages()) languages += " " + language;
-  return InvalidArgument("there is no stemmer {}; choose one of:{}", Quoted(spec.stemmer),
-                         languages);
-}
-
-absl::Status CheckMapKind(const MeanWordVectorSpec& /*spec*/) { return absl::OkStatus(); }
-
 }  // namespace
 
 absl::Status CheckInputsAndFeatures(const Spec& spec) {
@@ -100,7 +57,7 @@ absl::Status CheckInputsAndFeatures(const Spec& spec) {
   RETURN_IF_ERROR(CheckDerivedColumns(spec.features.derived));
   for (const FeatureMapSpec& map : spec.features.maps) {
     RETURN_IF_ERROR(CheckDistinctNames(map.columns, "a feature map"));
-    RETURN_IF_ERROR(std::visit([](const auto& kind) { return CheckMapKind(kind); }, map.kind));
+    RETURN_IF_ERROR(std::visit([](const auto& kind) { return kind.Check(); }, map.kind));
   }
   return CheckDecision(spec.decision);
 }

@@ -40,7 +40,7 @@ absl::StatusOr<std::map<std::string, ColumnOptions>> GatherColumnOptions(const T
   for (const FeatureMapSpec& map : spec.features.maps) {
     for (const std::string& name : map.columns) {
       options[name].mapped = true;
-      options[name].type = TypeTakenBy(map);
+      if (map.takes().size() == 1) options[name].type = map.takes().front();
     }
   }
   for (const ColumnSpec& column : spec.inputs.columns) {
@@ -234,10 +234,29 @@ void RecordTypes(TrainingData& data) {
   data.spec.inputs.columns = std::move(columns);
 }
 
+// Turns a spec's list of the only inputs into a list of dropped columns.
+absl::Status DropAllBut(const Table& table, std::map<std::string, ColumnOptions>& options,
+                        Spec& spec) {
+  const std::vector<std::string> only = std::exchange(spec.inputs.only, {});
+  if (only.empty()) return absl::OkStatus();
+  for (const std::string& name : only) {
+    if (std::ranges::count(spec.features.derived, name, &DerivedColumn::name) > 0) continue;
+    RETURN_IF_ERROR(RequireColumn(table, name, "to be an input").status());
+  }
+  for (const Column& column : table.columns()) {
+    ColumnOptions& own = options[column.name];
+    if (own.reserved || own.dropped || std::ranges::count(only, column.name) > 0) continue;
+    own.dropped = true;
+    spec.inputs.drop.push_back(column.name);
+  }
+  return absl::OkStatus();
+}
+
 using TypeColumn = std::function<absl::StatusOr<TypedColumn>(const Column&, const ColumnOptions&)>;
 
 absl::Status ChooseInputs(const Table& table, const TypeColumn& type, TrainingData& data) {
   ASSIGN_OR_RETURN(auto options, GatherColumnOptions(table, data.spec));
+  RETURN_IF_ERROR(DropAllBut(table, options, data.spec));
   std::vector<std::pair<const Column*, ColumnOptions>> wanted;
   for (const Column& column : table.columns()) {
     const ColumnOptions& own = options[column.name];

@@ -21,39 +21,30 @@ constexpr Index kLeaveOneOutWidthOnRequest = 3000;
 constexpr size_t kMostRefits = 1000;
 constexpr double kUnvalidatedLambda = 1e-3;
 
-// One combination of degrees and counts.
+// One combination of the maps' choices.
 struct Structure {
   FeatureSpec features;
-  std::vector<uint32_t> degrees;
-  std::vector<uint32_t> gaussian_counts;
+  std::vector<MapSetting> settings;
 };
-
-// The list that a map lets validation choose from, or null.
-std::vector<uint32_t>* OptionsOf(FeatureMapSpec& map) {
-  if (auto* polynomial = std::get_if<PolynomialSpec>(&map.kind)) return &polynomial->degrees;
-  auto* gaussian = std::get_if<GaussianSpec>(&map.kind);
-  return gaussian != nullptr && !gaussian->counts.empty() ? &gaussian->counts : nullptr;
-}
 
 // From the simplest to the widest.
 absl::StatusOr<std::vector<Structure>> Structures(FeatureSpec features) {
   std::vector<Structure> structures{{features}};
   for (size_t m = 0; m < features.maps.size(); ++m) {
-    std::vector<uint32_t>* options = OptionsOf(features.maps[m]);
-    if (options == nullptr) continue;
+    const auto [name, options] = features.maps[m].Choices();
+    if (options == nullptr || options->empty()) continue;
     std::ranges::sort(*options);
     options->erase(std::unique(options->begin(), options->end()), options->end());
     if (structures.size() * options->size() > kMostStructures) {
-      return InvalidArgument("the degrees and Gaussian counts make more than {} combinations",
+      return InvalidArgument("the maps' degrees and counts make more than {} combinations",
                              kMostStructures);
     }
-    const bool polynomial = std::holds_alternative<PolynomialSpec>(features.maps[m].kind);
     std::vector<Structure> longer;
     for (const Structure& shorter : structures) {
       for (const uint32_t option : *options) {
         Structure& next = longer.emplace_back(shorter);
-        *OptionsOf(next.features.maps[m]) = {option};
-        (polynomial ? next.degrees : next.gaussian_counts).push_back(option);
+        *next.features.maps[m].Choices().options = {option};
+        next.settings.push_back({std::string(name), option});
       }
     }
     structures = std::move(longer);
@@ -224,8 +215,7 @@ class Search {
                             NameOf(ValidationErrorKind(job_))};
     for (size_t t = 0; t < trials_.size(); ++t) {
       Candidate& candidate = report.candidates.emplace_back(trials_[t].candidate);
-      candidate.degrees = structures_[owners_[t]].degrees;
-      candidate.gaussian_counts = structures_[owners_[t]].gaussian_counts;
+      candidate.settings = structures_[owners_[t]].settings;
       candidate.chosen = t == best;
       for (double* error : {&candidate.training_error, &candidate.training_spread,
                             &candidate.validation_error, &candidate.validation_spread}) {

@@ -52,8 +52,12 @@ struct MapEncoder {
     out->add_columns(map.column);
     auto* bag = out->mutable_bag_of_words();
     bag->set_tokenizer_version(map.tokenizer_version);
-    bag->set_ngrams(map.ngrams);
-    bag->set_stemmer(map.stemmer);
+    bag->set_ngrams(map.rules.ngrams);
+    bag->set_stemmer(map.rules.stemmer);
+    if (map.rules.longest_chars > 0) {
+      bag->mutable_char_ngrams()->set_shortest(map.rules.shortest_chars);
+      bag->mutable_char_ngrams()->set_longest(map.rules.longest_chars);
+    }
     bag->set_weighting(static_cast<linserve::v1::TermWeighting>(map.weighting));
     Fill(map.terms.entries(), bag->mutable_terms());
     Fill(map.idfs, bag->mutable_idfs());
@@ -90,6 +94,24 @@ struct MapEncoder {
     out->add_columns(map.column);
     out->mutable_sparse_vector()->set_width(map.elements);
   }
+
+  void operator()(const TablesMap& map) const {
+    for (const Axis& axis : map.axes) {
+      auto* stored = out->mutable_tables()->add_axes();
+      stored->set_column(axis.column);
+      stored->set_kind(static_cast<storage::v1::AxisKind>(axis.kind));
+      stored->set_part(static_cast<storage::v1::TimePart>(axis.part));
+      Fill(axis.points, stored->mutable_points());
+      Fill(axis.levels.entries(), stored->mutable_levels());
+      stored->set_missing_slot(axis.missing_slot);
+      stored->set_fill(axis.fill);
+    }
+    for (const TableTerm& term : map.terms) {
+      auto* stored = out->mutable_tables()->add_terms();
+      stored->set_first(term.first);
+      if (term.second) stored->set_second(*term.second);
+    }
+  }
 };
 
 absl::Status DamagedMapError() { return InvalidArgument("a feature map of the model is damaged"); }
@@ -121,13 +143,13 @@ FeatureMap DecodeGaussianMap(const StoredMap& stored) {
 absl::StatusOr<FeatureMap> DecodeBagOfWordsMap(size_t column,
                                                const storage::v1::BagOfWordsMap& bag) {
   RETURN_IF_ERROR(CheckTokenizerVersion(bag.tokenizer_version()));
-  return BagOfWordsMap{column,
-                       bag.tokenizer_version(),
-                       bag.ngrams(),
-                       bag.stemmer(),
-                       static_cast<TermWeighting>(bag.weighting()),
-                       Vocabulary(ToVector(bag.terms())),
-                       ToVector(bag.idfs())};
+  return BagOfWordsMap{
+      column,
+      bag.tokenizer_version(),
+      {bag.ngrams(), bag.stemmer(), bag.char_ngrams().shortest(), bag.char_ngrams().longest()},
+      static_cast<TermWeighting>(bag.weighting()),
+      Vocabulary(ToVector(bag.terms())),
+      ToVector(bag.idfs())};
 }
 
 FeatureMap DecodeTimestampMap(size_t column, const StoredMap& stored) {
@@ -138,10 +160,29 @@ FeatureMap DecodeTimestampMap(size_t column, const StoredMap& stored) {
   return map;
 }
 
+FeatureMap DecodeTablesMap(const storage::v1::TablesMap& stored) {
+  TablesMap map;
+  for (const auto& axis : stored.axes()) {
+    map.axes.push_back({.column = axis.column(),
+                        .kind = static_cast<AxisKind>(axis.kind()),
+                        .part = static_cast<TimePart>(axis.part()),
+                        .points = ToVector(axis.points()),
+                        .levels = Vocabulary(ToVector(axis.levels())),
+                        .missing_slot = axis.missing_slot(),
+                        .fill = axis.fill()});
+  }
+  for (const auto& term : stored.terms()) {
+    map.terms.push_back({.first = term.first()});
+    if (term.has_second()) map.terms.back().second = term.second();
+  }
+  return map;
+}
+
 absl::StatusOr<FeatureMap> DecodeFittedMap(const StoredMap& stored,
                                            const std::shared_ptr<const Embedding>& embedding) {
   if (stored.has_polynomial()) return DecodePolynomialMap(stored);
   if (stored.has_gaussian()) return DecodeGaussianMap(stored);
+  if (stored.has_tables()) return DecodeTablesMap(stored.tables());
   if (stored.columns_size() != 1) return DamagedMapError();
   const size_t column = stored.columns(0);
   switch (stored.kind_case()) {

@@ -33,8 +33,13 @@ void EncodeReport(const ValidationReport& report, v1::ValidationReport* message)
   for (const Candidate& candidate : report.candidates) {
     v1::Candidate* entry = message->add_candidates();
     entry->set_lambda(candidate.lambda);
-    Fill(candidate.degrees, entry->mutable_degrees());
-    Fill(candidate.gaussian_counts, entry->mutable_gaussian_counts());
+    for (const MapSetting& setting : candidate.settings) {
+      v1::MapSetting* named = entry->add_settings();
+      named->set_name(setting.name);
+      named->set_value(setting.value);
+      if (setting.name == "degree") entry->add_degrees(setting.value);
+      if (setting.name == "gaussians") entry->add_gaussian_counts(setting.value);
+    }
     entry->set_training_error(candidate.training_error);
     entry->set_training_spread(candidate.training_spread);
     entry->set_validation_error(candidate.validation_error);
@@ -43,13 +48,22 @@ void EncodeReport(const ValidationReport& report, v1::ValidationReport* message)
   }
 }
 
+std::vector<MapSetting> DecodeSettings(const v1::Candidate& message) {
+  std::vector<MapSetting> settings;
+  for (const auto& named : message.settings()) settings.push_back({named.name(), named.value()});
+  if (!settings.empty()) return settings;
+  // The first release stored only these two.
+  for (const uint32_t degree : message.degrees()) settings.push_back({"degree", degree});
+  for (const uint32_t count : message.gaussian_counts()) settings.push_back({"gaussians", count});
+  return settings;
+}
+
 ValidationReport DecodeReport(const v1::ValidationReport& message) {
   ValidationReport report{static_cast<ValidationMethod>(message.method()), message.folds(),
                           message.metric()};
   for (const v1::Candidate& entry : message.candidates()) {
     report.candidates.push_back({.lambda = entry.lambda(),
-                                 .degrees = ToVector(entry.degrees()),
-                                 .gaussian_counts = ToVector(entry.gaussian_counts()),
+                                 .settings = DecodeSettings(entry),
                                  .training_error = entry.training_error(),
                                  .training_spread = entry.training_spread(),
                                  .validation_error = entry.validation_error(),

@@ -67,6 +67,12 @@ void EncodeTableSummary(const TableSummary& summary, wire::TableSummary* message
     entry->set_phases(column.phases);
     entry->set_has_missing(column.has_missing);
     for (const Tally& tally : column.tallies) EncodeTally(tally, entry->add_tallies());
+    if (column.quantiles.values.empty()) continue;
+    wire::QuantileSketch* sketch = entry->mutable_quantiles();
+    sketch->set_shift(column.quantiles.shift);
+    Fill(column.quantiles.values, sketch->mutable_values());
+    Fill(column.quantiles.weights, sketch->mutable_weights());
+    sketch->set_most(column.quantiles.most);
   }
 }
 
@@ -78,6 +84,9 @@ TableSummary DecodeTableSummary(const wire::TableSummary& message) {
     for (const wire::Tally& tally : entry.tallies()) {
       summary.columns.back().tallies.push_back(DecodeTally(tally));
     }
+    const wire::QuantileSketch& sketch = entry.quantiles();
+    summary.columns.back().quantiles = {sketch.shift(), ToVector(sketch.values()),
+                                        ToVector(sketch.weights()), sketch.most()};
   }
   return summary;
 }

@@ -13,6 +13,7 @@ InputSpec DecodeInputs(const v1::InputSpec& message) {
     inputs.columns.push_back({column.name(), static_cast<ColumnType>(column.type())});
   }
   inputs.drop = ToVector(message.drop());
+  inputs.only = ToVector(message.only());
   inputs.missing_markers = ToVector(message.missing_markers());
   inputs.unseen_levels = static_cast<UnseenLevels>(message.unseen_levels());
   inputs.date_order = static_cast<DateOrder>(message.date_order());
@@ -58,10 +59,22 @@ absl::StatusOr<FeatureSpec> DecodeFeatureSpec(const v1::FeatureSpec& message) {
       case v1::FeatureMap::kWordVectors:
         spec.kind = MeanWordVectorSpec{};
         break;
+      case v1::FeatureMap::kCharNgrams:
+        spec.kind = CharNgramsSpec{map.char_ngrams().shortest(), map.char_ngrams().longest()};
+        break;
+      case v1::FeatureMap::kSpline:
+        spec.kind = SplineSpec{ToVector(map.spline().knots())};
+        break;
+      case v1::FeatureMap::kBins:
+        spec.kind = BinsSpec{ToVector(map.bins().counts()), ToVector(map.bins().edges())};
+        break;
+      case v1::FeatureMap::kInteraction:
+        spec.kind = InteractionSpec{ToVector(map.interaction().knots())};
+        break;
       case v1::FeatureMap::KIND_NOT_SET:
         return InvalidArgument(
-            "spec.features.maps[{}] needs one of polynomial, gaussian, bag_of_words and "
-            "word_vectors",
+            "spec.features.maps[{}] needs one of polynomial, gaussian, bag_of_words, "
+            "word_vectors, char_ngrams, spline, bins and interaction",
             features.maps.size() - 1);
     }
   }

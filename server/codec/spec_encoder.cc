@@ -13,6 +13,7 @@ void EncodeInputs(const InputSpec& inputs, v1::InputSpec* message) {
     entry->set_type(static_cast<v1::ColumnType>(column.type));
   }
   Fill(inputs.drop, message->mutable_drop());
+  Fill(inputs.only, message->mutable_only());
   Fill(inputs.missing_markers, message->mutable_missing_markers());
   message->set_unseen_levels(static_cast<v1::UnseenLevels>(inputs.unseen_levels));
   message->set_date_order(static_cast<v1::DateOrder>(inputs.date_order));
@@ -41,6 +42,24 @@ void EncodeMapKind(const BagOfWordsSpec& words, v1::FeatureMap* message) {
 
 void EncodeMapKind(const MeanWordVectorSpec& /*spec*/, v1::FeatureMap* message) {
   message->mutable_word_vectors();
+}
+
+void EncodeMapKind(const CharNgramsSpec& chars, v1::FeatureMap* message) {
+  message->mutable_char_ngrams()->set_shortest(chars.shortest);
+  message->mutable_char_ngrams()->set_longest(chars.longest);
+}
+
+void EncodeMapKind(const SplineSpec& spline, v1::FeatureMap* message) {
+  Fill(spline.knots, message->mutable_spline()->mutable_knots());
+}
+
+void EncodeMapKind(const BinsSpec& bins, v1::FeatureMap* message) {
+  Fill(bins.counts, message->mutable_bins()->mutable_counts());
+  Fill(bins.edges, message->mutable_bins()->mutable_edges());
+}
+
+void EncodeMapKind(const InteractionSpec& interaction, v1::FeatureMap* message) {
+  Fill(interaction.knots, message->mutable_interaction()->mutable_knots());
 }
 
 void EncodeFeatureSpec(const FeatureSpec& features, v1::FeatureSpec* message) {

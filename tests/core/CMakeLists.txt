@@ -27,5 +27,6 @@ linserve_test(core_features_test
     public_test.cc
     sample_columns.cc
     table_test.cc
+    tables_test.cc
     training_data_test.cc
   LIBRARIES linserve_core linserve_public)

@@ -177,7 +177,7 @@ TEST(DistributedFit, ValidationFindsTheDegreeAndAnErrorNearTheNoise) {
     const ValidationReport& report = model.summary.validation.value();
     const Candidate& chosen = *std::ranges::find(report.candidates, true, &Candidate::chosen);
     EXPECT_EQ(report.folds, validation.folds.value_or(1));
-    EXPECT_THAT(chosen.degrees, testing::ElementsAre(2));
+    EXPECT_THAT(chosen.settings, testing::ElementsAre(MapSetting{"degree", 2}));
     EXPECT_NEAR(chosen.validation_error, 1, 0.15);
     EXPECT_EQ(model.summary.rows, 4000);
   }

@@ -78,7 +78,7 @@ class FittedMaps {
 
 Words TermsOf(const std::string& text, uint32_t ngrams = 1, const std::string& stemmer = "") {
   Words terms;
-  Tokenizer(ngrams, stemmer).ForEachTerm(text, [&](auto term) { terms.emplace_back(term); });
+  Tokenizer({ngrams, stemmer}).ForEachTerm(text, [&](auto term) { terms.emplace_back(term); });
   return terms;
 }
 
@@ -291,7 +291,7 @@ TEST(FeatureSet, CheckRefusesDamagedState) {
       [](auto& s) { std::get<PolynomialMap>(s.maps[0]).terms[1].parent = 1; },
       [](auto& s) { std::get<PolynomialMap>(s.maps[0]).terms[1].factor = 1; },
       [](auto& s) { std::get<BagOfWordsMap>(s.maps[1]).idfs.pop_back(); },
-      [](auto& s) { std::get<BagOfWordsMap>(s.maps[1]).stemmer = "elvish"; },
+      [](auto& s) { std::get<BagOfWordsMap>(s.maps[1]).rules.stemmer = "elvish"; },
       [](auto& s) {
         s.columns.push_back("itself");
         s.derivations.push_back({Operation::kLog, 3, 3});

@@ -80,7 +80,7 @@ TEST(ValidationTest, TheSearchFindsACubicAndWarnsWhenForcedFarPastIt) {
   Spec spec = SpecAt({0});
   spec.features.maps = {{{}, PolynomialSpec{{16, 1, 3}}}};
   const Model model = Fitted(columns, spec);
-  EXPECT_EQ(Chosen(model).degrees, std::vector<uint32_t>{3});
+  EXPECT_EQ(Chosen(model).settings, (std::vector<MapSetting>{{"degree", 3}}));
   EXPECT_EQ(model.feature_count(), 3);
   EXPECT_EQ(WarningText(model, WarningReason::kOverfitting), "");
 

@@ -49,6 +49,28 @@ void SetCounts(const std::string& list, google::protobuf::RepeatedField<uint32_t
   for (const std::string& piece : SplitAtCommas(list)) counts.Add(CountValue(piece));
 }
 
+v1::FeatureMap& AddMapOf(v1::Spec& spec, const std::string& columns) {
+  v1::FeatureMap& map = *spec.mutable_features()->add_maps();
+  map.add_columns(columns);
+  return map;
+}
+
+// From COL or COL=EDGE,... A name may itself hold =.
+void AddBins(v1::Spec& spec, const std::string& text) {
+  const size_t equals = text.rfind('=');
+  const std::vector<std::string> edges = SplitAtCommas(text.substr(equals + 1));
+  const bool given = equals != std::string::npos && !edges.empty() && ParsePlainNumber(edges[0]);
+  v1::Bins& bins = *AddMapOf(spec, given ? text.substr(0, equals) : text).mutable_bins();
+  for (size_t i = 0; given && i < edges.size(); ++i) bins.add_edges(NumberValue(edges[i]));
+}
+
+void SetCharNgrams(v1::Spec& spec, const std::string& range) {
+  const size_t dash = range.find('-');
+  v1::CharNgrams& chars = *MapOfKind(spec, v1::FeatureMap::kCharNgrams).mutable_char_ngrams();
+  chars.set_shortest(CountValue(range.substr(0, dash)));
+  chars.set_longest(CountValue(range.substr(dash + 1)));
+}
+
 // Splits "KEY=1,KEY=2". A key may itself hold = and commas.
 std::vector<std::pair<std::string, double>> KeyedNumbers(std::string_view list, const char* form) {
   std::vector<std::pair<std::string, double>> pairs;
@@ -102,6 +124,10 @@ FlagGroup ColumnGroup(v1::Spec& spec) {
         [&](FlagTexts names) {
           spec.mutable_inputs()->mutable_drop()->Add(names.begin(), names.end());
         }},
+       {"--only", "COL", "An input; all columns not named so are dropped",
+        [&](FlagTexts names) {
+          spec.mutable_inputs()->mutable_only()->Assign(names.begin(), names.end());
+        }},
        {"--categorical", "COL", "A column of categories",
         DeclareAs(spec, v1::COLUMN_TYPE_CATEGORY)},
        {"--text", "COL", "A column of free text", DeclareAs(spec, v1::COLUMN_TYPE_TEXT)},
@@ -128,6 +154,20 @@ FlagGroup FeatureGroup(SpecFlags& flags) {
               SetCounts(list,
                         *MapOfKind(spec, Map::kGaussian).mutable_gaussian()->mutable_counts());
             }},
+           {"--spline", "COL", "A curve in place of a straight line",
+            [&](FlagTexts names) {
+              for (FlagText name : names) AddMapOf(spec, name).mutable_spline();
+            }},
+           {"--bins", "COL[=EDGE,...]", "A level for each range; by default ten of equal weight",
+            [&](FlagTexts texts) {
+              for (FlagText text : texts) AddBins(spec, text);
+            }},
+           {"--interact", "A:B", "A table over two columns, beside their own features",
+            [&](FlagTexts pairs) {
+              for (FlagText pair : pairs) AddMapOf(spec, pair).mutable_interaction();
+            }},
+           {"--char-ngrams", "MIN-MAX", "Text: runs of so many characters are terms too",
+            [&](FlagText range) { SetCharNgrams(spec, range); }},
            {"--ngrams", "N", "Text: runs of up to N words are terms",
             [&](FlagText text) { WordMap(spec).set_ngrams(CountValue(text)); }},
            {"--stem", "LANGUAGE", "Text: stem words, such as with english",

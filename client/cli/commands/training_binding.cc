@@ -94,6 +94,18 @@ v1::DerivedColumn ParseFormula(const std::string& text, const NameResolver& name
   return derived;
 }
 
+// Names may hold colons, so "A:B" is split where both sides are columns, or else at the first.
+void SplitPair(const NameResolver& names, NameList& columns) {
+  const std::string text = columns[0];
+  size_t colon = text.find(':');
+  if (colon == std::string::npos) Fail("--interact {} is not A:B", Quoted(text));
+  for (size_t at = colon; at != std::string::npos; at = text.find(':', at + 1)) {
+    if (names.Knows(text.substr(0, at)) && names.Knows(text.substr(at + 1))) colon = at;
+  }
+  columns[0] = text.substr(0, colon);
+  columns.Add(text.substr(colon + 1));
+}
+
 void ResolveNames(const NameResolver& names, v1::Spec& spec) {
   const auto resolve = [&](std::string* name) {
     if (!name->empty()) *name = names.Resolve(*name);
@@ -105,6 +117,7 @@ void ResolveNames(const NameResolver& names, v1::Spec& spec) {
     resolve(derived.mutable_right());
   }
   for (v1::FeatureMap& map : *spec.mutable_features()->mutable_maps()) {
+    if (map.has_interaction() && map.columns_size() == 1) SplitPair(names, *map.mutable_columns());
     names.ResolveAll(*map.mutable_columns());
   }
   if (spec.has_validation()) {
@@ -113,6 +126,7 @@ void ResolveNames(const NameResolver& names, v1::Spec& spec) {
   }
   v1::InputSpec& inputs = *spec.mutable_inputs();
   names.ResolveAll(*inputs.mutable_drop());
+  names.ResolveAll(*inputs.mutable_only());
   const auto declared = inputs.columns();
   inputs.clear_columns();
   for (const v1::ColumnSpec& column : declared) {
@@ -137,7 +151,9 @@ Want WantInTraining(const v1::Spec& spec, const std::string& name) {
   const bool has_role = target || feeds_another || name == spec.weight_column() ||
                         name == spec.validation().group_column() ||
                         name == spec.validation().time_column();
-  if (Lists(spec.inputs().drop(), name) && !has_role) return Want::kNothing;
+  const bool left_out = Lists(spec.inputs().drop(), name) ||
+                        (!spec.inputs().only().empty() && !Lists(spec.inputs().only(), name));
+  if (left_out && !has_role) return Want::kNothing;
   const v1::ColumnType type = DeclaredType(spec, name);
   if (type == v1::COLUMN_TYPE_CATEGORY) return Want::kLevels;
   if (type == v1::COLUMN_TYPE_TEXT) return Want::kStrings;

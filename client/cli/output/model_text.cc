@@ -68,9 +68,11 @@ void PrintChoices(const v1::ModelInfo& model) {
   }
   const auto best = std::ranges::find_if(report.candidates(), &v1::Candidate::chosen);
   if (best == report.candidates().end()) return PrintFact("setting", chosen);
-  for (const uint32_t degree : best->degrees()) chosen += fmt::format(", degree {}", degree);
-  for (const uint32_t count : best->gaussian_counts())
-    chosen += fmt::format(", {} Gaussians", count);
+  for (const v1::MapSetting& setting : best->settings()) {
+    const std::string name = setting.name() == "gaussians" ? "Gaussians" : setting.name();
+    chosen += name == "degree" ? fmt::format(", degree {}", setting.value())
+                               : fmt::format(", {} {}", setting.value(), name);
+  }
   if (report.candidates_size() > 1) {
     chosen += fmt::format(" (best of {} candidates)", report.candidates_size());
   }
@@ -107,16 +109,22 @@ void PrintInputTable(const v1::Schema& schema) {
 }
 
 void PrintCandidates(const v1::ValidationReport& report) {
-  const bool degrees = report.candidates(0).degrees_size() > 0;
-  const bool gaussians = report.candidates(0).gaussian_counts_size() > 0;
+  std::vector<std::string> names;
+  for (const v1::MapSetting& setting : report.candidates(0).settings()) {
+    if (std::ranges::count(names, setting.name()) == 0) names.push_back(setting.name());
+  }
   std::vector<std::string> header = {
       "lambda", "training " + report.metric(), "+/-", "validation " + report.metric(), "+/-", ""};
-  if (gaussians) header.insert(header.begin(), "gaussians");
-  if (degrees) header.insert(header.begin(), "degree");
+  header.insert(header.begin(), names.begin(), names.end());
   const auto table = MakeAlignedWriter(header);
   for (const v1::Candidate& candidate : report.candidates()) {
-    if (degrees) table->Text(ShortList(candidate.degrees()));
-    if (gaussians) table->Text(ShortList(candidate.gaussian_counts()));
+    for (const std::string& name : names) {
+      std::vector<uint32_t> values;
+      for (const v1::MapSetting& setting : candidate.settings()) {
+        if (setting.name() == name) values.push_back(setting.value());
+      }
+      table->Text(ShortList(values));
+    }
     for (const double figure :
          {candidate.lambda(), candidate.training_error(), candidate.training_spread(),
           candidate.validation_error(), candidate.validation_spread()}) {

@@ -23,6 +23,7 @@ class SpecOptions(TypedDict, total=False):
     spec: messages.Spec | Mapping[str, Any]
     target: Names
     drop: Names
+    only: Names
     categorical: Names
     text: Names
     number: Names
@@ -32,6 +33,10 @@ class SpecOptions(TypedDict, total=False):
     derive: Mapping[str, str]
     poly: int | Sequence[int]
     gaussian: int | Sequence[int]
+    spline: Names
+    bins: Names | Mapping[str, int | Sequence[float]]
+    interact: str | tuple[str, str] | Sequence[str | tuple[str, str]]
+    char_ngrams: str | tuple[int, int]
     ngrams: int
     stem: str
     term_weighting: Literal["tf-idf", "counts", "normalized"]
@@ -96,7 +101,8 @@ def build_decision(threshold: float | None, cost: Costs | None) -> messages.Deci
 def declare_categories(spec: messages.Spec, names: Iterable[str]) -> None:
     """Treats columns of a categorical type as such, unless the spec has its own plans for them."""
     taken = {column.name for column in spec.inputs.columns}
-    taken.update(spec.inputs.drop, *(feature_map.columns for feature_map in spec.features.maps))
+    typing_maps = (known for known in spec.features.maps if not known.HasField("interaction"))
+    taken.update(spec.inputs.drop, *(feature_map.columns for feature_map in typing_maps))
     for name in names:
         if list(spec.targets) == [name] and spec.task == messages.TASK_UNSPECIFIED:
             spec.task = messages.TASK_CLASSIFICATION
@@ -209,6 +215,39 @@ def _derive(spec: messages.Spec, formulas: Mapping[str, str], columns: Collectio
         spec.features.derived.add(name=name, operation=operation, left=left, right=right)
 
 
+def _add_splines(spec: messages.Spec, names: Names) -> None:
+    for name in as_list(names):
+        spec.features.maps.add(columns=[str(name)]).spline.SetInParent()
+
+
+def _add_bins(spec: messages.Spec, columns: Any) -> None:
+    """Takes names, or a dict from each name to its edges or to a count of bins."""
+    given = columns if isinstance(columns, Mapping) else dict.fromkeys(as_list(columns), ())
+    for name, cuts in given.items():
+        bins = spec.features.maps.add(columns=[str(name)]).bins
+        bins.SetInParent()
+        if isinstance(cuts, Iterable):
+            bins.edges[:] = cuts
+        else:
+            bins.counts.append(cuts)
+
+
+def _add_interactions(spec: messages.Spec, pairs: Any) -> None:
+    """Each pair is "a:b" or ("a", "b")."""
+    one = isinstance(pairs, tuple) and all(isinstance(p, str) and ":" not in p for p in pairs)
+    for pair in [pairs] if one else as_list(pairs):
+        names = pair.split(":") if isinstance(pair, str) else map(str, pair)
+        spec.features.maps.add(columns=names).interaction.SetInParent()
+
+
+def _set_char_ngrams(spec: messages.Spec, lengths: Any) -> None:
+    both = lengths.split("-") if isinstance(lengths, str) else as_list(lengths)
+    if len(both) not in (1, 2):
+        raise ValueError("give the shortest and the longest run, such as (2, 5)")
+    chars = _part(spec, "char_ngrams")
+    chars.shortest, chars.longest = int(both[0]), int(both[-1])
+
+
 def _set_lambdas(spec: messages.Spec, value: Any) -> None:
     automatic = isinstance(value, str) and value == "auto"
     spec.penalty.lambdas[:] = [] if automatic else as_list(value)
@@ -259,6 +298,7 @@ _SETTERS: dict[str, _Setter] = {
     "target": _replace("targets", str),
     "weight": _assign("weight_column"),
     "drop": lambda spec, names: spec.inputs.drop.extend(map(str, as_list(names))),
+    "only": _replace("inputs.only", str),
     "categorical": _declare(messages.COLUMN_TYPE_CATEGORY),
     "text": _declare(messages.COLUMN_TYPE_TEXT),
     "number": _declare(messages.COLUMN_TYPE_NUMBER),
@@ -270,6 +310,10 @@ _SETTERS: dict[str, _Setter] = {
     ),
     "poly": _replace("polynomial.degrees"),
     "gaussian": _replace("gaussian.counts"),
+    "spline": _add_splines,
+    "bins": _add_bins,
+    "interact": _add_interactions,
+    "char_ngrams": _set_char_ngrams,
     "ngrams": _assign("bag_of_words.ngrams"),
     "stem": _assign("bag_of_words.stemmer"),
     "term_weighting": _choose(

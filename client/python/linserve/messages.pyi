@@ -231,6 +231,7 @@ class InputSpec(Message):
     unseen_levels: int
     date_order: int
     decimal_mark: int
+    only: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
@@ -240,6 +241,7 @@ class InputSpec(Message):
         unseen_levels: int | None = ...,
         date_order: int | None = ...,
         decimal_mark: int | None = ...,
+        only: Iterable[str] | None = ...,
     ) -> None: ...
 
 class ColumnSpec(Message):
@@ -286,6 +288,10 @@ class FeatureMap(Message):
     gaussian: GaussianBasis
     bag_of_words: BagOfWords
     word_vectors: MeanWordVector
+    char_ngrams: CharNgrams
+    spline: Spline
+    bins: Bins
+    interaction: Interaction
     def __init__(
         self,
         *,
@@ -294,6 +300,46 @@ class FeatureMap(Message):
         gaussian: GaussianBasis | None = ...,
         bag_of_words: BagOfWords | None = ...,
         word_vectors: MeanWordVector | None = ...,
+        char_ngrams: CharNgrams | None = ...,
+        spline: Spline | None = ...,
+        bins: Bins | None = ...,
+        interaction: Interaction | None = ...,
+    ) -> None: ...
+
+class Spline(Message):
+    knots: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        knots: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class Bins(Message):
+    counts: containers.RepeatedScalarFieldContainer[int]
+    edges: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        counts: Iterable[int] | None = ...,
+        edges: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class Interaction(Message):
+    knots: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        knots: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class CharNgrams(Message):
+    shortest: int
+    longest: int
+    def __init__(
+        self,
+        *,
+        shortest: int | None = ...,
+        longest: int | None = ...,
     ) -> None: ...
 
 class Polynomial(Message):
@@ -642,6 +688,7 @@ class Candidate(Message):
     validation_error: float
     validation_spread: float
     chosen: bool
+    settings: containers.RepeatedCompositeFieldContainer[MapSetting]
     def __init__(
         self,
         *,
@@ -652,6 +699,17 @@ class Candidate(Message):
         validation_error: float | None = ...,
         validation_spread: float | None = ...,
         chosen: bool | None = ...,
+        settings: Iterable[MapSetting] | None = ...,
+    ) -> None: ...
+
+class MapSetting(Message):
+    name: str
+    value: int
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        value: int | None = ...,
     ) -> None: ...
 
 class Coefficient(Message):

@@ -1,0 +1,132 @@
+#include "core/features/axis.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "core/data/spelling.h"
+
+namespace linserve {
+namespace {
+
+double PartOfTime(int64_t micros, TimePart part) {
+  constexpr int64_t kHour = 3'600'000'000;
+  constexpr int64_t kDay = 24 * kHour;
+  const auto within = [&](int64_t period) { return (micros % period + period) % period; };
+  switch (part) {
+    case TimePart::kHour:
+      return static_cast<double>(within(kDay)) / kHour;
+    case TimePart::kWeekday: {
+      const int64_t weekday = (within(7 * kDay) / kDay + 3) % 7;  // 1970 began on a Thursday
+      return static_cast<double>(weekday);
+    }
+    case TimePart::kDayOfYear:
+      return static_cast<double>(within(kDay / 10'000 * 3'652'425)) / kDay;
+    case TimePart::kUnspecified:
+      break;
+  }
+  return static_cast<double>(micros) / kDay;
+}
+
+// How many of the rising points are at most `value`. It has no branch to mispredict.
+size_t PointsUpTo(const std::vector<double>& points, double value) {
+  if (points.empty()) return 0;
+  size_t first = 0;
+  for (size_t size = points.size(); size > 1; size -= size / 2) {
+    first += points[first + size / 2] <= value ? size / 2 : 0;
+  }
+  return first + (points[first] <= value ? 1 : 0);
+}
+
+AxisPosition AmongKnots(const std::vector<double>& knots, double value) {
+  const size_t above = PointsUpTo(knots, value);
+  if (above == 0) return {0};
+  const auto slot = static_cast<int32_t>(above - 1);
+  if (above == knots.size()) return {slot};
+  // Halving keeps the differences finite, and changes no digit of their ratio.
+  const double scale = std::isfinite(knots[above] - knots[slot]) ? 1 : 0.5;
+  return {slot,
+          (value * scale - knots[slot] * scale) / (knots[above] * scale - knots[slot] * scale)};
+}
+
+}  // namespace
+
+double AxisValue(const Cells& cells, TimePart part, size_t row) {
+  if (const auto* numbers = std::get_if<Numbers>(&cells)) return numbers->values[row];
+  const auto& times = std::get<Integers>(cells);
+  const bool missing = !times.missing.empty() && times.missing[row] != 0;
+  return missing ? std::nan("") : PartOfTime(times.values[row], part);
+}
+
+Buffer<double> AxisValues(const Cells& cells, TimePart part) {
+  if (const auto* numbers = std::get_if<Numbers>(&cells)) return numbers->values;
+  std::vector<double> values(std::get<Integers>(cells).values.size());
+  for (size_t row = 0; row < values.size(); ++row) values[row] = AxisValue(cells, part, row);
+  return values;
+}
+
+size_t Axis::value_slots() const {
+  if (kind == AxisKind::kLevels) return levels.size();
+  return points.size() + (kind == AxisKind::kBins ? 1 : 0);
+}
+
+std::string Axis::Name(ColumnNames names) const {
+  if (part == TimePart::kUnspecified) return names[column];
+  const char* function = part == TimePart::kHour      ? "hour"
+                         : part == TimePart::kWeekday ? "weekday"
+                                                      : "day_of_year";
+  return fmt::format("{}({})", function, names[column]);
+}
+
+std::string Axis::SlotName(size_t slot) const {
+  if (slot >= value_slots()) return "(missing)";
+  if (kind == AxisKind::kLevels) return levels.entries()[slot];
+  if (kind == AxisKind::kKnots) return ShortestForm(points[slot]);
+  return fmt::format("[{},{})", slot == 0 ? "-inf" : ShortestForm(points[slot - 1]),
+                     slot == points.size() ? "inf" : ShortestForm(points[slot]));
+}
+
+bool Axis::Suits(const Schema& columns) const {
+  if (kind == AxisKind::kLevels) {
+    return HasType(columns, column, ColumnType::kCategory) && part == TimePart::kUnspecified &&
+           slots() > 0;
+  }
+  const bool readable =
+      HasType(columns, column, ColumnType::kTimestamp)
+          ? part >= TimePart::kUnspecified && part <= TimePart::kDayOfYear
+          : HasType(columns, column, ColumnType::kNumber) && part == TimePart::kUnspecified;
+  return readable && (kind == AxisKind::kBins || (kind == AxisKind::kKnots && !points.empty())) &&
+         AllFinite(points) && std::isfinite(fill) &&
+         std::ranges::adjacent_find(points, std::greater_equal()) == points.end();
+}
+
+void Axis::Locate(const Cells& cells, size_t first, std::span<AxisPosition> positions) const {
+  const int32_t missing = missing_slot ? static_cast<int32_t>(value_slots()) : -1;
+  if (kind == AxisKind::kLevels) {
+    const auto& strings = std::get<Strings>(cells);
+    // With few rows it is quicker to look each cell up than the whole dictionary.
+    std::vector<int32_t> by_code(
+        strings.dictionary.size() < positions.size() ? strings.dictionary.size() : 0);
+    for (size_t c = 0; c < by_code.size(); ++c) by_code[c] = levels.Find(strings.dictionary[c]);
+    for (size_t i = 0; i < positions.size(); ++i) {
+      const int32_t code = strings.codes[first + i];
+      positions[i] = {code < 0          ? missing
+                      : by_code.empty() ? levels.Find(strings.dictionary[code])
+                                        : by_code[code]};
+    }
+    return;
+  }
+  for (size_t i = 0; i < positions.size(); ++i) {
+    const double cell = AxisValue(cells, part, first + i);
+    const double value = std::isnan(cell) ? fill : cell;
+    if (std::isnan(cell) && missing_slot) {
+      positions[i] = {missing};
+    } else if (kind == AxisKind::kBins) {
+      positions[i] = {static_cast<int32_t>(PointsUpTo(points, value))};
+    } else {
+      positions[i] = AmongKnots(points, value);
+    }
+  }
+}
+
+}  // namespace linserve

@@ -1,3 +1,4 @@
+find_package(Boost CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
@@ -6,15 +7,23 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
-# Each layer links only to those above it in this file.
+# Each folder is a library, and may include only those that it links. scripts/check-layers checks it.
 
 linserve_library(linserve_log
   SOURCES log/log.cc
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
+
+linserve_library(linserve_resources
+  SOURCES resources/busy.cc resources/memory_budget.cc resources/turns.cc
+  PUBLIC absl::cord linserve_base)
+
+linserve_library(linserve_net
+  SOURCES net/acceptor.cc net/call_threads.cc net/listen_address.cc
+  PUBLIC linserve_base
+  PRIVATE absl::strings)
 
 linserve_library(linserve_codec
   SOURCES
@@ -36,6 +45,7 @@ linserve_library(linserve_codec
     codec/table_builder.cc
     codec/table_codec.cc
     codec/warning_codec.cc
+    codec/wire_census.cc
   PUBLIC linserve_core linserve_proto linserve_storage_proto
   PRIVATE absl::flat_hash_map absl::strings OpenSSL::Crypto PkgConfig::utf8proc)
 target_compile_definitions(linserve_codec PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")
@@ -47,6 +57,7 @@ linserve_library(linserve_registry
     registry/catalog.cc
     registry/change_feed.cc
     registry/follower.cc
+    registry/migrations.cc
     registry/model_ref.cc
     registry/periodic_task.cc
     registry/postgres_connection.cc
@@ -55,45 +66,50 @@ linserve_library(linserve_registry
     registry/registry.cc
     registry/serving_table.cc
     registry/sqlite_connection.cc
+    registry/sqlite_space.cc
     registry/sqlite_store.cc
     registry/store_copy.cc
     registry/version.cc
-  PUBLIC linserve_codec
+  PUBLIC linserve_codec linserve_resources
   PRIVATE absl::time linserve_log PostgreSQL::PostgreSQL SQLite::SQLite3)
 
 linserve_library(linserve_api
   SOURCES
     api/alias_handlers.cc
+    api/backend.cc
+    api/call.cc
     api/distributed_handlers.cc
     api/evaluate_handlers.cc
     api/gate.cc
-    api/memory_budget.cc
     api/methods.cc
     api/paging.cc
     api/predict_handlers.cc
+    api/predicting.cc
     api/prediction_counts.cc
     api/registry_handlers.cc
     api/requests.cc
+    api/serve.cc
+    api/tls_copy.cc
     api/tls_files.cc
     api/tokens.cc
     api/train_handlers.cc
     api/training_call.cc
     api/training_pool.cc
     api/transfer_handlers.cc
-  PUBLIC linserve_log linserve_registry
+  PUBLIC linserve_log linserve_net linserve_registry
   PRIVATE OpenSSL::SSL TBB::tbb)
 
+linserve_proto_library(linserve_health_proto SERVICES rpc/health)
 linserve_library(linserve_rpc
   SOURCES
     rpc/blocking_stream.cc
-    rpc/call_threads.cc
     rpc/compression.cc
     rpc/grpc_call.cc
     rpc/grpc_server.cc
     rpc/grpc_service.cc
-    rpc/listen_address.cc
+    rpc/health_service.cc
   PUBLIC linserve_api
-  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection ZLIB::ZLIB)
+  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection linserve_health_proto ZLIB::ZLIB)
 
 linserve_library(linserve_inference
   SOURCES
@@ -123,22 +139,26 @@ linserve_library(linserve_http
     http/origin.cc
     http/route.cc
     http/tls_context.cc
-  PUBLIC linserve_inference linserve_rpc
-  PRIVATE nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib PkgConfig::prometheus
+  PUBLIC linserve_inference
+  PRIVATE absl::time Boost::headers nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::prometheus
     ZLIB::ZLIB)
 
 linserve_library(linserve_settings
-  SOURCES main/access.cc main/machine.cc main/settings.cc main/storage.cc
-  PUBLIC linserve_rpc
+  SOURCES main/access.cc main/credentials.cc main/machine.cc main/settings.cc main/storage.cc
+  PUBLIC linserve_api
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)
 target_compile_definitions(linserve_settings PUBLIC LINSERVE_VERSION="${PROJECT_VERSION}")
 # This runs once, and its parsers take long to optimise.
 target_compile_options(linserve_settings PRIVATE -O0)
 
 # Reflection needs the services' descriptors, which a linker would leave in their archives.
-linserve_proto_library(linserve_health_proto MESSAGES rpc/health)
-add_executable(linserve-server
-  main/main.cc $<TARGET_OBJECTS:linserve_health_proto> $<TARGET_OBJECTS:linserve_proto>)
+add_executable(linserve-server main/main.cc main/process.cc $<TARGET_OBJECTS:linserve_proto>)
 linserve_configure(linserve-server)
 target_link_libraries(linserve-server
   PRIVATE absl::synchronization linserve_http linserve_rpc linserve_settings TBB::tbb)
+# A sanitizer brings its own allocator.
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(linserve-server PRIVATE PkgConfig::jemalloc)
+  target_compile_definitions(linserve-server PRIVATE LINSERVE_JEMALLOC)
+endif()

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -8,15 +10,24 @@
 
 #include "core/base/status.h"
 #include "server/registry/catalog.h"
+#include "server/resources/capacity.h"
 
 namespace linserve::server {
 
 using Message = google::protobuf::Message;
 
-// One call, whatever transport brought it.
+// A request of up to this size reserves no memory, and never queues behind a larger one.
+inline constexpr size_t kLargestSmallRequest = size_t{256} << 10;
+
+// Whether a call stopped, with nothing done, because it may not wait. It must start again on a
+// thread where it may.
+bool WouldWait(const absl::Status& status);
+
+// One call, whatever transport brought it, with its share of the server's memory and processors.
 class Call {
  public:
-  virtual ~Call() = default;
+  explicit Call(Capacity& capacity);
+  virtual ~Call();
 
   // Whether the caller has gone or its deadline has passed. Any thread may ask.
   virtual bool Cancelled() const = 0;
@@ -28,11 +39,34 @@ class Call {
     return Cancelled() ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
   }
 
+  // Comes before any wait. Fails with WouldWait unless `may_wait`.
+  absl::Status CheckMayWait() const;
+  // Reserves the memory of the request as it came, which has this size so far.
+  absl::Status Receive(size_t bytes);
+  // Comes before work. It reserves the memory and, once the call's work is not brief, waits for a
+  // turn. Claims add up.
+  absl::Status Claim(const Effort& effort);
+  // Comes before a wait for anything but a processor. The memory stays reserved.
+  void EndTurn();
+  // The part of the claimed memory that must outlast the call, until its reply is sent. Or null.
+  std::unique_ptr<MemoryBudget::Reservation> KeepForReply(size_t bytes);
+  // Gives back all that was received and claimed.
+  void Release();
+
+  bool may_wait = true;
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
   VersionId subject;  // what the call turned out to be about, for the log
+
+ private:
+  Capacity& capacity_;
+  MemoryBudget::Reservation received_;
+  MemoryBudget::Reservation memory_;
+  Effort claimed_;
+  bool has_turn_ = false;
 };
 
-// The messages of a streaming call. Read and Write wait, and are for the handler's thread.
+// The messages of a streaming call. Read and Write wait, and are for the handler's thread. Both end
+// the call's turn, and Read releases what it had claimed.
 class Stream {
  public:
   virtual ~Stream() = default;

@@ -3,6 +3,7 @@
 
 #include "core/eval/evaluator.h"
 #include "server/api/handlers.h"
+#include "server/api/predicting.h"
 #include "server/api/requests.h"
 #include "server/codec/evaluation_codec.h"
 
@@ -34,7 +35,12 @@ class Assessment {
     const size_t step = std::max<size_t>(1, kScoresInAStep / version_->model.output_count());
     for (size_t first = 0; first < table.rows(); first += step) {
       RETURN_IF_ERROR(call_.CheckCancelled());
-      RETURN_IF_ERROR(evaluator_->Add(table.Slice(first, std::min(step, table.rows() - first))));
+      const Table piece = table.Slice(first, std::min(step, table.rows() - first));
+      const Effort effort = PredictionEffort(*version_, piece, {.omit_probabilities = true});
+      RETURN_IF_ERROR(memory_.Resize(evaluator_->bytes() + effort.bytes));
+      RETURN_IF_ERROR(call_.Claim({.seconds = effort.seconds}));
+      RETURN_IF_ERROR(evaluator_->Add(piece));
+      call_.EndTurn();
       RETURN_IF_ERROR(memory_.Resize(evaluator_->bytes()));
     }
     rows_ += table.rows();

@@ -7,6 +7,7 @@
 #include "server/codec/fault_codec.h"
 #include "server/codec/warning_codec.h"
 #include "server/log/log.h"
+#include "server/resources/busy.h"
 
 namespace linserve::server {
 namespace {
@@ -51,6 +52,7 @@ Outcome Gate::Leave(const Method& method, const Call& call, const absl::Status& 
     outcome.message = Shortened(std::string(told.message()), kLongestError);
     outcome.faults = FaultsOf(told);
   }
+  outcome.busy = IsBusy(status);
   const LogLevel level = LevelOf(method, status);
   if (!ShouldLog(level)) return outcome;
 

@@ -16,6 +16,7 @@ struct Outcome {
   std::string message;     // valid UTF-8, and short enough for a header
   std::string request_id;  // that of the call's line in the log, or empty if it has none
   std::vector<Fault> faults;
+  bool busy = false;  // whether the same call may succeed once others have ended
 };
 
 // The one place that every call of every transport passes, on its way in and on its way out.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "linserve/v1/evaluation.pb.h"
 #include "linserve/v1/prediction.pb.h"
 #include "linserve/v1/registry.pb.h"
@@ -19,9 +17,6 @@ absl::Status TrainDistributed(Backend&, Call&, Stream&);
 absl::Status ComputePass(Backend&, Call&, Stream&);
 
 absl::Status Predict(Backend&, Call&, const v1::PredictRequest&, v1::PredictResponse*);
-// Predict without waiting: empty if the model is not in memory or the work is not brief.
-std::optional<absl::Status> PredictAtOnce(Backend&, Call&, const v1::PredictRequest&,
-                                          v1::PredictResponse*);
 absl::Status PredictStream(Backend&, Call&, Stream&);
 
 absl::Status Evaluate(Backend&, Call&, const v1::EvaluateRequest&, v1::EvaluateResponse*);

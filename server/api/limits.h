@@ -16,7 +16,9 @@ struct ServerLimits {
   size_t stream_idle_seconds = 300;
   size_t trainings = 2;
   size_t queued_trainings = 64;
-  size_t training_memory = 0;  // the flag's default depends on the machine
+  // The defaults of these two flags depend on the machine.
+  size_t memory = 0;
+  size_t training_memory = 0;
 };
 
 // What a page or one reply of a stream aims to stay under. With the warnings and the framing, it

@@ -8,8 +8,9 @@
 
 namespace linserve::server {
 
-template <typename Result, typename Request, typename Response>
-auto OnMessages(Backend& backend, Result (*handler)(Backend&, Call&, const Request&, Response*)) {
+template <typename Request, typename Response>
+auto OnMessages(Backend& backend,
+                absl::Status (*handler)(Backend&, Call&, const Request&, Response*)) {
   return [&backend, handler](Call& call, const Message& request, Message* response) {
     return handler(backend, call, static_cast<const Request&>(request),
                    static_cast<Response*>(response));

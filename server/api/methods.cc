@@ -10,12 +10,11 @@ namespace linserve::server {
 
 std::vector<Method> Methods(Backend& backend) {
   MethodList list(backend);
-  list.Add("Predict", Role::kPredict, handlers::Predict).at_once =
-      OnMessages(backend, handlers::PredictAtOnce);
+  list.Add("Predict", Role::kPredict, handlers::Predict).at_once = true;
   list.Add("PredictStream", Role::kPredict, handlers::PredictStream);
   list.Add("Evaluate", Role::kPredict, handlers::Evaluate);
   list.Add("EvaluateStream", Role::kPredict, handlers::EvaluateStream);
-  list.Add("GetModel", Role::kPredict, handlers::GetModel);
+  list.Add("GetModel", Role::kPredict, handlers::GetModel).at_once = true;
   list.Add("ListCoefficients", Role::kPredict, handlers::ListCoefficients);
   list.Add("ListModels", Role::kPredict, handlers::ListModels);
   list.Add("ListAliases", Role::kPredict, handlers::ListAliases);
@@ -38,7 +37,7 @@ absl::Status Guarded(absl::FunctionRef<absl::Status()> work) {
     return work();
   } catch (const std::bad_alloc&) {
     return ResourceExhausted(
-        "the server ran out of memory; send less data, or set --max-training-memory to what the "
+        "the server ran out of memory; send less data, or set --max-memory to what the "
         "server can really get");
   } catch (const std::exception& error) {
     return absl::InternalError(fmt::format("unexpected failure: {}", error.what()));

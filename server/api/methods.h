@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,8 +30,8 @@ struct Method {
   const Message* request = nullptr;  // an empty message of the right type
   const Message* response = nullptr;
   std::function<absl::Status(Call&, const Message&, Message*)> unary;
-  // Optional: answers on a thread that must not wait, or declines and leaves the response alone.
-  std::function<std::optional<absl::Status>(Call&, const Message&, Message*)> at_once;
+  // Whether `unary` asks the call before each wait, and so can be tried on a thread that must not.
+  bool at_once = false;
   // Whether `unary` may wait for minutes, and so counts as a stream.
   bool lengthy = false;
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "core/model/coefficients.h"
@@ -12,6 +13,9 @@ constexpr size_t kMostListings = 1000;
 constexpr size_t kMostCoefficients = 100'000;  // about what fits a reply
 constexpr size_t kEntryFraming = 6;
 
+// A named entry of a reply, as it is built, in the message and in its bytes.
+Effort EffortOfEntries(size_t count) { return {1e-6 * static_cast<double>(count), 400 * count}; }
+
 }  // namespace
 
 absl::Status GetModel(Backend& backend, Call& call, const v1::GetModelRequest& request,
@@ -20,6 +24,8 @@ absl::Status GetModel(Backend& backend, Call& call, const v1::GetModelRequest& r
                    request.routing_key().empty()
                        ? ResolveStable(backend, call, request.model())
                        : Resolve(backend, call, request.model(), request.routing_key()));
+  const size_t entries = version->model.schema.size() + 2 * version->model.classes.size();
+  RETURN_IF_ERROR(call.Claim(EffortOfEntries(entries)));
   Describe(backend.registry, *version, response->mutable_model());
   return absl::OkStatus();
 }
@@ -37,6 +43,8 @@ absl::Status ListCoefficients(Backend& backend, Call& call,
                          .count = PageSize(request.page_size(), kMostCoefficients),
                          .largest_first = request.largest_first()};
   if (request.has_confidence_level()) query.confidence_level = request.confidence_level();
+  const size_t total = CoefficientCount(version->model);
+  RETURN_IF_ERROR(call.Claim(EffortOfEntries(std::min(query.count, total))));
   ASSIGN_OR_RETURN(const std::vector<Coefficient> page, ListCoefficients(version->model, query));
   size_t bytes = 0;
   for (size_t i = 0; i < page.size() && bytes < kReplyBytes; ++i) {
@@ -47,7 +55,7 @@ absl::Status ListCoefficients(Backend& backend, Call& call,
   response->set_name(version->id.name);
   response->set_version(version->id.number);
   const int64_t next = token.position + response->coefficients_size();
-  if (static_cast<size_t>(next) < CoefficientCount(version->model)) {
+  if (static_cast<size_t>(next) < total) {
     response->set_next_page_token(PageToken{ref.name, version->id.number, next}.ToString());
   }
   return absl::OkStatus();

@@ -8,7 +8,12 @@ absl::StatusOr<VersionPtr> Resolve(Backend& backend, Call& call, std::string_vie
                                    std::string_view routing_key) {
   ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(model));
   call.subject = {ref.name, ref.version};
-  ASSIGN_OR_RETURN(VersionPtr version, backend.registry.Find(ref, routing_key));
+  VersionPtr version = backend.registry.FindResident(ref, routing_key);
+  if (!version) {
+    RETURN_IF_ERROR(call.CheckMayWait());
+    call.EndTurn();
+    ASSIGN_OR_RETURN(version, backend.registry.Find(ref, routing_key));
+  }
   call.subject.number = version->id.number;
   return version;
 }

@@ -15,9 +15,6 @@ namespace linserve::server {
 
 // Steps that the handlers of several calls share.
 
-// Rows times weights: about a millisecond of work on dense features.
-inline constexpr size_t kBriefWork = size_t{1} << 21;
-
 // The version that NAME, NAME@3 or NAME@alias means. It becomes the call's subject.
 absl::StatusOr<VersionPtr> Resolve(Backend& backend, Call& call, std::string_view model,
                                    std::string_view routing_key = {});

@@ -68,6 +68,7 @@ absl::StatusOr<size_t> Tokens::Load(const std::string& path) {
   if (!file.eof())
     return InvalidArgument("cannot read the --tokens file: {}", std::strerror(errno));
   const std::unique_lock lock(mutex_);
+  if (grants.empty() && !grants_.empty()) return InvalidArgument("{} holds no token", path);
   grants_ = std::move(grants);
   return grants_.size();
 }

@@ -17,7 +17,7 @@ namespace linserve::server {
 class Tokens {
  public:
   // Replaces the tokens with those of a file of "ROLE TOKEN" lines, and returns their number. After
-  // an error the old ones stay.
+  // an error the old ones stay. It is an error to replace them with none.
   absl::StatusOr<size_t> Load(const std::string& path);
 
   // Checks an Authorization header: kUnauthenticated without a known token, and kPermissionDenied

@@ -42,7 +42,7 @@ class Training {
   }
 
  private:
-  TrainingCall call_;  // first, so that it trims the heap after the table is freed
+  TrainingCall call_;
   Backend& backend_;
   MemoryBudget::Reservation table_memory_;
   TableBuilder table_;

@@ -1,7 +1,5 @@
 #include "server/api/training_call.h"
 
-#include <malloc.h>
-
 #include <utility>
 
 #include <absl/time/clock.h>
@@ -45,11 +43,6 @@ std::string SpecBytes(const v1::Spec& spec) {
 TrainingCall::TrainingCall(Backend& backend, Call& call)
     : backend_(backend), call_(call), vector_memory_(backend.memory, "the table of word vectors") {}
 
-TrainingCall::~TrainingCall() {
-  spec_.features.word_vectors = word_vectors_ = nullptr;
-  malloc_trim(0);
-}
-
 absl::Status TrainingCall::Start(const v1::TrainRequest& request) {
   ASSIGN_OR_RETURN(publication_, PlanPublication(request.name(), ToVector(request.aliases()),
                                                  request.no_promote()));
@@ -68,6 +61,10 @@ absl::Status TrainingCall::TakeWordVectors(const v1::WordVectorChunk& chunk) {
   RETURN_IF_ERROR(AppendWordVectors(chunk, word_vectors_.get()));
   if (chunk.words().empty()) return absl::OkStatus();
   spec_.features.word_vectors = word_vectors_;
+  if (word_vectors_->values.size() * sizeof(float) > kLargestModelFile) {
+    return ResourceExhausted("the word vectors take more than the {} bytes that a version may",
+                             kLargestModelFile);
+  }
   vector_bytes_ += chunk.SpaceUsedLong();
   return vector_memory_.Resize(vector_bytes_);
 }

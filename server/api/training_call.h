@@ -17,8 +17,6 @@ namespace linserve::server {
 class TrainingCall {
  public:
   TrainingCall(Backend& backend, Call& call);
-  // Gives the freed memory back, of which the allocator would keep much for itself.
-  ~TrainingCall();
 
   // Checks all that needs no data.
   absl::Status Start(const v1::TrainRequest& request);

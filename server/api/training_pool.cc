@@ -10,6 +10,8 @@
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_scheduler_observer.h>
 
+#include "server/resources/busy.h"
+
 namespace linserve::server {
 namespace {
 
@@ -76,9 +78,8 @@ absl::Status TrainingPool::CheckRoom() const {
 
 absl::Status TrainingPool::CheckRoomLocked() const {
   if (running_ + queue_.size() < options_.running + options_.queued) return absl::OkStatus();
-  return ResourceExhausted(
-      "the training queue is full: --max-queued-trainings lets {} wait; try again later",
-      options_.queued);
+  return Busy(fmt::format("the training queue is full: --max-queued-trainings lets {} wait",
+                          options_.queued));
 }
 
 size_t TrainingPool::running() const {

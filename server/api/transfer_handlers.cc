@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "server/api/handlers.h"
@@ -9,11 +10,11 @@ namespace linserve::server::handlers {
 namespace {
 
 constexpr size_t kExportPieceBytes = size_t{1} << 20;
-// Memory at the peak, in sizes of the model's file. An import holds the file, the model, and both
-// again while it is stored. JSON spells a number of 4 or 8 bytes with about 20.
-constexpr size_t kBinaryExportCopies = 2;
+// Memory at the peak, in sizes of the model's file. An upload doubles as it grows.
+// JSON spells a number of 4 or 8 bytes with about 20.
+constexpr size_t kBinaryExportCopies = 3;
 constexpr size_t kJsonExportCopies = 12;
-constexpr size_t kImportCopies = 4;
+constexpr size_t kUploadCopies = 2;
 
 // Reads the rest of an import, whose first message is in `message`.
 absl::StatusOr<StoredModel> ReceiveModel(Stream& stream, v1::ImportModelRequest& message,
@@ -24,10 +25,11 @@ absl::StatusOr<StoredModel> ReceiveModel(Stream& stream, v1::ImportModelRequest&
     if (bytes > kLargestModelFile) {
       return ResourceExhausted("the file is larger than a model's {} bytes", kLargestModelFile);
     }
-    RETURN_IF_ERROR(memory.Resize(kImportCopies * bytes));
+    RETURN_IF_ERROR(memory.Resize(kUploadCopies * bytes));
     file += message.data();
     ASSIGN_OR_RETURN(more, stream.Read(&message));
   }
+  RETURN_IF_ERROR(memory.Resize(ModelCodingBytes(file)));
   absl::StatusOr<StoredModel> stored = DecodeModelFile(file, "the imported file");
   // The damage is in the caller's input, not in anything that the server holds.
   if (absl::IsDataLoss(stored.status()))
@@ -48,6 +50,7 @@ absl::Status ExportModel(Backend& backend, Call& call, Stream& stream) {
   ASSIGN_OR_RETURN(const std::string file,
                    json ? EncodeModelJson(version->model, version->provenance)
                         : backend.registry.ReadFile(version->id));
+  memory.Resize(std::min(memory.bytes(), file.size())).IgnoreError();
   v1::ExportModelResponse piece;
   piece.set_name(version->id.name);
   piece.set_version(version->id.number);
@@ -70,6 +73,8 @@ absl::Status ImportModel(Backend& backend, Call& call, Stream& stream) {
   MemoryBudget::Reservation memory(backend.memory, "the import");
   ASSIGN_OR_RETURN(StoredModel stored, ReceiveModel(stream, message, memory));
   RETURN_IF_ERROR(call.CheckCancelled());
+  // The registry reserves the model's memory from here on.
+  RETURN_IF_ERROR(memory.Resize(0));
   ASSIGN_OR_RETURN(const VersionPtr version, backend.registry.Add(std::move(stored), publication));
   call.subject = version->id;
   v1::ImportModelResponse response;

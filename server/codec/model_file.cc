@@ -1,5 +1,6 @@
 #include "server/codec/model_file.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -12,6 +13,7 @@
 #include "server/codec/model_format.h"
 #include "server/codec/repeated.h"
 #include "server/codec/sha256.h"
+#include "server/codec/wire_census.h"
 
 namespace linserve::server {
 namespace {
@@ -19,7 +21,7 @@ namespace {
 constexpr std::string_view kMagic = "LINSERVE";
 constexpr size_t kFormatAt = 8;
 constexpr size_t kDigestAt = 12;
-constexpr size_t kMessageAt = 44;
+constexpr size_t kMessageAt = kModelHeadBytes;
 
 void EncodeStored(const Model& model, const Provenance& provenance, storage::v1::Model* message) {
   EncodeModelInfo(model, provenance, message->mutable_info());
@@ -147,6 +149,25 @@ absl::StatusOr<StoredModel> DecodeModelFile(std::string_view file, std::string_v
   absl::StatusOr<StoredModel> stored = DecodeStored(message);
   if (!stored.ok()) return Damaged(subject, std::string(stored.status().message()));
   return stored;
+}
+
+std::string_view ModelFileDigest(std::string_view file) {
+  return file.substr(std::min(kDigestAt, file.size()), kMessageAt - kDigestAt);
+}
+
+size_t LoadedModelBytes(std::string_view file) {
+  const WireCensus census =
+      CountWire(*storage::v1::Model::descriptor(), file.substr(std::min(kMessageAt, file.size())));
+  // A level or term is a std::string and an entry in its vocabulary's index.
+  return census.bytes + 64 * (census.strings + census.messages) + 8 * census.integers;
+}
+
+size_t ModelCodingBytes(std::string_view file) { return file.size() + 2 * LoadedModelBytes(file); }
+
+std::string ModelFileHead(std::string_view file) {
+  std::string head(file.substr(0, kMessageAt));
+  head.at(kFormatAt) = std::max<char>(head.at(kFormatAt), 2);
+  return head;
 }
 
 }  // namespace linserve::server

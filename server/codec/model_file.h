@@ -29,4 +29,16 @@ absl::StatusOr<std::string> EncodeModelJson(const Model& model, const Provenance
 // kDataLoss. The message begins with `subject`.
 absl::StatusOr<StoredModel> DecodeModelFile(std::string_view file, std::string_view subject);
 
+// These three are safe on any bytes too.
+// The checksum that a file's head declares.
+std::string_view ModelFileDigest(std::string_view file);
+// About the memory that the file's model takes.
+size_t LoadedModelBytes(std::string_view file);
+// The same at the peak of encoding or decoding it, with the file itself.
+size_t ModelCodingBytes(std::string_view file);
+
+// The head of a file alone, marked so that a server that reads only format 1 calls it newer.
+inline constexpr size_t kModelHeadBytes = 44;
+std::string ModelFileHead(std::string_view file);
+
 }  // namespace linserve::server

@@ -1,74 +1,73 @@
 #include "server/http/call_runner.h"
 
-#include <algorithm>
-#include <utility>
+#include <string>
+#include <string_view>
 
-#include <absl/cleanup/cleanup.h>
-#include <google/protobuf/arena.h>
-
+#include "server/api/serve.h"
 #include "server/http/json_size.h"
 
 namespace linserve::server {
 namespace {
 
-constexpr size_t kLargestSmallBody = size_t{256} << 10;
-constexpr size_t kHeldMessages = 16;
-constexpr size_t kLeastHeldBytes = size_t{64} << 20;
-constexpr std::chrono::milliseconds kTurnPoll(50);
+// JSON is parsed and printed at some 50 MB a second. It spells 8 bytes with about 20, in a string
+// that doubles as it grows.
+constexpr double kSecondsForAJsonByte = 20e-9;
+constexpr size_t kJsonBytesForAReplyByte = 5;
+// An element of a list, as a JSON value and again in the message.
+constexpr size_t kBytesOfAJsonValue = 48;
 
-}  // namespace
-
-CallRunner::CallRunner(const ServerLimits& limits, size_t threads)
-    : message_bytes_(limits.message_bytes),
-      most_held_bytes_(std::max(kLeastHeldBytes, kHeldMessages * limits.message_bytes)),
-      large_turns_(static_cast<std::ptrdiff_t>(threads)) {}
-
-absl::Status CallRunner::ReadBody(const HttpRequest& request, std::string& body) {
+absl::StatusOr<std::string> ReadWholeBody(const HttpRequest& request, Call& call, size_t most) {
   const auto too_large = [&] {
     return ResourceExhausted(
         "the body has more than the {} bytes that --max-message-bytes allows; send fewer rows, or "
         "a gRPC stream",
-        message_bytes_);
+        most);
   };
-  if (request.declared_bytes > message_bytes_) return too_large();
-  return request.read_body([&](std::string_view piece) {
-    if (piece.size() > message_bytes_ - body.size()) return too_large();
+  if (request.declared_bytes > most) return too_large();
+  std::string body;
+  RETURN_IF_ERROR(request.read_body([&](std::string_view piece) -> absl::Status {
+    if (piece.size() > most - body.size()) return too_large();
+    RETURN_IF_ERROR(call.Receive(body.size() + piece.size()));
     body += piece;
-    if ((held_bytes_ += piece.size()) <= most_held_bytes_) return absl::OkStatus();
-    return ResourceExhausted(
-        "the server is overloaded: requests hold over {} times --max-message-bytes; try again "
-        "later",
-        kHeldMessages);
-  });
+    return absl::OkStatus();
+  }));
+  return body;
 }
 
-absl::StatusOr<HttpReply> CallRunner::Run(const Route& route, const HttpRequest& request,
-                                          Call& call) {
-  std::string body;
-  bool has_turn = false;
-  const auto end_turn = [&] {
-    if (std::exchange(has_turn, false)) large_turns_.release();
-  };
-  const absl::Cleanup give_back = [&] {
-    held_bytes_ -= body.size();
-    end_turn();
-  };
-  RETURN_IF_ERROR(ReadBody(request, body));
-  RETURN_IF_ERROR(
-      CheckJsonSize(std::string_view(body).substr(0, route.json_bytes), message_bytes_));
-  while (body.size() > kLargestSmallBody && !has_turn) {
-    RETURN_IF_ERROR(call.CheckCancelled());
-    has_turn = large_turns_.try_acquire_for(kTurnPoll);
+absl::Status ClaimDecoding(const Route& route, std::string_view body, Call& call, size_t most) {
+  if (route.json_bytes == 0) {
+    return ClaimParsing(call, body.size(),
+                        [&] { return CountWire(*route.method->request->GetDescriptor(), body); });
   }
+  const std::string_view json = body.substr(0, route.json_bytes);
+  RETURN_IF_ERROR(call.Claim({.seconds = kSecondsForAJsonByte * static_cast<double>(json.size())}));
+  ASSIGN_OR_RETURN(const size_t values, CountJsonValues(json, most));
+  return call.Claim({.bytes = kBytesOfAJsonValue * values + 3 * body.size()});
+}
 
-  const Method& method = *route.method;
-  google::protobuf::Arena arena;
-  Message* message = method.request->New(&arena);
-  Message* response = method.response->New(&arena);
-  RETURN_IF_ERROR(route.decode(body, message));
-  if (method.lengthy) end_turn();
-  RETURN_IF_ERROR(method.unary(call, *message, response));
-  return route.encode(*response);
+}  // namespace
+
+absl::StatusOr<HttpReply> RunHttpCall(const Route& route, const HttpRequest& request, Call& call,
+                                      size_t most_bytes) {
+  ASSIGN_OR_RETURN(const std::string body, ReadWholeBody(request, call, most_bytes));
+  HttpReply reply;
+  const auto decode = [&](Message* message) -> absl::Status {
+    RETURN_IF_ERROR(ClaimDecoding(route, body, call, most_bytes));
+    return route.decode(body, message);
+  };
+  const auto encode = [&](const Message& response) -> absl::Status {
+    // A change has been made by now, so its reply must not be refused.
+    if (route.json_bytes > 0 && route.method->role == Role::kPredict) {
+      const size_t bytes = response.ByteSizeLong();
+      RETURN_IF_ERROR(call.Claim(
+          {kSecondsForAJsonByte * static_cast<double>(bytes), kJsonBytesForAReplyByte * bytes}));
+    }
+    ASSIGN_OR_RETURN(reply, route.encode(response));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(ServeUnary(*route.method, call, decode, encode));
+  reply.memory = call.KeepForReply(reply.body.size());
+  return reply;
 }
 
 }  // namespace linserve::server

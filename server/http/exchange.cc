@@ -1,262 +1,225 @@
-// The only file that sees cpp-httplib. Debian 12's release (0.11) bounds neither lines, headers,
-// chunked bodies nor decompression, runs recursive regular expressions on the path and on Range,
-// and goes on reading requests after a body that nobody read. So it gets no socket, only a metered
-// stream, and it sees only the parts of a request that it needs to find the body.
+// Boost.Beast's parser finds the requests in a connection's bytes, as RFC 9112 has them.
 
 #include "server/http/exchange.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
 #include <optional>
 #include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
-#include <httplib.h>
+#include <absl/time/clock.h>
+#include <boost/beast/http/buffer_body.hpp>
+#include <boost/beast/http/parser.hpp>
 
 #include "server/http/inflater.h"
 
 namespace linserve::server {
 namespace {
 
+namespace http = boost::beast::http;
+
 constexpr size_t kLongestHead = size_t{16} << 10;
 // Chunk sizes and compressed data that may arrive without giving one byte of the body.
 constexpr size_t kLongestFraming = size_t{64} << 10;
 constexpr size_t kLargestJoinedWrite = size_t{16} << 10;
 constexpr std::chrono::seconds kLingerTime(5);
-constexpr std::string_view kEndOfHead = "\r\n\r\n";
 
-// The library would parse Range, which no route honours, and undo %XX in the values of headers.
-std::string DefusedHead(std::string_view head) {
-  const size_t first_line = head.find('\n') + 1;
-  std::string defused(head.substr(0, first_line));
-  const std::string fields(head.substr(first_line, head.size() - first_line - 1));
-  for (const auto line : absl::StrSplit(fields, '\n')) {
-    if (absl::StartsWithIgnoreCase(line, "range:")) continue;
-    defused += absl::StrReplaceAll(line, {{"%", "%25"}}) + '\n';
+std::string TextOf(boost::beast::string_view view) { return {view.data(), view.size()}; }
+
+std::string PercentDecoded(std::string_view text) {
+  std::string decoded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool escape = text[i] == '%' && i + 2 < text.size() &&
+                        absl::ascii_isxdigit(text[i + 1]) && absl::ascii_isxdigit(text[i + 2]);
+    decoded += escape
+                   ? static_cast<char>(std::stoi(std::string(text.substr(i + 1, 2)), nullptr, 16))
+                   : text[i];
+    if (escape) i += 2;
   }
-  return defused;
+  return decoded;
 }
 
-// One request's view of a connection.
-class MeteredStream : public httplib::Stream {
+// One request and its reply.
+class Exchange {
  public:
-  MeteredStream(Connection& connection, std::string head, std::chrono::seconds patience)
-      : connection_(connection), head_(std::move(head)), patience_(patience) {}
-
-  // Lets this many more bytes be read after the head.
-  void Allow(size_t bytes) { allowance_ = bytes; }
-  bool stalled() const { return stalled_; }
-  bool broken() const { return broken_; }
-  bool Flush() { return connection_.Send(std::exchange(unsent_, {}), patience_); }
-
-  ssize_t read(char* bytes, size_t size) override {
-    if (head_read_ < head_.size()) {
-      size = head_.copy(bytes, size, head_read_);
-      head_read_ += size;
-      return static_cast<ssize_t>(size);
-    }
-    if (allowance_ == 0 || (connection_.received().empty() && !Receive())) {
-      broken_ = true;
-      return -1;
-    }
-    size = connection_.received().copy(bytes, std::min(size, allowance_));
-    connection_.Consume(size);
-    allowance_ -= size;
-    return static_cast<ssize_t>(size);
+  Exchange(Connection& connection, std::chrono::seconds patience)
+      : connection_(connection), patience_(patience) {
+    parser_.header_limit(kLongestHead);
+    parser_.body_limit(std::numeric_limits<uint64_t>::max());  // the receiver has the limit
   }
 
-  ssize_t write(const char* bytes, size_t size) override {
-    if (size <= kLargestJoinedWrite) {
-      unsent_.append(bytes, size);
-    } else if (!Flush() || !connection_.Send({bytes, size}, patience_)) {
-      return -1;
+  const HttpRequest& request() const { return request_; }
+
+  // The status to refuse the request with, or 200. It is 0 if no request will come.
+  int ReadHead() {
+    if (connection_.received().empty() && !connection_.Receive(After(patience_))) return 0;
+    const Deadline deadline = After(kHeadTimeout);
+    for (size_t skipped = 0;;) {
+      // Some clients send an empty line after a body.
+      for (; connection_.received().starts_with("\r\n"); skipped += 2) connection_.Consume(2);
+      const std::string_view start = connection_.received().substr(0, kLongestHead);
+      if (const size_t end = start.find("\r\n\r\n"); end != std::string_view::npos) {
+        return Parse(end + 4) || !parser_.is_header_done() ? 400 : Adopt();
+      }
+      // Neither a TLS greeting nor a head whose lines end in a bare LF is worth a wait.
+      if (!start.empty() && start != "\r" && !absl::ascii_isupper(start.front())) return 400;
+      if (start.find("\n\n") != std::string_view::npos) return 400;
+      if (skipped + start.size() >= kLongestHead) return 431;
+      if (!connection_.Receive(deadline)) return 0;
     }
-    return static_cast<ssize_t>(size);
   }
 
-  bool is_readable() const override { return true; }
-  bool is_writable() const override { return true; }
-  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-  socket_t socket() const override { return INVALID_SOCKET; }
+  // Whether the connection can carry another request. It cannot after a body that nobody read.
+  bool Reply(const HttpReply& reply) {
+    const bool reusable = keep_alive_ && parser_.is_done();
+    std::string bytes = fmt::format(
+        "HTTP/1.1 {} {}\r\nDate: {}\r\nConnection: {}\r\nContent-Length: {}\r\nContent-Type: {}\r\n"
+        "X-Content-Type-Options: nosniff\r\n",
+        reply.status, TextOf(http::obsolete_reason(static_cast<http::status>(reply.status))),
+        Date(), reusable ? "keep-alive" : "close", reply.body.size(), reply.content_type);
+    for (const auto& [name, value] : reply.headers) bytes += fmt::format("{}: {}\r\n", name, value);
+    bytes += "\r\n";
+    std::string_view body = reply.body;
+    if (head_only_) body = {};
+    if (body.size() <= kLargestJoinedWrite) bytes += std::exchange(body, {});
+    return connection_.Send(bytes, patience_) && connection_.Send(body, patience_) && reusable;
+  }
 
  private:
-  bool Receive() {
+  static const std::string& Date() {
+    thread_local int64_t second = 0;
+    thread_local std::string text;
+    const absl::Time now = absl::Now();
+    if (std::exchange(second, absl::ToUnixSeconds(now)) != absl::ToUnixSeconds(now)) {
+      text = absl::FormatTime("%a, %d %b %Y %H:%M:%S GMT", now, absl::UTCTimeZone());
+    }
+    return text;
+  }
+
+  // Gives the parser up to `most` of the bytes that have come.
+  boost::beast::error_code Parse(size_t most) {
+    const std::string_view bytes = connection_.received().substr(0, most);
+    boost::beast::error_code error;
+    connection_.Consume(parser_.put(boost::asio::buffer(bytes.data(), bytes.size()), error));
+    return error;
+  }
+
+  int Adopt() {
+    const auto& head = parser_.get();
+    for (const auto& field : head) {
+      const auto [entry, added] = request_.headers.try_emplace(
+          absl::AsciiStrToLower(TextOf(field.name_string())), TextOf(field.value()));
+      if (!added) entry->second += ", " + TextOf(field.value());
+    }
+    const size_t hosts = head.count(http::field::host);
+    if (hosts > 1 || (hosts == 0 && head.version() >= 11)) return 400;
+    // Where a proxy could see another end of the body than we do, there is no answer.
+    const std::string length(request_.Header("content-length"));
+    if (!std::ranges::all_of(length, absl::ascii_isdigit)) return 400;
+    if (request_.headers.contains("transfer-encoding") &&
+        (Lowered("transfer-encoding") != "chunked" || !length.empty() || head.version() < 11)) {
+      return 400;
+    }
+    head_only_ = head.method() == http::verb::head;
+    keep_alive_ = parser_.keep_alive();
+    request_.verb = head_only_ ? "GET" : TextOf(head.method_string());
+    request_.declared_bytes = parser_.content_length().value_or(0);
+    request_.read_body = std::bind_front(&Exchange::ReadBody, this);
+    AdoptTarget(TextOf(head.target()));
+    return 200;
+  }
+
+  // In a target such as http://host/path, the host takes the place of the header.
+  void AdoptTarget(std::string target) {
+    if (absl::StartsWithIgnoreCase(target, "http://") ||
+        absl::StartsWithIgnoreCase(target, "https://")) {
+      const size_t host = target.find("//") + 2;
+      const size_t path = std::min(target.find_first_of("/?", host), target.size());
+      request_.headers["host"] = target.substr(host, path - host);
+      target.erase(0, path);
+    }
+    request_.path = PercentDecoded(std::string_view(target).substr(0, target.find('?')));
+  }
+
+  std::string Lowered(const char* header) const {
+    return absl::AsciiStrToLower(std::string(request_.Header(header)));
+  }
+
+  absl::Status ReadBody(HttpRequest::Receiver receiver) {
+    const std::string coding = Lowered("content-encoding");
+    std::optional<Inflater> inflater;
+    if (coding == "gzip" || coding == "deflate") {
+      inflater.emplace();
+    } else if (!coding.empty() && coding != "identity") {
+      return absl::UnimplementedError("Content-Encoding must be gzip, deflate or identity");
+    }
+    if (parser_.is_done()) return absl::OkStatus();
+    const bool keep_alive = std::exchange(keep_alive_, false);  // unless the whole body is good
+    // Only now, so that a caller who is refused need not send the body.
+    if (Lowered("expect") == "100-continue" && parser_.get().version() >= 11) {
+      connection_.Send("HTTP/1.1 100 Continue\r\n\r\n", patience_);
+    }
+    size_t fruitless = 0;
+    const auto deliver = [&](std::string_view piece) {
+      if (!piece.empty()) fruitless = 0;
+      return receiver(piece);
+    };
+    for (std::array<char, kLongestHead> buffer; !parser_.is_done();) {
+      auto& body = parser_.get().body();
+      body.data = buffer.data();
+      body.size = buffer.size();
+      const size_t before = connection_.received().size();
+      const auto error = before == 0 ? http::error::need_more : Parse(kLongestHead);
+      fruitless += before - connection_.received().size();
+      if (const std::string_view piece(buffer.data(), buffer.size() - body.size); !piece.empty()) {
+        RETURN_IF_ERROR(inflater ? inflater->Feed(piece, deliver) : deliver(piece));
+      }
+      const bool starved = error == http::error::need_more && before < kLongestHead;
+      if ((error && !starved) || fruitless > kLongestFraming) return Malformed();
+      if (starved) RETURN_IF_ERROR(ReceiveMore());
+    }
+    if (inflater && !inflater->complete()) return Malformed();
+    keep_alive_ = keep_alive;
+    return absl::OkStatus();
+  }
+
+  absl::Status ReceiveMore() {
     const Deadline deadline = After(patience_);
-    if (connection_.Receive(deadline)) return true;
-    stalled_ = std::chrono::steady_clock::now() >= deadline;
-    return false;
+    if (connection_.Receive(deadline)) return absl::OkStatus();
+    if (std::chrono::steady_clock::now() < deadline) return Malformed();
+    return absl::DeadlineExceededError(fmt::format(
+        "nothing of the body came for {} s, which is --stream-idle-seconds", patience_.count()));
+  }
+
+  static absl::Status Malformed() {
+    return InvalidArgument("the body is cut short, or its chunks are malformed");
   }
 
   Connection& connection_;
-  const std::string head_;
   const std::chrono::seconds patience_;
-  size_t head_read_ = 0;
-  size_t allowance_ = 0;
-  bool stalled_ = false;
-  bool broken_ = false;
-  std::string unsent_;
-};
-
-// Answers the requests of one connection.
-class Responder : private httplib::Server {
- public:
-  explicit Responder(const Conversation& conversation) : conversation_(conversation) {
-    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
-      if (request.method == "POST" && has_body_) return HandlerResponse::Unhandled;
-      Answer(nullptr, response);
-      return HandlerResponse::Handled;
-    });
-    Post("/", [this](const httplib::Request& /*request*/, httplib::Response& response,
-                     const httplib::ContentReader& reader) { Answer(&reader, response); });
-    set_post_routing_handler(
-        [this](const httplib::Request& /*request*/, httplib::Response& response) {
-          response.headers.erase("Keep-Alive");
-          response.headers.erase("Connection");
-          response.set_header("Connection", reusable_ && !last_ ? "keep-alive" : "close");
-        });
-  }
-
-  // Whether the connection can carry another request.
-  bool Exchange(MeteredStream& stream) {
-    stream_ = &stream;
-    reusable_ = false;
-    const bool written =
-        process_request(stream, false, last_, [this](httplib::Request& raw) { Adopt(raw); });
-    return written && stream.Flush() && reusable_ && !last_;
-  }
-
- private:
-  void Adopt(httplib::Request& raw) {
-    request_ = {raw.method == "HEAD" ? "GET" : raw.method, std::exchange(raw.path, "/")};
-    for (const auto& [name, value] : std::exchange(raw.headers, {})) {
-      const auto [entry, added] = request_.headers.try_emplace(absl::AsciiStrToLower(name), value);
-      if (!added) entry->second += ", " + value;
-    }
-    has_body_ = true;
-    framing_ = AdoptFraming(raw);
-  }
-
-  absl::Status AdoptFraming(httplib::Request& raw) {
-    const auto lower = [&](const char* name) {
-      return absl::AsciiStrToLower(std::string(request_.Header(name)));
-    };
-    const std::string length = lower("content-length");
-    if (const std::string transfer = lower("transfer-encoding"); !transfer.empty()) {
-      if (transfer != "chunked" || !length.empty()) {
-        return InvalidArgument("send either Content-Length or 'Transfer-Encoding: chunked'");
-      }
-      raw.set_header("Transfer-Encoding", transfer);
-    } else if (length.empty() || (std::ranges::all_of(length, absl::ascii_isdigit) &&
-                                  absl::SimpleAtoi(length, &request_.declared_bytes))) {
-      has_body_ = request_.declared_bytes > 0;
-      raw.set_header("Content-Length", std::to_string(request_.declared_bytes));
-    } else {
-      return InvalidArgument("Content-Length must be one number");
-    }
-    const std::string coding = lower("content-encoding");
-    compressed_ = coding == "gzip" || coding == "deflate";
-    if (!compressed_ && !coding.empty() && coding != "identity") {
-      return absl::UnimplementedError("Content-Encoding must be gzip, deflate or identity");
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status ReadBody(const httplib::ContentReader* reader, HttpRequest::Receiver receiver) {
-    RETURN_IF_ERROR(framing_);
-    if (reader == nullptr) return absl::OkStatus();
-    // Only now, so that a caller who is refused need not send the body.
-    if (absl::EqualsIgnoreCase(std::string(request_.Header("expect")), "100-continue")) {
-      constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
-      stream_->write(kContinue.data(), kContinue.size());
-      stream_->Flush();
-    }
-    const auto deliver = [&](std::string_view piece) {
-      if (!piece.empty()) stream_->Allow(kLongestFraming);
-      return receiver(piece);
-    };
-    // The library's own decompression would accept a body that ends before its checksum.
-    std::optional<Inflater> inflater;
-    if (compressed_) inflater.emplace();
-    absl::Status status;
-    stream_->Allow(kLongestFraming);
-    const bool whole = (*reader)([&](const char* bytes, size_t size) {
-      status = inflater ? inflater->Feed({bytes, size}, deliver) : deliver({bytes, size});
-      return status.ok();
-    });
-    RETURN_IF_ERROR(status);
-    if (stream_->stalled()) {
-      return absl::DeadlineExceededError(
-          fmt::format("nothing of the body came for {} s, which is --stream-idle-seconds",
-                      conversation_.patience.count()));
-    }
-    if (!whole || stream_->broken() || (inflater && !inflater->complete())) {
-      return InvalidArgument("the body is cut short, or its chunks are malformed");
-    }
-    has_body_ = false;
-    return absl::OkStatus();
-  }
-
-  void Answer(const httplib::ContentReader* reader, httplib::Response& response) {
-    request_.read_body = std::bind_front(&Responder::ReadBody, this, reader);
-    HttpReply reply = conversation_.answer(request_);
-    reusable_ = !has_body_;
-    response.status = reply.status;
-    response.body = std::move(reply.body);
-    response.headers = {reply.headers.begin(), reply.headers.end()};
-    response.set_header("Content-Type", reply.content_type);
-    response.set_header("X-Content-Type-Options", "nosniff");
-  }
-
-  const Conversation& conversation_;
-  MeteredStream* stream_ = nullptr;
+  http::request_parser<http::buffer_body> parser_;
   HttpRequest request_;
-  absl::Status framing_;
-  bool has_body_ = false;  // that has not been read to its end
-  bool compressed_ = false;
-  bool reusable_ = false;
-  bool last_ = false;
+  bool head_only_ = false;
+  bool keep_alive_ = false;
 };
-
-// The length of the head that starts what has been received, or 0 if there will be none.
-size_t AwaitHead(Connection& connection, std::chrono::seconds patience) {
-  if (connection.received().empty() && !connection.Receive(After(patience))) return 0;
-  const Deadline deadline = After(kHeadTimeout);
-  while (true) {
-    const std::string_view start = connection.received().substr(0, kLongestHead);
-    if (const size_t end = start.find(kEndOfHead); end != std::string_view::npos) {
-      return end + kEndOfHead.size();
-    }
-    // What does not begin with a verb, such as a TLS greeting, is refused without a wait.
-    const char* refusal = !absl::ascii_isupper(start.front()) ? "400 Bad Request"
-                          : start.size() == kLongestHead ? "431 Request Header Fields Too Large"
-                                                         : nullptr;
-    if (refusal != nullptr) {
-      connection.Send(
-          fmt::format("HTTP/1.1 {}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", refusal),
-          patience);
-      connection.Linger(After(kLingerTime));
-      return 0;
-    }
-    if (!connection.Receive(deadline)) return 0;
-  }
-}
 
 }  // namespace
 
 void Conversation::Run(Connection& connection) const {
-  Responder responder(*this);
-  while (const size_t length = AwaitHead(connection, patience)) {
-    MeteredStream stream(connection, DefusedHead(connection.received().substr(0, length)),
-                         patience);
-    connection.Consume(length);
-    const bool reusable = responder.Exchange(stream);
+  for (bool reusable = true; reusable;) {
+    Exchange exchange(connection, patience);
+    const int status = exchange.ReadHead();
+    if (status == 0) return;
+    reusable =
+        exchange.Reply(status == 200 ? answer(exchange.request())
+                                     : HttpReply{.status = status, .content_type = "text/plain"});
     replied();
-    if (!reusable) return connection.Linger(After(kLingerTime));
   }
+  connection.Linger(After(kLingerTime));
 }
 
 }  // namespace linserve::server

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -39,6 +40,7 @@ struct HttpReply {
   std::string content_type = "application/json";
   std::string body;
   HttpHeaders headers;
+  std::shared_ptr<void> memory;  // a reservation for the body, which ends once it is sent
 };
 
 // Reads requests from a connection and writes their replies, as HTTP/1.1, until it ends.

@@ -11,8 +11,8 @@ namespace linserve::server {
 
 class HttpCall : public Call {
  public:
-  HttpCall(const Connection& connection, const HttpRequest& request)
-      : connection_(connection), request_(request) {}
+  HttpCall(Capacity& capacity, const Connection& connection, const HttpRequest& request)
+      : Call(capacity), connection_(connection), request_(request) {}
 
   bool Cancelled() const override;
   std::string_view Header(std::string_view name) const override { return request_.Header(name); }

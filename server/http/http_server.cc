@@ -1,6 +1,5 @@
 #include "server/http/http_server.h"
 
-#include <atomic>
 #include <optional>
 #include <utility>
 
@@ -12,6 +11,7 @@
 #include "server/http/metrics_page.h"
 #include "server/http/origin.h"
 #include "server/http/tls_context.h"
+#include "server/resources/busy.h"
 
 namespace linserve::server {
 namespace {
@@ -27,6 +27,7 @@ HttpReply ErrorReply(const HttpRequest& request, const Outcome& outcome) {
   if (outcome.code == absl::StatusCode::kUnauthenticated) {
     reply.headers["WWW-Authenticate"] = "Bearer";
   }
+  if (outcome.busy) reply.headers["Retry-After"] = "1";
   return reply;
 }
 
@@ -46,14 +47,13 @@ HttpReply WrongVerb(const HttpRequest& request, const char* verb) {
 class RunningHttpServer : public HttpServer {
  public:
   RunningHttpServer(const Options& options, const std::vector<Method>& methods, const Gate& gate,
-                    const Backend& backend)
+                    Backend& backend)
       : options_(options),
         methods_(methods),
         gate_(gate),
         backend_(backend),
         tls_(options.tls),
-        runner_(backend.limits, options.threads),
-        listener_(backend.limits.streams, kSpareConnections,
+        listener_(backend.limits.streams, kSpareConnections, backend.dropped_connections,
                   [this](Connection& connection) { Serve(connection); }) {}
 
   absl::Status Listen() {
@@ -65,7 +65,6 @@ class RunningHttpServer : public HttpServer {
   }
 
   std::string address() const override { return options_.listen.WithPort(port_); }
-  void StartDraining() override { draining_ = true; }
   void AwaitCalls(Deadline deadline) override { listener_.AwaitNoCalls(deadline); }
 
  private:
@@ -83,7 +82,7 @@ class RunningHttpServer : public HttpServer {
     if (std::optional<HttpReply> health = Health(request.path)) {
       return request.verb == "GET" ? *std::move(health) : WrongVerb(request, "GET");
     }
-    HttpCall call(connection, request);
+    HttpCall call(backend_.capacity, connection, request);
     if (request.path == "/metrics") {
       if (request.verb != "GET") return WrongVerb(request, "GET");
       return ThroughGate(scrape_, connection, request, call,
@@ -101,22 +100,24 @@ class RunningHttpServer : public HttpServer {
     if (!inference && !HasConnectType(request)) {
       return Misdirected(request, 415, "send the header 'Content-Type: application/json'");
     }
-    if (draining_) return ErrorReply(request, {absl::StatusCode::kUnavailable, kDraining});
+    if (backend_.draining) {
+      return ErrorReply(request, {absl::StatusCode::kUnavailable, "the server is shutting down"});
+    }
     return ThroughGate(*route->method, connection, request, call,
                        [&] { return RunCall(*route, connection, request, call); });
   }
 
   // Empty unless the path is a health route's.
   std::optional<HttpReply> Health(const std::string& path) const {
-    const auto text = [](int status, const char* words) {
-      return HttpReply{status, "text/plain", fmt::format("{}\n", words)};
-    };
-    if (path == "/healthz") return text(200, "ok");
-    if (path == "/readyz") return draining_ ? text(503, kDraining) : text(200, "ok");
+    if (path == "/healthz") return HttpReply{200, "text/plain", "ok\n"};
     if (path == "/v2/health/live") return HttpReply{.body = R"({"live":true})"};
-    if (path != "/v2/health/ready") return std::nullopt;
-    if (draining_) return HttpReply{.status = 503, .body = InferenceError(kDraining)};
-    return HttpReply{.body = R"({"ready":true})"};
+    if (path != "/readyz" && path != "/v2/health/ready") return std::nullopt;
+    const absl::Status ready = backend_.CheckReady();
+    const int status = ready.ok() ? 200 : 503;
+    const std::string words = ready.ok() ? "ok" : std::string(ready.message());
+    if (path == "/readyz") return HttpReply{status, "text/plain", words + '\n'};
+    return HttpReply{.status = status,
+                     .body = ready.ok() ? R"({"ready":true})" : InferenceError(words)};
   }
 
   absl::Status CheckCaller(const Connection& connection, const HttpRequest& request) const {
@@ -152,23 +153,18 @@ class RunningHttpServer : public HttpServer {
                                     const HttpRequest& request, HttpCall& call) {
     RETURN_IF_ERROR(call.ReadTimeout());
     if (!listener_.BeginCall(connection)) {
-      return ResourceExhausted(
-          "{} HTTP calls are under way, which is all that --max-streams allows; try again later",
-          backend_.limits.streams);
+      return Busy(fmt::format("{} HTTP calls are under way, which is all that --max-streams allows",
+                              backend_.limits.streams));
     }
-    return runner_.Run(route, request, call);
+    return RunHttpCall(route, request, call, backend_.limits.message_bytes);
   }
-
-  static constexpr const char* kDraining = "the server is shutting down";
 
   const Options options_;
   const std::vector<Method>& methods_;
   const Gate& gate_;
-  const Backend& backend_;
+  Backend& backend_;
   const Method scrape_{.name = "Metrics", .role = Role::kPredict};
   TlsContext tls_;
-  CallRunner runner_;
-  std::atomic<bool> draining_ = false;
   int port_ = 0;
   Listener listener_;  // last, so that its threads end first
 };
@@ -177,8 +173,7 @@ class RunningHttpServer : public HttpServer {
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Options& options,
                                                               const std::vector<Method>& methods,
-                                                              const Gate& gate,
-                                                              const Backend& backend) {
+                                                              const Gate& gate, Backend& backend) {
   auto server = std::make_unique<RunningHttpServer>(options, methods, gate, backend);
   RETURN_IF_ERROR(server->Listen());
   return server;

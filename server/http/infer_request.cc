@@ -144,9 +144,30 @@ absl::StatusOr<BinaryOutputs> DecodeJsonOutputs(const JsonPart& root,
   return binary;
 }
 
+// Python's clients write a missing number as a bare NaN, which is not JSON.
+std::string WithNullForNan(std::string_view text) {
+  std::string json;
+  bool quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (!quoted && text.substr(i).starts_with("NaN")) {
+      json += "null";
+      i += 2;
+      continue;
+    }
+    json += text[i];
+    if (text[i] == '"') {
+      quoted = !quoted;
+    } else if (quoted && text[i] == '\\' && i + 1 < text.size()) {
+      json += text[++i];
+    }
+  }
+  return json;
+}
+
 absl::StatusOr<Json> ParseJsonPart(std::string_view text) {
   try {
-    return Json::parse(text);
+    if (text.find("NaN") == std::string_view::npos) return Json::parse(text);
+    return Json::parse(WithNullForNan(text));
   } catch (const Json::exception& error) {
     return InvalidArgument("the body is not JSON: {}", error.what());
   }

@@ -12,7 +12,7 @@ constexpr size_t kValuesOfAStructure = 3;
 
 }  // namespace
 
-absl::Status CheckJsonSize(std::string_view json, size_t message_bytes) {
+absl::StatusOr<size_t> CountJsonValues(std::string_view json, size_t message_bytes) {
   int depth = 0;
   size_t values = 0;
   char quote = 0;  // protobuf's parser takes either kind
@@ -32,7 +32,7 @@ absl::Status CheckJsonSize(std::string_view json, size_t message_bytes) {
     }
   }
   const size_t most = std::max(kLeastJsonValues, message_bytes / sizeof(double));
-  if (values <= most) return absl::OkStatus();
+  if (values <= most) return values;
   return ResourceExhausted(
       "the JSON counts as {} values, and --max-message-bytes allows {}; send fewer rows, send "
       "columns, or use a gRPC stream",

@@ -1,18 +1,19 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
-#include <thread>
-#include <vector>
 
 #include "core/base/status.h"
 #include "server/http/connection.h"
-#include "server/rpc/call_threads.h"
-#include "server/rpc/listen_address.h"
+#include "server/net/acceptor.h"
+#include "server/net/call_threads.h"
+#include "server/net/listen_address.h"
 
 namespace linserve::server {
 
@@ -23,7 +24,8 @@ class Listener {
   using Serve = std::function<void(Connection&)>;
 
   // Beside `most_calls` connections with a call under way, there is always room for `spare` more.
-  Listener(size_t most_calls, size_t spare, Serve serve);
+  // `dropped` counts those that are closed to make room.
+  Listener(size_t most_calls, size_t spare, std::atomic<uint64_t>& dropped, Serve serve);
   // Interrupts every connection and waits for its thread.
   ~Listener();
 
@@ -37,21 +39,24 @@ class Listener {
   void AwaitNoCalls(Deadline deadline);
 
  private:
-  using Connections = std::list<std::shared_ptr<Connection>>;
+  struct Place {
+    std::shared_ptr<Connection> connection;
+    Deadline since;  // it came, or its last call ended
+  };
+  using Connections = std::list<Place>;
 
-  void AcceptAll();
-  void Accept(int socket);
+  void Take(const Acceptor::Accepted& accepted);
   void EvictOldest();
   void Forget(const Connection& connection);
 
   const size_t most_calls_;
   const size_t most_connections_;
+  std::atomic<uint64_t>& dropped_;
   const Serve serve_;
-  std::vector<int> sockets_;
-  std::thread acceptor_;
+  std::unique_ptr<Acceptor> acceptor_;
 
   std::mutex mutex_;
-  std::condition_variable call_ended_;
+  std::condition_variable changed_;
   Connections waiting_;  // the longest without a call first
   Connections calling_;
   CallThreads threads_;  // last, so that they end first

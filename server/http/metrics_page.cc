@@ -42,13 +42,14 @@ void AddCallFamilies(const std::vector<Method>& methods, std::vector<MetricFamil
     const ClientMetric::Label label{"method", method.name};
     const ClientMetric::Histogram histogram = DurationsOf(*method.counts);
     AddCount(calls, {label}, histogram.sample_count);
-    if (histogram.sample_count == 0) continue;
-    durations.metric.push_back({.label = {label}, .histogram = histogram});
+    if (histogram.sample_count > 0) {
+      durations.metric.push_back({.label = {label}, .histogram = histogram});
+    }
     for (size_t i = 1; i < CallCounts::kCodes; ++i) {
       const auto code = static_cast<absl::StatusCode>(i);
-      if (const uint64_t count = method.counts->failed_with(code)) {
-        AddCount(errors, {label, {"code", absl::StatusCodeToString(code)}}, count);
-      }
+      // A series that began at its first error would hide that error from rate().
+      AddCount(errors, {label, {"code", absl::StatusCodeToString(code)}},
+               method.counts->failed_with(code));
     }
   }
   page.insert(page.end(), {calls, errors, durations});
@@ -70,6 +71,30 @@ void AddModelFamilies(const PredictionCounts& counts, std::vector<MetricFamily>&
   page.insert(page.end(), {rows, missing, unseen});
 }
 
+void AddHealthFamilies(const Backend& backend, std::vector<MetricFamily>& page) {
+  MetricFamily unloadable{"linserve_unloadable_versions",
+                          "Versions that an alias points to and that this server cannot load.",
+                          MetricType::Gauge};
+  for (const auto& [reason, count] : backend.registry.CountUnloadable()) {
+    unloadable.metric.push_back(
+        {.label = {{"reason", std::string(reason)}}, .gauge = {static_cast<double>(count)}});
+  }
+  MetricFamily dropped{"linserve_connections_dropped_total",
+                       "Connections closed for want of room or descriptors.", MetricType::Counter};
+  AddCount(dropped, {}, backend.dropped_connections);
+  page.insert(
+      page.end(),
+      {unloadable, dropped,
+       GaugeOf("linserve_store_up", "1 while the registry's database answers.",
+               backend.registry.CheckReachable().ok() ? 1 : 0),
+       GaugeOf("linserve_memory_bytes", "Memory reserved by calls and loaded models.",
+               backend.capacity.memory.used()),
+       GaugeOf("linserve_memory_limit_bytes", "The part of --max-memory that they may reserve.",
+               backend.capacity.memory.limit()),
+       GaugeOf("linserve_calls_waiting", "Long calls that wait for a processor.",
+               backend.capacity.turns.waiting())});
+}
+
 }  // namespace
 
 HttpReply MetricsPage(const std::vector<Method>& methods, const Backend& backend) {
@@ -80,6 +105,7 @@ HttpReply MetricsPage(const std::vector<Method>& methods, const Backend& backend
               backend.memory.used()),
       GaugeOf("linserve_training_memory_limit_bytes", "The setting --max-training-memory.",
               backend.memory.limit())};
+  AddHealthFamilies(backend, page);
   AddCallFamilies(methods, page);
   AddModelFamilies(backend.predictions, page);
   return {.content_type = "text/plain; version=0.0.4; charset=utf-8",

@@ -6,8 +6,8 @@
 #include <absl/strings/str_join.h>
 
 #include "server/api/method_list.h"
+#include "server/api/predicting.h"
 #include "server/api/requests.h"
-#include "server/codec/prediction_codec.h"
 #include "server/codec/warning_codec.h"
 #include "server/inference/inputs.h"
 #include "server/inference/outputs.h"
@@ -38,11 +38,10 @@ absl::Status ServerLive(Backend& /*backend*/, Call& /*call*/,
   return absl::OkStatus();
 }
 
-// A server that is draining lets no call get this far.
-absl::Status ServerReady(Backend& /*backend*/, Call& /*call*/,
+absl::Status ServerReady(Backend& backend, Call& /*call*/,
                          const inference::ServerReadyRequest& /*request*/,
                          inference::ServerReadyResponse* response) {
-  response->set_ready(true);
+  response->set_ready(backend.CheckReady().ok());
   return absl::OkStatus();
 }
 
@@ -78,20 +77,16 @@ absl::Status ModelMetadata(Backend& backend, Call& call,
   return absl::OkStatus();
 }
 
-absl::Status Infer(Backend& backend, const Version& version, const Table& table,
+absl::Status Infer(Backend& backend, Call& call, const Version& version, const Table& table,
                    const ModelInferRequest& request, ModelInferResponse* response) {
   const Model& model = version.model;
   ASSIGN_OR_RETURN(const std::vector<Output> outputs, ChooseOutputs(model, request));
-  const PredictOptions options = OptionsFor(outputs);
-  const size_t row_bytes = PredictionReplySize(model, options).per_row;
-  if (table.rows() > backend.limits.message_bytes / row_bytes) {
-    return ResourceExhausted(
-        "the reply for {} rows could take {} bytes, and --max-message-bytes allows {}; send fewer "
-        "rows",
-        table.rows(), table.rows() * row_bytes, backend.limits.message_bytes);
+  // Batching proxies send a batch of no rows, and expect outputs of none.
+  Predictions predictions;
+  if (table.rows() > 0) {
+    ASSIGN_OR_RETURN(predictions, PredictForOneReply(backend, call, version, table,
+                                                     OptionsFor(outputs), "send fewer rows"));
   }
-  ASSIGN_OR_RETURN(const Predictions predictions, Predict(model, table, options));
-  backend.predictions.Add(version, table, predictions.warnings);
 
   response->set_model_name(version.id.name);
   response->set_model_version(std::to_string(version.id.number));
@@ -114,29 +109,13 @@ absl::Status ModelInfer(Backend& backend, Call& call, const ModelInferRequest& r
                            RoutingKey(request)));
   ASSIGN_OR_RETURN(const Table table,
                    DecodeInputs(request, version->model.schema, backend.limits.table));
-  return Infer(backend, *version, table, request, response);
-}
-
-std::optional<absl::Status> ModelInferAtOnce(Backend& backend, Call& call,
-                                             const ModelInferRequest& request,
-                                             ModelInferResponse* response) {
-  ASSIGN_OR_RETURN(const ModelRef ref,
-                   ModelRef::Parse(ModelText(request.model_name(), request.model_version())));
-  const VersionPtr version = backend.registry.FindResident(ref, RoutingKey(request));
-  if (!version) return std::nullopt;
-  call.subject = version->id;
-  const Model& model = version->model;
-  ASSIGN_OR_RETURN(const Table table, DecodeInputs(request, model.schema, backend.limits.table));
-  if (table.rows() * (model.feature_count() + 1) * model.output_count() > kBriefWork) {
-    return std::nullopt;
-  }
-  return Infer(backend, *version, table, request, response);
+  return Infer(backend, call, *version, table, request, response);
 }
 
 // Health needs no token, and must not wait behind other calls.
 void MakeProbe(Method& method) {
   method.open = true;
-  method.at_once = method.unary;
+  method.at_once = true;
 }
 
 }  // namespace
@@ -145,11 +124,10 @@ void AddInferenceMethods(Backend& backend, std::vector<Method>& methods) {
   MethodList list(backend);
   MakeProbe(list.Add("ServerLive", Role::kPredict, ServerLive));
   MakeProbe(list.Add("ServerReady", Role::kPredict, ServerReady));
-  list.Add("ServerMetadata", Role::kPredict, ServerMetadata);
-  list.Add("ModelReady", Role::kPredict, ModelReady);
+  list.Add("ServerMetadata", Role::kPredict, ServerMetadata).at_once = true;
+  list.Add("ModelReady", Role::kPredict, ModelReady).at_once = true;
   list.Add("ModelMetadata", Role::kPredict, ModelMetadata);
-  list.Add("ModelInfer", Role::kPredict, ModelInfer).at_once =
-      OnMessages(backend, ModelInferAtOnce);
+  list.Add("ModelInfer", Role::kPredict, ModelInfer).at_once = true;
   for (Method& method : list.Release()) {
     method.service = kInferenceServiceName;
     methods.push_back(std::move(method));

@@ -87,7 +87,8 @@ struct ElementReader {
   template <typename Raw, typename Field>
   absl::StatusOr<Cells> Wholes(const Field& field) const {
     ASSIGN_OR_RETURN(auto values, (Read<Raw, int64_t>(field)));
-    if (std::is_same_v<Raw, uint64_t> && std::ranges::min(values) < 0) {
+    if (std::is_same_v<Raw, uint64_t> &&
+        std::ranges::any_of(values, [](int64_t x) { return x < 0; })) {
       return Refuse("a whole number must be below 2^63; send FP64 or BYTES");
     }
     return Integers{Integers::Kind::kInteger, std::move(values)};
@@ -153,19 +154,24 @@ absl::StatusOr<InputTensor> DecodeTensor(const TensorMessage& tensor, const std:
   if (tensor.shape().empty() || static_cast<size_t>(tensor.shape_size()) > kMostAxes) {
     return reader.Refuse(fmt::format("the shape needs 1 to {} axes, with rows first", kMostAxes));
   }
-  for (const int64_t size : tensor.shape()) {
+  // Only the rows may be none.
+  const bool no_rows = tensor.shape(0) == 0;
+  for (int axis = no_rows ? 1 : 0; axis < tensor.shape_size(); ++axis) {
+    const int64_t size = tensor.shape(axis);
     if (size < 1 || static_cast<size_t>(size) > kMostElements / reader.count) {
       return reader.Refuse(fmt::format("the shape [{}] is {}", fmt::join(tensor.shape(), ", "),
                                        size < 1 ? "empty" : "larger than any message"));
     }
     reader.count *= size;
   }
+  const auto rows = static_cast<size_t>(tensor.shape(0));
+  const size_t width = reader.count / std::max<size_t>(rows, 1);
+  reader.count = rows * width;
   if (raw != nullptr && tensor.contents().ByteSizeLong() > 0) {
     return reader.Refuse("it has contents, and the request has raw_input_contents; give only one");
   }
   ASSIGN_OR_RETURN(Cells elements, reader.Elements());
-  const auto rows = static_cast<size_t>(tensor.shape(0));
-  return InputTensor{tensor.name(), rows, reader.count / rows, std::move(elements)};
+  return InputTensor{tensor.name(), rows, width, std::move(elements)};
 }
 
 }  // namespace linserve::server

@@ -80,6 +80,19 @@ absl::StatusOr<Table> SplitIntoColumns(const InputTensor& tensor, const Schema& 
   return Table::Create(std::move(columns));
 }
 
+// A tensor that the model does not use is ignored. Where it can be a column it stays one, so that
+// an error can point to a misspelt name.
+void DropMisfits(std::vector<InputTensor>& tensors, const Schema& schema) {
+  absl::flat_hash_set<std::string_view> names;
+  for (const InputColumn& input : schema) names.insert(input.name);
+  const auto is_used = [&](const InputTensor& tensor) { return names.contains(tensor.name); };
+  const auto used = std::ranges::find_if(tensors, is_used);
+  if (used == tensors.end()) return;
+  std::erase_if(tensors, [&, rows = used->rows](const InputTensor& tensor) {
+    return !is_used(tensor) && (tensor.rows != rows || (tensor.width > 1 && HoldsStrings(tensor)));
+  });
+}
+
 absl::StatusOr<Table> JoinAsColumns(const std::vector<InputTensor>& tensors, const Schema& schema) {
   absl::flat_hash_set<std::string_view> vectors;
   for (const InputColumn& input : schema) {
@@ -119,6 +132,7 @@ absl::StatusOr<Table> DecodeInputs(const inference::ModelInferRequest& request,
   if (tensors.size() == 1 && IsWholeTable(tensors[0], schema)) {
     return SplitIntoColumns(tensors[0], schema);
   }
+  DropMisfits(tensors, schema);
   return JoinAsColumns(tensors, schema);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/main/settings.h"
-#include "server/rpc/listen_address.h"
+#include "server/net/listen_address.h"
 
 namespace linserve::server {
 

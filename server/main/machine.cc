@@ -1,5 +1,6 @@
 #include "server/main/machine.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -30,7 +31,7 @@ void ApplyGroup(const std::filesystem::path& group, Machine* machine) {
   if (cpu.size() == 2 && cpu[0] > 0 && cpu[1] > 0) {
     machine->cores = std::min(machine->cores, static_cast<size_t>(std::ceil(cpu[0] / cpu[1])));
   }
-  for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+  for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
     for (const double bytes : NumbersIn(group / file)) {
       if (bytes > 0) machine->memory = std::min(machine->memory, static_cast<size_t>(bytes));
     }
@@ -56,7 +57,9 @@ Machine WithinControlGroups(Machine machine, const std::filesystem::path& root) 
 }
 
 Machine ThisMachine() {
-  const auto memory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  auto memory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (rlimit data{}; getrlimit(RLIMIT_DATA, &data) == 0)
+    memory = std::min<size_t>(memory, data.rlim_cur);
   return WithinControlGroups({static_cast<size_t>(tbb::info::default_concurrency()), memory}, "/");
 }
 

@@ -5,7 +5,7 @@
 
 namespace linserve::server {
 
-// What this process may use: the machine's, or less where a control group says so.
+// What this process may use: the machine's, or less where a control group or ulimit says so.
 struct Machine {
   size_t cores = 1;
   size_t memory = 0;

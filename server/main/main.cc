@@ -13,6 +13,8 @@
 #include "server/inference/inference_methods.h"
 #include "server/log/log.h"
 #include "server/main/access.h"
+#include "server/main/credentials.h"
+#include "server/main/process.h"
 #include "server/main/settings.h"
 #include "server/main/storage.h"
 #include "server/rpc/grpc_server.h"
@@ -32,19 +34,15 @@ sigset_t HoldSignals() {
   return signals;
 }
 
-absl::Status LoadTokens(const Settings& settings, Tokens& tokens) {
-  if (settings.tokens.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const size_t count, tokens.Load(settings.tokens));
-  Log(LogLevel::kInfo, "tokens loaded", {{"count", static_cast<int64_t>(count)}});
-  return absl::OkStatus();
-}
-
-// Returns at a signal to stop.
-void HandleSignals(const sigset_t& signals, const Settings& settings, Tokens& tokens) {
-  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
-    const absl::Status status = LoadTokens(settings, tokens);
-    if (status.ok()) continue;
-    Log(LogLevel::kError, "the old tokens stay", {{"error", std::string(status.message())}});
+// Keeps the credentials fresh, and returns at a signal to stop.
+void HandleSignals(const sigset_t& signals, Credentials& credentials) {
+  for (const timespec pause = {.tv_sec = 1};;) {
+    const int signal = sigtimedwait(&signals, nullptr, &pause);
+    if (signal == SIGTERM || signal == SIGINT) return;
+    Guarded([&] {
+      signal == SIGHUP ? credentials.ReloadTokens() : credentials.Refresh();
+      return absl::OkStatus();
+    }).IgnoreError();
   }
 }
 
@@ -59,7 +57,6 @@ absl::StatusOr<std::optional<ListenAddress>> HttpAddress(const Settings& setting
 // Both listeners share the grace period, and HTTP answers its probes to the end.
 void Drain(GrpcServer& grpc, std::unique_ptr<HttpServer> http, std::chrono::seconds grace) {
   const auto deadline = std::chrono::steady_clock::now() + grace;
-  if (http) http->StartDraining();
   Log(LogLevel::kInfo, "draining");
   grpc.Drain(grace);
   if (http) http->AwaitCalls(deadline);
@@ -67,19 +64,23 @@ void Drain(GrpcServer& grpc, std::unique_ptr<HttpServer> http, std::chrono::seco
 
 absl::Status Serve(const Settings& settings) {
   const sigset_t signals = HoldSignals();
+  PrepareProcess();
   const ServerLimits& limits = settings.limits;
   const tbb::global_control threads(tbb::global_control::max_allowed_parallelism, settings.threads);
   ASSIGN_OR_RETURN(const ListenAddress listen, ListenAddress::Resolve(settings.listen, "--listen"));
   RETURN_IF_ERROR(settings.tls.Check());
   RETURN_IF_ERROR(CheckExposure(listen, settings));
   ASSIGN_OR_RETURN(const std::optional<ListenAddress> http_listen, HttpAddress(settings));
-  Tokens tokens;
-  RETURN_IF_ERROR(LoadTokens(settings, tokens));
+  Credentials credentials(settings);
+  RETURN_IF_ERROR(credentials.Load());
 
+  Capacity capacity(limits.memory, settings.threads, PurgeFreedMemory);
   ASSIGN_OR_RETURN(auto store, OpenStore(settings));
   ASSIGN_OR_RETURN(const auto registry,
-                   Registry::Open(std::move(store), settings.model_cache_bytes));
-  MemoryBudget memory(limits.training_memory);
+                   Registry::Open(std::move(store), settings.model_cache_bytes, capacity.memory));
+  MemoryBudget memory({.limit = limits.training_memory,
+                       .name = "--max-training-memory",
+                       .whole = &capacity.memory});
   TrainingPool pool({.running = limits.trainings,
                      .queued = limits.queued_trainings,
                      .threads = static_cast<int>(settings.threads),
@@ -87,29 +88,31 @@ absl::Status Serve(const Settings& settings) {
   TrainingPool passes({.running = limits.streams,
                        .threads = static_cast<int>(settings.threads),
                        .nice = settings.training_nice});
-  Backend backend{limits, *registry, memory, pool, passes};
+  Backend backend{limits, *registry, capacity, memory, pool, passes};
   std::vector<Method> methods = Methods(backend);
   AddInferenceMethods(backend, methods);
-  const Gate gate(settings.tokens.empty() ? nullptr : &tokens);
+  const Gate gate(credentials.tokens());
 
-  ASSIGN_OR_RETURN(const auto server, GrpcServer::Start({listen, settings.health_socket,
-                                                         settings.threads, settings.tls},
-                                                        methods, gate, limits));
+  ASSIGN_OR_RETURN(const auto server,
+                   GrpcServer::Start({listen, settings.health_socket, credentials.tls()}, methods,
+                                     gate, backend));
   std::unique_ptr<HttpServer> http;
   if (http_listen) {
-    ASSIGN_OR_RETURN(http, HttpServer::Start({*http_listen, settings.threads, settings.tls,
-                                              !settings.tokens.empty()},
-                                             methods, gate, backend));
+    ASSIGN_OR_RETURN(http,
+                     HttpServer::Start({*http_listen, credentials.tls(), !settings.tokens.empty()},
+                                       methods, gate, backend));
   }
   LogFields fields = {{"address", server->address()},
                       {"store", StoreName(settings)},
                       {"threads", static_cast<int64_t>(settings.threads)},
+                      {"max_memory", static_cast<int64_t>(limits.memory)},
                       {"max_training_memory", static_cast<int64_t>(limits.training_memory)},
                       {"release", LINSERVE_VERSION}};
   if (http) fields.emplace_back("http_address", http->address());
   Log(LogLevel::kInfo, "listening", fields);
 
-  HandleSignals(signals, settings, tokens);
+  HandleSignals(signals, credentials);
+  backend.draining = true;
   Drain(*server, std::move(http), std::chrono::seconds(settings.drain_seconds));
   Log(LogLevel::kInfo, "stopped");
   return absl::OkStatus();
@@ -141,5 +144,5 @@ int main(int argc, char** argv) {
   });
   if (status.ok()) return exit_code;
   server::Log(server::LogLevel::kError, std::string(status.message()));
-  return 1;
+  return absl::IsInvalidArgument(status) ? 2 : 1;
 }

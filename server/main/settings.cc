@@ -1,5 +1,6 @@
 #include "server/main/settings.h"
 
+#include <algorithm>
 #include <fstream>
 #include <map>
 
@@ -9,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "server/main/machine.h"
+#include "server/resources/capacity.h"
 
 namespace linserve::server {
 namespace {
@@ -103,7 +105,7 @@ void AddServingOptions(CLI::App& app, Settings& settings) {
 
 void AddAccessOptions(CLI::App& app, Settings& settings) {
   Group group(app, "Access");
-  group.File("--tokens", settings.tokens, "Lines of ROLE TOKEN; SIGHUP reads it again");
+  group.File("--tokens", settings.tokens, "Lines of ROLE TOKEN, read again when they change");
   group.File("--tls-cert", settings.tls.certificate, "The server's certificate chain");
   group.File("--tls-key", settings.tls.key, "Its private key");
   group.File("--tls-client-ca", settings.tls.client_ca,
@@ -125,8 +127,23 @@ void AddLimitOptions(CLI::App& app, ServerLimits& limits) {
               "How long a stream may wait for its caller");
   group.Count("--max-trainings", limits.trainings, 1, 4096, "Fits that run at once");
   group.Count("--max-queued-trainings", limits.queued_trainings, 0, 65'536, "Fits that may wait");
+  group.Bytes("--max-memory", limits.memory, kNoBound,
+              "The whole process; by default the container's limit, or all of RAM");
   group.Bytes("--max-training-memory", limits.training_memory, kNoBound,
-              "All uploads, fits and evaluations together; by default 3/4 of the memory limit");
+              "All uploads, fits and evaluations together; by default 3/4 of --max-memory");
+}
+
+// Each of the memory limits that was not given follows the others.
+void SettleMemory(const CLI::App& app, Settings& settings) {
+  ServerLimits& limits = settings.limits;
+  if (app.count("--max-training-memory") == 0) {
+    limits.training_memory = Capacity::Reservable(limits.memory);
+  } else if (app.count("--max-memory") == 0) {
+    limits.memory = std::max(limits.memory, (limits.training_memory / 3 + 1) * 4);
+  }
+  if (app.count("--model-cache-bytes") == 0) {
+    settings.model_cache_bytes = std::min(settings.model_cache_bytes, limits.memory / 8);
+  }
 }
 
 nlohmann::json ReadConfigFile(const std::string& path) {
@@ -164,7 +181,8 @@ std::variant<Settings, int> ReadSettings(int argc, const char* const* argv) {
   const Machine machine = ThisMachine();
   Settings settings;
   settings.threads = machine.cores;
-  settings.limits.training_memory = machine.memory / 4 * 3;
+  settings.limits.memory = machine.memory;
+  settings.limits.training_memory = Capacity::Reservable(machine.memory);
 
   CLI::App app("Trains, stores, serves and evaluates linear models over gRPC.", "linserve-server");
   app.set_version_flag("--version", "linserve-server " LINSERVE_VERSION);
@@ -191,6 +209,7 @@ std::variant<Settings, int> ReadSettings(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  SettleMemory(app, settings);
   return settings;
 }
 

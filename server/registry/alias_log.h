@@ -19,6 +19,7 @@ class AliasLog {
   absl::StatusOr<Aliases> Current();
   // A move of step 0 and no target if the alias was never set.
   absl::StatusOr<AliasMove> Latest(const std::string& alias);
+  absl::StatusOr<AliasMove> At(int64_t step);
   // Up to `count` moves before a step, newest first. An empty alias means all of them.
   absl::StatusOr<std::vector<AliasMove>> History(const std::string& alias, int64_t before,
                                                  int64_t count);
@@ -31,7 +32,6 @@ class AliasLog {
   absl::Status Clear();
 
  private:
-  absl::StatusOr<AliasMove> At(int64_t step);
   absl::StatusOr<bool> IsServable(const AliasTarget& target);
   absl::Status Append(const std::string& alias, const AliasTarget& target, MoveCause cause,
                       int64_t previous);

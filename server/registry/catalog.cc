@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "server/codec/model_file.h"
+
 namespace linserve::server {
 
 absl::StatusOr<int64_t> Catalog::Add(const std::string& name, std::string_view listing,
@@ -22,12 +24,24 @@ absl::StatusOr<int64_t> Catalog::Add(const std::string& name, std::string_view l
 absl::Status Catalog::Put(const VersionId& id, std::string_view listing, std::string_view file) {
   RETURN_IF_ERROR(transaction_.Execute("INSERT INTO versions VALUES ($1, $2, $3)",
                                        {id.name, id.number, Blob{listing}}));
-  return transaction_.Execute("INSERT INTO model_files VALUES ($1, $2, $3)",
-                              {id.name, id.number, Blob{file}});
+  // A file in pieces leaves only its head in model_files.
+  const bool whole = file.size() <= largest_value_;
+  const std::string head = whole ? "" : ModelFileHead(file);
+  RETURN_IF_ERROR(transaction_.Execute("INSERT INTO model_files VALUES ($1, $2, $3)",
+                                       {id.name, id.number, Blob{whole ? file : head}}));
+  for (int64_t piece = 0; !whole && !file.empty(); ++piece) {
+    const std::string_view bytes = file.substr(0, largest_value_ / 8);
+    RETURN_IF_ERROR(transaction_.Execute("INSERT INTO model_pieces VALUES ($1, $2, $3, $4)",
+                                         {id.name, id.number, piece, Blob{bytes}}));
+    file.remove_prefix(bytes.size());
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Catalog::Remove(const VersionId& id) {
   RETURN_IF_ERROR(transaction_.Execute("DELETE FROM versions WHERE name = $1 AND version = $2",
+                                       {id.name, id.number}));
+  RETURN_IF_ERROR(transaction_.Execute("DELETE FROM model_pieces WHERE name = $1 AND version = $2",
                                        {id.name, id.number}));
   return transaction_.Execute("DELETE FROM model_files WHERE name = $1 AND version = $2",
                               {id.name, id.number});
@@ -50,12 +64,44 @@ absl::StatusOr<std::vector<int64_t>> Catalog::Numbers(const std::string& name) {
   return numbers;
 }
 
-absl::StatusOr<std::string> Catalog::File(const VersionId& id) {
-  ASSIGN_OR_RETURN(
-      Rows rows, transaction_.Query("SELECT file FROM model_files WHERE name = $1 AND version = $2",
-                                    {id.name, id.number}));
+absl::StatusOr<Field> Catalog::Select(const char* sql, const VersionId& id) {
+  ASSIGN_OR_RETURN(Rows rows, transaction_.Query(sql, {id.name, id.number}));
   if (rows.empty()) return NotFound(id.name, fmt::format("version {}", id.number));
-  return std::move(rows[0][0].bytes);
+  return std::move(rows[0][0]);
+}
+
+absl::StatusOr<std::string> Catalog::File(const VersionId& id) {
+  ASSIGN_OR_RETURN(Field stored,
+                   Select("SELECT file FROM model_files WHERE name = $1 AND version = $2", id));
+  if (stored.bytes.size() != kModelHeadBytes) return std::move(stored.bytes);
+  ASSIGN_OR_RETURN(const size_t bytes, FileBytes(id));
+  std::string file;
+  file.reserve(bytes);
+  for (int64_t piece = 0;; ++piece) {
+    ASSIGN_OR_RETURN(const Rows rows,
+                     transaction_.Query("SELECT bytes FROM model_pieces WHERE "
+                                        "name = $1 AND version = $2 AND piece = $3",
+                                        {id.name, id.number, piece}));
+    if (rows.empty()) return file;
+    file += rows[0][0].bytes;
+  }
+}
+
+absl::StatusOr<size_t> Catalog::FileBytes(const VersionId& id) {
+  ASSIGN_OR_RETURN(const Field bytes,
+                   Select("SELECT COALESCE((SELECT sum(length(bytes)) FROM model_pieces "
+                          "WHERE name = $1 AND version = $2), length(file)) "
+                          "FROM model_files WHERE name = $1 AND version = $2",
+                          id));
+  return static_cast<size_t>(bytes.integer);
+}
+
+absl::StatusOr<std::string> Catalog::FileDigest(const VersionId& id) {
+  static_assert(kModelHeadBytes == 44);
+  ASSIGN_OR_RETURN(
+      const Field head,
+      Select("SELECT substr(file, 1, 44) FROM model_files WHERE name = $1 AND version = $2", id));
+  return std::string(ModelFileDigest(head.bytes));
 }
 
 absl::StatusOr<std::vector<CatalogEntry>> Catalog::List(const std::string& name,

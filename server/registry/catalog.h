@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -29,7 +30,12 @@ struct CatalogEntry {
 // The stored versions, within a transaction.
 class Catalog {
  public:
-  explicit Catalog(Transaction& transaction) : transaction_(transaction) {}
+  // pg_dump spells a value in hexadecimal, and fails where that passes 1 GiB.
+  static constexpr size_t kLargestValue = 500'000'000;
+
+  // A larger file than `largest_value` is stored in pieces.
+  explicit Catalog(Transaction& transaction, size_t largest_value = kLargestValue)
+      : transaction_(transaction), largest_value_(largest_value) {}
 
   // Stores a version under the name's next number, and returns that.
   absl::StatusOr<int64_t> Add(const std::string& name, std::string_view listing,
@@ -42,6 +48,9 @@ class Catalog {
   // In ascending order.
   absl::StatusOr<std::vector<int64_t>> Numbers(const std::string& name);
   absl::StatusOr<std::string> File(const VersionId& id);
+  // Neither of these fetches the file.
+  absl::StatusOr<size_t> FileBytes(const VersionId& id);
+  absl::StatusOr<std::string> FileDigest(const VersionId& id);
   // Up to `count` versions that follow `after`, of one model or, without a name, of all.
   absl::StatusOr<std::vector<CatalogEntry>> List(const std::string& name, const VersionId& after,
                                                  int64_t count);
@@ -52,7 +61,11 @@ class Catalog {
   absl::Status NotFound(const std::string& name, std::string_view lacking);
 
  private:
+  // The one value that `sql` selects for a version.
+  absl::StatusOr<Field> Select(const char* sql, const VersionId& id);
+
   Transaction& transaction_;
+  size_t largest_value_;
 };
 
 }  // namespace linserve::server

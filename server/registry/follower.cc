@@ -1,7 +1,10 @@
 #include "server/registry/follower.h"
 
-#include <set>
+#include <algorithm>
+#include <map>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "server/registry/alias_log.h"
 #include "server/registry/catalog.h"
@@ -9,12 +12,8 @@
 namespace linserve::server {
 namespace {
 
-std::set<int64_t> AliasedNumbers(const Aliases& aliases) {
-  std::set<int64_t> numbers;
-  for (const auto& [alias, target] : aliases) numbers.insert({target.version, target.candidate});
-  numbers.erase(0);
-  return numbers;
-}
+constexpr std::chrono::seconds kPauseForMemory(2);
+constexpr int kMostStepsBack = 1000;
 
 // The models that have an alias in the store, or anything in the table.
 absl::StatusOr<std::set<std::string>> EveryName(Transaction& transaction,
@@ -24,6 +23,55 @@ absl::StatusOr<std::set<std::string>> EveryName(Transaction& transaction,
   for (const auto& model : aliased) names.insert(model.first);
   return names;
 }
+
+// Gathers the versions that one model's aliases need.
+struct AliasLoader {
+  Transaction& transaction;
+  const ServingTable& table;
+  MemoryBudget& memory;
+  const std::string& name;
+  bool trust_memory;
+  std::map<int64_t, absl::StatusOr<VersionPtr>> versions;
+
+  absl::StatusOr<VersionPtr> Fetch(const VersionId& id) {
+    if (VersionPtr resident = table.Find({name, id.number}, {}).version) {
+      if (trust_memory) return resident;
+      ASSIGN_OR_RETURN(const std::string digest, Catalog(transaction).FileDigest(id));
+      if (digest == resident->digest) return resident;
+    }
+    MemoryBudget::Reservation room(memory, "loading the model");
+    ASSIGN_OR_RETURN(const std::string file, ReadVersion(transaction, id, room));
+    return DecodeVersion(id, file, room);
+  }
+
+  // Whether both sides of a target load. Only a fault of the store is an error.
+  absl::StatusOr<bool> Load(const AliasTarget& target) {
+    bool loaded = true;
+    for (const int64_t number : {target.version, target.candidate}) {
+      if (number == 0) continue;
+      if (!versions.contains(number)) versions.emplace(number, Fetch({name, number}));
+      const absl::Status& status = versions.at(number).status();
+      if (!status.ok() && UnloadableReason(status).empty()) return status;
+      loaded = loaded && status.ok();
+    }
+    return loaded;
+  }
+
+  // The target itself if it loads, or if no earlier one does. Its callers are then told why.
+  absl::StatusOr<AliasTarget> Servable(const std::string& alias, const AliasTarget& target) {
+    ASSIGN_OR_RETURN(bool loaded, Load(target));
+    if (loaded) return target;
+    AliasLog log(transaction, name);
+    ASSIGN_OR_RETURN(AliasMove move, log.Latest(alias));
+    for (int step = 0; step < kMostStepsBack && move.previous != 0; ++step) {
+      ASSIGN_OR_RETURN(move, log.At(move.previous));
+      if (move.target.version == 0) break;
+      ASSIGN_OR_RETURN(loaded, Load(move.target));
+      if (loaded) return move.target;
+    }
+    return target;
+  }
+};
 
 }  // namespace
 
@@ -35,8 +83,12 @@ absl::Status Follower::CatchUp() {
     ASSIGN_OR_RETURN(ChangeFeed::News news, ChangeFeed(transaction).Since(position));
     // After a restore or a failover, a number may stand for another model than the one in memory.
     const bool unbroken = news.names.has_value();
-    ASSIGN_OR_RETURN(const std::set<std::string> names,
+    ASSIGN_OR_RETURN(std::set<std::string> names,
                      news.names ? *std::move(news.names) : EveryName(transaction, table_));
+    if (const auto now = std::chrono::steady_clock::now(); now >= next_try_) {
+      names.merge(std::exchange(short_of_memory_, {}));
+      next_try_ = now + kPauseForMemory;
+    }
     for (const std::string& name : names) RETURN_IF_ERROR(Refresh(transaction, name, unbroken));
     position_ = news.end;
     return absl::OkStatus();
@@ -45,23 +97,29 @@ absl::Status Follower::CatchUp() {
 
 absl::Status Follower::Refresh(Transaction& transaction, const std::string& name,
                                bool trust_memory) {
-  Catalog catalog(transaction);
-  ASSIGN_OR_RETURN(Aliases aliases, AliasLog(transaction, name).Current());
+  ASSIGN_OR_RETURN(const Aliases stored, AliasLog(transaction, name).Current());
+  AliasLoader loader{transaction, table_, memory_, name, trust_memory};
+  Aliases served;
+  ServingTable::Failures failures;
+  for (const auto& [alias, target] : stored) {
+    ASSIGN_OR_RETURN(served[alias], loader.Servable(alias, target));
+    for (const int64_t number : {target.version, target.candidate}) {
+      if (number == 0 || loader.versions.at(number).ok()) continue;
+      failures[number] = loader.versions.at(number).status();
+      if (absl::IsResourceExhausted(failures[number])) short_of_memory_.insert(name);
+    }
+  }
   std::vector<int64_t> kept;
   if (trust_memory) {
-    ASSIGN_OR_RETURN(kept, catalog.Numbers(name));
+    ASSIGN_OR_RETURN(kept, Catalog(transaction).Numbers(name));
   }
   std::vector<VersionPtr> loaded;
-  for (const int64_t number : AliasedNumbers(aliases)) {
-    if (trust_memory && table_.Find({name, number}, {}).version) continue;
-    const absl::StatusOr<std::string> file = catalog.File({name, number});
-    if (!file.ok() && !absl::IsNotFound(file.status())) return file.status();
-    // A version that does not load must not hold up the others. Its callers are told why.
-    const absl::StatusOr<VersionPtr> version =
-        file.ok() ? DecodeVersion({name, number}, *file) : file.status();
-    if (version.ok()) loaded.push_back(*version);
+  for (const auto& entry : loader.versions) {
+    if (entry.second.ok()) loaded.push_back(*entry.second);
   }
-  table_.Replace(name, std::move(aliases), kept, loaded);
+  table_.Replace(name, std::move(served), kept, loaded);
+  table_.SetFailures(name, std::move(failures));
+  if (short_of_memory_.contains(name)) table_.DropUnaliased();
   return absl::OkStatus();
 }
 

@@ -11,11 +11,14 @@
 #include <absl/strings/str_split.h>
 #include <libpq-fe.h>
 
+#include "server/registry/postgres_url.h"
+
 namespace linserve::server {
 namespace {
 
 constexpr int kPollMilliseconds = 100;
 constexpr size_t kLargestKeptBuffer = size_t{4} << 20;
+constexpr std::string_view kReadOnlyState = "25006";
 constexpr int kBinaryFormat = 1;
 // From PostgreSQL's catalogue. A parameter of no type takes its column's, text or bytea, whose
 // binary forms are both the plain bytes.
@@ -96,10 +99,16 @@ PostgresConnection::PostgresConnection(std::string url, Patience patience)
 
 absl::Status PostgresConnection::Connect() {
   // What the URL says replaces what comes before it.
-  const char* const keywords[] = {"connect_timeout",  "keepalives_idle",
-                                  "tcp_user_timeout", "fallback_application_name",
-                                  "dbname",           nullptr};
-  const char* const values[] = {"3", "10", "10000", "linserve", url_.c_str(), nullptr};
+  const char* const keywords[] = {"connect_timeout",
+                                  "keepalives_idle",
+                                  "tcp_user_timeout",
+                                  "fallback_application_name",
+                                  "target_session_attrs",
+                                  "dbname",
+                                  nullptr};
+  // Of several servers, only the primary will do. A single one may be a standby on purpose.
+  const char* const role = NamesSeveralHosts(url_) ? "read-write" : "";
+  const char* const values[] = {"3", "10", "10000", "linserve", role, url_.c_str(), nullptr};
   connection_.reset(PQconnectdbParams(keywords, values, /*expand_dbname=*/1));
   if (PQstatus(connection_.get()) != CONNECTION_OK || PQsetnonblocking(connection_.get(), 1) != 0) {
     return Lost();
@@ -142,6 +151,8 @@ absl::StatusOr<PostgresConnection::Result> PostgresConnection::Receive() {
     Result next(PQgetResult(connection_.get()), PQclear);
     if (!next) break;
     if (PQresultStatus(next.get()) == PGRES_FATAL_ERROR) status.Update(StatementError(next.get()));
+    const char* state = PQresultErrorField(next.get(), PG_DIAG_SQLSTATE);
+    read_only_ = read_only_ || (state != nullptr && state == kReadOnlyState);
     last = std::move(next);
   }
   if (PQstatus(connection_.get()) != CONNECTION_OK) return Lost();
@@ -189,9 +200,9 @@ absl::Status PostgresConnection::Transact(const char* begin, const Store::Work& 
     const PGTransactionStatusType state = PQtransactionStatus(connection_.get());
     if (state == PQTRANS_INTRANS || state == PQTRANS_INERROR) Script("ROLLBACK").IgnoreError();
     // libpq's buffers never shrink, so they would keep the size of the largest model for good.
-    if (std::exchange(largest_value_, 0) > kLargestKeptBuffer || state == PQTRANS_ACTIVE) {
-      connection_.reset();
-    }
+    const bool swollen = std::exchange(largest_value_, 0) > kLargestKeptBuffer;
+    // After a failover, the same name may lead to the new primary.
+    if (std::exchange(read_only_, false) || swollen || state == PQTRANS_ACTIVE) connection_.reset();
   };
   RETURN_IF_ERROR(Begin(begin));
   RETURN_IF_ERROR(work(*this));

@@ -45,6 +45,7 @@ class PostgresConnection : public Transaction {
   const Patience patience_;
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
   size_t largest_value_ = 0;  // in this transaction
+  bool read_only_ = false;    // whether it was refused a write for that reason
 };
 
 }  // namespace linserve::server

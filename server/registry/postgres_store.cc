@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "server/registry/migrations.h"
 #include "server/registry/periodic_task.h"
 #include "server/registry/postgres_connection.h"
 #include "server/registry/postgres_url.h"
@@ -42,8 +43,9 @@ constexpr const char* kBeginWrite = R"(
   SELECT pg_advisory_xact_lock(x'6c696e7365727665'::bigint);
 )";
 
-// The tables of sqlite_store.cc, and two more. Names sort by their bytes there too, and a request's
-// id may hold the zero byte, which text cannot.
+// The tables of format 1, to which migrations.cc adds: those of sqlite_store.cc, and two more.
+// Names sort by their bytes there too, and a request's id may hold the zero byte, which text
+// cannot.
 constexpr const char* kPostgresSchema = R"(
   CREATE TABLE models (name TEXT COLLATE "C" PRIMARY KEY, last_version BIGINT NOT NULL);
   CREATE TABLE versions (name TEXT COLLATE "C", version BIGINT, listing BYTEA NOT NULL,
@@ -68,7 +70,7 @@ constexpr const char* kPostgresSchema = R"(
 )";
 
 // Under the writers' lock, so that of servers that start together only one makes the tables.
-absl::Status Migrate(PostgresConnection& connection) {
+absl::Status PrepareTables(PostgresConnection& connection) {
   ASSIGN_OR_RETURN(const Rows found,
                    connection.Query("SELECT (SELECT count(*) FROM pg_namespace WHERE nspname = "
                                     "'linserve'), (SELECT count(*) FROM pg_tables WHERE "
@@ -104,7 +106,12 @@ class PostgresStore : public Store {
     heartbeat_.emplace(kHeartbeatPause,
                        PeriodicTask::Messages{"the database is down", "the database is back"},
                        [this] { return Beat(); });
-    return Write([&](Transaction&) { return Migrate(writer_); });
+    return Write([&](Transaction& transaction) -> absl::Status {
+      RETURN_IF_ERROR(PrepareTables(writer_));
+      return Migrate(transaction, [&](const Migration& migration) {
+        return writer_.Script(migration.postgres);
+      });
+    });
   }
 
   absl::Status Read(const Work& work) override {

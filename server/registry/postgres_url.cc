@@ -29,4 +29,14 @@ absl::Status CheckPostgresUrl(const std::string& url) {
   return absl::OkStatus();
 }
 
+bool NamesSeveralHosts(const std::string& url) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
+      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
+  for (const PQconninfoOption* option = options.get(); option && option->keyword; ++option) {
+    if (option->val == nullptr || !std::string_view(option->keyword).starts_with("host")) continue;
+    if (std::string_view(option->val).find(',') != std::string_view::npos) return true;
+  }
+  return false;
+}
+
 }  // namespace linserve::server

@@ -10,4 +10,7 @@ namespace linserve::server {
 // for a host, port, user or database, since its errors quote those. The error quotes nothing.
 absl::Status CheckPostgresUrl(const std::string& url);
 
+// Whether a URL that passed that check names several servers.
+bool NamesSeveralHosts(const std::string& url);
+
 }  // namespace linserve::server

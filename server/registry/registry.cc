@@ -7,6 +7,7 @@
 #include "server/registry/catalog.h"
 #include "server/registry/follower.h"
 #include "server/registry/periodic_task.h"
+#include "server/resources/busy.h"
 
 namespace linserve::server {
 namespace {
@@ -55,16 +56,17 @@ absl::Status CheckExpected(const Registry::AliasChange& change, const AliasTarge
 
 }  // namespace
 
-Registry::Registry(std::unique_ptr<Store> store, size_t cache_bytes)
-    : store_(std::move(store)), table_(cache_bytes) {}
+Registry::Registry(std::unique_ptr<Store> store, size_t cache_bytes, MemoryBudget& memory)
+    : store_(std::move(store)), memory_(memory), table_(cache_bytes) {}
 
 Registry::~Registry() = default;
 
 absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(std::unique_ptr<Store> store,
-                                                         size_t cache_bytes) {
-  std::unique_ptr<Registry> registry(new Registry(std::move(store), cache_bytes));
+                                                         size_t cache_bytes, MemoryBudget& memory) {
+  std::unique_ptr<Registry> registry(new Registry(std::move(store), cache_bytes, memory));
   if (Registry& self = *registry; self.store_->shared()) {
-    self.follower_ = std::make_unique<Follower>(*self.store_, self.table_, self.load_mutex_);
+    self.follower_ =
+        std::make_unique<Follower>(*self.store_, self.table_, memory, self.load_mutex_);
     RETURN_IF_ERROR(self.CatchUp());
     self.following_ = std::make_unique<PeriodicTask>(
         kFollowingPause, PeriodicTask::Messages{"serving from memory only", "up to date again"},
@@ -76,7 +78,20 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(std::unique_ptr<Store> 
     for (auto& [name, aliases] : models) registry->table_.SetAliases(name, std::move(aliases));
     return absl::OkStatus();
   }));
+  for (const std::string& name : registry->table_.Names()) registry->LoadAliased(name);
   return registry;
+}
+
+void Registry::LoadAliased(const std::string& name) {
+  ServingTable::Failures failures;
+  for (const auto& [alias, target] : table_.AliasesOf(name)) {
+    for (const int64_t number : {target.version, target.candidate}) {
+      if (number == 0 || failures.contains(number) || FindResident({name, number})) continue;
+      const absl::Status status = Load({name, number}).status();
+      if (!UnloadableReason(status).empty()) failures[number] = status;
+    }
+  }
+  table_.SetFailures(name, std::move(failures));
 }
 
 absl::Status Registry::CatchUp() {
@@ -115,10 +130,23 @@ absl::StatusOr<VersionPtr> Registry::Find(const ModelRef& ref, std::string_view 
 absl::StatusOr<VersionPtr> Registry::Load(const VersionId& id) {
   const std::lock_guard lock(load_mutex_);
   if (VersionPtr loaded = FindResident({id.name, id.number})) return loaded;
-  ASSIGN_OR_RETURN(const std::string file, ReadFile(id));
-  ASSIGN_OR_RETURN(VersionPtr version, DecodeVersion(id, file));
-  table_.Insert(version);
+  absl::StatusOr<VersionPtr> version = ReadAndDecode(id);
+  if (IsBusy(version.status())) {
+    table_.DropUnaliased();
+    version = ReadAndDecode(id);
+  }
+  if (version.ok()) table_.Insert(*version);
   return version;
+}
+
+absl::StatusOr<VersionPtr> Registry::ReadAndDecode(const VersionId& id) {
+  MemoryBudget::Reservation room(memory_, "loading the model");
+  std::string file;
+  RETURN_IF_ERROR(store_->Read([&](Transaction& transaction) -> absl::Status {
+    ASSIGN_OR_RETURN(file, ReadVersion(transaction, id, room));
+    return absl::OkStatus();
+  }));
+  return DecodeVersion(id, file, room);
 }
 
 absl::StatusOr<VersionPtr> Registry::FindMadeBy(const RequestKey& request) {
@@ -171,8 +199,12 @@ absl::StatusOr<std::vector<v1::ModelListing>> Registry::List(const std::string& 
 absl::StatusOr<VersionPtr> Registry::Add(StoredModel stored, const Publication& publication) {
   ASSIGN_OR_RETURN(const std::string file, EncodeModelFile(stored));
   const std::string listing = EncodeListing(stored);
-  const auto version = std::make_shared<Version>(Version{
-      {publication.name}, std::move(stored.model), std::move(stored.provenance), file.size()});
+  // The model, its file, and the store's copy of that.
+  const size_t bytes = LoadedModelBytes(file) + 2 * file.size();
+  MemoryBudget::Reservation room(memory_, "storing the model");
+  if (!room.Resize(bytes, /*wait=*/false).ok()) table_.DropUnaliased();
+  RETURN_IF_ERROR(room.Resize(bytes));
+  const auto version = MakeVersion({publication.name}, std::move(stored), file, room);
   std::optional<VersionId> made;
   const auto work = [&](Transaction& transaction) -> absl::Status {
     Catalog catalog(transaction);
@@ -186,7 +218,7 @@ absl::StatusOr<VersionPtr> Registry::Add(StoredModel stored, const Publication& 
     }
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(Change(publication.name, work, [&] {
+  RETURN_IF_ERROR(Change(publication.name, Writing::kAdding, work, [&] {
     if (!made) table_.Insert(version);
   }));
   if (made) return Find({made->name, made->number});
@@ -203,14 +235,14 @@ absl::Status Registry::Delete(const VersionId& id, bool force) {
     ASSIGN_OR_RETURN(const auto rest, catalog.List(id.name, {}, 1));
     return rest.empty() ? log.Clear() : absl::OkStatus();
   };
-  RETURN_IF_ERROR(Change(id.name, work));
+  RETURN_IF_ERROR(Change(id.name, Writing::kDeleting, work));
   Unload(id.name, {id.number});
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<int64_t>> Registry::DeleteAll(const std::string& name) {
   std::vector<int64_t> numbers;
-  RETURN_IF_ERROR(Change(name, [&](Transaction& transaction) -> absl::Status {
+  RETURN_IF_ERROR(Change(name, Writing::kDeleting, [&](Transaction& transaction) -> absl::Status {
     Catalog catalog(transaction);
     ASSIGN_OR_RETURN(numbers, catalog.Numbers(name));
     if (numbers.empty()) return catalog.NotFound(name, "");
@@ -263,15 +295,16 @@ absl::StatusOr<Registry::Moved> Registry::RollBack(const AliasChange& change) {
 absl::StatusOr<Registry::Moved> Registry::ChangeAlias(const AliasChange& change,
                                                       const Store::Work& work) {
   Moved moved;
-  RETURN_IF_ERROR(Change(change.name, [&](Transaction& transaction) -> absl::Status {
-    AliasLog log(transaction, change.name);
-    ASSIGN_OR_RETURN(const AliasMove before, log.Latest(change.alias));
-    RETURN_IF_ERROR(CheckExpected(change, before.target));
-    RETURN_IF_ERROR(work(transaction));
-    ASSIGN_OR_RETURN(const AliasMove after, log.Latest(change.alias));
-    moved = {before.target, after.target};
-    return absl::OkStatus();
-  }));
+  RETURN_IF_ERROR(
+      Change(change.name, Writing::kAdding, [&](Transaction& transaction) -> absl::Status {
+        AliasLog log(transaction, change.name);
+        ASSIGN_OR_RETURN(const AliasMove before, log.Latest(change.alias));
+        RETURN_IF_ERROR(CheckExpected(change, before.target));
+        RETURN_IF_ERROR(work(transaction));
+        ASSIGN_OR_RETURN(const AliasMove after, log.Latest(change.alias));
+        moved = {before.target, after.target};
+        return absl::OkStatus();
+      }));
   return moved;
 }
 
@@ -288,18 +321,21 @@ absl::StatusOr<std::vector<AliasMove>> Registry::History(const std::string& name
   return moves;
 }
 
-absl::Status Registry::Change(const std::string& name, const Store::Work& work,
+absl::Status Registry::Change(const std::string& name, Writing writing, const Store::Work& work,
                               const std::function<void()>& committed) {
   const std::lock_guard lock(change_mutex_);
   Aliases aliases;
-  RETURN_IF_ERROR(store_->Write([&](Transaction& transaction) -> absl::Status {
+  const auto write = [&](Transaction& transaction) -> absl::Status {
     RETURN_IF_ERROR(work(transaction));
     ASSIGN_OR_RETURN(aliases, AliasLog(transaction, name).Current());
     return follower_ ? ChangeFeed(transaction).Append(name) : absl::OkStatus();
-  }));
+  };
+  RETURN_IF_ERROR(writing == Writing::kDeleting ? store_->WriteToFree(write)
+                                                : store_->Write(write));
   committed();
   // The follower also loads what the aliases now point to. The change stands even if that fails.
   if (!follower_ || !follower_->CatchUp().ok()) table_.SetAliases(name, std::move(aliases));
+  if (!follower_) LoadAliased(name);
   return absl::OkStatus();
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -33,14 +34,18 @@ struct Publication {
 // aliases must have been checked.
 class Registry {
  public:
-  // Reads the aliases only, and loads models on first use. From a shared store, which may be out of
-  // reach by then, it loads every aliased version at once.
-  static absl::StatusOr<std::unique_ptr<Registry>> Open(std::unique_ptr<Store> store,
-                                                        size_t cache_bytes);
+  // Loads every aliased version that it can, and others on first use. They count against `memory`,
+  // which must outlive them.
+  static absl::StatusOr<std::unique_ptr<Registry>> Open(
+      std::unique_ptr<Store> store, size_t cache_bytes,
+      MemoryBudget& memory = MemoryBudget::Unlimited());
   ~Registry();
 
   // Never waits. Fails while a change is known to have no chance.
   absl::Status CheckReachable() const { return store_->CheckReachable(); }
+
+  // Never waits. How many aliased versions do not load, by UnloadableReason.
+  std::map<std::string_view, size_t> CountUnloadable() const { return table_.CountFailures(); }
 
   // Never waits. Null where Find would have to read the store, or would fail.
   VersionPtr FindResident(const ModelRef& ref, std::string_view routing_key = {}) const;
@@ -84,19 +89,25 @@ class Registry {
                                                  int64_t before, size_t count);
 
  private:
-  Registry(std::unique_ptr<Store> store, size_t cache_bytes);
+  enum class Writing { kAdding, kDeleting };
+
+  Registry(std::unique_ptr<Store> store, size_t cache_bytes, MemoryBudget& memory);
 
   // Takes in other servers' changes, if there can be any.
   absl::Status CatchUp();
   absl::StatusOr<VersionPtr> Load(const VersionId& id);
+  absl::StatusOr<VersionPtr> ReadAndDecode(const VersionId& id);
+  // For a store that is not shared. A version that fails is tried again by each call for it.
+  void LoadAliased(const std::string& name);
   // Commits `work` on one model, runs `committed`, and then publishes the model's aliases.
   absl::Status Change(
-      const std::string& name, const Store::Work& work,
+      const std::string& name, Writing writing, const Store::Work& work,
       const std::function<void()>& committed = [] {});
   absl::StatusOr<Moved> ChangeAlias(const AliasChange& change, const Store::Work& work);
   void Unload(const std::string& name, const std::vector<int64_t>& numbers);
 
   const std::unique_ptr<Store> store_;
+  MemoryBudget& memory_;
   ServingTable table_;
   std::mutex change_mutex_;  // publishes changes in the order of their commits
   std::mutex load_mutex_;    // keeps a load from bringing back what is being deleted

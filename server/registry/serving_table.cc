@@ -4,7 +4,15 @@
 #include <mutex>
 #include <utility>
 
+#include "server/log/log.h"
+
 namespace linserve::server {
+namespace {
+
+// The most recent version stays even if it alone is too large, or every call would load it again.
+constexpr size_t kAlwaysCached = 1;
+
+}  // namespace
 
 ServingTable::Match ServingTable::Find(const ModelRef& ref, std::string_view routing_key) const {
   const std::shared_lock lock(mutex_);
@@ -35,11 +43,44 @@ std::set<std::string> ServingTable::Names() const {
   return names;
 }
 
+void ServingTable::SetFailures(const std::string& name, Failures failures) {
+  Failures fresh = failures;
+  {
+    const std::unique_lock lock(mutex_);
+    for (const auto& known : failures_[name]) fresh.erase(known.first);
+    failures_.erase(name);
+    if (!failures.empty()) failures_[name] = std::move(failures);
+  }
+  for (const auto& [number, status] : fresh) {
+    Log(LogLevel::kError, "an aliased version does not load",
+        {{"model", name}, {"version", number}, {"error", std::string(status.message())}});
+  }
+}
+
+std::map<std::string_view, size_t> ServingTable::CountFailures() const {
+  const std::shared_lock lock(mutex_);
+  std::map<std::string_view, size_t> counts = {{"newer", 0}, {"damaged", 0}, {"memory", 0}};
+  for (const auto& [name, failures] : failures_) {
+    const auto entry = entries_.find(name);
+    for (const auto& [number, status] : failures) {
+      const bool loaded_since = entry != entries_.end() && entry->second.versions.contains(number);
+      if (!loaded_since) ++counts[UnloadableReason(status)];
+    }
+  }
+  return counts;
+}
+
+void ServingTable::DropUnaliased() {
+  std::vector<VersionPtr> evicted;
+  const std::unique_lock lock(mutex_);
+  evicted = Evict(0, 0);
+}
+
 void ServingTable::Insert(const VersionPtr& version) {
   std::vector<VersionPtr> evicted;
   const std::unique_lock lock(mutex_);
   Admit(version);
-  evicted = Evict();
+  evicted = Evict(cache_bytes_, kAlwaysCached);
 }
 
 void ServingTable::Admit(const VersionPtr& version) {
@@ -86,11 +127,11 @@ void ServingTable::Replace(const std::string& name, Aliases aliases,
   }
   for (const VersionPtr& version : loaded) Admit(version);
   if (entry.versions.empty() && entry.aliases.empty()) entries_.erase(name);
-  evicted = Evict();
+  evicted = Evict(cache_bytes_, kAlwaysCached);
 }
 
-std::vector<VersionPtr> ServingTable::Evict() {
-  if (resident_bytes_ <= cache_bytes_) return {};
+std::vector<VersionPtr> ServingTable::Evict(size_t cache_bytes, size_t least_kept) {
+  if (resident_bytes_ <= cache_bytes) return {};
   std::vector<const Resident*> cached;
   size_t cached_bytes = 0;
   for (const auto& [name, entry] : entries_) {
@@ -103,8 +144,7 @@ std::vector<VersionPtr> ServingTable::Evict() {
   }
   std::ranges::sort(cached, {}, [](const Resident* resident) { return resident->last_use.load(); });
   std::vector<VersionPtr> evicted;
-  // The most recent stays even if it alone is too large, or every call would load it again.
-  for (size_t i = 0; i + 1 < cached.size() && cached_bytes > cache_bytes_; ++i) {
+  for (size_t i = 0; i + least_kept < cached.size() && cached_bytes > cache_bytes; ++i) {
     const VersionPtr& version = evicted.emplace_back(cached[i]->version);
     cached_bytes -= version->bytes;
     resident_bytes_ -= version->bytes;

@@ -32,6 +32,13 @@ class ServingTable {
   Aliases AliasesOf(const std::string& name) const;
   std::set<std::string> Names() const;
 
+  // The versions that an alias should serve and that do not load, each with the cause.
+  using Failures = std::map<int64_t, absl::Status>;
+  // Logs those that are new.
+  void SetFailures(const std::string& name, Failures failures);
+  // Their number over all models, by UnloadableReason.
+  std::map<std::string_view, size_t> CountFailures() const;
+
   void Insert(const VersionPtr& version);
   void SetAliases(const std::string& name, Aliases aliases);
   void Erase(const std::string& name, const std::vector<int64_t>& numbers);
@@ -39,6 +46,8 @@ class ServingTable {
   // and adds `loaded`.
   void Replace(const std::string& name, Aliases aliases, const std::vector<int64_t>& kept,
                const std::vector<VersionPtr>& loaded);
+  // Empties the cache, to make room.
+  void DropUnaliased();
 
  private:
   struct Resident {
@@ -52,11 +61,12 @@ class ServingTable {
 
   void Admit(const VersionPtr& version);
   // Returns what it evicted, so that the caller can free it outside the lock.
-  std::vector<VersionPtr> Evict();
+  std::vector<VersionPtr> Evict(size_t cache_bytes, size_t least_kept);
 
   const size_t cache_bytes_;
   mutable std::shared_mutex mutex_;
   std::map<std::string, Entry, std::less<>> entries_;
+  std::map<std::string, Failures> failures_;
   size_t resident_bytes_ = 0;
   uint64_t clock_ = 0;  // ticks with inserts, so that readers need not write to it
 };

@@ -10,7 +10,9 @@
 #include <mutex>
 #include <utility>
 
+#include "server/registry/migrations.h"
 #include "server/registry/sqlite_connection.h"
+#include "server/registry/sqlite_space.h"
 
 namespace linserve::server {
 namespace {
@@ -26,6 +28,7 @@ constexpr const char* kSettings = R"(
   PRAGMA temp_store = MEMORY;
 )";
 
+// The tables of format 1, to which migrations.cc adds.
 constexpr const char* kSchema = R"(
   -- A name's row outlives its versions, so that their numbers are never reused.
   CREATE TABLE models (name TEXT PRIMARY KEY, last_version INTEGER NOT NULL);
@@ -76,12 +79,17 @@ absl::Status PrepareSchema(SqliteConnection& connection, const std::string& path
         fmt::format("{} is in format {}, and this server reads up to format {}; upgrade linserve",
                     path, format, kRegistryFormat));
   }
+  ASSIGN_OR_RETURN(const Rows vacuum, connection.Query("PRAGMA auto_vacuum", {}));
   // This one writes, and the file remembers it.
   if (format == 0) RETURN_IF_ERROR(connection.Script("PRAGMA auto_vacuum = FULL"));
+  // A server that was killed while it freed a full disk left the mode INCREMENTAL.
+  if (vacuum.at(0).at(0).integer == 2) connection.Script("PRAGMA auto_vacuum = FULL").IgnoreError();
   RETURN_IF_ERROR(connection.Script(kSettings));
-  if (format == kRegistryFormat) return absl::OkStatus();
-  return connection.Transact("BEGIN IMMEDIATE",
-                             [&](Transaction&) { return connection.Script(kSchema); });
+  return connection.Transact("BEGIN IMMEDIATE", [&](Transaction& transaction) -> absl::Status {
+    if (format == 0) RETURN_IF_ERROR(connection.Script(kSchema));
+    return Migrate(transaction,
+                   [&](const Migration& migration) { return connection.Script(migration.sqlite); });
+  });
 }
 
 class SqliteStore : public Store {
@@ -91,6 +99,8 @@ class SqliteStore : public Store {
     ASSIGN_OR_RETURN(lock_, LockFolder(folder));
     ASSIGN_OR_RETURN(writer_, SqliteConnection::Open(path, SqliteConnection::Mode::kCreate));
     RETURN_IF_ERROR(PrepareSchema(*writer_, path));
+    space_ = std::make_unique<SqliteSpace>(*writer_, path, folder / "spare-space");
+    space_->SetAside();
     ASSIGN_OR_RETURN(reader_, SqliteConnection::Open(path, SqliteConnection::Mode::kExisting));
     return reader_->Script("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY");
   }
@@ -102,13 +112,22 @@ class SqliteStore : public Store {
 
   absl::Status Write(const Work& work) override {
     const std::lock_guard lock(writer_mutex_);
-    return writer_->Transact("BEGIN IMMEDIATE", work);
+    RETURN_IF_ERROR(writer_->Transact("BEGIN IMMEDIATE", work));
+    space_->SetAside();
+    return absl::OkStatus();
+  }
+
+  absl::Status WriteToFree(const Work& work) override {
+    if (absl::Status status = Write(work); !absl::IsResourceExhausted(status)) return status;
+    const std::lock_guard lock(writer_mutex_);
+    return space_->DeleteOnFullDisk(work);
   }
 
  private:
   OpenFile lock_;
   std::mutex writer_mutex_;
   std::unique_ptr<SqliteConnection> writer_;
+  std::unique_ptr<SqliteSpace> space_;
   std::mutex reader_mutex_;
   std::unique_ptr<SqliteConnection> reader_;
 };

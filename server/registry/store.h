@@ -51,6 +51,8 @@ class Store {
   // Runs `work` with no other writer. Its changes are durable if this succeeds, and else undone,
   // except that a connection which is lost during the commit leaves either outcome possible.
   virtual absl::Status Write(const Work& work) = 0;
+  // The same for work that deletes, and that should succeed on a full disk. It may run twice.
+  virtual absl::Status WriteToFree(const Work& work) { return Write(work); }
 
   // Whether other servers write to it too. Such a store has a ChangeFeed.
   virtual bool shared() const { return false; }

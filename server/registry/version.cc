@@ -1,16 +1,61 @@
 #include "server/registry/version.h"
 
 #include <utility>
+#include <variant>
 
-#include "server/codec/model_file.h"
+#include "core/features/feature_state.h"
 
 namespace linserve::server {
+namespace {
 
-absl::StatusOr<VersionPtr> DecodeVersion(const VersionId& id, std::string_view file) {
+// libpq's buffer, which may be twice too large, its result and the string.
+constexpr size_t kCopiesInReading = 4;
+
+size_t DenseFeatures(const Model& model) {
+  size_t count = 0;
+  for (const FeatureMap& map : model.features.state().maps) {
+    const bool sparse = std::holds_alternative<OneHotMap>(map) ||
+                        std::holds_alternative<BagOfWordsMap>(map) ||
+                        std::holds_alternative<SparseVectorMap>(map);
+    count += sparse ? 1 : WidthOf(map);
+  }
+  return count;
+}
+
+}  // namespace
+
+std::shared_ptr<Version> MakeVersion(VersionId id, StoredModel stored, std::string_view file,
+                                     MemoryBudget::Reservation& memory) {
+  const size_t dense_features = DenseFeatures(stored.model);
+  return std::make_shared<Version>(Version{.id = std::move(id),
+                                           .model = std::move(stored.model),
+                                           .provenance = std::move(stored.provenance),
+                                           .bytes = file.size(),
+                                           .digest = std::string(ModelFileDigest(file)),
+                                           .dense_features = dense_features,
+                                           .memory = memory.Split(LoadedModelBytes(file))});
+}
+
+absl::StatusOr<std::string> ReadVersion(Transaction& transaction, const VersionId& id,
+                                        MemoryBudget::Reservation& memory) {
+  Catalog catalog(transaction);
+  ASSIGN_OR_RETURN(const size_t bytes, catalog.FileBytes(id));
+  RETURN_IF_ERROR(memory.Resize(kCopiesInReading * bytes, /*wait=*/false));
+  return catalog.File(id);
+}
+
+absl::StatusOr<VersionPtr> DecodeVersion(const VersionId& id, std::string_view file,
+                                         MemoryBudget::Reservation& memory) {
+  RETURN_IF_ERROR(memory.Resize(ModelCodingBytes(file), /*wait=*/false));
   const std::string subject = fmt::format("the stored model {}@{}", id.name, id.number);
   ASSIGN_OR_RETURN(StoredModel stored, DecodeModelFile(file, subject));
-  return std::make_shared<const Version>(
-      Version{id, std::move(stored.model), std::move(stored.provenance), file.size()});
+  return MakeVersion(id, std::move(stored), file, memory);
+}
+
+std::string_view UnloadableReason(const absl::Status& status) {
+  if (absl::IsFailedPrecondition(status)) return "newer";
+  if (absl::IsDataLoss(status) || absl::IsNotFound(status)) return "damaged";
+  return absl::IsResourceExhausted(status) ? "memory" : "";
 }
 
 }  // namespace linserve::server

@@ -1,10 +1,16 @@
 #include "server/rpc/blocking_stream.h"
 
 #include <chrono>
+#include <memory>
+
+#include "server/api/serve.h"
 
 namespace linserve::server {
 
 absl::StatusOr<bool> BlockingStream::Read(Message* message) {
+  // Clearing the message would keep its memory.
+  message->GetReflection()->Swap(message, std::unique_ptr<Message>(message->New()).get());
+  call_.Release();
   if (!reading_) BeginRead();
   const Step step = Await(read_);
   if (step == Step::kPending) return Stalled();
@@ -12,14 +18,17 @@ absl::StatusOr<bool> BlockingStream::Read(Message* message) {
   if (step == Step::kFailed) return false;
   grpc::ByteBuffer bytes;
   bytes.Swap(&incoming_);
+  RETURN_IF_ERROR(call_.Receive(bytes.Length()));
+  RETURN_IF_ERROR(ParseMessage(call_, bytes, limits_.message_bytes, message));
+  EndTurnUnlessServing(method_, call_);
   // The next message arrives while the handler works on this one.
   BeginRead();
-  RETURN_IF_ERROR(ParseMessage(bytes, limits_.message_bytes, message));
   return true;
 }
 
 absl::Status BlockingStream::Write(const Message& message) {
   ASSIGN_OR_RETURN(grpc::ByteBuffer bytes, SerializeMessage(message));
+  call_.EndTurn();
   do {
     RETURN_IF_ERROR(AwaitWrite());
   } while (!BeginWrite(&bytes));
@@ -32,6 +41,7 @@ void BlockingStream::Offer(const Message& message) {
 }
 
 void BlockingStream::Close(const Outcome& outcome) {
+  call_.Release();
   // gRPC takes no status while an offered message is on its way.
   AwaitWrite().IgnoreError();
   Finish(call_.ToGrpc(outcome));

@@ -6,8 +6,8 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/server_callback.h>
 
+#include "server/api/backend.h"
 #include "server/api/call.h"
-#include "server/api/limits.h"
 #include "server/rpc/grpc_call.h"
 
 namespace linserve::server {
@@ -17,8 +17,8 @@ namespace linserve::server {
 class BlockingStream : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
                        public Stream {
  public:
-  BlockingStream(grpc::CallbackServerContext* context, const ServerLimits& limits)
-      : call_(context), limits_(limits) {}
+  BlockingStream(const Method& method, Backend& backend, grpc::CallbackServerContext* context)
+      : method_(method), call_(backend.capacity, context), limits_(backend.limits) {}
 
   GrpcCall& call() { return call_; }
 
@@ -44,6 +44,7 @@ class BlockingStream : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::By
   absl::Status AwaitWrite();
   absl::Status Stalled() const;
 
+  const Method& method_;
   GrpcCall call_;
   const ServerLimits& limits_;
   std::mutex mutex_;

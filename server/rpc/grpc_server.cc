@@ -2,17 +2,17 @@
 
 #include <algorithm>
 #include <climits>
-#include <future>
+#include <set>
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/health_check_service_interface.h>
 
 #include "server/log/log.h"
+#include "server/net/acceptor.h"
 #include "server/rpc/grpc_service.h"
+#include "server/rpc/health_service.h"
 
 namespace linserve::server {
 namespace {
@@ -66,27 +66,46 @@ void Configure(grpc::ServerBuilder& builder, const ServerLimits& limits) {
   // Up to twice the limit, the refusal is the server's own, which names the flag.
   builder.SetMaxReceiveMessageSize(
       static_cast<int>(std::min<size_t>(2 * limits.message_bytes, INT_MAX)));
-  // Reflection takes a thread for each stream.
-  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kReflectionThreads));
+  // Reflection takes a thread for each stream. The size of a message is known only once it has
+  // come, so gRPC itself must bound those on their way. Past this it slows and then ends calls.
+  builder.SetResourceQuota(grpc::ResourceQuota()
+                               .SetMaxThreads(kReflectionThreads)
+                               .Resize(std::max(limits.memory / 4, 3 * limits.message_bytes)));
+}
+
+std::set<std::string> ServicesOf(const std::vector<Method>& methods) {
+  std::set<std::string> names;
+  for (const Method& method : methods) names.insert(method.service);
+  return names;
 }
 
 class RunningGrpcServer : public GrpcServer {
  public:
   RunningGrpcServer(const Options& options, const std::vector<Method>& methods, const Gate& gate,
-                    const ServerLimits& limits)
-      : options_(options), service_(methods, gate, limits, options.threads) {}
+                    Backend& backend)
+      : options_(options),
+        backend_(backend),
+        service_(methods, gate, backend),
+        health_(backend, ServicesOf(methods)),
+        socket_health_(backend, ServicesOf(methods)) {}
 
-  absl::Status Listen(const ServerLimits& limits) {
-    grpc::EnableDefaultHealthCheckService(true);
+  absl::Status Listen() {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    const std::string address = options_.listen.WithPort(options_.listen.port);
     grpc::ServerBuilder builder;
-    Configure(builder, limits);
-    builder.AddListeningPort(address, Credentials(options_.tls), &port_);
+    Configure(builder, backend_.limits);
+    connections_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        Credentials(options_.tls));
     service_.RegisterWith(builder);
+    builder.RegisterService(&health_);
     server_ = builder.BuildAndStart();
-    if (!server_) return absl::UnavailableError(fmt::format("cannot listen on {}", address));
-    server_->GetHealthCheckService()->SetServingStatus(kServiceName, true);
+    if (!server_) return absl::UnavailableError("gRPC does not start");
+    ASSIGN_OR_RETURN(acceptor_,
+                     Acceptor::Start({.address = options_.listen,
+                                      .descriptors_left = kDescriptorsLeftByGrpc,
+                                      .take = std::bind_front(&RunningGrpcServer::Take, this),
+                                      .turned_away = [this] { ++backend_.dropped_connections; }}));
+    port_ = acceptor_->port();
     if (!options_.listen.loopback) WarnOfOldGrpc();
     return options_.health_socket.empty() ? absl::OkStatus() : ListenForHealth();
   }
@@ -94,16 +113,25 @@ class RunningGrpcServer : public GrpcServer {
   std::string address() const override { return options_.listen.WithPort(port_); }
 
   void Drain(std::chrono::seconds grace) override {
+    acceptor_.reset();
     if (health_server_) health_server_->Shutdown(std::chrono::system_clock::now());
-    server_->GetHealthCheckService()->Shutdown();
+    health_.EndWatches();
     server_->Shutdown(std::chrono::system_clock::now() + grace);
   }
 
  private:
+  void Take(const Acceptor::Accepted& accepted) {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+    connection.listener_fd = accepted.listener;
+    connection.fd = accepted.socket;
+    connections_->HandleNewConnection(&connection);
+  }
+
   // A server of its own, so that the socket leads to no model and needs no certificate.
   absl::Status ListenForHealth() {
     grpc::ServerBuilder builder;
     builder.AddListeningPort("unix:" + options_.health_socket, grpc::InsecureServerCredentials());
+    builder.RegisterService(&socket_health_);
     health_server_ = builder.BuildAndStart();
     if (health_server_) return absl::OkStatus();
     return absl::UnavailableError(
@@ -111,37 +139,36 @@ class RunningGrpcServer : public GrpcServer {
   }
 
   Options options_;
+  Backend& backend_;
   GrpcService service_;
+  HealthService health_;
+  HealthService socket_health_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<grpc::Server> health_server_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> connections_;
+  std::unique_ptr<Acceptor> acceptor_;  // last, so that it ends first
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Options& options,
                                                               const std::vector<Method>& methods,
-                                                              const Gate& gate,
-                                                              const ServerLimits& limits) {
-  auto server = std::make_unique<RunningGrpcServer>(options, methods, gate, limits);
-  RETURN_IF_ERROR(server->Listen(limits));
+                                                              const Gate& gate, Backend& backend) {
+  auto server = std::make_unique<RunningGrpcServer>(options, methods, gate, backend);
+  RETURN_IF_ERROR(server->Listen());
   return server;
 }
 
 absl::Status CheckHealth(const std::string& health_socket) {
-  grpc::GenericStub stub(
+  const auto stub = grpc::health::v1::Health::NewStub(
       grpc::CreateChannel("unix:" + health_socket, grpc::InsecureChannelCredentials()));
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + kHealthTimeout);
-  const grpc::Slice empty;
-  const grpc::ByteBuffer request(&empty, 1);
-  grpc::ByteBuffer reply;
-  std::promise<grpc::Status> done;
-  stub.UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &reply,
-                 [&](const grpc::Status& status) { done.set_value(status); });
-  // The socket closes as soon as the server stops serving, so any answer is a good one.
-  const grpc::Status status = done.get_future().get();
-  if (status.ok()) return absl::OkStatus();
+  HealthService::Response reply;
+  const grpc::Status status = stub->Check(&context, {}, &reply);
+  if (reply.status() == HealthService::Response::SERVING) return absl::OkStatus();
+  if (status.ok()) return absl::UnavailableError("the server is not ready");
   return absl::UnavailableError(
       fmt::format("no server answers on {}: {}", health_socket, status.error_message()));
 }

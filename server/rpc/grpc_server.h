@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "server/api/backend.h"
 #include "server/api/gate.h"
-#include "server/api/limits.h"
 #include "server/api/methods.h"
 #include "server/api/tls_files.h"
-#include "server/rpc/listen_address.h"
+#include "server/net/listen_address.h"
 
 namespace linserve::server {
 
@@ -20,20 +20,18 @@ class GrpcServer {
   struct Options {
     ListenAddress listen;
     std::string health_socket;  // a Unix socket that serves only health, or empty
-    size_t threads = 1;
     TlsFiles tls;
   };
-  // The methods, gate and limits must outlive the server.
+  // The methods, gate and backend must outlive the server.
   static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const Options& options,
                                                            const std::vector<Method>& methods,
-                                                           const Gate& gate,
-                                                           const ServerLimits& limits);
+                                                           const Gate& gate, Backend& backend);
   virtual ~GrpcServer() = default;
 
   // HOST:PORT, with the port that was really taken.
   virtual std::string address() const = 0;
-  // Reports NOT_SERVING, takes no new calls, and waits for those under way. After `grace` it
-  // cancels them.
+  // Takes no new calls, and waits for those under way. After `grace` it cancels them. The backend
+  // must be draining.
   virtual void Drain(std::chrono::seconds grace) = 0;
 };
 

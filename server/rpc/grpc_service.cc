@@ -1,66 +1,39 @@
 #include "server/rpc/grpc_service.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
-#include <optional>
 
-#include <google/protobuf/arena.h>
 #include <grpcpp/impl/codegen/server_callback_handlers.h>
 #include <grpcpp/impl/rpc_service_method.h>
 
+#include "server/api/serve.h"
+#include "server/resources/busy.h"
 #include "server/rpc/blocking_stream.h"
-#include "server/rpc/compression.h"
 
 namespace linserve::server {
 namespace {
 
-// Parsing this much takes about as long as a brief prediction may.
-constexpr size_t kLargestBriefRequest = size_t{256} << 10;
-// Holds a one-row request and its reply, so that they need no allocation.
-constexpr size_t kArenaOnStack = size_t{16} << 10;
-// Requests that wait for a thread may hold this many messages of the largest size.
-constexpr size_t kWaitingMessages = 16;
-constexpr size_t kLeastWaitingBytes = size_t{64} << 20;
+// Most of these threads wait, for a turn or for the registry, so they are many more than the cores.
+constexpr size_t kThreadsForSmallCalls = 128;
+constexpr size_t kThreadsForLargeCalls = 128;
 constexpr size_t kBytesOfACall = size_t{8} << 10;
-
-// Parses, handles and serialises. Empty if the handler declines.
-template <typename Handler>
-std::optional<absl::Status> Exchange(const Method& method, const Handler& handler, Call& call,
-                                     size_t most_bytes, const grpc::ByteBuffer& request_bytes,
-                                     grpc::ByteBuffer* response_bytes) {
-  bool declined = false;
-  absl::Status status = Guarded([&]() -> absl::Status {
-    alignas(std::max_align_t) char block[kArenaOnStack];
-    google::protobuf::Arena arena(block, sizeof(block));
-    Message* request = method.request->New(&arena);
-    Message* response = method.response->New(&arena);
-    RETURN_IF_ERROR(ParseMessage(request_bytes, most_bytes, request));
-    const std::optional<absl::Status> result = handler(call, *request, response);
-    declined = !result;
-    if (!result || !result->ok()) return result.value_or(absl::OkStatus());
-    ASSIGN_OR_RETURN(*response_bytes, SerializeMessage(*response));
-    return absl::OkStatus();
-  });
-  if (declined) return std::nullopt;
-  return status;
-}
 
 }  // namespace
 
-GrpcService::GrpcService(const std::vector<Method>& methods, const Gate& gate,
-                         const ServerLimits& limits, size_t threads)
+GrpcService::GrpcService(const std::vector<Method>& methods, const Gate& gate, Backend& backend)
     : gate_(gate),
-      limits_(limits),
-      streams_{limits.streams,
-               ResourceExhausted("{} streams and Train calls are open, which is all that "
-                                 "--max-streams allows; try again later",
-                                 limits.streams),
-               CallThreads(limits.streams)},
-      short_calls_{std::max(kLeastWaitingBytes, kWaitingMessages * limits.message_bytes),
-                   ResourceExhausted("the server is overloaded: waiting requests hold over {} "
-                                     "times --max-message-bytes; try again later",
-                                     kWaitingMessages),
-                   CallThreads(2 * threads + 4)} {
+      backend_(backend),
+      streams_{backend.limits.streams,
+               Busy(fmt::format("{} streams and Train calls are open, which is all that "
+                                "--max-streams allows",
+                                backend.limits.streams)),
+               CallThreads(backend.limits.streams)},
+      small_calls_{
+          backend.limits.memory / 32,
+          Busy("the server is overloaded: small requests that wait hold a 32nd of --max-memory"),
+          CallThreads(kThreadsForSmallCalls)},
+      large_calls_{0, absl::OkStatus(), CallThreads(kThreadsForLargeCalls)} {
   for (const Method& method : methods) {
     NamedService& service = services_[method.service];
     if (method.stream) {
@@ -93,38 +66,61 @@ grpc::ServerUnaryReactor* GrpcService::StartUnary(const Method& method,
                                                   grpc::CallbackServerContext* context,
                                                   const Bytes* request, Bytes* response) {
   grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-  GrpcCall call(context);
-  std::optional<absl::Status> status;
-  if (absl::Status admission = gate_.Enter(method, call); !admission.ok()) {
-    status = std::move(admission);
-  } else if (method.at_once && request->Length() <= kLargestBriefRequest &&
-             !IsCompressed(*request)) {
-    status = Exchange(method, method.at_once, call, limits_.message_bytes, *request, response);
+  const auto finish = [=, this, &method](GrpcCall& call, const absl::Status& status) {
+    call.Release();
+    reactor->Finish(call.ToGrpc(gate_.Leave(method, call, status)));
+  };
+  const bool small = request->Length() <= kLargestSmallRequest;
+  GrpcCall call(backend_.capacity, context);
+  call.may_wait = false;
+  absl::Status status = gate_.Enter(method, call);
+  if (status.ok()) {
+    status =
+        method.at_once && small ? Serve(method, call, *request, response) : call.CheckMayWait();
   }
-  if (status) {
-    reactor->Finish(call.ToGrpc(gate_.Leave(method, call, *status)));
+  if (!WouldWait(status)) {
+    finish(call, status);
     return reactor;
   }
 
-  const auto kept = std::make_shared<GrpcCall>(call);
+  const auto kept = std::make_shared<GrpcCall>(backend_.capacity, context);
+  kept->start = call.start;
+  kept->may_wait = false;
+  if (status = kept->Receive(request->Length()); !status.ok()) {
+    finish(*kept, status);
+    return reactor;
+  }
+  kept->may_wait = true;
   const auto work = [=, this, &method]() -> absl::Status {
     RETURN_IF_ERROR(kept->CheckCancelled());
-    return Exchange(method, method.unary, *kept, limits_.message_bytes, *request, response).value();
+    return Serve(method, *kept, *request, response);
   };
-  const auto finish = [=, this, &method](const absl::Status& result) {
-    reactor->Finish(kept->ToGrpc(gate_.Leave(method, *kept, result)));
-  };
+  const auto finish_kept = [finish, kept](const absl::Status& result) { finish(*kept, result); };
   if (method.lengthy) {
-    Dispatch(streams_, 1, work, finish);
+    Dispatch(streams_, 1, work, finish_kept);
+  } else if (small) {
+    Dispatch(small_calls_, request->Length() + kBytesOfACall, work, finish_kept);
   } else {
-    Dispatch(short_calls_, request->Length() + kBytesOfACall, work, finish);
+    Dispatch(large_calls_, 0, work, finish_kept);
   }
   return reactor;
 }
 
+absl::Status GrpcService::Serve(const Method& method, Call& call, const Bytes& request,
+                                Bytes* response) const {
+  const auto decode = [&](Message* message) {
+    return ParseMessage(call, request, backend_.limits.message_bytes, message);
+  };
+  const auto encode = [&](const Message& message) -> absl::Status {
+    ASSIGN_OR_RETURN(*response, SerializeMessage(message, &call));
+    return absl::OkStatus();
+  };
+  return ServeUnary(method, call, decode, encode);
+}
+
 grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>* GrpcService::StartStream(
     const Method& method, grpc::CallbackServerContext* context) {
-  auto* stream = new BlockingStream(context, limits_);
+  auto* stream = new BlockingStream(method, backend_, context);
   const auto finish = [=, this, &method](const absl::Status& result) {
     stream->Close(gate_.Leave(method, stream->call(), result));
   };

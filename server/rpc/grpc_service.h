@@ -13,10 +13,10 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/server_callback.h>
 
+#include "server/api/backend.h"
 #include "server/api/gate.h"
-#include "server/api/limits.h"
 #include "server/api/methods.h"
-#include "server/rpc/call_threads.h"
+#include "server/net/call_threads.h"
 #include "server/rpc/grpc_call.h"
 
 namespace linserve::server {
@@ -25,9 +25,8 @@ namespace linserve::server {
 // so that there is no way to add a call that does not pass the gate.
 class GrpcService {
  public:
-  // The arguments must outlive the service. `threads` is how many the process may keep busy.
-  GrpcService(const std::vector<Method>& methods, const Gate& gate, const ServerLimits& limits,
-              size_t threads);
+  // The arguments must outlive the service.
+  GrpcService(const std::vector<Method>& methods, const Gate& gate, Backend& backend);
 
   void RegisterWith(grpc::ServerBuilder& builder);
 
@@ -53,15 +52,17 @@ class GrpcService {
                                        const Bytes* request, Bytes* response);
   grpc::ServerBidiReactor<Bytes, Bytes>* StartStream(const Method& method,
                                                      grpc::CallbackServerContext* context);
+  absl::Status Serve(const Method& method, Call& call, const Bytes& request, Bytes* response) const;
   // Runs `work` and then `finish` on one of the lane's threads, or `finish` now with a refusal.
   static void Dispatch(Lane& lane, size_t load, const std::function<absl::Status()>& work,
                        const std::function<void(const absl::Status&)>& finish);
 
   const Gate& gate_;
-  const ServerLimits& limits_;
+  Backend& backend_;
   std::map<std::string, NamedService> services_;
   Lane streams_;      // a thread for each; the load counts calls
-  Lane short_calls_;  // a few threads; the load counts the bytes of requests
+  Lane small_calls_;  // the load counts the bytes of requests
+  Lane large_calls_;  // no load, since the inbox bounds them
 };
 
 }  // namespace linserve::server

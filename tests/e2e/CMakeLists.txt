@@ -23,13 +23,14 @@ linserve_test(e2e_test
     inference_test.cc
     lifecycle_test.cc
     limits_test.cc
+    overload_test.cc
     real_data_test.cc
     replicas_test.cc
     rollout_test.cc
     service_test.cc
     soak_test.cc
     streams_test.cc
-  LIBRARIES fmt::fmt linserve_harness linserve_inference_proto linserve_proto
+  LIBRARIES fmt::fmt linserve_harness linserve_health_proto linserve_inference_proto linserve_proto
     nlohmann_json::nlohmann_json ZLIB::ZLIB)
 # One test walks the service's descriptor, which a linker would leave in its archive.
 target_sources(e2e_test PRIVATE $<TARGET_OBJECTS:linserve_proto>)

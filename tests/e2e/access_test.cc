@@ -1,4 +1,6 @@
+#include <chrono>
 #include <csignal>
+#include <thread>
 
 #include "tests/e2e/client.h"
 #include "tests/e2e/http_client.h"
@@ -166,7 +168,7 @@ TEST_F(Access, TheClientSendsItsTokenOnStreamsToo) {
   EXPECT_EQ(server.Cli({"predict", "m", "-"}, with("secret-for-role-0")).exit_code, 0);
 }
 
-TEST_F(Access, SighupReloadsTheTokensUnlessTheFileIsBad) {
+TEST_F(Access, TheTokensAreReadAgainUnlessTheFileIsBad) {
   TestServer server({"--tokens", tokens_});
   const Client client(server);
   folder_.Write("tokens", "admin a-replacement-secret\n");
@@ -174,10 +176,18 @@ TEST_F(Access, SighupReloadsTheTokensUnlessTheFileIsBad) {
   ASSERT_TRUE(Logs(server, "tokens loaded", 2));
   EXPECT_EQ(CodeWithHeader(client, "ListModels", "Bearer secret-for-role-2"),
             StatusCode::UNAUTHENTICATED);
-  folder_.Write("tokens", "nonsense\n");
-  server.process().Signal(SIGHUP);
-  ASSERT_TRUE(Logs(server, "the old tokens stay"));
-  EXPECT_EQ(CodeWithHeader(client, "ListModels", "Bearer a-replacement-secret"), StatusCode::OK);
+  int refusals = 0;
+  for (const char* bad : {"nonsense\n", ""}) {
+    folder_.Write("tokens", bad);
+    server.process().Signal(SIGHUP);
+    ASSERT_TRUE(Logs(server, "the old tokens stay", ++refusals));
+    EXPECT_EQ(CodeWithHeader(client, "ListModels", "Bearer a-replacement-secret"), StatusCode::OK);
+  }
+  folder_.Write("tokens", "admin one-that-needs-no-signal\n");
+  EXPECT_TRUE(Eventually([&] {
+    return CodeWithHeader(client, "ListModels", "Bearer one-that-needs-no-signal") ==
+           StatusCode::OK;
+  }));
 }
 
 TEST_F(Access, ABadTokenFileIsRefusedWithoutQuotingIt) {
@@ -241,6 +251,15 @@ TEST_F(Access, ANewCertificateIsServedWithoutARestart) {
   EXPECT_FALSE(trusted_by("new.pem"));
   EXPECT_TRUE(https_trusted_by("old.pem"));
   EXPECT_EQ(Ask(server, GetText("/healthz")).status, 0);
+  // As while a renewal writes the file. The listeners look at theirs every second.
+  const std::string whole = harness::ReadFile(File("server.pem"));
+  for (const std::string& part : {std::string(), whole.substr(0, whole.size() / 2)}) {
+    folder_.Write("server.pem", part);
+    EXPECT_TRUE(Logs(server, "the old certificate stays"));
+    std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+    EXPECT_TRUE(trusted_by("old.pem"));
+    EXPECT_TRUE(https_trusted_by("old.pem"));
+  }
   MakeCertificate("server", "new");
   EXPECT_TRUE(Eventually([&] { return https_trusted_by("new.pem"); }));
   EXPECT_TRUE(Eventually([&] { return trusted_by("new.pem"); }));

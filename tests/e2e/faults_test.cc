@@ -153,11 +153,11 @@ TEST(Faults, WhileTheDiskTakesNoWritesServingGoesOnAndTrainingRecoversAfter) {
 }
 
 // The server's folder is a small file system, in a mount namespace that `owner` keeps alive.
-TEST(Faults, OnAFullDiskTrainingFailsServingGoesOnAcrossARestartAndSpaceMendsIt) {
+TEST(Faults, OnAFullDiskTrainingFailsServingGoesOnAcrossARestartAndDeletingMendsIt) {
   const harness::TempDir disk;
   harness::Process owner(
       {"unshare", "--map-root-user", "--mount", "sh", "-c",
-       R"(mount -t tmpfs -o size=2m disk "$0" && cd "$0" && echo && exec sleep 600)", disk.path()});
+       R"(mount -t tmpfs -o size=8m disk "$0" && cd "$0" && echo && exec sleep 600)", disk.path()});
   ASSERT_TRUE(Eventually([&] { return !owner.Out().empty() || !owner.Running(); }));
   if (!owner.Running()) GTEST_SKIP() << "no mount namespace: " << owner.Err();
   std::optional<harness::Process> server;
@@ -171,18 +171,21 @@ TEST(Faults, OnAFullDiskTrainingFailsServingGoesOnAcrossARestartAndSpaceMendsIt)
     return Client(grpc::CreateChannel(harness::LoggedAddress(process.Err()),
                                       grpc::InsecureChannelCredentials()));
   };
-  start().TrainLine("m", 2);
+  const Client first = start();
+  first.Call(&Stub::Train, WideRequest(60'000)).value();  // 2 MB, with other pages after it
+  first.TrainLine("m", 2);
   server.value().Signal(SIGTERM);
   server.value().Wait();
 
   const std::string filler = fmt::format("/proc/{}/cwd/filler", owner.pid());
-  ASSERT_FALSE(std::ofstream(filler) << std::string(2 << 20, 'x') << std::flush);
+  ASSERT_FALSE(std::ofstream(filler) << std::string(8 << 20, 'x') << std::flush);
   const Client client = start();
   EXPECT_THAT(client.Call(&Stub::Train, LineRequest("m", 3)).status,
               FailsWith(StatusCode::RESOURCE_EXHAUSTED, "disk is full"));
   EXPECT_NEAR(client.PredictAtOne("m").value().values(0), 2, 1e-12);
-  EXPECT_THAT(client.Versions(), ElementsAre("m@1"));
-  std::filesystem::remove(filler);
+  EXPECT_THAT(client.Versions(), ElementsAre("m@1", "wide@1"));
+  client.Call(&Stub::DeleteModel, R"({"model": "wide", "all_versions": true})").value();
+  EXPECT_GT(std::filesystem::space(filler).available, 1 << 20);
   EXPECT_EQ(client.TrainLine("m", 4), 2);
 }
 

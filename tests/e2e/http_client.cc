@@ -68,14 +68,18 @@ HttpAnswer HttpConnection::Receive() {
   return answer;
 }
 
+static std::string WithHost(const std::string& headers) {
+  return headers.starts_with("Host:") ? headers : "Host: localhost\r\n" + headers;
+}
+
 std::string GetText(const std::string& path, const std::string& headers) {
-  return fmt::format("GET {} HTTP/1.1\r\n{}\r\n", path, headers);
+  return fmt::format("GET {} HTTP/1.1\r\n{}\r\n", path, WithHost(headers));
 }
 
 std::string PostText(const std::string& path, const std::string& json, const std::string& headers) {
   return fmt::format(
       "POST {} HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: {}\r\n{}\r\n{}", path,
-      json.size(), headers, json);
+      json.size(), WithHost(headers), json);
 }
 
 std::string MethodPath(const std::string& method) { return "/linserve.v1.ModelService/" + method; }

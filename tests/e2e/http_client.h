@@ -40,7 +40,7 @@ class HttpConnection {
   std::string received_;
 };
 
-// `headers` are whole lines, each with its CRLF.
+// `headers` are whole lines, each with its CRLF. Host is added unless they begin with it.
 std::string GetText(const std::string& path, const std::string& headers = "");
 std::string PostText(const std::string& path, const std::string& json,
                      const std::string& headers = "");

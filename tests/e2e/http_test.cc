@@ -33,8 +33,9 @@ std::string Deflated(const std::string& text) {
 }
 
 std::string PredictHead(const std::string& headers) {
-  return fmt::format("POST {} HTTP/1.1\r\nContent-Type: application/json\r\n{}\r\n",
-                     MethodPath("Predict"), headers);
+  return fmt::format(
+      "POST {} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n{}\r\n",
+      MethodPath("Predict"), headers);
 }
 
 std::string InChunks(const std::string& body, size_t step) {
@@ -64,11 +65,13 @@ TEST(Http, JsonAndProtoGiveTheAnswersOfGrpc) {
   EXPECT_EQ(AskMethod(server, "Predict", kLineAtOne).json()["values"][0], expected.values(0));
 
   const std::string bytes = FromJson<v1::PredictRequest>(kLineAtOne).SerializeAsString();
-  EXPECT_EQ(Ask(server, fmt::format("POST {} HTTP/1.1\r\nContent-Type: application/proto\r\n"
-                                    "Content-Length: {}\r\n\r\n{}",
-                                    MethodPath("Predict"), bytes.size(), bytes))
-                .body,
-            expected.SerializeAsString());
+  EXPECT_EQ(
+      Ask(server,
+          fmt::format("POST {} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/proto\r\n"
+                      "Content-Length: {}\r\n\r\n{}",
+                      MethodPath("Predict"), bytes.size(), bytes))
+          .body,
+      expected.SerializeAsString());
 }
 
 TEST(Http, ErrorsHaveConnectsCodesAndNameTheirCause) {
@@ -143,6 +146,16 @@ TEST(Http, MalformedRequestsAreRefusedAndEndTheirConnection) {
       {PredictHead("Content-Length: -1\r\n"), 400},
       {PredictHead("Content-Length: 0\r\nContent-Length: 5\r\n"), 400},
       {PredictHead("Content-Length: 0\r\nTransfer-Encoding: chunked\r\n"), 400},
+      {PredictHead("Content-Length : 5\r\n"), 400},
+      {PredictHead("A: b\nContent-Length: 5\r\n"), 400},
+      {PredictHead("Transfer-Encoding: gzip, chunked\r\n"), 400},
+      {chunked + "2\r\n{}0\r\n\r\n", 400},
+      {chunked + "2\n{}\r\n0\r\n\r\n", 400},
+      {"GET /healthz HTTP/1.1\r\n\r\n", 400},
+      {"GET /healthz HTTP/1.1\n\n", 400},
+      {GetText("/healthz", "Host: a\r\nHost: b\r\n"), 400},
+      {"GET /healthz HTTP/1.0\r\n\r\n", 200},
+      {GetText("/healthz", "Connection: Close\r\n"), 200},
       {packed("{}", "gzip"), 400},
       {packed(Deflated("{}") + "more", "deflate"), 400},
       {packed(Deflated("{}").substr(0, 6), "deflate"), 400},
@@ -160,6 +173,17 @@ TEST(Http, MalformedRequestsAreRefusedAndEndTheirConnection) {
   EXPECT_THAT(Ask(server, GetText("/" + std::string(8000, 'a'))), Answers(404));
 }
 
+TEST(Http, TargetsMayBeAbsoluteOrEscapedOrFollowAnEmptyLine) {
+  const TestServer server(WithHttp());
+  HttpConnection connection(server);
+  connection.Send("\r\n" + GetText("http://localhost:1/health%7A?a=b"));
+  const HttpAnswer answer = connection.Receive();
+  EXPECT_THAT(answer, Answers(200));
+  EXPECT_THAT(answer.head, testing::ContainsRegex("\r\nDate: [A-Z][a-z]{2}, .* GMT\r\n"));
+  connection.Send(GetText("http://example.com/metrics"));
+  EXPECT_THAT(connection.Receive(), Answers(403));
+}
+
 TEST(Http, WebPagesCannotCall) {
   const TestServer server(WithHttp());
   for (const char* header :
@@ -175,11 +199,13 @@ TEST(Http, WebPagesCannotCall) {
   }
   for (const char* type :
        {"text/plain", "application/x-www-form-urlencoded", "multipart/form-data; boundary=x"}) {
-    EXPECT_THAT(Ask(server, fmt::format("POST {} HTTP/1.1\r\nContent-Type: {}\r\n\r\n",
-                                        MethodPath("ListModels"), type)),
-                Answers(415, "application/json"));
+    EXPECT_THAT(
+        Ask(server, fmt::format("POST {} HTTP/1.1\r\nHost: localhost\r\nContent-Type: {}\r\n\r\n",
+                                MethodPath("ListModels"), type)),
+        Answers(415, "application/json"));
   }
-  const HttpAnswer preflight = Ask(server, "OPTIONS " + MethodPath("Train") + " HTTP/1.1\r\n\r\n");
+  const HttpAnswer preflight =
+      Ask(server, "OPTIONS " + MethodPath("Train") + " HTTP/1.1\r\nHost: localhost\r\n\r\n");
   EXPECT_EQ(preflight.status, 405);
   EXPECT_THAT(preflight.head, testing::Not(HasSubstr("Access-Control")));
 }
@@ -278,6 +304,8 @@ TEST(Metrics, CountCallsOfBothTransportsAndWhatEachModelSaw) {
       {R"(linserve_calls_total{method="Train"})", 2},
       {R"(linserve_calls_total{method="DeleteModel"})", 0},
       {R"(linserve_call_errors_total{method="Predict",code="NOT_FOUND"})", 1},
+      {R"(linserve_call_errors_total{method="GetModel",code="INTERNAL"})", 0},
+      {"linserve_store_up", 1},
       {R"(linserve_call_duration_seconds_bucket{method="Predict",le="+Inf"})", 3},
       {R"(linserve_predictions_total{model="m"})", 4},
       {R"(linserve_predictions_total{model="line"})", 1},

@@ -46,6 +46,20 @@ TEST_F(OpenInference, ContentsAreAnsweredWithContentsAndJsonMayBeNestedOrNull) {
   EXPECT_THAT(reply["parameters"]["warnings"].get<std::string>(), HasSubstr("missing"));
 }
 
+TEST_F(OpenInference, ABareNanAnUnusedTensorAndABatchOfNoRowsAreTaken) {
+  const nlohmann::json reply = InferJson(R"({"id": "\"NaN", "inputs": [
+      {"name": "unused", "datatype": "FP64", "shape": [3], "data": [1, 2, 3]},
+      {"name": "x", "datatype": "FP64", "shape": [1], "data": [NaN]}]})")
+                                   .json();
+  EXPECT_EQ(reply["id"], "\"NaN");
+  EXPECT_NEAR(reply["outputs"][0]["data"][0].get<double>(), 7, 1e-9);
+  const nlohmann::json none =
+      InferJson(R"({"inputs": [{"name": "x", "datatype": "FP64", "shape": [0, 1], "data": []}]})")
+          .json();
+  EXPECT_EQ(none["outputs"][0]["shape"], nlohmann::json::array({0}));
+  EXPECT_EQ(none["outputs"][0]["data"], nlohmann::json::array());
+}
+
 TEST_F(OpenInference, BadTensorsAreRefusedWithTheirCause) {
   const auto raw = [&](const char* datatype, const char* shape, const char* base64) {
     return Infer(fmt::format(R"("inputs": [{{"name": "x", "datatype": "{}", "shape": [{}]}}],

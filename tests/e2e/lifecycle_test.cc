@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "rpc/health.grpc.pb.h"
 #include "tests/e2e/client.h"
 
 namespace linserve::e2e {
@@ -43,6 +44,22 @@ TEST(Lifecycle, SigtermFinishesCallsUnderWayAndRefusesNewOnes) {
   }));
   EXPECT_EQ(upload.Finish().value().model().version(), 1);
   EXPECT_EQ(server.process().Wait().exit_code, 0);
+}
+
+TEST(Lifecycle, AHealthWatchHearsOfTheDrainAndDoesNotHoldItUp) {
+  TestServer server({"--drain-seconds", "600"});
+  const auto channel = grpc::CreateChannel(server.address(), grpc::InsecureChannelCredentials());
+  grpc::health::v1::HealthCheckRequest request;
+  request.set_service("inference.GRPCInferenceService");
+  grpc::ClientContext context;
+  const auto watch = grpc::health::v1::Health::NewStub(channel)->Watch(&context, request);
+  grpc::health::v1::HealthCheckResponse news;
+  ASSERT_TRUE(watch->Read(&news));
+  EXPECT_EQ(news.status(), news.SERVING);
+  server.process().Signal(SIGTERM);
+  ASSERT_TRUE(watch->Read(&news));
+  EXPECT_EQ(news.status(), news.NOT_SERVING);
+  EXPECT_TRUE(Eventually([&] { return !server.process().Running(); }));
 }
 
 TEST(Lifecycle, AFitThatOutlastsTheDrainIsCancelled) {
@@ -122,16 +139,20 @@ TEST(Settings, BadValuesAreRefusedByName) {
       {{"--max-training-memory", "lots"}, "--max-training-memory"},
       {{"--max-training-memory", "-1"}, "--max-training-memory"},
       {{"--log-level", "loud"}, "--log-level"},
-      {{"--data-dir", folder.Write("file", "")}, "cannot use the data folder"},
+      {{"--listen", "no-port"}, "--listen"},
+      {{"--tls-cert", "alone"}, "--tls-key"},
+      {{"--store", "no-url"}, "--store"},
       {{"--config", folder.Path("absent.json")}, "absent.json"},
       {{"--config", folder.Write("a.json", "{")}, "a.json"},
       {{"--config", folder.Write("b.json", R"({"max_streams": 1})")}, "max_streams"},
       {{"--config", folder.Write("c.json", R"({"threads": 0})")}, "--threads"}};
   for (const auto& [flags, cause] : cases) {
     const auto result = RunServer(flags, {.environment = {{"LINSERVE_LISTEN", "127.0.0.1:0"}}});
-    EXPECT_NE(result.exit_code, 0) << cause;
+    EXPECT_EQ(result.exit_code, 2) << cause;
     EXPECT_THAT(result.err, HasSubstr(cause));
   }
+  EXPECT_THAT(RunServer({"--listen", "127.0.0.1:0", "--data-dir", folder.Write("file", "")}).err,
+              HasSubstr("cannot use the data folder"));
 }
 
 }  // namespace

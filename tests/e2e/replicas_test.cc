@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "tests/e2e/client.h"
+#include "tests/e2e/http_client.h"
 #include "tests/harness/postgres.h"
 
 namespace linserve::e2e {
@@ -85,7 +86,7 @@ class Replicas : public testing::Test {
   // Runs `fail` and `mend` on the database of a replica that has never been asked for its model.
   void ExpectToRideOut(void (Postgres::*fail)(), void (Postgres::*mend)()) {
     Client(TestServer(flags_)).TrainLine("m", 2);
-    const TestServer replica(flags_);
+    const TestServer replica(WithHttp(flags_));
     const Client client(replica);
     (postgres_.*fail)();
     for (const grpc::Status& status :
@@ -99,6 +100,7 @@ class Replicas : public testing::Test {
                 AllOf(HasSubstr("database"), testing::Not(HasSubstr("Start linserve-server"))));
     EXPECT_TRUE(Logs(replica, "serving from memory only"));
     EXPECT_NEAR(client.PredictAtOne("m").value().values(0), 2, 1e-12);
+    EXPECT_TRUE(Eventually([&] { return Metric(replica, "linserve_store_up") == 0; }));
     (postgres_.*mend)();
     EXPECT_TRUE(Logs(replica, "up to date again"));
     EXPECT_EQ(client.TrainLine("m", 3), 2);
@@ -155,6 +157,52 @@ TEST_F(Replicas, WhileTheDatabaseIsDownPredictionsGoOnAndWritesFail) {
 
 TEST_F(Replicas, WhileTheDatabaseHangsPredictionsGoOnAndWritesFail) {
   ExpectToRideOut(&Postgres::Freeze, &Postgres::Thaw);
+}
+
+TEST_F(Replicas, AVersionThatIsNewerIsReportedAndItsAliasServesTheLastGoodOne) {
+  const TestServer writer(flags_);
+  Client(writer).TrainLine("m", 2);
+  v1::TrainRequest next = LineRequest("m", 3);
+  next.set_no_promote(true);
+  Client(writer).Call(&Stub::Train, next).value();
+  TestServer replica(WithHttp(flags_));
+  Postgres::Sql(url_,
+                "UPDATE linserve.model_files SET file = set_byte(file, 8, 99) WHERE version = 2");
+  ASSERT_EQ(writer.Cli({"alias", "m@default", "2"}).exit_code, 0);
+  const char* newer = R"(linserve_unloadable_versions{reason="newer"})";
+  for (const bool restarted : {false, true}) {
+    SCOPED_TRACE(restarted);
+    EXPECT_TRUE(Logs(replica, "m@2 is newer than this server"));
+    EXPECT_EQ(Metric(replica, newer), 1);
+    EXPECT_EQ(Client(replica).PredictAtOne("m").value().version(), 1);
+    EXPECT_THAT(Client(replica).PredictAtOne("m@2").status,
+                FailsWith(StatusCode::FAILED_PRECONDITION, "newer"));
+    replica.Stop();
+    replica.Start();
+  }
+  Client(writer).TrainLine("m", 4);
+  EXPECT_TRUE(Eventually([&] { return Metric(replica, newer) == 0; }));
+  EXPECT_EQ(Client(replica).PredictAtOne("m").value().version(), 3);
+}
+
+// The second address is the same database, since the test has only one.
+TEST_F(Replicas, OfSeveralDatabaseServersOnlyOneThatTakesWritesWillDo) {
+  const size_t host = url_.find('@') + 1;
+  const size_t path = url_.find('/', host);
+  const std::string both = url_.substr(0, path) + "," + url_.substr(host);
+  const TestServer replica({"--store", both});
+  const auto set_read_only = [&](const char* value) {
+    Postgres::Sql(url_, fmt::format("SET default_transaction_read_only = off;\n"
+                                    "ALTER DATABASE \"{}\" SET default_transaction_read_only = {};"
+                                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+                                    "WHERE application_name = 'linserve'",
+                                    url_.substr(path + 1), value));
+  };
+  set_read_only("on");
+  EXPECT_TRUE(Logs(replica, "session is read-only"));
+  set_read_only("off");
+  EXPECT_TRUE(Logs(replica, "the database is back"));
+  EXPECT_EQ(Client(replica).TrainLine("m", 2), 1);
 }
 
 TEST_F(Replicas, NoMistakeInTheSettingsShowsThePassword) {

@@ -141,11 +141,11 @@ TEST_F(Rollout, ADamagedOrNewerImportIsRefused) {
   std::string flipped = file;
   flipped.back() ^= 1;
   std::string newer = file;
-  newer[8] = 2;
+  newer[8] = 99;
   EXPECT_THAT(Fails({"import", "m", "-"}, flipped), HasSubstr("checksum"));
   EXPECT_THAT(Fails({"import", "m", "-"}, file.substr(0, 100)), HasSubstr("checksum"));
   EXPECT_THAT(Fails({"import", "m", "-"}, ""), HasSubstr("damaged"));
-  EXPECT_THAT(Fails({"import", "m", "-"}, newer), HasSubstr("format 2"));
+  EXPECT_THAT(Fails({"import", "m", "-"}, newer), HasSubstr("format 99"));
   EXPECT_THAT(Fails({"import", "m", folder_.Path("absent")}), HasSubstr("No such file"));
   EXPECT_THAT(Fails({"import", "m", folder_.path()}), HasSubstr("cannot read"));
   EXPECT_EQ(Succeeds({"import", "m", "-"}, file),

@@ -151,10 +151,39 @@ TEST_P(RegistryTest, AFileLargerThanAnyBufferComesBackWhole) {
   EXPECT_EQ(Add("m"), 2);
 }
 
+TEST_P(RegistryTest, AFileInPiecesComesBackWholeAndGoesWithItsVersion) {
+  const std::string file = EncodeModelFile(model_).value();
+  const auto write = [&](const Store::Work& work) {
+    registry_.reset();
+    EXPECT_TRUE(OpenStore().value()->Write(work).ok());
+    Reopen();
+  };
+  write([&](Transaction& transaction) {
+    return Catalog(transaction, /*largest_value=*/400).Add("m", "", file, {}).status();
+  });
+  EXPECT_EQ(registry_->ReadFile({"m", 1}).value(), file);
+  EXPECT_EQ(Serves("m@1"), 1);
+  write([](Transaction& transaction) {
+    const char* count = "SELECT count(*) FROM model_pieces";
+    EXPECT_GT(transaction.Query(count, {}).value()[0][0].integer, 8);
+    EXPECT_TRUE(Catalog(transaction).Remove({"m", 1}).ok());
+    EXPECT_EQ(transaction.Query(count, {}).value()[0][0].integer, 0);
+    return absl::OkStatus();
+  });
+}
+
+TEST_P(RegistryTest, ARegistryThatALaterReleaseMigratedStillOpens) {
+  Tamper(
+      "CREATE TABLE later (a BIGINT); INSERT INTO migrations SELECT max(number) + 1 FROM "
+      "migrations");
+  Reopen();
+  EXPECT_EQ(Add("m"), 1);
+}
+
 TEST_P(RegistryTest, EvictsTheLeastRecentUnaliasedVersion) {
   for (int i = 0; i < 4; ++i) Add("m");
   Reopen(2 * EncodeModelFile(model_)->size());
-  EXPECT_EQ(Resident("m"), OnPostgres());
+  EXPECT_TRUE(Resident("m"));
   for (const char* model : {"m", "m@1", "m@2", "m@1", "m@3"}) ASSERT_NE(Serves(model), 0);
   EXPECT_TRUE(Resident("m"));
   EXPECT_TRUE(Resident("m@1"));

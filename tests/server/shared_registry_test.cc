@@ -85,11 +85,13 @@ TEST_F(SharedRegistry, MovesAndDeletionsArriveUnaskedWithTheirVersionsInMemory) 
 TEST_F(SharedRegistry, AChangeArrivesThoughItsEntryInTheFeedIsLost) {
   const auto there = Open();
   Add(*there, 2);
+  const VersionPtr before = there->FindResident({"m", 1});
   Postgres::Sql(url_,
                 "SET search_path = linserve; BEGIN; UPDATE aliases SET alias = 'renamed';"
                 "UPDATE moves SET alias = 'renamed'; DELETE FROM changes;"
                 "INSERT INTO changes VALUES (20000, 1, 'other'); COMMIT");
   EXPECT_TRUE(Eventually([&] { return SlopeInMemory(*there, "m@renamed") == 2; }));
+  EXPECT_EQ(there->FindResident({"m", 1}), before) << "it was loaded again";
 }
 
 TEST_F(SharedRegistry, AVersionThatTheDatabaseLostGivesWayToTheOneThatTakesItsNumber) {

@@ -8,8 +8,8 @@
 
 #include <oneapi/tbb/parallel_for.h>
 
-#include "server/api/memory_budget.h"
 #include "server/api/methods.h"
+#include "server/resources/memory_budget.h"
 #include "tests/harness/process.h"
 #include "tests/server/support.h"
 
@@ -69,7 +69,7 @@ TEST(TrainingPool, OnlyTheFitsThreadsLosePriority) {
 }
 
 TEST(MemoryBudget, ReservationsShareOneLimitAndGiveItBack) {
-  MemoryBudget budget(100);
+  MemoryBudget budget({.limit = 100, .name = "--max-training-memory"});
   MemoryBudget::Reservation first(budget, "the first");
   ASSERT_TRUE(first.Resize(60).ok());
   {

@@ -1,4 +1,4 @@
-#include "server/rpc/listen_address.h"
+#include "server/net/listen_address.h"
 
 #include <netdb.h>
 #include <netinet/in.h>
@@ -31,8 +31,8 @@ int BindError(const addrinfo& address) {
   return bind(probe, address.ai_addr, address.ai_addrlen) == 0 ? 0 : errno;
 }
 
-// gRPC is content if one of a name's addresses is free, which would let two servers share
-// "localhost", and it does not say why a bind failed. So each address is tried here first.
+// A listener is content if one of a name's addresses is free, which would let two servers share
+// "localhost". So each address is tried here first.
 int BindErrorOfAll(const addrinfo* addresses) {
   int error = 0;
   bool any_free = false;
@@ -61,12 +61,13 @@ absl::StatusOr<ListenAddress> ListenAddress::Resolve(const std::string& text, co
   addrinfo* addresses = nullptr;
   if (const int error = getaddrinfo(result.host.c_str(), std::to_string(result.port).c_str(),
                                     &hints, &addresses)) {
-    return InvalidArgument("cannot listen on {}: {}; check {}", text, gai_strerror(error), flag);
+    return absl::UnavailableError(
+        fmt::format("cannot listen on {}: {}; check {}", text, gai_strerror(error), flag));
   }
   const absl::Cleanup free_addresses = [&] { freeaddrinfo(addresses); };
   if (const int error = BindErrorOfAll(addresses)) {
-    return InvalidArgument("cannot listen on {}: {}; give another {}", text, std::strerror(error),
-                           flag);
+    return absl::UnavailableError(
+        fmt::format("cannot listen on {}: {}; give another {}", text, std::strerror(error), flag));
   }
   result.loopback = true;
   for (const addrinfo* address = addresses; address != nullptr; address = address->ai_next) {

@@ -1,0 +1,69 @@
+#include "server/api/call.h"
+
+#include <utility>
+
+#include <absl/strings/cord.h>
+
+namespace linserve::server {
+namespace {
+
+// Work up to this long runs without a turn, on whichever thread has the call.
+constexpr double kBriefSeconds = 0.002;
+// Memory up to this much is not reserved, so that small calls go on when there is none left.
+constexpr size_t kUnreservedBytes = size_t{512} << 10;
+constexpr const char* kWouldWaitMark = "linserve/would-wait";
+
+}  // namespace
+
+bool WouldWait(const absl::Status& status) { return status.GetPayload(kWouldWaitMark).has_value(); }
+
+Call::Call(Capacity& capacity)
+    : capacity_(capacity),
+      received_(capacity.inbox, "the request"),
+      memory_(capacity.memory, "the call") {}
+
+Call::~Call() { EndTurn(); }
+
+absl::Status Call::CheckMayWait() const {
+  if (may_wait) return absl::OkStatus();
+  absl::Status status = absl::UnavailableError("the call needs a thread that may wait");
+  status.SetPayload(kWouldWaitMark, absl::Cord());
+  return status;
+}
+
+absl::Status Call::Receive(size_t bytes) {
+  return bytes <= kLargestSmallRequest ? absl::OkStatus() : received_.Resize(bytes, may_wait);
+}
+
+absl::Status Call::Claim(const Effort& effort) {
+  claimed_.seconds += effort.seconds;
+  claimed_.bytes += effort.bytes;
+  if (claimed_.seconds > kBriefSeconds && !has_turn_) {
+    RETURN_IF_ERROR(CheckMayWait());
+    RETURN_IF_ERROR(capacity_.turns.Take(std::chrono::duration<double>(claimed_.seconds),
+                                         [this] { return Cancelled(); }));
+    has_turn_ = true;
+  }
+  if (claimed_.bytes <= kUnreservedBytes || effort.bytes == 0) return absl::OkStatus();
+  absl::Status status = memory_.Resize(claimed_.bytes, may_wait);
+  if (!status.ok()) RETURN_IF_ERROR(CheckMayWait());
+  return status;
+}
+
+void Call::EndTurn() {
+  if (std::exchange(has_turn_, false)) capacity_.turns.GiveBack();
+  claimed_.seconds = 0;
+}
+
+std::unique_ptr<MemoryBudget::Reservation> Call::KeepForReply(size_t bytes) {
+  return bytes <= kUnreservedBytes ? nullptr : memory_.Split(bytes);
+}
+
+void Call::Release() {
+  EndTurn();
+  claimed_ = {};
+  memory_.Resize(0).IgnoreError();
+  received_.Resize(0).IgnoreError();
+}
+
+}  // namespace linserve::server

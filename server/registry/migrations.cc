@@ -1,0 +1,41 @@
+#include "server/registry/migrations.h"
+
+#include <array>
+#include <cstdint>
+
+namespace linserve::server {
+namespace {
+
+// Append only. Older servers go on using a migrated database and know nothing of this list, so a
+// migration may add tables and indexes, and nothing that their statements would notice. That rules
+// out new columns, because their inserts name none.
+constexpr std::array kMigrations = {
+    // The files that are too large for one value. See catalog.cc.
+    Migration{.sqlite = R"(
+      CREATE TABLE model_pieces (name TEXT, version INTEGER, piece INTEGER, bytes BLOB NOT NULL,
+                                 PRIMARY KEY (name, version, piece));
+    )",
+              .postgres = R"(
+      CREATE TABLE model_pieces (name TEXT COLLATE "C", version BIGINT, piece BIGINT,
+                                 bytes BYTEA NOT NULL, PRIMARY KEY (name, version, piece),
+                                 FOREIGN KEY (name, version) REFERENCES model_files
+                                   ON DELETE CASCADE);
+      ALTER TABLE model_pieces ALTER bytes SET STORAGE EXTERNAL;
+    )"},
+};
+
+}  // namespace
+
+absl::Status Migrate(Transaction& transaction,
+                     absl::FunctionRef<absl::Status(const Migration&)> run) {
+  RETURN_IF_ERROR(
+      transaction.Execute("CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)", {}));
+  ASSIGN_OR_RETURN(const Rows done, transaction.Query("SELECT count(*) FROM migrations", {}));
+  for (int64_t i = done.at(0).at(0).integer; i < std::ssize(kMigrations); ++i) {
+    RETURN_IF_ERROR(run(kMigrations.at(i)));
+    RETURN_IF_ERROR(transaction.Execute("INSERT INTO migrations VALUES ($1)", {i + 1}));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace linserve::server

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <utility>
+
+#include "server/resources/memory_budget.h"
+#include "server/resources/turns.h"
+
+namespace linserve::server {
+
+// What some work is expected to take.
+struct Effort {
+  double seconds = 0;
+  size_t bytes = 0;
+};
+
+// The memory and processors that all calls share.
+struct Capacity {
+  static constexpr std::chrono::seconds kPatience{2};
+
+  // The last quarter of the process's memory is for what nothing reserves: code, stacks, the
+  // buffers of connections and the allocator's slack.
+  static size_t Reservable(size_t process_bytes) { return process_bytes / 4 * 3; }
+
+  Capacity(size_t process_bytes, size_t threads, std::function<void()> purge = {})
+      : memory({.limit = Reservable(process_bytes),
+                .name = "--max-memory, less a quarter for the server itself,",
+                .patience = kPatience,
+                .purge = std::move(purge)}),
+        inbox({.limit = process_bytes / 4,
+               .name = "the quarter of --max-memory that is for requests as they came",
+               .whole = &memory,
+               .patience = kPatience}),
+        turns(threads) {}
+
+  MemoryBudget memory;
+  // Requests in their form on the wire. If they could fill the memory, none could be parsed.
+  MemoryBudget inbox;
+  Turns turns;
+};
+
+}  // namespace linserve::server

@@ -79,11 +79,23 @@ std::shared_ptr<grpc::ChannelCredentials> Credentials(const ConnectionOptions& o
                                .pem_cert_chain = options.client_certificate});
 }
 
+bool IsOnLoopback(const std::string& server) {
+  const std::string host = server.substr(0, server.rfind(':'));
+  return host == "localhost" || host == "[::1]" ||
+         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+}
+
 std::shared_ptr<grpc::Channel> OpenChannel(const ConnectionOptions& options) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   // Retries would keep a copy of each upload.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // A fit may be silent for hours, so only pings tell a server that works from one that is frozen.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  arguments.SetInt("grpc.http2.ping_timeout_ms", 20'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  if (IsOnLoopback(options.server)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   return grpc::CreateCustomChannel(options.server, Credentials(options), arguments);
 }
 

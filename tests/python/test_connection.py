@@ -2,21 +2,26 @@
 
 import pickle
 import signal
+import socket
+import sys
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 import linserve
-from harness import PENGUINS, Server, run
+from harness import BIN, PENGUINS, Server, run
 from linserve import _training, _wire, messages
 from linserve._api import Connection, Request
 from linserve._settings import Settings
 from linserve._tables import open_source
 
+PACKAGE = str(Path(linserve.__file__).parents[1])
 LINE = {"x": [0, 1, 2], "y": [1.5, 3.5, 5.5]}
 
 
@@ -123,6 +128,51 @@ def test_a_change_to_the_registry_is_not_repeated(
         assert len(pauses) == 2
 
 
+def test_a_busy_or_stopping_server_is_tried_again(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    ended = threading.Event()
+
+    def hold_the_stream() -> Iterator[Request]:
+        start = messages.TrainRequest(name="held", spec=messages.Spec(targets=["y"]))
+        yield messages.TrainDistributedRequest(start=start)
+        ended.wait()
+
+    with (
+        Server(tmp_path, "--max-streams", "1") as server,
+        Connection(Settings(server.address)) as holder,
+        linserve.Client(server.address, retries=50) as client,
+    ):
+        held = holder.stream("TrainDistributed", hold_the_stream())
+        next(held)
+        sleep = time.sleep
+        monkeypatch.setattr(time, "sleep", lambda _: (ended.set(), held.close(), sleep(0.1)))
+        assert client.train("line", LINE, target="y").version == 1
+        assert ended.is_set()
+
+        cancelled = linserve.Error()
+        cancelled.code = "CANCELLED"
+        assert holder.retrying(Mock(side_effect=[cancelled, "answered"])) == "answered"
+
+
+def test_a_list_of_replicas_is_called_in_turn(tmp_path: Path) -> None:
+    (tmp_path / "a").mkdir()
+    (tmp_path / "b").mkdir()
+    with Server(tmp_path / "a") as a, Server(tmp_path / "b") as b:
+        a.cli("train", "only-on-a", PENGUINS, "--target", "species")
+        with Connection(Settings(f"ipv4:{a.address},{b.address}")) as connection:
+            assert {len(connection.call("ListModels", b"").models) for _ in range(200)} == {0, 1}
+
+
+def test_loopback_calls_ignore_a_proxy(server: Server) -> None:
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        proxy = f"http://127.0.0.1:{unused.getsockname()[1]}"
+    settings = {"grpc_proxy": proxy, "no_grpc_proxy": "", "no_proxy": "", "PYTHONPATH": PACKAGE}
+    script = f"import linserve; linserve.Client({server.address!r}, retries=0).list_models()"
+    run(sys.executable, "-c", script, env=settings)
+    run(BIN / "linserve", "--server", server.address, "list", env=settings)
+
+
 def test_a_bar_is_drawn_on_request_and_not_into_a_pipe(
     server: Server, name: str, capsys: pytest.CaptureFixture[str]
 ) -> None:
@@ -150,6 +200,11 @@ def test_tokens_and_mutual_tls(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) 
             with linserve.Client(server.address, retries=0, **settings) as client:  # noqa: SIM117
                 with pytest.raises(error):
                     client.train("line", LINE, target="y")
+
+        monkeypatch.setenv("SSL_CERT_FILE", str(cert))
+        monkeypatch.delenv("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", raising=False)
+        with linserve.Client(server.address, client_cert=cert, client_key=key, token="p" * 16) as c:
+            assert len(c.list_models()) == 0
 
         for option, value in {**tls, "server": server.address, "token": "t" * 16}.items():
             monkeypatch.setenv(f"LINSERVE_{option.upper()}", str(value))

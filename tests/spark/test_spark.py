@@ -245,3 +245,31 @@ def test_damaged_plans_and_sums_are_refused_or_harmless(server, client):
         with pytest.raises(linserve.InvalidArgumentError, match="belongs to another pass"):
             _train._drive(connection, start, [], repeat_first_sum)
     assert len(client.list_models("tampered")) == 1
+
+
+def test_tasks_wait_for_a_worker_that_is_busy(penguins, server, client, tmp_path):
+    with (
+        Server(tmp_path, "--max-streams", "1") as worker,
+        Connection(Settings(worker.address)) as c,
+    ):
+        refused = threading.Event()
+
+        def hold_the_only_stream():
+            start = messages.TrainRequest(name="held", spec=messages.Spec(targets=["y"]))
+            yield messages.TrainDistributedRequest(start=start)
+            worker.logged("error")
+            refused.set()
+
+        held = c.stream("TrainDistributed", hold_the_only_stream())
+        next(held)
+        options = {"target": "body_mass_g", "lambda_": 0.1}
+        model = _train.train(
+            penguins, "patient", server=server.address, workers=worker.address, **options
+        )
+        assert refused.is_set()
+    assert_same_model(client, model, pd.read_csv(PENGUINS), **options)
+
+
+def test_a_frame_without_a_jvm_is_refused_by_name():
+    with pytest.raises(linserve.InvalidArgumentError, match="Spark Connect"):
+        _train.train(object(), "connect", target="y")

@@ -1,6 +1,9 @@
 """Calls any method of the service by name, with typed errors and retries."""
 
+import os
 import random
+import re
+import ssl
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -27,7 +30,30 @@ _CHANNEL_OPTIONS = [
     # By default a channel that has failed waits for up to two minutes before it tries again.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
+    # A fit may be silent for hours, so only pings tell a server that works from one that is frozen.
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
 ]
+_LOOPBACK = re.compile(r"(dns:/*|ipv[46]:)?(localhost|127(\.\d+){3}|\[::1\])([:,].*)?", re.I)
+
+
+def _channel_options(server: str) -> list[tuple[str, int | str]]:
+    options: list[tuple[str, int | str]] = [*_CHANNEL_OPTIONS]
+    if _LOOPBACK.fullmatch(server):
+        options.append(("grpc.enable_http_proxy", 0))
+    if server.startswith(("dns:///", "ipv4:", "ipv6:")):
+        options.append(("grpc.lb_policy_name", "round_robin"))
+    return options
+
+
+def _system_authorities() -> bytes | None:
+    """Those that Python's own TLS trusts. With None, grpcio takes its variable or its own list."""
+    if "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH" in os.environ:
+        return None
+    certificates = ssl.create_default_context().get_ca_certs(binary_form=True)
+    return "".join(map(ssl.DER_cert_to_PEM_cert, certificates)).encode() or None
 
 
 def message_class(name: str) -> Any:
@@ -40,19 +66,22 @@ class Connection:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self._closed = False
+        options = _channel_options(settings.server)
         if settings.tls:
             credentials = grpc.ssl_channel_credentials(
-                settings.ca_cert, settings.client_key, settings.client_cert
+                settings.ca_cert or _system_authorities(), settings.client_key, settings.client_cert
             )
-            self._channel = grpc.secure_channel(settings.server, credentials, _CHANNEL_OPTIONS)
+            self._channel = grpc.secure_channel(settings.server, credentials, options)
         else:
-            self._channel = grpc.insecure_channel(settings.server, _CHANNEL_OPTIONS)
+            self._channel = grpc.insecure_channel(settings.server, options)
         self._call_options = {
             "timeout": settings.timeout,
             "metadata": [("authorization", f"Bearer {settings.token}")] if settings.token else [],
         }
 
     def close(self) -> None:
+        self._closed = True
         self._channel.close()
 
     def __enter__(self) -> Self:
@@ -101,12 +130,16 @@ class Connection:
             replies.cancel()
 
     def retrying(self, attempt: Callable[[], T]) -> T:
-        """Repeats `attempt`, after growing pauses, while the server is unavailable."""
+        """Repeats `attempt`, after growing pauses, while the server is unavailable or busy."""
         pause = _FIRST_PAUSE_SECONDS
         for _ in range(self.settings.retries):
             try:
                 return attempt()
-            except UnavailableError:
+            except Error as error:
+                # A server that begins to stop cancels the calls that have just reached it.
+                stopping = error.code == "CANCELLED" and not self._closed
+                if not (isinstance(error, UnavailableError) or error.busy or stopping):
+                    raise
                 time.sleep(pause * random.uniform(0.8, 1.2))
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
         return attempt()
@@ -117,7 +150,9 @@ class Connection:
             text = f"the server at {self.settings.server} is not available: {text}"
         trailers = dict(error.trailing_metadata() or ())
         details = trailers.get("grpc-status-details-bin", b"")
-        return error_for(code, text, trailers.get("x-request-id", ""), details)
+        typed = error_for(code, text, trailers.get("x-request-id", ""), details)
+        typed.busy = "grpc-retry-pushback-ms" in trailers
+        return typed
 
 
 class _Upload:

@@ -13,6 +13,8 @@ class Error(Exception):
     code = "UNKNOWN"
     #: Identifies the call's line in the server's log. Empty if no server answered.
     log_id = ""
+    #: Whether the server refused because of other calls, so that a later attempt may succeed.
+    busy = False
     #: What the server found wrong with a spec or a table: reason, columns, row and remedies.
     faults: Sequence[messages.Fault] = ()
 

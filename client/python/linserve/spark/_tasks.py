@@ -1,7 +1,9 @@
 """What runs on the executors: a pass over one partition, and the merging of sums."""
 
 import functools
+import random
 import socket
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ from itertools import chain
 from typing import Any, TypeAlias
 
 import pyarrow as pa
-from pyspark import TaskContext
+from pyspark.taskcontext import TaskContext
 
 from linserve import _wire, messages
 from linserve._api import Connection, Request
@@ -29,6 +31,8 @@ _PIECE_BYTES = 2 << 20
 # Begins the text of a fault in the data. No protobuf message begins so.
 _FAULT = b"\0"
 _SHUN_SECONDS = 60.0
+_LONGEST_BUSY_SECONDS = 600.0
+_MOST_REPLAYED_BYTES = 64 << 20
 # When a call to each worker last failed, as this process saw it.
 _failures: dict[str, float] = {}
 
@@ -55,6 +59,60 @@ def encode(batches: Iterable[Any], names: list[str], blank: list[str]) -> Iterat
         except InvalidArgumentError as error:
             yield pa.record_batch({"request": [_FAULT + str(error).encode()]})
             return
+
+
+class _Replay:
+    """Requests that can be drawn again from the start, until too many have been drawn."""
+
+    def __init__(self, requests: Iterable[Request]) -> None:
+        self._rest = iter(requests)
+        self._kept: list[Request] = []
+        self._bytes = 0
+        self._failure: Exception | None = None
+        # The thread that drew for the last attempt may still be at it.
+        self._lock = threading.Lock()
+        self._attempt = 0
+
+    def again(self) -> Iterator[Request] | None:
+        with self._lock:
+            self._attempt += 1
+            if self._bytes > _MOST_REPLAYED_BYTES:
+                return None
+            return chain(list(self._kept), iter(functools.partial(self._draw, self._attempt), None))
+
+    def _draw(self, attempt: int) -> Request | None:
+        with self._lock:
+            # A source that has failed must not seem to the next attempt to have ended.
+            if self._failure is not None:
+                raise self._failure
+            try:
+                request = next(self._rest, None) if attempt == self._attempt else None
+            except Exception as failure:
+                self._failure = failure
+                raise
+            if request is not None:
+                self._kept.append(request)
+                self._bytes += len(request) if isinstance(request, bytes) else request.ByteSize()
+            if self._bytes > _MOST_REPLAYED_BYTES:
+                self._kept.clear()
+            return request
+
+
+def _sum_of(connection: Connection, requests: Iterable[Request]) -> bytes:
+    """Waits for a worker that is busy with other tasks."""
+    replay = _Replay(requests)
+    attempt = replay.again()
+    deadline = time.monotonic() + _LONGEST_BUSY_SECONDS
+    pause = 0.05
+    while True:
+        try:
+            replies = connection.stream("ComputePass", attempt or ())
+            return b"".join(reply.sum.data for reply in replies)
+        except Error as error:
+            if not error.busy or time.monotonic() > deadline or not (attempt := replay.again()):
+                raise
+        time.sleep(pause * random.uniform(0.5, 1.5))
+        pause = min(2 * pause, 2.0)
 
 
 @dataclass(frozen=True)
@@ -94,12 +152,11 @@ class Pass:
         kind = messages.ComputePassRequest
         start = (kind(plan=piece, partition=partition) for piece in pieces(self.data))
         try:
-            replies = connection_to(worker).stream("ComputePass", chain(start, requests))
-            return b"".join(reply.sum.data for reply in replies)
+            return _sum_of(connection_to(worker), chain(start, requests))
         except Error as error:
             # A server that is stopping cancels what it cannot finish.
             lost = isinstance(error, UnavailableError | DeadlineExceededError)
-            if not lost and error.code != "CANCELLED":
+            if not lost and not error.busy and error.code != "CANCELLED":
                 return error.with_traceback(None)
             _failures[worker.server] = time.monotonic()
             raise

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
-from pyspark import RDD, StorageLevel
+from pyspark import StorageLevel
 from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame
 from pyspark.sql.types import BooleanType
@@ -23,6 +23,9 @@ from linserve._spec import Names, SpecOptions, as_list, build_spec, columns_with
 from linserve._tables import Source
 from linserve.spark import _tasks
 from linserve.spark._batches import numbered
+
+if TYPE_CHECKING:
+    from pyspark import RDD
 
 # The most sums that one process merges.
 _FAN_IN = 16
@@ -53,6 +56,10 @@ def train(
     `workers` are the servers that tasks send their rows to, by default `server` itself. The other
     options are those of `linserve.Client` and its `train`.
     """
+    if not hasattr(frame, "_jdf"):
+        raise InvalidArgumentError(
+            "training needs a DataFrame of a classic Spark session, since Spark Connect has no RDDs"
+        )
     settings = Settings.resolve(
         server,
         token=token,
@@ -90,6 +97,8 @@ def train(
 
 def _encoded(frame: DataFrame, unread: list[str]) -> "RDD[bytes]":
     """The rows as messages, which the first pass makes and Spark keeps for the others."""
+    from pyspark import RDD  # which PySpark without a JVM lacks
+
     plain, names = numbered(frame, without=unread)
     encode = partial(_tasks.encode, names=names, blank=unread)
     encoded = plain.mapInArrow(encode, "request binary")

@@ -28,6 +28,8 @@ FROM scratch
 COPY --from=build /root-image/ /
 COPY --from=build --chown=65532:65532 /empty /data
 ENV PATH=/usr/bin \
+    SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt \
+    GRPC_DEFAULT_SSL_ROOTS_FILE_PATH=/etc/ssl/certs/ca-certificates.crt \
     LINSERVE_LISTEN=0.0.0.0:50051 \
     LINSERVE_DATA_DIR=/data \
     LINSERVE_HEALTH_SOCKET=/dev/shm/linserve-health

@@ -18,7 +18,7 @@ spec:
       automountServiceAccountToken: false
       # Service links would add LINSERVE_* variables, which is how the server is configured.
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 30 # above --drain-seconds
+      terminationGracePeriodSeconds: 40 # above the pause and --drain-seconds together
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -43,19 +43,25 @@ spec:
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: http, containerPort: 8080}
-          # A replica listens once it has loaded every aliased version.
+          # A replica listens once it has loaded every aliased version. These probes work under
+          # TLS too.
           startupProbe:
-            httpGet: {path: /healthz, port: http}
+            exec: {command: [linserve-server, --check-health]}
             periodSeconds: 2
+            timeoutSeconds: 6
             failureThreshold: 150
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            tcpSocket: {port: http}
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            exec: {command: [linserve-server, --check-health]}
             periodSeconds: 5
-            timeoutSeconds: 3
-          # --threads and --max-training-memory follow the limits.
+            timeoutSeconds: 6
+          # Callers need a moment to learn that the pod is leaving. This needs Kubernetes 1.30.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
+          # --threads and --max-memory follow the limits.
           resources:
             requests: {cpu: 500m, memory: 2Gi}
             limits: {cpu: "2", memory: 2Gi}

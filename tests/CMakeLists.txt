@@ -15,6 +15,9 @@ function(linserve_test name)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
     "LINSERVE_TEST_SOURCE=${PROJECT_SOURCE_DIR};LINSERVE_TEST_DATA=${LINSERVE_DATA_DIR};LINSERVE_TEST_BIN=${PROJECT_BINARY_DIR}/bin")
+  if("$ENV{LINSERVE_TEST_NO_SKIPS}")
+    set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "  SKIPPED ")
+  endif()
 endfunction()
 
 add_subdirectory(harness)

@@ -77,9 +77,10 @@ class WireCounter {
   // Only the last byte of each is below 128.
   bool CountVarints() {
     const void* data = nullptr;
-    for (int size = 0; input_.GetDirectBufferPointer(&data, &size); input_.Skip(size)) {
+    for (int size = 0; input_.GetDirectBufferPointer(&data, &size);) {
       const auto* bytes = static_cast<const uint8_t*>(data);
       census.integers += std::count_if(bytes, bytes + size, [](uint8_t b) { return b < 128; });
+      if (!input_.Skip(size)) return false;
     }
     return true;
   }

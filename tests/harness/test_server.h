@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/harness/files.h"
@@ -19,7 +20,8 @@ RunResult RunCli(const std::vector<std::string>& arguments, const RunOptions& op
 class TestServer {
  public:
   // Returns once the server listens. Throws, with its log, if it does not start.
-  explicit TestServer(std::vector<std::string> flags = {});
+  explicit TestServer(std::vector<std::string> flags = {},
+                      std::string program = ProgramPath("linserve-server"));
 
   // HOST:PORT. Each start takes a new port, unless it is told to keep the last.
   const std::string& address() const { return address_; }
@@ -36,9 +38,12 @@ class TestServer {
   void Kill();
   // Starts again on the same data folder, after Stop or Kill.
   void Start(bool keep_port = false);
+  // The program that the next start runs.
+  void set_program(std::string program) { program_ = std::move(program); }
 
  private:
   std::vector<std::string> flags_;
+  std::string program_;
   TempDir folder_;
   std::optional<Process> process_;
   std::string address_;

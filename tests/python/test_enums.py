@@ -1,0 +1,50 @@
+"""The codecs cast between the core's enums and the API's, so their numbers must agree."""
+
+import re
+
+import pytest
+
+from harness import ROOT
+from linserve._descriptors import PACKAGE, POOL
+
+CORE_NAMES = {"Loss": "LossKind", "Solver": "SolverKind"}
+
+
+def sources(pattern):
+    paths = [*(ROOT / "core").rglob(pattern), *(ROOT / "server").rglob(pattern)]
+    text = "".join(path.read_text() for path in paths if "public" not in path.parts[-3:])
+    return re.sub("//.*", "", text)
+
+
+CAST = sorted(
+    set(re.findall(r"static_cast<(?:linserve::)?v1::(\w+)>", sources("*.cc") + sources("*.h")))
+)
+HEADERS = sources("*.h")
+
+
+def core_values(name):
+    (body,) = re.findall(rf"enum class {name}\b[^{{;]*{{([^}}]*)}}", HEADERS)
+    values, number = {}, -1
+    for enumerator, given in re.findall(r"\bk(\w+)(?:\s*=\s*(\d+))?", body):
+        number = int(given) if given else number + 1
+        values[enumerator.lower()] = number
+    return values
+
+
+def test_the_casts_are_found():
+    assert {"Loss", "ColumnType", "WarningReason", "Stage"} <= set(CAST)
+
+
+@pytest.mark.parametrize("name", CAST)
+def test_a_core_enum_has_the_numbers_of_the_api(name):
+    values = POOL.FindEnumTypeByName(f"{PACKAGE}.{name}").values
+    prefix = values[0].name.removesuffix("UNSPECIFIED")
+    api = {
+        value.name.removeprefix(prefix).replace("_", "").lower(): value.number for value in values
+    }
+    # Only the server knows of a queue.
+    optional = {"unspecified", *(["queued"] if name == "Stage" else [])}
+    core = core_values(CORE_NAMES.get(name, name))
+    assert core == {
+        key: number for key, number in api.items() if key in core or key not in optional
+    }

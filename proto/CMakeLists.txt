@@ -35,6 +35,7 @@ linserve_proto_library(linserve_proto
     linserve/v1/registry
     linserve/v1/rollout
     linserve/v1/spec
+    linserve/v1/statistics
     linserve/v1/table
     linserve/v1/training
     linserve/v1/warning

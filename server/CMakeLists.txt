@@ -42,6 +42,7 @@ linserve_library(linserve_codec
     codec/sha256.cc
     codec/spec_decoder.cc
     codec/spec_encoder.cc
+    codec/statistics_codec.cc
     codec/table_builder.cc
     codec/table_codec.cc
     codec/warning_codec.cc
@@ -89,6 +90,7 @@ linserve_library(linserve_api
     api/registry_handlers.cc
     api/requests.cc
     api/serve.cc
+    api/statistics_handlers.cc
     api/tls_copy.cc
     api/tls_files.cc
     api/tokens.cc

@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,11 @@ import pandas as pd
 import pyarrow
 import pyarrow.csv
 from glum import GeneralizedLinearRegressor
-from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
-from . import datasets
+from . import datasets, family_cases
 from .contender import DIRECT, TOLERANCES, Case, Contender, Outcome
 from .fits import Problem, timed
 from .process import reset_peak
@@ -117,9 +116,7 @@ def softmax(server: Server, settings: Settings) -> Case:
 
 def _categorical_problem(server: Server, settings: Settings) -> tuple[Problem, pd.DataFrame, Any]:
     frame, y = datasets.categorical(settings.size(1_000_000))
-    encoder = make_column_transformer(
-        ("passthrough", slice(0, 10)), (OneHotEncoder(), slice(10, 20)), sparse_threshold=1
-    )
+    encoder = datasets.encoder()
     columns = {**{name: frame[name].values for name in frame.columns}, "y": y}
     return (
         Problem(server, encoder.fit_transform(frame), y, columns, "logistic", 1e-5),
@@ -197,6 +194,9 @@ CASES: dict[str, Callable[[Server, Settings], Case | None]] = {
     "categories": categories,
     "sparse": sparse,
     "hinge": hinge,
+    "poisson": partial(family_cases.log_link, "poisson"),
+    "tweedie": partial(family_cases.log_link, "tweedie"),
+    "quantile": family_cases.quantile,
     "text": text_search,
     "csv": csv_file,
 }

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from scipy.special import expit
-from sklearn.preprocessing import normalize
+from sklearn.compose import make_column_transformer
+from sklearn.preprocessing import OneHotEncoder, normalize
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
@@ -30,9 +31,8 @@ def correlated(rows: int, classified: bool, width: int = 100) -> tuple[np.ndarra
     return np.ascontiguousarray(columns.T), _labels(signal, random) if classified else noisy
 
 
-def categorical(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """Ten numbers, and ten categories of 3 to 500 levels with Zipf frequencies."""
-    random = np.random.default_rng(0)
+def _mixed(rows: int, random: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
+    """Ten numbers, ten categories of 3 to 500 levels with Zipf frequencies, and their signal."""
     frame = pd.DataFrame(random.standard_normal((rows, 10)).round(6)).add_prefix("x")
     signal = frame.to_numpy() @ random.standard_normal(10)
     for j, levels in enumerate(np.geomspace(3, 500, 10).round().astype(int)):
@@ -40,7 +40,29 @@ def categorical(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
         signal += random.standard_normal(levels)[codes]
         names = pd.Index([f"level{code:03}" for code in range(levels)])
         frame[f"c{j}"] = pd.Categorical.from_codes(codes, names).remove_unused_categories()
+    return frame, signal
+
+
+def encoder() -> Any:
+    """Turns such a frame into linserve's features, in their order."""
+    return make_column_transformer(
+        ("passthrough", slice(0, 10)), (OneHotEncoder(), slice(10, 20)), sparse_threshold=1
+    )
+
+
+def categorical(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
+    random = np.random.default_rng(0)
+    frame, signal = _mixed(rows, random)
     return frame, _labels(signal, random)
+
+
+def claims(rows: int, costs: bool) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The same frame, with about 0.1 claims a year or their cost, and the years insured."""
+    random = np.random.default_rng(0)
+    frame, signal = _mixed(rows, random)
+    years = random.uniform(0.1, 1, rows)
+    counts = random.poisson(years * 0.1 * np.exp(0.7 * (signal - signal.mean()) / signal.std()))
+    return frame, random.gamma(2 * counts, 500) if costs else counts.astype(float), years
 
 
 def words(rows: int, width: int) -> tuple[Any, np.ndarray]:

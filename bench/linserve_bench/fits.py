@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,6 +33,8 @@ class Problem:
     columns: Columns
     loss: str
     strength: float
+    # Fields of the spec that replace or add to the usual ones.
+    spec: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.table_bytes = bytes_of(self.columns)
@@ -41,15 +43,14 @@ class Problem:
         self._best = self._objective(*self.server.weights("model"))
 
     def train(self, tolerance: float) -> Any:
-        return self.server.train(
-            "model",
-            self.columns,
-            task="TASK_REGRESSION" if self.loss == "squared" else "TASK_CLASSIFICATION",
-            features={"standardize": False},
-            loss={"kind": f"LOSS_{self.loss.upper()}"},
-            penalty={"lambdas": [self.strength]},
-            solver={"tolerance": tolerance} if tolerance else {},
-        )
+        usual = {
+            "task": "TASK_REGRESSION" if self.loss == "squared" else "TASK_CLASSIFICATION",
+            "features": {"standardize": False},
+            "loss": {"kind": f"LOSS_{self.loss.upper()}"},
+            "penalty": {"lambdas": [self.strength]},
+            "solver": {"tolerance": tolerance} if tolerance else {},
+        }
+        return self.server.train("model", self.columns, **(usual | self.spec))
 
     def ours(self, tolerance: float) -> Outcome:
         reset_peak(self.server.listener.pid)

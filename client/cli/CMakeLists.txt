@@ -31,9 +31,11 @@ add_executable(linserve
   commands/model_binding.cc
   commands/predict.cc
   commands/prediction_stream.cc
+  commands/roles.cc
   commands/rollback.cc
   commands/show.cc
   commands/spec_flags.cc
+  commands/statistics_tables.cc
   commands/train.cc
   commands/training_binding.cc
   output/advice.cc

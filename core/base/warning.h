@@ -24,6 +24,8 @@ enum class WarningReason {
   kUnseenLevel,
   kMissingValue,
   kNotValidated,
+  kNoExposure,
+  kOverdispersion,
 };
 
 // Something that did not stop the work but that the user should know.

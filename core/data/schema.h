@@ -16,6 +16,7 @@ enum class Task { kUnspecified, kRegression, kClassification };
 struct ColumnSpec {
   std::string name;
   ColumnType type = ColumnType::kUnspecified;
+  std::vector<std::string> levels;
 };
 
 // How to read the columns of a table.
@@ -38,6 +39,7 @@ struct InputColumn {
   size_t level_count = 0;       // categories
   bool numeric_levels = false;  // categories
   bool operand_only = false;    // in training: it feeds derived columns and is no feature itself
+  std::vector<std::string> first_levels;  // in training: the levels that its spec puts first
 };
 
 // The columns that a model needs, in training order.

@@ -58,22 +58,24 @@ Coordinates ChooseCoordinates(const Spec& spec, const DesignMatrix& x, Moments m
 
 }  // namespace
 
-Matrix TargetsOf(const Job& job, const std::vector<uint32_t>& rows) {
-  const auto columns = static_cast<Index>(job.link.softmax ? 1 : job.outputs());
-  const std::vector<double>& all = job.data.targets;
-  Matrix targets(rows.size(), columns);
-  for (Index k = 0; k < columns; ++k) {
-    for (Index i = 0; i < targets.rows(); ++i) {
-      if (!job.classifies()) {
-        targets(i, k) = all[rows[i] * columns + k] * job.target_scale;
-      } else if (job.link.softmax) {
-        targets(i, k) = all[rows[i]];
-      } else {
-        targets(i, k) = SignOfClass(job.link, static_cast<size_t>(all[rows[i]]), k);
-      }
-    }
-  }
-  return targets;
+Responses ResponsesOf(const Job& job, std::span<const uint32_t> rows, double total_weight) {
+  Responses responses = job.responses.Rows(rows);
+  // No weight may round to zero, since softmax divides by it.
+  responses.weights = (responses.weights / total_weight).cwiseMax(1e-200);
+  if (!job.classifies() || job.link().softmax) return responses;
+  Matrix signs(responses.rows(), job.outputs());
+  for (Index k = 0; k < signs.cols(); ++k) signs.col(k) = job.link().Signs(responses.targets, k);
+  responses.targets = std::move(signs);
+  return responses;
+}
+
+Coefficients InUserUnits(const Job& job, const Design& design, const Fit& fit) {
+  const Index features = design.problem.x.features();
+  Coefficients coefficients = Coefficients::Zero(features + 1, fit.coefficients.cols());
+  coefficients.topRows(features) =
+      design.coordinates.scales.asDiagonal() * fit.coefficients.topRows(features);
+  if (design.problem.x.intercept()) coefficients.bottomRows(1) = fit.at_origin.transpose();
+  return coefficients / job.target_scale;
 }
 
 std::unique_ptr<Design> PoseDesign(const Job& job, FeatureSet features, DesignRows rows,
@@ -84,10 +86,9 @@ std::unique_ptr<Design> PoseDesign(const Job& job, FeatureSet features, DesignRo
       ChooseCoordinates(spec, rows.unscaled, std::move(rows.moments), penalty_scales);
   Problem problem{
       .x = rows.unscaled.Scaled(coordinates.centers, coordinates.scales),
-      .weights = std::move(rows.weights),
-      .targets = std::move(rows.targets),
-      .loss_kind = spec.loss.kind,
-      .softmax_classes = job.link.softmax ? static_cast<Index>(job.link.classes) : 0,
+      .family = job.family(),
+      .responses = std::move(rows.responses),
+      .softmax_classes = job.link().softmax ? static_cast<Index>(job.link().classes) : 0,
       .penalty_scales = std::move(penalty_scales),
       // Scaling the targets scales the L1 term once and everything else twice.
       .l1_share = spec.penalty.l1_ratio * job.target_scale,
@@ -102,8 +103,8 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
                                                     const std::vector<uint32_t>& rows,
                                                     DesignOptions options) {
   const Spec& spec = job.spec();
-  std::vector<double> seen_weights(job.weights.size());
-  for (const uint32_t row : rows) seen_weights[row] = job.weights[row];
+  std::vector<double> seen_weights(job.responses.rows());
+  for (const uint32_t row : rows) seen_weights[row] = job.responses.weights[row];
   const auto reserve = [&](size_t width, double bytes) {
     return job.Reserve(width, options.copies * bytes);
   };
@@ -114,21 +115,23 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
   const double outputs = job.outputs();
   const double own_bytes =
       fitted.BuildBytes(job.data.inputs, options.precise) +
-      8 * (job.weights.size() * (3 + 2 * outputs) + fitted.width() * (12 + 3 * outputs));
+      8 * (job.responses.rows() * (3 + 2 * outputs) + fitted.width() * (12 + 3 * outputs));
   RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * own_bytes));
   ASSIGN_OR_RETURN(const auto blocks, fitted.Build(job.data.inputs, options.precise, nullptr));
 
-  Vector weights = Eigen::Map<const Vector>(job.weights.data(), job.weights.size())(rows);
-  const double total_weight = weights.sum();
+  const double total_weight = job.responses.weights(std::span(rows)).sum();
   if (!std::isfinite(total_weight)) return InvalidArgument("the sum of the row weights overflows");
-  weights = (weights / total_weight).cwiseMax(1e-200);
+  Responses responses = ResponsesOf(job, rows, total_weight);
   const DesignMatrix raw(blocks, rows, *spec.features.intercept, job.watch);
-  Moments moments = FeatureMoments(raw, weights);
+  Moments moments = FeatureMoments(raw, responses.weights);
   RETURN_IF_ERROR(job.Alive());
   std::unique_ptr<Design> design =
       PoseDesign(job, fitted,
-                 {raw, std::move(moments), std::move(weights), TargetsOf(job, rows), rows.size(),
-                  total_weight},
+                 {.unscaled = raw,
+                  .moments = std::move(moments),
+                  .responses = std::move(responses),
+                  .count = rows.size(),
+                  .total_weight = total_weight},
                  [](const Design& posed) { return LocalRowAccess(posed.problem); });
   const double solver_bytes = SolverBytes(design->problem, MayPenalise(spec));
   RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * (own_bytes + solver_bytes)));

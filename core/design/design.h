@@ -27,7 +27,7 @@ struct Coordinates {
 
 // Feature maps fitted to some rows, and the problem that those rows then pose.
 struct Design {
-  // It may read every member but the fitter.
+  // Makes the solver's access to the rows. It runs before `fitter` exists, and must not use it.
   using RowAccessFactory = std::function<std::unique_ptr<RowAccess>(const Design&)>;
 
   Design(FeatureSet fitted, Coordinates solver_coordinates, Problem posed, size_t count,
@@ -39,6 +39,11 @@ struct Design {
         total_weight(total),
         fitter(problem, make_access(*this)) {}
   Design(const Design&) = delete;
+
+  // Intercepts do not count.
+  size_t NonzeroCount(const Coefficients& coefficients) const {
+    return (coefficients.topRows(problem.x.features()).array() != 0).count();
+  }
 
   FeatureSet features;
   Coordinates coordinates;
@@ -52,8 +57,7 @@ struct Design {
 struct DesignRows {
   DesignMatrix unscaled;
   Moments moments;
-  Vector weights;  // as in a Problem
-  Matrix targets;
+  Responses responses;  // as in a Problem
   size_t count;
   double total_weight;
 };
@@ -61,8 +65,12 @@ struct DesignRows {
 std::unique_ptr<Design> PoseDesign(const Job& job, FeatureSet features, DesignRows rows,
                                    const Design::RowAccessFactory& make_access);
 
-// The targets of some of the job's rows, as a Problem holds them.
-Matrix TargetsOf(const Job& job, const std::vector<uint32_t>& rows);
+// The responses of some of the job's rows, as a Problem holds them. The weights are divided by
+// `total_weight`.
+Responses ResponsesOf(const Job& job, std::span<const uint32_t> rows, double total_weight);
+
+// A fit's coefficients in the user's units, with the score at the origin as one more feature.
+Coefficients InUserUnits(const Job& job, const Design& design, const Fit& fit);
 
 struct DesignOptions {
   // Keeps monomials to twice the working precision.

@@ -4,22 +4,28 @@
 
 #include "core/design/context.h"
 #include "core/linalg/watch.h"
-#include "core/model/link.h"
 #include "core/model/model.h"
+#include "core/model/readout.h"
 #include "core/prepare/training_data.h"
 
 namespace linserve {
 
 // What every step of one training run shares.
 struct Job {
-  // Resolves the spec's loss and solver, and applies its class weights.
-  Job(TrainingData training_data, const TrainContext& train_context);
+  // Resolves the spec's loss and solver, and applies its class weights. A worker of a distributed
+  // fit is given the scale of the targets.
+  Job(TrainingData training_data, const TrainContext& train_context,
+      std::optional<double> given_scale = {});
 
   const Spec& spec() const { return data.spec; }
   bool classifies() const { return data.spec.task == Task::kClassification; }
-  size_t outputs() const;
-  // Whether the loss itself gives probabilities.
-  bool has_probabilities() const;
+  const Family& family() const { return readout.family(); }
+  const Link& link() const { return readout.link(); }
+  size_t outputs() const { return classifies() ? link().outputs() : spec().targets.size(); }
+
+  // Fixes a parameter of the loss that was left to be estimated from the residuals.
+  void SetResidualScale(double delta);
+
   void Report(Stage stage, size_t step, double fraction) const;
   // kCancelled once the caller has given up.
   absl::Status Alive() const;
@@ -29,10 +35,12 @@ struct Job {
   TrainingData data;
   const TrainContext& context;
   mutable Watch watch;
-  size_t rows = data.active.size();  // more, where `data` only stands for the rows
-  Link link;
-  std::vector<double> weights;  // each row's weight times its class's
-  // A power of two that regression targets are multiplied by, so that their squares stay finite.
+  size_t rows = data.active.size();  // in distributed training, the count over all workers
+  Readout readout;                   // with neither calibration nor a decision rule
+  // Every row's, as the loss takes them: with class weights, and with targets times `target_scale`.
+  // A classifier's targets are still positions among the classes.
+  Responses responses;
+  // A power of two that least squares multiplies its targets by, so that their squares stay finite.
   double target_scale = 1;
 };
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/data/spelling.h"
+#include "core/diagnose/fit_statistics.h"
 #include "core/diagnose/uncertainty.h"
 
 namespace linserve {
@@ -36,11 +37,14 @@ void WarnOfConvergence(const Fit& fit, Model& model) {
     Culprits culprits = NameFeatures(model, {fit.unbounded.begin(), fit.unbounded.end()});
     model.warnings.push_back(
         {WarningReason::kSeparation,
-         fmt::format("separation: {} can tell some rows' classes perfectly, so the coefficients "
-                     "have no finite optimum and probabilities are too sure; use a lambda above 0",
-                     culprits.names),
+         fmt::format(
+             "separation: {} can tell {} perfectly, so the coefficients have no finite optimum "
+             "and {}; use a lambda above 0",
+             culprits.names,
+             model.is_classifier() ? "some rows' classes" : "rows whose targets are all 0",
+             model.is_classifier() ? "probabilities are too sure" : "those rows are predicted 0"),
          std::move(culprits.columns)});
-  } else if (model.spec.loss.kind == LossKind::kPerceptron && !fit.converged) {
+  } else if (TraitsOf(model.spec.loss.kind).shape == LossShape::kPerceptron && !fit.converged) {
     model.warnings.push_back(
         {WarningReason::kNotConverged,
          fmt::format("the perceptron did not converge: after {} epochs its best coefficients "
@@ -117,13 +121,37 @@ void WarnOfFormula(const Design& design, Model& model) {
        std::move(culprits.columns)});
 }
 
+// Poisson's errors assume that a count's variance is its mean. At a dispersion of 1.5 they are a
+// fifth too small. Without overdispersion, Pearson's estimate has a variance of at least 2 /
+// freedom.
+void WarnOfOverdispersion(const Job& job, const Design& design, const FitTotals& totals,
+                          Model& model) {
+  const SampleSize size =
+      SampleSizeOf(job, design, totals, static_cast<double>(design.problem.x.width()));
+  if (!job.family().counts() || job.spec().inference.robust() || size.residual_freedom() < 1)
+    return;
+  for (Index k = 0; k < design.problem.fits(); ++k) {
+    const double dispersion = PearsonDispersion(job.family(), size, totals, k);
+    if (dispersion < std::max(1.5, 1 + 4 * std::sqrt(2 / size.residual_freedom()))) continue;
+    model.warnings.push_back(
+        {WarningReason::kOverdispersion,
+         fmt::format(
+             "overdispersion: target {} varies {:.3g} times as much as Poisson counts would, so "
+             "classical standard errors are too small; use robust errors (--errors hc1)",
+             Quoted(job.spec().targets[k]), dispersion),
+         {job.spec().targets[k]}});
+  }
+}
+
 }  // namespace
 
-void AddFitWarnings(const Design& design, const Fit& fit, double baseline_error, Model& model) {
+void AddFitWarnings(const Job& job, const Design& design, const Fit& fit, const FitTotals& totals,
+                    double baseline_error, Model& model) {
   WarnOfConvergence(fit, model);
   if (fit.basis) WarnOfDependence(design.problem.x, *fit.basis, model);
   if (model.summary.validation) WarnOfOverfitting(design, baseline_error, model);
   WarnOfFormula(design, model);
+  WarnOfOverdispersion(job, design, totals, model);
 }
 
 }  // namespace linserve

@@ -1,65 +1,68 @@
 #include "core/diagnose/training_metrics.h"
 
 #include <cmath>
-
-#include "core/design/row_errors.h"
+#include <string>
+#include <vector>
 
 namespace linserve {
 namespace {
 
-double AddRegressionMetrics(const Job& job, const Problem& problem, const Eigen::ArrayXd& errors,
+double AddRegressionMetrics(const Job& job, const Design& design, const FitTotals& totals,
                             Model& model) {
-  const auto user_squares = [&](double value) {
-    return value / job.target_scale / job.target_scale;
+  const Family& family = job.family();
+  const ErrorKind kind = job.readout.validation_error();
+  const Eigen::ArrayXd errors =
+      totals.sums.col(FitTotals::kError) / totals.sums(0, FitTotals::kWeight);
+  const Eigen::ArrayXd constant =
+      totals.sums.col(FitTotals::kConstantError) / totals.sums(0, FitTotals::kWeight);
+  const auto in_user_units = [&](const Eigen::ArrayXd& each) {
+    return (kind == ErrorKind::kTrainingLoss ? each.sum() : each.mean()) / job.target_scale /
+           job.target_scale;
   };
-  Eigen::ArrayXd variances(errors.size());
   for (Index k = 0; k < errors.size(); ++k) {
-    // Measured from the first row, so that a constant target has no variance at all.
-    const auto shifted = problem.targets.col(k).array() - problem.targets(0, k);
-    const double mean = problem.weights.dot(shifted.matrix());
-    variances[k] = problem.weights.dot((shifted - mean).square().matrix());
-    model.baseline.push_back((mean + problem.targets(0, k)) / job.target_scale);
+    model.baseline.push_back(
+        family.ValueOf(design.fitter.constant().intercepts[k] / job.target_scale));
+    if (!family.log_target()) continue;
+    model.smearing.push_back(family.estimates_mean() ? totals.Mean(FitTotals::kExpResidual, k) : 1);
   }
-  model.summary.training_metrics["mse"] = user_squares(errors.mean());
-  if ((variances > 0).all()) model.summary.training_metrics["r2"] = 1 - (errors / variances).mean();
-  return user_squares(variances.mean());
+  auto& metrics = model.summary.training_metrics;
+  metrics[NameOf(kind)] = in_user_units(errors);
+  const bool plain = kind == ErrorKind::kSquared && !job.spec().has_offsets();
+  if ((constant > 0).all())
+    metrics[plain ? "r2" : "deviance_explained"] = 1 - (errors / constant).mean();
+  return in_user_units(constant);
 }
 
-double AddClassifierMetrics(const Job& job, const TrainingErrors& errors, Model& model) {
+double AddClassifierMetrics(const Job& job, const FitTotals& totals, Model& model) {
   const TrainingData& data = job.data;
   Eigen::ArrayXd shares = Eigen::ArrayXd::Zero(static_cast<Index>(data.classes.size()));
-  for (const uint32_t row : data.active) {
-    shares[static_cast<Index>(data.targets[row])] += data.weights[row];
-  }
+  for (const uint32_t row : data.active)
+    shares[static_cast<Index>(data.ClassOf(row))] += data.weights()[row];
   shares /= shares.sum();
   model.baseline.assign(shares.begin(), shares.end());
-
-  model.summary.training_metrics["accuracy"] = 1 - errors.zero_one;
-  if (ValidationErrorKind(job) != ErrorKind::kLogLoss) return 1 - shares.maxCoeff();
-  model.summary.training_metrics["log_loss"] = errors.log_loss;
+  model.summary.training_metrics["accuracy"] = 1 - totals.Mean(FitTotals::kMistakes);
+  if (job.readout.validation_error() != ErrorKind::kLogLoss) return 1 - shares.maxCoeff();
+  model.summary.training_metrics["log_loss"] = totals.Mean(FitTotals::kError);
   return -(shares * shares.log()).sum();
+}
+
+void AddLevelTotals(const DesignMatrix& x, const Matrix& levels, Model& model) {
+  for (const auto& block : x.categorical()) {
+    const auto own = levels.middleRows(block.first, block.width);
+    model.level_totals.push_back({.column = model.features.TermOf(block.first),
+                                  .first_feature = static_cast<size_t>(block.first),
+                                  .exposures = Elements(own.col(0)),
+                                  .claims = Elements(own.col(1))});
+  }
 }
 
 }  // namespace
 
-TrainingErrors ErrorsOfScores(const Job& job, const Design& design, const Fit& fit,
-                              const Model& model) {
-  const Problem& problem = design.problem;
-  if (!job.classifies()) {
-    return {(fit.scores - problem.targets).cwiseAbs2().transpose().lazyProduct(problem.weights)};
-  }
-  const Link link = LinkOf(model.spec, model.classes, model.calibration);
-  const auto mean = [&](ErrorKind kind) {
-    return MeanErrorOf(kind, job, link, job.data.active, fit.scores, job.data.weights).mean;
-  };
-  const bool probabilities = ValidationErrorKind(job) == ErrorKind::kLogLoss;
-  return {{}, mean(ErrorKind::kZeroOne), probabilities ? mean(ErrorKind::kLogLoss) : 0};
-}
-
-double AddTrainingMetrics(const Job& job, const Design& design, const TrainingErrors& errors,
+double AddTrainingMetrics(const Job& job, const Design& design, const FitTotals& totals,
                           Model& model) {
-  return job.classifies() ? AddClassifierMetrics(job, errors, model)
-                          : AddRegressionMetrics(job, design.problem, errors.squares, model);
+  if (totals.levels.size() > 0) AddLevelTotals(design.problem.x, totals.levels, model);
+  return job.classifies() ? AddClassifierMetrics(job, totals, model)
+                          : AddRegressionMetrics(job, design, totals, model);
 }
 
 }  // namespace linserve

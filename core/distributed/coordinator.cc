@@ -12,13 +12,25 @@
 namespace linserve {
 namespace {
 
-// The two ErrorSums of a pass that has them.
-std::pair<Eigen::Array4d, Eigen::Array4d> RunErrors(Cluster& cluster, Pass pass, PassKind kind,
+// The ErrorSums of the rows fitted, and of those held out.
+std::pair<Eigen::Array4d, Eigen::Array4d> RunErrors(Cluster& cluster, Pass pass,
                                                     const Coefficients& coefficients) {
-  pass.kind = kind;
+  pass.kind = PassKind::kValidationErrors;
   pass.coefficients = Flat(coefficients);
   const std::vector<double> numbers = cluster.Numbers(pass);
   return {Eigen::Array4d(numbers.data()), Eigen::Array4d(numbers.data() + 4)};
+}
+
+absl::StatusOr<FitTotals> RunFitTotals(Cluster& cluster, Pass pass, const Design& design,
+                                       const Fit& fit) {
+  pass.kind = PassKind::kFitTotals;
+  pass.coefficients = Flat(fit.coefficients);
+  pass.direction = Flat(design.fitter.constant().intercepts);
+  ASSIGN_OR_RETURN(const PassSum sum, cluster.Run(pass));
+  FlatReader reader(sum.numbers);
+  return FitTotals{
+      .sums = reader.Take<Matrix>(std::ssize(pass.spec.targets), FitTotals::kColumns),
+      .levels = reader.Take<Matrix>(design.problem.x.width(), HasRatingTable(pass.spec) ? 2 : 0)};
 }
 
 class RemoteValidator final : public Validator {
@@ -30,10 +42,12 @@ class RemoteValidator final : public Validator {
     std::vector<FoldErrors> errors;
     for (const RemoteDesign& fold : folds_) {
       const Coefficients coefficients = fold.design->fitter.Estimate(lambda).coefficients;
-      const auto [fitted, held] =
-          RunErrors(cluster_, fold.pass, PassKind::kValidationErrors, coefficients);
+      const auto [fitted, held] = RunErrors(cluster_, fold.pass, coefficients);
       if (held[0] == 0) continue;
-      errors.push_back({MeanOf(fitted), MeanOf(held), held[0] * fold.pass.total_weight});
+      errors.push_back({.training = MeanOf(fitted),
+                        .validation = MeanOf(held),
+                        .weight = held[0] * fold.pass.total_weight,
+                        .nonzero_count = fold.design->NonzeroCount(coefficients)});
     }
     if (errors.empty()) {
       cluster_.Fail(InvalidArgument("no row was held out to validate; give one value of lambda"));
@@ -86,16 +100,10 @@ absl::StatusOr<Model> CoordinateFit(const Job& job, Cluster& cluster) {
   ASSIGN_OR_RETURN(Choice choice, Choose(job, RemoteFoldPlan(job, cluster)));
   ASSIGN_OR_RETURN(RemoteDesign whole, BuildRemoteDesign(job, cluster, choice.features, {}, 1));
   choice.design = std::move(whole.design);
-  const auto measure = [&](const Job&, const Design& design, const Fit& fit, const Model&) {
-    if (!job.classifies()) {
-      return TrainingErrors{
-          design.fitter.rows().Squares(true)->ResidualsAt(fit.coefficients).squares};
-    }
-    const auto [mistakes, losses] =
-        RunErrors(cluster, whole.pass, PassKind::kTrainingErrors, fit.coefficients);
-    return TrainingErrors{{}, MeanOf(mistakes).mean, MeanOf(losses).mean};
+  const auto totals = [&](const Fit& fit, const Model&) {
+    return RunFitTotals(cluster, whole.pass, *choice.design, fit);
   };
-  ASSIGN_OR_RETURN(Model model, FitChoice(job, choice, measure));
+  ASSIGN_OR_RETURN(Model model, FitChoice(job, choice, {.totals = totals}));
   CountAllLevels(model);
   // Sums that only look right must not leave a version that cannot be loaded.
   RETURN_IF_ERROR(model.Check());

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/diagnose/fit_totals.h"
 #include "core/distributed/flat.h"
 #include "core/features/feature_map.h"
 #include "core/linalg/factorization.h"
 #include "core/linalg/moments.h"
-#include "core/loss/loss.h"
 
 namespace linserve {
 namespace {
@@ -21,12 +21,13 @@ bool HasSoundColumns(const Pass& pass, const Limits& limits) {
     return input.type >= ColumnType::kNumber && input.type <= ColumnType::kVector &&
            (vector ? input.width > 0 && input.width <= limits.features : !input.sparse);
   };
-  const bool outputs = spec.task == Task::kClassification
-                           ? pass.classes.size() >= 2 && spec.targets.size() == 1
-                           : pass.classes.empty() && !pass.softmax();
-  return outputs && pass.classes.size() <= limits.classes &&
-         spec.loss.kind != LossKind::kUnspecified && IsFinitePositive(pass.target_scale) &&
-         !pass.schema.empty() && std::ranges::all_of(pass.schema, is_input);
+  const bool outputs =
+      spec.task == Task::kClassification
+          ? pass.classes.size() >= 2 && spec.targets.size() == 1
+          : pass.classes.empty() && !pass.softmax() && TraitsOf(spec.loss.kind).regresses;
+  return outputs && pass.classes.size() <= limits.classes && spec.loss.kind != LossKind() &&
+         IsFinitePositive(pass.target_scale) && !pass.schema.empty() &&
+         std::ranges::all_of(pass.schema, is_input);
 }
 
 bool HasSoundCoefficientSizes(const Pass& pass) {
@@ -34,10 +35,12 @@ bool HasSoundCoefficientSizes(const Pass& pass) {
   const bool squares = pass.kind == PassKind::kCrossProducts || pass.kind == PassKind::kTriangle;
   const bool stepping =
       pass.kind == PassKind::kHessianProduct || pass.kind == PassKind::kScoreChanges;
+  const size_t constants =
+      pass.kind == PassKind::kFitTotals ? pass.fits() * pass.outputs_per_fit() : 0;
   const bool coefficients = (squares && pass.coefficients.empty()) ||
                             pass.coefficients.size() ==
                                 of_one_fit * (pass.kind >= PassKind::kResiduals ? pass.fits() : 1);
-  return coefficients && pass.direction.size() == (stepping ? of_one_fit : 0) &&
+  return coefficients && pass.direction.size() == (stepping ? of_one_fit : constants) &&
          pass.centers.size() == pass.features.width() && !pass.centers.empty() &&
          pass.scales.size() == pass.centers.size() && IsFinitePositive(pass.total_weight) &&
          pass.fit < pass.fits() && pass.output < pass.outputs_per_fit() &&
@@ -94,7 +97,8 @@ double Pass::SumSize() const {
   const double square = std::pow(columns + (with_targets ? fits() : 0), 2);
   switch (kind) {
     case PassKind::kMoments:
-      return 2.0 * (1 + features.width() + std::max(classes.size(), spec.targets.size()));
+      return 2.0 *
+             (1 + features.width() + (classes.empty() ? spec.targets.size() + 1 : classes.size()));
     case PassKind::kLoss:
       return 1 + columns * outputs_per_fit() + HessianSize(*this);
     case PassKind::kHessianProduct:
@@ -108,8 +112,10 @@ double Pass::SumSize() const {
     case PassKind::kResiduals:
       return (columns + 1) * fits();
     case PassKind::kValidationErrors:
-    case PassKind::kTrainingErrors:
       return 8;
+    case PassKind::kFitTotals:
+      return 1.0 * spec.targets.size() * size_t{FitTotals::kColumns} +
+             (HasRatingTable(spec) ? 2 * columns : 0);
     default:
       return 0;
   }
@@ -135,10 +141,15 @@ absl::Status CheckDistributable(const Spec& spec) {
   const auto refuse = [](std::string_view what, std::string_view cure) {
     return InvalidArgument("distributed training does not cover {}; {}", what, cure);
   };
-  if (spec.loss.kind == LossKind::kHinge || spec.loss.kind == LossKind::kPerceptron) {
-    return refuse(fmt::format("the {} loss", TraitsOf(spec.loss.kind).name),
-                  "use a smooth one, such as the squared hinge");
+  const Family family(spec.loss);
+  if (!family.smooth()) {
+    return refuse(fmt::format("the {} loss", family.name),
+                  family.regresses ? "use a smooth one, such as huber"
+                                   : "use a smooth one, such as the squared hinge");
   }
+  if (family.needs_residual_scale()) return refuse("estimating Huber's delta", "give the delta");
+  if (spec.inference.robust())
+    return refuse("robust or clustered standard errors", "use classical ones");
   if (spec.solver.kind != SolverKind::kUnspecified) {
     return refuse("gradient descent or SGD", "leave the solver unset");
   }
@@ -157,7 +168,7 @@ absl::Status CheckPass(const Pass& pass, const Limits& limits) {
   RETURN_IF_ERROR(CheckDistributable(pass.spec));
   if (pass.kind == PassKind::kSurvey) return absl::OkStatus();
   absl::Status damaged = InvalidArgument("the pass is damaged: its parts do not agree");
-  if (pass.kind < PassKind::kSurvey || pass.kind > PassKind::kTrainingErrors ||
+  if (pass.kind < PassKind::kSurvey || pass.kind > PassKind::kFitTotals ||
       !HasSoundColumns(pass, limits)) {
     return damaged;
   }

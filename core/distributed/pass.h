@@ -15,17 +15,17 @@ namespace linserve {
 // Each kind says what its sum holds. X is the design, Y its targets and D its row weights, and
 // coefficients are laid out feature after feature.
 enum class PassKind {
-  kSurvey = 1,      // a survey
-  kSummary,         // a summary
-  kMoments,         // weight, rows, the means and the deviations of features and then targets
-  kLoss,            // the loss, its gradient and the part of its Hessian that is asked for
-  kHessianProduct,  // as Objective's, with no penalty
-  kScoreChanges,    // as Objective's
-  kCrossProducts,   // [X Y]'D[X Y]
-  kTriangle,        // the sum of D, and the triangle of the same
-  kResiduals,       // X'D(Y - XW), and the sums of squares
+  kSurvey = 1,        // a survey
+  kSummary,           // a summary
+  kMoments,           // weight, rows, and the means and deviations of the features and responses
+  kLoss,              // the loss, its gradient and the part of its Hessian that is asked for
+  kHessianProduct,    // as Objective's, with no penalty
+  kScoreChanges,      // as Objective's
+  kCrossProducts,     // [X Y]'D[X Y]
+  kTriangle,          // the sum of D, and the triangle of the same
+  kResiduals,         // X'D(Y - XW), and the sums of squares
   kValidationErrors,  // the ErrorSums of the rows fitted, and of those held out
-  kTrainingErrors,    // the ErrorSums of mistakes, and of the log loss
+  kFitTotals,         // the FitTotals: their sums, and then their levels
 };
 
 enum class HessianPart { kNone, kDiagonal, kBlocks, kJoint };
@@ -53,7 +53,7 @@ struct Pass {
   // Of one fit, which is a column of Y, or for residuals and errors of all. With them, cross
   // products and triangles take the curvature of one of the fit's outputs for D.
   std::vector<double> coefficients;
-  std::vector<double> direction;
+  std::vector<double> direction;  // a step or, for kFitTotals, the constant model's scores
   size_t fit = 0;
   size_t output = 0;
   HessianPart hessian = HessianPart::kNone;

@@ -15,8 +15,8 @@ Pass SummaryPass(const Job& job, const FeatureSpec& features, HeldOut held_out) 
   // No part of the rows could work out the balance by itself.
   for (size_t i = 0; pass.spec.loss.balance_classes && i < data.active.size(); ++i) {
     const uint32_t row = data.active[i];
-    const std::string& label = data.classes[static_cast<size_t>(data.targets[row])];
-    pass.spec.loss.class_weights[label] = job.weights[row] / data.weights[row];
+    pass.spec.loss.class_weights[data.classes[data.ClassOf(row)]] =
+        job.responses.weights[row] / data.weights()[row];
   }
   pass.spec.loss.balance_classes = false;
   return pass;
@@ -35,24 +35,25 @@ absl::Status CheckLevels(const Job& job, const TableSummary& summary) {
   return absl::OkStatus();
 }
 
-// Gives `rows` a few targets and weights that have the true moments.
-void StandInForTargets(const Job& job, const Moments& moments, Pass& pass, DesignRows& rows) {
+// A few made-up rows with the same constant model as the true ones, from the moments of the columns
+// that ResponseBlock gives.
+Responses ResponsesWithMoments(const Job& job, const Moments& moments, Pass& pass) {
   if (!job.classifies()) {
-    rows.weights = Eigen::Vector2d(0.5, 0.5);
-    rows.targets.resize(2, moments.means.size());
-    rows.targets << (moments.means - moments.deviations).transpose(),
-        (moments.means + moments.deviations).transpose();
-    return;
+    const Index targets = moments.means.size() - 1;
+    const double exposure = moments.means[targets];
+    const Vector means = moments.means.head(targets) / exposure;
+    // A spread tells the size of a residual. The log link needs none, and its targets stay valid.
+    const Vector spreads = moments.deviations.head(targets) * (job.family().log_link ? 0 : 1);
+    Responses two{.targets = Matrix(2, targets), .weights = Vector::Constant(2, exposure / 2)};
+    two.targets << (means - spreads).transpose(), (means + spreads).transpose();
+    return two;
   }
-  std::vector<uint32_t> row_of_class(job.link.classes);
-  for (const uint32_t row : job.data.active) {
-    row_of_class[static_cast<size_t>(job.data.targets[row])] = row;
-  }
-  rows.weights = moments.means;
-  rows.targets = TargetsOf(job, row_of_class);
-  for (uint32_t k = 0; k < job.link.classes; ++k) {
+  std::vector<uint32_t> row_of_class(job.link().classes);
+  for (const uint32_t row : job.data.active) row_of_class[job.data.ClassOf(row)] = row;
+  for (uint32_t k = 0; k < row_of_class.size(); ++k) {
     if (moments.means[k] == 0) pass.unseen_classes.push_back(k);
   }
+  return {.targets = ResponsesOf(job, row_of_class, 1).targets, .weights = moments.means};
 }
 
 }  // namespace
@@ -87,9 +88,10 @@ absl::StatusOr<RemoteDesign> BuildRemoteDesign(const Job& job, Cluster& cluster,
                   .moments = {moments.means.head(width), moments.deviations.head(width)},
                   .count = count,
                   .total_weight = pass.total_weight};
-  StandInForTargets(job, {moments.means.tail(all - width), moments.deviations.tail(all - width)},
-                    pass, rows);
-
+  rows.responses = ResponsesWithMoments(job,
+                                        {.means = moments.means.tail(all - width),
+                                         .deviations = moments.deviations.tail(all - width)},
+                                        pass);
   const auto make_access = [&](const Design& design) {
     pass.centers = Flat(design.coordinates.centers);
     pass.scales = Flat(design.coordinates.scales);

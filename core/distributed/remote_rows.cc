@@ -177,7 +177,7 @@ class RemoteRows final : public RowAccess {
         design_(std::move(design)),
         problem_(problem),
         hessian_(BestHessian(problem)),
-        last_(problem.targets.cols()) {}
+        last_(problem.fits()) {}
 
   bool UsesHessian(bool /*penalised*/) const override { return hessian_ != HessianPart::kDiagonal; }
 
@@ -187,11 +187,16 @@ class RemoteRows final : public RowAccess {
     return std::make_unique<RemoteSquares>(cluster_, std::move(pass), problem_.x);
   }
 
-  Factorization FactorHessian(Index fit, const Coefficients& coefficients) override {
+  Factorization FactorInformation(Index fit, const Coefficients& coefficients) override {
     Pass pass = PassOf(fit);
     pass.coefficients = Flat(coefficients);
     auto sums = std::make_unique<RemoteSquares>(cluster_, std::move(pass), problem_.x);
     return LeastSquares(problem_.x, std::move(sums)).Solve(Vector::Zero(problem_.x.width()));
+  }
+
+  Matrix JointHessian(const Coefficients& coefficients) override {
+    return ObjectiveOf(0, problem_.PenaltyAt(0), HessianPart::kNone)
+        .JointHessian({.coefficients = coefficients});
   }
 
   Point LossAt(Index fit, const Coefficients& coefficients) override {
@@ -259,7 +264,7 @@ double RemoteSolverBytes(const Problem& problem) {
   const double side = hessian == HessianPart::kJoint ? coefficients : width;
   return sizeof(double) *
          (70 * coefficients + side * (coefficients + 6 * width * problem.outputs_per_fit()) +
-          8 * std::pow(width + problem.targets.cols(), 2));
+          8 * std::pow(width + problem.fits(), 2));
 }
 
 std::unique_ptr<RowAccess> RemoteRowAccess(Cluster& cluster, Pass design, const Problem& problem) {

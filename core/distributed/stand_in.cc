@@ -4,11 +4,13 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "core/data/binding.h"
 #include "core/data/conversion.h"
 #include "core/data/spelling.h"
 #include "core/distributed/row_hash.h"
+#include "core/model/read_responses.h"
 #include "core/prepare/feature_plan.h"
 #include "core/prepare/inputs.h"
 #include "core/prepare/targets.h"
@@ -97,15 +99,20 @@ absl::Status ReadSurveyedTargets(const SurveysByName& surveys, const Limits& lim
     columns.push_back({name, Unspelled(target.kind, {CellsOf(target.counts).dictionary, codes})});
   }
   ASSIGN_OR_RETURN(const Table table, Table::Create(std::move(columns)));
-  data.weights = AmountsOf(first.counts);
-  absl::Status status = ReadTargets(table, limits, data);
+  // The sample has no offsets. The passes read and check the true ones.
+  const std::string exposure = std::exchange(data.spec.exposure_column, "");
+  const std::string offset = std::exchange(data.spec.offset_column, "");
+  absl::Status status = ReadTargets(table, AmountsOf(first.counts), limits, data);
+  data.spec.exposure_column = exposure;
+  data.spec.offset_column = offset;
   if (data.spec.task == Task::kClassification && first.counts.size() == kSurveyedCells) {
     return ResourceExhausted(
         "target {} has {} classes or more, too many to classify; if it is a quantity, use --task "
         "regression",
         Quoted(first.name), kSurveyedCells);
   }
-  data.weights = AmountsOf(first.weights);
+  const std::vector<double> weights = AmountsOf(first.weights);
+  data.responses.weights = Eigen::Map<const Vector>(weights.data(), std::ssize(weights));
   return status;
 }
 
@@ -136,12 +143,9 @@ absl::StatusOr<TrainingData> ReadSurvey(const Survey& survey, const Spec& spec,
   }
   TrainingData data{.spec = spec};
   RETURN_IF_ERROR(WithoutRowNumber(ReadSurveyedTargets(surveys, limits, data)));
-  if (survey.rows_without_target > 0) {
-    data.warnings.push_back({WarningReason::kMissingTarget,
-                             fmt::format("{} of the rows were left out for a missing target {}",
-                                         survey.rows_without_target, QuotedList(spec.targets)),
-                             spec.targets});
-  }
+  LeftOutRows{.without_target = survey.rows_without_target,
+              .without_exposure = survey.rows_without_exposure}
+      .Warn(spec, data.warnings);
   const auto stand_in = [&](const std::string& name) {
     return SampleOfInput(*surveys.at(name), limits);
   };

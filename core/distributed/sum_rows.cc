@@ -4,63 +4,36 @@
 #include <cmath>
 
 #include "core/data/binding.h"
-#include "core/data/conversion.h"
-#include "core/data/spelling.h"
 #include "core/design/design.h"
 #include "core/design/row_errors.h"
+#include "core/diagnose/fit_totals.h"
 #include "core/distributed/flat.h"
 #include "core/distributed/pass.h"
 #include "core/distributed/row_hash.h"
 #include "core/linalg/gram.h"
+#include "core/model/read_responses.h"
 #include "core/solve/local_objective.h"
 #include "core/validate/folds.h"
 
 namespace linserve {
 namespace {
 
-absl::Status ReadKnownLabels(const Column& target, const Converter& converter, TrainingData& data) {
-  ASSIGN_OR_RETURN(const Strings cells, converter.ToStrings(target, data.numeric_classes));
-  std::vector<std::optional<size_t>> by_code(cells.dictionary.size());
-  for (size_t row = 0; row < data.weights.size(); ++row) {
-    const int32_t code = cells.codes[row];
-    if (code < 0) data.weights[row] = 0;
-    if (data.weights[row] == 0) continue;
-    std::optional<size_t>& label = by_code[code];
-    if (!label) label = FindLabel(data.classes, data.numeric_classes, cells.dictionary[code]);
-    if (!label) {
-      return InvalidArgument("the label {} is new: the rows must be the same in every pass",
-                             Quoted(cells.dictionary[code]));
-    }
-    data.targets[row] = static_cast<double>(*label);
-  }
-  return absl::OkStatus();
-}
-
 // The table as the survey resolved it.
 absl::StatusOr<TrainingData> ReadPart(const Pass& pass, const Table& table) {
   const Spec& spec = pass.spec;
-  const Converter converter(table, spec.inputs.missing_markers);
-  const size_t targets = spec.targets.size();
-  TrainingData data{spec, pass.schema, {}, pass.classes, pass.numeric_classes};
+  TrainingData data{.spec = spec,
+                    .schema = pass.schema,
+                    .classes = pass.classes,
+                    .numeric_classes = pass.numeric_classes};
   ASSIGN_OR_RETURN(data.inputs, BindInputs(table, pass.schema, spec.inputs.missing_markers));
-  ASSIGN_OR_RETURN(data.weights, ReadWeights(table, spec.weight_column));
-  data.targets.resize(table.rows() * targets);
-  for (size_t k = 0; k < targets; ++k) {
-    ASSIGN_OR_RETURN(const Column* column, RequireColumn(table, spec.targets[k], "the target"));
-    if (!data.classes.empty()) {
-      RETURN_IF_ERROR(ReadKnownLabels(*column, converter, data));
-      continue;
-    }
-    ASSIGN_OR_RETURN(const Numbers values, converter.ToNumbers(*column));
-    RETURN_IF_ERROR(converter.CheckFinite({column->name, values}));
-    for (size_t row = 0; row < table.rows(); ++row) {
-      data.targets[row * targets + k] = values.values[row];
-      if (std::isnan(values.values[row])) data.weights[row] = 0;
-    }
+  ASSIGN_OR_RETURN(const std::vector<double> weights, ReadWeights(table, spec.weight_column));
+  ASSIGN_OR_RETURN(TableResponses read,
+                   ReadResponses(table, spec, weights, {pass.classes, pass.numeric_classes}));
+  if (read.responses.has_offsets() && (pass.softmax() || pass.classes.size() > 2)) {
+    return InvalidArgument("an offset needs a classifier with one score");
   }
-  for (size_t row = 0; row < table.rows(); ++row) {
-    if (data.weights[row] > 0) data.active.push_back(row);
-  }
+  data.responses = std::move(read.responses);
+  data.active = std::move(read.active);
   return data;
 }
 
@@ -82,31 +55,32 @@ absl::StatusOr<Fold> SplitPart(const Pass& pass, const Job& job, const Table& ta
     const double draw = static_cast<double>(bits >> 11) * 0x1p-53;
     if (draw < pass.held_from || draw >= pass.held_to) {
       fold.training.push_back(row);
-    } else if (std::ranges::count(pass.unseen_classes, job.data.targets[row]) == 0) {
+    } else if (std::ranges::count(pass.unseen_classes, job.responses.targets(row, 0)) == 0) {
       fold.validation.push_back(row);
     }
   }
   return fold;
 }
 
-Vector WeightsOf(const Job& job, const std::vector<uint32_t>& rows) {
-  return Eigen::Map<const Vector>(job.weights.data(), job.weights.size())(rows);
-}
-
-// The classes count as levels, so that their means are their shares.
-FeatureBlock TargetBlock(const Job& job) {
-  std::vector<double> values = job.data.targets;
+// Columns whose means give the constant model. Classes count as levels, so that their means are
+// their shares. A regression has its rates times their exposures, and then the exposures.
+FeatureBlock ResponseBlock(const Job& job) {
+  const Responses& own = job.responses;
   if (job.classifies()) {
-    return CategoricalBlock{job.link.classes, std::vector<int32_t>(values.begin(), values.end())};
+    const auto labels = own.targets.col(0);
+    return CategoricalBlock{job.link().classes, std::vector<int32_t>(labels.begin(), labels.end())};
   }
-  for (double& value : values) value *= job.target_scale;
-  return DenseBlock{job.spec().targets.size(), std::move(values), {}, /*row_major=*/true};
+  const Responses rates = job.family().AsRates(
+      {.targets = own.targets, .weights = Vector::Ones(own.rows()), .offsets = own.offsets});
+  Matrix columns(own.rows(), own.targets.cols() + 1);
+  columns << rates.weights.asDiagonal() * rates.targets, rates.weights;
+  return DenseBlock{.width = static_cast<size_t>(columns.cols()), .doubles = Elements(columns)};
 }
 
 std::vector<double> SumMoments(const Job& job, std::vector<FeatureBlock> blocks,
                                const std::vector<uint32_t>& rows) {
-  blocks.push_back(TargetBlock(job));
-  const Vector weights = WeightsOf(job, rows);
+  blocks.push_back(ResponseBlock(job));
+  const Vector weights = job.responses.weights(std::span(rows));
   const Eigen::Vector2d totals(weights.sum(), static_cast<double>(rows.size()));
   const Moments moments =
       FeatureMoments(DesignMatrix(blocks, rows, false, job.watch), weights / totals[0]);
@@ -124,14 +98,12 @@ class PartProblem {
         x_(DesignMatrix(blocks, fold.training, pass.width() > pass.centers.size(), job.watch)
                .Scaled(FlatReader(pass.centers).Take<Vector>(pass.centers.size()),
                        FlatReader(pass.scales).Take<Vector>(pass.scales.size()))),
-        row_weights_((WeightsOf(job, fold.training) / pass.total_weight).cwiseMax(1e-200)),
-        targets_(TargetsOf(job, fold.training)),
-        fit_targets_(targets_.col(pass.fit)),
+        responses_(ResponsesOf(job, fold.training, pass.total_weight)),
         no_penalty_{Vector::Zero(x_.width()), Vector::Zero(x_.width())},
-        objective_(x_, pass.softmax() ? SoftmaxLoss() : TraitsOf(pass.spec.loss.kind).loss(),
-                   fit_targets_, row_weights_, no_penalty_) {}
+        objective_(x_, job.family().loss(), responses_, no_penalty_, static_cast<Index>(pass.fit)) {
+  }
 
-  std::vector<double> Sum() const {
+  absl::StatusOr<std::vector<double>> Sum() const {
     const Coefficients coefficients = Unflatten(pass_.coefficients);
     switch (pass_.kind) {
       case PassKind::kLoss:
@@ -142,16 +114,17 @@ class PartProblem {
       case PassKind::kScoreChanges: {
         const auto [gain, weighted] =
             objective_.ScoreChanges(objective_.At(coefficients), Unflatten(pass_.direction));
-        return {gain, weighted};
+        return std::vector{gain, weighted};
       }
       case PassKind::kResiduals: {
-        const auto residuals = SquaresOfRows(x_, row_weights_, targets_)->ResidualsAt(coefficients);
+        const auto residuals =
+            SquaresOfRows(x_, responses_.weights, responses_.targets)->ResidualsAt(coefficients);
         return Flat(residuals.pull, residuals.squares);
       }
       case PassKind::kValidationErrors:
         return SumValidationErrors(coefficients);
-      case PassKind::kTrainingErrors:
-        return SumTrainingErrors(x_.Multiply(coefficients));
+      case PassKind::kFitTotals:
+        return SumTotals(coefficients);
       default:
         return SumSquares(coefficients);
     }
@@ -178,39 +151,38 @@ class PartProblem {
   }
 
   std::vector<double> SumSquares(const Coefficients& coefficients) const {
-    Vector d = row_weights_;
-    if (coefficients.size() > 0)
-      d = objective_.DiagonalCurvature(objective_.At(coefficients)).col(pass_.output);
-    const Matrix y = pass_.with_targets ? targets_ : Matrix();
+    Vector d = responses_.weights;
+    if (coefficients.size() > 0) {
+      Point point = objective_.At(coefficients);
+      job_.family().ExpectCurvature(responses_, point.scores, point.curvature);
+      d = objective_.DiagonalCurvature(point).col(pass_.output);
+    }
+    const Matrix y = pass_.with_targets ? responses_.targets : Matrix();
     if (pass_.kind == PassKind::kCrossProducts) return Flat(Gram(x_, d, y));
     return Flat(Vector::Constant(1, d.sum()).eval(), TriangleOf(x_, d, y));
-  }
-
-  Eigen::Array4d Errors(ErrorKind kind, const std::vector<uint32_t>& rows, const Matrix& scores,
-                        const std::vector<double>& weights) const {
-    return ErrorSums(kind, job_, job_.link, rows, scores, weights, 1 / pass_.total_weight);
   }
 
   std::vector<double> SumValidationErrors(const Coefficients& coefficients) const {
     const auto errors = [&](const std::vector<uint32_t>& rows) {
       const Matrix scores = x_.WithRows(rows).Multiply(coefficients);
-      return Errors(ValidationErrorKind(job_), rows, scores, job_.weights);
+      return ErrorSums(job_.readout, job_.responses, rows, scores, 1 / pass_.total_weight);
     };
     return Flat(errors(fold_.training), errors(fold_.validation));
   }
 
-  std::vector<double> SumTrainingErrors(const Matrix& scores) const {
-    return Flat(Errors(ErrorKind::kZeroOne, fold_.training, scores, job_.data.weights),
-                Errors(ValidationErrorKind(job_), fold_.training, scores, job_.data.weights));
+  absl::StatusOr<std::vector<double>> SumTotals(const Coefficients& coefficients) const {
+    const auto constants = FlatReader(pass_.direction).Take<Vector>(coefficients.cols());
+    ASSIGN_OR_RETURN(const FitTotals totals,
+                     SumFitTotals(job_, {}, x_, fold_.training, x_.Multiply(coefficients),
+                                  constants, 1 / pass_.total_weight));
+    return Flat(totals.sums, totals.levels);
   }
 
   const Pass& pass_;
   const Job& job_;
   const Fold& fold_;
   DesignMatrix x_;
-  Vector row_weights_;
-  Matrix targets_;
-  Vector fit_targets_;
+  Responses responses_;
   Penalty no_penalty_;
   LocalObjective objective_;
 };
@@ -226,15 +198,14 @@ absl::StatusOr<PassSum> SumRows(const Pass& pass, const Table& table, uint64_t p
     return sum;
   }
   ASSIGN_OR_RETURN(TrainingData data, ReadPart(pass, table));
-  Job job(std::move(data), context);
-  job.target_scale = pass.target_scale;
+  const Job job(std::move(data), context, pass.target_scale);
   ASSIGN_OR_RETURN(const Fold fold, SplitPart(pass, job, table, partition));
   if (pass.kind == PassKind::kSummary) {
     size_t elements = 0;
     for (const InputColumn& input : pass.schema) elements += input.sparse ? 0 : input.width;
     RETURN_IF_ERROR(job.Reserve(elements, 64.0 * elements));
     std::vector<double> seen(table.rows());
-    for (const uint32_t row : fold.training) seen[row] = job.weights[row];
+    for (const uint32_t row : fold.training) seen[row] = job.responses.weights[row];
     ASSIGN_OR_RETURN(sum.summary, Summarize(pass.spec.features, pass.schema, job.data.inputs, seen,
                                             context.limits));
     return sum;
@@ -251,8 +222,11 @@ absl::StatusOr<PassSum> SumRows(const Pass& pass, const Table& table, uint64_t p
     return sum;
   }
   ASSIGN_OR_RETURN(const auto blocks, pass.features.Build(job.data.inputs, precise, nullptr));
-  sum.numbers = pass.kind == PassKind::kMoments ? SumMoments(job, blocks, fold.training)
-                                                : PartProblem(pass, job, blocks, fold).Sum();
+  if (pass.kind == PassKind::kMoments) {
+    sum.numbers = SumMoments(job, blocks, fold.training);
+  } else {
+    ASSIGN_OR_RETURN(sum.numbers, PartProblem(pass, job, blocks, fold).Sum());
+  }
   RETURN_IF_ERROR(job.Alive());
   return sum;
 }

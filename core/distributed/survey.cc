@@ -8,6 +8,7 @@
 #include "core/data/conversion.h"
 #include "core/data/spelling.h"
 #include "core/distributed/row_hash.h"
+#include "core/model/read_responses.h"
 
 namespace linserve {
 namespace {
@@ -123,8 +124,15 @@ absl::StatusOr<Survey> SurveyRows(const Table& table, const Spec& spec) {
     if (weights[row] == 0) continue;
     const bool lacking =
         std::ranges::any_of(targets, [&](const Strings& cells) { return cells.codes[row] < 0; });
-    ++(lacking ? survey.rows_without_target : survey.active_rows);
+    survey.rows_without_target += lacking;
     if (lacking) weights[row] = 0;
+  }
+  ASSIGN_OR_RETURN(const Vector offsets, ReadOffsets(table, spec, weights));
+  for (Index row = 0; row < std::ssize(weights); ++row) {
+    if (weights[row] == 0) continue;
+    const bool unexposed = offsets.size() > 0 && std::isinf(offsets[row]);
+    ++(unexposed ? survey.rows_without_exposure : survey.active_rows);
+    if (unexposed) weights[row] = 0;
   }
   for (const Column& column : table.columns()) {
     ColumnSurvey& entry =
@@ -158,6 +166,7 @@ absl::Status MergeSurveys(Survey& survey, Survey other) {
   survey.checksum += other.checksum;
   survey.active_rows += other.active_rows;
   survey.rows_without_target += other.rows_without_target;
+  survey.rows_without_exposure += other.rows_without_exposure;
   for (size_t c = 0; c < survey.columns.size(); ++c) {
     RETURN_IF_ERROR(MergeColumns(survey.columns[c], std::move(other.columns[c])));
   }

@@ -34,6 +34,7 @@ struct Survey {
   uint64_t active_rows = 0;
   uint64_t rows_without_target = 0;
   std::vector<ColumnSurvey> columns;
+  uint64_t rows_without_exposure = 0;
 };
 
 absl::StatusOr<Survey> SurveyRows(const Table& table, const Spec& spec);

@@ -16,9 +16,17 @@ struct UndefinedMetric {
   std::string reason;
 };
 
+struct PredictionTenth {
+  double exposure = 0;
+  double actual = 0;
+  double expected = 0;
+};
+
 struct RegressionMetrics {
   std::string target;
-  Metric mse, rmse, mae, r2;
+  Metric mse, rmse, mae, r2, deviance, deviance_explained, mean_bias, gini, interval_coverage,
+      interval_width;
+  std::vector<PredictionTenth> tenths;
 };
 
 struct Curve {
@@ -58,6 +66,7 @@ struct Evaluation {
   std::vector<RegressionMetrics> regression;
   std::optional<ClassificationMetrics> classification;
   std::vector<UndefinedMetric> undefined;
+  double interval_level = 0;
 };
 
 }  // namespace linserve

@@ -17,6 +17,7 @@ struct EvaluateOptions {
   std::string weight_column;
   std::optional<Decision> decision;
   bool curves = false;
+  std::optional<double> interval_level;
 };
 
 struct EvaluationResult {
@@ -33,7 +34,8 @@ class Evaluator {
   virtual ~Evaluator() = default;
 
   virtual absl::Status Add(const Table& table) = 0;
-  // What the evaluator holds. It grows with a classifier's rows, because AUC needs every score.
+  // What the evaluator holds. It grows with a classifier's rows, because AUC needs every score. A
+  // regression's is bounded.
   virtual size_t bytes() const = 0;
   // Fails if no row counted.
   virtual absl::StatusOr<EvaluationResult> Finish() = 0;

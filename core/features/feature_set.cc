@@ -68,6 +68,17 @@ std::vector<std::string> FeatureSet::Names() const {
   return names;
 }
 
+std::string FeatureSet::TermOf(size_t feature) const {
+  auto map = state_->maps.begin();
+  while (feature >= WidthOf(*map)) feature -= WidthOf(*map++);
+  const auto label = [&](const auto& kind) { return kind.Label(feature, state_->columns); };
+  std::string term;
+  for (const size_t column : std::visit(label, *map).columns) {
+    term += (term.empty() ? "" : ":") + state_->columns[column];
+  }
+  return term;
+}
+
 std::vector<std::vector<size_t>> FeatureSet::Sources() const {
   std::vector<std::vector<size_t>> behind;
   for (size_t i = 0; i + state_->derivations.size() < state_->columns.size(); ++i) {

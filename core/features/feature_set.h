@@ -30,6 +30,8 @@ class FeatureSet {
 
   size_t width() const;
   std::vector<std::string> Names() const;
+  // The columns that one feature reads, such as "zone", or "zone:age" for a pair.
+  std::string TermOf(size_t feature) const;
   // For each feature, the positions in the schema of the columns that it is computed from.
   std::vector<std::vector<size_t>> Sources() const;
   // Checks that a set from outside is safe to use with this schema.

@@ -79,8 +79,7 @@ absl::Status MapFitter::PlaceDefault(size_t column) {
   const ColumnSummary& cells = summary(column);
   switch (own.type) {
     case ColumnType::kCategory:
-      return Place(column,
-                   FitOneHot(column, cells.tallies[0], own.numeric_levels, cells.has_missing));
+      return Place(column, FitOneHot(column, own, cells.tallies[0], cells.has_missing));
     case ColumnType::kText:
       return BagOfWordsSpec().Fit({column}, *this);
     case ColumnType::kTimestamp:

@@ -30,11 +30,20 @@ absl::Status ReportUnseenLevels(const MapInputs& inputs, size_t column, const St
 
 }  // namespace
 
-OneHotMap FitOneHot(size_t column, const Tally& levels, bool numeric, bool has_missing) {
+OneHotMap FitOneHot(size_t column, const InputColumn& input, const Tally& levels,
+                    bool has_missing) {
   const Strings cells = CellsOf(levels);
-  const Levels sorted = SortedLevels(cells, std::vector<double>(levels.size(), 1), numeric);
-  return {column, Vocabulary(std::vector<std::string>(sorted.names.begin(), sorted.names.end())),
-          has_missing};
+  const Levels sorted =
+      SortedLevels(cells, std::vector<double>(levels.size(), 1), input.numeric_levels);
+  std::vector<std::string> names(sorted.names.begin(), sorted.names.end());
+  if (!input.first_levels.empty()) {
+    const Vocabulary first(input.first_levels);
+    // A level that is not listed has the position -1, which as an unsigned number sorts last.
+    std::ranges::stable_sort(names, {}, [&](const std::string& name) {
+      return static_cast<uint32_t>(first.Find(name));
+    });
+  }
+  return {.column = column, .levels = Vocabulary(std::move(names)), .missing_level = has_missing};
 }
 
 FeatureLabel OneHotMap::Label(size_t j, ColumnNames names) const {

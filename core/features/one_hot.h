@@ -15,7 +15,7 @@ namespace linserve {
 // One feature a level, none dropped. An unseen level gives all zeros.
 struct OneHotMap {
   size_t column = 0;
-  Vocabulary levels;           // sorted
+  Vocabulary levels;           // sorted, after any that the spec put first
   bool missing_level = false;  // whether a last feature stands for missing cells
 
   size_t width() const { return levels.size() + (missing_level ? 1 : 0); }
@@ -25,6 +25,6 @@ struct OneHotMap {
   absl::Status Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const;
 };
 
-OneHotMap FitOneHot(size_t column, const Tally& levels, bool numeric, bool has_missing);
+OneHotMap FitOneHot(size_t column, const InputColumn& input, const Tally& levels, bool has_missing);
 
 }  // namespace linserve

@@ -105,11 +105,10 @@ absl::Status InteractionSpec::Fit(const std::vector<size_t>& columns, MapFitter&
           NumberAxis(fitter, column, AxisKind::kKnots, cells.quantiles.Knots(knots.front())));
       continue;
     }
-    map.axes.push_back(
-        {.column = column,
-         .kind = AxisKind::kLevels,
-         .levels = FitOneHot(column, cells.tallies[0], input.numeric_levels, false).levels,
-         .missing_slot = cells.has_missing});
+    map.axes.push_back({.column = column,
+                        .kind = AxisKind::kLevels,
+                        .levels = FitOneHot(column, input, cells.tallies[0], false).levels,
+                        .missing_slot = cells.has_missing});
   }
   return fitter.Place(std::ranges::max(columns), std::move(map));
 }

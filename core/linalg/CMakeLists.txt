@@ -9,6 +9,7 @@ linserve_library(linserve_linalg
     moments.cc
     parallel.cc
     pass.cc
+    weighted_quantile.cc
   PUBLIC linserve_base Eigen3::Eigen
   PRIVATE hwy::hwy TBB::tbb)
 # Double-double arithmetic needs each operation rounded as written, and predictions must not depend

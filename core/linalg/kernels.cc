@@ -298,6 +298,16 @@ void Log1p(double* x, size_t n) {
   MapInPlace(x, n, [](hn::Vec<Full> v) HWY_ATTR { return hn::Log1p(Full(), v); });
 }
 
+void Expm1(double* x, size_t n) {
+  MapInPlace(x, n, [](hn::Vec<Full> v) HWY_ATTR {
+    return hn::Expm1(Full(), hn::Max(v, hn::Set(Full(), -600.0)));
+  });
+}
+
+void Log(double* x, size_t n) {
+  MapInPlace(x, n, [](hn::Vec<Full> v) HWY_ATTR { return hn::Log(Full(), v); });
+}
+
 Pair Range(const double* x, size_t n) {
   const Full d;
   auto least = hn::Set(d, x[0]);
@@ -413,6 +423,8 @@ HWY_EXPORT(GatherRows);
 HWY_EXPORT(ScatterRows);
 HWY_EXPORT(Exp);
 HWY_EXPORT(Log1p);
+HWY_EXPORT(Expm1);
+HWY_EXPORT(Log);
 HWY_EXPORT(Range);
 HWY_EXPORT(WeightedSums);
 HWY_EXPORT(PreciseDot);
@@ -460,6 +472,10 @@ void ScatterRows(const uint32_t* indices, const double* values, size_t entries, 
 void Exp(double* x, size_t n) { HWY_DYNAMIC_DISPATCH(Exp)(x, n); }
 
 void Log1p(double* x, size_t n) { HWY_DYNAMIC_DISPATCH(Log1p)(x, n); }
+
+void Expm1(double* x, size_t n) { HWY_DYNAMIC_DISPATCH(Expm1)(x, n); }
+
+void Log(double* x, size_t n) { HWY_DYNAMIC_DISPATCH(Log)(x, n); }
 
 Pair Range(const double* x, size_t n) { return HWY_DYNAMIC_DISPATCH(Range)(x, n); }
 

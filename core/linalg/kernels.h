@@ -61,10 +61,15 @@ void GatherRows(const uint32_t* indices, const double* values, size_t entries, c
 void ScatterRows(const uint32_t* indices, const double* values, size_t entries, const double* in,
                  size_t width, double* matrix);
 
-// x[i] = e^x[i], for x[i] <= 0.
+// x[i] = e^x[i], for x[i] <= 700.
 void Exp(double* x, size_t n);
 // x[i] = ln(1 + x[i]), for x[i] >= 0.
 void Log1p(double* x, size_t n);
+
+// x[i] = e^x[i] - 1, for x[i] <= 700.
+void Expm1(double* x, size_t n);
+// x[i] = ln x[i], for x[i] > 0.
+void Log(double* x, size_t n);
 
 // Two results of one sweep.
 struct Pair {

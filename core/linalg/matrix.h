@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+#include <vector>
+
 #include <Eigen/Core>
 
 #include "core/linalg/kernels.h"
@@ -21,6 +24,19 @@ auto View(M&& matrix) {
   using Element = std::remove_pointer_t<decltype(matrix.data())>;
   return kernels::Strided<Element>{matrix.data(), static_cast<size_t>(matrix.rowStride()),
                                    static_cast<size_t>(matrix.colStride())};
+}
+
+// A vector, or one column of a matrix.
+template <typename V>
+std::span<const double> Span(const V& vector) {
+  return {vector.data(), static_cast<size_t>(vector.size())};
+}
+
+// A matrix's elements, in its own storage order.
+template <typename M>
+std::vector<double> Elements(const M& matrix) {
+  const auto& plain = matrix.eval();
+  return {plain.data(), plain.data() + plain.size()};
 }
 
 inline double Dot(const Coefficients& a, const Coefficients& b) { return a.cwiseProduct(b).sum(); }

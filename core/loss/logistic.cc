@@ -33,9 +33,6 @@ class Logistic final : public Loss {
 
 }  // namespace
 
-const Loss& LogisticLoss() {
-  static const Logistic loss;
-  return loss;
-}
+LossPtr LogisticLoss() { return std::make_shared<Logistic>(); }
 
 }  // namespace linserve

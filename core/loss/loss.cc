@@ -1,20 +1,17 @@
 #include "core/loss/loss.h"
 
-#include <array>
-
 namespace linserve {
 
-const LossTraits& TraitsOf(LossKind kind) {
-  // In the order of LossKind.
-  static constexpr std::array<LossTraits, 6> kLosses = {{
-      {"squared", SquaredLoss, 0},
-      {"logistic", LogisticLoss, 1},
-      {"hinge", HingeLoss, 0},
-      {"squared-hinge", SquaredHingeLoss, 0},
-      {"exponential", ExponentialLoss, 2},
-      {"perceptron", PerceptronLoss, 0},
-  }};
-  return kLosses.at(static_cast<size_t>(kind) - 1);
+Vector Loss::RowLosses(const double* targets, const ConstBlock& scores) const {
+  const double weight = 1;
+  Vector losses(scores.rows());
+  Matrix row(1, scores.cols());
+  Matrix curvature(1, scores.cols());
+  for (Index i = 0; i < losses.size(); ++i) {
+    row = scores.row(i);
+    losses[i] = Evaluate(targets + i, &weight, row, curvature);
+  }
+  return losses;
 }
 
 }  // namespace linserve

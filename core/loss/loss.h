@@ -1,11 +1,12 @@
 #pragma once
 
+#include <memory>
+
 #include "core/linalg/matrix.h"
-#include "core/loss/loss_kind.h"
 
 namespace linserve {
 
-// A loss on raw scores. It is stateless and knows nothing of the features.
+// A loss on raw scores. It is immutable and knows nothing of the features.
 class Loss {
  public:
   virtual ~Loss() = default;
@@ -15,31 +16,31 @@ class Loss {
   virtual double Evaluate(const double* targets, const double* weights, Block scores,
                           Block curvature) const = 0;
 
+  // Each row's own loss. The default calls Evaluate for one row at a time.
+  virtual Vector RowLosses(const double* targets, const ConstBlock& scores) const;
+
   // Whether a row's Hessian is instead diag(c) - cc' / weight, as for softmax.
   virtual bool coupled() const { return false; }
+
   // The curvature, for a weight of 1, that the loss reports where it is really a straight line.
   virtual double straight_curvature() const { return 0; }
 };
 
+using LossPtr = std::shared_ptr<const Loss>;
+
 // (score - y)^2 / 2. With y = +1 or -1 it is also the least-squares classifier's (1 - z)^2 / 2.
-const Loss& SquaredLoss();
+LossPtr SquaredLoss();
+
 // These take one score a row and y = +1 or -1.
-const Loss& LogisticLoss();
-const Loss& HingeLoss();
-const Loss& SquaredHingeLoss();
-const Loss& ExponentialLoss();
-const Loss& PerceptronLoss();
+LossPtr LogisticLoss();
+LossPtr SquaredHingeLoss();
+LossPtr ExponentialLoss();
+LossPtr PerceptronLoss();
+
 // Cross-entropy. It takes one score a class, and the position of the true class.
-const Loss& SoftmaxLoss();
+LossPtr SoftmaxLoss();
 
-// What the rest of the core knows of a loss with one score.
-struct LossTraits {
-  const char* name;
-  const Loss& (*loss)();
-  // P(positive) = sigmoid(probability_slope * score). Zero where the loss implies no probability.
-  double probability_slope;
-};
-
-const LossTraits& TraitsOf(LossKind kind);
+// Half the Tweedie deviance of the mean e^score, for a power from 1 (Poisson) to 2 (gamma).
+LossPtr TweedieLoss(double power);
 
 }  // namespace linserve

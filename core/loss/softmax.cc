@@ -48,9 +48,6 @@ class Softmax final : public Loss {
 
 }  // namespace
 
-const Loss& SoftmaxLoss() {
-  static const Softmax loss;
-  return loss;
-}
+LossPtr SoftmaxLoss() { return std::make_shared<Softmax>(); }
 
 }  // namespace linserve

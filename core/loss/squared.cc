@@ -16,13 +16,14 @@ class Squared final : public Loss {
     }
     return sum / 2;
   }
+
+  Vector RowLosses(const double* targets, const ConstBlock& scores) const override {
+    return (scores.col(0) - Eigen::Map<const Vector>(targets, scores.rows())).cwiseAbs2() / 2;
+  }
 };
 
 }  // namespace
 
-const Loss& SquaredLoss() {
-  static const Squared loss;
-  return loss;
-}
+LossPtr SquaredLoss() { return std::make_shared<Squared>(); }
 
 }  // namespace linserve

@@ -5,11 +5,16 @@ linserve_library(linserve_model
     coefficients.cc
     contributions.cc
     decision.cc
+    distributions.cc
+    inference.cc
+    intervals.cc
     link.cc
     model.cc
     predict.cc
+    read_responses.cc
+    readout.cc
+    roles.cc
     scores.cc
     scoring.cc
-    student_t.cc
   PUBLIC linserve_features linserve_solve
   PRIVATE Boost::headers)

@@ -3,23 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/model/student_t.h"
-
 namespace linserve {
 namespace {
 
 // Finds coefficients by their position: each output in turn, with its intercept first.
 class CoefficientList {
  public:
-  CoefficientList(const Model& model, double level)
+  CoefficientList(const Model& model, const InferenceTable& table)
       : model_(model),
+        table_(table),
         skipped_(model.spec.features.intercept.value_or(true) ? 0 : 1),
-        per_output_(model.feature_count() + 1 - skipped_),
-        outputs_(model.OutputNames()),
-        names_(model.features.Names()) {
-    names_.emplace_back("(intercept)");
-    if (model.uncertainty) critical_ = CriticalValue(level, model.uncertainty->degrees_of_freedom);
-  }
+        per_output_(model.feature_count() + 1 - skipped_) {}
 
   double Effect(size_t position) const {
     const size_t j = Feature(position);
@@ -31,10 +25,12 @@ class CoefficientList {
     const size_t j = Feature(position);
     const size_t k = position / per_output_;
     Coefficient coefficient{
-        outputs_[k], names_[j],
+        table_.OutputName(k), table_.FeatureName(j),
         j == model_.feature_count() ? model_.intercepts[k] : model_.coefficients[Cell(position)],
         Effect(position)};
-    if (model_.uncertainty) coefficient.inference = Infer(*model_.uncertainty, position);
+    // Softmax's errors belong to contrasts between classes, which these coefficients are not.
+    if (model_.spec.loss.multiclass != Multiclass::kSoftmax)
+      coefficient.inference = table_.At(j, k);
     return coefficient;
   }
 
@@ -49,35 +45,10 @@ class CoefficientList {
     return Feature(position) * model_.output_count() + position / per_output_;
   }
 
-  std::string Reference(const std::vector<int64_t>& references, size_t j) const {
-    if (j < references.size()) return references[j] < 0 ? "" : names_[references[j]];
-    std::string all;
-    for (size_t i = 0; i < references.size(); ++i) {
-      if (references[i] == static_cast<int64_t>(i)) all += (all.empty() ? "" : ", ") + names_[i];
-    }
-    return all;
-  }
-
-  std::optional<Inference> Infer(const Uncertainty& uncertainty, size_t position) const {
-    const double estimate = uncertainty.estimates[Cell(position)];
-    const double error = uncertainty.std_errors[Cell(position)];
-    if (!std::isfinite(error) || !std::isfinite(estimate)) return std::nullopt;
-    // An exact fit has errors of zero.
-    const double t = estimate == 0 ? 0 : estimate / error;
-    return Inference{estimate,
-                     Reference(uncertainty.references, Feature(position)),
-                     error,
-                     TwoSidedPValue(t, uncertainty.degrees_of_freedom),
-                     estimate - critical_ * error,
-                     estimate + critical_ * error};
-  }
-
   const Model& model_;
+  const InferenceTable& table_;
   size_t skipped_;  // 1 if there is no intercept
   size_t per_output_;
-  std::vector<std::string> outputs_;
-  std::vector<std::string> names_;
-  double critical_ = 0;
 };
 
 }  // namespace
@@ -89,11 +60,9 @@ size_t CoefficientCount(const Model& model) {
 
 absl::StatusOr<std::vector<Coefficient>> ListCoefficients(const Model& model,
                                                           const CoefficientQuery& query) {
-  if (!(query.confidence_level > 0 && query.confidence_level < 1)) {
-    return InvalidArgument("the confidence level must lie between 0 and 1, not {}",
-                           query.confidence_level);
-  }
-  const CoefficientList list(model, query.confidence_level);
+  ASSIGN_OR_RETURN(const InferenceTable table,
+                   InferenceTable::Create(model, query.confidence_level));
+  const CoefficientList list(model, table);
   const size_t total = CoefficientCount(model);
   const size_t first = std::min(query.first, total);
   const size_t end = first + std::min(query.count, total - first);

@@ -6,20 +6,12 @@
 #include <vector>
 
 #include "core/base/status.h"
+#include "core/model/inference.h"
 #include "core/model/model.h"
 
 namespace linserve {
 
 // These mirror the API's messages of the same names.
-
-struct Inference {
-  double estimate = 0;
-  std::string reference;
-  double std_error = 0;
-  double p_value = 0;
-  double lower = 0;
-  double upper = 0;
-};
 
 struct Coefficient {
   std::string output;

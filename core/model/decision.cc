@@ -6,6 +6,7 @@
 
 #include "core/data/levels.h"
 #include "core/data/spelling.h"
+#include "core/loss/family.h"
 
 namespace linserve {
 
@@ -16,8 +17,7 @@ absl::StatusOr<size_t> ClassList::Require(std::string_view label, std::string_vi
 }
 
 bool GivesProbabilities(const LossSpec& loss) {
-  return loss.calibrate || loss.kind == LossKind::kUnspecified ||
-         loss.kind == LossKind::kLogistic || loss.kind == LossKind::kExponential;
+  return loss.calibrate || TraitsOf(loss.kind).probability_slope > 0;
 }
 
 absl::Status CheckDecision(const Decision& decision) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/loss/loss.h"
+#include "core/loss/family.h"
 
 namespace linserve {
 
@@ -33,6 +33,11 @@ void Link::LogProbabilities(std::span<const double> scores, std::span<double> ou
   }
   const double log_total = std::log1p(others);
   for (double& value : out) value -= log_total;
+}
+
+Vector Link::Signs(const ConstBlock& labels, Index output) const {
+  const auto scored = static_cast<double>(outputs() == 1 ? positive : output);
+  return 2 * (labels.col(0).array() == scored).cast<double>() - 1;
 }
 
 Link LinkOf(const Spec& spec, std::span<const std::string> classes,

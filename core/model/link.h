@@ -1,12 +1,19 @@
 #pragma once
 
-#include <cstddef>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "core/model/model.h"
+#include "core/linalg/matrix.h"
+#include "core/model/spec.h"
 
 namespace linserve {
+
+// Turns one score into the probability sigmoid(slope * score + shift).
+struct Calibration {
+  double slope = 1;
+  double shift = 0;
+};
 
 // How a classifier's scores become probabilities.
 struct Link {
@@ -15,17 +22,17 @@ struct Link {
   bool softmax = false;
   std::vector<Calibration> sigmoids;  // one an output, unless softmax
 
+  size_t outputs() const { return softmax ? classes : sigmoids.size(); }
+
   // Writes one row's log probabilities, one a class.
   void LogProbabilities(std::span<const double> scores, std::span<double> out) const;
+
+  // What a binary loss sees of each row's class: +1 where `output` scores that class, else -1.
+  Vector Signs(const ConstBlock& labels, Index output) const;
 };
 
 // The link of a resolved spec. Without `calibration` the sigmoids are those that the loss implies.
 Link LinkOf(const Spec& spec, std::span<const std::string> classes,
             const std::vector<Calibration>& calibration);
-
-// What a binary loss sees of a class: +1 where `output` scores that class, else -1.
-inline double SignOfClass(const Link& link, size_t label, size_t output) {
-  return label == (link.classes == 2 && !link.softmax ? link.positive : output) ? 1 : -1;
-}
 
 }  // namespace linserve

@@ -5,7 +5,9 @@
 
 #include "core/data/levels.h"
 #include "core/features/feature_map.h"
+#include "core/loss/family.h"
 #include "core/model/decision.h"
+#include "core/model/roles.h"
 
 namespace linserve {
 namespace {
@@ -16,29 +18,40 @@ bool HasShape(size_t size, size_t rows, size_t columns) {
 }
 
 bool HasSoundSchema(const Model& model) {
-  return !model.schema.empty() && std::ranges::all_of(model.schema, [](const InputColumn& input) {
-    return input.type >= ColumnType::kNumber && input.type <= ColumnType::kVector;
-  });
+  const auto is_bound = [&](const RoleColumn& column) {
+    const auto input = std::ranges::find(model.schema, column.name, &InputColumn::name);
+    return column.use != InputUse::kNumbers ||
+           (input != model.schema.end() && input->type == ColumnType::kNumber);
+  };
+  return !model.schema.empty() && std::ranges::all_of(RolesOf(model.spec), is_bound) &&
+         std::ranges::all_of(model.schema, [](const InputColumn& input) {
+           return input.type >= ColumnType::kNumber && input.type <= ColumnType::kVector;
+         });
 }
 
 bool HasSoundOutputs(const Model& model) {
   const Spec& spec = model.spec;
   const size_t outputs = model.output_count();
-  if (spec.loss.kind < LossKind::kSquared || spec.loss.kind > LossKind::kPerceptron) return false;
+  const Family family(spec.loss);
+  if (spec.loss.kind == LossKind() ||
+      model.smearing.size() != (family.log_target() ? outputs : 0)) {
+    return false;
+  }
   if (!model.is_classifier()) {
-    return spec.task == Task::kRegression && spec.loss.kind == LossKind::kSquared && outputs > 0 &&
+    return spec.task == Task::kRegression && family.regresses && !family.softmax() && outputs > 0 &&
            outputs == spec.targets.size() && model.classes.empty() && model.calibration.empty() &&
            model.baseline.size() == outputs;
   }
+  if (!family.classifies || family.multiplicative() || !spec.exposure_column.empty()) return false;
   const size_t classes = model.classes.size();
   for (size_t k = 0; k < classes; ++k) {
     if (FindLabel(model.classes, model.numeric_classes, model.classes[k]) != k) return false;
   }
-  const bool one_score = spec.loss.multiclass == Multiclass::kUnspecified;
+  // Two classes have two scores only under softmax.
+  const bool one_score = classes == 2 && !family.softmax();
   const auto& positive = spec.loss.positive_class;
-  return spec.targets.size() == 1 && classes >= 2 &&
-         (outputs == 1 ? classes == 2 && spec.loss.multiclass != Multiclass::kSoftmax
-                       : outputs == classes && !one_score) &&
+  return spec.targets.size() == 1 && classes >= 2 && outputs == (one_score ? 1 : classes) &&
+         (one_score || spec.loss.multiclass != Multiclass::kUnspecified) &&
          (!positive || (classes == 2 && std::ranges::count(model.classes, *positive) == 1)) &&
          (model.calibration.empty() || model.calibration.size() == outputs) &&
          model.baseline.size() == classes;
@@ -53,6 +66,7 @@ bool HasSoundCoefficients(const Model& model) {
          model.intercepts.size() == model.output_count() && AllFinite(model.centers) &&
          AllFinite(model.deviations) && AllFinite(model.means) && AllFinite(model.coefficients) &&
          AllFinite(model.centered_intercepts) && AllFinite(model.baseline) &&
+         std::ranges::all_of(model.smearing, [](double x) { return x > 0 && std::isfinite(x); }) &&
          std::ranges::all_of(model.calibration, is_finite);
 }
 
@@ -71,6 +85,31 @@ bool HasSoundUncertainty(const Model& model) {
           model.summary.residual_std_devs.size() == model.output_count());
 }
 
+bool HasSoundTables(const Model& model) {
+  const auto is_sound = [](const ResidualQuantiles& table) {
+    const size_t rows = table.predictions.size();
+    return rows > 0 && table.quantiles.size() % rows == 0 && table.quantiles.size() >= 2 * rows &&
+           AllFinite(table.predictions) && AllFinite(table.quantiles) &&
+           std::ranges::is_sorted(table.predictions);
+  };
+  const auto is_level = [&](const LevelTotals& level) {
+    return level.claims.size() == level.exposures.size() &&
+           level.first_feature < model.feature_count() &&
+           level.claims.size() <= model.feature_count() - level.first_feature;
+  };
+  const auto is_step = [&](const PathStep& step) {
+    const size_t size = model.coefficients.size() + model.output_count();
+    return step.positions.size() == step.values.size() &&
+           std::ranges::all_of(step.positions, [&](uint64_t at) { return at < size; });
+  };
+  return (model.residual_quantiles.empty() ||
+          model.residual_quantiles.size() == model.output_count()) &&
+         std::ranges::all_of(model.residual_quantiles, is_sound) &&
+         (model.level_totals.empty() || model.output_count() == 1) &&
+         std::ranges::all_of(model.level_totals, is_level) &&
+         std::ranges::all_of(model.path, is_step);
+}
+
 }  // namespace
 
 std::vector<std::string> Model::OutputNames() const {
@@ -82,13 +121,27 @@ std::vector<std::string> Model::OutputNames() const {
 size_t Model::PositiveClass() const { return spec.loss.positive_class == classes[0] ? 0 : 1; }
 
 bool Model::HasProbabilities() const {
-  return is_classifier() && (!calibration.empty() || spec.loss.kind == LossKind::kLogistic ||
-                             spec.loss.kind == LossKind::kExponential);
+  return is_classifier() &&
+         (!calibration.empty() || TraitsOf(spec.loss.kind).probability_slope > 0);
+}
+
+bool Model::is_multiplicative() const {
+  return spec.loss.log_target || TraitsOf(spec.loss.kind).log_link;
+}
+
+double ResidualQuantiles::Interpolate(std::span<const double> values, double prediction) const {
+  const size_t right = std::ranges::upper_bound(predictions, prediction) - predictions.begin();
+  if (right == 0) return values.front();
+  if (right == predictions.size()) return values.back();
+  const double left = predictions[right - 1];
+  return std::lerp(values[right - 1], values[right],
+                   (prediction - left) / (predictions[right] - left));
 }
 
 absl::Status Model::Check() const {
   if (!HasSoundSchema(*this)) return InvalidArgument("the model's schema is damaged");
   RETURN_IF_ERROR(features.Check(schema));
+  RETURN_IF_ERROR(CheckFamily(spec.loss));
   if (!HasSoundOutputs(*this)) {
     return InvalidArgument("the model's task, loss, classes and outputs do not agree");
   }
@@ -97,6 +150,9 @@ absl::Status Model::Check() const {
   }
   if (!HasSoundUncertainty(*this)) {
     return InvalidArgument("the model's standard errors do not match its features");
+  }
+  if (!HasSoundTables(*this)) {
+    return InvalidArgument("the model's residuals, level totals or path do not match its features");
   }
   if (!is_classifier()) return absl::OkStatus();
   return DecisionRule::Create(spec.decision, {classes, numeric_classes}, PositiveClass(),

@@ -10,39 +10,27 @@
 #include "core/base/warning.h"
 #include "core/data/schema.h"
 #include "core/features/feature_set.h"
+#include "core/model/link.h"
 #include "core/model/spec.h"
 #include "core/model/summary.h"
+#include "core/model/uncertainty.h"
 
 namespace linserve {
 
-// Turns one score into the probability sigmoid(slope * score + shift).
-struct Calibration {
-  double slope = 1;
-  double shift = 0;
-};
-
-// The sampling uncertainty of an unpenalised fit.
-struct Uncertainty {
-  // Of Student's t. Infinity means the normal distribution.
-  double degrees_of_freedom = 0;
-  // (features + 1) x outputs, feature after feature, with the intercept last. Levels are contrasts
-  // with their reference. The error is NaN where the data do not determine the estimate, and for
-  // a reference level itself.
-  std::vector<double> estimates;
-  std::vector<double> std_errors;
-  // For each feature, the feature of its reference level (itself, for a reference), or -1.
-  std::vector<int64_t> references;
-  // Regression only: F, (features + 1) x rank, laid out as above. With u = (features - centers, 1),
-  // a new observation's variance is residual_std_dev^2 * (1 + |F'u|^2).
-  std::vector<double> interval_factor;
+// The coefficients that are not zero at one lambda of a lasso's path.
+struct PathStep {
+  double lambda = 0;
+  // Ascending, in the layout of a model's coefficients, with the intercepts as one more feature.
+  std::vector<uint64_t> positions;
+  std::vector<double> values;
 };
 
 // A fitted model. It is shared between threads as a pointer to const.
 //
-//     score_k = centered_intercepts[k] + sum_j coefficients[j * outputs + k] * (feature_j -
-//     centers[j])
+//     score_k = centered_intercepts[k] + sum_j coefficient(j, k) * (feature_j - centers[j])
 //
-// Centring keeps scores exact where a feature has a large offset.
+// Centring keeps scores exact where a feature lies far from zero. A row's offset is no part of its
+// score: it is added afterwards.
 struct Model {
   Spec spec;  // resolved
   Schema schema;
@@ -60,7 +48,14 @@ struct Model {
 
   std::vector<Calibration> calibration;  // one an output, or empty
   std::optional<Uncertainty> uncertainty;
-  std::vector<double> baseline;  // training's mean of each target, or share of each class
+  // The best constant prediction of each target in training, or the share of each class.
+  std::vector<double> baseline;
+  // With a log target, one an output: what multiplies e^score to give the mean.
+  std::vector<double> smearing;
+  std::vector<ResidualQuantiles> residual_quantiles;  // one a target, or none
+  std::vector<LevelTotals> level_totals;  // with one target whose prediction is a product
+
+  std::vector<PathStep> path;  // by descending lambda
 
   FitSummary summary;
   Warnings warnings;
@@ -74,6 +69,8 @@ struct Model {
   // The position in `classes` of the positive one of two.
   size_t PositiveClass() const;
   bool HasProbabilities() const;
+  // Whether a prediction is e^score times the exposure and the smearing factor.
+  bool is_multiplicative() const;
   // Checks that the parts fit together, so that a model from outside is safe to use.
   absl::Status Check() const;
 };

@@ -4,8 +4,6 @@
 #include <array>
 
 #include "core/linalg/parallel.h"
-#include "core/loss/loss.h"
-#include "core/model/link.h"
 
 namespace linserve {
 namespace {
@@ -120,49 +118,6 @@ std::vector<double> LinearScores(const std::vector<FeatureBlock>& blocks, size_t
     for (size_t run = 0; run < runs; ++run) score_run(run);
   }
   return scores;
-}
-
-std::vector<double> LogProbabilities(const Model& model, std::span<const double> scores) {
-  const Link link = LinkOf(model.spec, model.classes, model.calibration);
-  const size_t outputs = model.output_count();
-  const size_t rows = scores.size() / outputs;
-  std::vector<double> result(rows * link.classes);
-  for (size_t i = 0; i < rows; ++i) {
-    link.LogProbabilities(scores.subspan(i * outputs, outputs),
-                          std::span(result).subspan(i * link.classes, link.classes));
-  }
-  return result;
-}
-
-double TotalLoss(const Model& model, std::span<const double> scores,
-                 std::span<const double> targets, std::span<const double> weights) {
-  std::vector<Index> rows;
-  for (size_t i = 0; i < weights.size(); ++i) {
-    if (weights[i] > 0) rows.push_back(static_cast<Index>(i));
-  }
-  const auto chosen = [&](std::span<const double> values) -> Matrix {
-    const auto count = static_cast<Index>(weights.size());
-    return Eigen::Map<const Coefficients>(values.data(), count, values.size() / count)(rows,
-                                                                                       Eigen::all);
-  };
-  if (rows.empty()) return 0;
-  Matrix block = chosen(scores);
-  Matrix curvature(block.rows(), block.cols());
-  const Matrix y = chosen(targets);
-  const Matrix w = chosen(weights);
-  const Link link = LinkOf(model.spec, model.classes, {});
-  if (link.softmax) return SoftmaxLoss().Evaluate(y.data(), w.data(), block, curvature);
-  double total = 0;
-  for (Index k = 0; k < block.cols(); ++k) {
-    const auto sign = [&](double label) {
-      return SignOfClass(link, static_cast<size_t>(label), k);
-    };
-    const Vector own = model.is_classifier() ? Vector(y.col(0).unaryExpr(sign)) : Vector(y.col(k));
-    total += TraitsOf(model.spec.loss.kind)
-                 .loss()
-                 .Evaluate(own.data(), w.data(), block.col(k), curvature.col(k));
-  }
-  return total;
 }
 
 }  // namespace linserve

@@ -4,12 +4,28 @@
 #include <cmath>
 
 #include "core/data/binding.h"
+#include "core/model/read_responses.h"
 #include "core/model/scores.h"
 
 namespace linserve {
 namespace {
 
 constexpr size_t kBytesInRun = size_t{32} << 20;
+
+absl::Status AdjustScores(const Model& model, const Table& inputs, ScoredRows& run) {
+  ASSIGN_OR_RETURN(const Vector offsets, ReadOffsets(inputs, model.spec));
+  const bool multiplicative = model.is_multiplicative();
+  if (offsets.size() == 0 && !multiplicative) return absl::OkStatus();
+  const size_t outputs = model.output_count();
+  run.adjusted = run.scores;
+  for (size_t i = 0; i < run.adjusted.size(); ++i) {
+    double& value = run.adjusted[i];
+    if (offsets.size() > 0) value += offsets[static_cast<Index>(i / outputs)];
+    if (multiplicative) value = std::exp(value);
+    if (!model.smearing.empty()) value *= model.smearing[i % outputs];
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<ScoredRows> ScoreRun(const Model& model, const Table& inputs, Warnings& warnings) {
   ScoredRows run{.count = inputs.rows()};
@@ -24,11 +40,9 @@ absl::StatusOr<ScoredRows> ScoreRun(const Model& model, const Table& inputs, War
   }
   run.scores = LinearScores(run.blocks, run.count, model.centers, model.coefficients,
                             model.centered_intercepts);
-  const auto bad = std::ranges::find_if(run.scores, [](double x) { return !std::isfinite(x); });
-  if (bad != run.scores.end()) {
-    return InvalidArgument(
-        "row {}: the score overflows; its inputs are far beyond training's",
-        inputs.first_row() + (bad - run.scores.begin()) / model.output_count() + 1);
+  RETURN_IF_ERROR(AdjustScores(model, inputs, run));
+  for (const std::vector<double>* numbers : {&run.scores, &run.adjusted}) {
+    RETURN_IF_ERROR(CheckNoOverflow(*numbers, model.output_count(), inputs.first_row()));
   }
   return run;
 }
@@ -36,13 +50,13 @@ absl::StatusOr<ScoredRows> ScoreRun(const Model& model, const Table& inputs, War
 }  // namespace
 
 absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnings,
-                        absl::FunctionRef<void(const ScoredRows&)> use) {
+                        absl::FunctionRef<void(const ScoredRows&)> use, size_t spare_numbers) {
   ASSIGN_OR_RETURN(const Table inputs,
                    BindInputs(table, model.schema, model.spec.inputs.missing_markers));
   const size_t rows = inputs.rows();
   size_t runs = 1;
   if (rows > 1) {
-    const size_t score_bytes = rows * model.output_count() * sizeof(double);
+    const size_t score_bytes = rows * (model.output_count() + spare_numbers) * sizeof(double);
     runs += (model.features.BuildBytes(inputs, false) + score_bytes) / kBytesInRun;
   }
   const size_t step = (rows + runs - 1) / runs;
@@ -57,52 +71,24 @@ absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnin
   return absl::OkStatus();
 }
 
-absl::StatusOr<DecisionRule> RuleFor(const Model& model, const std::optional<Decision>& decision) {
+absl::Status CheckNoOverflow(std::span<const double> numbers, size_t per_row, size_t first_row) {
+  const auto bad = std::ranges::find_if(numbers, [](double x) { return !std::isfinite(x); });
+  if (bad == numbers.end()) return absl::OkStatus();
+  return InvalidArgument("row {}: the score overflows; its inputs are far beyond training's",
+                         first_row + (bad - numbers.begin()) / per_row + 1);
+}
+
+absl::StatusOr<Readout> ReadoutOf(const Model& model, const std::optional<Decision>& decision) {
   const Decision& chosen = decision ? *decision : model.spec.decision;
+  DecisionRule rule;
   if (model.is_classifier()) {
-    return DecisionRule::Create(chosen, {model.classes, model.numeric_classes},
-                                model.PositiveClass(), model.HasProbabilities());
-  }
-  if (chosen.threshold || !chosen.costs.empty()) {
+    ASSIGN_OR_RETURN(rule, DecisionRule::Create(chosen, {model.classes, model.numeric_classes},
+                                                model.PositiveClass(), model.HasProbabilities()));
+  } else if (chosen.threshold || !chosen.costs.empty()) {
     return InvalidArgument(
         "a threshold or costs need a classifier, but this model is a regression");
   }
-  return DecisionRule();
-}
-
-std::vector<double> ClassScores(const Model& model, std::span<const double> scores) {
-  if (model.output_count() > 1) return {scores.begin(), scores.end()};
-  const size_t positive = model.PositiveClass();
-  std::vector<double> both(2 * scores.size());
-  for (size_t row = 0; row < scores.size(); ++row) {
-    both[2 * row + positive] = scores[row];
-    both[2 * row + 1 - positive] = -scores[row];
-  }
-  return both;
-}
-
-Classification Classify(const Model& model, const DecisionRule& rule,
-                        std::span<const double> scores) {
-  Classification classified;
-  if (model.HasProbabilities()) {
-    classified.log_probabilities = LogProbabilities(model, scores);
-    classified.probabilities.resize(classified.log_probabilities.size());
-    std::ranges::transform(classified.log_probabilities, classified.probabilities.begin(),
-                           [](double x) { return std::exp(x); });
-  }
-  // Scores order the classes as probabilities do, and more finely, unless calibration moved them.
-  classified.rank_keys =
-      model.calibration.empty() ? ClassScores(model, scores) : classified.log_probabilities;
-  const size_t classes = model.classes.size();
-  classified.labels.resize(scores.size() / model.output_count());
-  for (size_t row = 0; row < classified.labels.size(); ++row) {
-    const double* rank_keys = &classified.rank_keys[row * classes];
-    classified.labels[row] =
-        rule.empty()
-            ? static_cast<int32_t>(std::max_element(rank_keys, rank_keys + classes) - rank_keys)
-            : rule.Decide({&classified.probabilities[row * classes], classes});
-  }
-  return classified;
+  return Readout(model.spec, model.classes, model.calibration, std::move(rule));
 }
 
 }  // namespace linserve

@@ -13,6 +13,7 @@
 #include "core/data/table.h"
 #include "core/model/decision.h"
 #include "core/model/model.h"
+#include "core/model/readout.h"
 
 // The steps that prediction and evaluation share. Matrices are laid out row after row.
 
@@ -23,29 +24,24 @@ struct ScoredRows {
   size_t first = 0;
   size_t count = 0;
   std::vector<FeatureBlock> blocks;
-  std::vector<double> scores;  // count x outputs
+  std::vector<double> scores;  // count x outputs, without offsets
+  // The scores with their offsets and, for a regression, in the target's units. Empty where that
+  // changes nothing.
+  std::vector<double> adjusted;
+
+  const std::vector<double>& values() const { return adjusted.empty() ? scores : adjusted; }
 };
 
-// Binds the table by name and scores it, in order, in runs whose features take bounded memory.
-// A warning is added unless `warnings` has one for the same reason and columns.
+// Binds the table by name and scores it, in order, in runs that take bounded memory. `use` may take
+// `spare_numbers` more for each row. A warning is added unless `warnings` has one for the same
+// reason and columns.
 absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnings,
-                        absl::FunctionRef<void(const ScoredRows&)> use);
+                        absl::FunctionRef<void(const ScoredRows&)> use, size_t spare_numbers = 0);
 
-// The model's own rule, or the one that replaces it. Regression takes none.
-absl::StatusOr<DecisionRule> RuleFor(const Model& model, const std::optional<Decision>& decision);
+// Refuses the first row with a number that is not finite. `first_row` rows come before these.
+absl::Status CheckNoOverflow(std::span<const double> numbers, size_t per_row, size_t first_row);
 
-// rows x classes: each class's score. With one score, the negative class has its opposite.
-std::vector<double> ClassScores(const Model& model, std::span<const double> scores);
-
-// What a classifier makes of some rows' scores.
-struct Classification {
-  std::vector<int32_t> labels;
-  std::vector<double> log_probabilities;  // rows x classes, or empty where the model has none
-  std::vector<double> probabilities;      // the same
-  std::vector<double> rank_keys;          // rows x classes: what ranks the classes within a row
-};
-
-Classification Classify(const Model& model, const DecisionRule& rule,
-                        std::span<const double> scores);
+// With the model's own rule, or the decision that replaces it. Regression takes none.
+absl::StatusOr<Readout> ReadoutOf(const Model& model, const std::optional<Decision>& decision = {});
 
 }  // namespace linserve

@@ -1,29 +1,21 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/data/schema.h"
 #include "core/features/feature_spec.h"
-#include "core/loss/loss_kind.h"
+#include "core/loss/loss_spec.h"
 #include "core/solve/solver_spec.h"
 
 namespace linserve {
 
-enum class Multiclass { kUnspecified, kSoftmax, kOneVsAll };
 enum class ValidationMethod { kUnspecified, kKFold, kLeaveOneOut, kHoldout };
-
-struct LossSpec {
-  LossKind kind = LossKind::kUnspecified;
-  Multiclass multiclass = Multiclass::kUnspecified;  // stays so for two classes with one score
-  std::optional<std::string> positive_class;
-  std::map<std::string, double> class_weights;
-  bool balance_classes = false;
-  bool calibrate = false;
-};
+enum class Selection { kUnspecified, kBest, kOneStandardError };
+enum class StandardErrors { kUnspecified, kClassical, kHc0, kHc1, kHc3 };
+enum class WeightMeaning { kUnspecified, kFrequency, kPrecision };
 
 struct PenaltySpec {
   std::vector<double> lambdas;
@@ -37,6 +29,7 @@ struct ValidationSpec {
   std::string group_column;
   std::string time_column;
   uint64_t seed = 0;
+  Selection select = Selection::kUnspecified;
 
   bool operator==(const ValidationSpec&) const = default;
 };
@@ -53,6 +46,18 @@ struct Decision {
   std::vector<Cost> costs;
 };
 
+// How the uncertainty of an unpenalised fit is measured.
+struct InferenceSpec {
+  StandardErrors errors = StandardErrors::kUnspecified;
+  std::string cluster_column;
+  WeightMeaning weights_are = WeightMeaning::kUnspecified;
+
+  bool operator==(const InferenceSpec&) const = default;
+
+  // Whether the errors come from a sandwich estimator.
+  bool robust() const { return errors > StandardErrors::kClassical || !cluster_column.empty(); }
+};
+
 // What to fit. It mirrors the API's Spec, whose comments define every field.
 struct Spec {
   std::vector<std::string> targets;
@@ -65,6 +70,11 @@ struct Spec {
   SolverSpec solver;
   ValidationSpec validation;
   Decision decision;
+  std::string exposure_column;
+  std::string offset_column;
+  InferenceSpec inference;
+
+  bool has_offsets() const { return !exposure_column.empty() || !offset_column.empty(); }
 };
 
 }  // namespace linserve

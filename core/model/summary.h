@@ -28,6 +28,7 @@ struct Candidate {
   double validation_error = 0;
   double validation_spread = 0;
   bool chosen = false;
+  size_t nonzero_count = 0;
 };
 
 struct ValidationReport {
@@ -51,6 +52,7 @@ struct FitSummary {
   std::optional<ValidationReport> validation;
   std::string no_inference_reason;
   std::vector<double> residual_std_devs;
+  std::optional<size_t> nonzero_count;
 };
 
 }  // namespace linserve

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "core/data/spelling.h"
-#include "core/loss/loss.h"
+#include "core/loss/family.h"
 #include "core/prepare/check_spec.h"
 #include "core/prepare/input_checks.h"
 
@@ -14,17 +14,7 @@ constexpr uint32_t kMostFolds = 1000;
 bool IsPositive(double value) { return value > 0 && std::isfinite(value); }
 
 absl::Status CheckLossSpec(const LossSpec& loss) {
-  const bool logistic = loss.kind == LossKind::kUnspecified || loss.kind == LossKind::kLogistic;
-  if (loss.multiclass == Multiclass::kSoftmax && !logistic) {
-    return InvalidArgument("softmax needs the logistic loss: use one-vs-all with the {} loss",
-                           TraitsOf(loss.kind).name);
-  }
-  if (loss.calibrate && (logistic || TraitsOf(loss.kind).probability_slope > 0)) {
-    return InvalidArgument(
-        "calibration is for the hinge, squared-hinge, squared and perceptron losses: this one "
-        "gives "
-        "probabilities of its own");
-  }
+  RETURN_IF_ERROR(CheckFamily(loss));
   if (loss.balance_classes && !loss.class_weights.empty()) {
     return InvalidArgument("class weights are either balanced or given by label, not both");
   }
@@ -52,7 +42,7 @@ absl::Status CheckPenaltySpec(const PenaltySpec& penalty) {
   return absl::OkStatus();
 }
 
-absl::Status CheckSolverSpec(const SolverSpec& solver, LossKind loss) {
+absl::Status CheckSolverSpec(const SolverSpec& solver, const Family& family) {
   if (solver.tolerance && !(*solver.tolerance > 0 && *solver.tolerance < 1)) {
     return InvalidArgument("the tolerance is {}: it must be between 0 and 1", *solver.tolerance);
   }
@@ -67,14 +57,14 @@ absl::Status CheckSolverSpec(const SolverSpec& solver, LossKind loss) {
   if (solver.batch_size && solver.kind != SolverKind::kSgd) {
     return InvalidArgument("a batch size needs the solver to be SGD");
   }
-  if (loss == LossKind::kPerceptron && solver.kind != SolverKind::kUnspecified) {
+  if (family.shape == LossShape::kPerceptron && solver.kind != SolverKind::kUnspecified) {
     return InvalidArgument("the perceptron loss has its own algorithm: leave the solver unset");
   }
   return absl::OkStatus();
 }
 
 absl::Status CheckValidationSpec(const ValidationSpec& validation) {
-  const auto& [method, folds, fraction, group, time, seed] = validation;
+  const auto& [method, folds, fraction, group, time, seed, select] = validation;
   if (folds && (*folds < 2 || *folds > kMostFolds)) {
     return InvalidArgument("{} folds: there must be from 2 to {}", *folds, kMostFolds);
   }
@@ -97,13 +87,37 @@ absl::Status CheckValidationSpec(const ValidationSpec& validation) {
   return absl::OkStatus();
 }
 
+absl::Status CheckOffsets(const Spec& spec, const Family& family) {
+  if (!spec.exposure_column.empty() && !family.multiplicative()) {
+    return InvalidArgument(
+        "an exposure multiplies the prediction, so it needs the log link, as the poisson loss has, "
+        "or a log target");
+  }
+  if (spec.has_offsets() && family.shape == LossShape::kPerceptron) {
+    return InvalidArgument("the perceptron takes no offset");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckInferenceSpec(const InferenceSpec& inference) {
+  const bool plain =
+      inference.errors == StandardErrors::kUnspecified || inference.errors == StandardErrors::kHc1;
+  if (!inference.cluster_column.empty() && !plain) {
+    return InvalidArgument("clustered errors are of the kind HC1: leave the kind of errors unset");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckSpec(const Spec& spec) {
   RETURN_IF_ERROR(CheckInputsAndFeatures(spec));
   RETURN_IF_ERROR(CheckLossSpec(spec.loss));
   RETURN_IF_ERROR(CheckPenaltySpec(spec.penalty));
-  RETURN_IF_ERROR(CheckSolverSpec(spec.solver, spec.loss.kind));
+  const Family family(spec.loss);
+  RETURN_IF_ERROR(CheckSolverSpec(spec.solver, family));
+  RETURN_IF_ERROR(CheckOffsets(spec, family));
+  RETURN_IF_ERROR(CheckInferenceSpec(spec.inference));
   return CheckValidationSpec(spec.validation);
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/data/spelling.h"
 #include "core/model/decision.h"
+#include "core/model/roles.h"
 
 namespace linserve {
 namespace {
@@ -21,16 +22,25 @@ absl::Status CheckDistinctNames(const std::vector<std::string>& names, std::stri
 absl::Status CheckColumnRoles(const Spec& spec) {
   if (spec.targets.empty()) return InvalidArgument("the spec names no target (--target)");
   RETURN_IF_ERROR(CheckDistinctNames(spec.targets, "targets"));
+  const std::vector<RoleColumn> roles = RolesOf(spec);
   for (const std::string& target : spec.targets) {
-    if (target == spec.weight_column) {
-      return InvalidArgument("{} cannot be both a target and the row weights", Quoted(target));
+    for (const RoleColumn& column : roles) {
+      // Validation may well group or order the rows by their target.
+      const bool clashes = column.role == ColumnRole::kWeight || column.use == InputUse::kNumbers;
+      if (column.name != target || !clashes) continue;
+      return InvalidArgument("{} cannot be both a target and {}", Quoted(target), column.purpose);
     }
     if (std::ranges::count(spec.inputs.drop, target) > 0) {
       return InvalidArgument("{} cannot be both a target and dropped", Quoted(target));
     }
   }
   std::vector<std::string> declared;
-  for (const ColumnSpec& column : spec.inputs.columns) declared.push_back(column.name);
+  for (const ColumnSpec& column : spec.inputs.columns) {
+    declared.push_back(column.name);
+    if (column.levels.empty() || column.type == ColumnType::kCategory) continue;
+    return InvalidArgument("column {} is given levels, so it must be declared a category",
+                           Quoted(column.name));
+  }
   return CheckDistinctNames(declared, "inputs.columns");
 }
 

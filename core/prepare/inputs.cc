@@ -11,6 +11,7 @@
 #include "core/data/string_typing.h"
 #include "core/features/means.h"
 #include "core/linalg/parallel.h"
+#include "core/model/roles.h"
 #include "core/prepare/feature_plan.h"
 
 namespace linserve {
@@ -22,7 +23,7 @@ struct ColumnOptions {
   bool dropped = false;
   bool operand = false;
   bool mapped = false;
-  bool reserved = false;  // a target, the weights or the groups
+  bool reserved = false;  // it has a role that keeps it out of the inputs
 };
 
 struct TypedColumn {
@@ -51,8 +52,13 @@ absl::StatusOr<std::map<std::string, ColumnOptions>> GatherColumnOptions(const T
     RETURN_IF_ERROR(RequireColumn(table, name, "to be dropped").status());
     options[name].dropped = true;
   }
-  for (const std::string& name : spec.targets) options[name].reserved = true;
-  options[spec.weight_column].reserved = options[spec.validation.group_column].reserved = true;
+  const std::vector<RoleColumn> roles = RolesOf(spec);
+  for (const RoleColumn& column : roles)
+    options[column.name].reserved |= column.use == InputUse::kNone;
+  for (const RoleColumn& column : roles) {
+    if (column.use != InputUse::kNumbers) continue;
+    options[column.name] = {.type = ColumnType::kNumber, .dropped = true, .operand = true};
+  }
   return options;
 }
 
@@ -226,7 +232,15 @@ Fault NoInputsError(const TrainingData& data) {
 // Declares every input's type, so that the resolved spec gives the same model again.
 void RecordTypes(TrainingData& data) {
   std::vector<ColumnSpec> columns;
-  for (const InputColumn& input : data.schema) columns.push_back({input.name, input.type});
+  std::map<std::string, std::vector<std::string>> levels;
+  for (const ColumnSpec& declared : data.spec.inputs.columns)
+    levels[declared.name] = declared.levels;
+  for (InputColumn& input : data.schema) {
+    input.first_levels = std::move(levels[input.name]);
+    for (std::string& level : input.first_levels)
+      level = input.numeric_levels ? ShortestForm(level) : level;
+    columns.push_back({.name = input.name, .type = input.type, .levels = input.first_levels});
+  }
   for (const ColumnSpec& declared : data.spec.inputs.columns) {
     const bool is_target = std::ranges::count(data.spec.targets, declared.name) > 0;
     if (is_target) columns.push_back(declared);
@@ -278,7 +292,9 @@ absl::Status ChooseInputs(const Table& table, const TypeColumn& type, TrainingDa
       columns.push_back(std::move(typed.column));
     }
   }
-  if (columns.empty()) return NoInputsError(data);
+  const bool featureless = data.spec.features.derived.empty() &&
+                           std::ranges::all_of(data.schema, &InputColumn::operand_only);
+  if (columns.empty() || featureless) return NoInputsError(data);
   data.inputs = table.WithColumns(std::move(columns));
   RecordTypes(data);
   return absl::OkStatus();
@@ -287,7 +303,7 @@ absl::Status ChooseInputs(const Table& table, const TypeColumn& type, TrainingDa
 }  // namespace
 
 absl::Status ReadInputs(const Table& table, const Limits& limits, TrainingData& data) {
-  const ColumnTyper typer(table, data.spec.inputs.missing_markers, data.weights, limits);
+  const ColumnTyper typer(table, data.spec.inputs.missing_markers, data.weights(), limits);
   return ChooseInputs(table, std::bind_front(&ColumnTyper::Read, &typer), data);
 }
 

@@ -32,12 +32,11 @@ bool CountsRows(const Buffer<double>& values) {
 
 // Whether target `k` is a straight line in x, all but exactly.
 bool IsLineOf(const Buffer<double>& x, const TrainingData& data, size_t k, RowList rows) {
-  const size_t targets = data.spec.targets.size();
   // The wider exponent of long double holds the square of any double.
   long double n = 0, mean_x = 0, mean_y = 0, xx = 0, yy = 0, xy = 0;
   for (const uint32_t row : rows) {
     if (std::isnan(x[row])) continue;
-    const double y = data.targets[row * targets + k];
+    const double y = data.responses.targets(row, static_cast<Index>(k));
     const long double dx = x[row] - mean_x;
     const long double dy = y - mean_y;
     n += 1;
@@ -58,7 +57,7 @@ bool SeparatesClasses(const Buffer<double>& x, const TrainingData& data, RowList
   size_t present = 0;
   for (const uint32_t row : rows) {
     if (std::isnan(x[row])) continue;
-    auto& [least, most] = ranges[static_cast<size_t>(data.targets[row])];
+    auto& [least, most] = ranges[data.ClassOf(row)];
     least = std::min(least, x[row]);
     most = std::max(most, x[row]);
     ++present;
@@ -74,8 +73,9 @@ bool SeparatesClasses(const Buffer<double>& x, const TrainingData& data, RowList
 
 // Whether the rows of each level share one value of target `k`, which is not the same for all.
 bool LevelsFixTarget(const Strings& cells, const TrainingData& data, size_t k, RowList rows) {
-  const size_t targets = data.spec.targets.size();
-  const auto target_of = [&](uint32_t row) { return data.targets[row * targets + k]; };
+  const auto target_of = [&](uint32_t row) {
+    return data.responses.targets(row, static_cast<Index>(k));
+  };
   const auto agree = [&](const auto& level_of, size_t levels) {
     std::vector<double> seen(levels + 1, std::nan(""));
     return std::ranges::all_of(rows, [&](uint32_t row) {
@@ -86,7 +86,7 @@ bool LevelsFixTarget(const Strings& cells, const TrainingData& data, size_t k, R
   };
   // Codes alone clear most columns. Only then are repeats in the dictionary merged.
   if (!agree(std::identity(), cells.dictionary.size())) return false;
-  const Levels levels = CountLevels(cells, data.weights);
+  const Levels levels = CountLevels(cells, data.weights());
   return agree([&](int32_t code) { return levels.Of(code); }, levels.names.size()) &&
          std::ranges::any_of(data.active,
                              [&](uint32_t row) { return target_of(row) != target_of(rows[0]); });

@@ -9,7 +9,9 @@
 #include "core/data/levels.h"
 #include "core/data/spelling.h"
 #include "core/data/string_typing.h"
+#include "core/loss/family.h"
 #include "core/model/decision.h"
+#include "core/model/read_responses.h"
 
 namespace linserve {
 namespace {
@@ -37,9 +39,9 @@ std::vector<double> FewWholeValues(std::span<const double> values,
 }
 
 absl::Status CheckLabelsAreNotNumbers(const Column& target, const Converter& converter,
-                                      const TrainingData& data) {
+                                      std::span<const double> weights) {
   ASSIGN_OR_RETURN(const Strings cells, converter.ToStrings(target, false));
-  const Levels levels = CountLevels(cells, data.weights);
+  const Levels levels = CountLevels(cells, weights);
   if (const auto example = ExampleWithUnit(levels)) {
     return InvalidArgument(
         "target {} holds numbers with a unit, such as {}; remove the unit, or ask for --task "
@@ -55,55 +57,49 @@ absl::Status CheckLabelsAreNotNumbers(const Column& target, const Converter& con
       Quoted(target.name), *row + 1, Quoted(cells.dictionary[cells.codes[*row]]));
 }
 
-absl::StatusOr<Task> InferTask(const Column& target, const Converter& converter,
-                               const TrainingData& data) {
-  const Spec& spec = data.spec;
-  if (spec.loss.kind != LossKind::kUnspecified && spec.loss.kind != LossKind::kSquared) {
-    return Task::kClassification;
-  }
-  if (spec.targets.size() > 1) return Task::kRegression;
+// What in a spec suits only a regression, or null.
+const char* RegressionOnlySetting(const Spec& spec) {
+  if (!TraitsOf(spec.loss.kind).classifies) return "this loss";
+  if (spec.loss.log_target) return "a log target";
+  return spec.exposure_column.empty() ? nullptr : "an exposure";
+}
+
+absl::StatusOr<Task> InferTask(const Column& target, const Converter& converter, const Spec& spec,
+                               std::span<const double> weights) {
+  if (!TraitsOf(spec.loss.kind).regresses) return Task::kClassification;
+  if (spec.targets.size() > 1 || RegressionOnlySetting(spec) != nullptr) return Task::kRegression;
   const ColumnType declared = DeclaredTargetType(spec, target.name);
   if (declared == ColumnType::kCategory || declared == ColumnType::kText) {
     return Task::kClassification;
   }
   if (std::holds_alternative<Strings>(target.cells) && declared != ColumnType::kNumber) {
-    RETURN_IF_ERROR(CheckLabelsAreNotNumbers(target, converter, data));
+    RETURN_IF_ERROR(CheckLabelsAreNotNumbers(target, converter, weights));
     return Task::kClassification;
   }
   ASSIGN_OR_RETURN(const Numbers numbers, converter.ToNumbers(target));
-  const std::vector<double> values = FewWholeValues(numbers.values, data.weights);
+  const std::vector<double> values = FewWholeValues(numbers.values, weights);
   const bool binary = !values.empty() && (std::ranges::includes(std::array{0.0, 1.0}, values) ||
                                           std::ranges::includes(std::array{-1.0, 1.0}, values));
   return binary ? Task::kClassification : Task::kRegression;
 }
 
-absl::Status KeepRowsWithTargets(std::span<const Cells> targets, TrainingData& data) {
-  size_t dropped = 0;
-  size_t first = 0;
-  data.active.reserve(data.weights.size());
-  for (size_t row = 0; row < data.weights.size(); ++row) {
-    if (data.weights[row] == 0) continue;
-    if (std::ranges::none_of(targets, [&](const Cells& cells) { return IsMissing(cells, row); })) {
-      data.active.push_back(static_cast<uint32_t>(row));
-      continue;
+absl::Status TakeResponses(const Table& table, const std::vector<double>& weights,
+                           TrainingData& data) {
+  const Spec& spec = data.spec;
+  ASSIGN_OR_RETURN(TableResponses read,
+                   ReadResponses(table, spec, weights, {.numeric = data.numeric_classes}));
+  if (read.active.empty()) {
+    if (read.left_out.without_exposure > 0) {
+      return InvalidArgument("every exposure in column {} is zero", Quoted(spec.exposure_column));
     }
-    data.weights[row] = 0;
-    if (dropped++ == 0) first = row;
+    return read.left_out.without_target > 0
+               ? InvalidArgument("no row has a value for the target {}", QuotedList(spec.targets))
+               : InvalidArgument("every weight in column {} is zero", Quoted(spec.weight_column));
   }
-  const std::string names = QuotedList(data.spec.targets);
-  if (data.active.empty()) {
-    return dropped > 0 ? InvalidArgument("no row has a value for the target {}", names)
-                       : InvalidArgument("every weight in column {} is zero",
-                                         Quoted(data.spec.weight_column));
-  }
-  if (dropped > 0) {
-    data.warnings.push_back(
-        {WarningReason::kMissingTarget,
-         fmt::format("{} left out for a missing target {} (first in row {})",
-                     dropped == 1 ? "1 row was" : fmt::format("{} rows were", dropped), names,
-                     first + 1),
-         data.spec.targets});
-  }
+  read.left_out.Warn(spec, data.warnings);
+  data.responses = std::move(read.responses);
+  data.active = std::move(read.active);
+  data.classes = std::move(read.found_classes);
   return absl::OkStatus();
 }
 
@@ -113,38 +109,31 @@ const char* ClassificationOnlySetting(const Spec& spec) {
   if (!spec.loss.class_weights.empty() || spec.loss.balance_classes) return "weighting classes";
   if (spec.loss.calibrate) return "calibration";
   if (spec.decision.threshold || !spec.decision.costs.empty()) return "a threshold or cost";
-  if (spec.loss.kind != LossKind::kUnspecified && spec.loss.kind != LossKind::kSquared) {
-    return "this loss";
-  }
-  return nullptr;
+  return TraitsOf(spec.loss.kind).regresses ? nullptr : "this loss";
 }
 
-absl::Status ReadValues(std::span<const Column* const> columns, const Converter& converter,
+absl::Status ReadValues(const Table& table, const std::vector<double>& weights,
                         TrainingData& data) {
   if (const char* setting = ClassificationOnlySetting(data.spec)) {
     return InvalidArgument("{} needs --task classification, but the target {} is regressed",
                            setting, QuotedList(data.spec.targets));
   }
-  std::vector<Cells> targets;
-  for (const Column* column : columns) {
-    ASSIGN_OR_RETURN(const Numbers numbers, converter.ToNumbers(*column));
-    RETURN_IF_ERROR(converter.CheckFinite({column->name, numbers}));
-    targets.emplace_back(numbers);
-  }
-  RETURN_IF_ERROR(KeepRowsWithTargets(targets, data));
-  data.targets.resize(data.weights.size() * targets.size());
-  for (size_t k = 0; k < targets.size(); ++k) {
-    const Buffer<double>& values = std::get<Numbers>(targets[k]).values;
-    for (const uint32_t row : data.active) data.targets[row * targets.size() + k] = values[row];
+  RETURN_IF_ERROR(TakeResponses(table, weights, data));
+  const FamilyTraits& family = TraitsOf(data.spec.loss.kind);
+  for (Index k = 0; family.log_link && k < data.responses.targets.cols(); ++k) {
+    if (data.responses.targets.col(k).maxCoeff() > 0) continue;
+    return InvalidArgument("target {} is 0 in every row, so the {} loss has no rate to fit",
+                           Quoted(data.spec.targets[k]), family.name);
   }
   return absl::OkStatus();
 }
 
 void WarnOfFewValues(TrainingData& data) {
-  const size_t distinct = FewWholeValues(data.targets, data.weights).size();
+  const size_t distinct =
+      FewWholeValues(Span(data.responses.targets.col(0)), data.weights()).size();
   if (distinct < 2) return;
   double rows = 0;
-  for (const double weight : data.weights) rows += RowsStoodFor(weight);
+  for (const double weight : data.weights()) rows += RowsStoodFor(weight);
   if (rows < 2.0 * distinct) return;
   data.warnings.push_back(
       {WarningReason::kFewTargetValues,
@@ -154,10 +143,13 @@ void WarnOfFewValues(TrainingData& data) {
        data.spec.targets});
 }
 
-void WarnOfRareClasses(const Levels& levels, TrainingData& data) {
+void WarnOfRareClasses(TrainingData& data) {
+  std::vector<double> counts(data.classes.size());
+  for (const uint32_t row : data.active)
+    counts[data.ClassOf(row)] += RowsStoodFor(data.weights()[row]);
   std::vector<std::string> rare;
-  for (size_t k = 0; k < levels.names.size(); ++k) {
-    if (levels.counts[k] < kFewestRowsInClass) rare.push_back(data.classes[k]);
+  for (size_t k = 0; k < counts.size(); ++k) {
+    if (counts[k] < kFewestRowsInClass) rare.push_back(data.classes[k]);
   }
   if (rare.empty()) return;
   data.warnings.push_back(
@@ -168,29 +160,36 @@ void WarnOfRareClasses(const Levels& levels, TrainingData& data) {
        data.spec.targets});
 }
 
-absl::Status ReadClasses(const Column& target, const Converter& converter, const Limits& limits,
+absl::Status ReadClasses(const Table& table, const Column& target,
+                         const std::vector<double>& weights, const Limits& limits,
                          TrainingData& data) {
+  if (const char* setting = RegressionOnlySetting(data.spec)) {
+    return InvalidArgument("{} needs a regression, but the target {} is classified", setting,
+                           Quoted(target.name));
+  }
+  const Converter converter(table, data.spec.inputs.missing_markers);
   const bool declared_number = DeclaredTargetType(data.spec, target.name) == ColumnType::kNumber;
   if (declared_number) RETURN_IF_ERROR(converter.ToNumbers(target).status());
   data.numeric_classes = declared_number || HoldsNumbers(target);
-  ASSIGN_OR_RETURN(const Strings cells, converter.ToStrings(target, data.numeric_classes));
-  const Cells labels = cells;
-  RETURN_IF_ERROR(KeepRowsWithTargets({&labels, 1}, data));
-  const Levels levels = SortedLevels(cells, data.weights, data.numeric_classes);
-  if (levels.names.size() < 2) {
+  RETURN_IF_ERROR(TakeResponses(table, weights, data));
+  if (data.classes.size() < 2) {
     return InvalidArgument("target {} has only one class, {}; a classifier needs at least two",
-                           Quoted(target.name), Quoted(levels.names[0]));
+                           Quoted(target.name), Quoted(data.classes[0]));
   }
-  if (levels.names.size() > limits.classes) {
+  if (data.classes.size() > limits.classes) {
     return ResourceExhausted(
         "target {} has {} classes, and the limit is {} (--max-classes); if it is a quantity, use "
         "--task regression",
-        Quoted(target.name), levels.names.size(), limits.classes);
+        Quoted(target.name), data.classes.size(), limits.classes);
   }
-  data.classes.assign(levels.names.begin(), levels.names.end());
-  data.targets.resize(data.weights.size());
-  for (const uint32_t row : data.active) data.targets[row] = levels.Of(cells.codes[row]);
-  WarnOfRareClasses(levels, data);
+  const bool several_scores =
+      data.classes.size() > 2 || data.spec.loss.multiclass == Multiclass::kSoftmax;
+  if (several_scores && data.responses.has_offsets()) {
+    return InvalidArgument(
+        "an offset needs a classifier with one score, but this has one for each of {} classes",
+        data.classes.size());
+  }
+  WarnOfRareClasses(data);
   return absl::OkStatus();
 }
 
@@ -230,7 +229,8 @@ absl::Status RespellLabels(TrainingData& data) {
 
 }  // namespace
 
-absl::Status ReadTargets(const Table& table, const Limits& limits, TrainingData& data) {
+absl::Status ReadTargets(const Table& table, const std::vector<double>& weights,
+                         const Limits& limits, TrainingData& data) {
   const Converter converter(table, data.spec.inputs.missing_markers);
   std::vector<const Column*> columns;
   for (const std::string& name : data.spec.targets) {
@@ -238,17 +238,20 @@ absl::Status ReadTargets(const Table& table, const Limits& limits, TrainingData&
   }
   const bool inferred = data.spec.task == Task::kUnspecified;
   if (inferred) {
-    ASSIGN_OR_RETURN(data.spec.task, InferTask(*columns[0], converter, data));
+    ASSIGN_OR_RETURN(data.spec.task, InferTask(*columns[0], converter, data.spec, weights));
   }
   if (data.spec.task == Task::kRegression) {
-    RETURN_IF_ERROR(ReadValues(columns, converter, data));
-    if (inferred && columns.size() == 1) WarnOfFewValues(data);
+    RETURN_IF_ERROR(ReadValues(table, weights, data));
+    // A spec that asks for counts or quantiles has said that the values are no labels.
+    const bool open =
+        inferred && columns.size() == 1 && RegressionOnlySetting(data.spec) == nullptr;
+    if (open) WarnOfFewValues(data);
     return absl::OkStatus();
   }
   if (columns.size() > 1) {
     return InvalidArgument("classification takes one target, but there are {}", columns.size());
   }
-  RETURN_IF_ERROR(ReadClasses(*columns[0], converter, limits, data));
+  RETURN_IF_ERROR(ReadClasses(table, *columns[0], weights, limits, data));
   return RespellLabels(data);
 }
 

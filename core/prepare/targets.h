@@ -7,8 +7,9 @@
 
 namespace linserve {
 
-// Given `data.spec` and the row weights: resolves the task, reads the targets and classes, takes
-// the weight from rows without a target, lists the active rows and checks the spec's labels.
-absl::Status ReadTargets(const Table& table, const Limits& limits, TrainingData& data);
+// Given `data.spec` and the row weights: resolves the task, reads the responses and the classes,
+// lists the active rows and checks the spec's labels.
+absl::Status ReadTargets(const Table& table, const std::vector<double>& weights,
+                         const Limits& limits, TrainingData& data);
 
 }  // namespace linserve

@@ -15,27 +15,29 @@
 namespace linserve {
 namespace {
 
-absl::Status CheckNoneMissing(const std::string& name, const Cells& cells,
-                              const TrainingData& data) {
+absl::Status CheckNoneMissing(const std::string& name, const Cells& cells, const TrainingData& data,
+                              const char* purpose = "validation") {
   for (const uint32_t row : data.active) {
     if (!IsMissing(cells, row)) continue;
-    return InvalidArgument("column {}, row {}: the cell is missing, but validation needs it",
-                           Quoted(name), row + 1);
+    return InvalidArgument("column {}, row {}: the cell is missing, but {} cannot do without it",
+                           Quoted(name), row + 1, purpose);
   }
   return absl::OkStatus();
 }
 
-absl::Status ReadGroups(const Table& table, TrainingData& data) {
-  const std::string& name = data.spec.validation.group_column;
-  if (name.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Column* column, RequireColumn(table, name, "the validation groups"));
+// Each row's rank among the distinct cells of a column, or none if the name is empty.
+absl::StatusOr<std::vector<uint32_t>> ReadGroups(const Table& table, const TrainingData& data,
+                                                 const std::string& name, const char* purpose) {
+  std::vector<uint32_t> groups;
+  if (name.empty()) return groups;
+  ASSIGN_OR_RETURN(const Column* column, RequireColumn(table, name, purpose));
   const Converter converter(table, data.spec.inputs.missing_markers);
   ASSIGN_OR_RETURN(const Strings cells, converter.ToStrings(*column, false));
-  RETURN_IF_ERROR(CheckNoneMissing(name, cells, data));
-  const Levels levels = SortedLevels(cells, data.weights, HoldsNumbers(*column));
-  data.groups.resize(table.rows());
-  for (const uint32_t row : data.active) data.groups[row] = levels.Of(cells.codes[row]);
-  return absl::OkStatus();
+  RETURN_IF_ERROR(CheckNoneMissing(name, cells, data, purpose));
+  const Levels levels = SortedLevels(cells, data.weights(), HoldsNumbers(*column));
+  groups.resize(table.rows());
+  for (const uint32_t row : data.active) groups[row] = levels.Of(cells.codes[row]);
+  return groups;
 }
 
 template <typename T>
@@ -73,9 +75,12 @@ absl::StatusOr<TrainingData> ReadTrainingData(const Table& table, const Spec& sp
   RETURN_IF_ERROR(CheckInputsAndFeatures(spec));
   if (table.rows() == 0) return InvalidArgument("the table is empty: it has no rows to train on");
   TrainingData data{.spec = spec};
-  ASSIGN_OR_RETURN(data.weights, ReadWeights(table, spec.weight_column));
-  RETURN_IF_ERROR(ReadTargets(table, limits, data));
-  RETURN_IF_ERROR(ReadGroups(table, data));
+  ASSIGN_OR_RETURN(const std::vector<double> weights, ReadWeights(table, spec.weight_column));
+  RETURN_IF_ERROR(ReadTargets(table, weights, limits, data));
+  ASSIGN_OR_RETURN(data.groups,
+                   ReadGroups(table, data, spec.validation.group_column, "the validation groups"));
+  ASSIGN_OR_RETURN(data.clusters,
+                   ReadGroups(table, data, spec.inference.cluster_column, "the clusters"));
   RETURN_IF_ERROR(ReadTimes(table, data));
   RETURN_IF_ERROR(ReadInputs(table, limits, data));
   RETURN_IF_ERROR(ResolveFeatures(table, data.schema, data.spec.features));

@@ -11,6 +11,7 @@
 #include "core/base/warning.h"
 #include "core/data/schema.h"
 #include "core/data/table.h"
+#include "core/loss/responses.h"
 #include "core/model/spec.h"
 
 namespace linserve {
@@ -27,16 +28,19 @@ struct TrainingData {
 
   std::vector<std::string> classes;  // sorted; those of rows that take part
   bool numeric_classes = false;
-  // Each row's position in `classes`, or rows x targets values, row after row. Zero where missing.
-  std::vector<double> targets;
-  std::vector<double> weights;   // the row weights, without class weights
+  Responses responses;  // as the table has them: without class weights, and in the user's units
   std::vector<uint32_t> active;  // the rows of weight above zero, in order; never empty
 
-  // Each row's rank among the distinct values of the validation's group or time column, or empty.
+  // Each row's rank among the distinct values of the group, time or cluster column, or empty.
   std::vector<uint32_t> groups;
   std::vector<uint32_t> times;
+  std::vector<uint32_t> clusters;
 
   Warnings warnings;
+
+  std::span<const double> weights() const { return Span(responses.weights); }
+  // A classifier's row's position in `classes`.
+  size_t ClassOf(uint32_t row) const { return static_cast<size_t>(responses.targets(row, 0)); }
 };
 
 absl::StatusOr<TrainingData> ReadTrainingData(const Table& table, const Spec& spec,

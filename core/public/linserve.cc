@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/loss/family.h"
 #include "core/model/coefficients.h"
 #include "core/model/predict.h"
 #include "core/train/train.h"
@@ -39,7 +40,7 @@ Inner ToInner(Outer value, Outer last, const char* option) {
   return static_cast<Inner>(value);
 }
 
-Spec ToSpec(const TrainOptions& options) {
+Spec ToSpec(const TrainOptions& options, const ResponseOptions& response) {
   Spec spec;
   spec.targets = options.targets;
   spec.task = ToInner<Task>(options.task, TrainOptions::Task::kClassification, "task");
@@ -54,8 +55,15 @@ Spec ToSpec(const TrainOptions& options) {
   if (!options.poly.empty()) spec.features.maps.push_back({.kind = PolynomialSpec{options.poly}});
   spec.features.intercept = options.intercept;
   spec.features.standardize = options.standardize;
-  spec.loss.kind = ToInner<LossKind>(options.loss, TrainOptions::Loss::kPerceptron, "loss");
+  spec.loss.kind = ToInner<LossKind>(
+      options.loss, static_cast<TrainOptions::Loss>(AllFamilies().back().kind), "loss");
   spec.loss.calibrate = options.calibrate;
+  spec.loss.power = response.power;
+  spec.loss.quantile = response.quantile;
+  spec.loss.delta = response.delta;
+  spec.loss.log_target = response.log_target;
+  spec.exposure_column = response.exposure;
+  spec.offset_column = response.offset;
   spec.penalty = {options.lambdas, options.l1_ratio};
   return spec;
 }
@@ -100,8 +108,13 @@ Dataset& Dataset::AddSparseVectors(std::string name, size_t width, std::vector<u
 LinearModel::LinearModel(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
 LinearModel LinearModel::Train(const Dataset& data, const TrainOptions& options) {
+  return Train(data, options, {});
+}
+
+LinearModel LinearModel::Train(const Dataset& data, const TrainOptions& options,
+                               const ResponseOptions& response) {
   auto state = std::make_shared<State>();
-  state->model = ValueOrThrow(linserve::Train(ToTable(data.columns_), ToSpec(options)));
+  state->model = ValueOrThrow(linserve::Train(ToTable(data.columns_), ToSpec(options, response)));
   state->warnings = Messages(state->model.warnings);
   return LinearModel(std::move(state));
 }

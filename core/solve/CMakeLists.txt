@@ -4,11 +4,11 @@ linserve_library(linserve_solve
     descent.cc
     fitter.cc
     gradient_descent.cc
-    hinge.cc
     lbfgs.cc
     least_squares.cc
     leave_one_out.cc
     local_objective.cc
+    multipliers.cc
     newton.cc
     preconditioner.cc
     proximal_newton.cc

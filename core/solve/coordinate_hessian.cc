@@ -26,7 +26,7 @@ class ByColumns final : public CoordinateHessian {
   ByColumns(const LocalObjective& objective, const Point& point,
             const std::vector<Coordinate>& working_set)
       : curvature_(point.curvature), columns_(objective.x.width()) {
-    if (objective.loss.coupled()) inverse_weights_ = objective.row_weights.cwiseInverse();
+    if (objective.loss.coupled()) inverse_weights_ = objective.responses.weights.cwiseInverse();
     std::vector<bool> wanted(columns_.size());
     for (const Coordinate at : working_set) wanted[at.feature] = true;
     objective.x.CountPass();

@@ -15,37 +15,6 @@ namespace {
 // digits.
 constexpr double kCandidateTolerance = 1e-3;
 
-// The best model with an intercept alone, and the size of its objective.
-struct ConstantModel {
-  Coefficients coefficients;
-  Vector objectives;  // one a fit
-};
-
-ConstantModel FitConstant(const Problem& problem) {
-  constexpr double kLeastShare = 1e-12;  // for a class that a fold lacks
-  const Index fits = problem.targets.cols();
-  ConstantModel model{Coefficients::Zero(problem.x.width(), problem.outputs()), Vector::Ones(fits)};
-  Eigen::ArrayXd intercepts = problem.targets.transpose() * problem.weights;
-  if (problem.softmax()) {
-    Eigen::ArrayXd shares = Eigen::ArrayXd::Constant(problem.softmax_classes, kLeastShare);
-    for (Index i = 0; i < problem.targets.rows(); ++i) {
-      shares[static_cast<Index>(problem.targets(i, 0))] += problem.weights[i];
-    }
-    intercepts = shares.log() - shares.log().mean();
-  } else if (const double slope = TraitsOf(problem.loss_kind).probability_slope; slope > 0) {
-    intercepts =
-        ((1 + intercepts).max(kLeastShare) / (1 - intercepts).max(kLeastShare)).log() / slope;
-  } else if (problem.loss_kind == LossKind::kSquared) {
-    for (Index k = 0; k < fits; ++k) {
-      const Vector squares = (problem.targets.col(k).array() - intercepts[k]).square();
-      // The second term is for a constant target, whose spread is rounding.
-      model.objectives[k] = problem.weights.dot(squares) + 1e-16 * intercepts[k] * intercepts[k];
-    }
-  }
-  if (problem.x.intercept()) model.coefficients.bottomRows(1) = intercepts.transpose();
-  return model;
-}
-
 // Of the coefficients that give the same scores, takes those that the penalty would choose as it
 // fades.
 void MinimizeNorm(const Problem& problem, const Matrix& null_space, Fit& fit) {
@@ -63,10 +32,17 @@ Fitter::Fitter(const Problem& problem) : Fitter(problem, LocalRowAccess(problem)
 Fitter::Fitter(const Problem& problem, std::unique_ptr<RowAccess> rows)
     : problem_(problem),
       rows_(std::move(rows)),
-      least_squares_(problem.x, rows_->Squares(/*with_targets=*/true)) {}
+      least_squares_(problem.x, rows_->Squares(/*with_targets=*/true)),
+      constant_(problem.family.FitConstant(problem.responses, problem.softmax_classes)) {}
+
+Coefficients Fitter::ConstantCoefficients() const {
+  Coefficients coefficients = Coefficients::Zero(problem_.x.width(), problem_.outputs());
+  if (problem_.x.intercept()) coefficients.bottomRows(1) = constant_.intercepts.transpose();
+  return coefficients;
+}
 
 bool Fitter::SolvesDirectly(bool penalised) const {
-  return problem_.loss_kind == LossKind::kSquared && (problem_.l1_share == 0 || !penalised) &&
+  return problem_.family.quadratic() && (problem_.l1_share == 0 || !penalised) &&
          problem_.solver.kind == SolverKind::kUnspecified && rows_->UsesHessian(penalised);
 }
 
@@ -101,7 +77,8 @@ Fit Fitter::Solve(double lambda, const std::function<void(size_t, double)>& repo
     fit = SolveDirectly(penalty);
   } else {
     std::optional<Factorization> basis;
-    if (!penalised && problem_.loss_kind != LossKind::kPerceptron && rows_->UsesHessian(false)) {
+    if (!penalised && problem_.family.shape != LossShape::kPerceptron &&
+        rows_->UsesHessian(false)) {
       basis = LeastSquares(problem_.x, rows_->Squares(/*with_targets=*/false)).Solve(penalty.l2);
     }
     if (!penalised) last_.resize(0, 0);  // pinned columns must start at zero
@@ -130,23 +107,27 @@ Fit Fitter::SolveDirectly(const Penalty& penalty) {
 
 Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
                     const Stopping& stopping) {
-  const Index fits = problem_.targets.cols();
+  const Index fits = problem_.fits();
   const Index outputs = problem_.outputs_per_fit();
-  const ConstantModel constant = FitConstant(problem_);
-  const Coefficients& start = last_.size() > 0 ? last_ : constant.coefficients;
-  const bool may_separate = penalty.l1.isZero(0) && penalty.l2.isZero(0) &&
-                            TraitsOf(problem_.loss_kind).probability_slope > 0;
-
+  const Coefficients start = last_.size() > 0 ? last_ : ConstantCoefficients();
+  const bool may_separate =
+      penalty.l1.isZero(0) && penalty.l2.isZero(0) && problem_.family.may_separate();
   std::vector<Solution> solutions(fits);
   std::vector<std::vector<Index>> unbounded(fits);
   // Large fits take turns, since each fills the cores and has large matrices of its own.
   const Index together = SolverBytes(problem_, true) / fits < 1e8 ? fits : 1;
   const auto solve = [&](Index k) {
-    Stopping own{stopping.tolerance, 0, std::max(1e-6 * constant.objectives[k], 1e-300)};
+    // An objective a millionth of the constant model's counts as an exact fit.
+    Stopping own{.tolerance = stopping.tolerance,
+                 .least_value = std::max(1e-6 * constant_.objectives[k], 1e-300)};
     if (together == 1) own.report = stopping.report;
-    solutions[k] =
-        rows_->Minimize({k, penalty, start.middleCols(k * outputs, outputs), pinned, own},
-                        may_separate ? &unbounded[k] : nullptr);
+    solutions[k] = rows_->Minimize({.fit = k,
+                                    .penalty = penalty,
+                                    .start = start.middleCols(k * outputs, outputs),
+                                    .curvature = constant_.curvature,
+                                    .pinned = pinned,
+                                    .stopping = own},
+                                   may_separate ? &unbounded[k] : nullptr);
   };
   for (Index first = 0; first < fits; first += together) {
     ParallelFor(together, [&](size_t k) { solve(first + static_cast<Index>(k)); });
@@ -169,7 +150,7 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
   if (problem_.softmax() && problem_.x.intercept() && penalty.has_l1()) {
     // A constant added to every class changes nothing, and an L1 term leaves it to chance. Without
     // one, every row's scores sum to zero. With one, the mean row's are made to.
-    const Coefficients mean_row = problem_.x.MultiplyTransposed(problem_.weights);
+    const Coefficients mean_row = problem_.x.MultiplyTransposed(problem_.responses.weights);
     const double shift = (mean_row.transpose() * fit.coefficients).mean();
     fit.coefficients.bottomRows(1).array() -= shift;
     fit.scores.array() -= shift;
@@ -179,11 +160,11 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
 }
 
 double Fitter::LambdaMax() const {
-  const Coefficients constant = FitConstant(problem_).coefficients;
+  const Coefficients constant = ConstantCoefficients();
   const Index outputs = problem_.outputs_per_fit();
   const Index features = problem_.x.features();
   double largest = 0;
-  for (Index k = 0; k < problem_.targets.cols(); ++k) {
+  for (Index k = 0; k < problem_.fits(); ++k) {
     const Coefficients gradient =
         rows_->LossAt(k, constant.middleCols(k * outputs, outputs)).gradient;
     const Vector pull = gradient.topRows(features).cwiseAbs().rowwise().maxCoeff();

@@ -30,8 +30,8 @@ class Fitter {
  public:
   // `problem` outlives this.
   explicit Fitter(const Problem& problem);
-  // For rows that only `rows` can reach. The problem's design then has none, and its targets and
-  // weights are a few that have the true means and spreads, or the true shares of the classes.
+  // For rows in other processes, which `rows` reaches. The problem's design matrix then has no
+  // rows, and its responses are a few made-up ones that give the same constant model.
   Fitter(const Problem& problem, std::unique_ptr<RowAccess> rows);
 
   // Coefficients and scores good enough to compare candidates by.
@@ -40,13 +40,18 @@ class Fitter {
   // The fit to the problem's tolerance. Without a penalty it is the solution of least norm.
   Fit Solve(double lambda, const std::function<void(size_t, double)>& report = {});
 
+  // Makes the next iterative fit start from these coefficients.
+  void StartFrom(Coefficients coefficients) { last_ = std::move(coefficients); }
+
   // The least lambda at which the L1 term holds every coefficient at zero.
   double LambdaMax() const;
 
+  const ConstantModel& constant() const { return constant_; }
   LeastSquares& least_squares() { return least_squares_; }
   RowAccess& rows() const { return *rows_; }
 
  private:
+  Coefficients ConstantCoefficients() const;
   bool SolvesDirectly(bool penalised) const;
   Fit SolveDirectly(const Penalty& penalty);
   Fit Iterate(const Penalty& penalty, const std::vector<Index>& pinned, const Stopping& stopping);
@@ -54,6 +59,7 @@ class Fitter {
   const Problem& problem_;
   std::unique_ptr<RowAccess> rows_;
   LeastSquares least_squares_;
+  ConstantModel constant_;
   // The last two estimates, from which the next iterative fit starts.
   Coefficients last_;
   Coefficients before_last_;

@@ -28,7 +28,7 @@ Spectrum Diagonalize(const Problem& problem, const Matrix& gram, double referenc
 std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix& gram,
                                            const std::vector<double>& lambdas) {
   const Index width = problem.x.width();
-  const Index targets = problem.targets.cols();
+  const Index targets = problem.responses.targets.cols();
   const Index count = static_cast<Index>(lambdas.size());
   const auto [least, greatest] = std::ranges::minmax(lambdas);
   const double reference = std::sqrt(least) * std::sqrt(greatest);
@@ -42,11 +42,13 @@ std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix&
 
   const auto sum_errors = [&](Index first, Block z) {
     const Index rows = z.rows();
-    const auto weights = problem.weights.segment(first, rows);
+    const auto weights = problem.responses.weights.segment(first, rows);
     Eigen::ArrayXXd squares = Eigen::ArrayXXd::Zero(rows, count);
     for (Index k = 0; k < targets; ++k) {
       const Matrix fitted = Product(z, projected.col(k).asDiagonal() * damping);
-      squares += (fitted.colwise() - problem.targets.col(k).segment(first, rows)).array().square();
+      squares += (fitted.colwise() - problem.responses.targets.col(k).segment(first, rows))
+                     .array()
+                     .square();
     }
     squares /= static_cast<double>(targets);
     z = z.cwiseAbs2();
@@ -61,7 +63,8 @@ std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix&
   };
   const Matrix sums = problem.x.Summarize(spectrum.vectors, count, 4, sum_errors);
 
-  const double inverse_rows = problem.weights.squaredNorm();  // 1 / the effective number of rows
+  const double inverse_rows =
+      problem.responses.weights.squaredNorm();  // 1 / the effective number of rows
   const auto error = [&](Index l, Index column) {
     const double mean = sums(l, column);
     return MeanError{mean,

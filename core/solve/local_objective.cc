@@ -20,8 +20,8 @@ Point LocalObjective::At(Coefficients coefficients) const {
   point.curvature.resizeLike(point.scores);
   const auto evaluate = [&](Index first, Block scores) {
     point.scores.middleRows(first, scores.rows()) = scores;
-    if (offsets != nullptr) scores.col(0) += offsets->segment(first, scores.rows());
-    return loss.Evaluate(&targets[first], &row_weights[first], scores,
+    responses.AddOffsets(first, scores);
+    return loss.Evaluate(&responses.targets(first, fit), &responses.weights[first], scores,
                          point.curvature.middleRows(first, scores.rows()));
   };
   point.value = x.Pass(point.coefficients, evaluate, &point.gradient);
@@ -36,7 +36,8 @@ LocalObjective::CurvedRows LocalObjective::CurvedRowsAt(const Point& point) cons
   // curvature.
   if (point.curvature.cols() > 1 || !(penalty.l2.head(x.features()).array() > 0).all()) return {};
   const double straight = loss.straight_curvature();
-  const Index count = (point.curvature.col(0).array() > straight * row_weights.array()).count();
+  const Index count =
+      (point.curvature.col(0).array() > straight * responses.weights.array()).count();
   if (count == 0 || 4 * count > 3 * x.rows()) return {};
   // Each row is written, and kept by moving on, which needs no branch.
   std::vector<uint32_t> rows(count + 1);
@@ -44,7 +45,7 @@ LocalObjective::CurvedRows LocalObjective::CurvedRowsAt(const Point& point) cons
   for (Index i = 0, kept = 0; i < x.rows(); ++i) {
     rows[kept] = x.block_rows()[i];
     curvature[kept] = point.curvature(i, 0);
-    kept += point.curvature(i, 0) > straight * row_weights[i];
+    kept += point.curvature(i, 0) > straight * responses.weights[i];
   }
   rows.pop_back();
   return {x.WithRows(std::move(rows)), curvature.head(count)};
@@ -52,14 +53,14 @@ LocalObjective::CurvedRows LocalObjective::CurvedRowsAt(const Point& point) cons
 
 Coefficients LocalObjective::HessianProduct(const Point& point,
                                             const Coefficients& direction) const {
-  const CurvedRows bent = CurvedRowsAt(point);
-  const Matrix& curvatures = bent.x ? bent.curvature : point.curvature;
+  const CurvedRows curved = CurvedRowsAt(point);
+  const Matrix& curvatures = curved.x ? curved.curvature : point.curvature;
   const auto bend = [&](Index first, Block change) {
     const auto curvature = curvatures.middleRows(first, change.rows()).array();
     Eigen::ArrayXd mean = Eigen::ArrayXd::Zero(change.rows());
     if (loss.coupled()) {
       for (Index k = 0; k < change.cols(); ++k) mean += curvature.col(k) * change.col(k).array();
-      mean /= row_weights.segment(first, change.rows()).array();
+      mean /= responses.weights.segment(first, change.rows()).array();
     }
     for (Index k = 0; k < change.cols(); ++k) {
       change.col(k) = curvature.col(k) * (change.col(k).array() - mean);
@@ -67,15 +68,15 @@ Coefficients LocalObjective::HessianProduct(const Point& point,
     return 0.0;
   };
   Coefficients product;
-  (bent.x ? *bent.x : x).Pass(direction, bend, &product);
+  (curved.x ? *curved.x : x).Pass(direction, bend, &product);
   product += penalty.l2.asDiagonal() * direction;
   return product;
 }
 
 DiagonalSums LocalObjective::HessianDiagonal(const Point& point) const {
-  const CurvedRows bent = CurvedRowsAt(point);
-  const DesignMatrix& rows = bent.x ? *bent.x : x;
-  const Matrix curvature = bent.x ? bent.curvature : DiagonalCurvature(point);
+  const CurvedRows curved = CurvedRowsAt(point);
+  const DesignMatrix& rows = curved.x ? *curved.x : x;
+  const Matrix curvature = curved.x ? curved.curvature : DiagonalCurvature(point);
   return {rows.MultiplyTransposed(curvature, /*squared=*/true),
           x.intercept() ? rows.MultiplyTransposed(curvature) : Coefficients()};
 }
@@ -96,7 +97,7 @@ Matrix LocalObjective::JointHessian(const Point& point) const {
   };
   // Block (k, l) is -X' diag(w p_k p_l) X, and each row of blocks sums to zero.
   for (Index k = 0; k < classes; ++k) {
-    const Vector probabilities = point.curvature.col(k).cwiseQuotient(row_weights);
+    const Vector probabilities = point.curvature.col(k).cwiseQuotient(responses.weights);
     for (Index l = 0; l < k; ++l) {
       const Matrix pair = Gram(x, probabilities.cwiseProduct(point.curvature.col(l)));
       block(k, l) = -pair;
@@ -115,7 +116,7 @@ kernels::Pair LocalObjective::ScoreChanges(const Point& point,
                                            const Coefficients& direction) const {
   Eigen::ArrayXXd change = x.Multiply(direction);
   const auto curvature = point.curvature.array();
-  if (coupled) change.colwise() -= (curvature * change).rowwise().sum() / row_weights.array();
+  if (coupled) change.colwise() -= (curvature * change).rowwise().sum() / responses.weights.array();
   const Eigen::ArrayXXd gains = curvature * change.square();
   return {gains.sum(), (gains * change.square()).sum()};
 }
@@ -124,7 +125,7 @@ Matrix LocalObjective::DiagonalCurvature(const Point& point) const {
   if (!loss.coupled()) return point.curvature;
   const auto c = point.curvature.array();
   // 1 - p is known only to eps, and must not reach zero while the gradient has not.
-  return c * (1 - c.colwise() / row_weights.array()).max(1e-16);
+  return c * (1 - c.colwise() / responses.weights.array()).max(1e-16);
 }
 
 }  // namespace linserve

@@ -5,24 +5,24 @@
 #include "core/linalg/design_matrix.h"
 #include "core/linalg/matrix.h"
 #include "core/loss/loss.h"
+#include "core/loss/responses.h"
 #include "core/solve/objective.h"
 
 namespace linserve {
 
-// sum_i row_weights[i] * loss(x_i W + offsets[i], targets[i]) + penalty(W), for rows in memory.
-// The row weights sum to 1, or to less if these rows are a part of all. It refers to its arguments,
-// and no call depends on an earlier one.
+// sum_i weights[i] * loss(x_i W + offsets[i], targets[i]) + penalty(W), for rows in memory. The
+// weights sum to 1, or to less if these rows are a part of all. It refers to its arguments, and no
+// call depends on an earlier one.
 class LocalObjective final : public Objective {
  public:
-  LocalObjective(const DesignMatrix& design, const Loss& row_loss, const Vector& row_targets,
-                 const Vector& weights, const Penalty& coefficient_penalty,
-                 const Vector* row_offsets = nullptr)
+  // `target_column` picks the fit among those of `row_responses`.
+  LocalObjective(const DesignMatrix& design, const Loss& row_loss, const Responses& row_responses,
+                 const Penalty& coefficient_penalty, Index target_column = 0)
       : Objective(coefficient_penalty, design.watch(), row_loss.coupled()),
         x(design),
         loss(row_loss),
-        targets(row_targets),
-        row_weights(weights),
-        offsets(row_offsets) {}
+        responses(row_responses),
+        fit(target_column) {}
 
   Point At(Coefficients coefficients) const override;
   Coefficients HessianProduct(const Point& point, const Coefficients& direction) const override;
@@ -32,14 +32,15 @@ class LocalObjective final : public Objective {
   Matrix ExactInverseFactor(const Point& point, Index output) const override;
   kernels::Pair ScoreChanges(const Point& point, const Coefficients& direction) const override;
 
+  auto targets() const { return responses.targets.col(fit); }
+
   // The diagonal of each row's Hessian in its scores, rows x outputs.
   Matrix DiagonalCurvature(const Point& point) const;
 
   const DesignMatrix& x;
   const Loss& loss;
-  const Vector& targets;
-  const Vector& row_weights;
-  const Vector* offsets;
+  const Responses& responses;
+  const Index fit;
 
  private:
   // The rows that have curvature, where those are few enough to be worth picking out. A hinge is

@@ -126,7 +126,7 @@ Preconditioner SampledPreconditioner(const LocalObjective& objective, const Poin
   // With an intercept alone every row has the same scores, so one matrix serves all the classes.
   Matrix shared;
   if (objective.coupled && point.coefficients.topRows(x.features()).isZero(0)) {
-    shared = gram(objective.row_weights);
+    shared = gram(objective.responses.weights);
   }
   const Matrix curvatures = objective.DiagonalCurvature(point);
   return ByOutput(objective, curvatures.cols(), [&](Index k) {

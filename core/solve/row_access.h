@@ -18,8 +18,10 @@ class RowAccess {
   virtual bool UsesHessian(bool penalised) const = 0;
   // Under the row weights.
   virtual std::unique_ptr<SquareSums> Squares(bool with_targets) = 0;
-  // The Hessian of a binary fit's loss, taken apart.
-  virtual Factorization FactorHessian(Index fit, const Coefficients& coefficients) = 0;
+  // The expected Hessian of the loss of a fit with one output, taken apart.
+  virtual Factorization FactorInformation(Index fit, const Coefficients& coefficients) = 0;
+  // The Hessian of the softmax loss, as Objective gives it.
+  virtual Matrix JointHessian(const Coefficients& coefficients) = 0;
   // With no penalty.
   virtual Point LossAt(Index fit, const Coefficients& coefficients) = 0;
 
@@ -27,6 +29,7 @@ class RowAccess {
     Index fit;
     const Penalty& penalty;
     Coefficients start;
+    double curvature;                  // the loss's typical one, as in ConstantModel
     const std::vector<Index>& pinned;  // columns that depend on others
     Stopping stopping;                 // needs no iteration cap
   };

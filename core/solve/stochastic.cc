@@ -53,9 +53,10 @@ void StepOnBatch(const LocalObjective& objective, std::span<const uint32_t> batc
     for (Index k = 0; k < coefficients.cols(); ++k)
       scores(i, k) = RowScore(rows[i], coefficients, k);
   }
-  const Vector targets = objective.targets(batch);
-  const Vector row_weights = objective.row_weights(batch);
-  objective.loss.Evaluate(targets.data(), row_weights.data(), scores, curvature);
+  const Responses responses = objective.responses.Rows(batch);
+  responses.AddOffsets(0, scores);
+  objective.loss.Evaluate(&responses.targets(0, objective.fit), responses.weights.data(), scores,
+                          curvature);
   scores *= -rate * static_cast<double>(objective.x.rows()) / static_cast<double>(rows.size());
   for (Index i = 0; i < size; ++i) {
     for (Index k = 0; k < coefficients.cols(); ++k) AddRow(rows[i], scores(i, k), k, coefficients);
@@ -88,17 +89,18 @@ Coefficients RunEpoch(const LocalObjective& objective, std::span<const uint32_t>
 
 double FirstRate(const LocalObjective& objective) {
   const double mean_squared_norm =
-      objective.x.MultiplyTransposed(objective.row_weights, /*squared=*/true).sum();
+      objective.x.MultiplyTransposed(objective.responses.weights, /*squared=*/true).sum();
   return mean_squared_norm > 0 ? 2 / mean_squared_norm : 1;
 }
 
 }  // namespace
 
 Solution StochasticDescent(const LocalObjective& objective, Coefficients start,
-                           const SolverSpec& spec, Method* judge, const Stopping& stopping) {
+                           const SolverSpec& spec, double curvature, Method* judge,
+                           const Stopping& stopping) {
   constexpr size_t kFirstCheck = 8;
   const size_t batch_size = std::min<size_t>(spec.batch_size.value_or(32), objective.x.rows());
-  double rate = spec.learning_rate ? *spec.learning_rate : FirstRate(objective);
+  double rate = spec.learning_rate ? *spec.learning_rate : FirstRate(objective) / curvature;
   RowOrder order(objective.x.rows(), spec.seed);
   Coefficients coefficients = start;
   Point best = objective.At(std::move(start));
@@ -140,8 +142,8 @@ Solution RunPerceptron(const LocalObjective& objective, const SolverSpec& spec,
   Coefficients mean = coefficients;
   Solution solution{.coefficients = coefficients, .solver = "perceptron", .measure = 1};
   const auto keep_if_best = [&](const Coefficients& candidate) {
-    const Eigen::ArrayXd margins = objective.targets.cwiseProduct(x.Multiply(candidate).col(0));
-    const double mistakes = (margins <= 0).select(objective.row_weights.array(), 0).sum();
+    const Eigen::ArrayXd margins = objective.targets().cwiseProduct(x.Multiply(candidate).col(0));
+    const double mistakes = (margins <= 0).select(objective.responses.weights.array(), 0).sum();
     if (mistakes >= solution.measure) return;
     solution.coefficients = candidate;
     solution.measure = mistakes;
@@ -153,9 +155,10 @@ Solution RunPerceptron(const LocalObjective& objective, const SolverSpec& spec,
     x.CountPass();
     for (const uint32_t i : order.Shuffled()) {
       x.LoadRow(i, row);
-      const double y = objective.targets[i];
+      const double y = objective.targets()[i];
       if (y * RowScore(row, coefficients, 0) > 0) continue;
-      AddRow(row, y * objective.row_weights[i] * static_cast<double>(x.rows()), 0, coefficients);
+      AddRow(row, y * objective.responses.weights[i] * static_cast<double>(x.rows()), 0,
+             coefficients);
     }
     coefficients = objective.penalty.Shrink(coefficients, 1);
     // Where no line separates the rows, the iterates never settle but their mean does.

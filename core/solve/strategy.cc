@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/linalg/gram.h"
-#include "core/solve/hinge.h"
 #include "core/solve/methods.h"
+#include "core/solve/multipliers.h"
 #include "core/solve/separation.h"
 #include "core/solve/stochastic.h"
 #include "core/solve/subsample_start.h"
@@ -29,7 +29,7 @@ bool UsesJointHessian(const Problem& problem, bool penalised) {
 
 // Where each Hessian costs many passes, L-BFGS gets further on a few than Newton on one a step.
 bool UsesLbfgs(const Problem& problem, const Penalty& penalty) {
-  return problem.loss_kind != LossKind::kHinge && Penalised(penalty) && !penalty.has_l1() &&
+  return problem.family.smooth() && Penalised(penalty) && !penalty.has_l1() &&
          UsesHessian(problem, true) && problem.outputs_per_fit() * GramCost(problem.x) > 2e8;
 }
 
@@ -41,14 +41,14 @@ Index SampleSize(const DesignMatrix& x) {
 }
 
 size_t DefaultIterations(const Problem& problem) {
-  if (problem.loss_kind == LossKind::kPerceptron || problem.solver.kind == SolverKind::kSgd) {
+  if (problem.family.shape == LossShape::kPerceptron || problem.solver.kind == SolverKind::kSgd) {
     // Epochs: many where they are cheap.
     const double epoch_cost =
         (problem.x.ProductCost() + 50.0 * problem.x.rows()) * problem.outputs();
     return static_cast<size_t>(std::clamp(1e9 / epoch_cost, 32.0, 4096.0));
   }
   if (problem.solver.kind == SolverKind::kGradientDescent) return 100'000;
-  return problem.loss_kind == LossKind::kHinge ? 5000 : 1000;
+  return problem.family.smooth() ? 1000 : 5000;
 }
 
 }  // namespace
@@ -78,20 +78,24 @@ std::unique_ptr<Method> NewtonFor(const Problem& problem, const LocalObjective& 
 }
 
 // With the solver that the spec asks for, or else the fastest.
-Solution MinimizeRows(const Problem& problem, const LocalObjective& objective, Coefficients start,
-                      const std::vector<Index>& pinned, Stopping stopping) {
+Solution MinimizeRows(const Problem& problem, const LocalObjective& objective,
+                      const RowAccess::Request& request) {
   const SolverSpec& spec = problem.solver;
-  const bool hinge = problem.loss_kind == LossKind::kHinge;
+  const Family& family = problem.family;
+  Stopping stopping = request.stopping;
   stopping.max_iterations = spec.max_iterations.value_or(DefaultIterations(problem));
-  const auto newton = [&] { return NewtonFor(problem, objective, pinned); };
-  if (problem.loss_kind == LossKind::kPerceptron) return RunPerceptron(objective, spec, stopping);
+  const auto newton = [&] { return NewtonFor(problem, objective, request.pinned); };
+  if (family.shape == LossShape::kPerceptron) return RunPerceptron(objective, spec, stopping);
+  Coefficients start = request.start;
   if (spec.kind == SolverKind::kSgd) {
-    const std::unique_ptr<Method> judge = hinge ? nullptr : newton();
-    return StochasticDescent(objective, std::move(start), spec, judge.get(), stopping);
+    const std::unique_ptr<Method> judge = family.smooth() ? newton() : nullptr;
+    return StochasticDescent(objective, std::move(start), spec, request.curvature, judge.get(),
+                             stopping);
   }
   const bool lbfgs = spec.kind == SolverKind::kUnspecified && UsesLbfgs(problem, objective.penalty);
-  if (lbfgs && start.topRows(problem.x.features()).isZero(0))
-    start = SubsampleStart(objective, start);
+  if (lbfgs && start.topRows(problem.x.features()).isZero(0)) {
+    start = SubsampleStart(objective, start, request.curvature);
+  }
   const auto method = [&] {
     if (spec.kind == SolverKind::kGradientDescent) {
       return GradientDescent(spec.learning_rate, newton());
@@ -101,8 +105,9 @@ Solution MinimizeRows(const Problem& problem, const LocalObjective& objective, C
       return SampledPreconditioner(objective, point, SampleSize(problem.x));
     });
   };
-  return hinge ? MinimizeHinge(objective, std::move(start), method, stopping)
-               : Descend(objective, std::move(start), *method(), stopping);
+  if (family.smooth()) return Descend(objective, std::move(start), *method(), stopping);
+  return MinimizePiecewiseLinear(objective, family.slopes(), 1 / request.curvature,
+                                 std::move(start), method, stopping);
 }
 
 class LocalRows final : public RowAccess {
@@ -114,29 +119,29 @@ class LocalRows final : public RowAccess {
   }
 
   std::unique_ptr<SquareSums> Squares(bool with_targets) override {
-    return SquaresOfRows(problem_.x, problem_.weights,
-                         with_targets ? problem_.targets : no_targets_);
+    return SquaresOfRows(problem_.x, problem_.responses.weights,
+                         with_targets ? problem_.responses.targets : no_targets_);
   }
 
-  Factorization FactorHessian(Index fit, const Coefficients& coefficients) override {
-    const Vector curvature = LossAt(fit, coefficients).curvature;
+  Factorization FactorInformation(Index fit, const Coefficients& coefficients) override {
+    Point point = LossAt(fit, coefficients);
+    problem_.family.ExpectCurvature(problem_.responses, point.scores, point.curvature);
+    const Vector curvature = point.curvature;
     return LeastSquares(problem_.x, SquaresOfRows(problem_.x, curvature, no_targets_))
         .Solve(Vector::Zero(problem_.x.width()));
   }
 
+  Matrix JointHessian(const Coefficients& coefficients) override {
+    return ObjectiveOf(0, problem_.PenaltyAt(0)).JointHessian(LossAt(0, coefficients));
+  }
+
   Point LossAt(Index fit, const Coefficients& coefficients) override {
-    const Vector targets = problem_.targets.col(fit);
-    const Penalty none = problem_.PenaltyAt(0);
-    return LocalObjective{problem_.x, problem_.loss(), targets, problem_.weights, none}.At(
-        coefficients);
+    return ObjectiveOf(fit, problem_.PenaltyAt(0)).At(coefficients);
   }
 
   Solution Minimize(const Request& request, std::vector<Index>* unbounded) override {
-    const Vector targets = problem_.targets.col(request.fit);
-    const LocalObjective objective{problem_.x, problem_.loss(), targets, problem_.weights,
-                                   request.penalty};
-    Solution solution =
-        MinimizeRows(problem_, objective, request.start, request.pinned, request.stopping);
+    const LocalObjective objective = ObjectiveOf(request.fit, request.penalty);
+    Solution solution = MinimizeRows(problem_, objective, request);
     if (unbounded != nullptr) {
       *unbounded =
           UnboundedColumns(objective, solution, *NewtonFor(problem_, objective, request.pinned));
@@ -145,6 +150,10 @@ class LocalRows final : public RowAccess {
   }
 
  private:
+  LocalObjective ObjectiveOf(Index fit, const Penalty& penalty) const {
+    return {problem_.x, problem_.family.loss(), problem_.responses, penalty, fit};
+  }
+
   const Problem& problem_;
   const Matrix no_targets_;
 };

@@ -6,7 +6,8 @@
 
 namespace linserve {
 
-Coefficients SubsampleStart(const LocalObjective& objective, const Coefficients& start) {
+Coefficients SubsampleStart(const LocalObjective& objective, const Coefficients& start,
+                            double curvature) {
   // A sample's optimum is about coefficients / (2 rows) above the true one.
   constexpr Index kRowsPerCoefficient = 200;
   constexpr Index kLeastThinning = 16;
@@ -15,7 +16,7 @@ Coefficients SubsampleStart(const LocalObjective& objective, const Coefficients&
   const Index thinning = x.rows() / std::max<Index>(kRowsPerCoefficient * start.size(), 10'000);
   if (thinning < kLeastThinning) return start;
 
-  std::vector<Index> positions;
+  std::vector<uint32_t> positions;
   std::vector<uint32_t> rows;
   for (Index first = 0; first + kRun <= x.rows(); first += thinning * kRun) {
     for (Index i = first; i < first + kRun; ++i) {
@@ -24,17 +25,15 @@ Coefficients SubsampleStart(const LocalObjective& objective, const Coefficients&
     }
   }
   const DesignMatrix sample = x.Sample(rows);
-  const Vector targets = objective.targets(positions);
-  const Vector row_weights =
-      objective.row_weights(positions) / objective.row_weights(positions).sum();
+  Responses responses = objective.responses.Rows(positions);
+  responses.weights /= responses.weights.sum();
   // A sample may be separable where the whole is not. One row's worth of ridge keeps it in bounds.
   Penalty penalty = objective.penalty;
-  penalty.l2.array() += 0.25 / static_cast<double>(sample.rows());
-  const auto newton = Newton("Newton", [](const Objective& of, const Point& point) {
-    return BlockPreconditioner(of, point, {});
-  });
-  return Descend(LocalObjective{sample, objective.loss, targets, row_weights, penalty}, start,
-                 *newton, {1e-2, 8})
+  penalty.l2.array() += 0.25 * curvature / static_cast<double>(sample.rows());
+  const LocalObjective of_sample(sample, objective.loss, responses, penalty, objective.fit);
+  // The sample's own error is larger than this tolerance.
+  return Descend(of_sample, start, *FactoringNewton(/*joint=*/false, {}),
+                 {.tolerance = 1e-2, .max_iterations = 8})
       .coefficients;
 }
 

@@ -3,17 +3,14 @@
 #include <cmath>
 #include <utility>
 
+#include "core/data/spelling.h"
 #include "core/diagnose/fit_warnings.h"
 #include "core/diagnose/uncertainty.h"
+#include "core/features/feature_map.h"
+#include "core/features/feature_state.h"
 
 namespace linserve {
 namespace {
-
-template <typename M>
-std::vector<double> Elements(const M& matrix) {
-  const auto& plain = matrix.eval();
-  return {plain.data(), plain.data() + plain.size()};
-}
 
 Fit FitAll(const Job& job, Design& design, double lambda) {
   job.Report(Stage::kFitting, 0, 0);
@@ -25,20 +22,33 @@ Fit FitAll(const Job& job, Design& design, double lambda) {
   });
 }
 
+// An order of levels may list some that training lacks. A reference level alone must be there.
+absl::Status CheckReferenceLevels(const Schema& schema, const FeatureSet& features) {
+  for (const FeatureMap& map : features.state().maps) {
+    const auto* one_hot = std::get_if<OneHotMap>(&map);
+    if (one_hot == nullptr) continue;
+    const InputColumn& input = schema[one_hot->column];
+    if (input.first_levels.size() != 1 || one_hot->levels.Find(input.first_levels[0]) >= 0)
+      continue;
+    return InvalidArgument("the reference level {} is not one of the levels of {}, which are {}",
+                           Quoted(input.first_levels[0]), Quoted(input.name),
+                           QuotedList(one_hot->levels.entries()));
+  }
+  return absl::OkStatus();
+}
+
 // The model, in the user's units.
-absl::StatusOr<Model> Assemble(const Job& job, Choice& choice, const Fit& fit) {
+absl::StatusOr<Model> Assemble(const Job& job, const Choice& choice, const Fit& fit) {
   const Design& design = *choice.design;
   const Coordinates& coordinates = design.coordinates;
   const Index features = design.problem.x.features();
   const bool intercept = design.problem.x.intercept();
-  const Coefficients coefficients =
-      coordinates.scales.asDiagonal() * fit.coefficients.topRows(features) / job.target_scale;
-  const Vector intercepts = fit.at_origin / job.target_scale;
-  if (!coefficients.allFinite() || !intercepts.allFinite()) {
+  const Coefficients coefficients = InUserUnits(job, design, fit);
+  if (!coefficients.allFinite()) {
     return InvalidArgument("the coefficients overflow: rescale the columns or the target");
   }
   Model model{.spec = job.spec(), .schema = job.data.schema, .features = design.features};
-  model.spec.features = std::move(choice.features);
+  model.spec.features = choice.features;
   model.spec.features.word_vectors = nullptr;
   model.spec.penalty.lambdas = {choice.lambda};
   model.spec.validation = choice.validation;
@@ -47,12 +57,12 @@ absl::StatusOr<Model> Assemble(const Job& job, Choice& choice, const Fit& fit) {
   model.centers = Elements(coordinates.centers);
   model.deviations = Elements(coordinates.moments.deviations);
   model.means = intercept ? Elements(coordinates.moments.means) : model.centers;
-  model.coefficients = Elements(coefficients);
+  model.coefficients = Elements(coefficients.topRows(features));
   model.centered_intercepts = intercept
                                   ? Elements(fit.coefficients.bottomRows(1) / job.target_scale)
                                   : std::vector<double>(job.outputs());
-  model.intercepts = intercept ? Elements(intercepts) : model.centered_intercepts;
-  model.calibration = std::move(choice.calibration);
+  model.intercepts = Elements(coefficients.bottomRows(1));
+  model.calibration = choice.calibration;
   model.summary = {.solver = fit.solver,
                    .rows = design.rows,
                    .iterations = fit.iterations,
@@ -60,7 +70,8 @@ absl::StatusOr<Model> Assemble(const Job& job, Choice& choice, const Fit& fit) {
                    .stopping_measure = fit.measure,
                    .converged = fit.converged,
                    .lambda = choice.lambda,
-                   .validation = std::move(choice.report)};
+                   .validation = choice.report,
+                   .nonzero_count = design.NonzeroCount(fit.coefficients)};
   model.warnings = job.data.warnings;
   model.warnings.insert(model.warnings.end(), choice.warnings.begin(), choice.warnings.end());
   return model;
@@ -68,17 +79,24 @@ absl::StatusOr<Model> Assemble(const Job& job, Choice& choice, const Fit& fit) {
 
 }  // namespace
 
-absl::StatusOr<Model> FitChoice(const Job& job, Choice& choice, MeasureErrors measure) {
+absl::StatusOr<Model> FitChoice(const Job& job, const Choice& choice, const FinalFitSteps& steps) {
   Design& design = *choice.design;
+  RETURN_IF_ERROR(CheckReferenceLevels(job.data.schema, design.features));
   const size_t passes_before = job.watch.passes();
   const Fit fit = FitAll(job, design, choice.lambda);
   RETURN_IF_ERROR(job.Alive());
   ASSIGN_OR_RETURN(Model model, Assemble(job, choice, fit));
   model.summary.passes = job.watch.passes() - passes_before;
-  const double baseline_error =
-      AddTrainingMetrics(job, design, measure(job, design, fit, model), model);
-  AddUncertainty(job, design, fit, model);
-  AddFitWarnings(design, fit, baseline_error, model);
+  ASSIGN_OR_RETURN(const FitTotals totals, steps.totals(fit, model));
+  RETURN_IF_ERROR(job.Alive());
+  const double baseline_error = AddTrainingMetrics(job, design, totals, model);
+  if (!AllFinite(model.smearing)) {
+    return InvalidArgument(
+        "the residuals of the log target are too large to turn back into its units");
+  }
+  AddUncertainty(job, design, fit, totals, model);
+  AddFitWarnings(job, design, fit, totals, baseline_error, model);
+  if (steps.extend) steps.extend(fit, model);
   RETURN_IF_ERROR(job.Alive());
   return model;
 }

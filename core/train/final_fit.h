@@ -1,16 +1,20 @@
 #pragma once
 
-#include <absl/functional/function_ref.h>
+#include <functional>
 
 #include "core/diagnose/training_metrics.h"
 #include "core/validate/search.h"
 
 namespace linserve {
 
-using MeasureErrors =
-    absl::FunctionRef<TrainingErrors(const Job&, const Design&, const Fit&, const Model&)>;
+// The steps of a final fit that depend on where its rows are.
+struct FinalFitSteps {
+  std::function<absl::StatusOr<FitTotals>(const Fit&, const Model&)> totals;
+  // Adds to the finished model what only rows in memory can give. It may be empty.
+  std::function<void(const Fit&, Model&)> extend;
+};
 
 // Solves the choice's design, and gives the model with its summary and warnings.
-absl::StatusOr<Model> FitChoice(const Job& job, Choice& choice, MeasureErrors measure);
+absl::StatusOr<Model> FitChoice(const Job& job, const Choice& choice, const FinalFitSteps& steps);
 
 }  // namespace linserve

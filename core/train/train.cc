@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/train/final_fit.h"
+#include "core/train/refits.h"
 
 namespace linserve {
 absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainContext& context) {
@@ -11,14 +12,24 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
   RETURN_IF_ERROR(CheckSpec(spec));
   if (context.progress) context.progress({Stage::kPreparing});
   ASSIGN_OR_RETURN(TrainingData data, ReadTrainingData(table, spec, context.limits));
-  const Job job(std::move(data), context);
+  Job job(std::move(data), context);
+  if (job.family().needs_residual_scale()) RETURN_IF_ERROR(EstimateResidualScale(job));
 
   ASSIGN_OR_RETURN(Choice choice, Choose(job));
   if (!choice.design) {
-    const bool precise = choice.lambda == 0 || job.spec().loss.kind == LossKind::kSquared;
+    const bool precise = choice.lambda == 0 || job.family().quadratic();
     ASSIGN_OR_RETURN(choice.design, BuildDesign(job, choice.features, job.data.active, {precise}));
   }
-  ASSIGN_OR_RETURN(Model model, FitChoice(job, choice, ErrorsOfScores));
+  const Design& design = *choice.design;
+  const auto totals = [&](const Fit& fit, const Model& model) {
+    return SumFitTotals(job, model.calibration, design.problem.x, job.data.active, fit.scores,
+                        design.fitter.constant().intercepts, 1 / design.total_weight);
+  };
+  const auto extend = [&](const Fit& fit, Model& model) {
+    AddLassoPath(job, choice, fit, model);
+    AddResidualQuantiles(job, choice, fit, model);
+  };
+  ASSIGN_OR_RETURN(Model model, FitChoice(job, choice, {.totals = totals, .extend = extend}));
   model.summary.fit_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return model;

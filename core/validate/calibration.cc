@@ -19,9 +19,9 @@ Calibration FitSigmoid(const Vector& scores, const Vector& signs, const Vector& 
   const double negatives = (signs.array() < 0).select(weights, 0).sum();
   const Vector soft = signs.unaryExpr(
       [&](double sign) { return sign > 0 ? 1 - 1 / (positives + 2) : 1 / (negatives + 2); });
-  Vector targets(2 * count);
-  targets << Vector::Ones(count), -Vector::Ones(count);
-  Vector row_weights(2 * count);
+  Responses responses{.targets = Matrix(2 * count, 1), .weights = Vector(2 * count)};
+  responses.targets << Vector::Ones(count), -Vector::Ones(count);
+  Vector& row_weights = responses.weights;
   row_weights << weights.cwiseProduct(soft), weights - weights.cwiseProduct(soft);
   const double base_rate = std::log(row_weights.head(count).sum() / row_weights.tail(count).sum());
   row_weights /= row_weights.sum();
@@ -34,12 +34,10 @@ Calibration FitSigmoid(const Vector& scores, const Vector& signs, const Vector& 
   const DesignMatrix x({block}, rows, /*intercept=*/true, watch);
   // A trace of ridge holds the slope at zero where the scores are constant.
   const Penalty penalty{Vector::Zero(2), Eigen::Vector2d(1e-10, 0)};
-  const auto newton = Newton("Newton", [](const Objective& objective, const Point& point) {
-    return BlockPreconditioner(objective, point, {});
-  });
+  const LossPtr loss = LogisticLoss();
   const Coefficients fitted =
-      Descend(LocalObjective{x, LogisticLoss(), targets, row_weights, penalty},
-              Eigen::Vector2d(0, base_rate), *newton, {1e-8, 100})
+      Descend(LocalObjective(x, *loss, responses, penalty), Eigen::Vector2d(0, base_rate),
+              *FactoringNewton(/*joint=*/false, {}), {.tolerance = 1e-8, .max_iterations = 100})
           .coefficients;
   // Holding a row out moves a weak model against it. That says nothing about new rows.
   if (!(fitted(0) > 0)) return {0, base_rate};
@@ -51,14 +49,12 @@ Calibration FitSigmoid(const Vector& scores, const Vector& signs, const Vector& 
 std::vector<Calibration> Calibrate(const Job& job, std::span<const uint32_t> rows,
                                    const Matrix& scores) {
   std::vector<Calibration> sigmoids(scores.cols());
-  ParallelFor(sigmoids.size(), [&](size_t k) {
-    Vector signs(scores.rows());
-    Vector weights(scores.rows());
-    for (Index i = 0; i < scores.rows(); ++i) {
-      signs[i] = SignOfClass(job.link, static_cast<size_t>(job.data.targets[rows[i]]), k);
-      weights[i] = job.weights[rows[i]];
-    }
-    sigmoids[k] = FitSigmoid(scores.col(static_cast<Index>(k)), signs, weights, job.watch);
+  const Responses responses = job.responses.Rows(rows);
+  ParallelFor(sigmoids.size(), [&](Index k) {
+    Vector own = scores.col(k);
+    responses.AddOffsets(0, own);
+    sigmoids[k] =
+        FitSigmoid(own, job.link().Signs(responses.targets, k), responses.weights, job.watch);
   });
   return sigmoids;
 }

@@ -26,7 +26,7 @@ void ShufflePortably(std::span<uint32_t> items, std::mt19937_64& engine) {
 std::vector<std::vector<uint32_t>> ShuffledStrata(const TrainingData& data, uint64_t seed) {
   std::vector<std::vector<uint32_t>> strata(std::max<size_t>(data.classes.size(), 1));
   for (const uint32_t row : data.active) {
-    strata[data.classes.empty() ? 0 : static_cast<size_t>(data.targets[row])].push_back(row);
+    strata[data.classes.empty() ? 0 : data.ClassOf(row)].push_back(row);
   }
   std::erase_if(strata, [](const std::vector<uint32_t>& rows) { return rows.size() < 2; });
   std::mt19937_64 engine(seed);
@@ -131,6 +131,21 @@ size_t FoldCount(const TrainingData& data, const ValidationSpec& validation) {
 
 }  // namespace
 
+ValidationSpec ResolveFolds(ValidationSpec validation, size_t rows) {
+  // From here on a fifth of the rows tells candidates apart well enough.
+  constexpr size_t kHoldoutRows = 50'000;
+  if (validation.method == ValidationMethod::kUnspecified) {
+    const bool holdout = validation.holdout_fraction || (!validation.folds && rows >= kHoldoutRows);
+    validation.method = holdout ? ValidationMethod::kHoldout : ValidationMethod::kKFold;
+  }
+  if (validation.method == ValidationMethod::kKFold)
+    validation.folds = validation.folds.value_or(5);
+  if (validation.method == ValidationMethod::kHoldout) {
+    validation.holdout_fraction = validation.holdout_fraction.value_or(0.2);
+  }
+  return validation;
+}
+
 absl::StatusOr<std::vector<Fold>> MakeFolds(const TrainingData& data,
                                             const ValidationSpec& validation) {
   const size_t count = FoldCount(data, validation);
@@ -139,7 +154,7 @@ absl::StatusOr<std::vector<Fold>> MakeFolds(const TrainingData& data,
         "{} folds of {} rows are too many: above 20 folds, folds times rows may be at most {}",
         count, data.active.size(), kMostFoldRows);
   }
-  Assignment assignment(data.weights.size(), kNeverHeldOut);
+  Assignment assignment(data.weights().size(), kNeverHeldOut);
   if (!data.times.empty()) {
     AssignTimes(data, validation, count, assignment);
   } else if (!data.groups.empty()) {

@@ -15,6 +15,9 @@ struct Fold {
   std::vector<uint32_t> validation;
 };
 
+// Fills in the method, and its number of folds or its fraction, for this many rows.
+ValidationSpec ResolveFolds(ValidationSpec validation, size_t rows);
+
 // Splits the active rows by `validation`, whose method, folds and fraction are set. Folds are
 // stratified by class, keep groups whole, or follow time, as the data asks. The same seed gives the
 // same folds on every platform. With too few rows, groups or times there are fewer folds than

@@ -8,13 +8,16 @@
 namespace linserve {
 namespace {
 
-// Through text, so that a lambda prints as 0.001 or 0.00316227766 on every platform.
-double LambdaAt(int step) {
-  const int exponent = static_cast<int>(std::floor(step / 2.0));
-  const std::string text = fmt::format("{}e{}", step % 2 == 0 ? "1" : "3.16227766017", exponent);
+// Lambdas go through text, so that one prints as 0.001 or 0.00316227766 on every platform.
+double Parsed(const std::string& text) {
   double lambda = 0;
   std::from_chars(text.data(), text.data() + text.size(), lambda);
   return lambda;
+}
+
+double LambdaAt(int step) {
+  const int exponent = static_cast<int>(std::floor(step / 2.0));
+  return Parsed(fmt::format("{}e{}", step % 2 == 0 ? "1" : "3.16227766017", exponent));
 }
 
 int StepAbove(double lambda) {
@@ -44,16 +47,17 @@ LambdaRange RangeFor(const Design& design) {
   double smallest = largest;
   for (const Index j : coordinates.numbers) smallest = std::min(smallest, coordinates.variances[j]);
   const int span = std::min(StepAbove(largest) - StepAbove(smallest), 60);
+  // Ridge halves a coefficient where lambda is the feature's variance times the loss's curvature.
+  const int top = StepAbove(largest * design.fitter.constant().curvature);
   if (design.problem.l1_share > 0) {
     // The L1 term goes with a feature's deviation, not its variance. A small share of it starts
     // high, and the ridge beside it still needs its own range.
     const int start = StepAbove(design.fitter.LambdaMax());
     int base = start - span / 2;
-    if (design.problem.l2_share > 0) base = std::min(base, StepAbove(largest) - span);
+    if (design.problem.l2_share > 0) base = std::min(base, top - span);
     return {start, start, base - 6, base - 16};
   }
-  // Ridge halves a weight where lambda equals the feature's variance.
-  const int top = StepAbove(largest);
+
   // The best lambda falls as 1 / rows, so with many the walk starts lower.
   const int head_start = std::max(0, StepAbove(design.rows / 3e3));
   return {top + 6, top - head_start, top - span - 8, top - span - 20};
@@ -77,6 +81,35 @@ std::vector<Trial> WalkLambdas(const LambdaRange& range,
     trials.insert(trials.begin(), attempt(LambdaAt(step)));
   }
   return trials;
+}
+
+void RefineLambdas(std::vector<Trial>& trials, const std::function<Trial(double)>& attempt,
+                   const Watch& watch) {
+  constexpr int kParts = 5;
+  if (trials.empty()) return;
+  const size_t last = std::min<size_t>(BestTrial(trials) - trials.cbegin() + 1, trials.size() - 1);
+  for (size_t t = 0; t < last; ++t) {
+    const Candidate above = trials[t].candidate;
+    const Candidate below = trials[t + 1].candidate;
+    for (int part = 1;
+         part < kParts && above.nonzero_count != below.nonzero_count && !watch.Cancelled();
+         ++part) {
+      const double lambda =
+          above.lambda * std::pow(below.lambda / above.lambda, 1.0 * part / kParts);
+      trials.push_back(attempt(Parsed(fmt::format("{:.2e}", lambda))));
+    }
+  }
+  std::ranges::sort(trials, std::greater(),
+                    [](const Trial& trial) { return trial.candidate.lambda; });
+}
+
+std::vector<Trial>::const_iterator SelectedTrial(const std::vector<Trial>& trials,
+                                                 Selection select) {
+  const auto best = BestTrial(trials);
+  if (select != Selection::kOneStandardError) return best;
+  const double bound = ErrorOf(*best) + best->candidate.validation_spread;
+  return std::find_if(trials.begin(), best,
+                      [&](const Trial& trial) { return ErrorOf(trial) <= bound; });
 }
 
 std::vector<Trial>::const_iterator BestTrial(const std::vector<Trial>& trials) {

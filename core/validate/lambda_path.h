@@ -29,6 +29,15 @@ std::vector<Trial> WalkLambdas(const LambdaRange& range,
                                const std::function<Trial(double lambda)>& attempt,
                                const Watch& watch);
 
+// For an L1 penalty: cuts each step into five where coefficients enter, from the largest lambda to
+// one step past the best.
+void RefineLambdas(std::vector<Trial>& trials, const std::function<Trial(double lambda)>& attempt,
+                   const Watch& watch);
+
+// The best trial or, by the one-standard-error rule, the first whose error is within that of it.
+std::vector<Trial>::const_iterator SelectedTrial(const std::vector<Trial>& trials,
+                                                 Selection select);
+
 // The first trial of least validation error.
 std::vector<Trial>::const_iterator BestTrial(const std::vector<Trial>& trials);
 

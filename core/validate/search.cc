@@ -13,8 +13,7 @@ namespace linserve {
 namespace {
 
 constexpr size_t kMostStructures = 200;
-// From here on a fifth of the rows tells candidates apart well enough.
-constexpr size_t kHoldoutRows = 50'000;
+
 // The closed form needs an eigendecomposition, which takes about a second at the first width.
 constexpr Index kLeaveOneOutWidth = 800;
 constexpr Index kLeaveOneOutWidthOnRequest = 3000;
@@ -56,25 +55,13 @@ absl::StatusOr<std::vector<Structure>> Structures(FeatureSpec features) {
 bool HasClosedForm(const Job& job) {
   const Spec& spec = job.spec();
   const ValidationSpec plain{.method = ValidationMethod::kLeaveOneOut,
-                             .seed = spec.validation.seed};
+                             .seed = spec.validation.seed,
+                             .select = spec.validation.select};
   ValidationSpec asked = spec.validation;
   if (asked.method == ValidationMethod::kUnspecified) asked.method = plain.method;
-  return !job.classifies() && asked == plain && spec.penalty.l1_ratio == 0 &&
-         spec.solver.kind == SolverKind::kUnspecified && job.data.active.size() > 2 &&
-         std::ranges::count(spec.penalty.lambdas, 0) == 0;
-}
-
-ValidationSpec ResolveFolds(ValidationSpec validation, size_t rows) {
-  if (validation.method == ValidationMethod::kUnspecified) {
-    const bool holdout = validation.holdout_fraction || (!validation.folds && rows >= kHoldoutRows);
-    validation.method = holdout ? ValidationMethod::kHoldout : ValidationMethod::kKFold;
-  }
-  if (validation.method == ValidationMethod::kKFold)
-    validation.folds = validation.folds.value_or(5);
-  if (validation.method == ValidationMethod::kHoldout) {
-    validation.holdout_fraction = validation.holdout_fraction.value_or(0.2);
-  }
-  return validation;
+  return !job.classifies() && job.family().quadratic() && asked == plain &&
+         spec.penalty.l1_ratio == 0 && spec.solver.kind == SolverKind::kUnspecified &&
+         job.data.active.size() > 2 && std::ranges::count(spec.penalty.lambdas, 0) == 0;
 }
 
 // No lambda can help a row whose class its fold never saw, and its loss would drown the others.
@@ -86,7 +73,7 @@ absl::StatusOr<std::vector<Fold>> FairFolds(const Job& job, const ValidationSpec
   }
   ASSIGN_OR_RETURN(std::vector<Fold> folds, MakeFolds(job.data, validation));
   if (!job.classifies()) return folds;
-  const auto label = [&](uint32_t row) { return static_cast<size_t>(job.data.targets[row]); };
+  const auto label = [&](uint32_t row) { return job.data.ClassOf(row); };
   for (Fold& fold : folds) {
     std::vector<bool> seen(job.data.classes.size());
     for (const uint32_t row : fold.training) seen[label(row)] = true;
@@ -190,9 +177,13 @@ class Search {
                   Fraction(std::min(1.0, static_cast<double>(done) / expected)));
       return trial;
     };
-    if (lambdas_.empty())
-      return WalkLambdas(RangeFor(validator->first_design()), attempt, job_.watch);
     std::vector<Trial> trials;
+    if (lambdas_.empty()) {
+      trials = WalkLambdas(RangeFor(validator->first_design()), attempt, job_.watch);
+      // Each further lambda would cost a distributed fit several passes.
+      if (job_.spec().penalty.l1_ratio > 0 && !folds_.empty())
+        RefineLambdas(trials, attempt, job_.watch);
+    }
     for (const double lambda : lambdas_) {
       RETURN_IF_ERROR(job_.Alive());
       trials.push_back(attempt(lambda));
@@ -205,14 +196,14 @@ class Search {
   }
 
   void TakeBest() {
-    const size_t best = BestTrial(trials_) - trials_.cbegin();
+    const size_t best = SelectedTrial(trials_, choice_.validation.select) - trials_.cbegin();
     choice_.features = structures_[owners_[best]].features;
     choice_.lambda = trials_[best].candidate.lambda;
     choice_.calibration = trials_[best].calibration;
     if (owners_[best] != 0) choice_.design.reset();  // it is the simplest structure's
     ValidationReport report{choice_.validation.method,
                             closed_form_ ? job_.data.active.size() : plan_.count,
-                            NameOf(ValidationErrorKind(job_))};
+                            NameOf(job_.readout.validation_error())};
     for (size_t t = 0; t < trials_.size(); ++t) {
       Candidate& candidate = report.candidates.emplace_back(trials_[t].candidate);
       candidate.settings = structures_[owners_[t]].settings;
@@ -223,6 +214,9 @@ class Search {
       }
     }
     choice_.report = std::move(report);
+    for (size_t t = 0; t < trials_.size(); ++t) {
+      if (owners_[t] == owners_[best]) choice_.same_features.push_back(t);
+    }
   }
 
   absl::StatusOr<Choice> Unvalidated() {

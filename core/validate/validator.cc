@@ -89,14 +89,14 @@ Trial FoldValidator::Try(double lambda) {
   if (job_.watch.Cancelled()) return trial;
   if (job_.spec().loss.calibrate) trial.calibration = CalibrateOutOfFold(job_, folds_, held_out);
 
-  const Link link = LinkOf(job_.spec(), job_.data.classes, trial.calibration);
-  const ErrorKind kind = ValidationErrorKind(job_);
+  const Readout readout(job_.spec(), job_.data.classes, trial.calibration);
   std::vector<FoldErrors> errors(count);
   ParallelFor(count, [&](size_t f) {
     const Fold& fold = folds_[f];
-    errors[f] = {MeanErrorOf(kind, job_, link, fold.training, fits[f].scores, job_.weights),
-                 MeanErrorOf(kind, job_, link, fold.validation, held_out[f], job_.weights)};
-    for (const uint32_t row : fold.validation) errors[f].weight += job_.weights[row];
+    errors[f] = {.training = MeanErrorOf(readout, job_.responses, fold.training, fits[f].scores),
+                 .validation = MeanErrorOf(readout, job_.responses, fold.validation, held_out[f]),
+                 .weight = job_.responses.weights(std::span(fold.validation)).sum(),
+                 .nonzero_count = designs_[f]->NonzeroCount(fits[f].coefficients)};
   });
   trial.candidate = CandidateOverFolds(lambda, errors);
   return trial;
@@ -113,8 +113,11 @@ absl::StatusOr<std::unique_ptr<Validator>> ValidatorOfRows(const Job& job,
 }
 
 Candidate CandidateOverFolds(double lambda, const std::vector<FoldErrors>& folds) {
-  return CandidateOf(lambda, MeanOverFolds(folds, &FoldErrors::training),
-                     MeanOverFolds(folds, &FoldErrors::validation));
+  Candidate candidate = CandidateOf(lambda, MeanOverFolds(folds, &FoldErrors::training),
+                                    MeanOverFolds(folds, &FoldErrors::validation));
+  for (const FoldErrors& fold : folds) candidate.nonzero_count += fold.nonzero_count;
+  candidate.nonzero_count = (candidate.nonzero_count + folds.size() / 2) / folds.size();
+  return candidate;
 }
 
 std::vector<Trial> TryLeavingOneOut(Design& design, const std::vector<double>& lambdas) {
@@ -127,6 +130,8 @@ std::vector<Trial> TryLeavingOneOut(Design& design, const std::vector<double>& l
     if (design.problem.x.watch().Cancelled()) break;
     for (const RidgeErrors& errors : LeaveOneOutErrors(design.problem, gram, {first, end})) {
       trials.push_back({CandidateOf(*first++, errors.training, errors.left_out)});
+      trials.back().candidate.nonzero_count =
+          design.problem.x.features() * design.problem.outputs();
     }
   }
   return trials;

@@ -36,6 +36,7 @@ struct FoldErrors {
   MeanError training;
   MeanError validation;
   double weight = 0;
+  size_t nonzero_count = 0;
 };
 
 Candidate CandidateOverFolds(double lambda, const std::vector<FoldErrors>& folds);

@@ -5,6 +5,7 @@
 
 #include "server/api/handlers.h"
 #include "server/api/method_list.h"
+#include "server/api/statistics_handlers.h"
 
 namespace linserve::server {
 
@@ -16,6 +17,9 @@ std::vector<Method> Methods(Backend& backend) {
   list.Add("EvaluateStream", Role::kPredict, handlers::EvaluateStream);
   list.Add("GetModel", Role::kPredict, handlers::GetModel).at_once = true;
   list.Add("ListCoefficients", Role::kPredict, handlers::ListCoefficients);
+  list.Add("GetInference", Role::kPredict, handlers::GetInference);
+  list.Add("GetRatingTable", Role::kPredict, handlers::GetRatingTable);
+  list.Add("GetPath", Role::kPredict, handlers::GetPath);
   list.Add("ListModels", Role::kPredict, handlers::ListModels);
   list.Add("ListAliases", Role::kPredict, handlers::ListAliases);
   list.Add("ListAliasMoves", Role::kPredict, handlers::ListAliasMoves);

@@ -5,16 +5,12 @@
 #include "server/api/handlers.h"
 #include "server/api/paging.h"
 #include "server/api/requests.h"
+#include "server/api/version_page.h"
 
 namespace linserve::server::handlers {
 namespace {
 
 constexpr size_t kMostListings = 1000;
-constexpr size_t kMostCoefficients = 100'000;  // about what fits a reply
-constexpr size_t kEntryFraming = 6;
-
-// A named entry of a reply, as it is built, in the message and in its bytes.
-Effort EffortOfEntries(size_t count) { return {1e-6 * static_cast<double>(count), 400 * count}; }
 
 }  // namespace
 
@@ -33,31 +29,18 @@ absl::Status GetModel(Backend& backend, Call& call, const v1::GetModelRequest& r
 absl::Status ListCoefficients(Backend& backend, Call& call,
                               const v1::ListCoefficientsRequest& request,
                               v1::ListCoefficientsResponse* response) {
-  ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(request.model()));
-  ASSIGN_OR_RETURN(const PageToken token, PageToken::Parse(request.page_token(), ref.name));
-  const std::string model =
-      token.version == 0 ? request.model() : fmt::format("{}@{}", ref.name, token.version);
-  ASSIGN_OR_RETURN(const VersionPtr version, ResolveStable(backend, call, model));
-
-  CoefficientQuery query{.first = static_cast<size_t>(token.position),
-                         .count = PageSize(request.page_size(), kMostCoefficients),
-                         .largest_first = request.largest_first()};
+  ASSIGN_OR_RETURN(const VersionPage page, VersionPage::Open(backend, call, request));
+  CoefficientQuery query{
+      .first = page.first, .count = page.size, .largest_first = request.largest_first()};
   if (request.has_confidence_level()) query.confidence_level = request.confidence_level();
-  const size_t total = CoefficientCount(version->model);
-  RETURN_IF_ERROR(call.Claim(EffortOfEntries(std::min(query.count, total))));
-  ASSIGN_OR_RETURN(const std::vector<Coefficient> page, ListCoefficients(version->model, query));
-  size_t bytes = 0;
-  for (size_t i = 0; i < page.size() && bytes < kReplyBytes; ++i) {
+  const size_t total = CoefficientCount(page.model());
+  RETURN_IF_ERROR(page.Claim(call, total));
+  ASSIGN_OR_RETURN(const std::vector<Coefficient> rows, ListCoefficients(page.model(), query));
+  page.Fill(total, response, [&](size_t position) {
     v1::Coefficient* entry = response->add_coefficients();
-    EncodeCoefficient(page[i], entry);
-    bytes += entry->ByteSizeLong() + kEntryFraming;
-  }
-  response->set_name(version->id.name);
-  response->set_version(version->id.number);
-  const int64_t next = token.position + response->coefficients_size();
-  if (static_cast<size_t>(next) < total) {
-    response->set_next_page_token(PageToken{ref.name, version->id.number, next}.ToString());
-  }
+    EncodeCoefficient(rows[position - page.first], entry);
+    return entry;
+  });
   return absl::OkStatus();
 }
 

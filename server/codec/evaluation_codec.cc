@@ -13,6 +13,18 @@ void EncodeRegression(const RegressionMetrics& metrics, v1::RegressionMetrics* m
   if (metrics.rmse) message->set_rmse(*metrics.rmse);
   if (metrics.mae) message->set_mae(*metrics.mae);
   if (metrics.r2) message->set_r2(*metrics.r2);
+  if (metrics.deviance) message->set_deviance(*metrics.deviance);
+  if (metrics.deviance_explained) message->set_deviance_explained(*metrics.deviance_explained);
+  if (metrics.mean_bias) message->set_mean_bias(*metrics.mean_bias);
+  if (metrics.gini) message->set_gini(*metrics.gini);
+  if (metrics.interval_coverage) message->set_interval_coverage(*metrics.interval_coverage);
+  if (metrics.interval_width) message->set_interval_width(*metrics.interval_width);
+  for (const PredictionTenth& tenth : metrics.tenths) {
+    v1::PredictionTenth* entry = message->add_tenths();
+    entry->set_exposure(tenth.exposure);
+    entry->set_actual(tenth.actual);
+    entry->set_expected(tenth.expected);
+  }
 }
 
 void EncodeClass(const ClassMetrics& metrics, v1::ClassMetrics* message) {
@@ -61,6 +73,7 @@ void EncodeClassification(const ClassificationMetrics& metrics,
 
 void EncodeEvaluation(const Evaluation& evaluation, v1::Evaluation* message) {
   message->set_rows(evaluation.rows);
+  message->set_interval_level(evaluation.interval_level);
   if (evaluation.mean_loss) message->set_mean_loss(*evaluation.mean_loss);
   for (const RegressionMetrics& metrics : evaluation.regression) {
     EncodeRegression(metrics, message->add_regression());
@@ -83,6 +96,7 @@ EvaluateOptions DecodeEvaluateOptions(const v1::EvaluateRequest& request) {
   options.weight_column = request.weight_column();
   if (request.has_decision()) options.decision = DecodeDecision(request.decision());
   options.curves = request.curves();
+  if (request.has_interval_level()) options.interval_level = request.interval_level();
   return options;
 }
 

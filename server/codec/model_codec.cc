@@ -2,8 +2,10 @@
 
 #include <google/protobuf/util/time_util.h>
 
+#include "core/model/roles.h"
 #include "server/codec/repeated.h"
 #include "server/codec/spec_codec.h"
+#include "server/codec/statistics_codec.h"
 #include "server/codec/warning_codec.h"
 
 namespace linserve::server {
@@ -18,6 +20,11 @@ void EncodeSchema(const Model& model, v1::Schema* message) {
   message->set_has_probabilities(model.HasProbabilities());
   Fill(model.OutputNames(), message->mutable_outputs());
   message->set_feature_count(model.feature_count());
+  for (const RoleColumn& column : RolesOf(model.spec)) {
+    v1::RoleColumn* entry = message->add_roles();
+    entry->set_name(column.name);
+    entry->set_role(static_cast<v1::ColumnRole>(column.role));
+  }
 }
 
 void DecodeSchema(const v1::Schema& message, Model* model) {
@@ -45,6 +52,7 @@ void EncodeReport(const ValidationReport& report, v1::ValidationReport* message)
     entry->set_validation_error(candidate.validation_error);
     entry->set_validation_spread(candidate.validation_spread);
     entry->set_chosen(candidate.chosen);
+    entry->set_nonzero_count(candidate.nonzero_count);
   }
 }
 
@@ -68,7 +76,8 @@ ValidationReport DecodeReport(const v1::ValidationReport& message) {
                                  .training_spread = entry.training_spread(),
                                  .validation_error = entry.validation_error(),
                                  .validation_spread = entry.validation_spread(),
-                                 .chosen = entry.chosen()});
+                                 .chosen = entry.chosen(),
+                                 .nonzero_count = entry.nonzero_count()});
   }
   return report;
 }
@@ -88,6 +97,7 @@ void EncodeSummary(const FitSummary& summary, v1::FitSummary* message) {
   if (summary.validation) EncodeReport(*summary.validation, message->mutable_validation());
   message->set_no_inference_reason(summary.no_inference_reason);
   Fill(summary.residual_std_devs, message->mutable_residual_std_devs());
+  if (summary.nonzero_count) message->set_nonzero_count(*summary.nonzero_count);
 }
 
 FitSummary DecodeSummary(const v1::FitSummary& message) {
@@ -106,6 +116,7 @@ FitSummary DecodeSummary(const v1::FitSummary& message) {
   if (message.has_validation()) summary.validation = DecodeReport(message.validation());
   summary.no_inference_reason = message.no_inference_reason();
   summary.residual_std_devs = ToVector(message.residual_std_devs());
+  if (message.has_nonzero_count()) summary.nonzero_count = message.nonzero_count();
   return summary;
 }
 
@@ -141,6 +152,7 @@ void EncodeModelInfo(const Model& model, const Provenance& provenance, v1::Model
   EncodeSpec(model.spec, info->mutable_spec());
   EncodeSchema(model, info->mutable_schema());
   EncodeSummary(model.summary, info->mutable_summary());
+  info->mutable_summary()->set_has_path(!model.path.empty());
   EncodeWarnings(model.warnings, info->mutable_warnings());
   info->mutable_tags()->insert(provenance.tags.begin(), provenance.tags.end());
   info->set_data_fingerprint(provenance.data_fingerprint);
@@ -167,14 +179,7 @@ void EncodeCoefficient(const Coefficient& coefficient, v1::Coefficient* message)
   message->set_feature(coefficient.feature);
   message->set_value(coefficient.value);
   message->set_effect(coefficient.effect);
-  if (!coefficient.inference) return;
-  v1::Inference* inference = message->mutable_inference();
-  inference->set_estimate(coefficient.inference->estimate);
-  inference->set_reference(coefficient.inference->reference);
-  inference->set_std_error(coefficient.inference->std_error);
-  inference->set_p_value(coefficient.inference->p_value);
-  inference->set_lower(coefficient.inference->lower);
-  inference->set_upper(coefficient.inference->upper);
+  if (coefficient.inference) EncodeInference(*coefficient.inference, message->mutable_inference());
 }
 
 void EncodeTime(int64_t micros, google::protobuf::Timestamp* message) {

@@ -13,6 +13,7 @@
 #include "server/codec/model_format.h"
 #include "server/codec/repeated.h"
 #include "server/codec/sha256.h"
+#include "server/codec/statistics_codec.h"
 #include "server/codec/wire_census.h"
 
 namespace linserve::server {
@@ -38,13 +39,8 @@ void EncodeStored(const Model& model, const Provenance& provenance, storage::v1:
     entry->set_slope(calibration.slope);
     entry->set_shift(calibration.shift);
   }
-  if (!model.uncertainty) return;
-  storage::v1::Uncertainty* uncertainty = message->mutable_uncertainty();
-  uncertainty->set_degrees_of_freedom(model.uncertainty->degrees_of_freedom);
-  Fill(model.uncertainty->estimates, uncertainty->mutable_estimates());
-  Fill(model.uncertainty->std_errors, uncertainty->mutable_std_errors());
-  Fill(model.uncertainty->references, uncertainty->mutable_references());
-  Fill(model.uncertainty->interval_factor, uncertainty->mutable_interval_factor());
+  Fill(model.smearing, message->mutable_smearing());
+  EncodeStoredStatistics(model, message);
 }
 
 absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
@@ -62,14 +58,8 @@ absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
   for (const storage::v1::Calibration& entry : message.calibration()) {
     model.calibration.push_back({entry.slope(), entry.shift()});
   }
-  if (message.has_uncertainty()) {
-    const storage::v1::Uncertainty& uncertainty = message.uncertainty();
-    model.uncertainty = {.degrees_of_freedom = uncertainty.degrees_of_freedom(),
-                         .estimates = ToVector(uncertainty.estimates()),
-                         .std_errors = ToVector(uncertainty.std_errors()),
-                         .references = ToVector(uncertainty.references()),
-                         .interval_factor = ToVector(uncertainty.interval_factor())};
-  }
+  model.smearing = ToVector(message.smearing());
+  DecodeStoredStatistics(message, &model);
   RETURN_IF_ERROR(model.Check());
   return stored;
 }

@@ -22,7 +22,13 @@ using Field = google::protobuf::FieldDescriptor;
 // the model was fitted, or what it saw. Names go without "linserve.".
 bool OnlyDescribes(const Field& field) {
   static const std::set<std::string_view> kFields = {
+      "storage.v1.Model.level_totals",
+      "storage.v1.Model.path",
+      "storage.v1.Model.residual_quantiles",
+      "storage.v1.Model.uncertainty",
       "storage.v1.Model.whole_spec",
+      "v1.ColumnSpec.levels",
+      "v1.Spec.inference",
       "v1.Spec.penalty",
       "v1.Spec.solver",
       "v1.Spec.validation",

@@ -35,6 +35,7 @@ void EncodeSurvey(const Survey& survey, wire::Survey* message) {
   message->set_checksum(survey.checksum);
   message->set_active_rows(survey.active_rows);
   message->set_rows_without_target(survey.rows_without_target);
+  message->set_rows_without_exposure(survey.rows_without_exposure);
   for (const ColumnSurvey& column : survey.columns) {
     wire::ColumnSurvey* entry = message->add_columns();
     entry->set_name(column.name);
@@ -47,7 +48,10 @@ void EncodeSurvey(const Survey& survey, wire::Survey* message) {
 }
 
 Survey DecodeSurvey(const wire::Survey& message) {
-  Survey survey{message.checksum(), message.active_rows(), message.rows_without_target()};
+  Survey survey{.checksum = message.checksum(),
+                .active_rows = message.active_rows(),
+                .rows_without_target = message.rows_without_target(),
+                .rows_without_exposure = message.rows_without_exposure()};
   for (const wire::ColumnSurvey& entry : message.columns()) {
     survey.columns.push_back({entry.name(), static_cast<CellKind>(entry.kind()), entry.width(),
                               entry.cells(), DecodeTally(entry.counts()),

@@ -10,7 +10,9 @@ namespace {
 InputSpec DecodeInputs(const v1::InputSpec& message) {
   InputSpec inputs;
   for (const v1::ColumnSpec& column : message.columns()) {
-    inputs.columns.push_back({column.name(), static_cast<ColumnType>(column.type())});
+    inputs.columns.push_back({.name = column.name(),
+                              .type = static_cast<ColumnType>(column.type()),
+                              .levels = ToVector(column.levels())});
   }
   inputs.drop = ToVector(message.drop());
   inputs.only = ToVector(message.only());
@@ -91,6 +93,10 @@ LossSpec DecodeLoss(const v1::LossSpec& message) {
   loss.class_weights.insert(message.class_weights().begin(), message.class_weights().end());
   loss.balance_classes = message.balance_classes();
   loss.calibrate = message.calibrate();
+  if (message.has_power()) loss.power = message.power();
+  if (message.has_quantile()) loss.quantile = message.quantile();
+  if (message.has_delta()) loss.delta = message.delta();
+  loss.log_target = message.log_target();
   return loss;
 }
 
@@ -113,6 +119,7 @@ ValidationSpec DecodeValidation(const v1::ValidationSpec& message) {
   validation.group_column = message.group_column();
   validation.time_column = message.time_column();
   validation.seed = message.seed();
+  validation.select = static_cast<Selection>(message.select());
   return validation;
 }
 
@@ -140,6 +147,11 @@ absl::StatusOr<Spec> DecodeSpec(const v1::Spec& message) {
   spec.solver = DecodeSolver(message.solver());
   spec.validation = DecodeValidation(message.validation());
   spec.decision = DecodeDecision(message.decision());
+  spec.exposure_column = message.exposure_column();
+  spec.offset_column = message.offset_column();
+  spec.inference = {.errors = static_cast<StandardErrors>(message.inference().errors()),
+                    .cluster_column = message.inference().cluster_column(),
+                    .weights_are = static_cast<WeightMeaning>(message.inference().weights_are())};
   return spec;
 }
 

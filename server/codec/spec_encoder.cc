@@ -11,6 +11,7 @@ void EncodeInputs(const InputSpec& inputs, v1::InputSpec* message) {
     v1::ColumnSpec* entry = message->add_columns();
     entry->set_name(column.name);
     entry->set_type(static_cast<v1::ColumnType>(column.type));
+    Fill(column.levels, entry->mutable_levels());
   }
   Fill(inputs.drop, message->mutable_drop());
   Fill(inputs.only, message->mutable_only());
@@ -86,6 +87,16 @@ void EncodeLoss(const LossSpec& loss, v1::LossSpec* message) {
   message->mutable_class_weights()->insert(loss.class_weights.begin(), loss.class_weights.end());
   message->set_balance_classes(loss.balance_classes);
   message->set_calibrate(loss.calibrate);
+  if (loss.power) message->set_power(*loss.power);
+  if (loss.quantile) message->set_quantile(*loss.quantile);
+  if (loss.delta) message->set_delta(*loss.delta);
+  message->set_log_target(loss.log_target);
+}
+
+void EncodeInferenceSpec(const InferenceSpec& inference, v1::InferenceSpec* message) {
+  message->set_errors(static_cast<v1::StandardErrors>(inference.errors));
+  message->set_cluster_column(inference.cluster_column);
+  message->set_weights_are(static_cast<v1::WeightMeaning>(inference.weights_are));
 }
 
 void EncodeSolver(const SolverSpec& solver, v1::SolverSpec* message) {
@@ -104,6 +115,7 @@ void EncodeValidation(const ValidationSpec& validation, v1::ValidationSpec* mess
   message->set_group_column(validation.group_column);
   message->set_time_column(validation.time_column);
   message->set_seed(validation.seed);
+  message->set_select(static_cast<v1::Selection>(validation.select));
 }
 
 void EncodeDecision(const Decision& decision, v1::Decision* message) {
@@ -130,6 +142,11 @@ void EncodeSpec(const Spec& spec, v1::Spec* message) {
   EncodeSolver(spec.solver, message->mutable_solver());
   EncodeValidation(spec.validation, message->mutable_validation());
   EncodeDecision(spec.decision, message->mutable_decision());
+  message->set_exposure_column(spec.exposure_column);
+  message->set_offset_column(spec.offset_column);
+  // A spec that uses none of it stays one that the first release accepts.
+  if (spec.inference != InferenceSpec())
+    EncodeInferenceSpec(spec.inference, message->mutable_inference());
 }
 
 }  // namespace linserve::server

@@ -69,6 +69,14 @@ TEST_F(Report, ARegressionShowsItsCurveAndASampleOfItsResiduals) {
   EXPECT_LT(harness::ReadFile(page_).size(), 400000);
 }
 
+TEST_F(Report, ALassoShowsItsPathAndACountItsTenths) {
+  std::string rows = "a,b,c,y\n";
+  for (int i = 0; i < 200; ++i)
+    rows += fmt::format("{},{},{},{}\n", i % 5, i % 7, i % 11, i % 5 + i % 3);
+  EXPECT_THAT(Draw(rows, {"--target", "y", "--loss", "poisson", "--l1-ratio", "1"}),
+              Mentions("Lasso path", "Actual against expected: y", "deviance explained"));
+}
+
 TEST_F(Report, ManyClassesGetACompactMatrixAndTheirCommonestMistakes) {
   std::string rows = "kind,y\n";
   for (int i = 0; i < 770; ++i) rows += fmt::format("k{},class {}\n", i % 77 / 2, i % 77);

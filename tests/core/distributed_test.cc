@@ -98,8 +98,16 @@ class DistributedTest : public testing::TestWithParam<PartsCase> {};
 
 TEST_P(DistributedTest, PartsGiveTheModelOfTheWhole) {
   const PartsCase& given = GetParam();
-  const std::vector<Column> columns = MixedColumns(given.classes, given.words);
+  std::vector<Column> columns = MixedColumns(given.classes, given.words);
   Spec spec = SpecAt({given.lambda}, given.loss);
+  if (given.loss == LossKind::kHuber) spec.loss.delta = 1;
+  if (TraitsOf(given.loss).log_link) {
+    const Buffer<double> y = std::get<Numbers>(columns[3].cells).values;
+    const Eigen::Map<const Eigen::ArrayXd> values(y.data(), std::ssize(y));
+    columns[3] = NumberColumn("y", (values / 4).exp().matrix());
+    columns.push_back(NumberColumn("years", Vector::LinSpaced(values.size(), 0.5, 2)));
+    spec.exposure_column = "years";
+  }
   spec.task = given.classes > 0 ? Task::kClassification : Task::kRegression;
   spec.weight_column = "w";
   spec.loss.balance_classes = given.classes == 3;
@@ -139,6 +147,11 @@ INSTANTIATE_TEST_SUITE_P(
                     PartsCase{"DependentColumns", 0, LossKind::kSquared, 0, "QR", 30},
                     PartsCase{"Lasso", 0, LossKind::kSquared, 0.02, "proximal", 12, 1},
                     PartsCase{"WideRidge", 0, LossKind::kSquared, 0.01, "Newton-CG", 9000},
+                    PartsCase{"Poisson", 0, LossKind::kPoisson, 0, "Newton", 30, 0, false},
+                    PartsCase{"GammaLasso", 0, LossKind::kGamma, 0.01, "proximal", 12, 1},
+                    PartsCase{"Tweedie", 0, LossKind::kTweedie, 0, "Newton", 30, 0, false},
+                    PartsCase{"Huber", 0, LossKind::kHuber, 0, "Newton", 30, 0, false},
+                    PartsCase{"FreeSoftmax", 3, LossKind::kLogistic, 0, "Newton", 30, 0, false},
                     PartsCase{"Logistic", 2, LossKind::kLogistic, 0.01, "Newton"},
                     PartsCase{"FreeLogistic", 2, LossKind::kLogistic, 0, "Newton"},
                     PartsCase{"ElasticNet", 2, LossKind::kLogistic, 0.01, "proximal", 12, 0.5},

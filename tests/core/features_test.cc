@@ -49,7 +49,7 @@ class FittedMaps {
     if (columns.back().name == "w") spec.weight_column = "w";
     columns.push_back(Num("y", Values(TableOf(columns).rows())));
     data = Must(ReadTrainingData(TableOf(columns), spec, {}));
-    set = Must(FitFeatures(data.spec.features, data.schema, data.inputs, data.weights, {}));
+    set = Must(FitFeatures(data.spec.features, data.schema, data.inputs, data.weights(), {}));
     EXPECT_TRUE(set.Check(data.schema).ok());
   }
 
@@ -151,7 +151,8 @@ TEST(PolynomialFeatures, AreCountedBeforeTheyAreMade) {
                         {.maps = {{{}, PolynomialSpec{{1}}}}});
   FeatureSpec spec = maps.data.spec.features;
   spec.maps[0].kind = PolynomialSpec{{8}};
-  const auto refused = FitFeatures(spec, maps.data.schema, maps.data.inputs, maps.data.weights, {});
+  const auto refused =
+      FitFeatures(spec, maps.data.schema, maps.data.inputs, maps.data.weights(), {});
   EXPECT_EQ(refused.status().code(), absl::StatusCode::kResourceExhausted);
   EXPECT_THAT(ErrorOf(refused), Mentions({"352025629370 features"}));  // (108 choose 8) - 1
 }
@@ -163,7 +164,7 @@ TEST(FitFeatures, AsksForMemoryBeforeItMakesAnExpansion) {
   };
   const auto error = [&](const FeatureMapSpec& map) {
     return ErrorOf(FitFeatures({.maps = {map}}, maps.data.schema, maps.data.inputs,
-                               maps.data.weights, {}, refuse));
+                               maps.data.weights(), {}, refuse));
   };
   EXPECT_EQ(error({{"x"}, GaussianSpec{{40'000'000}}}), "40000000 features, 3200000000 bytes");
   EXPECT_EQ(error({{"x"}, PolynomialSpec{{10}}}), "10 features, 800 bytes");

@@ -56,6 +56,23 @@ TEST(PublicApi, ProbabilitiesAreTheWeightedSharesOfEachLevel) {
   EXPECT_THAT(model.Predict(Dataset().AddNumbers("zone", {3})).warnings, testing::SizeIs(1));
 }
 
+TEST(PublicApi, RatesAreClaimsOverExposureAndQuantilesAreOrderStatistics) {
+  Dataset data;
+  data.AddStrings("zone", {"a", "a", "a", "b", "b", "b"}).AddNumbers("years", {1, 2, 1, 1, 1, 4});
+  data.AddNumbers("y", {0, 7, 1, 9, 6, 3});
+  const Dataset fresh = Dataset().AddStrings("zone", {"a", "b"}).AddNumbers("years", {10, 1});
+  const auto rates = LinearModel::Train(
+      data, {.targets = {"y"}, .loss = TrainOptions::Loss::kPoisson, .lambdas = {0}},
+      {.exposure = "years"});
+  EXPECT_THAT(rates.Predict(fresh).values, AreAbout({20, 3}));
+  const auto highs = LinearModel::Train(
+      data,
+      {.targets = {"y"}, .loss = TrainOptions::Loss::kQuantile, .lambdas = {0}, .drop = {"years"}},
+      {.quantile = 0.8});
+  EXPECT_THAT(highs.Predict(fresh).values,
+              testing::Pointwise(testing::DoubleNear(1e-6), {7.0, 9.0}));
+}
+
 TEST(PublicApi, TheTaskAndLossAreThoseAskedFor) {
   const Dataset data = Dataset().AddNumbers("x", {0, 1, 2, 3}).AddNumbers("y", {0, 0, 1, 1});
   TrainOptions options = {.targets = {"y"}, .loss = TrainOptions::Loss::kHinge, .lambdas = {0.01}};

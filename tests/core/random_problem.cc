@@ -59,11 +59,13 @@ MixedFeatures RandomFeatures(RandomNumbers& random, Index rows, Index vector_wid
 Problem RandomProblem(RandomNumbers& random, const std::vector<FeatureBlock>& blocks, Index rows,
                       LossKind loss, Index classes, Watch& watch) {
   Problem problem{.x = DesignMatrix(blocks, FirstRows(rows), true, watch),
-                  .weights = random.Normal(rows, 1).cwiseAbs().array() + 0.5,
-                  .loss_kind = loss,
+                  .family = Family({.kind = loss,
+                                    .multiclass = classes > 0 ? Multiclass::kSoftmax
+                                                              : Multiclass::kUnspecified}),
+                  .responses = {.weights = random.Normal(rows, 1).cwiseAbs().array() + 0.5},
                   .softmax_classes = classes,
                   .solver = {.tolerance = 1e-10}};
-  problem.weights /= problem.weights.sum();
+  problem.responses.weights /= problem.responses.weights.sum();
   const Index width = problem.x.width();
   problem.penalty_scales = random.Normal(width, 1).cwiseAbs().array() + 0.5;
   problem.penalty_scales[width - 1] = 0;
@@ -71,11 +73,17 @@ Problem RandomProblem(RandomNumbers& random, const std::vector<FeatureBlock>& bl
   const Matrix noise = random.Normal(rows, outputs);
   const Coefficients truth = random.Normal(width, outputs) * 2 / std::sqrt(width);
   const Matrix scores = problem.x.Multiply(truth) + noise;
-  problem.targets = loss == LossKind::kSquared ? scores : Matrix(scores.leftCols(1).cwiseSign());
+  problem.responses.targets =
+      problem.family.regresses ? scores : Matrix(scores.leftCols(1).cwiseSign());
+  if (problem.family.log_link) {
+    problem.responses.offsets = 0.5 * random.Normal(rows, 1);
+    problem.responses.targets =
+        (scores / 2).array().exp().round().max(problem.family.may_separate() ? 0 : 0.5);
+  }
   for (Index i = 0; i < rows && classes > 0; ++i) {
     Index best = 0;
     scores.row(i).maxCoeff(&best);
-    problem.targets(i, 0) = static_cast<double>(best);
+    problem.responses.targets(i, 0) = static_cast<double>(best);
   }
   return problem;
 }

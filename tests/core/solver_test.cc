@@ -14,16 +14,15 @@ namespace {
 
 // How far the optimality conditions are from holding. It needs no second solver.
 double Violation(const Problem& problem, double lambda, const Coefficients& coefficients) {
-  const Vector targets = problem.targets;
   const Penalty penalty = problem.PenaltyAt(lambda);
   const Coefficients gradient =
-      LocalObjective{problem.x, problem.loss(), targets, problem.weights, penalty}
+      LocalObjective{problem.x, problem.family.loss(), problem.responses, penalty}
           .At(coefficients)
           .gradient;
   double worst = 0;
-  for (Index j = 0; j < weights.rows(); ++j) {
-    for (Index k = 0; k < weights.cols(); ++k) {
-      const double w = weights(j, k);
+  for (Index j = 0; j < coefficients.rows(); ++j) {
+    for (Index k = 0; k < coefficients.cols(); ++k) {
+      const double w = coefficients(j, k);
       worst = std::max(worst, w == 0 ? std::abs(gradient(j, k)) - penalty.l1[j]
                                      : std::abs(gradient(j, k) + std::copysign(penalty.l1[j], w)));
     }
@@ -73,6 +72,10 @@ INSTANTIATE_TEST_SUITE_P(SmoothLosses, SmoothSolverTest,
                                          SolverCase{"Logistic", LossKind::kLogistic, 0},
                                          SolverCase{"Softmax", LossKind::kLogistic, 4},
                                          SolverCase{"SquaredHinge", LossKind::kSquaredHinge, 0},
+                                         SolverCase{"Poisson", LossKind::kPoisson, 0},
+                                         SolverCase{"Gamma", LossKind::kGamma, 0},
+                                         SolverCase{"Tweedie", LossKind::kTweedie, 0},
+                                         SolverCase{"Huber", LossKind::kHuber, 0},
                                          SolverCase{"Exponential", LossKind::kExponential, 0}),
                          [](const auto& info) { return info.param.name; });
 
@@ -90,9 +93,8 @@ TEST_P(SmoothSolverTest, MeetsTheOptimalityConditionsUnderEveryPenalty) {
 // The squared hinge is straight at many rows here, which a product leaves out.
 TEST_P(SmoothSolverTest, HessianProductsAgreeWithTheWholeHessian) {
   const Problem problem = PoseSmall();
-  const Vector targets = problem.targets;
   const Penalty penalty = problem.PenaltyAt(1e-3);
-  const LocalObjective objective{problem.x, problem.loss(), targets, problem.weights, penalty};
+  const LocalObjective objective{problem.x, problem.family.loss(), problem.responses, penalty};
   const Point point = objective.At(5 * Fitter(problem).Solve(1e-3).coefficients);
   Coefficients direction = Coefficients::Zero(point.coefficients.rows(), point.coefficients.cols());
   direction.col(0) = random_.Normal(direction.rows(), 1);
@@ -124,9 +126,8 @@ TEST_P(SmoothSolverTest, TheLassoHoldsEveryWeightAtZeroFromItsOwnLambdaOn) {
 TEST_P(SmoothSolverTest, LbfgsWithASampledHessianReachesNewtonsOptimum) {
   const Problem problem = Pose({ColumnsOf(random_.Normal(3000, 12))}, 3000);
   const Fit newton = Fitter(problem).Solve(1e-4);
-  const Vector targets = problem.targets;
   const Penalty penalty = problem.PenaltyAt(1e-4);
-  const LocalObjective objective{problem.x, problem.loss(), targets, problem.weights, penalty};
+  const LocalObjective objective{problem.x, problem.family.loss(), problem.responses, penalty};
   const auto lbfgs = Lbfgs([&](const Objective&, const Point& point) {
     return SampledPreconditioner(objective, point, 200);
   });
@@ -175,9 +176,8 @@ TEST(HingeSolverTest, NoNearbyPointIsLower) {
       SCOPED_TRACE(testing::Message() << wide << " " << lambda << " " << fit.iterations);
       EXPECT_TRUE(fit.converged) << fit.measure;
 
-      const Vector targets = problem.targets;
       const Penalty penalty = problem.PenaltyAt(lambda);
-      const LocalObjective objective{problem.x, HingeLoss(), targets, problem.weights, penalty};
+      const LocalObjective objective{problem.x, problem.family.loss(), problem.responses, penalty};
       EXPECT_NEAR(objective.At(fit.coefficients).value, fit.objective, 1e-14);
       for (Index j = 0; j < 40; ++j) {
         Coefficients nearby = fit.coefficients;
@@ -198,9 +198,11 @@ TEST(LeastSquaresTest, CholeskyAndExactQrAgreeOnALargeProblemWithLevels) {
       RandomProblem(random, {ColumnsOf(random.Normal(kRows, 30)), CategoricalBlock{20, codes}},
                     kRows, LossKind::kSquared, 0, watch);
   const Vector none = Vector::Zero(problem.x.width());
-  LeastSquares solver(problem.x, SquaresOfRows(problem.x, problem.weights, problem.targets));
+  LeastSquares solver(
+      problem.x, SquaresOfRows(problem.x, problem.responses.weights, problem.responses.targets));
   const Factorization quick = solver.Solve(none);
-  const Factorization exact = FactorExactly(problem.x, problem.weights, none, problem.targets);
+  const Factorization exact =
+      FactorExactly(problem.x, problem.responses.weights, none, problem.responses.targets);
   ASSERT_FALSE(solver.used_qr());
   EXPECT_EQ(quick.dependent, exact.dependent);
   EXPECT_TRUE(quick.null_space.isApprox(exact.null_space, 1e-14));
@@ -237,12 +239,13 @@ TEST(LeaveOneOutTest, EqualsRefittingWithoutEachRow) {
   for (size_t l = 0; l < lambdas.size(); ++l) {
     double expected = 0;
     for (Index i = 0; i < kRows; ++i) {
-      Vector weights = problem.weights;
+      Vector weights = problem.responses.weights;
       weights[i] = 0;
-      const Coefficients w =
-          FactorExactly(problem.x, weights, problem.PenaltyAt(lambdas[l]).l2, problem.targets)
-              .solution;
-      expected += problem.weights[i] * std::pow(problem.x.Multiply(w)(i) - problem.targets(i), 2);
+      const Coefficients w = FactorExactly(problem.x, weights, problem.PenaltyAt(lambdas[l]).l2,
+                                           problem.responses.targets)
+                                 .solution;
+      expected += problem.responses.weights[i] *
+                  std::pow(problem.x.Multiply(w)(i) - problem.responses.targets(i), 2);
     }
     EXPECT_NEAR(errors[l].left_out.mean, expected, 1e-8 * expected);
     EXPECT_LT(errors[l].training.mean, expected);

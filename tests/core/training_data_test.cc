@@ -161,7 +161,7 @@ TEST(Targets, LeavesOutRowsWithoutTargetOrWeight) {
   };
   const TrainingData data = Must(read({5, 1, 1, 0}));
   EXPECT_EQ(data.classes, (Words{"a", "b"}));
-  EXPECT_EQ(data.weights, (Values{5, 0, 1, 0}));
+  EXPECT_EQ(Elements(data.responses.weights), (Values{5, 0, 1, 0}));
   EXPECT_EQ(data.active, (std::vector<uint32_t>{0, 2}));
   EXPECT_THAT(Said(data.warnings, WarningReason::kMissingTarget), Mentions({"1 row", "row 2"}));
   EXPECT_THAT(Said(data.warnings, WarningReason::kRareClass), Mentions({"the class 'a',"}));

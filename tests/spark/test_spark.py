@@ -73,6 +73,18 @@ def assert_same_model(client, model, rows, **options):
     np.testing.assert_allclose(ours.std_error, theirs.std_error, rtol=1e-6)
 
 
+def test_claim_costs_with_exposure_give_the_single_servers_rating_table(spark, server, client):
+    rows = pd.read_csv(data_file("glm/motorcycles.csv")).query("duration > 0 or antskad == 0")
+    rows = rows[["kon", "agarald", "duration", "skadkost"]][::4]
+    options = {"target": "skadkost", "loss": "tweedie", "exposure": "duration", "lambda_": 0}
+    frame = spark.createDataFrame(rows)
+    model = linserve.spark.train(frame, "spread", server=server.address, **options)
+    assert_same_model(client, model, rows, **options)
+    pd.testing.assert_frame_equal(client.rating_table("spread"), client.rating_table("single"))
+    with pytest.raises(linserve.InvalidArgumentError, match="robust or clustered"):
+        linserve.spark.train(frame, "spread", server=server.address, errors="hc1", **options)
+
+
 def test_logistic_matches_one_server_though_a_worker_is_killed(
     spark, server, client, tmp_path_factory, monkeypatch
 ):

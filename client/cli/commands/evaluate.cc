@@ -20,20 +20,23 @@ class EvaluateCommand : public Command {
  public:
   Usage Describe() override {
     const auto decision = [this]() -> v1::Decision& { return *request_.mutable_decision(); };
-    return {"evaluate",
-            "Compare a model's predictions with the targets in a file",
-            "  linserve evaluate penguins test.csv\n"
-            "  linserve evaluate churn test.csv --threshold 0.3 --report churn.html",
-            {{"Evaluation",
-              {{"MODEL", "", "NAME, NAME@3 or NAME@alias", Store(model_)},
-               file_.Argument(),
-               {"--weight", "COL", "A column of row weights", Store(weight_)},
-               {"--report", "FILE.html", "Also write a page of plots that needs no network",
-                Store(report_)},
-               {"--curves", "", "With --json: add ROC, precision-recall and calibration curves",
-                [this] { request_.set_curves(true); }}}},
-             {"Decision", DecisionFlags(decision)},
-             file_.Group()}};
+    return {
+        "evaluate",
+        "Compare a model's predictions with the targets in a file",
+        "  linserve evaluate penguins test.csv\n"
+        "  linserve evaluate churn test.csv --threshold 0.3 --report churn.html",
+        {{"Evaluation",
+          {{"MODEL", "", "NAME, NAME@3 or NAME@alias", Store(model_)},
+           file_.Argument(),
+           {"--weight", "COL", "A column of row weights", Store(weight_)},
+           {"--interval", "LEVEL", "Measure prediction intervals at this level (default: 0.9)",
+            [this](const std::string& text) { request_.set_interval_level(NumberValue(text)); }},
+           {"--report", "FILE.html", "Also write a page of plots that needs no network",
+            Store(report_)},
+           {"--curves", "", "With --json: add ROC, precision-recall and calibration curves",
+            [this] { request_.set_curves(true); }}}},
+         {"Decision", DecisionFlags(decision)},
+         file_.Group()}};
   }
 
   void Run(Connection& connection, bool json) override {

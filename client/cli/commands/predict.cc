@@ -78,7 +78,7 @@ class PredictCommand : public Command {
           [&] { options.set_distances(true); }},
          {"--contributions", "", "Add each input column's part of each score",
           [&] { options.set_contributions(true); }},
-         {"--interval", "LEVEL", "Add prediction intervals, such as 0.95; needs --lambda 0",
+         {"--interval", "LEVEL", "Add prediction intervals, such as 0.95",
           [&](const std::string& text) { options.set_interval_level(NumberValue(text)); }},
          {"--raw", "", "Exact CSV, with no guard against formulas or escapes", Store(raw_)}}};
     const auto decision = [&]() -> v1::Decision& { return *options.mutable_decision(); };

@@ -1,7 +1,9 @@
 #include <cmath>
 
 #include "client/cli/commands/commands.h"
+#include "client/cli/commands/statistics_tables.h"
 #include "client/cli/connection.h"
+#include "client/cli/failure.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/model_text.h"
@@ -37,17 +39,29 @@ class ShowCommand : public Command {
           {{"MODEL", "", "NAME, NAME@3 or NAME@alias", Store(model_)},
            {"--coefficients", "", "List the coefficients, in the columns' own units",
             Store(coefficients_)},
-           {"--interval", "LEVEL", "List them with p-values and confidence intervals",
-            [this](const std::string& text) {
-              coefficients_ = true;
-              request_.set_confidence_level(NumberValue(text));
-            }},
+           {"--inference", "", "List estimates with their errors, tests and intervals",
+            Store(inference_)},
+           {"--ratios", "", "The same, with odds or rate ratios", Store(ratios_)},
+           {"--rating-table", "", "List each level's relativity, exposure and claims",
+            Store(rating_table_)},
+           {"--path", "", "List a lasso's coefficients at each lambda", Store(path_)},
+           {"--interval", "LEVEL",
+            "The level of confidence intervals. Alone, it lists coefficients with them.",
+            [this](const std::string& text) { request_.set_confidence_level(NumberValue(text)); }},
            {"--raw", "", "Exact CSV, with no guard against formulas or escapes", Store(raw_)}}}}};
   }
 
   void Run(Connection& connection, bool json) override {
+    if (coefficients_ + (inference_ || ratios_) + rating_table_ + path_ > 1)
+      Fail("show lists one table at a time");
     const v1::ModelInfo model = connection.GetModel(model_);
-    if (!coefficients_) return json ? PrintJson(model) : PrintModelDetails(model);
+    TableOptions options{.raw = raw_, .json = json};
+    if (request_.has_confidence_level()) options.confidence_level = request_.confidence_level();
+    if (inference_ || ratios_) return ShowInference(connection, model, options, ratios_);
+    if (rating_table_) return ShowRatingTable(connection, model, options);
+    if (path_) return ShowPath(connection, model, options);
+    if (!coefficients_ && !options.confidence_level)
+      return json ? PrintJson(model) : PrintModelDetails(model);
     request_.set_model(PinnedName(model));
     if (json) {
       v1::ListCoefficientsResponse all;
@@ -59,6 +73,12 @@ class ShowCommand : public Command {
     }
     FlushOutput();
     if (const std::string note = InferenceNote(model); !note.empty()) Note(note);
+    if (has_contrasts_ || (model.summary().no_inference_reason().empty() &&
+                           model.spec().loss().multiclass() == v1::MULTICLASS_SOFTMAX)) {
+      Note(
+          "standard errors belong to contrasts with a reference level or class; --inference lists "
+          "each beside its own estimate");
+    }
   }
 
  private:
@@ -85,6 +105,7 @@ class ShowCommand : public Command {
       if (table == nullptr) table = MakeTableWriter(header, raw_);
       for (const auto& coefficient : page.coefficients()) {
         WriteCoefficient(coefficient, with_tests, *table);
+        has_contrasts_ = has_contrasts_ || !coefficient.inference().reference().empty();
       }
     });
     table->Finish();
@@ -92,6 +113,11 @@ class ShowCommand : public Command {
 
   std::string model_;
   bool coefficients_ = false;
+  bool inference_ = false;
+  bool ratios_ = false;
+  bool rating_table_ = false;
+  bool path_ = false;
+  bool has_contrasts_ = false;
   bool raw_ = false;
   v1::ListCoefficientsRequest request_;
 };

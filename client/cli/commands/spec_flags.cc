@@ -1,5 +1,9 @@
 #include "client/cli/commands/spec_flags.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "client/cli/failure.h"
@@ -13,6 +17,26 @@ namespace {
 
 using FlagText = const std::string&;
 using FlagTexts = const std::vector<std::string>&;
+
+// The words for an enum's values after the first: LOSS_SQUARED_HINGE is squared-hinge.
+std::vector<std::string> EnumWords(const google::protobuf::EnumDescriptor& type) {
+  const size_t prefix = type.value(0)->name().rfind('_') + 1;
+  std::vector<std::string> words;
+  for (int i = 1; i < type.value_count(); ++i) {
+    words.push_back(absl::StrReplaceAll(absl::AsciiStrToLower(type.value(i)->name().substr(prefix)),
+                                        {{"_", "-"}}));
+  }
+  return words;
+}
+
+template <typename Enum>
+Enum EnumValue(const std::string& word) {
+  const google::protobuf::EnumDescriptor& type = *google::protobuf::GetEnumDescriptor<Enum>();
+  const std::vector<std::string> words = EnumWords(type);
+  const auto found = std::ranges::find(words, word);
+  if (found == words.end()) FailOnChoice(word, words);
+  return static_cast<Enum>(type.value(static_cast<int>(found - words.begin()) + 1)->number());
+}
 
 void ReadSpecFile(const std::string& path, v1::Spec& spec) {
   Input input(path, "", 1 << 16);
@@ -120,6 +144,10 @@ FlagGroup ColumnGroup(v1::Spec& spec) {
         [&](FlagTexts names) { spec.mutable_targets()->Assign(names.begin(), names.end()); }},
        {"--weight", "COL", "A column of row weights",
         [&](FlagText name) { spec.set_weight_column(name); }},
+       {"--exposure", "COL", "A column that multiplies the prediction, such as years insured",
+        [&](FlagText name) { spec.set_exposure_column(name); }},
+       {"--offset", "COL", "A column that is added to the score",
+        [&](FlagText name) { spec.set_offset_column(name); }},
        {"--drop", "COL", "A column that is not an input",
         [&](FlagTexts names) {
           spec.mutable_inputs()->mutable_drop()->Add(names.begin(), names.end());
@@ -141,78 +169,68 @@ FlagGroup ColumnGroup(v1::Spec& spec) {
 FlagGroup FeatureGroup(SpecFlags& flags) {
   v1::Spec& spec = flags.spec;
   using Map = v1::FeatureMap;
-  return {"Features",
-          {{"--derive", "NAME=FORMULA", "A new column: A-B, A+B, A*B, A/B or log(A)",
-            Store(flags.formulas)},
-           {"--poly", "DEGREE,...", "Polynomials of the numbers; validation picks from a list",
-            [&](FlagText list) {
-              SetCounts(list,
-                        *MapOfKind(spec, Map::kPolynomial).mutable_polynomial()->mutable_degrees());
-            }},
-           {"--gaussian", "K,...", "K Gaussian bases a number; validation picks from a list",
-            [&](FlagText list) {
-              SetCounts(list,
-                        *MapOfKind(spec, Map::kGaussian).mutable_gaussian()->mutable_counts());
-            }},
-           {"--spline", "COL", "A curve in place of a straight line",
-            [&](FlagTexts names) {
-              for (FlagText name : names) AddMapOf(spec, name).mutable_spline();
-            }},
-           {"--bins", "COL[=EDGE,...]", "A level for each range; by default ten of equal weight",
-            [&](FlagTexts texts) {
-              for (FlagText text : texts) AddBins(spec, text);
-            }},
-           {"--interact", "A:B", "A table over two columns, beside their own features",
-            [&](FlagTexts pairs) {
-              for (FlagText pair : pairs) AddMapOf(spec, pair).mutable_interaction();
-            }},
-           {"--char-ngrams", "MIN-MAX", "Text: runs of so many characters are terms too",
-            [&](FlagText range) { SetCharNgrams(spec, range); }},
-           {"--ngrams", "N", "Text: runs of up to N words are terms",
-            [&](FlagText text) { WordMap(spec).set_ngrams(CountValue(text)); }},
-           {"--stem", "LANGUAGE", "Text: stem words, such as with english",
-            [&](FlagText language) { WordMap(spec).set_stemmer(language); }},
-           {"--term-weighting", "KIND", "Text: tf-idf (default), counts or normalized",
-            [&](FlagText text) {
-              WordMap(spec).set_weighting(ChoiceValue<v1::TermWeighting>(
-                  text, {{"tf-idf", v1::TERM_WEIGHTING_TF_IDF},
-                         {"counts", v1::TERM_WEIGHTING_COUNTS},
-                         {"normalized", v1::TERM_WEIGHTING_NORMALIZED}}));
-            }},
-           {"--vectors", "FILE", "Text: mean word vectors, from word2vec, GloVe or fastText",
-            [&](FlagText path) {
-              flags.vectors_path = path;
-              MapOfKind(spec, Map::kWordVectors).mutable_word_vectors();
-            }},
-           {"--no-intercept", "", "Fit no intercept",
-            [&] { spec.mutable_features()->set_intercept(false); }},
-           {"--no-standardize", "", "Penalise coefficients on the columns' own scale",
-            [&] { spec.mutable_features()->set_standardize(false); }}}};
+  return {
+      "Features",
+      {{"--derive", "NAME=FORMULA", "A new column: A-B, A+B, A*B, A/B or log(A)",
+        Store(flags.formulas)},
+       {"--poly", "DEGREE,...", "Polynomials of the numbers; validation picks from a list",
+        [&](FlagText list) {
+          SetCounts(list,
+                    *MapOfKind(spec, Map::kPolynomial).mutable_polynomial()->mutable_degrees());
+        }},
+       {"--gaussian", "K,...", "K Gaussian bases a number; validation picks from a list",
+        [&](FlagText list) {
+          SetCounts(list, *MapOfKind(spec, Map::kGaussian).mutable_gaussian()->mutable_counts());
+        }},
+       {"--spline", "COL", "A curve in place of a straight line",
+        [&](FlagTexts names) {
+          for (FlagText name : names) AddMapOf(spec, name).mutable_spline();
+        }},
+       {"--bins", "COL[=EDGE,...]", "A level for each range; by default ten of equal weight",
+        [&](FlagTexts texts) {
+          for (FlagText text : texts) AddBins(spec, text);
+        }},
+       {"--interact", "A:B", "A table over two columns, beside their own features",
+        [&](FlagTexts pairs) {
+          for (FlagText pair : pairs) AddMapOf(spec, pair).mutable_interaction();
+        }},
+       {"--char-ngrams", "MIN-MAX", "Text: runs of so many characters are terms too",
+        [&](FlagText range) { SetCharNgrams(spec, range); }},
+       {"--ngrams", "N", "Text: runs of up to N words are terms",
+        [&](FlagText text) { WordMap(spec).set_ngrams(CountValue(text)); }},
+       {"--stem", "LANGUAGE", "Text: stem words, such as with english",
+        [&](FlagText language) { WordMap(spec).set_stemmer(language); }},
+       {"--term-weighting", "KIND", "Text: tf-idf (default), counts or normalized",
+        [&](FlagText text) { WordMap(spec).set_weighting(EnumValue<v1::TermWeighting>(text)); }},
+       {"--vectors", "FILE", "Text: mean word vectors, from word2vec, GloVe or fastText",
+        [&](FlagText path) {
+          flags.vectors_path = path;
+          MapOfKind(spec, Map::kWordVectors).mutable_word_vectors();
+        }},
+       {"--no-intercept", "", "Fit no intercept",
+        [&] { spec.mutable_features()->set_intercept(false); }},
+       {"--no-standardize", "", "Penalise coefficients on the columns' own scale",
+        [&] { spec.mutable_features()->set_standardize(false); }}}};
 }
 
 FlagGroup LossGroup(v1::Spec& spec) {
   FlagGroup group = {
       "Loss and penalty",
       {{"--task", "TASK", "regression or classification (default: from the target)",
-        [&](FlagText text) {
-          spec.set_task(ChoiceValue<v1::Task>(text, {{"regression", v1::TASK_REGRESSION},
-                                                     {"classification", v1::TASK_CLASSIFICATION}}));
-        }},
-       {"--loss", "LOSS", "squared, logistic, hinge, squared-hinge, exponential or perceptron",
-        [&](FlagText text) {
-          spec.mutable_loss()->set_kind(
-              ChoiceValue<v1::Loss>(text, {{"squared", v1::LOSS_SQUARED},
-                                           {"logistic", v1::LOSS_LOGISTIC},
-                                           {"hinge", v1::LOSS_HINGE},
-                                           {"squared-hinge", v1::LOSS_SQUARED_HINGE},
-                                           {"exponential", v1::LOSS_EXPONENTIAL},
-                                           {"perceptron", v1::LOSS_PERCEPTRON}}));
-        }},
+        [&](FlagText text) { spec.set_task(EnumValue<v1::Task>(text)); }},
+       {"--loss", "LOSS", absl::StrJoin(EnumWords(*v1::Loss_descriptor()), ", "),
+        [&](FlagText text) { spec.mutable_loss()->set_kind(EnumValue<v1::Loss>(text)); }},
+       {"--power", "P", "The tweedie loss's power, between 1 and 2 (default: 1.5)",
+        [&](FlagText text) { spec.mutable_loss()->set_power(NumberValue(text)); }},
+       {"--quantile", "Q", "The quantile loss's quantile (default: 0.5)",
+        [&](FlagText text) { spec.mutable_loss()->set_quantile(NumberValue(text)); }},
+       {"--delta", "D", "Where the huber loss turns straight (default: from the residuals)",
+        [&](FlagText text) { spec.mutable_loss()->set_delta(NumberValue(text)); }},
+       {"--log-target", "", "Fit the target's logarithm, and predict in its own units",
+        [&] { spec.mutable_loss()->set_log_target(true); }},
        {"--multiclass", "KIND", "softmax or one-vs-all",
         [&](FlagText text) {
-          spec.mutable_loss()->set_multiclass(ChoiceValue<v1::Multiclass>(
-              text,
-              {{"softmax", v1::MULTICLASS_SOFTMAX}, {"one-vs-all", v1::MULTICLASS_ONE_VS_ALL}}));
+          spec.mutable_loss()->set_multiclass(EnumValue<v1::Multiclass>(text));
         }},
        {"--lambda", "auto|X,...", "The penalty's strength; validation picks from a list",
         [&](FlagText list) {
@@ -233,6 +251,37 @@ FlagGroup LossGroup(v1::Spec& spec) {
     group.flags.push_back(std::move(flag));
   }
   return group;
+}
+
+// A level may hold = itself, as in age=>=65, so the first one parts it from the column.
+void SetReference(const std::string& text, v1::Spec& spec) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos) Fail("{} is not COL=LEVEL", Quoted(text));
+  const std::string name(Trim(std::string_view(text).substr(0, equals)));
+  DeclareAs(spec, v1::COLUMN_TYPE_CATEGORY)({name});
+  auto& levels =
+      *std::ranges::find(*spec.mutable_inputs()->mutable_columns(), name, &v1::ColumnSpec::name)
+           ->mutable_levels();
+  levels.Clear();
+  levels.Add(std::string(Trim(std::string_view(text).substr(equals + 1))));
+}
+
+FlagGroup InferenceGroup(v1::Spec& spec) {
+  return {"Standard errors (they need --lambda 0)",
+          {{"--errors", "KIND", "classical (default), or the robust hc0, hc1 or hc3",
+            [&](FlagText text) {
+              spec.mutable_inference()->set_errors(EnumValue<v1::StandardErrors>(text));
+            }},
+           {"--cluster", "COL", "Allow for dependence among rows that share a value",
+            [&](FlagText name) { spec.mutable_inference()->set_cluster_column(name); }},
+           {"--weights-are", "KIND", "frequency (default) or precision",
+            [&](FlagText text) {
+              spec.mutable_inference()->set_weights_are(EnumValue<v1::WeightMeaning>(text));
+            }},
+           {"--reference", "COL=LEVEL", "The level that a category's others are compared with",
+            [&](FlagTexts settings) {
+              for (FlagText text : settings) SetReference(text, spec);
+            }}}};
 }
 
 void SetFolds(const std::string& text, v1::ValidationSpec& validation) {
@@ -256,6 +305,10 @@ FlagGroup SolverGroup(v1::Spec& spec) {
             [&](FlagText name) { spec.mutable_validation()->set_group_column(name); }},
            {"--order-by", "COL", "Validate only on rows later than those fitted",
             [&](FlagText name) { spec.mutable_validation()->set_time_column(name); }},
+           {"--select", "best|one-se", "one-se takes the largest lambda within one standard error",
+            [&](FlagText text) {
+              spec.mutable_validation()->set_select(EnumValue<v1::Selection>(text));
+            }},
            {"--solver", "auto|gd|sgd", "Gradient descent or SGD in place of the fastest method",
             [&](FlagText text) {
               spec.mutable_solver()->set_kind(
@@ -280,7 +333,8 @@ FlagGroup SolverGroup(v1::Spec& spec) {
 }  // namespace
 
 std::vector<FlagGroup> SpecFlags::Groups() {
-  return {ColumnGroup(spec), FeatureGroup(*this), LossGroup(spec), SolverGroup(spec)};
+  return {ColumnGroup(spec), FeatureGroup(*this), LossGroup(spec), InferenceGroup(spec),
+          SolverGroup(spec)};
 }
 
 std::vector<Flag> DecisionFlags(const std::function<v1::Decision&()>& decision) {

@@ -6,6 +6,7 @@
 
 #include "client/cli/commands/binding.h"
 #include "client/cli/commands/reading_notes.h"
+#include "client/cli/commands/roles.h"
 #include "client/cli/failure.h"
 #include "client/cli/text/names.h"
 #include "client/cli/text/unicode.h"
@@ -111,7 +112,7 @@ void ResolveNames(const NameResolver& names, v1::Spec& spec) {
     if (!name->empty()) *name = names.Resolve(*name);
   };
   names.ResolveAll(*spec.mutable_targets());
-  resolve(spec.mutable_weight_column());
+  RenameRoleColumns(spec, [&](const std::string& name) { return names.Resolve(name); });
   for (v1::DerivedColumn& derived : *spec.mutable_features()->mutable_derived()) {
     resolve(derived.mutable_left());
     resolve(derived.mutable_right());
@@ -120,10 +121,7 @@ void ResolveNames(const NameResolver& names, v1::Spec& spec) {
     if (map.has_interaction() && map.columns_size() == 1) SplitPair(names, *map.mutable_columns());
     names.ResolveAll(*map.mutable_columns());
   }
-  if (spec.has_validation()) {
-    resolve(spec.mutable_validation()->mutable_group_column());
-    resolve(spec.mutable_validation()->mutable_time_column());
-  }
+
   v1::InputSpec& inputs = *spec.mutable_inputs();
   names.ResolveAll(*inputs.mutable_drop());
   names.ResolveAll(*inputs.mutable_only());
@@ -131,8 +129,13 @@ void ResolveNames(const NameResolver& names, v1::Spec& spec) {
   inputs.clear_columns();
   for (const v1::ColumnSpec& column : declared) {
     for (const std::string& name : names.ResolveList(column.name())) {
-      *inputs.add_columns() = column;
-      inputs.mutable_columns()->rbegin()->set_name(name);
+      // Two flags may have named one column, in a list or in another letter case.
+      auto& columns = *inputs.mutable_columns();
+      const auto known = std::ranges::find(columns, name, &v1::ColumnSpec::name);
+      const bool agrees = known != columns.end() && known->type() == column.type();
+      v1::ColumnSpec& entry = agrees ? *known : *columns.Add();
+      entry.MergeFrom(column);
+      entry.set_name(name);
     }
   }
 }
@@ -143,14 +146,18 @@ v1::ColumnType DeclaredType(const v1::Spec& spec, const std::string& name) {
   return column == columns.end() ? v1::COLUMN_TYPE_UNSPECIFIED : column->type();
 }
 
-Want WantInTraining(const v1::Spec& spec, const std::string& name) {
+Want WantOfRole(v1::ColumnRole role) {
+  if (role == v1::COLUMN_ROLE_GROUP || role == v1::COLUMN_ROLE_CLUSTER) return Want::kLevels;
+  return role == v1::COLUMN_ROLE_INPUT || role == v1::COLUMN_ROLE_TIME ? Want::kAny
+                                                                       : Want::kNumbers;
+}
+
+Want WantInTraining(const v1::Spec& spec, const std::string& name, v1::ColumnRole role) {
   const bool target = Lists(spec.targets(), name);
   const bool feeds_another = std::ranges::any_of(
       spec.features().derived(),
       [&](const auto& column) { return column.left() == name || column.right() == name; });
-  const bool has_role = target || feeds_another || name == spec.weight_column() ||
-                        name == spec.validation().group_column() ||
-                        name == spec.validation().time_column();
+  const bool has_role = target || feeds_another || role != v1::COLUMN_ROLE_INPUT;
   const bool left_out = Lists(spec.inputs().drop(), name) ||
                         (!spec.inputs().only().empty() && !Lists(spec.inputs().only(), name));
   if (left_out && !has_role) return Want::kNothing;
@@ -159,20 +166,23 @@ Want WantInTraining(const v1::Spec& spec, const std::string& name) {
   if (type == v1::COLUMN_TYPE_TEXT) return Want::kStrings;
   if (type == v1::COLUMN_TYPE_TIMESTAMP) return Want::kTimestamps;
   if (type == v1::COLUMN_TYPE_VECTOR) return Want::kVectors;
-  if (type == v1::COLUMN_TYPE_NUMBER || name == spec.weight_column()) return Want::kNumbers;
+  if (type == v1::COLUMN_TYPE_NUMBER) return Want::kNumbers;
   if (target && spec.task() == v1::TASK_REGRESSION) return Want::kNumbers;
   if (target) return spec.task() == v1::TASK_CLASSIFICATION ? Want::kClasses : Want::kLabels;
-  return name == spec.validation().group_column() ? Want::kLevels : Want::kAny;
+  return WantOfRole(role);
 }
 
 std::vector<ColumnRequest> TrainingColumns(const TableReader& reader, const v1::Spec& spec,
                                            const NameList& lowercase) {
   std::vector<ColumnRequest> requests;
+  const std::map<std::string, v1::ColumnRole> roles = RoleColumns(spec);
   std::set<std::string> seen;
   for (const std::string& name : reader.names()) {
     if (!seen.insert(name).second) reader.Require(name);  // fails, naming both columns
     const size_t position = requests.size();
-    const Want want = WantInTraining(spec, name);
+    const auto role = roles.find(name);
+    const Want want =
+        WantInTraining(spec, name, role == roles.end() ? v1::COLUMN_ROLE_INPUT : role->second);
     const bool declared = DeclaredType(spec, name) != v1::COLUMN_TYPE_UNSPECIFIED;
     requests.push_back({.position = position,
                         .name = name,

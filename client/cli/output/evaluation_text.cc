@@ -85,6 +85,19 @@ void PrintCommonestMistakes(const v1::ClassificationMetrics& metrics) {
   table->Finish();
 }
 
+void PrintTenths(const v1::RegressionMetrics& metrics) {
+  const auto table = MakeAlignedWriter(
+      {"tenth by prediction", "exposure", "actual", "expected", "actual / expected"});
+  int number = 0;
+  for (const v1::PredictionTenth& tenth : metrics.tenths()) {
+    table->Text(std::to_string(++number));
+    for (const double total : {tenth.exposure(), tenth.actual(), tenth.expected()})
+      table->Number(total);
+    table->Number(tenth.expected() > 0 ? tenth.actual() / tenth.expected() : NAN);
+  }
+  table->Finish();
+}
+
 void PrintUndefined(const v1::Evaluation& evaluation) {
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const v1::UndefinedMetric& one : evaluation.undefined()) {
@@ -117,6 +130,10 @@ std::vector<Headline> Headlines(const v1::EvaluateResponse& response) {
     AddHeadlines(model.classification(), baseline.classification(), "", headlines);
   }
   AddHeadlines(model, baseline, "", headlines);
+  if (model.interval_level() == 0) {
+    std::erase_if(headlines,
+                  [](const Headline& line) { return line.metric.starts_with("interval_"); });
+  }
   return headlines;
 }
 
@@ -140,6 +157,12 @@ void PrintEvaluation(const v1::EvaluateResponse& response) {
     Print("\n");
     metrics.classes_size() <= kMostMatrixClasses ? PrintConfusionMatrix(metrics)
                                                  : PrintCommonestMistakes(metrics);
+  }
+  if (evaluation.interval_level() > 0)
+    Print(fmt::format("\nintervals are at the level {}\n", evaluation.interval_level()));
+  if (evaluation.regression_size() == 1 && evaluation.regression(0).tenths_size() > 0) {
+    Print("\n");
+    PrintTenths(evaluation.regression(0));
   }
   PrintUndefined(evaluation);
 }

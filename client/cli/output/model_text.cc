@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "client/cli/output/advice.h"
@@ -42,7 +43,15 @@ void PrintFact(std::string_view label, std::string_view text) {
 
 void PrintInputsByType(const v1::Schema& schema) {
   std::map<v1::ColumnType, std::vector<std::string>> names;
-  for (const v1::InputColumn& input : schema.inputs()) names[input.type()].push_back(input.name());
+  std::set<std::string> featureless;
+  for (const v1::RoleColumn& column : schema.roles()) {
+    if (column.role() == v1::COLUMN_ROLE_TARGET) continue;
+    PrintFact(EnumWord(v1::ColumnRole_Name(column.role()), "COLUMN_ROLE_"), column.name());
+    if (column.role() != v1::COLUMN_ROLE_TIME) featureless.insert(column.name());
+  }
+  for (const v1::InputColumn& input : schema.inputs()) {
+    if (!featureless.contains(input.name())) names[input.type()].push_back(input.name());
+  }
   for (const auto& [type, columns] : names) PrintFact(TypeName(type), ShortList(columns));
 }
 
@@ -74,7 +83,10 @@ void PrintChoices(const v1::ModelInfo& model) {
                                : fmt::format(", {} {}", setting.value(), name);
   }
   if (report.candidates_size() > 1) {
-    chosen += fmt::format(" (best of {} candidates)", report.candidates_size());
+    const bool best_wins = model.spec().validation().select() != v1::SELECTION_ONE_SE;
+    chosen += fmt::format(" ({} of {} candidates)",
+                          best_wins ? "best" : "within one standard error of the best",
+                          report.candidates_size());
   }
   PrintFact("setting", chosen);
   PrintFact("validation",
@@ -108,7 +120,7 @@ void PrintInputTable(const v1::Schema& schema) {
   table->Finish();
 }
 
-void PrintCandidates(const v1::ValidationReport& report) {
+void PrintCandidates(const v1::ValidationReport& report, bool counts) {
   std::vector<std::string> names;
   for (const v1::MapSetting& setting : report.candidates(0).settings()) {
     if (std::ranges::count(names, setting.name()) == 0) names.push_back(setting.name());
@@ -116,6 +128,7 @@ void PrintCandidates(const v1::ValidationReport& report) {
   std::vector<std::string> header = {
       "lambda", "training " + report.metric(), "+/-", "validation " + report.metric(), "+/-", ""};
   header.insert(header.begin(), names.begin(), names.end());
+  if (counts) header.insert(header.end() - 1, "non-zero");
   const auto table = MakeAlignedWriter(header);
   for (const v1::Candidate& candidate : report.candidates()) {
     for (const std::string& name : names) {
@@ -130,6 +143,7 @@ void PrintCandidates(const v1::ValidationReport& report) {
           candidate.validation_error(), candidate.validation_spread()}) {
       table->Number(figure);
     }
+    if (counts) table->Number(static_cast<double>(candidate.nonzero_count()));
     table->Text(candidate.chosen() ? "chosen" : "");
   }
   table->Finish();
@@ -146,6 +160,10 @@ std::string TimeText(const google::protobuf::Timestamp& time) {
 std::string DescribeMethod(const v1::Spec& spec) {
   std::string method = fmt::format("{} with the {} loss", TaskName(spec.task()),
                                    EnumWord(v1::Loss_Name(spec.loss().kind()), "LOSS_"));
+  if (spec.loss().has_power()) method += ", power " + Figure(spec.loss().power());
+  if (spec.loss().has_quantile()) method += ", quantile " + Figure(spec.loss().quantile());
+  if (spec.loss().has_delta()) method += ", delta " + Figure(spec.loss().delta());
+  if (spec.loss().log_target()) method += ", log target";
   if (spec.loss().multiclass() != v1::MULTICLASS_UNSPECIFIED) {
     method += ", " + EnumWord(v1::Multiclass_Name(spec.loss().multiclass()), "MULTICLASS_");
   }
@@ -169,6 +187,9 @@ void PrintModelSummary(const v1::ModelInfo& model) {
   PrintFact("dropped", ShortList(model.spec().inputs().drop()));
   PrintFact("size", fmt::format("{} rows, {} features", model.summary().rows(),
                                 model.schema().feature_count()));
+  if (model.spec().penalty().l1_ratio() > 0 && model.summary().has_nonzero_count()) {
+    PrintFact("non-zero", fmt::format("{} coefficients", model.summary().nonzero_count()));
+  }
   PrintChoices(model);
   PrintFit(model.summary());
 }
@@ -189,7 +210,8 @@ void PrintModelDetails(const v1::ModelInfo& model) {
   PrintInputTable(model.schema());
   if (model.summary().validation().candidates_size() > 0) {
     Print("\n");
-    PrintCandidates(model.summary().validation());
+    PrintCandidates(model.summary().validation(),
+                    model.spec().penalty().l1_ratio() > 0 && model.summary().has_nonzero_count());
   }
   Print(fmt::format("\nresolved spec, which --spec takes:\n{}\n", ToJson(model.spec(), true)));
 }

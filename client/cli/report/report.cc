@@ -5,9 +5,11 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "client/cli/commands/prediction_stream.h"
+#include "client/cli/commands/statistics_tables.h"
 #include "client/cli/connection.h"
 #include "client/cli/failure.h"
 #include "client/cli/output/console.h"
@@ -118,6 +120,33 @@ Json LargestCoefficients(Connection& connection, const v1::ModelInfo& model) {
   return Json::parse(ToJson(page))["coefficients"];
 }
 
+// The effects of the first coefficients to enter a lasso's path, at each lambda above zero.
+Json PathLines(Connection& connection, const v1::ModelInfo& model) {
+  constexpr size_t kMostLines = 40;
+  std::vector<double> lambdas;
+  std::vector<std::string> names;
+  std::map<std::pair<std::string, double>, double> effects;
+  const v1::GetPathResponse path = FetchPath(connection, model);
+  for (const v1::PathCoefficient& one : path.coefficients()) {
+    if (one.lambda() == 0) continue;
+    if (lambdas.empty() || lambdas.back() != one.lambda()) lambdas.push_back(one.lambda());
+    if (one.effect() == 0) continue;
+    const std::string name =
+        model.schema().outputs_size() > 1 ? one.output() + ": " + one.feature() : one.feature();
+    if (std::ranges::count(names, name) == 0) {
+      if (names.size() == kMostLines) continue;
+      names.push_back(name);
+    }
+    effects[{name, one.lambda()}] = one.effect();
+  }
+  Json lines;
+  for (const std::string& name : names) {
+    lines.push_back({{"name", name}});
+    for (const double lambda : lambdas) lines.back()["effects"].push_back(effects[{name, lambda}]);
+  }
+  return names.empty() ? Json() : Json{{"lambdas", lambdas}, {"lines", lines}};
+}
+
 // JSON that cannot end the script element around it.
 std::string ScriptSafe(const Json& data) {
   std::string safe;
@@ -135,7 +164,8 @@ void WriteReport(const std::string& path, Connection& connection, const v1::Mode
   Json data = {{"model", Json::parse(ToJson(model))},
                {"method", DescribeMethod(model.spec())},
                {"result", Json::parse(ToJson(evaluation))},
-               {"coefficients", LargestCoefficients(connection, model)}};
+               {"coefficients", LargestCoefficients(connection, model)},
+               {"path", PathLines(connection, model)}};
   for (const Headline& line : Headlines(evaluation)) {
     data["headlines"].push_back({{"metric", line.metric},
                                  {"target", line.target},

@@ -301,6 +301,29 @@ function drawCoefficients() {
 }
 
 // One plot for each setting that varies, with the others as chosen, or else at their best.
+function drawTenths(metric) {
+  const series = (total) => metric.tenths.map((tenth, i) => ({x: i + 1, y: total(tenth) / tenth.exposure}));
+  if (metric.tenths.length === 0) return;
+  plot(panel(`Actual against expected: ${shorten(metric.target)}`, "Means for each unit of exposure, from the lowest predictions up."), [
+    line("actual", series((tenth) => tenth.actual), BLUE, {pointRadius: 3}),
+    line("expected", series((tenth) => tenth.expected), ORANGE),
+  ], axis("tenth", {min: 1, max: 10}), axis(metric.target));
+}
+
+function drawPath() {
+  if (!data.path) return;
+  const {lambdas, lines} = data.path;
+  const effects = lines.flatMap((one) => one.effects);
+  const chosen = extent([0, ...effects]).map((y) => ({x: model.summary.lambda, y}));
+  const series = lines.map((one, i) => i < PALETTE.length ?
+    line(shorten(one.name), pairs(lambdas, one.effects), colour(i)) :
+    line("", pairs(lambdas, one.effects), GREY, {borderWidth: 1, order: 5}));
+  plot(panel("Lasso path", `The ${lines.length} coefficients that enter first, each times its feature's deviation. Dashes: chosen.`),
+       [...series, guide(chosen)],
+       axis("λ", {type: "logarithmic", reverse: true, min: lambdas.at(-1), max: lambdas[0], ticks: {maxTicksLimit: 6, callback: figure}}),
+       axis("effect"));
+}
+
 function drawValidation() {
   const {candidates = [], metric} = model.summary.validation ?? {};
   const chosen = candidates.find((c) => c.chosen);
@@ -342,8 +365,10 @@ if (metrics) {
   drawCalibration();
 } else {
   plottedTargets.forEach(drawResiduals);
+  result.evaluation.regression.slice(0, MOST_TARGETS).forEach(drawTenths);
 }
 drawCoefficients();
+drawPath();
 drawValidation();
 drawAllMetrics();
 if (metrics && classes.length > 4) drawConfusionMatrix();

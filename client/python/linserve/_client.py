@@ -9,7 +9,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 import pandas as pd
 
-from linserve import _scoring, _training, messages
+from linserve import _scoring, _statistics, _training, messages
 from linserve._api import Connection
 from linserve._errors import InvalidArgumentError, warn
 from linserve._predictions import BOOLEAN_TARGET_TAG, Predictions
@@ -112,7 +112,10 @@ class Client:
         if not spec.targets:
             raise InvalidArgumentError("name the column to predict with target=, or give y")
         source.require([*spec.targets, *spec.inputs.drop])
-        declare_categories(spec, (name for name in source.names if name in source.categorical))
+        declare_categories(
+            spec,
+            {name: source.categorical[name] for name in source.names if name in source.categorical},
+        )
         word_vectors = _training.add_word_vectors(spec, vectors)
         start = messages.TrainRequest(
             name=name,
@@ -192,6 +195,7 @@ class Client:
         threshold: float | None = None,
         cost: Costs | None = None,
         curves: bool = False,
+        interval: float | None = None,
     ) -> messages.EvaluateResponse:
         """Compares predictions with the targets, which are in the data or in `y`."""
         info = self.get_model(model)
@@ -206,6 +210,7 @@ class Client:
             weight_column=_weight_column(source, weight),
             decision=build_decision(threshold, cost),
             curves=curves,
+            interval_level=interval,
         )
         with reporting(self._progress) as report:
             response = self._connection.retrying(
@@ -238,6 +243,30 @@ class Client:
             for item in page.coefficients
         ]
         return pd.DataFrame(rows, columns=["output", "feature", "coefficient", "effect", *inferred])
+
+    def inference(self, model: str, *, interval: float | None = None) -> pd.DataFrame:
+        """One row an estimate of an unpenalised fit, with its error, test and interval.
+
+        Levels are contrasts with their reference. Where scores are log odds or log means, three
+        more columns hold the ratios. `interval` is the intervals' level, by default 0.95.
+        """
+        return _statistics.inference(self._connection, model, interval)
+
+    def joint_tests(self, model: str) -> pd.DataFrame:
+        """For each category of an unpenalised fit, the test that its levels have one effect."""
+        return _statistics.joint_tests(self._connection, model)
+
+    def fit_statistics(self, model: str) -> pd.DataFrame:
+        """An unpenalised fit's log likelihood, deviance, dispersion, AIC and adjusted R²."""
+        return _statistics.fit_statistics(self._connection, model)
+
+    def rating_table(self, model: str, *, interval: float | None = None) -> pd.DataFrame:
+        """Each level's relativity, with its interval, exposure and claims."""
+        return _statistics.rating_table(self._connection, model, interval)
+
+    def path(self, model: str) -> pd.DataFrame:
+        """A lasso's coefficients that are not zero, at each lambda that validation tried."""
+        return _statistics.path(self._connection, model)
 
     def list_models(self, name: str = "") -> list[messages.ModelListing]:
         """The versions of one model, or of all, by name and then by number."""

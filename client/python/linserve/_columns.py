@@ -18,6 +18,12 @@ def is_sparse(value: object) -> bool:
     return sparse is not None and bool(sparse.issparse(value))
 
 
+def ordered_levels(column: Any) -> list[Any]:
+    """The levels of a categorical column, if they have an order."""
+    dtype = column.dtype
+    return list(dtype.categories) if getattr(dtype, "ordered", False) else []
+
+
 def is_categorical(column: object) -> bool:
     return isinstance(getattr(column, "dtype", None), pd.CategoricalDtype)
 

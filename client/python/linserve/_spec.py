@@ -1,11 +1,12 @@
 """Turns keyword options, named like the command line's flags, into a Spec."""
 
 import difflib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
 import numpy as np
 from google.protobuf import json_format
+from google.protobuf.message import Message
 
 from linserve import messages
 from linserve._errors import InvalidArgumentError
@@ -15,6 +16,19 @@ Names: TypeAlias = str | Sequence[str]
 Label: TypeAlias = str | bool | int | float
 #: What each mistake costs, by (actual, predicted) label.
 Costs: TypeAlias = Mapping[tuple[Any, Any], float]
+Loss: TypeAlias = Literal[
+    "squared",
+    "logistic",
+    "hinge",
+    "squared-hinge",
+    "exponential",
+    "perceptron",
+    "poisson",
+    "gamma",
+    "tweedie",
+    "quantile",
+    "huber",
+]
 
 
 class SpecOptions(TypedDict, total=False):
@@ -43,7 +57,18 @@ class SpecOptions(TypedDict, total=False):
     no_intercept: bool
     no_standardize: bool
     task: Literal["regression", "classification"]
-    loss: Literal["squared", "logistic", "hinge", "squared-hinge", "exponential", "perceptron"]
+    loss: Loss
+    power: float
+    quantile: float
+    delta: float
+    log_target: bool
+    exposure: str
+    offset: str
+    errors: Literal["classical", "hc0", "hc1", "hc3"]
+    cluster: str
+    weights_are: Literal["frequency", "precision"]
+    reference: Mapping[str, Label]
+    select: Literal["best", "one-se"]
     multiclass: Literal["softmax", "one-vs-all"]
     lambda_: Literal["auto"] | float | Iterable[float]
     l1_ratio: float
@@ -98,23 +123,39 @@ def build_decision(threshold: float | None, cost: Costs | None) -> messages.Deci
     return build_spec({"threshold": threshold, "cost": cost}).decision
 
 
-def declare_categories(spec: messages.Spec, names: Iterable[str]) -> None:
-    """Treats columns of a categorical type as such, unless the spec has its own plans for them."""
+def declare_categories(spec: messages.Spec, columns: Mapping[str, list[Any]]) -> None:
+    """Treats columns of a categorical type as such, unless the spec has its own plans for them.
+
+    Each comes with its levels, if those have an order. A chosen reference level stays first.
+    """
     taken = {column.name for column in spec.inputs.columns}
     typing_maps = (known for known in spec.features.maps if not known.HasField("interaction"))
     taken.update(spec.inputs.drop, *(feature_map.columns for feature_map in typing_maps))
-    for name in names:
+    for name in columns:
         if list(spec.targets) == [name] and spec.task == messages.TASK_UNSPECIFIED:
             spec.task = messages.TASK_CLASSIFICATION
         elif name not in taken and name not in columns_with_roles(spec):
             spec.inputs.columns.add(name=name, type=messages.COLUMN_TYPE_CATEGORY)
+    for column in spec.inputs.columns:
+        order = [spell_label(level) for level in columns.get(column.name, ())]
+        if column.type == messages.COLUMN_TYPE_CATEGORY and set(column.levels) <= set(order):
+            column.levels[:] = list(dict.fromkeys([*column.levels, *order]))
 
 
 def columns_with_roles(spec: messages.Spec) -> set[str]:
     """The columns that training reads even if they are dropped."""
-    names = {spec.weight_column, spec.validation.group_column, spec.validation.time_column}
+    names = set(_role_fields(spec))
     names.update(spec.targets, *((column.left, column.right) for column in spec.features.derived))
     return names - {""}
+
+
+def _role_fields(message: Any) -> Iterator[str]:
+    """A spec gives a column a role in each of its fields named ROLE_column."""
+    for field, value in message.ListFields():
+        if field.name.endswith("_column"):
+            yield value
+        elif isinstance(value, Message):
+            yield from _role_fields(value)
 
 
 def spell_label(label: Any) -> str:
@@ -293,7 +334,13 @@ def _set_seed(spec: messages.Spec, seed: int) -> None:
     spec.solver.seed = spec.validation.seed = seed
 
 
-_LOSSES = ("squared", "logistic", "hinge", "squared-hinge", "exponential", "perceptron")
+def _set_references(spec: messages.Spec, levels: Mapping[str, Label]) -> None:
+    _declare(messages.COLUMN_TYPE_CATEGORY)(spec, list(levels))
+    declared = {column.name: column for column in spec.inputs.columns}
+    for name, level in levels.items():
+        declared[str(name)].levels[:] = [spell_label(level)]
+
+
 _SETTERS: dict[str, _Setter] = {
     "target": _replace("targets", str),
     "weight": _assign("weight_column"),
@@ -322,7 +369,18 @@ _SETTERS: dict[str, _Setter] = {
     "no_intercept": _assign("features.intercept", lambda off: not off),
     "no_standardize": _assign("features.standardize", lambda off: not off),
     "task": _choose("task", "TASK", "regression", "classification"),
-    "loss": _choose("loss.kind", "LOSS", *_LOSSES),
+    "loss": _choose("loss.kind", "LOSS", *get_args(Loss)),
+    "power": _assign("loss.power"),
+    "quantile": _assign("loss.quantile"),
+    "delta": _assign("loss.delta"),
+    "log_target": _assign("loss.log_target"),
+    "exposure": _assign("exposure_column"),
+    "offset": _assign("offset_column"),
+    "errors": _choose("inference.errors", "STANDARD_ERRORS", "classical", "hc0", "hc1", "hc3"),
+    "cluster": _assign("inference.cluster_column"),
+    "weights_are": _choose("inference.weights_are", "WEIGHT_MEANING", "frequency", "precision"),
+    "reference": _set_references,
+    "select": _choose("validation.select", "SELECTION", "best", "one-se"),
     "multiclass": _choose("loss.multiclass", "MULTICLASS", "softmax", "one-vs-all"),
     "lambda_": _set_lambdas,
     "l1_ratio": _assign("penalty.l1_ratio"),

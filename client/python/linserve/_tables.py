@@ -17,7 +17,7 @@ import pandas as pd
 
 from linserve import _wire, messages
 from linserve._cells import Cells, Integers, Strings
-from linserve._columns import is_categorical, is_sparse, to_cells
+from linserve._columns import is_categorical, is_sparse, ordered_levels, to_cells
 from linserve._errors import InvalidArgumentError
 
 #: The name of the one column that a bare matrix makes, as for a LIBSVM file.
@@ -38,8 +38,9 @@ class Source:
     names: list[str]
     rows: int
     read: Callable[[Sequence[str]], Iterable[Batch]]
-    #: The columns whose own type says that they are categories.
-    categorical: set[str] = field(default_factory=set)
+    #: The columns whose own type says that they are categories, each with its levels if those
+    #: have an order.
+    categorical: dict[str, list[Any]] = field(default_factory=dict)
     #: A pandas frame's index.
     index: Any = None
     _added: dict[str, Any] = field(default_factory=dict)
@@ -64,7 +65,7 @@ class Source:
         self.names.append(name)
         self._added[name] = cells
         if is_categorical(column):
-            self.categorical.add(name)
+            self.categorical[name] = ordered_levels(column)
 
     def require(self, names: Iterable[str]) -> None:
         """Refuses a name that does not belong to exactly one column."""
@@ -161,7 +162,9 @@ def _from_columns(columns: list[tuple[str, Any]], rows: int) -> Source:
         names=[name for name, _ in columns],
         rows=rows,
         read=lambda _: [(rows, dict(columns))],
-        categorical={name for name, column in columns if is_categorical(column)},
+        categorical={
+            name: ordered_levels(column) for name, column in columns if is_categorical(column)
+        },
     )
 
 
@@ -225,7 +228,9 @@ def _with_schema(
     # pandas stores a frame's index among the columns. It is no more an input there than here.
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     fields = [field for field in schema if field.name not in index]
-    categorical = {field.name for field in fields if pa.types.is_dictionary(field.type)}
+    categorical: dict[str, list[Any]] = {
+        field.name: [] for field in fields if pa.types.is_dictionary(field.type)
+    }
     return Source([field.name for field in fields], rows, read, categorical)
 
 

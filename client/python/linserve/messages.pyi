@@ -130,6 +130,17 @@ class WordVectorChunk(Message):
         values: Iterable[float] | None = ...,
     ) -> None: ...
 
+ColumnRole: EnumTypeWrapper
+COLUMN_ROLE_UNSPECIFIED: int
+COLUMN_ROLE_INPUT: int
+COLUMN_ROLE_TARGET: int
+COLUMN_ROLE_WEIGHT: int
+COLUMN_ROLE_EXPOSURE: int
+COLUMN_ROLE_OFFSET: int
+COLUMN_ROLE_GROUP: int
+COLUMN_ROLE_TIME: int
+COLUMN_ROLE_CLUSTER: int
+
 Task: EnumTypeWrapper
 TASK_UNSPECIFIED: int
 TASK_REGRESSION: int
@@ -181,6 +192,11 @@ LOSS_HINGE: int
 LOSS_SQUARED_HINGE: int
 LOSS_EXPONENTIAL: int
 LOSS_PERCEPTRON: int
+LOSS_POISSON: int
+LOSS_GAMMA: int
+LOSS_TWEEDIE: int
+LOSS_QUANTILE: int
+LOSS_HUBER: int
 
 Multiclass: EnumTypeWrapper
 MULTICLASS_UNSPECIFIED: int
@@ -198,6 +214,23 @@ VALIDATION_METHOD_K_FOLD: int
 VALIDATION_METHOD_LEAVE_ONE_OUT: int
 VALIDATION_METHOD_HOLDOUT: int
 
+Selection: EnumTypeWrapper
+SELECTION_UNSPECIFIED: int
+SELECTION_BEST: int
+SELECTION_ONE_SE: int
+
+StandardErrors: EnumTypeWrapper
+STANDARD_ERRORS_UNSPECIFIED: int
+STANDARD_ERRORS_CLASSICAL: int
+STANDARD_ERRORS_HC0: int
+STANDARD_ERRORS_HC1: int
+STANDARD_ERRORS_HC3: int
+
+WeightMeaning: EnumTypeWrapper
+WEIGHT_MEANING_UNSPECIFIED: int
+WEIGHT_MEANING_FREQUENCY: int
+WEIGHT_MEANING_PRECISION: int
+
 class Spec(Message):
     targets: containers.RepeatedScalarFieldContainer[str]
     task: int
@@ -209,6 +242,9 @@ class Spec(Message):
     solver: SolverSpec
     validation: ValidationSpec
     decision: Decision
+    exposure_column: str
+    offset_column: str
+    inference: InferenceSpec
     def __init__(
         self,
         *,
@@ -222,6 +258,9 @@ class Spec(Message):
         solver: SolverSpec | None = ...,
         validation: ValidationSpec | None = ...,
         decision: Decision | None = ...,
+        exposure_column: str | None = ...,
+        offset_column: str | None = ...,
+        inference: InferenceSpec | None = ...,
     ) -> None: ...
 
 class InputSpec(Message):
@@ -247,11 +286,13 @@ class InputSpec(Message):
 class ColumnSpec(Message):
     name: str
     type: int
+    levels: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
         name: str | None = ...,
         type: int | None = ...,
+        levels: Iterable[str] | None = ...,
     ) -> None: ...
 
 class FeatureSpec(Message):
@@ -394,6 +435,10 @@ class LossSpec(Message):
     class_weights: containers.ScalarMap[str, float]
     balance_classes: bool
     calibrate: bool
+    power: float
+    quantile: float
+    delta: float
+    log_target: bool
     def __init__(
         self,
         *,
@@ -403,6 +448,10 @@ class LossSpec(Message):
         class_weights: Mapping[str, float] | None = ...,
         balance_classes: bool | None = ...,
         calibrate: bool | None = ...,
+        power: float | None = ...,
+        quantile: float | None = ...,
+        delta: float | None = ...,
+        log_target: bool | None = ...,
     ) -> None: ...
 
 class PenaltySpec(Message):
@@ -440,6 +489,7 @@ class ValidationSpec(Message):
     group_column: str
     time_column: str
     seed: int
+    select: int
     def __init__(
         self,
         *,
@@ -449,6 +499,19 @@ class ValidationSpec(Message):
         group_column: str | None = ...,
         time_column: str | None = ...,
         seed: int | None = ...,
+        select: int | None = ...,
+    ) -> None: ...
+
+class InferenceSpec(Message):
+    errors: int
+    cluster_column: str
+    weights_are: int
+    def __init__(
+        self,
+        *,
+        errors: int | None = ...,
+        cluster_column: str | None = ...,
+        weights_are: int | None = ...,
     ) -> None: ...
 
 class Decision(Message):
@@ -551,6 +614,8 @@ WARNING_REASON_FEW_TARGET_VALUES: int
 WARNING_REASON_UNSEEN_LEVEL: int
 WARNING_REASON_MISSING_VALUE: int
 WARNING_REASON_NOT_VALIDATED: int
+WARNING_REASON_NO_EXPOSURE: int
+WARNING_REASON_OVERDISPERSION: int
 
 class Warning(Message):
     reason: int
@@ -603,6 +668,7 @@ class Schema(Message):
     has_probabilities: bool
     outputs: containers.RepeatedScalarFieldContainer[str]
     feature_count: int
+    roles: containers.RepeatedCompositeFieldContainer[RoleColumn]
     def __init__(
         self,
         *,
@@ -612,6 +678,17 @@ class Schema(Message):
         has_probabilities: bool | None = ...,
         outputs: Iterable[str] | None = ...,
         feature_count: int | None = ...,
+        roles: Iterable[RoleColumn] | None = ...,
+    ) -> None: ...
+
+class RoleColumn(Message):
+    name: str
+    role: int
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        role: int | None = ...,
     ) -> None: ...
 
 class InputColumn(Message):
@@ -647,6 +724,8 @@ class FitSummary(Message):
     validation: ValidationReport
     no_inference_reason: str
     residual_std_devs: containers.RepeatedScalarFieldContainer[float]
+    nonzero_count: int
+    has_path: bool
     def __init__(
         self,
         *,
@@ -662,6 +741,8 @@ class FitSummary(Message):
         validation: ValidationReport | None = ...,
         no_inference_reason: str | None = ...,
         residual_std_devs: Iterable[float] | None = ...,
+        nonzero_count: int | None = ...,
+        has_path: bool | None = ...,
     ) -> None: ...
 
 class ValidationReport(Message):
@@ -688,6 +769,7 @@ class Candidate(Message):
     validation_error: float
     validation_spread: float
     chosen: bool
+    nonzero_count: int
     settings: containers.RepeatedCompositeFieldContainer[MapSetting]
     def __init__(
         self,
@@ -699,6 +781,7 @@ class Candidate(Message):
         validation_error: float | None = ...,
         validation_spread: float | None = ...,
         chosen: bool | None = ...,
+        nonzero_count: int | None = ...,
         settings: Iterable[MapSetting] | None = ...,
     ) -> None: ...
 
@@ -735,6 +818,7 @@ class Inference(Message):
     p_value: float
     lower: float
     upper: float
+    statistic: float
     def __init__(
         self,
         *,
@@ -744,6 +828,7 @@ class Inference(Message):
         p_value: float | None = ...,
         lower: float | None = ...,
         upper: float | None = ...,
+        statistic: float | None = ...,
     ) -> None: ...
 
 Stage: EnumTypeWrapper
@@ -886,6 +971,7 @@ class EvaluateRequest(Message):
     weight_column: str
     decision: Decision
     curves: bool
+    interval_level: float
     def __init__(
         self,
         *,
@@ -895,6 +981,7 @@ class EvaluateRequest(Message):
         weight_column: str | None = ...,
         decision: Decision | None = ...,
         curves: bool | None = ...,
+        interval_level: float | None = ...,
     ) -> None: ...
 
 class EvaluateResponse(Message):
@@ -935,6 +1022,7 @@ class Evaluation(Message):
     regression: containers.RepeatedCompositeFieldContainer[RegressionMetrics]
     classification: ClassificationMetrics
     undefined: containers.RepeatedCompositeFieldContainer[UndefinedMetric]
+    interval_level: float
     def __init__(
         self,
         *,
@@ -943,6 +1031,7 @@ class Evaluation(Message):
         regression: Iterable[RegressionMetrics] | None = ...,
         classification: ClassificationMetrics | None = ...,
         undefined: Iterable[UndefinedMetric] | None = ...,
+        interval_level: float | None = ...,
     ) -> None: ...
 
 class UndefinedMetric(Message):
@@ -963,6 +1052,13 @@ class RegressionMetrics(Message):
     rmse: float
     mae: float
     r2: float
+    deviance: float
+    deviance_explained: float
+    mean_bias: float
+    gini: float
+    interval_coverage: float
+    interval_width: float
+    tenths: containers.RepeatedCompositeFieldContainer[PredictionTenth]
     def __init__(
         self,
         *,
@@ -971,6 +1067,25 @@ class RegressionMetrics(Message):
         rmse: float | None = ...,
         mae: float | None = ...,
         r2: float | None = ...,
+        deviance: float | None = ...,
+        deviance_explained: float | None = ...,
+        mean_bias: float | None = ...,
+        gini: float | None = ...,
+        interval_coverage: float | None = ...,
+        interval_width: float | None = ...,
+        tenths: Iterable[PredictionTenth] | None = ...,
+    ) -> None: ...
+
+class PredictionTenth(Message):
+    exposure: float
+    actual: float
+    expected: float
+    def __init__(
+        self,
+        *,
+        exposure: float | None = ...,
+        actual: float | None = ...,
+        expected: float | None = ...,
     ) -> None: ...
 
 class ClassificationMetrics(Message):
@@ -1498,4 +1613,182 @@ class ImportModelResponse(Message):
         *,
         model: ModelInfo | None = ...,
         default_version: int | None = ...,
+    ) -> None: ...
+
+class GetInferenceRequest(Message):
+    model: str
+    page_size: int
+    page_token: str
+    confidence_level: float
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        page_size: int | None = ...,
+        page_token: str | None = ...,
+        confidence_level: float | None = ...,
+    ) -> None: ...
+
+class GetInferenceResponse(Message):
+    name: str
+    version: int
+    estimates: containers.RepeatedCompositeFieldContainer[Estimate]
+    next_page_token: str
+    joint_tests: containers.RepeatedCompositeFieldContainer[JointTest]
+    statistics: containers.RepeatedCompositeFieldContainer[FitStatistics]
+    degrees_of_freedom: float
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        estimates: Iterable[Estimate] | None = ...,
+        next_page_token: str | None = ...,
+        joint_tests: Iterable[JointTest] | None = ...,
+        statistics: Iterable[FitStatistics] | None = ...,
+        degrees_of_freedom: float | None = ...,
+    ) -> None: ...
+
+class Estimate(Message):
+    output: str
+    feature: str
+    inference: Inference
+    ratio: float
+    ratio_lower: float
+    ratio_upper: float
+    def __init__(
+        self,
+        *,
+        output: str | None = ...,
+        feature: str | None = ...,
+        inference: Inference | None = ...,
+        ratio: float | None = ...,
+        ratio_lower: float | None = ...,
+        ratio_upper: float | None = ...,
+    ) -> None: ...
+
+class JointTest(Message):
+    output: str
+    column: str
+    statistic: float
+    degrees_of_freedom: int
+    p_value: float
+    def __init__(
+        self,
+        *,
+        output: str | None = ...,
+        column: str | None = ...,
+        statistic: float | None = ...,
+        degrees_of_freedom: int | None = ...,
+        p_value: float | None = ...,
+    ) -> None: ...
+
+class FitStatistics(Message):
+    output: str
+    observations: float
+    log_likelihood: float
+    deviance: float
+    dispersion: float
+    aic: float
+    adjusted_r2: float
+    def __init__(
+        self,
+        *,
+        output: str | None = ...,
+        observations: float | None = ...,
+        log_likelihood: float | None = ...,
+        deviance: float | None = ...,
+        dispersion: float | None = ...,
+        aic: float | None = ...,
+        adjusted_r2: float | None = ...,
+    ) -> None: ...
+
+class GetRatingTableRequest(Message):
+    model: str
+    page_size: int
+    page_token: str
+    confidence_level: float
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        page_size: int | None = ...,
+        page_token: str | None = ...,
+        confidence_level: float | None = ...,
+    ) -> None: ...
+
+class GetRatingTableResponse(Message):
+    name: str
+    version: int
+    ratings: containers.RepeatedCompositeFieldContainer[Rating]
+    next_page_token: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        ratings: Iterable[Rating] | None = ...,
+        next_page_token: str | None = ...,
+    ) -> None: ...
+
+class Rating(Message):
+    column: str
+    level: str
+    relativity: float
+    lower: float
+    upper: float
+    exposure: float
+    claims: float
+    def __init__(
+        self,
+        *,
+        column: str | None = ...,
+        level: str | None = ...,
+        relativity: float | None = ...,
+        lower: float | None = ...,
+        upper: float | None = ...,
+        exposure: float | None = ...,
+        claims: float | None = ...,
+    ) -> None: ...
+
+class GetPathRequest(Message):
+    model: str
+    page_size: int
+    page_token: str
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        page_size: int | None = ...,
+        page_token: str | None = ...,
+    ) -> None: ...
+
+class GetPathResponse(Message):
+    name: str
+    version: int
+    coefficients: containers.RepeatedCompositeFieldContainer[PathCoefficient]
+    next_page_token: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        coefficients: Iterable[PathCoefficient] | None = ...,
+        next_page_token: str | None = ...,
+    ) -> None: ...
+
+class PathCoefficient(Message):
+    @property
+    def lambda_(self) -> float: ...
+    output: str
+    feature: str
+    coefficient: float
+    effect: float
+    def __init__(
+        self,
+        *,
+        output: str | None = ...,
+        feature: str | None = ...,
+        coefficient: float | None = ...,
+        effect: float | None = ...,
     ) -> None: ...

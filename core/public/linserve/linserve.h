@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -39,7 +40,20 @@ class Dataset {
 // What to fit. Only `targets` is required.
 struct TrainOptions {
   enum class Task { kAuto, kRegression, kClassification };
-  enum class Loss { kAuto, kSquared, kLogistic, kHinge, kSquaredHinge, kExponential, kPerceptron };
+  enum class Loss {
+    kAuto,
+    kSquared,
+    kLogistic,
+    kHinge,
+    kSquaredHinge,
+    kExponential,
+    kPerceptron,
+    kPoisson,
+    kGamma,
+    kTweedie,
+    kQuantile,
+    kHuber
+  };
 
   std::vector<std::string> targets;  // one for classification, one or more for regression
   Task task = Task::kAuto;
@@ -54,6 +68,15 @@ struct TrainOptions {
   bool intercept = true;
   bool standardize = true;
   bool calibrate = false;  // fits probabilities for a loss that has none
+};
+
+// More of what to fit, for counts, costs and quantiles.
+struct ResponseOptions {
+  std::string exposure;  // a column that multiplies the prediction, under the log link
+  std::string offset;    // a column that is added to the score
+  // The parameter of the loss, where it has one. Unset: its default.
+  std::optional<double> power, quantile, delta;
+  bool log_target = false;  // fits the target's logarithm, and predicts in its own units
 };
 
 // A fitted model with its preprocessing. It is immutable: copies are cheap, and threads may share
@@ -76,6 +99,8 @@ class LinearModel {
 
   // Fits on the threads of the caller's oneTBB arena: by default, on every core. Throws Error.
   static LinearModel Train(const Dataset& data, const TrainOptions& options);
+  static LinearModel Train(const Dataset& data, const TrainOptions& options,
+                           const ResponseOptions& response);
 
   // Binds the model's inputs by name, and ignores other columns. Throws Error.
   Prediction Predict(const Dataset& data) const;

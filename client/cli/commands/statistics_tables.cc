@@ -1,0 +1,141 @@
+#include "client/cli/commands/statistics_tables.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "client/cli/failure.h"
+#include "client/cli/output/console.h"
+#include "client/cli/output/json.h"
+#include "client/cli/output/table_writer.h"
+#include "client/cli/text/unicode.h"
+
+namespace linserve::cli {
+namespace {
+
+using ModelStub = v1::ModelService::Stub;
+
+template <typename Request, typename Response>
+Response AllPages(Connection& connection, const v1::ModelInfo& model,
+                  grpc::Status (ModelStub::*method)(grpc::ClientContext*, const Request&,
+                                                    Response*),
+                  std::optional<double> confidence_level = {}) {
+  Request request;
+  request.set_model(PinnedName(model));
+  if constexpr (requires { request.confidence_level(); }) {
+    if (confidence_level) request.set_confidence_level(*confidence_level);
+  }
+  Response all;
+  do {
+    Response page;
+    connection.Check((connection.models().*method)(Call(connection).context(), request, &page));
+    request.set_page_token(page.next_page_token());
+    all.MergeFrom(page);
+  } while (!request.page_token().empty());
+  all.clear_next_page_token();
+  return all;
+}
+
+double Given(bool has, double value) { return has ? value : NAN; }
+
+// Lines for people about the whole fit.
+std::vector<std::string> FitLines(const v1::GetInferenceResponse& reply) {
+  std::vector<std::string> lines;
+  const bool several = reply.statistics_size() > 1;
+  for (const v1::JointTest& test : reply.joint_tests()) {
+    const std::string distribution =
+        reply.has_degrees_of_freedom()
+            ? fmt::format("F({}, {:g})", test.degrees_of_freedom(), reply.degrees_of_freedom())
+            : fmt::format("chi-squared({})", test.degrees_of_freedom());
+    lines.push_back(fmt::format("joint test of {}{}: {} {:.6g}, p {:.3g}", test.column(),
+                                several ? " for " + test.output() : "", distribution,
+                                test.statistic(), test.p_value()));
+  }
+  for (const v1::FitStatistics& fit : reply.statistics()) {
+    std::vector<const google::protobuf::FieldDescriptor*> fields;
+    fit.GetReflection()->ListFields(fit, &fields);
+    std::vector<std::string> figures;
+    for (const google::protobuf::FieldDescriptor* field : fields) {
+      if (field->type() != google::protobuf::FieldDescriptor::TYPE_DOUBLE) continue;
+      figures.push_back(
+          fmt::format("{} {:.8g}", field->name(), fit.GetReflection()->GetDouble(fit, field)));
+    }
+    lines.push_back(fmt::format("fit of {}: {}", fit.output(), fmt::join(figures, ", ")));
+  }
+  return lines;
+}
+
+}  // namespace
+
+void ShowInference(Connection& connection, const v1::ModelInfo& model, const TableOptions& options,
+                   bool ratios) {
+  const auto reply =
+      AllPages(connection, model, &ModelStub::GetInference, options.confidence_level);
+  if (options.json) return PrintJson(reply);
+  if (ratios && std::ranges::none_of(reply.estimates(), &v1::Estimate::has_ratio)) {
+    Fail("--ratios needs scores that are log odds or log means, and this model's are neither");
+  }
+  std::vector<std::string> header = {"output",  "feature", "estimate", "std_error", "statistic",
+                                     "p_value", "lower",   "upper",    "reference"};
+  if (ratios) header.insert(header.end(), {"ratio", "ratio_lower", "ratio_upper"});
+  const auto table = MakeTableWriter(header, options.raw);
+  for (const v1::Estimate& row : reply.estimates()) {
+    const v1::Inference& test = row.inference();
+    table->Text(row.output());
+    table->Text(row.feature());
+    for (const double x : {test.estimate(), test.std_error(), test.statistic(), test.p_value(),
+                           test.lower(), test.upper()}) {
+      table->Number(Given(row.has_inference(), x));
+    }
+    table->Text(test.reference());
+    if (!ratios) continue;
+    for (const double x : {row.ratio(), row.ratio_lower(), row.ratio_upper()})
+      table->Number(Given(row.has_ratio(), x));
+  }
+  table->Finish();
+  // In a pipe the table stays one CSV file, and the rest goes to standard error.
+  const bool together = OutputIsTerminal() && !options.raw;
+  together ? Print("\n") : FlushOutput();
+  for (const std::string& line : FitLines(reply))
+    together ? Print(Printable(line) + '\n') : Note(line);
+}
+
+void ShowRatingTable(Connection& connection, const v1::ModelInfo& model,
+                     const TableOptions& options) {
+  const auto reply =
+      AllPages(connection, model, &ModelStub::GetRatingTable, options.confidence_level);
+  if (options.json) return PrintJson(reply);
+  const auto table = MakeTableWriter(
+      {"column", "level", "relativity", "lower", "upper", "exposure", "claims"}, options.raw);
+  for (const v1::Rating& row : reply.ratings()) {
+    table->Text(row.column());
+    table->Text(row.level());
+    for (const double x : {row.relativity(), Given(row.has_lower(), row.lower()),
+                           Given(row.has_upper(), row.upper()), row.exposure(), row.claims()}) {
+      table->Number(x);
+    }
+  }
+  table->Finish();
+}
+
+void ShowPath(Connection& connection, const v1::ModelInfo& model, const TableOptions& options) {
+  const auto reply = AllPages(connection, model, &ModelStub::GetPath);
+  if (options.json) return PrintJson(reply);
+  const auto table = MakeTableWriter({"lambda", "output", "feature", "coefficient"}, options.raw);
+  for (const v1::PathCoefficient& row : reply.coefficients()) {
+    table->Number(row.lambda());
+    table->Text(row.output());
+    table->Text(row.feature());
+    table->Number(row.coefficient());
+  }
+  table->Finish();
+}
+
+v1::GetPathResponse FetchPath(Connection& connection, const v1::ModelInfo& model) {
+  return model.summary().has_path() ? AllPages(connection, model, &ModelStub::GetPath)
+                                    : v1::GetPathResponse();
+}
+
+}  // namespace linserve::cli

@@ -1,0 +1,63 @@
+"""A version's inference, rating table and lasso path, as frames."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linserve import messages
+from linserve._api import Connection
+
+_TESTED = ["estimate", "std_error", "statistic", "p_value", "lower", "upper"]
+_RATIOS = ["ratio", "ratio_lower", "ratio_upper"]
+
+
+def inference(connection: Connection, model: str, level: float | None) -> pd.DataFrame:
+    request = messages.GetInferenceRequest(model=model, confidence_level=level)
+    estimates = [
+        row for page in connection.pages("GetInference", request) for row in page.estimates
+    ]
+    frame = _frame(estimates, ["output", "feature"])
+    determined = pd.Series([row.HasField("inference") for row in estimates], dtype=bool)
+    tests = _frame((row.inference for row in estimates), [*_TESTED, "reference"])
+    frame = frame.join(tests.where(determined, axis=0))
+    if any(row.HasField("ratio") for row in estimates):
+        frame = frame.join(_frame(estimates, _RATIOS))
+    return frame
+
+
+def joint_tests(connection: Connection, model: str) -> pd.DataFrame:
+    names = [field.name for field in messages.JointTest.DESCRIPTOR.fields]
+    return _frame(_first_page(connection, model).joint_tests, names)
+
+
+def fit_statistics(connection: Connection, model: str) -> pd.DataFrame:
+    names = [field.name for field in messages.FitStatistics.DESCRIPTOR.fields]
+    return _frame(_first_page(connection, model).statistics, names)
+
+
+def rating_table(connection: Connection, model: str, level: float | None) -> pd.DataFrame:
+    request = messages.GetRatingTableRequest(model=model, confidence_level=level)
+    rows = (row for page in connection.pages("GetRatingTable", request) for row in page.ratings)
+    return _frame(rows, ["column", "level", "relativity", "lower", "upper", "exposure", "claims"])
+
+
+def path(connection: Connection, model: str) -> pd.DataFrame:
+    pages = connection.pages("GetPath", messages.GetPathRequest(model=model))
+    rows = (row for page in pages for row in page.coefficients)
+    return _frame(rows, ["lambda", "output", "feature", "coefficient", "effect"])
+
+
+def _first_page(connection: Connection, model: str) -> Any:
+    return connection.read("GetInference", messages.GetInferenceRequest(model=model, page_size=1))
+
+
+def _frame(rows: Iterable[Any], names: Sequence[str]) -> pd.DataFrame:
+    """One column for each named field. An optional one that is unset is NaN."""
+
+    def cell(row: Any, name: str) -> Any:
+        optional = row.DESCRIPTOR.fields_by_name[name].containing_oneof is not None
+        return np.nan if optional and not row.HasField(name) else getattr(row, name)
+
+    return pd.DataFrame([[cell(row, name) for name in names] for row in rows], columns=list(names))

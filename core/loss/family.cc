@@ -1,0 +1,230 @@
+#include "core/loss/family.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string_view>
+
+#include "core/base/status.h"
+
+namespace linserve {
+namespace {
+
+constexpr std::array kFamilies = {
+    FamilyTraits{.regresses = true, .classifies = true, .likelihood = true, .probability_slope = 1},
+    FamilyTraits{.kind = LossKind::kSquared,
+                 .name = "squared",
+                 .regresses = true,
+                 .classifies = true,
+                 .shape = LossShape::kQuadratic,
+                 .likelihood = true,
+                 .dispersion = Dispersion::kEstimated},
+    FamilyTraits{.kind = LossKind::kLogistic,
+                 .name = "logistic",
+                 .classifies = true,
+                 .likelihood = true,
+                 .dispersion = Dispersion::kOne,
+                 .probability_slope = 1},
+    FamilyTraits{.kind = LossKind::kHinge,
+                 .name = "hinge",
+                 .classifies = true,
+                 .shape = LossShape::kPiecewiseLinear},
+    FamilyTraits{.kind = LossKind::kSquaredHinge, .name = "squared-hinge", .classifies = true},
+    FamilyTraits{.kind = LossKind::kExponential,
+                 .name = "exponential",
+                 .classifies = true,
+                 .probability_slope = 2},
+    FamilyTraits{.kind = LossKind::kPerceptron,
+                 .name = "perceptron",
+                 .classifies = true,
+                 .shape = LossShape::kPerceptron},
+    FamilyTraits{.kind = LossKind::kPoisson,
+                 .name = "poisson",
+                 .regresses = true,
+                 .likelihood = true,
+                 .dispersion = Dispersion::kOne,
+                 .log_link = true,
+                 .variance_power = 1},
+    FamilyTraits{.kind = LossKind::kGamma,
+                 .name = "gamma",
+                 .regresses = true,
+                 .likelihood = true,
+                 .dispersion = Dispersion::kEstimated,
+                 .log_link = true,
+                 .variance_power = 2},
+    FamilyTraits{.kind = LossKind::kTweedie,
+                 .name = "tweedie",
+                 .regresses = true,
+                 .likelihood = true,
+                 .dispersion = Dispersion::kEstimated,
+                 .log_link = true,
+                 .parameter = &LossSpec::power,
+                 .default_parameter = 1.5},
+    FamilyTraits{.kind = LossKind::kQuantile,
+                 .name = "quantile",
+                 .regresses = true,
+                 .shape = LossShape::kPiecewiseLinear,
+                 .parameter = &LossSpec::quantile,
+                 .default_parameter = 0.5},
+    FamilyTraits{.kind = LossKind::kHuber,
+                 .name = "huber",
+                 .regresses = true,
+                 .dispersion = Dispersion::kEstimated,
+                 .parameter = &LossSpec::delta},
+};
+
+// A parameter lies strictly between its bounds.
+struct ParameterRange {
+  std::optional<double> LossSpec::*field;
+  const char* name;
+  double above;
+  double below;
+};
+
+constexpr std::array kParameterRanges = {
+    ParameterRange{&LossSpec::power, "power", 1, 2},
+    ParameterRange{&LossSpec::quantile, "quantile", 0, 1},
+    ParameterRange{&LossSpec::delta, "delta", 0, 1e150},
+};
+
+absl::Status CheckParameters(const LossSpec& spec, const FamilyTraits& traits) {
+  for (const ParameterRange& range : kParameterRanges) {
+    const std::optional<double>& value = spec.*range.field;
+    if (!value) continue;
+    if (traits.parameter != range.field) {
+      return InvalidArgument(
+          "a {} goes only with the {} loss", range.name,
+          std::ranges::find(kFamilies, range.field, &FamilyTraits::parameter)->name);
+    }
+    if (!(*value > range.above && *value < range.below)) {
+      return InvalidArgument("the {} is {}: it must lie between {} and {}", range.name, *value,
+                             range.above, range.below);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::span<const FamilyTraits> AllFamilies() { return kFamilies; }
+
+Family::Family(const LossSpec& spec)
+    : FamilyTraits(kFamilies.at(static_cast<size_t>(spec.kind))),
+      softmax_(spec.multiclass == Multiclass::kSoftmax),
+      log_target_(spec.log_target) {
+  const double value = parameter ? (spec.*parameter).value_or(default_parameter.value_or(1)) : 0;
+  switch (kind) {
+    case LossKind::kUnspecified:
+    case LossKind::kSquared:
+      loss_ = SquaredLoss();
+      break;
+    case LossKind::kLogistic:
+      loss_ = softmax_ ? SoftmaxLoss() : LogisticLoss();
+      break;
+    case LossKind::kHinge:
+      slopes_ = {.on_side_of_target = true};
+      loss_ = BoundedSlopeLoss(slopes_, /*width=*/0, /*trace=*/0);
+      break;
+    case LossKind::kSquaredHinge:
+      loss_ = SquaredHingeLoss();
+      break;
+    case LossKind::kExponential:
+      loss_ = ExponentialLoss();
+      break;
+    case LossKind::kPerceptron:
+      loss_ = PerceptronLoss();
+      break;
+    case LossKind::kTweedie:
+      variance_power = value;
+      [[fallthrough]];
+    case LossKind::kPoisson:
+    case LossKind::kGamma:
+      loss_ = TweedieLoss(variance_power);
+      break;
+    case LossKind::kQuantile:
+      slopes_ = {.low = value - 1, .high = value};
+      loss_ = BoundedSlopeLoss(slopes_, /*width=*/0, /*trace=*/0);
+      break;
+    case LossKind::kHuber:
+      needs_residual_scale_ = !spec.delta;
+      slopes_ = {.low = -value, .high = value};
+      loss_ = BoundedSlopeLoss(slopes_, /*width=*/1, /*trace=*/1e-7);
+      break;
+  }
+}
+
+const char* Family::UnmetRequirement(double target) const {
+  if (!multiplicative() || target > 0) return nullptr;
+  if (log_target_ || variance_power >= 2) return "above zero";
+  return target < 0 ? "zero or more" : nullptr;
+}
+
+double Family::ValueOf(double score) const { return multiplicative() ? std::exp(score) : score; }
+
+double Family::ScoreOf(double value) const { return multiplicative() ? std::log(value) : value; }
+
+Responses Family::ForLoss(Responses responses) const {
+  // Rows that take no part hold a target of zero.
+  if (log_target_)
+    responses.targets =
+        responses.targets.unaryExpr([](double y) { return y > 0 ? std::log(y) : 0; });
+  if (!log_link && responses.has_offsets()) {
+    responses.targets.colwise() -= responses.offsets;
+    responses.offsets.resize(0);
+  }
+  return responses;
+}
+
+// loss(y, mean * e) = e^(2 - power) * loss(y / e, mean).
+Responses Family::AsRates(Responses responses) const {
+  if (!log_link || !responses.has_offsets()) return responses;
+  responses.targets.array().colwise() *= (-responses.offsets.array()).exp();
+  responses.weights.array() *= ((2 - variance_power) * responses.offsets.array()).exp();
+  responses.offsets.resize(0);
+  return responses;
+}
+
+void Family::ExpectCurvature(const Responses& responses, const ConstBlock& scores,
+                             Block curvature) const {
+  if (!log_link) return;
+  curvature = scores;
+  responses.AddOffsets(0, curvature);
+  curvature =
+      responses.weights.asDiagonal() * ((2 - variance_power) * curvature.array()).exp().matrix();
+}
+
+absl::Status CheckFamily(const LossSpec& spec) {
+  if (static_cast<size_t>(spec.kind) >= kFamilies.size()) return InvalidArgument("unknown loss");
+  const Family family(spec);
+  RETURN_IF_ERROR(CheckParameters(spec, family));
+  if (family.softmax() && !family.cross_entropy()) {
+    return InvalidArgument("softmax needs the logistic loss: use one-vs-all with the {} loss",
+                           family.name);
+  }
+  if (spec.calibrate && family.probability_slope > 0) {
+    return InvalidArgument(
+        "calibration is for the hinge, squared-hinge, squared and perceptron losses: this one "
+        "gives probabilities of its own");
+  }
+  if (spec.log_target && (family.log_link || !family.regresses)) {
+    return InvalidArgument("a log target goes with the squared, quantile and huber losses, not {}",
+                           family.name);
+  }
+  return absl::OkStatus();
+}
+
+void ResolveFamily(size_t classes, LossSpec& spec) {
+  if (spec.kind == LossKind::kUnspecified)
+    spec.kind = classes == 0 ? LossKind::kSquared : LossKind::kLogistic;
+  const Family family(spec);
+  if (family.parameter && !(spec.*family.parameter)) {
+    spec.*family.parameter = family.default_parameter;
+  }
+  if (classes == 2 && spec.multiclass == Multiclass::kOneVsAll) {
+    spec.multiclass = Multiclass::kUnspecified;
+  } else if (classes > 2 && spec.multiclass == Multiclass::kUnspecified) {
+    spec.multiclass = family.cross_entropy() ? Multiclass::kSoftmax : Multiclass::kOneVsAll;
+  }
+}
+
+}  // namespace linserve

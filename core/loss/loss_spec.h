@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+namespace linserve {
+
+// The values are those of the API's Loss.
+enum class LossKind {
+  kUnspecified,
+  kSquared,
+  kLogistic,
+  kHinge,
+  kSquaredHinge,
+  kExponential,
+  kPerceptron,
+  kPoisson,
+  kGamma,
+  kTweedie,
+  kQuantile,
+  kHuber,
+};
+
+enum class Multiclass { kUnspecified, kSoftmax, kOneVsAll };
+
+// It mirrors the API's LossSpec, whose comments define every field.
+struct LossSpec {
+  LossKind kind = LossKind::kUnspecified;
+  Multiclass multiclass = Multiclass::kUnspecified;  // stays so for two classes with one score
+  std::optional<std::string> positive_class;
+  std::map<std::string, double> class_weights;
+  bool balance_classes = false;
+  bool calibrate = false;
+  std::optional<double> power;
+  std::optional<double> quantile;
+  std::optional<double> delta;
+  bool log_target = false;
+};
+
+}  // namespace linserve

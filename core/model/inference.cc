@@ -1,0 +1,123 @@
+#include "core/model/inference.h"
+
+#include <cmath>
+
+#include "core/base/status.h"
+#include "core/model/distributions.h"
+
+namespace linserve {
+namespace {
+
+std::string Joined(const std::string& left, const std::string& right) {
+  return left + (left.empty() || right.empty() ? "" : ", ") + right;
+}
+
+}  // namespace
+
+absl::StatusOr<InferenceTable> InferenceTable::Create(const Model& model, double confidence_level) {
+  if (!(confidence_level > 0 && confidence_level < 1)) {
+    return InvalidArgument("the confidence level must lie between 0 and 1, not {}",
+                           confidence_level);
+  }
+  return InferenceTable(model, confidence_level);
+}
+
+InferenceTable::InferenceTable(const Model& model, double confidence_level)
+    : model_(&model),
+      outputs_(model.OutputNames()),
+      features_(model.features.Names()),
+      first_output_(model.spec.loss.multiclass == Multiclass::kSoftmax ? 1 : 0) {
+  features_.emplace_back("(intercept)");
+  if (!model.uncertainty) return;
+  critical_ = CriticalValue(confidence_level, model.uncertainty->degrees_of_freedom);
+  if (model.spec.features.intercept.value_or(true)) estimated_.push_back(model.feature_count());
+  for (size_t j = 0; j < model.feature_count(); ++j) {
+    if (model.uncertainty->references[j] != static_cast<int64_t>(j)) {
+      estimated_.push_back(j);
+    } else {
+      reference_levels_ = Joined(reference_levels_, features_[j]);
+    }
+  }
+}
+
+std::optional<Inference> InferenceTable::At(size_t feature, size_t output) const {
+  const std::optional<Uncertainty>& uncertainty = model_->uncertainty;
+  if (!uncertainty) return std::nullopt;
+  const double estimate = uncertainty->estimates[feature * outputs_.size() + output];
+  const double error = uncertainty->std_errors[feature * outputs_.size() + output];
+  if (!std::isfinite(error) || !std::isfinite(estimate)) return std::nullopt;
+  std::string reference = reference_levels_;
+  if (feature < model_->feature_count()) {
+    const int64_t level = uncertainty->references[feature];
+    reference = level < 0 ? "" : features_[level];
+  }
+  if (first_output_ > 0) reference = Joined(model_->spec.targets[0] + "=" + outputs_[0], reference);
+  // An exact fit has errors of zero.
+  const double statistic = estimate == 0 ? 0 : estimate / error;
+  return Inference{.estimate = estimate,
+                   .reference = reference,
+                   .std_error = error,
+                   .statistic = statistic,
+                   .p_value = TwoSidedPValue(statistic, uncertainty->degrees_of_freedom),
+                   .lower = estimate - critical_ * error,
+                   .upper = estimate + critical_ * error};
+}
+
+size_t InferenceTable::EstimateCount() const {
+  return estimated_.size() * (outputs_.size() - first_output_);
+}
+
+Estimate InferenceTable::EstimateAt(size_t position) const {
+  const size_t output = first_output_ + position / estimated_.size();
+  const size_t feature = estimated_[position % estimated_.size()];
+  return {
+      .output = outputs_[output], .feature = features_[feature], .inference = At(feature, output)};
+}
+
+size_t InferenceTable::RatingCount() const {
+  size_t count = 0;
+  for (const LevelTotals& totals : model_->level_totals) count += totals.claims.size();
+  return count;
+}
+
+Rating InferenceTable::RatingAt(size_t position) const {
+  auto totals = model_->level_totals.begin();
+  while (position >= totals->claims.size()) position -= totals++->claims.size();
+  const size_t feature = totals->first_feature + position;
+  const std::vector<double>& coefficients = model_->coefficients;
+  // A level's feature is named COLUMN=LEVEL, and the column's own name may hold that sign.
+  const std::string& name = features_[feature];
+  const std::string prefix = totals->column + "=";
+  Rating rating{.column = totals->column,
+                .level = name.starts_with(prefix) ? name.substr(prefix.size()) : name,
+                .relativity = std::exp(coefficients[feature] - coefficients[totals->first_feature]),
+                .exposure = totals->exposures[position],
+                .claims = totals->claims[position]};
+  const std::optional<Uncertainty>& uncertainty = model_->uncertainty;
+  if (!uncertainty || uncertainty->references[feature] < 0) return rating;
+  if (const std::optional<Inference> inference = At(feature, 0)) {
+    rating.lower = std::exp(inference->lower);
+    rating.upper = std::exp(inference->upper);
+  }
+  return rating;
+}
+
+size_t InferenceTable::PathCount() const {
+  size_t count = 0;
+  for (const PathStep& step : model_->path) count += step.values.size();
+  return count;
+}
+
+PathCoefficient InferenceTable::PathAt(size_t position) const {
+  auto step = model_->path.begin();
+  while (position >= step->values.size()) position -= step++->values.size();
+  const size_t feature = step->positions[position] / outputs_.size();
+  const double value = step->values[position];
+  return {.lambda = step->lambda,
+          .output = outputs_[step->positions[position] % outputs_.size()],
+          .feature = features_[feature],
+          .coefficient = value,
+          .effect = feature < model_->feature_count() ? value * model_->deviations[feature] : 0};
+}
+
+}  // namespace linserve

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/model/model.h"
+
+namespace linserve {
+
+// These mirror the API's messages of the same names.
+
+struct Inference {
+  double estimate = 0;
+  std::string reference;
+  double std_error = 0;
+  double statistic = 0;
+  double p_value = 0;
+  double lower = 0;
+  double upper = 0;
+};
+
+struct Estimate {
+  std::string output;
+  std::string feature;
+  std::optional<Inference> inference;  // unset where the data do not determine it
+};
+
+struct Rating {
+  std::string column;
+  std::string level;
+  double relativity = 1;
+  std::optional<double> lower, upper;
+  double exposure = 0;
+  double claims = 0;
+};
+
+struct PathCoefficient {
+  double lambda = 0;
+  std::string output;
+  std::string feature;
+  double coefficient = 0;
+  double effect = 0;
+};
+
+// Tables about a model's coefficients, a row at a time. The intercept counts as the feature after
+// the last.
+class InferenceTable {
+ public:
+  // The model must outlive the table.
+  static absl::StatusOr<InferenceTable> Create(const Model& model, double confidence_level);
+
+  const std::string& FeatureName(size_t feature) const { return features_[feature]; }
+  const std::string& OutputName(size_t output) const { return outputs_[output]; }
+  std::optional<Inference> At(size_t feature, size_t output) const;
+
+  // One quantity a row: each output in turn with its intercept first, less the reference levels and
+  // softmax's reference class. None without standard errors.
+  size_t EstimateCount() const;
+  Estimate EstimateAt(size_t position) const;
+
+  // One row for each level that the model has totals of.
+  size_t RatingCount() const;
+  Rating RatingAt(size_t position) const;
+
+  // One row for each coefficient of the model's path.
+  size_t PathCount() const;
+  PathCoefficient PathAt(size_t position) const;
+
+ private:
+  InferenceTable(const Model& model, double confidence_level);
+
+  const Model* model_;
+  std::vector<std::string> outputs_;
+  std::vector<std::string> features_;
+  std::vector<size_t> estimated_;  // the features that EstimateAt lists
+  std::string reference_levels_;   // all of them, joined
+  size_t first_output_;            // 1 where the first class is the reference
+  double critical_ = 0;
+};
+
+}  // namespace linserve

@@ -1,0 +1,148 @@
+#include "core/train/refits.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/diagnose/residual_quantiles.h"
+#include "core/linalg/weighted_quantile.h"
+#include "core/model/intervals.h"
+#include "core/validate/folds.h"
+
+namespace linserve {
+namespace {
+
+// Each of a table's 16 groups then has the 1,000 residuals that it wants, and more add little.
+constexpr size_t kEnoughResiduals = 20'000;
+// Fitting a row shrinks its residual by about coefficients / rows: here by 2% at most.
+constexpr Index kRowsPerCoefficientToSkipFolds = 50;
+constexpr size_t kMostPathCoefficients = 1'000'000;  // 16 MB
+
+struct ScoredSample {
+  std::vector<uint32_t> rows;
+  Matrix scores;
+};
+
+// Evenly spaced rows, with their own residuals stretched to the mean size of left-out ones.
+ScoredSample SampleOfFitted(const Job& job, const Design& design, const Fit& fit) {
+  const std::vector<uint32_t>& active = job.data.active;
+  const size_t count = std::min(active.size(), kEnoughResiduals);
+  const double leverage = 1.0 * design.problem.x.width() / active.size();
+  ScoredSample sample{.scores = Matrix(count, fit.scores.cols())};
+  for (size_t i = 0; i < count; ++i) {
+    // The golden ratio's multiples fall in step with no period in the rows.
+    const double jitter = std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0);
+    const auto at =
+        std::min(static_cast<size_t>((i + jitter) * active.size() / count), active.size() - 1);
+    sample.rows.push_back(active[at]);
+    sample.scores.row(i) = fit.scores.row(at);
+    if (job.family().log_link) continue;
+    sample.scores.row(i) -=
+        leverage / (1 - leverage) * (job.responses.targets.row(active[at]) - fit.scores.row(at));
+  }
+  return sample;
+}
+
+// Refits folds until enough rows are held out. A fold that cannot be built adds none.
+ScoredSample SampleOfHeldOut(const Job& job, const Choice& choice) {
+  ValidationSpec validation = choice.validation;
+  if (validation.method == ValidationMethod::kLeaveOneOut)
+    validation.method = ValidationMethod::kUnspecified;
+  const auto folds = MakeFolds(job.data, ResolveFolds(validation, job.data.active.size()));
+  ScoredSample sample{.scores = Matrix(0, job.outputs())};
+  for (size_t f = folds.ok() ? folds->size() : 0;
+       f-- > 0 && sample.rows.size() < kEnoughResiduals / 4;) {
+    const Fold& fold = (*folds)[f];
+    // The design of all rows is still there beside it.
+    const auto design = BuildDesign(job, choice.features, fold.training, {.copies = 2});
+    if (!design.ok()) break;
+    const Coefficients coefficients = (*design)->fitter.Estimate(choice.lambda).coefficients;
+    sample.rows.insert(sample.rows.end(), fold.validation.begin(), fold.validation.end());
+    sample.scores.conservativeResize(std::ssize(sample.rows), Eigen::NoChange);
+    sample.scores.bottomRows(fold.validation.size()) =
+        (*design)->problem.x.WithRows(fold.validation).Multiply(coefficients);
+  }
+  return sample;
+}
+
+PathStep StepOf(double lambda, const Coefficients& coefficients) {
+  PathStep step{.lambda = lambda};
+  for (Index at = 0; at < coefficients.size(); ++at) {
+    if (coefficients.data()[at] == 0) continue;
+    step.positions.push_back(at);
+    step.values.push_back(coefficients.data()[at]);
+  }
+  return step;
+}
+
+// 1.345 deviations keep 95% of the efficiency of least squares where errors are normal. A deviation
+// is the median size of a residual over that of a standard normal variable.
+double DeltaOf(const Matrix& residuals, const Vector& weights) {
+  constexpr double kNormalMedianSize = 0.6744897501960817;
+  const Vector sizes = residuals.cwiseAbs().reshaped();
+  const Vector each = weights.replicate(residuals.cols(), 1);
+  const double median = WeightedQuantile(sizes, each, 0.5);
+  // Most residuals may be zero, or all.
+  const double mean = sizes.dot(each) / each.sum();
+  return 1.345 / kNormalMedianSize * (median > 1e-6 * mean ? median : mean > 0 ? mean : 1);
+}
+
+}  // namespace
+
+void AddResidualQuantiles(const Job& job, const Choice& choice, const Fit& fit, Model& model) {
+  if (job.classifies() || IntervalNumbers(model) > 0) return;
+  const DesignMatrix& x = choice.design->problem.x;
+  const bool exchangeable = job.data.groups.empty() && job.data.times.empty();
+  const ScoredSample sample = exchangeable && x.rows() >= kRowsPerCoefficientToSkipFolds * x.width()
+                                  ? SampleOfFitted(job, *choice.design, fit)
+                                  : SampleOfHeldOut(job, choice);
+  if (job.watch.Cancelled()) return;
+  model.residual_quantiles = TabulateResiduals(job, sample.rows, sample.scores, model.smearing);
+}
+
+void AddLassoPath(const Job& job, const Choice& choice, const Fit& fit, Model& model) {
+  if (job.spec().penalty.l1_ratio == 0 || choice.same_features.size() < 2 ||
+      !model.summary.validation)
+    return;
+  Design& design = *choice.design;
+  size_t stored = 0;
+  for (const size_t c : choice.same_features) {
+    if (stored > kMostPathCoefficients || job.watch.Cancelled()) return;
+    Candidate& candidate = model.summary.validation->candidates[c];
+    const Fit own = candidate.chosen ? fit : design.fitter.Solve(candidate.lambda);
+    design.fitter.StartFrom(own.coefficients);
+    candidate.nonzero_count = design.NonzeroCount(own.coefficients);
+    stored += model.path.emplace_back(StepOf(candidate.lambda, InUserUnits(job, design, own)))
+                  .values.size();
+  }
+}
+
+// The fit and the scale are updated in turn, as in Huber's own iteration, at the lambda that
+// validation picks for a first scale from the targets alone.
+absl::Status EstimateResidualScale(Job& job) {
+  constexpr int kMostRounds = 100;
+  const Responses rows = job.responses.Rows(job.data.active);
+  Matrix centered = rows.targets;
+  for (auto column : centered.colwise())
+    column.array() -= WeightedQuantile(column, rows.weights, 0.5);
+  double delta = DeltaOf(centered, rows.weights);
+  // An exact fit would take the scale down to rounding.
+  const double least = 1e-9 * delta;
+  job.SetResidualScale(delta);
+  ASSIGN_OR_RETURN(const Choice choice, Choose(job));
+  ASSIGN_OR_RETURN(const auto design, BuildDesign(job, choice.features, job.data.active, {}));
+  for (int round = 0; round < kMostRounds && !job.watch.Cancelled(); ++round) {
+    design->problem.family = job.family();
+    const Fit fit = design->fitter.Solve(choice.lambda);
+    design->fitter.StartFrom(fit.coefficients);
+    const double last =
+        std::exchange(delta, std::max(DeltaOf(rows.targets - fit.scores, rows.weights), least));
+    job.SetResidualScale(delta);
+    if (std::abs(delta - last) <= *job.spec().solver.tolerance * delta) break;
+  }
+  return job.Alive();
+}
+
+}  // namespace linserve

@@ -1,0 +1,83 @@
+#include "server/api/statistics_handlers.h"
+
+#include "core/base/fault.h"
+#include "core/loss/family.h"
+#include "server/api/version_page.h"
+#include "server/codec/statistics_codec.h"
+
+namespace linserve::server::handlers {
+namespace {
+
+constexpr double kUsualConfidence = 0.95;
+
+double ConfidenceOf(const auto& request) {
+  return request.has_confidence_level() ? request.confidence_level() : kUsualConfidence;
+}
+
+}  // namespace
+
+absl::Status GetInference(Backend& backend, Call& call, const v1::GetInferenceRequest& request,
+                          v1::GetInferenceResponse* response) {
+  ASSIGN_OR_RETURN(const VersionPage page, VersionPage::Open(backend, call, request));
+  ASSIGN_OR_RETURN(const InferenceTable table,
+                   InferenceTable::Create(page.model(), ConfidenceOf(request)));
+  const Model& model = page.model();
+  if (!model.uncertainty) {
+    const Fault fault = Refusal(FaultReason::kModelLacks, "this model has no standard errors: {}",
+                                model.summary.no_inference_reason);
+    return model.summary.lambda > 0
+               ? Fault(fault).Try("train it without a penalty", "penalty.lambdas", "0")
+               : fault;
+  }
+  if (page.first == 0) EncodeFitTests(*model.uncertainty, response);
+  const bool ratios =
+      model.is_multiplicative() || TraitsOf(model.spec.loss.kind).probability_slope == 1;
+  RETURN_IF_ERROR(page.Claim(call, table.EstimateCount()));
+  page.Fill(table.EstimateCount(), response, [&](size_t position) {
+    v1::Estimate* entry = response->add_estimates();
+    EncodeEstimate(table.EstimateAt(position), ratios, entry);
+    return entry;
+  });
+  return absl::OkStatus();
+}
+
+absl::Status GetRatingTable(Backend& backend, Call& call, const v1::GetRatingTableRequest& request,
+                            v1::GetRatingTableResponse* response) {
+  ASSIGN_OR_RETURN(const VersionPage page, VersionPage::Open(backend, call, request));
+  ASSIGN_OR_RETURN(const InferenceTable table,
+                   InferenceTable::Create(page.model(), ConfidenceOf(request)));
+  if (table.RatingCount() == 0) {
+    return Refusal(FaultReason::kModelLacks,
+                   "this model has no rating table: that needs a category, one target, and the log "
+                   "link or a log target");
+  }
+  RETURN_IF_ERROR(page.Claim(call, table.RatingCount()));
+  page.Fill(table.RatingCount(), response, [&](size_t position) {
+    v1::Rating* entry = response->add_ratings();
+    EncodeRating(table.RatingAt(position), entry);
+    return entry;
+  });
+  return absl::OkStatus();
+}
+
+absl::Status GetPath(Backend& backend, Call& call, const v1::GetPathRequest& request,
+                     v1::GetPathResponse* response) {
+  ASSIGN_OR_RETURN(const VersionPage page, VersionPage::Open(backend, call, request));
+  ASSIGN_OR_RETURN(const InferenceTable table,
+                   InferenceTable::Create(page.model(), kUsualConfidence));
+  if (page.model().path.empty()) {
+    return Refusal(FaultReason::kModelLacks,
+                   "this model has no path: that needs several lambdas under an L1 penalty, and a "
+                   "fit that is not distributed")
+        .Try("train a lasso", "penalty.l1_ratio", "1");
+  }
+  RETURN_IF_ERROR(page.Claim(call, table.PathCount()));
+  page.Fill(table.PathCount(), response, [&](size_t position) {
+    v1::PathCoefficient* entry = response->add_coefficients();
+    EncodePathCoefficient(table.PathAt(position), entry);
+    return entry;
+  });
+  return absl::OkStatus();
+}
+
+}  // namespace linserve::server::handlers

@@ -26,6 +26,7 @@ add_subdirectory(prepare)
 add_subdirectory(design)
 add_subdirectory(validate)
 add_subdirectory(diagnose)
+add_subdirectory(curves)
 add_subdirectory(train)
 add_subdirectory(distributed)
 

@@ -28,6 +28,7 @@ endfunction()
 linserve_proto_library(linserve_proto
   MESSAGES
     linserve/v1/distributed
+    linserve/v1/effects
     linserve/v1/evaluation
     linserve/v1/fault
     linserve/v1/model

@@ -80,6 +80,7 @@ linserve_library(linserve_api
     api/backend.cc
     api/call.cc
     api/distributed_handlers.cc
+    api/effects_handler.cc
     api/evaluate_handlers.cc
     api/gate.cc
     api/methods.cc

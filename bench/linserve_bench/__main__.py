@@ -7,13 +7,13 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from . import footprint, serving, spark, training
+from . import curves, footprint, serving, spark, training
 from .cases import CASES
 from .settings import Settings
 
 
 def main() -> None:
-    parts = [*CASES, "serving", "footprint", "spark"]
+    parts = [*CASES, *curves.PARTS, "serving", "footprint", "spark"]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=" ".join(parts))
     parser.add_argument("--quick", action="store_true", help="tiny sizes: checks, but no figures")
@@ -26,7 +26,8 @@ def main() -> None:
 
     warnings.simplefilter("ignore")  # peers warn at the loose tolerances that are tried first
     peers = ", ".join(
-        f"{p} {version(p)}" for p in ("scikit-learn", "glum", "onnxruntime", "pyspark")
+        f"{p} {version(p)}"
+        for p in ("scikit-learn", "glum", "lightgbm", "interpret-core", "onnxruntime", "pyspark")
     )
     print(f"{len(os.sched_getaffinity(0))} cores; {peers}")
     if args.quick:
@@ -37,6 +38,8 @@ def main() -> None:
         for part in args.parts or parts:
             if part == "serving":
                 serving.run(settings)
+            elif part in curves.PARTS:
+                curves.run(part, settings)
             elif part == "footprint":
                 footprint.run(settings)
             elif part == "spark":

@@ -26,6 +26,8 @@ enum class WarningReason {
   kNotValidated,
   kNoExposure,
   kOverdispersion,
+  kCurvesDidNotHelp = 30,
+  kNoKnownWord,
 };
 
 // Something that did not stop the work but that the user should know.

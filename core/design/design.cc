@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/design/orderings.h"
 #include "core/solve/strategy.h"
 
 namespace linserve {
@@ -47,6 +48,7 @@ Coordinates ChooseCoordinates(const Spec& spec, const DesignMatrix& x, Moments m
   }
   // Preconditioners cope with a sparse column's scale, as long as its squares are finite.
   for (const auto& block : x.sparse()) {
+    if (block.uncentered) continue;  // a table, whose orderings need one scale for all its values
     for (Index j = block.first; j < block.first + static_cast<Index>(block.width); ++j) {
       if (const double rms = size(j); rms > 0x1p40 || rms < 0x1p-40) {
         penalty_scales[j] = result.scales[j] = std::min(UnitScale(rms), largest_raw_scale);
@@ -133,6 +135,7 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
                   .count = rows.size(),
                   .total_weight = total_weight},
                  [](const Design& posed) { return LocalRowAccess(posed.problem); });
+  ASSIGN_OR_RETURN(design->problem.orderings, OrderingsOf(features, fitted));
   const double solver_bytes = SolverBytes(design->problem, MayPenalise(spec));
   RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * (own_bytes + solver_bytes)));
   return design;

@@ -1,6 +1,7 @@
 linserve_library(linserve_diagnose
   SOURCES
     covariance.cc
+    curve_gain.cc
     fit_statistics.cc
     fit_totals.cc
     fit_warnings.cc

@@ -7,7 +7,7 @@
 namespace linserve {
 namespace {
 
-double AddRegressionMetrics(const Job& job, const Design& design, const FitTotals& totals,
+double AddRegressionMetrics(const Job& job, const Vector& constants, const FitTotals& totals,
                             Model& model) {
   const Family& family = job.family();
   const ErrorKind kind = job.readout.validation_error();
@@ -20,8 +20,7 @@ double AddRegressionMetrics(const Job& job, const Design& design, const FitTotal
            job.target_scale;
   };
   for (Index k = 0; k < errors.size(); ++k) {
-    model.baseline.push_back(
-        family.ValueOf(design.fitter.constant().intercepts[k] / job.target_scale));
+    model.baseline.push_back(family.ValueOf(constants[k] / job.target_scale));
     if (!family.log_target()) continue;
     model.smearing.push_back(family.estimates_mean() ? totals.Mean(FitTotals::kExpResidual, k) : 1);
   }
@@ -58,11 +57,11 @@ void AddLevelTotals(const DesignMatrix& x, const Matrix& levels, Model& model) {
 
 }  // namespace
 
-double AddTrainingMetrics(const Job& job, const Design& design, const FitTotals& totals,
-                          Model& model) {
-  if (totals.levels.size() > 0) AddLevelTotals(design.problem.x, totals.levels, model);
+double AddTrainingMetrics(const Job& job, const DesignMatrix& x, const Vector& constants,
+                          const FitTotals& totals, Model& model) {
+  if (totals.levels.size() > 0) AddLevelTotals(x, totals.levels, model);
   return job.classifies() ? AddClassifierMetrics(job, totals, model)
-                          : AddRegressionMetrics(job, design, totals, model);
+                          : AddRegressionMetrics(job, constants, totals, model);
 }
 
 }  // namespace linserve

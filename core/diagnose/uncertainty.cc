@@ -30,6 +30,7 @@ std::string ReasonForNone(const Job& job, const Fit& fit, double lambda) {
     return fmt::format("the {} loss has no standard errors{}", family.name,
                        family.quadratic() ? " for classes" : "");
   }
+  if (job.spec().features.has_directions()) return "monotone constraints bias the coefficients";
   if (lambda > 0) return "a penalty biases the coefficients: standard errors need --lambda 0";
   if (!fit.basis || (family.softmax() && fit.coefficients.size() > kMostSoftmaxCoefficients)) {
     return "there are too many features for standard errors";

@@ -147,6 +147,10 @@ absl::Status CheckDistributable(const Spec& spec) {
                   family.regresses ? "use a smooth one, such as huber"
                                    : "use a smooth one, such as the squared hinge");
   }
+  if (spec.features.automatic) {
+    return refuse("automatic features", "find them on a sample, then ask for splines and pairs");
+  }
+  if (spec.features.has_directions()) return refuse("monotone constraints", "train on a sample");
   if (family.needs_residual_scale()) return refuse("estimating Huber's delta", "give the delta");
   if (spec.inference.robust())
     return refuse("robust or clustered standard errors", "use classical ones");

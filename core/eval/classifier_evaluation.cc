@@ -10,10 +10,10 @@ namespace {
 
 class ClassifierEvaluation final : public TaskTally {
  public:
-  ClassifierEvaluation(const Model& model, Readout readout, bool curves)
+  ClassifierEvaluation(const Model& model, Readout readout, const EvaluateOptions& options)
       : model_(model),
         readout_(std::move(readout)),
-        curves_(curves),
+        options_(options),
         tally_(model.classes, model.PositiveClass(), model.HasProbabilities()) {}
 
   size_t bytes() const override { return tally_.bytes(); }
@@ -29,16 +29,43 @@ class ClassifierEvaluation final : public TaskTally {
     for (Index i = 0; i < responses.rows(); ++i) {
       tally_.Add(static_cast<size_t>(responses.targets(i, 0)), classified.labels[rows[i]],
                  keys.subspan(rows[i] * classes, classes), responses.weights[i]);
+      AddAnswer(classified, rows[i], static_cast<size_t>(responses.targets(i, 0)),
+                responses.weights[i]);
     }
   }
 
   void Report(double weight, Evaluation& evaluation, Evaluation& baseline) override {
     evaluation.mean_loss = MetricLog{evaluation.undefined}.Finite("mean_loss", loss_ / weight);
-    evaluation.classification = tally_.Finish(readout_.rule(), curves_, evaluation.undefined);
+    ClassificationMetrics metrics =
+        tally_.Finish(readout_.rule(), options_.curves, evaluation.undefined);
+    if (options_.top_k > 0) metrics.top_k_accuracy = std::min(among_best_ / weight, 1.0);
+    if (options_.abstain_below) {
+      metrics.coverage = std::min(answered_ / weight, 1.0);
+      metrics.covered_accuracy = MetricLog{evaluation.undefined}.Ratio(
+          "covered_accuracy", answered_rightly_, answered_, "no row was answered");
+    }
+    evaluation.classification = std::move(metrics);
     ReportBaseline(baseline);
   }
 
  private:
+  // Classes that tie rank in the model's order, as they do in a prediction.
+  void AddAnswer(const Classification& classified, size_t row, size_t actual, double weight) {
+    const size_t first = row * model_.classes.size();
+    size_t better = 0;
+    for (size_t k = 0; options_.top_k > 0 && k < model_.classes.size(); ++k) {
+      better += std::pair(-classified.rank_keys[first + k], k) <
+                std::pair(-classified.rank_keys[first + actual], actual);
+    }
+    if (better < options_.top_k) among_best_ += weight;
+    const auto label = static_cast<size_t>(classified.labels[row]);
+    if (!options_.abstain_below ||
+        classified.probabilities[first + label] < *options_.abstain_below)
+      return;
+    answered_ += weight;
+    if (label == actual) answered_rightly_ += weight;
+  }
+
   // A constant predictor treats all rows of a class alike, so one weighted row stands for them.
   void ReportBaseline(Evaluation& baseline) const {
     const std::vector<double>& shares = model_.baseline;
@@ -67,15 +94,20 @@ class ClassifierEvaluation final : public TaskTally {
 
   const Model& model_;
   Readout readout_;
-  bool curves_;
+  EvaluateOptions options_;
   ClassificationTally tally_;
   long double loss_ = 0;
+  // The weight of the rows whose class is among the best, that are answered, and answered rightly.
+  double among_best_ = 0;
+  double answered_ = 0;
+  double answered_rightly_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<TaskTally> TallyOfClassifier(const Model& model, Readout readout, bool curves) {
-  return std::make_unique<ClassifierEvaluation>(model, std::move(readout), curves);
+std::unique_ptr<TaskTally> TallyOfClassifier(const Model& model, Readout readout,
+                                             const EvaluateOptions& options) {
+  return std::make_unique<ClassifierEvaluation>(model, std::move(readout), options);
 }
 
 }  // namespace linserve

@@ -58,6 +58,7 @@ struct ClassificationMetrics {
   std::vector<ClassMetrics> classes;
   std::vector<ConfusionCell> confusion;
   std::vector<CalibrationBin> calibration;
+  Metric top_k_accuracy, coverage, covered_accuracy;
 };
 
 struct Evaluation {

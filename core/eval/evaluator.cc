@@ -8,6 +8,7 @@
 #include "core/data/spelling.h"
 #include "core/eval/task_tally.h"
 #include "core/model/intervals.h"
+#include "core/model/predict.h"
 #include "core/model/read_responses.h"
 
 namespace linserve {
@@ -71,9 +72,13 @@ absl::StatusOr<std::unique_ptr<Evaluator>> Evaluator::Create(std::shared_ptr<con
                                                              EvaluateOptions options) {
   ASSIGN_OR_RETURN(Readout readout, ReadoutOf(*model, options.decision));
   if (options.interval_level) RETURN_IF_ERROR(CheckIntervals(*model, *options.interval_level));
+  if (options.abstain_below) RETURN_IF_ERROR(CheckAbstention(*model, *options.abstain_below));
+  if (options.top_k > 0 && !model->is_classifier()) {
+    return InvalidArgument("top_k needs a classifier, but this model is a regression");
+  }
   std::unique_ptr<TaskTally> tally =
       model->is_classifier()
-          ? TallyOfClassifier(*model, std::move(readout), options.curves)
+          ? TallyOfClassifier(*model, std::move(readout), options)
           : TallyOfRegression(*model, std::move(readout), options.interval_level);
   return std::make_unique<TableEvaluator>(std::move(model), std::move(options), std::move(tally));
 }

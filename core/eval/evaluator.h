@@ -18,6 +18,8 @@ struct EvaluateOptions {
   std::optional<Decision> decision;
   bool curves = false;
   std::optional<double> interval_level;
+  size_t top_k = 0;
+  std::optional<double> abstain_below;
 };
 
 struct EvaluationResult {

@@ -22,7 +22,8 @@ class TaskTally {
 };
 
 // The model must outlive each of these.
-std::unique_ptr<TaskTally> TallyOfClassifier(const Model& model, Readout readout, bool curves);
+std::unique_ptr<TaskTally> TallyOfClassifier(const Model& model, Readout readout,
+                                             const EvaluateOptions& options);
 std::unique_ptr<TaskTally> TallyOfRegression(const Model& model, Readout readout,
                                              std::optional<double> interval_level);
 

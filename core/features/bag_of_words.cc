@@ -79,6 +79,23 @@ SparseBlock JoinTermRows(std::vector<TermRows> runs, size_t width) {
   return {width, std::move(all.ends), std::move(all.indices), std::move(all.values)};
 }
 
+void WarnOfUnknownText(const MapInputs& inputs, size_t column, const SparseBlock& block) {
+  const auto& cells = std::get<Strings>(inputs.column(column).cells);
+  for (size_t row = 0; row < inputs.rows(); ++row) {
+    const int32_t code = cells.codes[row];
+    const bool known = block.row_starts[row + 1] > block.row_starts[row];
+    if (known || code < 0 || IsBlank(cells.dictionary[code])) continue;
+    inputs.warnings->push_back(
+        {.reason = WarningReason::kNoKnownWord,
+         .message = fmt::format("column {} has a text with no word that training saw (first in row "
+                                "{}); such words add nothing to the score",
+                                Quoted(inputs.names[column]), inputs.RowNumber(row)),
+         .columns = {inputs.names[column]},
+         .row = inputs.RowNumber(row)});
+    return;
+  }
+}
+
 // Fits a bag to each column, from the tally that `rules` asked for.
 absl::Status PlaceBags(const TermRules& rules, TermWeighting weighting,
                        const std::vector<size_t>& columns, MapFitter& fitter) {
@@ -165,7 +182,10 @@ absl::Status BagOfWordsMap::Build(const MapInputs& inputs,
     const size_t begin = run * kRowsInRun;
     runs[run] = CountTerms(*this, cells, begin, std::min(begin + kRowsInRun, inputs.rows()));
   });
-  blocks.emplace_back(JoinTermRows(std::move(runs), width()));
+  SparseBlock block = JoinTermRows(std::move(runs), width());
+  if (inputs.warnings != nullptr && rules.longest_chars == 0)
+    WarnOfUnknownText(inputs, column, block);
+  blocks.emplace_back(std::move(block));
   return absl::OkStatus();
 }
 

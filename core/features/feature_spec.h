@@ -205,6 +205,16 @@ struct FeatureSpec {
   std::optional<bool> intercept;
   std::optional<bool> standardize;
   std::shared_ptr<const WordVectors> word_vectors;  // for training; null in a model's spec
+  bool automatic = false;
+  std::vector<std::string> increasing;
+  std::vector<std::string> decreasing;
+
+  bool has_directions() const { return !increasing.empty() || !decreasing.empty(); }
+  // 1 if the score must not fall as the column grows, -1 if it must not rise, else 0.
+  double DirectionOf(const std::string& column) const {
+    if (std::ranges::count(increasing, column) > 0) return 1;
+    return std::ranges::count(decreasing, column) > 0 ? -1 : 0;
+  }
 };
 
 }  // namespace linserve

@@ -114,8 +114,8 @@ absl::Status TablesMap::Build(const MapInputs& inputs, std::vector<FeatureBlock>
   }
   indices.resize(entries);
   values.resize(entries);
-  blocks.emplace_back(
-      SparseBlock{width(), std::move(starts), std::move(indices), std::move(values)});
+  blocks.emplace_back(SparseBlock{width(), std::move(starts), std::move(indices), std::move(values),
+                                  /*uncentered=*/true});
   return absl::OkStatus();
 }
 

@@ -17,6 +17,7 @@ namespace linserve {
 struct TableTerm {
   uint32_t first = 0;  // positions in the map's axes
   std::optional<uint32_t> second;
+  std::vector<double> errors;  // of each coefficient, for a band to draw; or empty
 };
 
 // Curves, bins and pairs. Terms share their axes, so that each cell is looked up once.

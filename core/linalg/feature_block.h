@@ -33,6 +33,8 @@ struct SparseBlock {
   Buffer<uint64_t> row_starts;
   Buffer<uint32_t> indices;
   Buffer<double> values;
+  // Whether the features never have centres, which spares prediction a search for one.
+  bool uncentered = false;
 };
 
 // Neighbouring features of every row, neither centred nor scaled.

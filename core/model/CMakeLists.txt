@@ -6,6 +6,7 @@ linserve_library(linserve_model
     contributions.cc
     decision.cc
     distributions.cc
+    effects.cc
     inference.cc
     intervals.cc
     link.cc
@@ -13,8 +14,9 @@ linserve_library(linserve_model
     predict.cc
     read_responses.cc
     readout.cc
+    reasons.cc
     roles.cc
     scores.cc
     scoring.cc
   PUBLIC linserve_features linserve_solve
-  PRIVATE Boost::headers)
+  PRIVATE absl::time Boost::headers)

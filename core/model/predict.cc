@@ -21,6 +21,13 @@ void AppendRun(std::vector<T>& all, std::vector<T> run) {
 }
 
 absl::Status CheckPredictOptions(const Model& model, const PredictOptions& options) {
+  if (options.reasons > kMostReasons) {
+    return InvalidArgument("a row has at most {} reasons, not {}", kMostReasons, options.reasons);
+  }
+  if (options.reasons > 0 && model.spec.targets.size() > 1) {
+    return InvalidArgument("reasons need a model with one target: ask for contributions instead");
+  }
+  if (options.abstain_below) RETURN_IF_ERROR(CheckAbstention(model, *options.abstain_below));
   if (!model.is_classifier() && (options.top_k > 0 || options.distances)) {
     return InvalidArgument("{} a classifier, but this model is a regression",
                            options.distances ? "distances need" : "top_k needs");
@@ -61,6 +68,15 @@ std::vector<double> BoundaryDistances(const Model& model, std::vector<double> sc
 
 }  // namespace
 
+absl::Status CheckAbstention(const Model& model, double probability) {
+  if (!model.HasProbabilities()) {
+    return InvalidArgument("abstaining needs probabilities, and this model has none");
+  }
+  if (probability >= 0 && probability <= 1) return absl::OkStatus();
+  return InvalidArgument("the probability to abstain below must be from 0 to 1, not {}",
+                         probability);
+}
+
 absl::StatusOr<Predictions> Predict(const Model& model, const Table& table,
                                     const PredictOptions& options) {
   if (table.rows() == 0) return InvalidArgument("the table is empty: it has no rows to predict");
@@ -68,12 +84,17 @@ absl::StatusOr<Predictions> Predict(const Model& model, const Table& table,
   ASSIGN_OR_RETURN(const Readout readout, ReadoutOf(model, options.decision));
   Predictions out{.rows = table.rows()};
   std::optional<Explainer> explainer;
-  if (options.contributions) out.baselines = explainer.emplace(model).Baselines();
+  if (options.contributions || options.reasons > 0) explainer.emplace(model);
+  if (explainer && options.contributions) out.baselines = explainer->Baselines();
 
   const auto add = [&](const ScoredRows& rows) {
     if (model.is_classifier()) {
       Classification classified = readout.Classify(rows.values());
       if (options.top_k > 0) AddTopClasses(classified, model.classes.size(), options.top_k, out);
+      for (size_t row = 0; options.abstain_below && row < rows.count; ++row) {
+        const size_t at = row * model.classes.size() + classified.labels[row];
+        out.abstained.push_back(classified.probabilities[at] < *options.abstain_below);
+      }
       AppendRun(out.labels, std::move(classified.labels));
       if (!options.omit_probabilities) {
         AppendRun(out.probabilities, std::move(classified.probabilities));
@@ -85,7 +106,11 @@ absl::StatusOr<Predictions> Predict(const Model& model, const Table& table,
     if (options.distances) AppendRun(out.distances, rows.values());
     if (options.interval_level)
       AppendIntervals(model, rows, *options.interval_level, out.lower, out.upper);
-    if (explainer) explainer->Explain(rows, out.contributions);
+    if (explainer && options.contributions) explainer->Explain(rows, out.contributions);
+    if (explainer && options.reasons > 0) {
+      const auto labels = std::span(out.labels).last(model.is_classifier() ? rows.count : 0);
+      AppendReasons(model, *explainer, rows, labels, options.reasons, out.reasons);
+    }
   };
   RETURN_IF_ERROR(ScoreTable(model, table, out.warnings, add,
                              options.interval_level ? IntervalNumbers(model) : 0));

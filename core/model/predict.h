@@ -9,6 +9,7 @@
 #include "core/base/warning.h"
 #include "core/data/table.h"
 #include "core/model/model.h"
+#include "core/model/reasons.h"
 #include "core/model/spec.h"
 
 namespace linserve {
@@ -22,6 +23,8 @@ struct PredictOptions {
   bool contributions = false;
   std::optional<double> interval_level;
   std::optional<Decision> decision;
+  size_t reasons = 0;
+  std::optional<double> abstain_below;
 };
 
 // Mirrors the API's PredictResponse, with labels as positions in the model's classes.
@@ -39,7 +42,12 @@ struct Predictions {
   std::vector<double> contributions;  // rows x outputs x the schema's columns
   std::vector<double> baselines;      // one an output, with contributions
   Warnings warnings;
+  std::vector<Reason> reasons;  // rows x the number asked for
+  std::vector<bool> abstained;
 };
+
+// Refuses to abstain below this probability, unless the model has probabilities.
+absl::Status CheckAbstention(const Model& model, double probability);
 
 // Binds the table's columns by name and predicts every row. A table without rows is refused.
 absl::StatusOr<Predictions> Predict(const Model& model, const Table& table,

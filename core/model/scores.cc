@@ -69,8 +69,8 @@ struct ScoreAdder {
 
   void operator()(const SparseBlock& block) const {
     // A model trained on dense vectors has centres, which the absent entries owe too.
-    const bool centered =
-        std::any_of(centers, centers + block.width, [](double c) { return c != 0; });
+    const bool centered = !block.uncentered && std::any_of(centers, centers + block.width,
+                                                           [](double c) { return c != 0; });
     std::vector<double> row(centered ? block.width : 0);
     for (size_t i = begin; i < end; ++i) {
       std::ranges::fill(row, 0);

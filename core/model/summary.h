@@ -38,6 +38,11 @@ struct ValidationReport {
   std::vector<Candidate> candidates;
 };
 
+struct TermImportance {
+  std::string term;
+  double importance = 0;
+};
+
 struct FitSummary {
   std::string solver;
   size_t rows = 0;
@@ -53,6 +58,8 @@ struct FitSummary {
   std::string no_inference_reason;
   std::vector<double> residual_std_devs;
   std::optional<size_t> nonzero_count;
+  std::vector<TermImportance> terms;
+  double curve_gain = 0;
 };
 
 }  // namespace linserve

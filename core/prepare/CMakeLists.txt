@@ -1,6 +1,7 @@
 linserve_library(linserve_prepare
   SOURCES
     check_spec.cc
+    curve_checks.cc
     feature_plan.cc
     input_checks.cc
     inputs.cc

@@ -6,6 +6,7 @@
 #include "core/data/conversion.h"
 #include "core/data/levels.h"
 #include "core/data/spelling.h"
+#include "core/prepare/curve_checks.h"
 #include "core/prepare/feature_plan.h"
 #include "core/prepare/input_checks.h"
 #include "core/prepare/inputs.h"
@@ -84,6 +85,7 @@ absl::StatusOr<TrainingData> ReadTrainingData(const Table& table, const Spec& sp
   RETURN_IF_ERROR(ReadTimes(table, data));
   RETURN_IF_ERROR(ReadInputs(table, limits, data));
   RETURN_IF_ERROR(ResolveFeatures(table, data.schema, data.spec.features));
+  RETURN_IF_ERROR(CheckCurvesAndDirections(data));
   WarnOfSuspectInputs(data);
   return data;
 }

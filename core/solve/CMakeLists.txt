@@ -10,6 +10,7 @@ linserve_library(linserve_solve
     local_objective.cc
     multipliers.cc
     newton.cc
+    ordered.cc
     preconditioner.cc
     proximal_newton.cc
     separation.cc

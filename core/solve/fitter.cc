@@ -6,6 +6,7 @@
 
 #include "core/linalg/decompositions.h"
 #include "core/linalg/parallel.h"
+#include "core/solve/local_objective.h"
 #include "core/solve/strategy.h"
 
 namespace linserve {
@@ -47,7 +48,7 @@ bool Fitter::SolvesDirectly(bool penalised) const {
 }
 
 Solution Fitter::Estimate(double lambda) {
-  if (lambda == 0) return Solve(0);
+  if (lambda == 0 || !problem_.orderings.empty()) return Solve(lambda);
   const Penalty penalty = problem_.PenaltyAt(lambda);
   if (SolvesDirectly(true)) {
     const Coefficients coefficients = least_squares_.Estimate(penalty.l2);
@@ -89,6 +90,16 @@ Fit Fitter::Solve(double lambda, const std::function<void(size_t, double)>& repo
   if (fit.basis && !problem_.x.watch().Cancelled())
     MinimizeNorm(problem_, fit.basis->null_space, fit);
   if (penalised) fit.basis.reset();
+  return Obeys(fit.coefficients, problem_.orderings) ? std::move(fit) : SolveInOrder(penalty);
+}
+
+Fit Fitter::SolveInOrder(const Penalty& penalty) const {
+  const LocalObjective objective(problem_.x, problem_.family.loss(), problem_.responses, penalty);
+  Fit fit{MinimizeInOrder(objective, ConstantCoefficients(), problem_.orderings,
+                          {.tolerance = *problem_.solver.tolerance,
+                           .max_iterations = problem_.solver.max_iterations.value_or(100),
+                           .least_value = std::max(1e-6 * constant_.objectives[0], 1e-300)})};
+  fit.at_origin = fit.coefficients.transpose() * problem_.x.origin();
   return fit;
 }
 

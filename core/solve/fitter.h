@@ -54,6 +54,7 @@ class Fitter {
   Coefficients ConstantCoefficients() const;
   bool SolvesDirectly(bool penalised) const;
   Fit SolveDirectly(const Penalty& penalty);
+  Fit SolveInOrder(const Penalty& penalty) const;
   Fit Iterate(const Penalty& penalty, const std::vector<Index>& pinned, const Stopping& stopping);
 
   const Problem& problem_;

@@ -3,6 +3,7 @@
 #include "core/linalg/design_matrix.h"
 #include "core/loss/family.h"
 #include "core/solve/objective.h"
+#include "core/solve/ordered.h"
 #include "core/solve/solver_spec.h"
 
 namespace linserve {
@@ -20,7 +21,8 @@ struct Problem {
   // The shares of lambda that the L1 and L2 terms get.
   double l1_share = 0;
   double l2_share = 1;
-  SolverSpec solver;  // with its tolerance set
+  SolverSpec solver;                // with its tolerance set
+  std::vector<Ordering> orderings;  // only with one output, a smooth loss and no L1 term
 
   bool softmax() const { return family.softmax(); }
   Index fits() const { return responses.targets.cols(); }

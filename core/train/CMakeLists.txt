@@ -1,6 +1,7 @@
 linserve_library(linserve_train
   SOURCES
+    curves_fit.cc
     final_fit.cc
     refits.cc
     train.cc
-  PUBLIC linserve_diagnose)
+  PUBLIC linserve_curves)

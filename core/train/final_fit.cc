@@ -89,7 +89,8 @@ absl::StatusOr<Model> FitChoice(const Job& job, const Choice& choice, const Fina
   model.summary.passes = job.watch.passes() - passes_before;
   ASSIGN_OR_RETURN(const FitTotals totals, steps.totals(fit, model));
   RETURN_IF_ERROR(job.Alive());
-  const double baseline_error = AddTrainingMetrics(job, design, totals, model);
+  const double baseline_error =
+      AddTrainingMetrics(job, design.problem.x, design.fitter.constant().intercepts, totals, model);
   if (!AllFinite(model.smearing)) {
     return InvalidArgument(
         "the residuals of the log target are too large to turn back into its units");

@@ -3,18 +3,15 @@
 #include <chrono>
 #include <utility>
 
+#include "core/diagnose/curve_gain.h"
+#include "core/train/curves_fit.h"
 #include "core/train/final_fit.h"
 #include "core/train/refits.h"
 
 namespace linserve {
-absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainContext& context) {
-  const auto start = std::chrono::steady_clock::now();
-  RETURN_IF_ERROR(CheckSpec(spec));
-  if (context.progress) context.progress({Stage::kPreparing});
-  ASSIGN_OR_RETURN(TrainingData data, ReadTrainingData(table, spec, context.limits));
-  Job job(std::move(data), context);
-  if (job.family().needs_residual_scale()) RETURN_IF_ERROR(EstimateResidualScale(job));
+namespace {
 
+absl::StatusOr<Model> FitPlain(const Job& job) {
   ASSIGN_OR_RETURN(Choice choice, Choose(job));
   if (!choice.design) {
     const bool precise = choice.lambda == 0 || job.family().quadratic();
@@ -26,10 +23,34 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
                         design.fitter.constant().intercepts, 1 / design.total_weight);
   };
   const auto extend = [&](const Fit& fit, Model& model) {
+    // So few rows make no fit noticeably slower, and show any gain that is worth a hint.
+    const double gain = CurveGain(job, design, fit, 2000);
+    model.summary.curve_gain = gain >= 0.05 ? gain : 0;
     AddLassoPath(job, choice, fit, model);
     AddResidualQuantiles(job, choice, fit, model);
   };
-  ASSIGN_OR_RETURN(Model model, FitChoice(job, choice, {.totals = totals, .extend = extend}));
+  return FitChoice(job, choice, {.totals = totals, .extend = extend});
+}
+
+absl::StatusOr<Model> FitAutomatic(Job& job) {
+  ASSIGN_OR_RETURN(std::optional<Model> curved, FitCurvesAndPairs(job));
+  if (curved) return *std::move(curved);
+  ASSIGN_OR_RETURN(Model plain, FitPlain(job));
+  plain.summary.curve_gain = 0;  // validation has settled that
+  return plain;
+}
+
+}  // namespace
+
+absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainContext& context) {
+  const auto start = std::chrono::steady_clock::now();
+  RETURN_IF_ERROR(CheckSpec(spec));
+  if (context.progress) context.progress({Stage::kPreparing});
+  ASSIGN_OR_RETURN(TrainingData data, ReadTrainingData(table, spec, context.limits));
+  Job job(std::move(data), context);
+  if (job.family().needs_residual_scale()) RETURN_IF_ERROR(EstimateResidualScale(job));
+
+  ASSIGN_OR_RETURN(Model model, spec.features.automatic ? FitAutomatic(job) : FitPlain(job));
   model.summary.fit_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return model;

@@ -60,28 +60,9 @@ bool HasClosedForm(const Job& job) {
   ValidationSpec asked = spec.validation;
   if (asked.method == ValidationMethod::kUnspecified) asked.method = plain.method;
   return !job.classifies() && job.family().quadratic() && asked == plain &&
-         spec.penalty.l1_ratio == 0 && spec.solver.kind == SolverKind::kUnspecified &&
-         job.data.active.size() > 2 && std::ranges::count(spec.penalty.lambdas, 0) == 0;
-}
-
-// No lambda can help a row whose class its fold never saw, and its loss would drown the others.
-absl::StatusOr<std::vector<Fold>> FairFolds(const Job& job, const ValidationSpec& validation) {
-  if (validation.method == ValidationMethod::kLeaveOneOut && job.data.active.size() > kMostRefits) {
-    return InvalidArgument(
-        "leave-one-out would refit this model {} times, and the limit is {}: use k-fold validation",
-        job.data.active.size(), kMostRefits);
-  }
-  ASSIGN_OR_RETURN(std::vector<Fold> folds, MakeFolds(job.data, validation));
-  if (!job.classifies()) return folds;
-  const auto label = [&](uint32_t row) { return job.data.ClassOf(row); };
-  for (Fold& fold : folds) {
-    std::vector<bool> seen(job.data.classes.size());
-    for (const uint32_t row : fold.training) seen[label(row)] = true;
-    const bool one_class = std::count(seen.begin(), seen.end(), true) < 2;
-    std::erase_if(fold.validation, [&](uint32_t row) { return one_class || !seen[label(row)]; });
-  }
-  std::erase_if(folds, [](const Fold& fold) { return fold.validation.empty(); });
-  return folds;
+         spec.penalty.l1_ratio == 0 && !spec.features.has_directions() &&
+         spec.solver.kind == SolverKind::kUnspecified && job.data.active.size() > 2 &&
+         std::ranges::count(spec.penalty.lambdas, 0) == 0;
 }
 
 class Search {
@@ -244,6 +225,26 @@ class Search {
 };
 
 }  // namespace
+
+// No lambda can help a row whose class its fold never saw, and its loss would drown the others.
+absl::StatusOr<std::vector<Fold>> FairFolds(const Job& job, const ValidationSpec& validation) {
+  if (validation.method == ValidationMethod::kLeaveOneOut && job.data.active.size() > kMostRefits) {
+    return InvalidArgument(
+        "leave-one-out would refit this model {} times, and the limit is {}: use k-fold validation",
+        job.data.active.size(), kMostRefits);
+  }
+  ASSIGN_OR_RETURN(std::vector<Fold> folds, MakeFolds(job.data, validation));
+  if (!job.classifies()) return folds;
+  const auto label = [&](uint32_t row) { return job.data.ClassOf(row); };
+  for (Fold& fold : folds) {
+    std::vector<bool> seen(job.data.classes.size());
+    for (const uint32_t row : fold.training) seen[label(row)] = true;
+    const bool one_class = std::count(seen.begin(), seen.end(), true) < 2;
+    std::erase_if(fold.validation, [&](uint32_t row) { return one_class || !seen[label(row)]; });
+  }
+  std::erase_if(folds, [](const Fold& fold) { return fold.validation.empty(); });
+  return folds;
+}
 
 absl::StatusOr<Choice> Choose(const Job& job, FoldPlan plan) {
   ASSIGN_OR_RETURN(std::vector<Structure> structures, Structures(job.spec().features));

@@ -31,6 +31,9 @@ struct FoldPlan {
   std::function<absl::StatusOr<std::unique_ptr<Validator>>(const FeatureSpec&)> validator;
 };
 
+// The folds of a resolved `validation`, less any held-out row whose class its fold never saw.
+absl::StatusOr<std::vector<Fold>> FairFolds(const Job& job, const ValidationSpec& validation);
+
 // Compares every combination of the spec's degrees, counts and lambdas by validation, unless the
 // spec leaves nothing to choose and asks for none. Without `plan` it splits the job's own rows.
 absl::StatusOr<Choice> Choose(const Job& job, FoldPlan plan = {});

@@ -19,6 +19,7 @@ std::vector<Method> Methods(Backend& backend) {
   list.Add("ListCoefficients", Role::kPredict, handlers::ListCoefficients);
   list.Add("GetInference", Role::kPredict, handlers::GetInference);
   list.Add("GetRatingTable", Role::kPredict, handlers::GetRatingTable);
+  list.Add("ListEffects", Role::kPredict, handlers::ListEffects);
   list.Add("GetPath", Role::kPredict, handlers::GetPath);
   list.Add("ListModels", Role::kPredict, handlers::ListModels);
   list.Add("ListAliases", Role::kPredict, handlers::ListAliases);

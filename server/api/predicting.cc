@@ -55,19 +55,20 @@ Effort PredictionEffort(const Version& version, const Table& table, const Predic
   const auto rows = static_cast<double>(table.rows());
   const SparseContent sparse = SparseContentOf(model, table);
   const double features = rows * static_cast<double>(version.dense_features) + sparse.entries;
-  size_t outputs = model.output_count() * (options.contributions ? 3 : 1);
+  size_t outputs = model.output_count() * (options.contributions || options.reasons > 0 ? 3 : 1);
   if (options.interval_level && model.uncertainty) {
     outputs += model.uncertainty->interval_factor.size() / (model.feature_count() + 1);
   }
   const auto width = static_cast<double>(outputs);
   const double reply = rows * static_cast<double>(PredictionReplySize(model, options).per_row);
   const size_t labels =
-      model.is_classifier() ? 1 + std::min(options.top_k, model.classes.size()) : 0;
+      (model.is_classifier() ? 1 + std::min(options.top_k, model.classes.size()) : 0) +
+      2 * std::min(options.reasons, kMostReasons);
 
   double seconds = features * (kSecondsForAFeature + width * kSecondsForAProduct) +
                    rows * width * kSecondsForAnOutput + sparse.text_bytes * kSecondsForATextByte +
                    reply * kSecondsForAReplyByte;
-  if (options.contributions || options.distances) {
+  if (options.contributions || options.reasons > 0 || options.distances) {
     seconds += static_cast<double>(model.coefficients.size()) * 100 * kSecondsForAFeature;
   }
   const double bytes = std::min(sizeof(double) * (features + 3 * rows * width), kMostScoringBytes) +

@@ -47,6 +47,9 @@ void EncodeClass(const ClassMetrics& metrics, v1::ClassMetrics* message) {
 void EncodeClassification(const ClassificationMetrics& metrics,
                           v1::ClassificationMetrics* message) {
   if (metrics.accuracy) message->set_accuracy(*metrics.accuracy);
+  if (metrics.top_k_accuracy) message->set_top_k_accuracy(*metrics.top_k_accuracy);
+  if (metrics.coverage) message->set_coverage(*metrics.coverage);
+  if (metrics.covered_accuracy) message->set_covered_accuracy(*metrics.covered_accuracy);
   if (metrics.zero_one_error) message->set_zero_one_error(*metrics.zero_one_error);
   if (metrics.log_loss) message->set_log_loss(*metrics.log_loss);
   if (metrics.brier_score) message->set_brier_score(*metrics.brier_score);
@@ -95,6 +98,8 @@ EvaluateOptions DecodeEvaluateOptions(const v1::EvaluateRequest& request) {
   EvaluateOptions options;
   options.weight_column = request.weight_column();
   if (request.has_decision()) options.decision = DecodeDecision(request.decision());
+  options.top_k = request.top_k();
+  if (request.has_abstain_below()) options.abstain_below = request.abstain_below();
   options.curves = request.curves();
   if (request.has_interval_level()) options.interval_level = request.interval_level();
   return options;

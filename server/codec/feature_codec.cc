@@ -109,6 +109,7 @@ struct MapEncoder {
     for (const TableTerm& term : map.terms) {
       auto* stored = out->mutable_tables()->add_terms();
       stored->set_first(term.first);
+      Fill(term.errors, stored->mutable_errors());
       if (term.second) stored->set_second(*term.second);
     }
   }
@@ -172,7 +173,7 @@ FeatureMap DecodeTablesMap(const storage::v1::TablesMap& stored) {
                         .fill = axis.fill()});
   }
   for (const auto& term : stored.terms()) {
-    map.terms.push_back({.first = term.first()});
+    map.terms.push_back({.first = term.first(), .errors = ToVector(term.errors())});
     if (term.has_second()) map.terms.back().second = term.second();
   }
   return map;

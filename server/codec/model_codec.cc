@@ -95,6 +95,12 @@ void EncodeSummary(const FitSummary& summary, v1::FitSummary* message) {
   message->mutable_training_metrics()->insert(summary.training_metrics.begin(),
                                               summary.training_metrics.end());
   if (summary.validation) EncodeReport(*summary.validation, message->mutable_validation());
+  for (const TermImportance& term : summary.terms) {
+    v1::TermImportance* entry = message->add_terms();
+    entry->set_term(term.term);
+    entry->set_importance(term.importance);
+  }
+  message->set_curve_gain(summary.curve_gain);
   message->set_no_inference_reason(summary.no_inference_reason);
   Fill(summary.residual_std_devs, message->mutable_residual_std_devs());
   if (summary.nonzero_count) message->set_nonzero_count(*summary.nonzero_count);
@@ -114,6 +120,9 @@ FitSummary DecodeSummary(const v1::FitSummary& message) {
   summary.training_metrics.insert(message.training_metrics().begin(),
                                   message.training_metrics().end());
   if (message.has_validation()) summary.validation = DecodeReport(message.validation());
+  for (const auto& term : message.terms())
+    summary.terms.push_back({term.term(), term.importance()});
+  summary.curve_gain = message.curve_gain();
   summary.no_inference_reason = message.no_inference_reason();
   summary.residual_std_devs = ToVector(message.residual_std_devs());
   if (message.has_nonzero_count()) summary.nonzero_count = message.nonzero_count();

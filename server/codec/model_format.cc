@@ -29,6 +29,8 @@ bool OnlyDescribes(const Field& field) {
       "storage.v1.Model.whole_spec",
       "v1.ColumnSpec.levels",
       "v1.Spec.inference",
+      "v1.FeatureSpec.decreasing",
+      "v1.FeatureSpec.increasing",
       "v1.Spec.penalty",
       "v1.Spec.solver",
       "v1.Spec.validation",

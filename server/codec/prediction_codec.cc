@@ -33,6 +33,8 @@ PredictOptions DecodePredictOptions(const v1::PredictOptions& message) {
   options.scores = message.scores();
   options.distances = message.distances();
   options.contributions = message.contributions();
+  options.reasons = message.reasons();
+  if (message.has_abstain_below()) options.abstain_below = message.abstain_below();
   if (message.has_interval_level()) options.interval_level = message.interval_level();
   if (message.has_decision()) options.decision = DecodeDecision(message.decision());
   return options;
@@ -61,6 +63,11 @@ void EncodePredictions(const Model& model, const PredictOptions& options,
   if (options.contributions) {
     EncodeContributions(model, predictions, message->mutable_contributions());
   }
+  for (const Reason& reason : predictions.reasons) {
+    message->add_reasons(reason.name);
+    message->add_reason_values(reason.value);
+  }
+  for (const bool abstained : predictions.abstained) message->add_abstained(abstained);
   EncodeWarnings(predictions.warnings, message->mutable_warnings());
 }
 
@@ -86,7 +93,11 @@ ReplySize PredictionReplySize(const Model& model, const PredictOptions& options)
     fixed += outputs * sizeof(double);
     for (const InputColumn& input : model.schema) fixed += input.name.size() + kStringFraming;
   }
-  return {fixed, labels * (longest_name + kStringFraming) + numbers * sizeof(double)};
+  const size_t reasons = std::min(options.reasons, kMostReasons);
+  numbers += reasons + (options.abstain_below ? 1 : 0);
+  const size_t reason_bytes = reasons == 0 ? 0 : reasons * (LongestReason(model) + kStringFraming);
+  return {fixed,
+          labels * (longest_name + kStringFraming) + reason_bytes + numbers * sizeof(double)};
 }
 
 }  // namespace linserve::server

@@ -80,6 +80,9 @@ absl::StatusOr<FeatureSpec> DecodeFeatureSpec(const v1::FeatureSpec& message) {
             features.maps.size() - 1);
     }
   }
+  features.automatic = message.automatic();
+  features.increasing = ToVector(message.increasing());
+  features.decreasing = ToVector(message.decreasing());
   if (message.has_intercept()) features.intercept = message.intercept();
   if (message.has_standardize()) features.standardize = message.standardize();
   return features;

@@ -76,6 +76,9 @@ void EncodeFeatureSpec(const FeatureSpec& features, v1::FeatureSpec* message) {
     Fill(map.columns, entry->mutable_columns());
     std::visit([&](const auto& kind) { EncodeMapKind(kind, entry); }, map.kind);
   }
+  message->set_automatic(features.automatic);
+  Fill(features.increasing, message->mutable_increasing());
+  Fill(features.decreasing, message->mutable_decreasing());
   if (features.intercept) message->set_intercept(*features.intercept);
   if (features.standardize) message->set_standardize(*features.standardize);
 }

@@ -77,6 +77,17 @@ TEST_F(Report, ALassoShowsItsPathAndACountItsTenths) {
               Mentions("Lasso path", "Actual against expected: y", "deviance explained"));
 }
 
+TEST_F(Report, AutomaticFeaturesShowTheirCurvesLevelsAndPairs) {
+  std::string rows = "x,<i>g</i>,y\n";
+  for (int i = 0; i < 900; ++i) {
+    const int x = i * 7 % 101;
+    rows += fmt::format("{},g{},{}\n", x, i % 3, (x - 50) * (x - 50) + 30 * x * (i % 3) + i % 13);
+  }
+  EXPECT_THAT(Draw(rows, {"--target", "y", "--features", "auto"}),
+              Mentions("Effect of x</h2>", "two standard errors", "Effect of &lt;i&gt;g",
+                       "Effect of x:&lt;i&gt;g", "Grey cells had no rows"));
+}
+
 TEST_F(Report, ManyClassesGetACompactMatrixAndTheirCommonestMistakes) {
   std::string rows = "kind,y\n";
   for (int i = 0; i < 770; ++i) rows += fmt::format("k{},class {}\n", i % 77 / 2, i % 77);

@@ -11,6 +11,7 @@ linserve_test(core_solver_test
 find_package(TBB CONFIG REQUIRED)
 linserve_test(core_train_test
   SOURCES
+    curves_test.cc
     distributed_test.cc
     invariance_test.cc
     random_problem.cc

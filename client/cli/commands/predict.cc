@@ -78,6 +78,10 @@ class PredictCommand : public Command {
           [&] { options.set_distances(true); }},
          {"--contributions", "", "Add each input column's part of each score",
           [&] { options.set_contributions(true); }},
+         {"--reasons", "K", "Add each row's K strongest columns, or words of a text",
+          [&](const std::string& text) { options.set_reasons(CountValue(text)); }},
+         {"--abstain-below", "P", "Leave the prediction empty where its probability is below P",
+          [&](const std::string& text) { options.set_abstain_below(NumberValue(text)); }},
          {"--interval", "LEVEL", "Add prediction intervals, such as 0.95",
           [&](const std::string& text) { options.set_interval_level(NumberValue(text)); }},
          {"--raw", "", "Exact CSV, with no guard against formulas or escapes", Store(raw_)}}};

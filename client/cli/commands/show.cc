@@ -39,6 +39,7 @@ class ShowCommand : public Command {
           {{"MODEL", "", "NAME, NAME@3 or NAME@alias", Store(model_)},
            {"--coefficients", "", "List the coefficients, in the columns' own units",
             Store(coefficients_)},
+           {"--effects", "", "List each term's table, in the columns' own units", Store(effects_)},
            {"--inference", "", "List estimates with their errors, tests and intervals",
             Store(inference_)},
            {"--ratios", "", "The same, with odds or rate ratios", Store(ratios_)},
@@ -52,13 +53,14 @@ class ShowCommand : public Command {
   }
 
   void Run(Connection& connection, bool json) override {
-    if (coefficients_ + (inference_ || ratios_) + rating_table_ + path_ > 1)
+    if (coefficients_ + (inference_ || ratios_) + rating_table_ + path_ + effects_ > 1)
       Fail("show lists one table at a time");
     const v1::ModelInfo model = connection.GetModel(model_);
     TableOptions options{.raw = raw_, .json = json};
     if (request_.has_confidence_level()) options.confidence_level = request_.confidence_level();
     if (inference_ || ratios_) return ShowInference(connection, model, options, ratios_);
     if (rating_table_) return ShowRatingTable(connection, model, options);
+    if (effects_) return ShowEffects(connection, model, options);
     if (path_) return ShowPath(connection, model, options);
     if (!coefficients_ && !options.confidence_level)
       return json ? PrintJson(model) : PrintModelDetails(model);
@@ -113,6 +115,7 @@ class ShowCommand : public Command {
 
   std::string model_;
   bool coefficients_ = false;
+  bool effects_ = false;
   bool inference_ = false;
   bool ratios_ = false;
   bool rating_table_ = false;

@@ -171,7 +171,20 @@ FlagGroup FeatureGroup(SpecFlags& flags) {
   using Map = v1::FeatureMap;
   return {
       "Features",
-      {{"--derive", "NAME=FORMULA", "A new column: A-B, A+B, A*B, A/B or log(A)",
+      {{"--features", "plain|auto", "auto: curves and pairs of columns, found from the data",
+        [&](FlagText text) {
+          spec.mutable_features()->set_automatic(
+              ChoiceValue<bool>(text, {{"plain", false}, {"auto", true}}));
+        }},
+       {"--increasing", "COL", "The score never falls as this number grows",
+        [&](FlagTexts names) {
+          spec.mutable_features()->mutable_increasing()->Add(names.begin(), names.end());
+        }},
+       {"--decreasing", "COL", "The score never rises as this number grows",
+        [&](FlagTexts names) {
+          spec.mutable_features()->mutable_decreasing()->Add(names.begin(), names.end());
+        }},
+       {"--derive", "NAME=FORMULA", "A new column: A-B, A+B, A*B, A/B or log(A)",
         Store(flags.formulas)},
        {"--poly", "DEGREE,...", "Polynomials of the numbers; validation picks from a list",
         [&](FlagText list) {

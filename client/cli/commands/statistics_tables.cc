@@ -138,4 +138,31 @@ v1::GetPathResponse FetchPath(Connection& connection, const v1::ModelInfo& model
                                     : v1::GetPathResponse();
 }
 
+void ShowEffects(Connection& connection, const v1::ModelInfo& model, const TableOptions& options) {
+  v1::ListEffectsResponse reply = AllPages(connection, model, &ModelStub::ListEffects);
+  *reply.mutable_outputs() = model.schema().outputs();  // each page has them
+  if (options.json) return PrintJson(reply);
+  const auto table = MakeTableWriter({"output", "term", "value", "value2", "effect"}, options.raw);
+  const auto write_slot = [&](const v1::Effect& effect, int a, int slot) {
+    if (a >= effect.axes_size()) return table->Text("");
+    const v1::EffectAxis& axis = effect.axes(a);
+    const bool number = slot < axis.knots_size() && !axis.labels(slot).ends_with('Z');
+    number ? table->Number(axis.knots(slot)) : table->Text(axis.labels(slot));
+  };
+  const int outputs = reply.outputs_size();
+  for (int k = 0; k < outputs; ++k) {
+    for (const v1::Effect& effect : reply.effects()) {
+      const int stride = effect.axes_size() == 2 ? effect.axes(1).labels_size() : 1;
+      for (int cell = 0; cell < effect.values_size() / outputs; ++cell) {
+        table->Text(reply.outputs(k));
+        table->Text(effect.term());
+        write_slot(effect, 0, cell / stride);
+        write_slot(effect, 1, cell % stride);
+        table->Number(effect.values(cell * outputs + k));
+      }
+    }
+  }
+  table->Finish();
+}
+
 }  // namespace linserve::cli

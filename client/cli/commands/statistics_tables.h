@@ -20,6 +20,7 @@ void ShowInference(Connection& connection, const v1::ModelInfo& model, const Tab
                    bool ratios);
 void ShowRatingTable(Connection& connection, const v1::ModelInfo& model,
                      const TableOptions& options);
+void ShowEffects(Connection& connection, const v1::ModelInfo& model, const TableOptions& options);
 void ShowPath(Connection& connection, const v1::ModelInfo& model, const TableOptions& options);
 
 // A version's whole path. It is empty where the version has none.

@@ -125,6 +125,8 @@ void ResolveNames(const NameResolver& names, v1::Spec& spec) {
   v1::InputSpec& inputs = *spec.mutable_inputs();
   names.ResolveAll(*inputs.mutable_drop());
   names.ResolveAll(*inputs.mutable_only());
+  names.ResolveAll(*spec.mutable_features()->mutable_increasing());
+  names.ResolveAll(*spec.mutable_features()->mutable_decreasing());
   const auto declared = inputs.columns();
   inputs.clear_columns();
   for (const v1::ColumnSpec& column : declared) {

@@ -130,6 +130,11 @@ std::vector<Headline> Headlines(const v1::EvaluateResponse& response) {
     AddHeadlines(model.classification(), baseline.classification(), "", headlines);
   }
   AddHeadlines(model, baseline, "", headlines);
+  // These are there only on request.
+  std::erase_if(headlines, [](const Headline& line) {
+    return std::isnan(line.model) &&
+           (line.metric == "top_k_accuracy" || line.metric.starts_with("cover"));
+  });
   if (model.interval_level() == 0) {
     std::erase_if(headlines,
                   [](const Headline& line) { return line.metric.starts_with("interval_"); });

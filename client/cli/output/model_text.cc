@@ -77,7 +77,10 @@ void PrintChoices(const v1::ModelInfo& model) {
   }
   const auto best = std::ranges::find_if(report.candidates(), &v1::Candidate::chosen);
   if (best == report.candidates().end()) return PrintFact("setting", chosen);
+  const bool automatic = model.spec().features().automatic();
+  if (automatic) chosen = "automatic features, with a penalty for each term";
   for (const v1::MapSetting& setting : best->settings()) {
+    if (automatic) break;  // the counts are those of a fold
     const std::string name = setting.name() == "gaussians" ? "Gaussians" : setting.name();
     chosen += name == "degree" ? fmt::format(", degree {}", setting.value())
                                : fmt::format(", {} {}", setting.value(), name);
@@ -92,6 +95,18 @@ void PrintChoices(const v1::ModelInfo& model) {
   PrintFact("validation",
             fmt::format("{} {} +/- {} ({})", report.metric(), Figure(best->validation_error()),
                         Figure(best->validation_spread()), DescribeValidation(report)));
+}
+
+void PrintTerms(const v1::FitSummary& summary) {
+  std::vector<std::string> terms;
+  for (const v1::TermImportance& term : summary.terms()) {
+    terms.push_back(fmt::format("{} {:.3g}", term.term(), term.importance()));
+  }
+  PrintFact("terms", ShortList(terms));
+  if (summary.curve_gain() == 0) return;
+  PrintFact("hint",
+            fmt::format("curves would remove about {:.0f}% of the loss: try --features auto",
+                        100 * summary.curve_gain()));
 }
 
 void PrintFit(const v1::FitSummary& summary) {
@@ -192,6 +207,7 @@ void PrintModelSummary(const v1::ModelInfo& model) {
   }
   PrintChoices(model);
   PrintFit(model.summary());
+  PrintTerms(model.summary());
 }
 
 void PrintModelDetails(const v1::ModelInfo& model) {

@@ -1,5 +1,7 @@
 #include "client/cli/output/prediction_table.h"
 
+#include <cmath>
+
 #include <fmt/core.h>
 
 namespace linserve::cli {
@@ -39,11 +41,19 @@ std::vector<std::string> PredictionHeader(const v1::PredictResponse& reply) {
           fmt::format("{}_{}", ColumnName("contribution", reply.outputs(), i), column));
     }
   }
+  for (size_t rank = 1; rank <= reply.reasons_size() / reply.row_count(); ++rank) {
+    header.push_back(fmt::format("reason{}", rank));
+    header.push_back(fmt::format("reason{}_value", rank));
+  }
   return header;
 }
 
 void WritePrediction(const v1::PredictResponse& reply, size_t row, TableWriter& table) {
-  if (!reply.labels().empty()) table.Text(reply.labels(row));
+  if (!reply.abstained().empty() && reply.abstained(row)) {
+    table.Number(NAN);
+  } else if (!reply.labels().empty()) {
+    table.Text(reply.labels(row));
+  }
   const auto write_row_of = [&](const google::protobuf::RepeatedField<double>& matrix) {
     const size_t width = matrix.size() / reply.row_count();
     for (size_t i = row * width; i < (row + 1) * width; ++i) table.Number(matrix[i]);
@@ -64,6 +74,11 @@ void WritePrediction(const v1::PredictResponse& reply, size_t row, TableWriter& 
   for (const double baseline : parts.baselines()) {
     table.Number(baseline);
     for (int i = 0; i < parts.columns_size(); ++i) table.Number(parts.values(part++));
+  }
+  const size_t reasons = reply.reasons_size() / reply.row_count();
+  for (size_t i = row * reasons; i < (row + 1) * reasons; ++i) {
+    table.Text(reply.reasons(i));
+    table.Number(reply.reasons(i).empty() ? NAN : reply.reason_values(i));
   }
 }
 

@@ -4,7 +4,8 @@
 
 namespace linserve::cli {
 
-// The page, with Chart.js, report.js and report.css inside it, before and after its data.
+// The page, with Chart.js, charts.js, report.js and report.css inside it, before and after its
+// data.
 extern const std::string_view kReportHead;
 extern const std::string_view kReportTail;
 

@@ -147,6 +147,21 @@ Json PathLines(Connection& connection, const v1::ModelInfo& model) {
   return names.empty() ? Json() : Json{{"lambdas", lambdas}, {"lines", lines}};
 }
 
+// The most important terms, if the model has a table among its features.
+Json StrongestEffects(Connection& connection, const v1::ModelInfo& model) {
+  const v1::FeatureSpec& features = model.spec().features();
+  const auto is_table = [](const v1::FeatureMap& map) {
+    return map.has_spline() || map.has_bins() || map.has_interaction();
+  };
+  if (!features.automatic() && std::ranges::none_of(features.maps(), is_table)) return nullptr;
+  v1::ListEffectsRequest request;
+  request.set_model(PinnedName(model));
+  request.set_page_size(61);  // the intercept and twenty rows of panels
+  v1::ListEffectsResponse page;
+  connection.Check(connection.models().ListEffects(Call(connection).context(), request, &page));
+  return Json::parse(ToJson(page));
+}
+
 // JSON that cannot end the script element around it.
 std::string ScriptSafe(const Json& data) {
   std::string safe;
@@ -164,6 +179,7 @@ void WriteReport(const std::string& path, Connection& connection, const v1::Mode
   Json data = {{"model", Json::parse(ToJson(model))},
                {"method", DescribeMethod(model.spec())},
                {"result", Json::parse(ToJson(evaluation))},
+               {"effects", StrongestEffects(connection, model)},
                {"coefficients", LargestCoefficients(connection, model)},
                {"path", PathLines(connection, model)}};
   for (const Headline& line : Headlines(evaluation)) {

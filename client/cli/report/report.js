@@ -1,5 +1,4 @@
-// Draws the report from the JSON in the page. Users' text reaches the page only through
-// textContent and canvas, never as markup.
+// Draws the report from the JSON in the page, with the building blocks of charts.js.
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -7,9 +6,6 @@ const {model, result} = data;
 const classes = model.schema.classes;
 const targets = model.spec.targets;
 const metrics = result.evaluation.classification;
-const PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5195", "#333333"];
-const [BLUE, ORANGE] = PALETTE;
-const GREY = "#9aa3b0";
 const MOST_CLASSES = 100;
 const MOST_TARGETS = 6;
 const TITLES = {
@@ -18,73 +14,6 @@ const TITLES = {
 };
 
 const title = (name) => TITLES[name] ?? name.replaceAll("_", " ");
-const colour = (i) => PALETTE[i % PALETTE.length];
-const count = (n) => Number(n).toLocaleString("en", {maximumFractionDigits: 2});
-const pairs = (xs, ys) => xs.map((x, i) => ({x, y: ys[i]})).filter((p) => p.x !== null && p.y !== null);
-const everyNth = (flat, first, step) => flat.filter((_, i) => i % step === first);
-
-function shorten(text, most = 28) {
-  const characters = [...text];
-  if (characters.length <= most) return text;
-  return `${characters.slice(0, most / 2).join("")}…${characters.slice(1 - most / 2).join("")}`;
-}
-
-function figure(value) {
-  if (typeof value !== "number") return "undefined";
-  const size = Math.abs(value);
-  if (size !== 0 && (size < 1e-3 || size >= 1e9)) return Number(value.toPrecision(3)).toExponential();
-  return size >= 1000 ? count(Math.round(value)) : String(Number(value.toPrecision(3)));
-}
-
-function add(parent, tag, text = "", className = "") {
-  const element = parent.appendChild(document.createElement(tag));
-  element.textContent = text;
-  if (className) element.className = className;
-  return element;
-}
-
-function panel(heading, note, wide = false) {
-  const section = add(document.querySelector("main"), "section", "", wide ? "wide" : "");
-  add(section, "h2", heading);
-  add(section, "p", note);
-  return section;
-}
-
-function list(section, header, rows) {
-  const table = add(section, "table", "", "list");
-  const top = add(table, "tr");
-  header.forEach((name) => add(top, "th", name));
-  for (const row of rows) {
-    const line = add(table, "tr");
-    row.forEach((cell, i) => add(line, i === 0 ? "th" : "td", cell).title = cell);
-  }
-}
-
-function canvas(section, height) {
-  const frame = add(section, "div", "", "plot");
-  if (height) frame.style.height = `${height}px`;
-  return add(frame, "canvas");
-}
-
-const axis = (text, more) => ({type: "linear", title: {display: true, text: shorten(text, 48)}, ...more});
-const shareAxis = (text) => axis(text, {min: 0, max: 1});
-const line = (label, points, borderColor, more) => ({
-  label, data: points, borderColor, backgroundColor: borderColor, showLine: true, pointRadius: 0,
-  borderWidth: 2, clip: 4, ...more,
-});
-const guide = (points) => line("", points, "#5b6575", {borderDash: [4, 4], borderWidth: 1});
-const dots = (label, points, fill, more) => ({
-  label, data: points, backgroundColor: fill, borderWidth: 0, pointRadius: points.length > 500 ? 1.8 : 3,
-  clip: 4, order: 5, ...more,
-});
-const DIAGONAL = [{x: 0, y: 0}, {x: 1, y: 1}];
-
-// Series without a label stay out of the legend.
-function plot(section, datasets, x, y, plugins = []) {
-  const labels = {boxWidth: 10, filter: (item) => item.text, sort: (a, b) => a.datasetIndex - b.datasetIndex};
-  const legend = {display: datasets.some((set) => set.label), position: "bottom", labels};
-  new Chart(canvas(section), {type: "scatter", data: {datasets}, options: {scales: {x, y}, plugins: {legend}}, plugins});
-}
 
 // R² has no units, so what is left of it after twelve places is rounding.
 for (const headline of data.headlines) {
@@ -93,8 +22,9 @@ for (const headline of data.headlines) {
 
 function drawHeader() {
   document.title = `${model.name}@${model.version}`;
+  const penalty = model.spec.features.automatic ? "automatic features" : `λ = ${figure(model.summary.lambda)}`;
   add(document.body, "h1", document.title);
-  add(document.body, "p", `Predicts ${targets.join(", ")}: ${data.method}, λ = ${figure(model.summary.lambda)}. ` +
+  add(document.body, "p", `Predicts ${targets.join(", ")}: ${data.method}, ${penalty}. ` +
       `Trained on ${count(model.summary.rows)} rows and evaluated on ${count(result.evaluation.rows)}.`);
   for (const warning of [...model.warnings, ...result.warnings]) add(document.body, "p", warning.message, "warning");
   const shown = targets.length > 1 ? ["r2"] : ["accuracy", "log_loss", "macro_f1", "roc_auc", "pr_auc", "r2", "rmse", "mae"];
@@ -190,11 +120,6 @@ function sampleNote() {
   return rows < Number(result.evaluation.rows) ? `A random ${count(rows)} of the rows.` : "Each point is a row.";
 }
 
-function extent(values) {
-  const known = values.filter((value) => value !== null);
-  return [known.reduce((a, b) => Math.min(a, b), Infinity), known.reduce((a, b) => Math.max(a, b), -Infinity)];
-}
-
 function drawResiduals(target, t) {
   const predicted = everyNth(data.predicted, t, targets.length);
   const points = pairs(predicted, data.actual[t]);
@@ -247,18 +172,6 @@ function drawFittedCurve(target, t) {
   }
 }
 
-// Paints one pixel for each point of the grid, stretched behind the plot.
-function backdrop(colourAt) {
-  const [width, height] = data.grid.axes.map((steps) => steps.length);
-  const image = Object.assign(document.createElement("canvas"), {width, height});
-  const brush = image.getContext("2d");
-  for (let i = 0; i < width * height; ++i) {
-    brush.fillStyle = colourAt(i);
-    brush.fillRect(i % width, height - 1 - Math.floor(i / width), 1, 1);
-  }
-  return {id: "backdrop", beforeDraw: ({ctx, chartArea: area}) => ctx.drawImage(image, area.left, area.top, area.width, area.height)};
-}
-
 function drawFittedSurface(target, t) {
   const {axes, points: [xs, ys]} = data.grid;
   const [x, y] = axes.map((steps, i) => axis(model.schema.inputs[i].name,
@@ -267,7 +180,7 @@ function drawFittedSurface(target, t) {
   if (metrics) {
     plot(panel("Decision boundary", `${sampleNote()} Shades are predicted classes.`),
          classDots(() => points, {borderColor: "#fff", borderWidth: 0.5}), x, y,
-         [backdrop((i) => `${colour(data.grid.classes[i])}38`)]);
+         [backdrop(axes[0].length, axes[1].length, (i) => `${colour(data.grid.classes[i])}38`)]);
     return;
   }
   const fitted = everyNth(data.grid.values, t, targets.length);
@@ -276,7 +189,7 @@ function drawFittedSurface(target, t) {
   const rows = points.map((point, row) => ({...point, value: data.actual[t][row]})).filter((p) => !Object.values(p).includes(null));
   plot(panel(`Fitted surface of ${target}`, `From ${figure(low)} (light) to ${figure(high)} (dark). ${sampleNote()}`),
        [dots("", rows, rows.map((row) => shade(row.value)), {borderColor: "#fff", borderWidth: 0.5})], x, y,
-       [backdrop((i) => shade(fitted[i]))]);
+       [backdrop(axes[0].length, axes[1].length, (i) => shade(fitted[i]))]);
 }
 
 function drawCoefficients() {
@@ -327,8 +240,12 @@ function drawPath() {
 function drawValidation() {
   const {candidates = [], metric} = model.summary.validation ?? {};
   const chosen = candidates.find((c) => c.chosen);
-  const settings = {"λ": (c) => c.lambda, "degree": (c) => c.degrees[0], "Gaussians": (c) => c.gaussian_counts[0]};
-  const sameFeatures = (c) => String([c.degrees, c.gaussian_counts]) === String([chosen.degrees, chosen.gaussian_counts]);
+  const names = model.spec.features.automatic ? [] : (chosen?.settings ?? []).map(({name}) => name);
+  const settings = Object.fromEntries([
+    ["λ", (c) => c.lambda],
+    ...names.map((name) => [name === "gaussians" ? "Gaussians" : name, (c) => c.settings[names.indexOf(name)].value]),
+  ]);
+  const sameFeatures = (c) => JSON.stringify(c.settings) === JSON.stringify(chosen.settings);
   for (const [name, setting] of Object.entries(settings)) {
     const best = new Map();
     for (const c of name === "λ" ? candidates.filter(sameFeatures) : candidates) {
@@ -352,7 +269,6 @@ function drawValidation() {
   }
 }
 
-Object.assign(Chart.defaults, {animation: false, maintainAspectRatio: false, locale: "en"});
 drawHeader();
 const plottedTargets = targets.slice(0, MOST_TARGETS);
 if (data.grid) plottedTargets.forEach(data.grid.axes.length === 1 ? drawFittedCurve : drawFittedSurface);
@@ -367,7 +283,8 @@ if (metrics) {
   plottedTargets.forEach(drawResiduals);
   result.evaluation.regression.slice(0, MOST_TARGETS).forEach(drawTenths);
 }
-drawCoefficients();
+if (data.effects) drawEffects(data.effects);
+else drawCoefficients();
 drawPath();
 drawValidation();
 drawAllMetrics();

@@ -169,6 +169,8 @@ class Client:
         scores: bool = False,
         distances: bool = False,
         contributions: bool = False,
+        reasons: int = 0,
+        abstain_below: float | None = None,
         threshold: float | None = None,
         cost: Costs | None = None,
         routing_key: str | None = None,
@@ -180,6 +182,8 @@ class Client:
             scores=scores,
             distances=distances,
             contributions=contributions,
+            reasons=reasons,
+            abstain_below=abstain_below,
             interval_level=interval,
             decision=build_decision(threshold, cost),
         )
@@ -195,6 +199,8 @@ class Client:
         threshold: float | None = None,
         cost: Costs | None = None,
         curves: bool = False,
+        top: int = 0,
+        abstain_below: float | None = None,
         interval: float | None = None,
     ) -> messages.EvaluateResponse:
         """Compares predictions with the targets, which are in the data or in `y`."""
@@ -210,6 +216,8 @@ class Client:
             weight_column=_weight_column(source, weight),
             decision=build_decision(threshold, cost),
             curves=curves,
+            top_k=top,
+            abstain_below=abstain_below,
             interval_level=interval,
         )
         with reporting(self._progress) as report:
@@ -263,6 +271,10 @@ class Client:
     def rating_table(self, model: str, *, interval: float | None = None) -> pd.DataFrame:
         """Each level's relativity, with its interval, exposure and claims."""
         return _statistics.rating_table(self._connection, model, interval)
+
+    def effects(self, model: str) -> pd.DataFrame:
+        """Every term's table, as `linserve show --effects` lists it, with errors and row shares."""
+        return _statistics.effects(self._connection, model)
 
     def path(self, model: str) -> pd.DataFrame:
         """A lasso's coefficients that are not zero, at each lambda that validation tried."""

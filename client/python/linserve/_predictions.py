@@ -22,6 +22,8 @@ _NUMBER_FIELDS = (
     "top_probabilities",
     "scores",
     "distances",
+    "reason_values",
+    "abstained",
 )
 Result = TypeVar("Result", "pd.Series[Any]", pd.DataFrame)
 
@@ -57,6 +59,7 @@ class Predictions:
             self.warnings += map(copy.deepcopy, reply.warnings)
             self._baselines = list(reply.contributions.baselines)
             self._parts["contributions"].append(_numbers(reply.contributions.values))
+            self._parts["reasons"].append(np.array(reply.reasons[:], object))
             for name in _NUMBER_FIELDS:
                 self._parts[name].append(_numbers(getattr(reply, name)))
             for name in ("labels", "top_labels"):
@@ -86,7 +89,11 @@ class Predictions:
             columns.extend(zip(_column_names(stem, names), cells, strict=True))
 
         if schema.classes:
-            columns.append(("prediction", self._labels("labels", 1)[:, 0]))
+            labels = self._labels("labels", 1)[:, 0]
+            if options.HasField("abstain_below"):
+                labels = labels.astype(object)
+                labels[self._matrix("abstained", 1)[:, 0] > 0] = None
+            columns.append(("prediction", labels))
         else:
             add("prediction", targets, "values")
         if schema.has_probabilities and not options.omit_probabilities:
@@ -101,6 +108,7 @@ class Predictions:
             add("distance", schema.outputs, "distances")
         if options.contributions:
             columns += self._contribution_columns()
+        columns += self._reason_columns(options.reasons)
         frame = pd.DataFrame(dict(enumerate(cells for _, cells in columns)), self._index)
         frame.columns = pd.Index([name for name, _ in columns])
         return self._signed(frame)
@@ -115,6 +123,12 @@ class Predictions:
             yield f"top{rank + 1}", labels[:, rank]
             if has_probabilities:
                 yield f"top{rank + 1}_p", probabilities[:, rank]
+
+    def _reason_columns(self, count: int) -> Iterable[tuple[str, Array]]:
+        names, values = self._matrix("reasons", count), self._matrix("reason_values", count)
+        for rank in range(count):
+            yield f"reason{rank + 1}", names[:, rank]
+            yield f"reason{rank + 1}_value", np.where(names[:, rank] == "", np.nan, values[:, rank])
 
     def _contribution_columns(self) -> Iterable[tuple[str, Array]]:
         outputs, inputs = self._model.schema.outputs, self._model.schema.inputs

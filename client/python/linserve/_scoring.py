@@ -43,7 +43,9 @@ def predict(
     start = messages.PredictRequest(model=pinned(model), options=options)
     requests = _with_tables(start, (table for table, _ in tables))
     width = max(len(model.schema.classes), len(model.schema.outputs))
-    if source.rows * width <= _UNARY_NUMBERS and not (options.contributions or options.top_k):
+    if source.rows * width <= _UNARY_NUMBERS and not (
+        options.contributions or options.top_k or options.reasons
+    ):
         first, second = next(requests), next(requests, None)
         if second is None:
             yield connection.call("Predict", first)

@@ -47,6 +47,9 @@ class SpecOptions(TypedDict, total=False):
     derive: Mapping[str, str]
     poly: int | Sequence[int]
     gaussian: int | Sequence[int]
+    features: Literal["plain", "auto"]
+    increasing: Names
+    decreasing: Names
     spline: Names
     bins: Names | Mapping[str, int | Sequence[float]]
     interact: str | tuple[str, str] | Sequence[str | tuple[str, str]]
@@ -357,6 +360,9 @@ _SETTERS: dict[str, _Setter] = {
     ),
     "poly": _replace("polynomial.degrees"),
     "gaussian": _replace("gaussian.counts"),
+    "features": _choose("features.automatic", "", plain=False, auto=True),
+    "increasing": _replace("features.increasing", str),
+    "decreasing": _replace("features.decreasing", str),
     "spline": _add_splines,
     "bins": _add_bins,
     "interact": _add_interactions,

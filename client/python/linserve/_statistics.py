@@ -1,6 +1,7 @@
 """A version's inference, rating table and lasso path, as frames."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,27 @@ def path(connection: Connection, model: str) -> pd.DataFrame:
     pages = connection.pages("GetPath", messages.GetPathRequest(model=model))
     rows = (row for page in pages for row in page.coefficients)
     return _frame(rows, ["lambda", "output", "feature", "coefficient", "effect"])
+
+
+def effects(connection: Connection, model: str) -> pd.DataFrame:
+    rows = []
+    for page in connection.pages("ListEffects", messages.ListEffectsRequest(model=model)):
+        for effect in page.effects:
+            sides = [_slots(axis) for axis in effect.axes] + [[None]] * (2 - len(effect.axes))
+            cells = product(*sides, enumerate(page.outputs))
+            for i, (first, second, (k, output)) in enumerate(cells):
+                error = effect.errors[i] if effect.errors else np.nan
+                share = effect.shares[i // len(page.outputs)] if effect.shares else np.nan
+                rows.append((k, output, effect.term, first, second, effect.values[i], error, share))
+    rows.sort(key=lambda row: row[0])
+    names = ["output", "term", "value", "value2", "effect", "std_error", "share"]
+    return pd.DataFrame([row[1:] for row in rows], columns=names)
+
+
+def _slots(axis: messages.EffectAxis) -> list[Any]:
+    """Numbers for knots, unless they are times, and else labels."""
+    numbers = [] if axis.labels[0].endswith("Z") else list(axis.knots)
+    return [*numbers, *axis.labels[len(numbers) :]]
 
 
 def _first_page(connection: Connection, model: str) -> Any:

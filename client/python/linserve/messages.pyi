@@ -300,6 +300,9 @@ class FeatureSpec(Message):
     maps: containers.RepeatedCompositeFieldContainer[FeatureMap]
     intercept: bool
     standardize: bool
+    automatic: bool
+    increasing: containers.RepeatedScalarFieldContainer[str]
+    decreasing: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
@@ -307,6 +310,9 @@ class FeatureSpec(Message):
         maps: Iterable[FeatureMap] | None = ...,
         intercept: bool | None = ...,
         standardize: bool | None = ...,
+        automatic: bool | None = ...,
+        increasing: Iterable[str] | None = ...,
+        decreasing: Iterable[str] | None = ...,
     ) -> None: ...
 
 class DerivedColumn(Message):
@@ -616,6 +622,8 @@ WARNING_REASON_MISSING_VALUE: int
 WARNING_REASON_NOT_VALIDATED: int
 WARNING_REASON_NO_EXPOSURE: int
 WARNING_REASON_OVERDISPERSION: int
+WARNING_REASON_CURVES_DID_NOT_HELP: int
+WARNING_REASON_NO_KNOWN_WORD: int
 
 class Warning(Message):
     reason: int
@@ -726,6 +734,8 @@ class FitSummary(Message):
     residual_std_devs: containers.RepeatedScalarFieldContainer[float]
     nonzero_count: int
     has_path: bool
+    terms: containers.RepeatedCompositeFieldContainer[TermImportance]
+    curve_gain: float
     def __init__(
         self,
         *,
@@ -743,6 +753,18 @@ class FitSummary(Message):
         residual_std_devs: Iterable[float] | None = ...,
         nonzero_count: int | None = ...,
         has_path: bool | None = ...,
+        terms: Iterable[TermImportance] | None = ...,
+        curve_gain: float | None = ...,
+    ) -> None: ...
+
+class TermImportance(Message):
+    term: str
+    importance: float
+    def __init__(
+        self,
+        *,
+        term: str | None = ...,
+        importance: float | None = ...,
     ) -> None: ...
 
 class ValidationReport(Message):
@@ -964,6 +986,64 @@ class ComputePassResponse(Message):
         sum: Piece | None = ...,
     ) -> None: ...
 
+class ListEffectsRequest(Message):
+    model: str
+    page_size: int
+    page_token: str
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        page_size: int | None = ...,
+        page_token: str | None = ...,
+    ) -> None: ...
+
+class ListEffectsResponse(Message):
+    name: str
+    version: int
+    outputs: containers.RepeatedScalarFieldContainer[str]
+    effects: containers.RepeatedCompositeFieldContainer[Effect]
+    next_page_token: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        outputs: Iterable[str] | None = ...,
+        effects: Iterable[Effect] | None = ...,
+        next_page_token: str | None = ...,
+    ) -> None: ...
+
+class Effect(Message):
+    term: str
+    axes: containers.RepeatedCompositeFieldContainer[EffectAxis]
+    values: containers.RepeatedScalarFieldContainer[float]
+    errors: containers.RepeatedScalarFieldContainer[float]
+    shares: containers.RepeatedScalarFieldContainer[float]
+    importance: float
+    def __init__(
+        self,
+        *,
+        term: str | None = ...,
+        axes: Iterable[EffectAxis] | None = ...,
+        values: Iterable[float] | None = ...,
+        errors: Iterable[float] | None = ...,
+        shares: Iterable[float] | None = ...,
+        importance: float | None = ...,
+    ) -> None: ...
+
+class EffectAxis(Message):
+    name: str
+    labels: containers.RepeatedScalarFieldContainer[str]
+    knots: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        labels: Iterable[str] | None = ...,
+        knots: Iterable[float] | None = ...,
+    ) -> None: ...
+
 class EvaluateRequest(Message):
     model: str
     table: Table
@@ -972,6 +1052,8 @@ class EvaluateRequest(Message):
     decision: Decision
     curves: bool
     interval_level: float
+    top_k: int
+    abstain_below: float
     def __init__(
         self,
         *,
@@ -982,6 +1064,8 @@ class EvaluateRequest(Message):
         decision: Decision | None = ...,
         curves: bool | None = ...,
         interval_level: float | None = ...,
+        top_k: int | None = ...,
+        abstain_below: float | None = ...,
     ) -> None: ...
 
 class EvaluateResponse(Message):
@@ -1102,6 +1186,9 @@ class ClassificationMetrics(Message):
     classes: containers.RepeatedCompositeFieldContainer[ClassMetrics]
     confusion: containers.RepeatedCompositeFieldContainer[ConfusionCell]
     calibration: containers.RepeatedCompositeFieldContainer[CalibrationBin]
+    top_k_accuracy: float
+    coverage: float
+    covered_accuracy: float
     def __init__(
         self,
         *,
@@ -1118,6 +1205,9 @@ class ClassificationMetrics(Message):
         classes: Iterable[ClassMetrics] | None = ...,
         confusion: Iterable[ConfusionCell] | None = ...,
         calibration: Iterable[CalibrationBin] | None = ...,
+        top_k_accuracy: float | None = ...,
+        coverage: float | None = ...,
+        covered_accuracy: float | None = ...,
     ) -> None: ...
 
 class ClassMetrics(Message):
@@ -1206,6 +1296,8 @@ class PredictOptions(Message):
     contributions: bool
     interval_level: float
     decision: Decision
+    reasons: int
+    abstain_below: float
     def __init__(
         self,
         *,
@@ -1216,6 +1308,8 @@ class PredictOptions(Message):
         contributions: bool | None = ...,
         interval_level: float | None = ...,
         decision: Decision | None = ...,
+        reasons: int | None = ...,
+        abstain_below: float | None = ...,
     ) -> None: ...
 
 class PredictResponse(Message):
@@ -1236,6 +1330,9 @@ class PredictResponse(Message):
     distances: containers.RepeatedScalarFieldContainer[float]
     contributions: Contributions
     warnings: containers.RepeatedCompositeFieldContainer[Warning]
+    reasons: containers.RepeatedScalarFieldContainer[str]
+    reason_values: containers.RepeatedScalarFieldContainer[float]
+    abstained: containers.RepeatedScalarFieldContainer[bool]
     def __init__(
         self,
         *,
@@ -1256,6 +1353,9 @@ class PredictResponse(Message):
         distances: Iterable[float] | None = ...,
         contributions: Contributions | None = ...,
         warnings: Iterable[Warning] | None = ...,
+        reasons: Iterable[str] | None = ...,
+        reason_values: Iterable[float] | None = ...,
+        abstained: Iterable[bool] | None = ...,
     ) -> None: ...
 
 class Contributions(Message):

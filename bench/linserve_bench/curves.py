@@ -1,0 +1,213 @@
+"""Automatic curves and pairs beside LightGBM and InterpretML's EBM: error, time and serving."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean, median
+from typing import Any
+
+import lightgbm
+import numpy as np
+import pandas as pd
+from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+from sklearn.metrics import log_loss
+
+from linserve import messages
+
+from .load import Load
+from .process import MEGABYTE, memory, reset_peak
+from .server import Server, bytes_of, linserve_server
+from .settings import Settings
+
+# Each file under tabular/, with its target and the columns that are no inputs.
+TABLES: dict[str, tuple[str, list[str]]] = {
+    "concrete": ("compressive_strength", []),
+    "bank": ("y", []),
+    "winequality-white": ("quality", []),
+    "hpc": ("class", []),
+    "mlc_churn": ("churn", []),
+    "telco_churn": ("Churn", ["customerID"]),
+    "deliveries": ("time_to_delivery", []),
+    "hotel_rates": ("avg_price_per_room", ["arrival_date"]),
+    "california_housing": ("median_house_value", []),
+    "adult_train": ("target", []),
+}
+# EBM takes minutes for each table, so it runs on the three smallest with one score.
+EBM_TABLES = list(TABLES)[:3]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Every fifth row is held out. The target is "y"."""
+
+    train: pd.DataFrame
+    test: pd.DataFrame
+
+    @staticmethod
+    def of(rows: pd.DataFrame) -> "Split":
+        held = np.arange(len(rows)) % 5 == 4
+        return Split(rows[~held], rows[held])
+
+    @property
+    def classifies(self) -> bool:
+        return isinstance(self.train["y"].dtype, pd.CategoricalDtype)
+
+    def error(self, answers: Any) -> float:
+        """Log loss or RMSE, from the probabilities of the sorted classes or from values."""
+        y = self.test["y"]
+        if self.classifies:
+            return float(log_loss(y, answers, labels=y.cat.categories))
+        return float(np.sqrt(np.mean((y.to_numpy() - answers) ** 2)))
+
+    def error_of(self, peer: Any) -> float:
+        inputs = self.test.drop(columns="y")
+        return self.error(peer.predict_proba(inputs) if self.classifies else peer.predict(inputs))
+
+
+@dataclass(frozen=True)
+class Result:
+    error: float
+    seconds: float
+
+    def __str__(self) -> str:
+        return f"{self.error:10.5g} {self.seconds:6.2f} s"
+
+
+def _read(path: Path, target: str, dropped: list[str]) -> pd.DataFrame:
+    separator = ";" if ";" in path.read_text().partition("\n")[0] else ","
+    rows = pd.read_csv(path, sep=separator, skipinitialspace=True).drop(columns=dropped)
+    strings = rows.select_dtypes(exclude="number").columns
+    return rows.astype(dict.fromkeys(strings, "category")).rename(columns={target: "y"})
+
+
+def _peer(split: Split, fit: Callable[[pd.DataFrame, Any], Any]) -> Result:
+    start = time.perf_counter()
+    model = fit(split.train.drop(columns="y"), split.train["y"])
+    seconds = time.perf_counter() - start
+    return Result(split.error_of(model), seconds)
+
+
+def _lightgbm(split: Split) -> Result:
+    """Stops 50 rounds after the best on a random 15% of the rows, and refits on all."""
+    kind: Any = lightgbm.LGBMClassifier if split.classifies else lightgbm.LGBMRegressor
+    recipe = {"learning_rate": 0.05, "colsample_bytree": 0.8, "verbose": -1, "random_state": 0}
+
+    def fit(x: pd.DataFrame, y: Any) -> Any:
+        held = np.random.default_rng(0).random(len(y)) < 0.15
+        stop = [lightgbm.early_stopping(50, verbose=False)]
+        trial = kind(n_estimators=3000, **recipe)
+        trial.fit(x[~held], y[~held], eval_set=[(x[held], y[held])], callbacks=stop)
+        return kind(n_estimators=trial.best_iteration_, **recipe).fit(x, y)
+
+    return _peer(split, fit)
+
+
+def _ebm(split: Split, quick: bool) -> Result:
+    kind = ExplainableBoostingClassifier if split.classifies else ExplainableBoostingRegressor
+    options = {"outer_bags": 1, "max_rounds": 20, "interactions": 0} if quick else {}
+    return _peer(split, kind(n_jobs=1 if quick else -1, **options).fit)
+
+
+def _ours(server: Server, split: Split, name: str, features: str) -> Result:
+    """The time includes sending the rows."""
+    start = time.perf_counter()
+    server.client.train(name, split.train, target="y", features=features)
+    seconds = time.perf_counter() - start
+    predict = server.client.predict_proba if split.classifies else server.client.predict
+    return Result(split.error(predict(name, split.test).to_numpy()), seconds)
+
+
+def _suite(server: Server, settings: Settings) -> None:
+    print(f"\n{'Held-out error and time':24}{'plain':>19}{'automatic':>20}{'LightGBM':>20}")
+    results = []
+    for name, (target, dropped) in list(TABLES.items())[: 1 if settings.quick else None]:
+        path = settings.data / "tabular" / f"{name}.csv"
+        if not path.exists():
+            print(f"  Skipped: {path} is absent")
+            return
+        split = Split.of(_read(path, target, dropped))
+        plain = _ours(server, split, "plain", "plain")
+        ours, theirs = _ours(server, split, "auto", "auto"), _lightgbm(split)
+        print(f"  {name:22}{plain} {ours} {theirs}", flush=True)
+        results.append((plain, ours, theirs))
+    error = geometric_mean(ours.error / theirs.error for _, ours, theirs in results)
+    worst = max(ours.error / plain.error for plain, ours, _ in results)
+    seconds = sum(row[1].seconds for row in results) / sum(row[2].seconds for row in results)
+    print(f"  error over LightGBM's {error:.3f}, and at worst {worst:.3f} of the plain model's")
+    print(f"  time over LightGBM's {seconds:.2f}", flush=True)
+
+
+def _against_ebm(server: Server, settings: Settings) -> None:
+    print(f"\n{'Held-out error and time':24}{'automatic':>19}{'EBM':>20}")
+    for name in EBM_TABLES[: 1 if settings.quick else None]:
+        path = settings.data / "tabular" / f"{name}.csv"
+        if not path.exists():
+            print(f"  Skipped: {path} is absent")
+            return
+        split = Split.of(_read(path, *TABLES[name]))
+        ours, theirs = _ours(server, split, "auto", "auto"), _ebm(split, settings.quick)
+        print(f"  {name:22}{ours} {theirs}  ratio {theirs.seconds / ours.seconds:.0f}x", flush=True)
+
+
+def _mixed(rows: int) -> pd.DataFrame:
+    """14 numbers and 6 categories, with curves, pairs and a term of three columns."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(14, rows))
+    sizes = (2, 4, 8, 20, 50, 200)
+    levels = [random.integers(size, size=rows) for size in sizes]
+    effects = [
+        random.normal(0, 0.4, size)[codes] for size, codes in zip(sizes, levels, strict=True)
+    ]
+    score = np.sin(2 * x[0]) + np.abs(x[1]) - (x[2] > 0.5) + 0.5 * x[3] + sum(effects[:5])
+    score += 0.6 * x[4] * x[5] + np.tanh(x[6]) * effects[2] * 2 + 0.3 * (x[7] * x[8] * x[9] > 0)
+    columns: dict[str, Any] = {f"x{j}": values for j, values in enumerate(x)}
+    columns |= {f"c{j}": pd.Categorical(codes.astype(str)) for j, codes in enumerate(levels)}
+    labels = np.where(random.logistic(size=rows) < score, "yes", "no")
+    return pd.DataFrame({**columns, "y": pd.Categorical(labels)})
+
+
+def _large(server: Server, settings: Settings) -> None:
+    split = Split.of(_mixed(settings.size(1_250_000)))
+    table_bytes = bytes_of({str(name): cells.array for name, cells in split.train.items()})
+    idle = reset_peak(server.listener.pid)
+    ours = _ours(server, split, "auto", "auto")
+    peak = memory("VmHWM", server.listener.pid) - idle
+    theirs = _lightgbm(split)
+    print(
+        f"\n{len(split.train):,} rows of 20 mixed columns (table {table_bytes / MEGABYTE:.0f} MB)"
+    )
+    print(f"  {'automatic':22}{ours}, peak {peak / table_bytes:.1f} tables")
+    print(f"  {'LightGBM':22}{theirs}")
+    print(f"  time over LightGBM's {ours.seconds / theirs.seconds:.2f}", flush=True)
+
+
+def _one_row(server: Server, settings: Settings) -> None:
+    path = settings.data / "tabular" / "adult_train.csv"
+    rows = _mixed(2000) if settings.quick or not path.exists() else _read(path, "target", [])
+    loads = {}
+    for features in ("plain", "auto"):
+        server.client.train(features, rows, target="y", features=features)
+        request = messages.PredictRequest(model=features)
+        for name, cell in rows.drop(columns="y").iloc[0].items():
+            column = request.table.columns.add(name=str(name))
+            (column.strings if isinstance(cell, str) else column.numbers).values.append(cell)
+        loads[features] = Load(settings, server.listener.address, request)
+    seconds, turns = (0.3, 1) if settings.quick else (1, 3 * settings.repeats)
+    rates = [[load.calls_per_second(seconds) for load in loads.values()] for _ in range(turns)]
+    plain, ours = (median(side) for side in zip(*rates, strict=True))
+    print(f"\nOne-row Predict: plain {plain:.0f} calls/s, automatic {ours:.0f}")
+    print(f"  ratio {ours / plain:.2f}x", flush=True)
+
+
+PARTS = {
+    "curves": _suite,
+    "curves-ebm": _against_ebm,
+    "curves-large": _large,
+    "curves-serving": _one_row,
+}
+
+
+def run(part: str, settings: Settings) -> None:
+    with linserve_server(settings) as server:
+        PARTS[part](server, settings)

@@ -1,0 +1,324 @@
+#include "core/curves/additive_fit.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <utility>
+
+#include "core/linalg/cholesky.h"
+#include "core/linalg/parallel.h"
+
+namespace linserve::curves {
+namespace {
+
+using LaneSums = Eigen::Array4d;
+
+LaneSums LaneDots(const Matrix& a, const Matrix& b) {
+  LaneSums sums = LaneSums::Zero();
+  for (Index c = 0; c < a.cols(); ++c) sums[c % kLanes] += a.col(c).dot(b.col(c));
+  return sums;
+}
+
+// The sum of what `part` gives for each term, whatever the number of threads.
+template <typename Part>
+LaneSums SumOverTerms(std::vector<FittedTerm>& terms, const Part& part) {
+  std::vector<LaneSums> sums(terms.size());
+  ParallelFor(terms.size(), [&](size_t t) { sums[t] = part(terms[t]); });
+  LaneSums total = LaneSums::Zero();
+  for (const LaneSums& sum : sums) total += sum;
+  return total;
+}
+
+LaneSums RatioOrZero(const LaneSums& above, const LaneSums& below) {
+  return (below > 0).select(above / below, 0);
+}
+
+Vector PriorOf(const FittedTerm& fitted) {
+  return Product(fitted.term->shapes(), fitted.variances).cwiseMax(1e-30);
+}
+
+Matrix GatherOutputs(const Term& term, const OutputRows& rows) {
+  Matrix sums(term.size(), kLanes * rows.size());
+  for (size_t k = 0; k < rows.size(); ++k) {
+    sums.middleCols(kLanes * static_cast<Index>(k), kLanes) = term.Gather(rows[k], false);
+  }
+  return sums;
+}
+
+// The Hessian of the prior and the ties, times `x`.
+Matrix PenaltyProduct(const FittedTerm& fitted, const Matrix& x) {
+  Matrix product = fitted.prior.cwiseInverse().asDiagonal() * x;
+  if (fitted.ties.size() > 0) product += Product(fitted.ties.transpose(), Product(fitted.ties, x));
+  return product;
+}
+
+void SetPreconditioner(const OutputRows& curvatures, const Watch& watch, FittedTerm& fitted) {
+  fitted.information.resize(fitted.term->size(), static_cast<Index>(curvatures.size()));
+  fitted.inverses.clear();
+  for (Index k = 0; k < fitted.information.cols(); ++k) {
+    Matrix gram = fitted.term->Gram(curvatures[k]);
+    if (gram.size() == 0) {
+      fitted.information.col(k) = fitted.term->Gather(curvatures[k], true).col(0).cwiseMax(0);
+      continue;
+    }
+    fitted.information.col(k) = gram.diagonal().cwiseMax(0);
+    gram.diagonal() += fitted.prior.cwiseInverse();
+    if (fitted.ties.size() > 0) gram += Product(fitted.ties.transpose(), fitted.ties);
+    const Matrix factor = Cholesky(std::move(gram), {}, watch).InverseFactor();
+    fitted.inverses.push_back(Product(factor, factor.transpose()));
+  }
+}
+
+// Puts the preconditioned residual in `product`, and returns its products with the residual.
+LaneSums Precondition(FittedTerm& fitted) {
+  fitted.product.resizeLike(fitted.residual);
+  for (Index k = 0; k < fitted.information.cols(); ++k) {
+    const auto residual = fitted.residual.middleCols(kLanes * k, kLanes);
+    auto out = fitted.product.middleCols(kLanes * k, kLanes);
+    if (fitted.inverses.empty()) {
+      const Vector scales =
+          fitted.prior.array() / (1 + fitted.prior.array() * fitted.information.col(k).array());
+      out = scales.asDiagonal() * residual;
+    } else {
+      out = Product(fitted.inverses[k], residual);
+    }
+  }
+  return LaneDots(fitted.product, fitted.residual);
+}
+
+// One step of MacKay's iteration. The coordinates move as they would if the Hessian were diagonal,
+// which leaves the next Newton step little to do.
+void UpdateVariances(FittedTerm& fitted) {
+  constexpr double kMostFactor = 10;
+  // A shape with fewer effective parameters than this is as good as gone, but may still come back.
+  constexpr double kLeastFreedom = 1e-3;
+  const Vector before = fitted.prior;
+  Vector observed = Vector::Zero(before.size());
+  Vector expected = observed;
+  for (Index c = 0; c < fitted.coordinates.cols(); ++c) {
+    (c % kLanes == 0 ? observed : expected) +=
+        fitted.coordinates.col(c).cwiseQuotient(before).cwiseAbs2();
+  }
+  expected /= kLanes - 1;
+  fitted.freedom = expected.dot(before);
+  const Vector information = fitted.information.rowwise().sum();
+  for (Index s = 0; s < fitted.variances.size(); ++s) {
+    const auto shape = fitted.term->shapes().col(s);
+    if (!(shape.dot(expected) > 0 && shape.dot(information) > 0)) continue;
+    const double ratio = shape.dot(observed) / shape.dot(expected);
+    fitted.variances[s] =
+        std::max(fitted.variances[s] * std::clamp(ratio, 1 / kMostFactor, kMostFactor),
+                 kLeastFreedom / shape.dot(information));
+  }
+  fitted.prior = PriorOf(fitted);
+  const Eigen::ArrayXd truth_change = fitted.prior.array().sqrt() - before.array().sqrt();
+  for (Index c = 0; c < fitted.coordinates.cols(); ++c) {
+    const auto h = fitted.information.col(c / kLanes).array();
+    auto x = fitted.coordinates.col(c).array();
+    x = (x * (before.array().inverse() + h) + h * truth_change * fitted.signs.col(c).array()) /
+        (fitted.prior.array().inverse() + h);
+  }
+}
+
+}  // namespace
+
+AdditiveFit::AdditiveFit(WorkingRows rows, Watch& watch) : rows_(std::move(rows)), watch_(watch) {
+  Add({.term = MakeIntercept(), .variances = Vector::Constant(1, 1e3)}, 0);
+  terms_[0].signs.setZero();
+}
+
+void AdditiveFit::Add(FittedTerm term, uint64_t seed) {
+  FittedTerm& fitted = terms_.emplace_back(std::move(term));
+  fitted.prior = PriorOf(fitted);
+  fitted.coordinates = fitted.signs = Matrix::Zero(fitted.term->size(), kLanes * rows_.outputs());
+  std::mt19937_64 random(seed);
+  for (Index c = 0; c < fitted.signs.cols(); ++c) {
+    if (c % kLanes == 0) continue;
+    for (double& sign : fitted.signs.col(c)) sign = random() % 2 == 0 ? 1 : -1;
+  }
+  scores_.clear();
+}
+
+void AdditiveFit::Remove(size_t term) {
+  terms_.erase(terms_.begin() + static_cast<std::ptrdiff_t>(term));
+  scores_.clear();
+}
+
+template <typename CoordinatesOf>
+OutputRows AdditiveFit::Scores(const CoordinatesOf& coordinates_of) const {
+  constexpr size_t kRun = 2048;  // rows whose scores stay in the nearest cache
+  watch_.CountPass();
+  const size_t outputs = rows_.outputs();
+  std::vector<LaneArray> expanded(terms_.size() * outputs);
+  ParallelFor(terms_.size(), [&](size_t t) {
+    const Matrix& coordinates = coordinates_of(terms_[t]);
+    for (size_t k = 0; k < outputs; ++k) {
+      expanded[t * outputs + k] =
+          terms_[t].term->Expand(coordinates.middleCols(kLanes * static_cast<Index>(k), kLanes));
+    }
+  });
+  OutputRows scores(outputs);
+  for (LaneArray& output : scores) output.resize(rows_.count());
+  ParallelFor((rows_.count() + kRun - 1) / kRun * outputs, [&](size_t part) {
+    const size_t k = part % outputs;
+    const size_t begin = part / outputs * kRun;
+    for (size_t t = 0; t < terms_.size(); ++t) {
+      terms_[t].term->AddScores(expanded[t * outputs + k], begin,
+                                std::min(rows_.count(), begin + kRun), scores[k].data());
+    }
+  });
+  return scores;
+}
+
+const OutputRows& AdditiveFit::PresentScores() {
+  if (!scores_.empty()) return scores_;
+  return scores_ = Scores([](const FittedTerm& fitted) -> Matrix {
+           return fitted.coordinates - fitted.prior.cwiseSqrt().asDiagonal() * fitted.signs;
+         });
+}
+
+OutputRows AdditiveFit::Residuals() {
+  OutputRows residuals = PresentScores();
+  rows_.Linearize(residuals);
+  return residuals;
+}
+
+double AdditiveFit::Objective() {
+  double value = rows_.Loss(PresentScores());
+  for (const FittedTerm& fitted : terms_) {
+    const Matrix x = fitted.Solution();
+    value += x.cwiseProduct(PenaltyProduct(fitted, x)).sum() / 2;
+  }
+  return value;
+}
+
+double AdditiveFit::Freedom() const {
+  double freedom = 10;  // what a fit may be taken to have before it knows
+  for (const FittedTerm& fitted : terms_) freedom += fitted.freedom;
+  return freedom;
+}
+
+double AdditiveFit::ConjugateGradients(Effort effort) {
+  LaneSums size = SumOverTerms(terms_, Precondition);
+  LaneSums keep = LaneSums::Zero();
+  double decrease = 0;
+  for (int i = 0; i < effort.most_iterations && !watch_.Cancelled(); ++i) {
+    const double left = effort.simulations ? std::max(size[0], size.mean()) : size[0];
+    if (i > 0 && !(left > effort.tolerance * Freedom())) break;
+    ++iterations_;
+    ParallelFor(terms_.size(), [&](size_t t) {
+      FittedTerm& fitted = terms_[t];
+      if (i == 0) fitted.direction = fitted.product;
+      for (Index c = 0; i > 0 && c < fitted.direction.cols(); ++c) {
+        fitted.direction.col(c) =
+            fitted.product.col(c) + keep[c % kLanes] * fitted.direction.col(c);
+      }
+    });
+    OutputRows rows =
+        Scores([](const FittedTerm& fitted) -> const Matrix& { return fitted.direction; });
+    rows_.MultiplyByHessian(rows);
+    const LaneSums step = RatioOrZero(size, SumOverTerms(terms_, [&](FittedTerm& fitted) {
+                                        fitted.product = GatherOutputs(*fitted.term, rows);
+                                        fitted.product += PenaltyProduct(fitted, fitted.direction);
+                                        return LaneDots(fitted.direction, fitted.product);
+                                      }));
+    decrease += step[0] * size[0] / 2;
+    const LaneSums next = SumOverTerms(terms_, [&](FittedTerm& fitted) {
+      for (Index c = 0; c < fitted.direction.cols(); ++c) {
+        fitted.coordinates.col(c) += step[c % kLanes] * fitted.direction.col(c);
+        fitted.residual.col(c) -= step[c % kLanes] * fitted.product.col(c);
+      }
+      return Precondition(fitted);
+    });
+    keep = RatioOrZero(next, size);
+    size = next;
+  }
+  gap_ = size[0] / 2;
+  return decrease;
+}
+
+double AdditiveFit::NewtonStep(Effort effort) {
+  const double before = rows_.quadratic() ? 0 : Objective();
+  std::vector<Matrix> start(terms_.size());
+  {
+    const OutputRows residuals = Residuals();
+    ParallelFor(terms_.size(), [&](size_t t) {
+      FittedTerm& fitted = terms_[t];
+      start[t] = fitted.Solution();
+      fitted.residual =
+          GatherOutputs(*fitted.term, residuals) - PenaltyProduct(fitted, fitted.coordinates);
+      SetPreconditioner(rows_.curvatures(), watch_, fitted);
+    });
+  }
+  scores_.clear();
+  const double decrease = ConjugateGradients(effort);
+  // The allowance covers the rounding of scores to floats.
+  const double allowed = before + 1e-6 * std::abs(before);
+  for (int halvings = 0; !rows_.quadratic() && halvings < 30; ++halvings) {
+    if (watch_.Cancelled() || Objective() <= allowed) break;
+    for (size_t t = 0; t < terms_.size(); ++t) {
+      const Matrix middle = (terms_[t].Solution() + start[t]) / 2;
+      terms_[t].coordinates(Eigen::all, Eigen::seq(0, Eigen::last, kLanes)) = middle;
+    }
+    scores_.clear();
+  }
+  return decrease;
+}
+
+// Takes Newton steps until one gains less than `share` of the effective parameters, in nats.
+void AdditiveFit::Converge(Effort effort, double share) {
+  constexpr int kMostSteps = 12;
+  converged_ = false;
+  for (int step = 0; step < kMostSteps && !converged_ && !watch_.Cancelled(); ++step) {
+    const double decrease = NewtonStep(effort);
+    const bool solved = rows_.quadratic() && 2 * gap_ <= effort.tolerance * Freedom();
+    converged_ = solved || decrease <= share * Freedom();
+  }
+}
+
+void AdditiveFit::Learn(int rounds) {
+  // A fit's own statistical error is about one nat a parameter, and this adds a few thousandths.
+  const Effort effort{.tolerance = 3e-3, .most_iterations = 20, .simulations = true};
+  // The simulations know nothing of constraints, so the variances are learned without them.
+  for (FittedTerm& fitted : terms_) fitted.ties.resize(0, 0);
+  for (int round = 0; round < rounds && !watch_.Cancelled(); ++round) {
+    if (rows_.quadratic()) {
+      NewtonStep(effort);
+    } else {
+      Converge(effort, 2);
+    }
+    Residuals();
+    rows_.UpdateDispersion();
+    ParallelFor(terms_.size() - 1, [&](size_t t) { UpdateVariances(terms_[t + 1]); });
+    scores_.clear();
+  }
+  NewtonStep(effort);
+}
+
+// The primal-dual active set method, with a stiff spring for each tie. A tied constraint stays a
+// little below zero for as long as the data pull it that way.
+bool AdditiveFit::UpdateTies() {
+  constexpr double kStiffness = 1e3;  // over the curvature of all the rows together
+  bool changed = false;
+  for (FittedTerm& fitted : terms_) {
+    if (fitted.constraints.size() == 0) continue;
+    const Vector values = Product(fitted.constraints, fitted.Solution());
+    const double stiffness = std::sqrt(kStiffness * terms_[0].information(0, 0));
+    const Vector active = (values.array() < 0).cast<double>();
+    if (fitted.ties.size() == 0) fitted.ties = 0 * fitted.constraints;
+    const Vector tied = (fitted.ties.rowwise().squaredNorm().array() > 0).cast<double>();
+    changed |= active != tied;
+    fitted.ties = (stiffness * active).asDiagonal() * fitted.constraints;
+  }
+  return changed;
+}
+
+void AdditiveFit::Finish() {
+  constexpr int kMostActiveSets = 30;
+  const Effort effort{.tolerance = 3e-4, .most_iterations = 50, .simulations = false};
+  Converge(effort, 0.02);
+  for (int set = 0; set < kMostActiveSets && UpdateTies(); ++set) Converge(effort, 0.02);
+  objective_ = Objective();
+}
+
+}  // namespace linserve::curves

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/curves/term.h"
+#include "core/curves/working_rows.h"
+#include "core/linalg/watch.h"
+
+// Fits a sum of terms, and the variances of their priors, without forming their joint Hessian.
+//
+// With V the diagonal prior covariance, the coordinates x minimise loss(Bx) + x'V^-1 x / 2, by
+// Newton steps that conjugate gradients solve. The marginal likelihood is greatest in the variance
+// of a shape s where
+//
+//     sum_j s_j (x_j / V_j)^2 = its expectation under the prior and the noise,
+//
+// and MacKay's iteration multiplies the variance by the ratio of the two sides. The expectation is
+// a trace of the inverse Hessian. Here it comes from three simulations instead: each draws true
+// coordinates from the prior and noise for the rows, and is fitted in a lane beside the data. The
+// data are themselves only one such draw, so three add a third to the estimate's variance. The cost
+// is linear in the rows and the terms, where a factorisation is cubic in the coordinates.
+
+namespace linserve::curves {
+
+// A term and what the fit knows of it. Column kLanes * k + l of a matrix is lane l of output k.
+struct FittedTerm {
+  std::unique_ptr<Term> term;
+  Vector variances;  // one a shape
+  // Rows that give numbers which must not be negative, from the coordinates. For one output.
+  Matrix constraints;
+  double freedom = 0;  // the effective number of parameters
+
+  Matrix coordinates;
+  Matrix signs;                  // a simulation's truth is these times the prior's deviations
+  Vector prior;                  // V
+  Matrix information;            // size x outputs: the diagonal of the loss's Hessian
+  std::vector<Matrix> inverses;  // of each output's own block, where the term has a Gram matrix
+  Matrix ties;                   // T, where |Tx|^2 / 2 holds the active constraints at zero
+  Matrix residual;
+  Matrix direction;
+  Matrix product;
+
+  // The data's lane: size x outputs.
+  Matrix Solution() const { return coordinates(Eigen::all, Eigen::seq(0, Eigen::last, kLanes)); }
+};
+
+class AdditiveFit {
+ public:
+  // The first term is the intercept.
+  AdditiveFit(WorkingRows rows, Watch& watch);
+
+  const WorkingRows& rows() const { return rows_; }
+  const std::vector<FittedTerm>& terms() const { return terms_; }
+  void SetNoiseShare(double share) { rows_.SetNoiseShare(share); }
+  // Takes the term's first four members. `seed` fixes its simulations.
+  void Add(FittedTerm term, uint64_t seed);
+  void Remove(size_t term);
+
+  // Fits the coordinates, and `rounds` times updates the variances and fits them again.
+  void Learn(int rounds);
+  // Fits the coordinates closely, under their constraints.
+  void Finish();
+  // The negative gradient of the loss in each lane, at the present coordinates.
+  OutputRows Residuals();
+
+  size_t iterations() const { return iterations_; }
+  // After Finish: the mean loss plus the penalty, and about what share of that is above its least.
+  double objective() const { return objective_ * rows_.dispersion(); }
+  double relative_gap() const { return objective_ > 0 ? gap_ / objective_ : 0; }
+  bool converged() const { return converged_; }
+
+ private:
+  struct Effort {
+    double tolerance;  // of the Newton decrement, as a share of the effective parameters
+    int most_iterations;
+    bool simulations;  // whether their lanes must converge too
+  };
+
+  template <typename CoordinatesOf>
+  OutputRows Scores(const CoordinatesOf& coordinates_of) const;
+  const OutputRows& PresentScores();
+  double Objective();
+  double Freedom() const;
+  // Returns how much the step should lower the objective.
+  double NewtonStep(Effort effort);
+  double ConjugateGradients(Effort effort);
+  void Converge(Effort effort, double share);
+  bool UpdateTies();
+
+  WorkingRows rows_;
+  Watch& watch_;
+  std::vector<FittedTerm> terms_;
+  OutputRows scores_;  // of the present coordinates, or empty
+  size_t iterations_ = 0;
+  double objective_ = 0;
+  double gap_ = 0;
+  bool converged_ = false;
+};
+
+}  // namespace linserve::curves

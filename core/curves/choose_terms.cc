@@ -1,0 +1,198 @@
+#include "core/curves/choose_terms.h"
+
+#include <algorithm>
+#include <array>
+#include <random>
+#include <utility>
+
+#include "core/curves/table_model.h"
+#include "core/design/row_errors.h"
+#include "core/diagnose/curve_gain.h"
+#include "core/validate/search.h"
+
+namespace linserve::curves {
+namespace {
+
+// A search takes several times the passes of a fit, so on more rows than this it sees a sample.
+constexpr size_t kMostSearchedRows = 100'000;
+// Below this, a fifth of the rows is too few to compare models by, and five searches are cheap.
+constexpr size_t kFewestRowsForHoldout = 500;
+
+// About `count` of the rows, in order.
+std::vector<uint32_t> SampleOf(const std::vector<uint32_t>& rows, size_t count) {
+  if (rows.size() <= count) return rows;
+  std::mt19937_64 random(0);
+  std::vector<uint32_t> sample;
+  for (const uint32_t row : rows) {
+    if (random() % rows.size() < count) sample.push_back(row);
+  }
+  return sample;
+}
+
+ValidationSpec FoldsFor(const Job& job) {
+  ValidationSpec validation = job.spec().validation;
+  const bool holdout = validation.method == ValidationMethod::kUnspecified && !validation.folds &&
+                       job.data.active.size() >= kFewestRowsForHoldout;
+  if (holdout) validation.method = ValidationMethod::kHoldout;
+  return ResolveFolds(validation, job.data.active.size());
+}
+
+// A candidate's results in the folds so far.
+struct Contender {
+  std::vector<FoldErrors> errors;
+  std::vector<Matrix> held_scores;
+  Plan plan;  // of the last fold
+  uint32_t curves = 0;
+  uint32_t pairs = 0;
+};
+
+absl::Status Measure(const Job& job, const TermSearch& search, const Fold& fold,
+                     Contender& contender) {
+  const TableModel model = TableModel::Of(search, job.target_scale);
+  const std::vector<uint32_t> fitted = SampleOf(search.maker().rows(), kMostSearchedRows / 5);
+  ASSIGN_OR_RETURN(const Matrix fitted_scores, model.Scores(job, fitted));
+  ASSIGN_OR_RETURN(Matrix held_scores, model.Scores(job, fold.validation));
+  contender.errors.push_back(
+      {.training = MeanErrorOf(job.readout, job.responses, fitted, fitted_scores),
+       .validation = MeanErrorOf(job.readout, job.responses, fold.validation, held_scores),
+       .weight = job.responses.weights(std::span(fold.validation)).sum(),
+       .nonzero_count = static_cast<size_t>(model.coefficients.size())});
+  contender.held_scores.push_back(std::move(held_scores));
+  contender.plan = search.plan();
+  contender.curves = model.curves;
+  contender.pairs = model.pairs;
+  return absl::OkStatus();
+}
+
+// `contenders` are curves alone, and curves with pairs. Progress goes from `done` on, by `share`.
+absl::Status SearchFold(const Job& job, const Layout& layout, const Fold& fold, double done,
+                        double share, std::array<Contender, 2>& contenders) {
+  constexpr int kMostRounds = 5;  // enough to add all the pairs that a model may have
+  auto search =
+      std::make_unique<TermSearch>(job, layout, SampleOf(fold.training, kMostSearchedRows));
+  RETURN_IF_ERROR(search->FitCurves());
+  search->Finish();
+  RETURN_IF_ERROR(Measure(job, *search, fold, contenders[0]));
+  for (int round = 1; round <= kMostRounds; ++round) {
+    job.Report(Stage::kValidating, round, done + share * round / (kMostRounds + 1));
+    ASSIGN_OR_RETURN(const bool added, search->AddPairs());
+    if (!added) break;
+  }
+  if (search->maker().rows().size() < fold.training.size()) {
+    const Plan plan = search->plan();
+    search.reset();
+    search = std::make_unique<TermSearch>(job, layout, fold.training);
+    RETURN_IF_ERROR(search->Adopt(plan));
+  }
+  search->Finish();
+  return Measure(job, *search, fold, contenders[1]);
+}
+
+Candidate CandidateOf(const Job& job, const Contender& contender) {
+  Candidate candidate = CandidateOverFolds(0, contender.errors);
+  candidate.settings = {{"curves", contender.curves}, {"pairs", contender.pairs}};
+  for (double* error : {&candidate.training_error, &candidate.training_spread,
+                        &candidate.validation_error, &candidate.validation_spread}) {
+    *error = *error / job.target_scale / job.target_scale;
+  }
+  return candidate;
+}
+
+// Whether the curved model's lead over the plain one is more than chance. On straight data either
+// may lead by a hair, and the plain model is then the one to have.
+absl::StatusOr<bool> ClearlyBetter(const Job& job, const TermChoice& choice,
+                                   const std::vector<Fold>& folds, const Contender& curved) {
+  const auto errors = [&](const Matrix& scores, const Responses& rows) -> Eigen::ArrayXd {
+    return job.readout.Errors(job.readout.validation_error(), scores, rows).rowwise().sum();
+  };
+  const double total = job.responses.weights.sum();
+  Eigen::Array4d sums = Eigen::Array4d::Zero();  // as ErrorSums gives them, of the rows' gains
+  bool bends = curved.pairs > 0;  // whether the training rows alone rule out straight lines
+  double constant_error = 0;
+  for (size_t f = 0; f < folds.size(); ++f) {
+    ASSIGN_OR_RETURN(const auto design, BuildDesign(job, choice.features, folds[f].training, {}));
+    const Solution fit = design->fitter.Estimate(choice.report.candidates[0].lambda);
+    const Responses rows = job.responses.Rows(folds[f].validation);
+    const Eigen::ArrayXd w = rows.weights / total;
+    const Eigen::ArrayXd plain =
+        errors(design->problem.x.WithRows(folds[f].validation).Multiply(fit.coefficients), rows);
+    const Eigen::ArrayXd gains = plain - errors(curved.held_scores[f], rows);
+    sums +=
+        Eigen::Array4d(w.sum(), w.square().sum(), (w * gains).sum(), (w * gains.square()).sum());
+    bends = bends || CurveGain(job, *design, fit, kMostSearchedRows) > 0;
+    const Vector& constant = design->fitter.constant().intercepts;
+    constant_error += (w * errors(constant.transpose().replicate(rows.rows(), 1), rows)).sum();
+  }
+  RETURN_IF_ERROR(job.Alive());
+  if (sums[2] <= 1e-6 * constant_error) return false;  // both fits are exact
+  const MeanError gain = MeanOf(sums);
+  return bends || gain.mean > 2 * gain.spread;
+}
+
+}  // namespace
+
+absl::StatusOr<TermChoice> ChooseTerms(const Job& job) {
+  TermChoice choice{.validation = FoldsFor(job)};
+  ASSIGN_OR_RETURN(const std::vector<Fold> folds, FairFolds(job, choice.validation));
+  if (folds.empty()) return choice;
+  const auto validator = [&](const FeatureSpec& features) {
+    return ValidatorOfRows(job, features, folds);
+  };
+  ASSIGN_OR_RETURN(Choice plain, Choose(job, {choice.validation, folds.size(), validator}));
+  if (!plain.report) return choice;
+  choice.features = std::move(plain.features);
+  choice.report = *std::move(plain.report);
+  std::vector<Candidate>& candidates = choice.report.candidates;
+  std::erase_if(candidates, [](const Candidate& candidate) { return !candidate.chosen; });
+  candidates[0].settings = {{"curves", 0}, {"pairs", 0}};
+
+  ASSIGN_OR_RETURN(Layout layout, Layout::Of(job, choice.features));
+  if (layout.variables.empty()) return choice;
+  std::array<Contender, 2> contenders;
+  const double share = 1.0 / static_cast<double>(folds.size());
+  for (size_t f = 0; f < folds.size(); ++f) {
+    RETURN_IF_ERROR(SearchFold(job, layout, folds[f], share * f, share, contenders));
+  }
+  const size_t first = contenders[1].pairs == 0 ? 1 : 0;
+  size_t best = 0;
+  for (size_t c = first; c < contenders.size(); ++c) {
+    candidates.push_back(CandidateOf(job, contenders.at(c)));
+    if (candidates.back().validation_error < candidates[best].validation_error) {
+      best = candidates.size() - 1;
+    }
+  }
+  if (best == 0) return choice;
+  Contender& winner = contenders.at(first + best - 1);
+  ASSIGN_OR_RETURN(const bool better, ClearlyBetter(job, choice, folds, winner));
+  if (!better) return choice;
+  candidates[0].chosen = false;
+  candidates[best].chosen = true;
+  choice.layout = std::make_unique<Layout>(std::move(layout));
+  choice.plan = std::move(winner.plan);
+  for (size_t f = 0; f < folds.size(); ++f) {
+    const std::vector<uint32_t>& held = folds[f].validation;
+    choice.held_rows.insert(choice.held_rows.end(), held.begin(), held.end());
+    choice.held_scores.conservativeResize(std::ssize(choice.held_rows), job.outputs());
+    choice.held_scores.bottomRows(held.size()) = winner.held_scores[f];
+  }
+  return choice;
+}
+
+absl::StatusOr<std::unique_ptr<TermSearch>> FitTerms(const Job& job, const Layout& layout,
+                                                     const Plan& plan) {
+  job.Report(Stage::kFitting, 0, 0);
+  auto search = std::make_unique<TermSearch>(job, layout, job.data.active);
+  RETURN_IF_ERROR(search->Adopt(plan));
+  if (job.data.active.size() <= kMostSearchedRows) {
+    search->Relearn();
+    job.Report(Stage::kFitting, 1, 0.4);
+    const auto is_pair = [](const Plan::Entry& entry) { return entry.key.is_pair(); };
+    if (std::ranges::any_of(plan.terms, is_pair)) RETURN_IF_ERROR(search->AddPairs().status());
+    job.Report(Stage::kFitting, 2, 0.8);
+  }
+  search->Finish();
+  RETURN_IF_ERROR(job.Alive());
+  return search;
+}
+
+}  // namespace linserve::curves

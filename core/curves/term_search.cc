@@ -1,0 +1,207 @@
+#include "core/curves/term_search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "core/curves/evidence.h"
+#include "core/design/design.h"
+#include "core/linalg/parallel.h"
+
+namespace linserve::curves {
+namespace {
+
+// Screening costs as many passes as there are pairs: 780 among so many variables.
+constexpr size_t kMostPairedVariables = 40;
+// These bound the time of a fit and of a prediction. A pair has a table for each output.
+constexpr size_t kMostPairs = 64;
+constexpr size_t kMostPairTables = 400;
+// In nats. A pair that gains so much has the rows to support detail.
+constexpr double kGainOfFinePair = 100;
+
+// The steps of a curve from knot to knot, turned so that none may be negative.
+Matrix StepsOf(const Side& side, double direction) {
+  const auto steps = static_cast<Index>(side.axis().points.size()) - 1;
+  return direction * (side.basis().middleRows(1, steps) - side.basis().topRows(steps));
+}
+
+bool SameVariables(const TermKey& a, const TermKey& b) {
+  return a.is_pair() && b.is_pair() && a.first == b.first && a.second == b.second;
+}
+
+}  // namespace
+
+TermSearch::TermSearch(const Job& job, const Layout& layout, std::vector<uint32_t> rows)
+    : job_(job),
+      maker_(job, layout, std::move(rows)),
+      fit_(WorkingRows(job.family(),
+                       ResponsesOf(job, maker_.rows(),
+                                   job.responses.weights(std::span(maker_.rows())).sum()),
+                       static_cast<Index>(job.outputs())),
+           job.watch) {}
+
+absl::Status TermSearch::Reserve(size_t more_terms, double more_coordinates) const {
+  double coordinates = more_coordinates;
+  for (const FittedTerm& fitted : fit_.terms()) coordinates += fitted.term->size();
+  const Layout& layout = maker_.layout();
+  const double outputs = job_.outputs();
+  // A variable has up to four sides, and a term brings at most two.
+  const double sides = std::min(4 * layout.variables.size(), 2 * (keys_.size() + more_terms)) +
+                       std::min(layout.variables.size(), kMostPairedVariables);
+  const double row_bytes = 4 * sides + 80 + sizeof(Lanes) * outputs * (4 + layout.kept.size());
+  const double coordinate_bytes = sizeof(double) * (8 * kLanes * outputs + 8);
+  return job_.Reserve(
+      static_cast<size_t>(coordinates),
+      layout.kept_bytes + row_bytes * maker_.rows().size() + coordinate_bytes * coordinates);
+}
+
+absl::Status TermSearch::Add(const std::vector<Plan::Entry>& entries) {
+  RETURN_IF_ERROR(Reserve(entries.size(), 0));
+  std::vector<std::unique_ptr<Term>> terms(entries.size());
+  ParallelFor(entries.size(), [&](size_t t) {
+    if (!job_.watch.Cancelled()) terms[t] = maker_.Make(entries[t].key);
+  });
+  RETURN_IF_ERROR(job_.Alive());
+  double coordinates = 0;
+  for (const auto& term : terms) coordinates += term->size();
+  RETURN_IF_ERROR(Reserve(entries.size(), coordinates));
+  for (size_t t = 0; t < entries.size(); ++t) {
+    const TermKey& key = entries[t].key;
+    FittedTerm fitted{.term = std::move(terms[t]),
+                      .variances = entries[t].variances,
+                      .freedom = entries[t].freedom};
+    if (fitted.variances.size() == 0) {
+      const double start = key.kind == TermKey::Kind::kCodes ? 1e-3 : 0.02;
+      fitted.variances = Vector::Constant(fitted.term->shapes().cols(), start);
+    }
+    if (key.kind == TermKey::Kind::kCurve) {
+      const double direction = maker_.layout().variables[key.first].direction;
+      if (direction != 0)
+        fitted.constraints = StepsOf(maker_.SideOf(key.first, key.kind), direction);
+    }
+    fit_.Add(std::move(fitted), uint64_t{key.first} << 35 | uint64_t{key.second} << 3 |
+                                    static_cast<uint64_t>(key.kind));
+    keys_.push_back(key);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status TermSearch::FitCurves() {
+  std::vector<Plan::Entry> entries;
+  for (uint32_t v = 0; v < maker_.layout().variables.size(); ++v) {
+    entries.push_back({{TermKey::Kind::kCurve, v}});
+    if (maker_.MayBeCodes(v)) entries.push_back({{TermKey::Kind::kCodes, v}});
+  }
+  for (uint32_t m = 0; m < maker_.layout().kept.size(); ++m) {
+    entries.push_back({{TermKey::Kind::kKept, m}});
+  }
+  RETURN_IF_ERROR(Add(entries));
+  fit_.Learn(6);
+  DropIdleTerms();
+  return job_.Alive();
+}
+
+absl::Status TermSearch::Adopt(const Plan& plan) {
+  std::vector<Plan::Entry> entries = plan.terms;
+  // More rows may have too many distinct values to tell apart.
+  std::erase_if(entries, [&](const Plan::Entry& entry) {
+    return entry.key.kind == TermKey::Kind::kCodes && !maker_.MayBeCodes(entry.key.first);
+  });
+  fit_.SetNoiseShare(plan.noise_share);
+  return Add(entries);
+}
+
+void TermSearch::Relearn() {
+  fit_.Learn(3);
+  DropIdleTerms();
+}
+
+void TermSearch::DropIdleTerms() {
+  // A term with fewer effective parameters has been all but switched off by its own prior.
+  constexpr double kIdleFreedom = 0.3;
+  for (size_t t = keys_.size(); t-- > 0;) {
+    const bool optional = keys_[t].is_pair() || keys_[t].kind == TermKey::Kind::kCodes;
+    if (!optional || fit_.terms()[t + 1].freedom >= kIdleFreedom) continue;
+    dropped_.push_back(keys_[t]);
+    keys_.erase(keys_.begin() + static_cast<std::ptrdiff_t>(t));
+    fit_.Remove(t + 1);
+  }
+}
+
+// Among the variables that explain most. One with a direction is in no pair, which could undo it.
+std::vector<TermKey> TermSearch::PairCandidates() const {
+  const std::vector<Variable>& variables = maker_.layout().variables;
+  std::vector<double> strengths(variables.size());
+  for (size_t t = 0; t < keys_.size(); ++t) {
+    const FittedTerm& fitted = fit_.terms()[t + 1];
+    if (keys_[t].kind == TermKey::Kind::kKept) continue;
+    strengths[keys_[t].first] +=
+        fitted.Solution().cwiseAbs2().cwiseProduct(fitted.information).sum();
+  }
+  std::vector<uint32_t> chosen;
+  for (uint32_t v = 0; v < variables.size(); ++v) {
+    if (variables[v].direction == 0 && maker_.Varies(v)) chosen.push_back(v);
+  }
+  std::ranges::stable_sort(chosen, [&](size_t a, size_t b) { return strengths[a] > strengths[b]; });
+  chosen.resize(std::min(chosen.size(), kMostPairedVariables));
+  std::ranges::sort(chosen);
+  std::vector<TermKey> candidates;
+  for (size_t a = 0; a < chosen.size(); ++a) {
+    for (size_t b = a + 1; b < chosen.size(); ++b) {
+      const TermKey key{TermKey::Kind::kPair, chosen[a], chosen[b]};
+      const auto same = [&](const TermKey& other) { return SameVariables(key, other); };
+      if (std::ranges::none_of(keys_, same) && std::ranges::none_of(dropped_, same)) {
+        candidates.push_back(key);
+      }
+    }
+  }
+  return candidates;
+}
+
+absl::StatusOr<bool> TermSearch::AddPairs() {
+  const size_t most_pairs = std::min(kMostPairs, kMostPairTables / job_.outputs());
+  const size_t pairs = std::ranges::count_if(keys_, &TermKey::is_pair);
+  if (pairs >= most_pairs) return false;
+  const std::vector<TermKey> candidates = PairCandidates();
+  std::vector<Evidence> evidence(candidates.size());
+  {
+    const OutputRows residuals = fit_.Residuals();
+    ParallelFor(candidates.size(), [&](size_t c) {
+      if (job_.watch.Cancelled()) return;
+      evidence[c] = EvidenceFor(*maker_.Make(candidates[c]), residuals, fit_.rows());
+    });
+  }
+  std::vector<size_t> order(candidates.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order,
+                           [&](size_t a, size_t b) { return evidence[a].gain > evidence[b].gain; });
+  // Pairs overlap, so a few are added at a time: the strong ones take the others' evidence away.
+  order.resize(std::min({order.size(), most_pairs - pairs, 6 + pairs / 2}));
+  std::vector<Plan::Entry> entries;
+  for (const size_t c : order) {
+    // By chance the best of n candidates gains about ln n. Each pair that is found makes it
+    // likelier that the next is real too, and lowers the bar.
+    const auto rank = static_cast<double>(pairs + entries.size() + 1);
+    const double bar =
+        std::log(static_cast<double>(candidates.size() + pairs) / (rank * rank)) + 2.5;
+    if (!(evidence[c].gain > std::max(bar, 0.5))) break;
+    entries.push_back({candidates[c], evidence[c].variances});
+    if (evidence[c].gain > kGainOfFinePair) entries.back().key.kind = TermKey::Kind::kFinePair;
+  }
+  if (entries.empty()) return false;
+  RETURN_IF_ERROR(Add(entries));
+  Relearn();
+  RETURN_IF_ERROR(job_.Alive());
+  return true;
+}
+
+Plan TermSearch::plan() const {
+  Plan plan{.noise_share = fit_.rows().noise_share()};
+  for (size_t t = 0; t < keys_.size(); ++t) {
+    plan.terms.push_back({keys_[t], fit_.terms()[t + 1].variances, fit_.terms()[t + 1].freedom});
+  }
+  return plan;
+}
+
+}  // namespace linserve::curves

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/curves/additive_fit.h"
+#include "core/curves/term_maker.h"
+
+namespace linserve::curves {
+
+// Terms and their priors, from which a fit to other rows can start.
+struct Plan {
+  struct Entry {
+    TermKey key;
+    Vector variances;
+    double freedom = 0;
+  };
+  std::vector<Entry> terms;
+  double noise_share = 1;
+};
+
+// Finds and fits the terms of a model on some of a job's rows.
+class TermSearch {
+ public:
+  TermSearch(const Job& job, const Layout& layout, std::vector<uint32_t> rows);
+
+  // One of these two comes first. Each gives kResourceExhausted if the terms do not fit in memory.
+  absl::Status FitCurves();
+  absl::Status Adopt(const Plan& plan);
+  // Learns the variances again, as after a change of rows.
+  void Relearn();
+  // Adds the pairs that the residuals call for, and learns all variances again. Returns whether
+  // there were any.
+  absl::StatusOr<bool> AddPairs();
+  void Finish() { fit_.Finish(); }
+
+  Plan plan() const;
+  const TermMaker& maker() const { return maker_; }
+  const AdditiveFit& fit() const { return fit_; }
+  // Of the fit's terms after the intercept.
+  const std::vector<TermKey>& keys() const { return keys_; }
+
+ private:
+  absl::Status Add(const std::vector<Plan::Entry>& entries);
+  absl::Status Reserve(size_t more_terms, double more_coordinates) const;
+  std::vector<TermKey> PairCandidates() const;
+  void DropIdleTerms();
+
+  const Job& job_;
+  TermMaker maker_;
+  AdditiveFit fit_;
+  std::vector<TermKey> keys_;
+  std::vector<TermKey> dropped_;
+};
+
+}  // namespace linserve::curves

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/features/feature_set.h"
+#include "core/solve/ordered.h"
+
+namespace linserve {
+
+// What the coefficients must obey so that every term, and so the whole score, follows the spec's
+// directions. It refuses more than the solver can take.
+absl::StatusOr<std::vector<Ordering>> OrderingsOf(const FeatureSpec& spec,
+                                                  const FeatureSet& features);
+
+}  // namespace linserve

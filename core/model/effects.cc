@@ -1,0 +1,174 @@
+#include "core/model/effects.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include <absl/time/time.h>
+
+#include "core/data/spelling.h"
+#include "core/features/feature_state.h"
+
+namespace linserve {
+namespace {
+
+// A text has too many words to read, and ListCoefficients has them all.
+constexpr size_t kMostFeaturesListed = 100;
+
+std::string TimeOfDays(double days) {
+  const absl::Time time = absl::UnixEpoch() + absl::Seconds(std::round(days * 86'400));
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
+}
+
+// Visits the maps in order, and makes the effects of each.
+class EffectLister {
+ public:
+  explicit EffectLister(const Model& model)
+      : model_(model), names_(model.features.state().columns), outputs_(model.output_count()) {}
+
+  std::vector<Effect> List() && {
+    effects_.push_back({.term = "(intercept)", .values = model_.intercepts, .shares = {1}});
+    for (const FeatureMap& map : model_.features.state().maps) {
+      std::visit([&](const auto& kind) { Add(kind); }, map);
+      first_ += WidthOf(map);
+    }
+    std::ranges::stable_sort(effects_.begin() + 1, effects_.end(), std::greater(),
+                             &Effect::importance);
+    return std::move(effects_);
+  }
+
+ private:
+  double CoefficientAt(size_t j, size_t k) const { return model_.coefficients[j * outputs_ + k]; }
+
+  // A feature's part in the score: the root mean square, over outputs, of its standard deviation.
+  double SpreadOf(size_t j) const {
+    double size = 0;
+    for (size_t k = 0; k < outputs_; ++k) size = std::hypot(size, CoefficientAt(j, k));
+    return size * model_.deviations[j] / std::sqrt(outputs_);
+  }
+
+  // Of features that divide each row among them, from `first` on.
+  void AddTable(Effect effect, size_t first, size_t width) {
+    effect.values.assign(&model_.coefficients[first * outputs_],
+                         &model_.coefficients[first * outputs_] + width * outputs_);
+    // A model with no intercept keeps no means, and its slots then count equally.
+    const bool has_means = model_.spec.features.intercept.value_or(true);
+    effect.shares.assign(&model_.means[first], &model_.means[first] + width);
+    if (!has_means) std::ranges::fill(effect.shares, 1.0 / static_cast<double>(width));
+    for (size_t k = 0; k < outputs_; ++k) {
+      double mean = 0;
+      for (size_t j = 0; j < width; ++j) mean += effect.shares[j] * CoefficientAt(first + j, k);
+      for (size_t j = 0; j < width; ++j) {
+        const double share = std::max(effect.shares[j], 0.0) / static_cast<double>(outputs_);
+        effect.importance =
+            std::hypot(effect.importance, std::sqrt(share) * (CoefficientAt(first + j, k) - mean));
+      }
+    }
+    if (!has_means) effect.shares.clear();
+    effects_.push_back(std::move(effect));
+  }
+
+  EffectAxis Describe(const Axis& axis) const {
+    EffectAxis described{.name = axis.Name(names_)};
+    for (size_t slot = 0; slot < axis.slots(); ++slot)
+      described.labels.push_back(axis.SlotName(slot));
+    if (axis.kind != AxisKind::kKnots) return described;
+    described.knots = axis.points;
+    if (axis.part == TimePart::kUnspecified &&
+        HasType(model_.schema, axis.column, ColumnType::kTimestamp)) {
+      std::ranges::transform(axis.points, described.labels.begin(), TimeOfDays);
+    }
+    return described;
+  }
+
+  void Add(const TablesMap& map) {
+    size_t first = first_;
+    for (const TableTerm& term : map.terms) {
+      Effect effect{.term = map.NameOf(term, names_), .axes = {Describe(map.axes[term.first])}};
+      if (term.second) effect.axes.push_back(Describe(map.axes[*term.second]));
+      if (term.errors.size() == map.WidthOf(term) * outputs_) effect.errors = term.errors;
+      AddTable(std::move(effect), first, map.WidthOf(term));
+      first += map.WidthOf(term);
+    }
+  }
+
+  void Add(const OneHotMap& map) {
+    const Axis axis{.column = map.column,
+                    .kind = AxisKind::kLevels,
+                    .levels = map.levels,
+                    .missing_slot = map.missing_level};
+    AddTable({.term = names_[map.column], .axes = {Describe(axis)}}, first_, map.width());
+  }
+
+  // A straight line, at the mean and a standard deviation to either side.
+  void Add(const NumberMap& map) {
+    Effect effect{.term = names_[map.column], .importance = SpreadOf(first_)};
+    EffectAxis& axis = effect.axes.emplace_back(EffectAxis{.name = effect.term});
+    for (const double steps : {-1, 0, 1}) {
+      const double value = map.mean + steps * model_.deviations[first_];
+      if (!axis.knots.empty() && value == axis.knots.back()) continue;
+      axis.knots.push_back(value);
+      axis.labels.push_back(ShortestForm(value));
+      for (size_t k = 0; k < outputs_; ++k)
+        effect.values.push_back(value * CoefficientAt(first_, k));
+    }
+    effects_.push_back(std::move(effect));
+  }
+
+  // Any other map has no table, and lists the coefficients of its strongest features.
+  template <typename Map>
+  void Add(const Map& map) {
+    std::vector<double> spreads(map.width());
+    Effect effect;
+    for (size_t j = 0; j < spreads.size(); ++j) {
+      spreads[j] = SpreadOf(first_ + j);
+      effect.importance = std::hypot(effect.importance, spreads[j]);
+    }
+    std::vector<size_t> listed(spreads.size());
+    std::iota(listed.begin(), listed.end(), 0);
+    if (listed.size() > kMostFeaturesListed) {
+      std::ranges::partial_sort(listed, listed.begin() + kMostFeaturesListed, {},
+                                [&](size_t j) { return std::pair(-spreads[j], j); });
+      listed.resize(kMostFeaturesListed);
+    }
+    std::vector<size_t> columns;
+    EffectAxis axis;
+    for (const size_t j : listed) {
+      FeatureLabel label = map.Label(j, names_);
+      axis.labels.push_back(std::move(label.name));
+      for (size_t k = 0; k < outputs_; ++k) effect.values.push_back(CoefficientAt(first_ + j, k));
+      for (const size_t column : label.columns) {
+        if (std::ranges::count(columns, column) > 0) continue;
+        effect.term += (columns.empty() ? "" : ",") + names_[column];
+        columns.push_back(column);
+      }
+    }
+    if (std::is_same_v<Map, MissingMap>) effect.term = axis.labels.front();
+    axis.name = effect.term;
+    effect.axes = {std::move(axis)};
+    effects_.push_back(std::move(effect));
+  }
+
+  const Model& model_;
+  ColumnNames names_;
+  size_t outputs_;
+  size_t first_ = 0;  // the first feature of the map at hand
+  std::vector<Effect> effects_;
+};
+
+}  // namespace
+
+std::vector<Effect> ListEffects(const Model& model) { return EffectLister(model).List(); }
+
+std::vector<TermImportance> RankTerms(const Model& model) {
+  std::vector<Effect> effects = ListEffects(model);
+  std::vector<TermImportance> terms;
+  for (size_t e = 1; e < effects.size(); ++e) {
+    terms.push_back({std::move(effects[e].term), effects[e].importance});
+  }
+  return terms;
+}
+
+}  // namespace linserve

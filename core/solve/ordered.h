@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "core/solve/descent.h"
+
+namespace linserve {
+
+// Says that one coefficient is at least another. -1 stands for the number zero.
+struct Ordering {
+  Index above = -1;
+  Index below = -1;
+};
+
+// The method forms the Hessian, and a matrix with a row and a column for each ordering.
+inline constexpr Index kMostOrderedFeatures = 3000;
+inline constexpr size_t kMostOrderings = 1000;
+
+bool Obeys(const Coefficients& coefficients, const std::vector<Ordering>& orderings);
+
+// Minimises a smooth objective with one output and no L1 term under the orderings, which `start`
+// obeys. The result obeys them exactly.
+Solution MinimizeInOrder(const Objective& objective, Coefficients start,
+                         const std::vector<Ordering>& orderings, const Stopping& stopping);
+
+}  // namespace linserve

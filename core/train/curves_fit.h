@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "core/design/job.h"
+#include "core/model/model.h"
+
+namespace linserve {
+
+// The model of a spec that asks for automatic features. Where validation prefers the plain model it
+// gives none, and leaves the job as that of a plain fit, with a warning that says why.
+absl::StatusOr<std::optional<Model>> FitCurvesAndPairs(Job& job);
+
+}  // namespace linserve

@@ -109,7 +109,7 @@ def _ebm(split: Split, quick: bool) -> Result:
     return _peer(split, kind(n_jobs=1 if quick else -1, **options).fit)
 
 
-def _ours(server: Server, split: Split, name: str, features: str) -> Result:
+def _ours(server: Server, split: Split, name: str, features: Any) -> Result:
     """The time includes sending the rows."""
     start = time.perf_counter()
     server.client.train(name, split.train, target="y", features=features)
@@ -186,6 +186,7 @@ def _one_row(server: Server, settings: Settings) -> None:
     path = settings.data / "tabular" / "adult_train.csv"
     rows = _mixed(2000) if settings.quick or not path.exists() else _read(path, "target", [])
     loads = {}
+    features: Any
     for features in ("plain", "auto"):
         server.client.train(features, rows, target="y", features=features)
         request = messages.PredictRequest(model=features)

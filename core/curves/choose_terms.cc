@@ -124,6 +124,8 @@ absl::StatusOr<bool> ClearlyBetter(const Job& job, const TermChoice& choice,
     constant_error += (w * errors(constant.transpose().replicate(rows.rows(), 1), rows)).sum();
   }
   RETURN_IF_ERROR(job.Alive());
+  const Vector targets = job.responses.targets(std::span(job.data.active), 0);
+  if (targets.minCoeff() == targets.maxCoeff()) return false;
   if (sums[2] <= 1e-6 * constant_error) return false;  // both fits are exact
   const MeanError gain = MeanOf(sums);
   return bends || gain.mean > 2 * gain.spread;

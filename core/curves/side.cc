@@ -72,8 +72,11 @@ void Side::AppendLineAndMissingSlot() {
   line /= std::max(std::sqrt(line.cwiseAbs2().dot(masses_.head(knots))), 1e-300);
   basis_.conservativeResizeLike(Matrix::Zero(slots(), slots() + 2));
   basis_.col(slots()).head(knots) = line;
-  if (!axis_.missing_slot) return;
-  basis_.col(slots() + 1) = Vector::Unit(slots(), knots).array() - masses_[knots];
+  if (axis_.missing_slot) {
+    basis_.col(slots() + 1) = Vector::Unit(slots(), knots).array() - masses_[knots];
+  }
+  squares_.conservativeResize(slots() + 2, slots());
+  squares_.bottomRows(2) = basis_.rightCols(2).cwiseAbs2().transpose();
 }
 
 Matrix Side::Apply(Direction direction, const ConstBlock& in) const {

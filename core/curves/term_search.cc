@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
-#include "core/curves/evidence.h"
 #include "core/design/design.h"
 #include "core/linalg/parallel.h"
 
@@ -14,6 +12,9 @@ namespace {
 
 // Screening costs as many passes as there are pairs: 780 among so many variables.
 constexpr size_t kMostPairedVariables = 40;
+// With fewer rows a variable, the curves' own variances fit the noise: 600 columns of 1,000 rows
+// left no residual at all. Curves must then earn their place as pairs do.
+constexpr size_t kFewestRowsInCurve = 25;
 // These bound the time of a fit and of a prediction. A pair has a table for each output.
 constexpr size_t kMostPairs = 64;
 constexpr size_t kMostPairTables = 400;
@@ -87,19 +88,60 @@ absl::Status TermSearch::Add(const std::vector<Plan::Entry>& entries) {
   return absl::OkStatus();
 }
 
+void TermSearch::AppendCurve(uint32_t variable, std::vector<Plan::Entry>& entries) const {
+  entries.push_back({{TermKey::Kind::kCurve, variable}});
+  if (maker_.MayBeCodes(variable)) entries.push_back({{TermKey::Kind::kCodes, variable}});
+}
+
 absl::Status TermSearch::FitCurves() {
+  const size_t variables = maker_.layout().variables.size();
+  const bool wide =
+      variables > kMostPairedVariables && variables * kFewestRowsInCurve > maker_.rows().size();
   std::vector<Plan::Entry> entries;
-  for (uint32_t v = 0; v < maker_.layout().variables.size(); ++v) {
-    entries.push_back({{TermKey::Kind::kCurve, v}});
-    if (maker_.MayBeCodes(v)) entries.push_back({{TermKey::Kind::kCodes, v}});
-  }
+  for (uint32_t v = 0; !wide && v < variables; ++v) AppendCurve(v, entries);
   for (uint32_t m = 0; m < maker_.layout().kept.size(); ++m) {
     entries.push_back({{TermKey::Kind::kKept, m}});
   }
   RETURN_IF_ERROR(Add(entries));
   fit_.Learn(6);
+  if (wide) RETURN_IF_ERROR(SelectCurves());
   DropIdleTerms();
   return job_.Alive();
+}
+
+std::vector<TermSearch::Screened> TermSearch::Screen(const std::vector<TermKey>& candidates) {
+  std::vector<Screened> screened(candidates.size());
+  const OutputRows residuals = fit_.Residuals();
+  ParallelFor(candidates.size(), [&](size_t c) {
+    if (job_.watch.Cancelled()) return;
+    screened[c] = {candidates[c], EvidenceFor(*maker_.Make(candidates[c]), residuals, fit_.rows())};
+  });
+  std::ranges::stable_sort(screened, {}, [](const Screened& one) { return -one.evidence.gain; });
+  return screened;
+}
+
+// By chance the k-th best of n candidates gains about ln(n / k).
+absl::Status TermSearch::SelectCurves() {
+  constexpr int kMostRounds = 6;
+  const size_t variables = maker_.layout().variables.size();
+  RETURN_IF_ERROR(Reserve(variables, 0));
+  std::vector<TermKey> candidates;
+  for (uint32_t v = 0; v < variables; ++v) candidates.push_back({TermKey::Kind::kCurve, v});
+  for (int round = 0; round < kMostRounds; ++round) {
+    const size_t most = 2 * (variables - candidates.size()) + 16;
+    std::vector<Plan::Entry> entries;
+    for (const Screened& one : Screen(candidates)) {
+      const size_t rank = variables - candidates.size() + 1;
+      const double bar = std::log(static_cast<double>(variables) / static_cast<double>(rank)) + 1;
+      if (rank > most || (rank > 1 && !(one.evidence.gain > bar))) break;
+      AppendCurve(one.key.first, entries);
+      std::erase(candidates, one.key);
+    }
+    if (entries.empty()) break;
+    RETURN_IF_ERROR(Add(entries));
+    fit_.Learn(4);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status TermSearch::Adopt(const Plan& plan) {
@@ -164,30 +206,19 @@ absl::StatusOr<bool> TermSearch::AddPairs() {
   const size_t pairs = std::ranges::count_if(keys_, &TermKey::is_pair);
   if (pairs >= most_pairs) return false;
   const std::vector<TermKey> candidates = PairCandidates();
-  std::vector<Evidence> evidence(candidates.size());
-  {
-    const OutputRows residuals = fit_.Residuals();
-    ParallelFor(candidates.size(), [&](size_t c) {
-      if (job_.watch.Cancelled()) return;
-      evidence[c] = EvidenceFor(*maker_.Make(candidates[c]), residuals, fit_.rows());
-    });
-  }
-  std::vector<size_t> order(candidates.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order,
-                           [&](size_t a, size_t b) { return evidence[a].gain > evidence[b].gain; });
+  std::vector<Screened> best = Screen(candidates);
   // Pairs overlap, so a few are added at a time: the strong ones take the others' evidence away.
-  order.resize(std::min({order.size(), most_pairs - pairs, 6 + pairs / 2}));
+  best.resize(std::min({best.size(), most_pairs - pairs, 6 + pairs / 2}));
   std::vector<Plan::Entry> entries;
-  for (const size_t c : order) {
+  for (const Screened& one : best) {
     // By chance the best of n candidates gains about ln n. Each pair that is found makes it
     // likelier that the next is real too, and lowers the bar.
     const auto rank = static_cast<double>(pairs + entries.size() + 1);
     const double bar =
         std::log(static_cast<double>(candidates.size() + pairs) / (rank * rank)) + 2.5;
-    if (!(evidence[c].gain > std::max(bar, 0.5))) break;
-    entries.push_back({candidates[c], evidence[c].variances});
-    if (evidence[c].gain > kGainOfFinePair) entries.back().key.kind = TermKey::Kind::kFinePair;
+    if (!(one.evidence.gain > std::max(bar, 0.5))) break;
+    entries.push_back({one.key, one.evidence.variances});
+    if (one.evidence.gain > kGainOfFinePair) entries.back().key.kind = TermKey::Kind::kFinePair;
   }
   if (entries.empty()) return false;
   RETURN_IF_ERROR(Add(entries));

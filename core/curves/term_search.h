@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/curves/additive_fit.h"
+#include "core/curves/evidence.h"
 #include "core/curves/term_maker.h"
 
 namespace linserve::curves {
@@ -41,6 +42,15 @@ class TermSearch {
   const std::vector<TermKey>& keys() const { return keys_; }
 
  private:
+  struct Screened {
+    TermKey key;
+    Evidence evidence;
+  };
+
+  // With the greatest evidence first.
+  std::vector<Screened> Screen(const std::vector<TermKey>& candidates);
+  void AppendCurve(uint32_t variable, std::vector<Plan::Entry>& entries) const;
+  absl::Status SelectCurves();
   absl::Status Add(const std::vector<Plan::Entry>& entries);
   absl::Status Reserve(size_t more_terms, double more_coordinates) const;
   std::vector<TermKey> PairCandidates() const;

@@ -63,6 +63,12 @@ void WarnOfConvergence(const Fit& fit, Model& model) {
 void WarnOfDependence(const DesignMatrix& x, const Factorization& basis, Model& model) {
   std::set<Index> features;
   for (const Index v : SurprisingDependences(x, basis)) {
+    // The features of a spline or a pair sum to 1 by design, as levels do.
+    const auto in_table = [&](const auto& block) {
+      return block.uncentered &&
+             !basis.null_space.col(v).segment(block.first, block.width).isZero(0);
+    };
+    if (std::ranges::any_of(x.sparse(), in_table)) continue;
     for (Index j = 0; j < x.features(); ++j) {
       if (basis.null_space(j, v) != 0) features.insert(j);
     }

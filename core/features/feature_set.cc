@@ -89,9 +89,22 @@ std::vector<std::vector<size_t>> FeatureSet::Sources() const {
   }
   std::vector<std::vector<size_t>> sources;
   sources.reserve(width());
-  ForEachLabel(*state_, [&](const FeatureLabel& label) {
-    sources.push_back(InputsBehind(label.columns, behind));
-  });
+  for (const FeatureMap& map : state_->maps) {
+    if (const auto* tables = std::get_if<TablesMap>(&map)) {
+      // A table has many features of the same columns, whose names would be slow to make.
+      for (const TableTerm& term : tables->terms) {
+        const size_t first = tables->axes[term.first].column;
+        const size_t second = tables->axes[term.second.value_or(term.first)].column;
+        sources.insert(sources.end(), tables->WidthOf(term),
+                       InputsBehind({{first, second}}, behind));
+      }
+      continue;
+    }
+    for (size_t j = 0; j < WidthOf(map); ++j) {
+      const auto label = [&](const auto& kind) { return kind.Label(j, state_->columns); };
+      sources.push_back(InputsBehind(std::visit(label, map).columns, behind));
+    }
+  }
   return sources;
 }
 

@@ -8,18 +8,6 @@
 namespace linserve {
 namespace {
 
-// The most features of a row that are not zero.
-size_t MostTableEntries(const TablesMap& map) {
-  const auto entries = [&](uint32_t a) -> size_t {
-    return map.axes[a].kind == AxisKind::kKnots ? 2 : 1;
-  };
-  size_t total = 0;
-  for (const TableTerm& term : map.terms) {
-    total += entries(term.first) * (term.second ? entries(*term.second) : 1);
-  }
-  return total;
-}
-
 // Gives use(slot, weight) the slots in which a cell has weight.
 template <typename Use>
 void ForSlotsOf(AxisPosition position, const Use& use) {
@@ -41,6 +29,17 @@ CategoricalBlock BinLevels(const Axis& axis, const MapInputs& inputs) {
 
 std::string TablesMap::NameOf(const TableTerm& term, ColumnNames names) const {
   return axes[term.first].Name(names) + (term.second ? ":" + axes[*term.second].Name(names) : "");
+}
+
+size_t TablesMap::MostEntries() const {
+  const auto entries = [&](uint32_t a) -> size_t {
+    return axes[a].kind == AxisKind::kKnots ? 2 : 1;
+  };
+  size_t total = 0;
+  for (const TableTerm& term : terms) {
+    total += entries(term.first) * (term.second ? entries(*term.second) : 1);
+  }
+  return total;
 }
 
 size_t TablesMap::width() const {
@@ -75,8 +74,7 @@ bool TablesMap::Suits(const Schema& columns) const {
 }
 
 size_t TablesMap::Bytes(const MapInputs& inputs) const {
-  return inputs.rows() *
-         (MostTableEntries(*this) * (sizeof(uint32_t) + sizeof(double)) + sizeof(uint64_t));
+  return inputs.rows() * (MostEntries() * (sizeof(uint32_t) + sizeof(double)) + sizeof(uint64_t));
 }
 
 absl::Status TablesMap::Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const {
@@ -89,7 +87,7 @@ absl::Status TablesMap::Build(const MapInputs& inputs, std::vector<FeatureBlock>
   std::vector<uint32_t> slots(axes.size());
   std::ranges::transform(axes, slots.begin(), &Axis::slots);
   std::vector<uint64_t> starts(inputs.rows() + 1);
-  std::vector<uint32_t> indices(inputs.rows() * MostTableEntries(*this));
+  std::vector<uint32_t> indices(inputs.rows() * MostEntries());
   std::vector<double> values(indices.size());
   size_t entries = 0;
   for (size_t row = 0; row < inputs.rows(); ++row) {

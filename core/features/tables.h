@@ -28,6 +28,8 @@ struct TablesMap {
   size_t WidthOf(const TableTerm& term) const {
     return axes[term.first].slots() * (term.second ? axes[*term.second].slots() : 1);
   }
+  // The most features of a row that are not zero.
+  size_t MostEntries() const;
   // "a", or "a:b" for a pair.
   std::string NameOf(const TableTerm& term, ColumnNames names) const;
 

@@ -17,7 +17,8 @@ size_t DenseFeatures(const Model& model) {
     const bool sparse = std::holds_alternative<OneHotMap>(map) ||
                         std::holds_alternative<BagOfWordsMap>(map) ||
                         std::holds_alternative<SparseVectorMap>(map);
-    count += sparse ? 1 : WidthOf(map);
+    const auto* tables = std::get_if<TablesMap>(&map);
+    count += tables != nullptr ? tables->MostEntries() : sparse ? 1 : WidthOf(map);
   }
   return count;
 }

@@ -129,6 +129,21 @@ TEST(AutomaticFeatures, GiveThePlainModelAndSaySoWhereItIsBest) {
   }
 }
 
+TEST(AutomaticFeatures, PickTheFewColumnsThatMatterFromAWideTable) {
+  const auto table = [](uint64_t seed) {
+    const CurveRows rows(600, seed);
+    std::vector<Column> columns = rows.With(rows.Additive() + rows.a * rows.b + 0.3 * rows.noise);
+    for (uint64_t j = 0; j < 300; ++j) {
+      columns.push_back(NumberColumn("n" + std::to_string(j), CurveRows(600, 1000 * seed + j).a));
+    }
+    return columns;
+  };
+  const Model model = Fitted(table(14), AutomaticSpec());
+  const CurveRows fresh(600, 15);
+  const Eigen::ArrayXd truth = fresh.Additive() + fresh.a * fresh.b;
+  EXPECT_LT(RootMeanSquare(ScoresOf(model, table(15)).array() - truth), 0.2);
+}
+
 // A column that names each group predicts the groups' own rows, and no new group's.
 TEST(AutomaticFeatures, AreValidatedOnWholeGroups) {
   CurveRows rows(2000, 9);

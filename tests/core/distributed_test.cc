@@ -175,6 +175,23 @@ TEST(DistributedFit, KeepsEveryDigitOfAnIllConditionedPolynomial) {
   }
 }
 
+TEST(DistributedFit, PartsGiveTheKnotsAndBinsOfTheWhole) {
+  const Matrix m = RandomNumbers(2).Normal(6000, 2);
+  const std::vector<Column> columns = {NumberColumn("x", m.col(0)), NumberColumn("z", m.col(1)),
+                                       NumberColumn("y", m.col(0).cwiseProduct(m.col(1)))};
+  Spec spec = SpecAt({0.01});
+  spec.features.maps = {
+      {{"x"}, SplineSpec()}, {{"z"}, BinsSpec()}, {{"x", "z"}, InteractionSpec()}};
+  const Model whole = Fitted(columns, spec);
+  const Model parts = TrainInParts(TableOf(columns), spec).value();
+  EXPECT_EQ(parts.features.Names(), whole.features.Names());
+  EXPECT_THAT(parts.coefficients,
+              testing::Pointwise(testing::DoubleNear(1e-8), whole.coefficients));
+  spec.features.automatic = true;
+  EXPECT_THAT(std::string(TrainInParts(TableOf(columns), spec).status().message()),
+              HasSubstr("does not cover automatic features"));
+}
+
 TEST(DistributedFit, ValidationFindsTheDegreeAndAnErrorNearTheNoise) {
   const Matrix m = RandomNumbers(1).Normal(4000, 2);
   const Table table =

@@ -104,6 +104,11 @@ def test_abstention_and_top_k_agree_with_the_probabilities(
     assert metrics.top_k_accuracy == pytest.approx((worst != rows.species).mean())
 
 
+def test_an_unpenalised_spline_is_no_cause_for_a_warning(client, name, mixed):
+    model = client.train(name, mixed, target="y", only="x", spline="x", lambda_=0)
+    assert not model.warnings
+
+
 def test_automatic_features_refuse_a_lambda_by_name(client, name, mixed):
     with pytest.raises(linserve.InvalidArgumentError, match="take no lambda"):
         client.train(name, mixed, target="y", features="auto", lambda_=1)

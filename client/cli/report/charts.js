@@ -104,7 +104,7 @@ function effectScale({name, labels, knots}, more) {
   const plain = knots.length > 0 && !Number.isNaN(Number(labels[0]));
   if (plain) return axis(name, {min: knots[0], max: knots.at(-1), ticks: {includeBounds: false}, ...more});
   const date = (days) => new Date(days * 864e5).toISOString().slice(0, 10);
-  return axis(name, {min: knots[0], max: knots.at(-1), ticks: {maxTicksLimit: 5, callback: date}, ...more});
+  return axis(name, {min: knots[0], max: knots.at(-1), ticks: {maxTicksLimit: 4, includeBounds: false, callback: date}, ...more});
 }
 
 function drawEffectCurve(section, effect, outputs, shown) {
@@ -131,7 +131,7 @@ function drawEffectCurve(section, effect, outputs, shown) {
     });
     const steps = [...bins, 0].map((y, b) => ({x: knots[0] + b * width, y}));
     datasets.push(line("", steps, GREY, {yAxisID: "rows", stepped: true, fill: true, borderWidth: 0, backgroundColor: `${GREY}55`, order: 9}));
-    scales.rows = {display: false, min: 0, max: 5 * Math.max(...bins)};
+    scales.rows = {type: "linear", axis: "y", display: false, min: 0, max: 5 * Math.max(...bins)};
   }
   plotWithScales(section, datasets, scales);
   if (labels.length > knots.length) {

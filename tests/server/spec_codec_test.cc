@@ -17,7 +17,7 @@ v1::Spec SpecWithEveryField() {
   return harness::FromJson<v1::Spec>(R"({
     "targets": ["y"], "task": "TASK_CLASSIFICATION", "weight_column": "w",
     "inputs": {"columns": [{"name": "t", "type": "COLUMN_TYPE_TEXT"}], "drop": ["id"],
-               "missing_markers": ["?"], "unseen_levels": "UNSEEN_LEVELS_REFUSE",
+               "only": ["a"], "missing_markers": ["?"], "unseen_levels": "UNSEEN_LEVELS_REFUSE",
                "date_order": "DATE_ORDER_MDY", "decimal_mark": "DECIMAL_MARK_COMMA"},
     "features": {
       "derived": [{"name": "d", "operation": "OPERATION_RATIO", "left": "a", "right": "b"}],
@@ -25,7 +25,12 @@ v1::Spec SpecWithEveryField() {
                {"gaussian": {"counts": [3], "centers": [{"position": [1, 2], "width": 4}]}},
                {"bag_of_words": {"weighting": "TERM_WEIGHTING_COUNTS", "ngrams": 2,
                                  "stemmer": "english"}},
-               {"word_vectors": {}}],
+               {"word_vectors": {}},
+               {"char_ngrams": {"shortest": 2, "longest": 5}},
+               {"spline": {"knots": [4]}},
+               {"bins": {"counts": [3], "edges": [1.5]}},
+               {"interaction": {"knots": [6]}}],
+      "automatic": true, "increasing": ["a"], "decreasing": ["b"],
       "intercept": false, "standardize": false},
     "loss": {"kind": "LOSS_HINGE", "multiclass": "MULTICLASS_ONE_VS_ALL", "positive_class": "",
              "class_weights": {"a": 2}, "balance_classes": true, "calibrate": true},

@@ -104,7 +104,7 @@ function effectScale({name, labels, knots}, more) {
   const plain = knots.length > 0 && !Number.isNaN(Number(labels[0]));
   if (plain) return axis(name, {min: knots[0], max: knots.at(-1), ticks: {includeBounds: false}, ...more});
   const date = (days) => new Date(days * 864e5).toISOString().slice(0, 10);
-  return axis(name, {min: knots[0], max: knots.at(-1), ticks: {maxTicksLimit: 4, includeBounds: false, callback: date}, ...more});
+  return axis(name, {min: knots[0], max: knots.at(-1), ticks: {maxTicksLimit: 6, includeBounds: false, callback: date}, ...more});
 }
 
 function drawEffectCurve(section, effect, outputs, shown) {
@@ -124,10 +124,12 @@ function drawEffectCurve(section, effect, outputs, shown) {
     const bins = Array(40).fill(0);
     const width = (knots.at(-1) - knots[0]) / bins.length;
     knots.forEach((knot, j) => {
-      // A knot's rows lie about halfway to its neighbours.
-      const [from, to] = [knots[j - 1] ?? knot, knots[j + 1] ?? knot].map(
-          (other) => Math.min(bins.length - 1, Math.floor(((knot + other) / 2 - knots[0]) / width)));
-      for (let b = from; b <= to; ++b) bins[b] += effect.shares[j] / (to - from + 1);
+      // A knot's rows lie about halfway to its neighbours. Distances here are in bins.
+      const [from, to] = [knots[j - 1] ?? 2 * knot - knots[1], knots[j + 1] ?? 2 * knot - knots[j - 1]].map(
+          (other) => ((knot + other) / 2 - knots[0]) / width);
+      for (let b = Math.max(0, Math.floor(from)); b < Math.min(to, bins.length); ++b) {
+        bins[b] += effect.shares[j] * (Math.min(to, b + 1) - Math.max(from, b)) / (to - from);
+      }
     });
     const steps = [...bins, 0].map((y, b) => ({x: knots[0] + b * width, y}));
     datasets.push(line("", steps, GREY, {yAxisID: "rows", stepped: true, fill: true, borderWidth: 0, backgroundColor: `${GREY}55`, order: 9}));

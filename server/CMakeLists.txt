@@ -36,6 +36,7 @@ linserve_library(linserve_codec
     codec/model_codec.cc
     codec/model_file.cc
     codec/model_format.cc
+    codec/model_json.cc
     codec/pass_codec.cc
     codec/prediction_codec.cc
     codec/rows_codec.cc
@@ -147,7 +148,8 @@ linserve_library(linserve_http
     ZLIB::ZLIB)
 
 linserve_library(linserve_settings
-  SOURCES main/access.cc main/credentials.cc main/machine.cc main/settings.cc main/storage.cc
+  SOURCES main/access.cc main/credentials.cc main/machine.cc main/model_folder.cc
+    main/settings.cc main/storage.cc
   PUBLIC linserve_api
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)
 target_compile_definitions(linserve_settings PUBLIC LINSERVE_VERSION="${PROJECT_VERSION}")

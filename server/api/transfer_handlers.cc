@@ -5,6 +5,7 @@
 #include "server/api/requests.h"
 #include "server/codec/known_fields.h"
 #include "server/codec/model_file.h"
+#include "server/codec/model_json.h"
 
 namespace linserve::server::handlers {
 namespace {
@@ -18,7 +19,7 @@ constexpr size_t kUploadCopies = 2;
 
 // Reads the rest of an import, whose first message is in `message`.
 absl::StatusOr<StoredModel> ReceiveModel(Stream& stream, v1::ImportModelRequest& message,
-                                         MemoryBudget::Reservation& memory) {
+                                         const Limits& limits, MemoryBudget::Reservation& memory) {
   std::string file;
   for (bool more = true; more;) {
     const size_t bytes = file.size() + message.data().size();
@@ -29,12 +30,8 @@ absl::StatusOr<StoredModel> ReceiveModel(Stream& stream, v1::ImportModelRequest&
     file += message.data();
     ASSIGN_OR_RETURN(more, stream.Read(&message));
   }
-  RETURN_IF_ERROR(memory.Resize(ModelCodingBytes(file)));
-  absl::StatusOr<StoredModel> stored = DecodeModelFile(file, "the imported file");
-  // The damage is in the caller's input, not in anything that the server holds.
-  if (absl::IsDataLoss(stored.status()))
-    return absl::InvalidArgumentError(stored.status().message());
-  return stored;
+  RETURN_IF_ERROR(memory.Resize(ImportBytes(file)));
+  return DecodeImport(file, "the imported file", limits);
 }
 
 }  // namespace
@@ -71,7 +68,7 @@ absl::Status ImportModel(Backend& backend, Call& call, Stream& stream) {
   call.subject.name = publication.name;
   RETURN_IF_ERROR(backend.registry.CheckReachable());
   MemoryBudget::Reservation memory(backend.memory, "the import");
-  ASSIGN_OR_RETURN(StoredModel stored, ReceiveModel(stream, message, memory));
+  ASSIGN_OR_RETURN(StoredModel stored, ReceiveModel(stream, message, backend.limits.model, memory));
   RETURN_IF_ERROR(call.CheckCancelled());
   // The registry reserves the model's memory from here on.
   RETURN_IF_ERROR(memory.Resize(0));

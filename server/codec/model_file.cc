@@ -43,6 +43,17 @@ void EncodeStored(const Model& model, const Provenance& provenance, storage::v1:
   EncodeStoredStatistics(model, message);
 }
 
+absl::Status Damaged(std::string_view subject, std::string_view cause) {
+  return absl::DataLossError(fmt::format("{} is damaged: {}", subject, cause));
+}
+
+absl::Status Newer(std::string_view subject, std::string_view cause) {
+  return absl::FailedPreconditionError(
+      fmt::format("{} is newer than this server, so upgrade linserve: {}", subject, cause));
+}
+
+}  // namespace
+
 absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
   StoredModel stored;
   Model& model = stored.model;
@@ -63,17 +74,6 @@ absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
   RETURN_IF_ERROR(model.Check());
   return stored;
 }
-
-absl::Status Damaged(std::string_view subject, std::string_view cause) {
-  return absl::DataLossError(fmt::format("{} is damaged: {}", subject, cause));
-}
-
-absl::Status Newer(std::string_view subject, std::string_view cause) {
-  return absl::FailedPreconditionError(
-      fmt::format("{} is newer than this server, so upgrade linserve: {}", subject, cause));
-}
-
-}  // namespace
 
 absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored) {
   storage::v1::Model message;

@@ -8,6 +8,10 @@
 #include "core/model/model.h"
 #include "server/codec/model_codec.h"
 
+namespace linserve::storage::v1 {
+class Model;
+}  // namespace linserve::storage::v1
+
 namespace linserve::server {
 
 // proto/linserve/storage/v1/model.proto describes the bytes, and model_format.h their versions.
@@ -24,6 +28,9 @@ absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored);
 
 // The documented form for scoring without linserve.
 absl::StatusOr<std::string> EncodeModelJson(const Model& model, const Provenance& provenance);
+
+// Checks that the parts fit together.
+absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message);
 
 // Safe on any bytes. What needs a newer server is kFailedPrecondition, and any other fault is
 // kDataLoss. The message begins with `subject`.

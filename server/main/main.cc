@@ -14,6 +14,7 @@
 #include "server/log/log.h"
 #include "server/main/access.h"
 #include "server/main/credentials.h"
+#include "server/main/model_folder.h"
 #include "server/main/process.h"
 #include "server/main/settings.h"
 #include "server/main/storage.h"
@@ -67,7 +68,7 @@ absl::Status Serve(const Settings& settings) {
   PrepareProcess();
   const ServerLimits& limits = settings.limits;
   const tbb::global_control threads(tbb::global_control::max_allowed_parallelism, settings.threads);
-  ASSIGN_OR_RETURN(const ListenAddress listen, ListenAddress::Resolve(settings.listen, "--listen"));
+  ASSIGN_OR_RETURN(const ListenAddress listen, ListenAddress::ResolveForGrpc(settings.listen));
   RETURN_IF_ERROR(settings.tls.Check());
   RETURN_IF_ERROR(CheckExposure(listen, settings));
   ASSIGN_OR_RETURN(const std::optional<ListenAddress> http_listen, HttpAddress(settings));
@@ -91,6 +92,10 @@ absl::Status Serve(const Settings& settings) {
   Backend backend{limits, *registry, capacity, memory, pool, passes};
   std::vector<Method> methods = Methods(backend);
   AddInferenceMethods(backend, methods);
+  if (!settings.models.empty()) {
+    RETURN_IF_ERROR(LoadModelFolder(settings.models, limits.model, *registry));
+    MakeReadOnly(methods);
+  }
   const Gate gate(credentials.tokens());
 
   ASSIGN_OR_RETURN(const auto server,

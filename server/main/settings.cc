@@ -72,7 +72,7 @@ class Group {
 
 void AddServingOptions(CLI::App& app, Settings& settings) {
   Group group(app, "Serving");
-  group.Text("--listen", settings.listen, "HOST:PORT", "Where to serve gRPC");
+  group.Text("--listen", settings.listen, "HOST:PORT", "Where to serve gRPC; or unix:PATH");
   group.Text("--http-listen", settings.http_listen, "HOST:PORT",
              "Where to serve JSON, health and metrics over HTTP");
   group.Text("--data-dir", settings.data_dir, "DIR", "The folder that holds the registry")
@@ -81,6 +81,8 @@ void AddServingOptions(CLI::App& app, Settings& settings) {
       .Adopt(app.add_option("--store", settings.store, "A PostgreSQL database to hold it instead"))
       ->type_name("URL")
       ->check([](const std::string& url) { return url.empty() ? "the URL is empty" : ""; });
+  group.Text("--models", settings.models, "DIR", "Serve the exported files in a folder, read-only")
+      ->check(RefuseEmpty);
   group.Text("--health-socket", settings.health_socket, "FILE",
              "A Unix socket that serves only health, for --check-health");
   const std::map<std::string, LogLevel> levels = {{"debug", LogLevel::kDebug},

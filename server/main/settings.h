@@ -15,7 +15,8 @@ struct Settings {
   std::string listen = "127.0.0.1:50051";
   std::string http_listen;  // empty: no HTTP
   std::string data_dir = "linserve-data";
-  std::string store;  // a URL, which may hold a password
+  std::string store;   // a URL, which may hold a password
+  std::string models;  // a folder to serve in place of a registry
   std::string health_socket;
   LogLevel log_level = LogLevel::kInfo;
   size_t threads = 1;

@@ -8,11 +8,16 @@
 namespace linserve::server {
 
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const Settings& settings) {
+  if (!settings.models.empty()) {
+    if (settings.store.empty()) return OpenMemoryStore();
+    return InvalidArgument("--models serves a folder in place of a registry, so leave out --store");
+  }
   return settings.store.empty() ? OpenSqliteStore(settings.data_dir)
                                 : OpenPostgresStore(settings.store);
 }
 
 std::string StoreName(const Settings& settings) {
+  if (!settings.models.empty()) return std::filesystem::absolute(settings.models).string();
   return settings.store.empty() ? std::filesystem::absolute(settings.data_dir).string()
                                 : "postgresql";
 }

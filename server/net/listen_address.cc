@@ -3,10 +3,12 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
+#include <string_view>
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
@@ -76,7 +78,29 @@ absl::StatusOr<ListenAddress> ListenAddress::Resolve(const std::string& text, co
   return result;
 }
 
+absl::StatusOr<ListenAddress> ListenAddress::ResolveForGrpc(const std::string& text) {
+  constexpr std::string_view kScheme = "unix:";
+  if (!text.starts_with(kScheme)) return Resolve(text, "--listen");
+  const std::string path = text.substr(kScheme.size());
+  sockaddr_un address{.sun_family = AF_UNIX};
+  // gRPC reads the address as a URI.
+  if (path.empty() || path.size() >= sizeof(address.sun_path) ||
+      path.find_first_of("%?#") != std::string::npos) {
+    return InvalidArgument("the path in --listen {} needs 1 to {} bytes, and no %, ? or #", text,
+                           sizeof(address.sun_path) - 1);
+  }
+  // gRPC would replace the socket of a server that is running.
+  path.copy(address.sun_path, path.size());
+  const int probe = socket(AF_UNIX, SOCK_STREAM, 0);
+  const absl::Cleanup close_probe = [&] { close(probe); };
+  if (connect(probe, reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0) {
+    return InvalidArgument("cannot listen on {}: it is in use; give another --listen", text);
+  }
+  return ListenAddress{.loopback = true, .socket_path = path};
+}
+
 std::string ListenAddress::WithPort(int actual_port) const {
+  if (!socket_path.empty()) return "unix:" + socket_path;
   if (host.find(':') == std::string::npos) return fmt::format("{}:{}", host, actual_port);
   return fmt::format("[{}]:{}", host, actual_port);
 }

@@ -132,6 +132,23 @@ class SqliteStore : public Store {
   std::unique_ptr<SqliteConnection> reader_;
 };
 
+class MemoryStore : public Store {
+ public:
+  explicit MemoryStore(std::unique_ptr<SqliteConnection> connection)
+      : connection_(std::move(connection)) {}
+
+  absl::Status Read(const Work& work) override { return Write(work); }
+
+  absl::Status Write(const Work& work) override {
+    const std::lock_guard lock(mutex_);
+    return connection_->Transact("BEGIN", work);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unique_ptr<SqliteConnection> connection_;
+};
+
 absl::Status CopyRegistry(const std::filesystem::path& from, const std::filesystem::path& to) {
   ASSIGN_OR_RETURN(auto source, SqliteConnection::Open(from, SqliteConnection::Mode::kExisting));
   ASSIGN_OR_RETURN(auto copy, SqliteConnection::Open(to, SqliteConnection::Mode::kExisting));
@@ -144,6 +161,13 @@ absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::filesystem::pa
   auto store = std::make_unique<SqliteStore>();
   RETURN_IF_ERROR(store->Open(std::filesystem::absolute(folder)));
   return store;
+}
+
+absl::StatusOr<std::unique_ptr<Store>> OpenMemoryStore() {
+  const std::string path = ":memory:";
+  ASSIGN_OR_RETURN(auto connection, SqliteConnection::Open(path, SqliteConnection::Mode::kCreate));
+  RETURN_IF_ERROR(PrepareSchema(*connection, path));
+  return std::make_unique<MemoryStore>(std::move(connection));
 }
 
 bool HoldsSqliteStore(const std::filesystem::path& folder) {

@@ -11,6 +11,9 @@ namespace linserve::server {
 // servers while the store lives.
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::filesystem::path& folder);
 
+// An empty registry that touches no disk, and ends with the process.
+absl::StatusOr<std::unique_ptr<Store>> OpenMemoryStore();
+
 bool HoldsSqliteStore(const std::filesystem::path& folder);
 
 // Writes a snapshot of a folder's registry, which a server may be using, to a new file.

@@ -93,20 +93,19 @@ class RunningGrpcServer : public GrpcServer {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     Configure(builder, backend_.limits);
-    connections_ = builder.experimental().AddExternalConnectionAcceptor(
-        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-        Credentials(options_.tls));
+    const bool tcp = options_.listen.socket_path.empty();
+    if (tcp) {
+      connections_ = builder.experimental().AddExternalConnectionAcceptor(
+          grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+          Credentials(options_.tls));
+    } else {
+      builder.AddListeningPort(address(), Credentials(options_.tls));
+    }
     service_.RegisterWith(builder);
     builder.RegisterService(&health_);
     server_ = builder.BuildAndStart();
-    if (!server_) return absl::UnavailableError("gRPC does not start");
-    ASSIGN_OR_RETURN(acceptor_,
-                     Acceptor::Start({.address = options_.listen,
-                                      .descriptors_left = kDescriptorsLeftByGrpc,
-                                      .take = std::bind_front(&RunningGrpcServer::Take, this),
-                                      .turned_away = [this] { ++backend_.dropped_connections; }}));
-    port_ = acceptor_->port();
-    if (!options_.listen.loopback) WarnOfOldGrpc();
+    if (!server_) return absl::UnavailableError(fmt::format("cannot listen on {}", address()));
+    if (tcp) RETURN_IF_ERROR(AcceptConnections());
     return options_.health_socket.empty() ? absl::OkStatus() : ListenForHealth();
   }
 
@@ -120,6 +119,17 @@ class RunningGrpcServer : public GrpcServer {
   }
 
  private:
+  absl::Status AcceptConnections() {
+    ASSIGN_OR_RETURN(acceptor_,
+                     Acceptor::Start({.address = options_.listen,
+                                      .descriptors_left = kDescriptorsLeftByGrpc,
+                                      .take = std::bind_front(&RunningGrpcServer::Take, this),
+                                      .turned_away = [this] { ++backend_.dropped_connections; }}));
+    port_ = acceptor_->port();
+    if (!options_.listen.loopback) WarnOfOldGrpc();
+    return absl::OkStatus();
+  }
+
   void Take(const Acceptor::Accepted& accepted) {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
     connection.listener_fd = accepted.listener;

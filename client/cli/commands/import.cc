@@ -19,19 +19,20 @@ constexpr size_t kImportPieceBytes = size_t{256} << 10;
 class ImportCommand : public Command {
  public:
   Usage Describe() override {
-    return {"import",
-            "Store an exported file as a new version",
-            "  linserve import penguins penguins.model\n"
-            "  linserve export penguins | linserve --server other:50051 import penguins -",
-            {{"Importing",
-              {{"NAME", "", "The model's name on this server", Store(*request_.mutable_name())},
-               {"FILE", "", "A file from `linserve export`, or - for standard input", Store(path_)},
-               {"--no-promote", "", "Leave the bare name on the version that it serves now",
-                [this] { request_.set_no_promote(true); }},
-               {"--alias", "NAME", "Point this alias at the new version",
-                [this](const std::vector<std::string>& names) {
-                  request_.mutable_aliases()->Add(names.begin(), names.end());
-                }}}}}};
+    return {
+        "import",
+        "Store an exported file as a new version",
+        "  linserve import penguins penguins.model\n"
+        "  linserve export penguins | linserve --server other:50051 import penguins -",
+        {{"Importing",
+          {{"NAME", "", "The model's name on this server", Store(*request_.mutable_name())},
+           {"FILE", "", "An exported file or a model as JSON; - for standard input", Store(path_)},
+           {"--no-promote", "", "Leave the bare name on the version that it serves now",
+            [this] { request_.set_no_promote(true); }},
+           {"--alias", "NAME", "Point this alias at the new version",
+            [this](const std::vector<std::string>& names) {
+              request_.mutable_aliases()->Add(names.begin(), names.end());
+            }}}}}};
   }
 
   void Run(Connection& connection, bool json) override {

@@ -16,6 +16,8 @@ from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 
 HERE = Path(__file__).resolve().parent
 PROTO = HERE.parents[1] / "proto"
+# The messages that this module shows have one more method.
+DISPLAYS = (HERE / "linserve/_display.py").read_text()
 
 STUB_HEADER = """\
 # Written by client/python/generate.py. Do not edit.
@@ -26,6 +28,7 @@ from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 from google.protobuf.message import Message
 from google.protobuf.struct_pb2 import ListValue
 from google.protobuf.timestamp_pb2 import Timestamp
+from pandas import DataFrame
 """
 
 # Every other scalar, and every enum, is an int.
@@ -68,6 +71,8 @@ def class_stub(message: DescriptorProto) -> Iterator[str]:
         else:
             yield f"    {field.name}: {given}"
             parameters.append(f"        {field.name}: {taken} | None = ...,")
+    if f"@_shows(messages.{message.name})" in DISPLAYS:
+        yield "    def to_frame(self) -> DataFrame: ..."
     yield "    def __init__(\n        self,"
     if parameters:
         yield "        *,"

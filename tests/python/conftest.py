@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import linserve
-from harness import PENGUINS, Server
+from harness import BIN, PENGUINS, Server
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -16,6 +16,7 @@ def own_settings() -> Iterator[None]:
         for name in list(os.environ):
             if name.startswith("LINSERVE_") and not name.startswith("LINSERVE_TEST_"):
                 patch.delenv(name)
+        patch.setenv("PATH", str(BIN), prepend=os.pathsep)  # for linserve.local()
         yield
 
 

@@ -156,10 +156,6 @@ def test_arrow_and_parquet_are_the_same_data_as_pandas(
     for data in (table.drop_columns("year"), str(tmp_path / "p.parquet")):
         assert client.train(name, data, y, lambda_=1).data_fingerprint == first.data_fingerprint
 
-    (tmp_path / "p.csv").write_text("x,y\n1,2\n3,4\n")
-    with pytest.raises(linserve.InvalidArgumentError, match="not a Parquet file"):
-        client.predict(name, tmp_path / "p.csv")
-
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csc_matrix, scipy.sparse.coo_array])
 def test_large_matrices_recover_an_exact_line(

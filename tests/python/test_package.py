@@ -35,7 +35,7 @@ def test_the_version_is_the_servers() -> None:
     assert version in run(BIN / "linserve-server", "--version").split()
 
 
-@pytest.mark.parametrize("page", ["python.md", "../README.md"])
+@pytest.mark.parametrize("page", ["python.md", "scikit-learn.md", "exports.md", "../README.md"])
 def test_the_manuals_examples_run(tmp_path: Path, page: str) -> None:
     pytest.importorskip("pyarrow")
     (tmp_path / "examples").symlink_to(ROOT / "examples")

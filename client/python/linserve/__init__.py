@@ -23,6 +23,8 @@ from linserve._errors import (
     UnauthenticatedError,
     UnavailableError,
 )
+from linserve._local import local
+from linserve._model import Model
 
 __all__ = [
     "AbortedError",
@@ -31,18 +33,20 @@ __all__ = [
     "Error",
     "FailedPreconditionError",
     "InvalidArgumentError",
+    "Model",
     "ModelWarning",
     "NotFoundError",
     "PermissionDeniedError",
     "ResourceExhaustedError",
     "UnauthenticatedError",
     "UnavailableError",
+    "local",
     "messages",
 ]
 
 
 def __getattr__(name: str) -> ModuleType:
-    # `linserve.spark` needs PySpark, so it is imported on first use.
-    if name == "spark":
-        return importlib.import_module("linserve.spark")
+    # These need PySpark and scikit-learn, so they are imported on first use.
+    if name in ("sklearn", "spark"):
+        return importlib.import_module(f"linserve.{name}")
     raise AttributeError(f"module 'linserve' has no attribute {name!r}")

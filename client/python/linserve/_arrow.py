@@ -7,6 +7,8 @@ import numpy as np
 
 from linserve._cells import Array, Cells, DenseVectors, Integers, Numbers, Strings
 
+_STRING_TYPES = ("string", "large_string", "string_view")
+
 
 def is_array(value: object) -> bool:
     pa = sys.modules.get("pyarrow")
@@ -17,12 +19,12 @@ def to_cells(array: Any) -> Cells:
     import pyarrow as pa
 
     kind, types = array.type, pa.types
-    if types.is_string(kind) or types.is_large_string(kind) or str(kind) == "string_view":
+    if str(kind) in _STRING_TYPES:
         # With 64-bit offsets, the chunks of a column can be joined whatever their size.
         return _from_dictionary(_joined(array.cast(pa.large_string())).dictionary_encode())
     array = _joined(array)
     if types.is_dictionary(kind):
-        if types.is_string(kind.value_type) or types.is_large_string(kind.value_type):
+        if str(kind.value_type) in _STRING_TYPES:
             return _from_dictionary(array)
         return to_cells(array.dictionary_decode())
     if types.is_floating(kind) or types.is_decimal(kind) or types.is_null(kind):
@@ -62,7 +64,7 @@ def _from_dictionary(array: Any) -> Cells:
     codes = _values(array.indices.cast("int32").fill_null(-1))
     if (null_entries := _missing(array.dictionary)) is not None:
         codes = np.where(null_entries[codes], -1, codes)
-    return Strings(_values(array.dictionary.fill_null("")), codes)
+    return Strings(_values(array.dictionary.cast("large_string").fill_null("")), codes)
 
 
 def _from_lists(array: Any) -> Cells:

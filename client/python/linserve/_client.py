@@ -1,10 +1,12 @@
 """The client."""
 
+import io
+import json as jsonlib
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, BinaryIO, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,8 +14,10 @@ import pandas as pd
 from linserve import _scoring, _statistics, _training, messages
 from linserve._api import Connection
 from linserve._errors import InvalidArgumentError, warn
+from linserve._model import Model
 from linserve._predictions import BOOLEAN_TARGET_TAG, Predictions
 from linserve._progress import Report, reporting
+from linserve._references import ModelLike, Version, is_version, name_of, number_of, reference
 from linserve._settings import FilePath, Settings
 from linserve._spec import (
     Costs,
@@ -24,7 +28,7 @@ from linserve._spec import (
     build_spec,
     declare_categories,
 )
-from linserve._tables import Source, open_source
+from linserve._tables import TEXT_TYPES, Source, open_source
 
 _FILE_PIECE_BYTES = 1 << 20
 _WEIGHT_COLUMN = "(weight)"
@@ -33,8 +37,9 @@ _WEIGHT_COLUMN = "(weight)"
 class Client:
     """A connection to one linserve server. Threads may share it.
 
-    A model is named as "NAME", "NAME@3" or "NAME@alias". Data is a pandas frame, a dict of columns,
-    a NumPy or SciPy matrix, an Arrow table, or the path of a Parquet file. A failed call raises a
+    A model is "NAME", "NAME@3", "NAME@alias", or a version such as `train` returns. Data is a
+    pandas or Polars frame, a dict of columns, a NumPy or SciPy matrix, an Arrow table, or the path
+    of a CSV file, a Parquet file or a folder of Parquet files. A failed call raises a
     `linserve.Error`, and the server's warnings are issued as `linserve.ModelWarning`.
     """
 
@@ -116,6 +121,7 @@ class Client:
             spec,
             {name: source.categorical[name] for name in source.names if name in source.categorical},
         )
+        source.as_text.update(c.name for c in spec.inputs.columns if c.type in TEXT_TYPES)
         word_vectors = _training.add_word_vectors(spec, vectors)
         start = messages.TrainRequest(
             name=name,
@@ -136,7 +142,7 @@ class Client:
 
     def predict(
         self,
-        model: str,
+        model: ModelLike,
         data: Any,
         *,
         threshold: float | None = None,
@@ -150,18 +156,18 @@ class Client:
         return self._predict(self._route(model, routing_key), data, options).predictions()
 
     def predict_proba(
-        self, model: str, data: Any, *, routing_key: str | None = None
+        self, model: ModelLike, data: Any, *, routing_key: str | None = None
     ) -> pd.DataFrame:
         """The probabilities, with a column for each class, on the data's index."""
         info = self._route(model, routing_key)
         if not info.schema.has_probabilities:
             why = "train it with calibrate=True" if info.schema.classes else "it is a regression"
-            raise InvalidArgumentError(f"{_scoring.pinned(info)} has no probabilities: {why}")
+            raise InvalidArgumentError(f"{reference(info)} has no probabilities: {why}")
         return self._predict(info, data, messages.PredictOptions()).probabilities()
 
     def predict_table(
         self,
-        model: str,
+        model: ModelLike,
         data: Any,
         *,
         interval: float | None = None,
@@ -191,7 +197,7 @@ class Client:
 
     def evaluate(
         self,
-        model: str,
+        model: ModelLike,
         data: Any,
         y: Any = None,
         *,
@@ -212,7 +218,7 @@ class Client:
         if source.rows == 0:
             raise InvalidArgumentError("the data has no rows")
         start = messages.EvaluateRequest(
-            model=_scoring.pinned(info),
+            model=reference(info),
             weight_column=_weight_column(source, weight),
             decision=build_decision(threshold, cost),
             curves=curves,
@@ -227,17 +233,23 @@ class Client:
         warn(response.warnings, stacklevel=2)
         return response
 
-    def get_model(self, model: str) -> messages.ModelInfo:
-        """One version's resolved spec, schema, summary, warnings and tags."""
-        return self._describe(messages.GetModelRequest(model=model))
+    def model(self, model: ModelLike) -> Model:
+        """A handle on the version that `model` names now."""
+        return Model(self, self.get_model(model))
 
-    def coefficients(self, model: str, *, interval: float | None = None) -> pd.DataFrame:
+    def get_model(self, model: ModelLike) -> messages.ModelInfo:
+        """One version's resolved spec, schema, summary, warnings and tags."""
+        return self._describe(messages.GetModelRequest(model=reference(model)))
+
+    def coefficients(self, model: ModelLike, *, interval: float | None = None) -> pd.DataFrame:
         """One row a coefficient, in the columns' own units.
 
         The columns from `std_error` on are missing unless the fit is unpenalised. `interval` is the
         level of `lower` and `upper`, by default 0.95.
         """
-        request = messages.ListCoefficientsRequest(model=model, confidence_level=interval)
+        request = messages.ListCoefficientsRequest(
+            model=reference(model), confidence_level=interval
+        )
         inferred = ["std_error", "p_value", "lower", "upper", "estimate", "reference"]
         unknown = [np.nan] * (len(inferred) - 1) + [None]
         rows = [
@@ -252,109 +264,118 @@ class Client:
         ]
         return pd.DataFrame(rows, columns=["output", "feature", "coefficient", "effect", *inferred])
 
-    def inference(self, model: str, *, interval: float | None = None) -> pd.DataFrame:
+    def inference(self, model: ModelLike, *, interval: float | None = None) -> pd.DataFrame:
         """One row an estimate of an unpenalised fit, with its error, test and interval.
 
         Levels are contrasts with their reference. Where scores are log odds or log means, three
         more columns hold the ratios. `interval` is the intervals' level, by default 0.95.
         """
-        return _statistics.inference(self._connection, model, interval)
+        return _statistics.inference(self._connection, reference(model), interval)
 
-    def joint_tests(self, model: str) -> pd.DataFrame:
+    def joint_tests(self, model: ModelLike) -> pd.DataFrame:
         """For each category of an unpenalised fit, the test that its levels have one effect."""
-        return _statistics.joint_tests(self._connection, model)
+        return _statistics.joint_tests(self._connection, reference(model))
 
-    def fit_statistics(self, model: str) -> pd.DataFrame:
+    def fit_statistics(self, model: ModelLike) -> pd.DataFrame:
         """An unpenalised fit's log likelihood, deviance, dispersion, AIC and adjusted R²."""
-        return _statistics.fit_statistics(self._connection, model)
+        return _statistics.fit_statistics(self._connection, reference(model))
 
-    def rating_table(self, model: str, *, interval: float | None = None) -> pd.DataFrame:
+    def rating_table(self, model: ModelLike, *, interval: float | None = None) -> pd.DataFrame:
         """Each level's relativity, with its interval, exposure and claims."""
-        return _statistics.rating_table(self._connection, model, interval)
+        return _statistics.rating_table(self._connection, reference(model), interval)
 
-    def effects(self, model: str) -> pd.DataFrame:
+    def effects(self, model: ModelLike) -> pd.DataFrame:
         """Every term's table, as `linserve show --effects` lists it, with errors and row shares."""
-        return _statistics.effects(self._connection, model)
+        return _statistics.effects(self._connection, reference(model))
 
-    def path(self, model: str) -> pd.DataFrame:
+    def path(self, model: ModelLike) -> pd.DataFrame:
         """A lasso's coefficients that are not zero, at each lambda that validation tried."""
-        return _statistics.path(self._connection, model)
+        return _statistics.path(self._connection, reference(model))
 
-    def list_models(self, name: str = "") -> list[messages.ModelListing]:
+    def list_models(self, name: ModelLike = "") -> list[messages.ModelListing]:
         """The versions of one model, or of all, by name and then by number."""
-        pages = self._connection.pages("ListModels", messages.ListModelsRequest(name=name))
+        request = messages.ListModelsRequest(name=name_of(name))
+        pages = self._connection.pages("ListModels", request)
         return [listing for page in pages for listing in page.models]
 
     def delete_model(
-        self, model: str, *, all_versions: bool = False, force: bool = False
+        self, model: ModelLike, *, all_versions: bool = False, force: bool = False
     ) -> list[int]:
         """Deletes "NAME@3", or "NAME" with `all_versions`. Returns the versions that are gone."""
-        request = messages.DeleteModelRequest(model=model, all_versions=all_versions, force=force)
+        named = name_of(model) if all_versions else reference(model)
+        request = messages.DeleteModelRequest(model=named, all_versions=all_versions, force=force)
         return list(self._connection.call("DeleteModel", request).versions)
 
     def set_alias(
         self,
-        name: str,
+        name: ModelLike,
         alias: str,
-        version: int,
+        version: int | Version | None = None,
         *,
-        candidate: int | None = None,
+        candidate: int | Version | None = None,
         share: float | None = None,
-        expect: int | None = None,
+        expect: int | Version | None = None,
     ) -> messages.AliasChange:
         """Points an alias at a version, less the `share` of predictions that go to `candidate`.
 
-        With `expect`, the alias must be at that version now, or for 0 must not exist.
+        `version` may be left out where `name` is one. With `expect`, the alias must be at that
+        version now, or for 0 must not exist.
         """
+        if version is None and is_version(name):
+            version = name
+        name = name_of(name)
         target = messages.AliasTarget(
-            version=version, candidate_version=candidate, candidate_share=share
+            version=number_of(version, name),
+            candidate_version=number_of(candidate, name),
+            candidate_share=share,
         )
         request = messages.SetAliasRequest(
-            name=name, alias=alias, target=target, expected_version=expect
+            name=name, alias=alias, target=target, expected_version=number_of(expect, name)
         )
         return self._move("SetAlias", request)
 
     def rollback_alias(
-        self, name: str, alias: str = "default", *, expect: int | None = None
+        self, name: ModelLike, alias: str = "default", *, expect: int | Version | None = None
     ) -> messages.AliasChange:
         """Undoes the alias's last move that is not yet undone."""
-        request = messages.RollbackAliasRequest(name=name, alias=alias, expected_version=expect)
+        name = name_of(name)
+        request = messages.RollbackAliasRequest(
+            name=name, alias=alias, expected_version=number_of(expect, name)
+        )
         return self._move("RollbackAlias", request)
 
     def delete_alias(
-        self, name: str, alias: str, *, expect: int | None = None
+        self, name: ModelLike, alias: str, *, expect: int | Version | None = None
     ) -> messages.AliasChange:
         """Deletes an alias. Its versions and its history stay."""
-        request = messages.DeleteAliasRequest(name=name, alias=alias, expected_version=expect)
+        name = name_of(name)
+        request = messages.DeleteAliasRequest(
+            name=name, alias=alias, expected_version=number_of(expect, name)
+        )
         return self._move("DeleteAlias", request)
 
-    def list_aliases(self, name: str) -> dict[str, messages.AliasTarget]:
+    def list_aliases(self, name: ModelLike) -> dict[str, messages.AliasTarget]:
         """Where each of a model's aliases points."""
-        pages = self._connection.pages("ListAliases", messages.ListAliasesRequest(name=name))
+        request = messages.ListAliasesRequest(name=name_of(name))
+        pages = self._connection.pages("ListAliases", request)
         return {item.alias: item.target for page in pages for item in page.aliases}
 
-    def list_alias_moves(self, name: str, alias: str = "") -> list[messages.AliasMove]:
+    def list_alias_moves(self, name: ModelLike, alias: str = "") -> list[messages.AliasMove]:
         """The history of one of a model's aliases, or of all, newest first."""
-        request = messages.ListAliasMovesRequest(name=name, alias=alias)
+        request = messages.ListAliasMovesRequest(name=name_of(name), alias=alias)
         pages = self._connection.pages("ListAliasMoves", request)
         return [move for page in pages for move in page.moves]
 
-    def export_model(self, model: str, path: FilePath, *, json: bool = False) -> None:
+    def export_model(self, model: ModelLike, path: FilePath, *, json: bool = False) -> None:
         """Writes one version to a file for `import_model`, or as JSON for scoring elsewhere.
 
         A failed call leaves the file as it was.
         """
         kind = messages.EXPORT_FORMAT_JSON if json else messages.EXPORT_FORMAT_BINARY
-        request = messages.ExportModelRequest(model=model, format=kind)
         partial = Path(path).with_name(f".{uuid.uuid4().hex}.partial")
-
-        def download() -> None:
-            replies = self._connection.stream("ExportModel", [request])
-            with partial.open("wb") as file, closing(replies):
-                file.writelines(reply.data for reply in replies)
-
         try:
-            self._connection.retrying(download)
+            with partial.open("wb") as file:
+                self._download(model, kind, file)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
@@ -362,18 +383,55 @@ class Client:
     def import_model(
         self, name: str, path: FilePath, *, no_promote: bool = False, alias: Names = ()
     ) -> messages.ModelInfo:
-        """Stores an exported file as a new version of `name`."""
+        """Stores an exported file, or a model written as JSON, as a new version of `name`."""
+        with open(path, "rb") as file:
+            return self._upload(name, file, no_promote, alias)
+
+    def import_sklearn(
+        self,
+        name: str,
+        estimator: Any,
+        *,
+        target: Names = (),
+        no_promote: bool = False,
+        alias: Names = (),
+    ) -> messages.ModelInfo:
+        """Stores a fitted linear estimator of scikit-learn, or a pipeline that ends in one.
+
+        `target` names the column that it predicts, which scikit-learn does not record.
+        """
+        from linserve._from_sklearn import to_document
+
+        document = jsonlib.dumps(to_document(estimator, as_list(target)))
+        return self._upload(name, io.BytesIO(document.encode()), no_promote, alias)
+
+    def _download(self, model: ModelLike, kind: int, file: BinaryIO) -> None:
+        request = messages.ExportModelRequest(model=reference(model), format=kind)
+
+        def attempt() -> None:
+            file.truncate(file.seek(0))
+            with closing(self._connection.stream("ExportModel", [request])) as replies:
+                file.writelines(reply.data for reply in replies)
+
+        self._connection.retrying(attempt)
+
+    def _exported(self, model: ModelLike, kind: int) -> bytes:
+        self._download(model, kind, file := io.BytesIO())
+        return file.getvalue()
+
+    def _upload(
+        self, name: str, file: BinaryIO, no_promote: bool, alias: Names = ()
+    ) -> messages.ModelInfo:
         start = messages.ImportModelRequest(
             name=name, no_promote=no_promote, aliases=as_list(alias)
         )
-        with open(path, "rb") as file:
 
-            def requests() -> Iterator[messages.ImportModelRequest]:
-                yield start
-                while piece := file.read(_FILE_PIECE_BYTES):
-                    yield messages.ImportModelRequest(data=piece)
+        def requests() -> Iterator[messages.ImportModelRequest]:
+            yield start
+            while piece := file.read(_FILE_PIECE_BYTES):
+                yield messages.ImportModelRequest(data=piece)
 
-            (reply,) = self._connection.stream("ImportModel", requests())
+        (reply,) = self._connection.stream("ImportModel", requests())
         model: messages.ModelInfo = reply.model
         return model
 
@@ -381,10 +439,10 @@ class Client:
         model: messages.ModelInfo = self._connection.read("GetModel", request).model
         return model
 
-    def _route(self, model: str, routing_key: str | None) -> messages.ModelInfo:
+    def _route(self, model: ModelLike, routing_key: str | None) -> messages.ModelInfo:
         """The version that is to answer. A random key draws a side of a split alias."""
         key = routing_key or uuid.uuid4().hex
-        return self._describe(messages.GetModelRequest(model=model, routing_key=key))
+        return self._describe(messages.GetModelRequest(model=reference(model), routing_key=key))
 
     def _predict(
         self, model: messages.ModelInfo, data: Any, options: messages.PredictOptions

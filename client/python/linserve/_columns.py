@@ -1,4 +1,4 @@
-"""Reads a column of pandas, NumPy, SciPy or Arrow as cells, with no Python loop over its rows."""
+"""Reads a column of pandas, NumPy, SciPy, Arrow or Polars as cells, with no loop over its rows."""
 
 import sys
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linserve import _arrow
+from linserve import _arrow, _polars
 from linserve._cells import Array, Cells, DenseVectors, Integers, Numbers, SparseVectors, Strings
 
 _LARGEST_INTEGER = np.iinfo(np.int64).max
@@ -25,7 +25,8 @@ def ordered_levels(column: Any) -> list[Any]:
 
 
 def is_categorical(column: object) -> bool:
-    return isinstance(getattr(column, "dtype", None), pd.CategoricalDtype)
+    dtype = getattr(column, "dtype", None)
+    return isinstance(dtype, pd.CategoricalDtype) or _polars.is_categorical(column)
 
 
 def to_cells(column: Any) -> Cells:
@@ -36,6 +37,8 @@ def to_cells(column: Any) -> Cells:
         return _from_sparse(column)
     if _arrow.is_array(column):
         return _arrow.to_cells(column)
+    if _polars.is_a(column, "Series"):
+        return to_cells(_polars.unwrap(column))
     if isinstance(column, np.ma.MaskedArray):
         return _from_masked(column)
     if isinstance(column, np.ndarray | pd.DataFrame):

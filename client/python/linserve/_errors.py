@@ -1,5 +1,6 @@
 """What the client raises and warns of."""
 
+import sys
 import warnings
 from collections.abc import Iterable, Sequence
 
@@ -96,8 +97,12 @@ def error_for(code: str, message: str, log_id: str, details: bytes = b"") -> Err
 def warn(reported: Iterable[messages.Warning], stacklevel: int) -> None:
     """Issues the server's warnings, the first of each kind for the same columns.
 
-    `stacklevel` counts from the caller, as in `warnings.warn`.
+    `stacklevel` counts from the caller, as in `warnings.warn`. Further frames of this package,
+    such as a handle's, are passed over too.
     """
+    frame = sys._getframe(stacklevel)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("linserve."):
+        frame, stacklevel = frame.f_back, stacklevel + 1
     first: dict[tuple[int, tuple[str, ...]], str] = {}
     for item in reported:
         text = advice(item) if item.remedies else item.message

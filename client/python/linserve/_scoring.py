@@ -5,25 +5,29 @@ from contextlib import closing
 from itertools import chain
 from typing import Any
 
+import numpy as np
 from google.protobuf.message import Message
 
 from linserve import _wire, messages
 from linserve._api import Connection
 from linserve._progress import Report
-from linserve._tables import MATRIX_COLUMN, Source, open_source
+from linserve._references import reference
+from linserve._tables import MATRIX_COLUMN, TEXT_TYPES, Source, matrix_name, open_source
 
 # An answer of so few numbers fits one reply, and a unary call is cheaper than a stream.
 _UNARY_NUMBERS = 100_000
 
 
 def open_for_model(data: Any, model: messages.ModelInfo) -> Source:
-    """A bare matrix stands for the only input of a model that has one."""
+    """A bare matrix stands for the inputs x0, x1, ..., or for the only input of a model."""
     inputs = model.schema.inputs
-    return open_source(data, inputs[0].name if len(inputs) == 1 else MATRIX_COLUMN)
-
-
-def pinned(model: messages.ModelInfo) -> str:
-    return f"{model.name}@{model.version}"
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        columns = {matrix_name(j): cells for j, cells in enumerate(data.T)}
+        if all(c.name in columns and c.type != messages.COLUMN_TYPE_VECTOR for c in inputs):
+            data = columns
+    source = open_source(data, inputs[0].name if len(inputs) == 1 else MATRIX_COLUMN)
+    source.as_text.update(c.name for c in inputs if c.type in TEXT_TYPES and not c.numeric_levels)
+    return source
 
 
 def predict(
@@ -40,7 +44,7 @@ def predict(
         return
     # A model of the intercept alone still needs to know how many rows there are.
     tables = source.tables(names) if names else source.tables(["rows"], blank=["rows"])
-    start = messages.PredictRequest(model=pinned(model), options=options)
+    start = messages.PredictRequest(model=reference(model), options=options)
     requests = _with_tables(start, (table for table, _ in tables))
     width = max(len(model.schema.classes), len(model.schema.outputs))
     if source.rows * width <= _UNARY_NUMBERS and not (

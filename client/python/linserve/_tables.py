@@ -15,13 +15,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linserve import _wire, messages
+from linserve import _csv, _polars, _wire, messages
 from linserve._cells import Cells, Integers, Strings
 from linserve._columns import is_categorical, is_sparse, ordered_levels, to_cells
 from linserve._errors import InvalidArgumentError
 
 #: The name of the one column that a bare matrix makes, as for a LIBSVM file.
 MATRIX_COLUMN = "features"
+TEXT_TYPES = (messages.COLUMN_TYPE_CATEGORY, messages.COLUMN_TYPE_TEXT)
 
 _MESSAGE_BYTES = 2 << 20
 _BATCH_ROWS = 1 << 16
@@ -43,6 +44,8 @@ class Source:
     categorical: dict[str, list[Any]] = field(default_factory=dict)
     #: A pandas frame's index.
     index: Any = None
+    #: The columns of a CSV file to leave as they are spelled, even if they look like numbers.
+    as_text: set[str] = field(default_factory=set)
     _added: dict[str, Any] = field(default_factory=dict)
 
     def add(self, name: str, column: Any) -> None:
@@ -135,14 +138,21 @@ class Source:
             first += rows
 
 
+def matrix_name(position: int) -> str:
+    """The name of a matrix's column where each is an input of its own, as in scikit-learn."""
+    return f"x{position}"
+
+
 def open_source(data: Any, matrix_column: str = MATRIX_COLUMN) -> Source:
-    """Takes a pandas frame, a mapping of columns, a matrix, Arrow data or a Parquet path."""
+    """Takes a frame, a mapping of columns, a matrix, Arrow data, or a path to CSV or Parquet."""
     if isinstance(data, pd.DataFrame):
         source = _from_columns([(str(name), column) for name, column in data.items()], len(data))
         source.index = data.index
         return source
     if isinstance(data, str | os.PathLike):
-        return _from_parquet(os.fspath(data))
+        return _from_path(os.path.expanduser(data))
+    if _polars.is_a(data, "DataFrame", "LazyFrame"):
+        data = data.lazy().collect().to_dict()
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name] for name in data.dtype.names}
     elif isinstance(data, np.ndarray) or is_sparse(data):
@@ -152,8 +162,8 @@ def open_source(data: Any, matrix_column: str = MATRIX_COLUMN) -> Source:
     if not isinstance(data, pd.Series) and hasattr(data, "__arrow_c_stream__"):
         return _from_arrow(data)
     raise InvalidArgumentError(
-        f"the data is a {type(data).__name__}; give a pandas frame, a dict of columns, a NumPy or"
-        " SciPy matrix, an Arrow table or the path of a Parquet file"
+        f"the data is a {type(data).__name__}; give a pandas or Polars frame, a dict of columns, a"
+        " NumPy or SciPy matrix, an Arrow table, or the path of CSV or Parquet data"
     )
 
 
@@ -195,29 +205,68 @@ def _from_arrow(data: Any) -> Source:
     return _with_schema(table.schema, table.num_rows, read)
 
 
+def _from_path(path: str) -> Source:
+    if os.path.isdir(path):
+        return _from_parquet(path)
+    with open(path, "rb") as file:
+        return _from_parquet(path) if file.read(4) == b"PAR1" else _from_csv(path)
+
+
+def _from_csv(path: str) -> Source:
+    text = _csv.read_text(path)
+    as_text: set[str] = set()
+
+    def read(names: Sequence[str]) -> Iterator[Batch]:
+        columns = {}
+        for name in names:
+            with _blaming(name):
+                columns[name] = _csv.typed(text[name], name in as_text)
+        yield len(text), columns
+
+    return Source(list(text.columns), len(text), read, as_text=as_text)
+
+
 def _from_parquet(path: str) -> Source:
+    """A file, or a folder of them as Spark and Hive write it, with key=value folders as columns."""
     try:
         import pyarrow as pa
         import pyarrow.parquet as pq
     except ImportError as error:
-        raise ImportError(
-            f"a path is read as a Parquet file, which needs pyarrow: {path}"
-        ) from error
+        raise ImportError(f"reading Parquet needs pyarrow: {path}") from error
+
+    try:
+        if os.path.isdir(path):
+            import pyarrow.dataset as ds
+
+            folder = ds.dataset(path, format="parquet", partitioning="hive")
+            if not folder.files:
+                raise InvalidArgumentError(f"the folder {path!r} has no Parquet files")
+            # The first file alone would decide, and hide a column that only later ones have.
+            schemas = [folder.schema, *(part.physical_schema for part in folder.get_fragments())]
+            schema = pa.unify_schemas(schemas, promote_options="permissive")
+            folder = ds.dataset(path, schema, format="parquet", partitioning="hive")
+            rows = folder.count_rows()
+        else:
+            with open(path, "rb") as file:
+                parquet = pq.ParquetFile(file)
+                folder, schema, rows = None, parquet.schema_arrow, parquet.metadata.num_rows
+    except pa.ArrowException as error:
+        raise InvalidArgumentError(f"{path!r} cannot be read as Parquet: {error}") from error
+
+    def batches(names: Sequence[str], size: int) -> Iterator[Any]:
+        if folder is not None:
+            yield from folder.to_batches(columns=list(names), batch_size=size, batch_readahead=1)
+            return
+        with open(path, "rb") as file:
+            yield from pq.ParquetFile(file).iter_batches(size, columns=names)
 
     def read(names: Sequence[str]) -> Iterator[Batch]:
-        batch_rows = min(max(_BATCH_CELLS // max(len(names), 1), 1), _BATCH_ROWS)
-        with open(path, "rb") as file:
-            for batch in pq.ParquetFile(file).iter_batches(batch_rows, columns=names):
+        size = min(max(_BATCH_CELLS // max(len(names), 1), 1), _BATCH_ROWS)
+        for batch in batches(names, size):
+            if batch.num_rows > 0:
                 yield batch.num_rows, {name: batch.column(name) for name in names}
 
-    with open(path, "rb") as file:
-        try:
-            parquet = pq.ParquetFile(file)
-        except pa.ArrowInvalid as error:
-            raise InvalidArgumentError(
-                f"{path!r} is not a Parquet file; read other formats with pandas first"
-            ) from error
-        return _with_schema(parquet.schema_arrow, parquet.metadata.num_rows, read)
+    return _with_schema(schema, rows, read)
 
 
 def _with_schema(

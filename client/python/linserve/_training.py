@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linserve import _wire, messages
+from linserve import _polars, _wire, messages
 from linserve._api import Connection, Request
 from linserve._errors import Error, InvalidArgumentError
 from linserve._progress import Report
@@ -24,13 +24,15 @@ _VECTOR_ELEMENTS_A_MESSAGE = 1 << 19
 
 def target_columns(y: Any, names: Sequence[str]) -> dict[str, Any]:
     """The columns of targets that came beside the data, under `names` or else their own."""
-    if isinstance(y, pd.DataFrame):
+    if _polars.is_a(y, "DataFrame"):
+        columns = dict(y.to_dict())
+    elif isinstance(y, pd.DataFrame):
         columns = {str(name): column for name, column in y.items()}
     elif np.ndim(y) == 2:
         columns = {f"target{i}": column for i, column in enumerate(np.asarray(y).T)}
     else:
         own_name = getattr(y, "name", None)
-        columns = {own_name if isinstance(own_name, str) else "target": y}
+        columns = {own_name if isinstance(own_name, str) and own_name else "target": y}
     if not names or set(names) == set(columns):
         return columns
     if len(names) != len(columns):

@@ -6,6 +6,7 @@ from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 from google.protobuf.message import Message
 from google.protobuf.struct_pb2 import ListValue
 from google.protobuf.timestamp_pb2 import Timestamp
+from pandas import DataFrame
 
 
 class Table(Message):
@@ -654,6 +655,7 @@ class ModelInfo(Message):
     warnings: containers.RepeatedCompositeFieldContainer[Warning]
     tags: containers.ScalarMap[str, str]
     data_fingerprint: str
+    def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
         *,
@@ -1074,6 +1076,7 @@ class EvaluateResponse(Message):
     evaluation: Evaluation
     baseline: Evaluation
     warnings: containers.RepeatedCompositeFieldContainer[Warning]
+    def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
         *,

@@ -14,6 +14,7 @@ from linserve import _scoring, messages
 from linserve._api import Connection
 from linserve._errors import InvalidArgumentError, warn
 from linserve._predictions import Predictions
+from linserve._references import ModelLike, reference
 from linserve._settings import FilePath, Settings
 from linserve._tables import Source
 from linserve.spark._batches import numbered, source_of
@@ -24,7 +25,7 @@ _TYPES = {"b": spark_types.BooleanType, "i": spark_types.LongType, "f": spark_ty
 
 def predict(
     frame: DataFrame,
-    model: str,
+    model: ModelLike,
     *,
     server: str | None = None,
     token: str | None = None,
@@ -46,7 +47,7 @@ def predict(
         client_key=client_key,
     )
     with Connection(settings) as connection:
-        info = connection.read("GetModel", messages.GetModelRequest(model=model)).model
+        info = connection.read("GetModel", messages.GetModelRequest(model=reference(model))).model
     Source(frame.columns, 0, lambda _: []).require(column.name for column in info.schema.inputs)
     added = Predictions(info, messages.PredictOptions(), pd.RangeIndex(0), []).table().dtypes
     if taken := sorted(set(added.index) & set(frame.columns)):
@@ -70,10 +71,12 @@ def _score(
     for batch in batches:
         predictions = connection.retrying(partial(_ask, connection, info, source_of(batch, names)))
         warn(predictions.warnings, stacklevel=1)
+        columns = list(batch.columns)
         for _, cells in predictions.table().items():
             kind = None if cells.dtype.kind in _TYPES else pa.string()
-            batch = batch.append_column(f"c{batch.num_columns}", pa.array(cells.to_numpy(), kind))
-        yield batch
+            columns.append(pa.array(cells.to_numpy(), kind))
+        # RecordBatch.append_column needs pyarrow 16, and PySpark allows 15.
+        yield pa.RecordBatch.from_arrays(columns, [f"c{i}" for i in range(len(columns))])
 
 
 def _ask(connection: Connection, model: messages.ModelInfo, source: Source) -> Predictions:

@@ -55,9 +55,9 @@ def encode(batches: Iterable[Any], names: list[str], blank: list[str]) -> Iterat
         try:
             for table, _ in source_of(batch, names).tables(names + blank, blank):
                 request = _wire.field(messages.ComputePassRequest, "table", table)
-                yield pa.record_batch({"request": [request]})
+                yield pa.RecordBatch.from_pydict({"request": [request]})
         except InvalidArgumentError as error:
-            yield pa.record_batch({"request": [_FAULT + str(error).encode()]})
+            yield pa.RecordBatch.from_pydict({"request": [_FAULT + str(error).encode()]})
             return
 
 

@@ -15,15 +15,14 @@ class BoundedSlope final : public Loss {
 
   double Evaluate(const double* targets, const double* weights, Block scores,
                   Block curvature) const override {
-    // Without a width, any residual but zero takes the slope to a bound.
-    const double steepness = width_ > 0 ? 1 / width_ : 1e300;
+    const double steepness = Steepness();
     const double rounded_curvature = width_ > 0 ? steepness : 0;
     double sum = 0;
     for (Index i = 0; i < scores.rows(); ++i) {
       const double residual = targets[i] - scores(i, 0);
       const double free_slope = residual * steepness;
       const double slope = slopes_.Clamp(free_slope, targets[i]);
-      sum += weights[i] * slope * (residual - slope * width_ / 2);
+      sum += weights[i] * Value(residual, slope);
       scores(i, 0) = -weights[i] * slope;
       // A maximum picks the curvature without a branch that would be mispredicted.
       curvature(i, 0) = weights[i] * std::max(trace_, rounded_curvature *
@@ -32,7 +31,23 @@ class BoundedSlope final : public Loss {
     return sum;
   }
 
+  Vector RowLosses(const double* targets, const ConstBlock& scores) const override {
+    Vector losses(scores.rows());
+    const double steepness = Steepness();
+    for (Index i = 0; i < losses.size(); ++i) {
+      const double residual = targets[i] - scores(i, 0);
+      losses[i] = Value(residual, slopes_.Clamp(residual * steepness, targets[i]));
+    }
+    return losses;
+  }
+
  private:
+  // Without a width, any residual but zero takes the slope to a bound.
+  double Steepness() const { return width_ > 0 ? 1 / width_ : 1e300; }
+  double Value(double residual, double slope) const {
+    return slope * (residual - slope * width_ / 2);
+  }
+
   Slopes slopes_;
   double width_;
   double trace_;

@@ -66,7 +66,10 @@ void AppendConformalEnds(const Model& model, const ScoredRows& rows, double belo
   ends.resize(first + rows.count * outputs);
   for (size_t k = 0; k < outputs; ++k) {
     const ResidualQuantiles& table = model.residual_quantiles[k];
-    const std::vector<double> residuals = ResidualsAtShare(table, below);
+    std::vector<double> residuals = ResidualsAtShare(table, below);
+    // Where nearly all targets are 0, so is their upper quantile, even for a row with a high
+    // prediction. Markov's inequality then gives an end that holds for each row.
+    if (relative && below > 0.5) std::ranges::replace(residuals, -1.0, below / (1 - below));
     for (size_t i = k; i < rows.count * outputs; i += outputs) {
       const double value = rows.values()[i];
       const double residual = table.Interpolate(residuals, value);

@@ -8,12 +8,13 @@
 namespace linserve {
 namespace {
 
-// A lower point along `direction`, or none if rounding hides every decrease.
+// Armijo's backtracking line search. It gives a lower point along `direction`, or none if rounding
+// hides every decrease.
 std::optional<Point> SearchLine(const Objective& objective, const Point& from,
                                 const Coefficients& direction) {
-  constexpr int kMaxTrials = 60;
-  constexpr double kSufficientDecrease = 1e-4;
-  constexpr double kRounding = 1e-14;  // of an objective summed over many rows
+  constexpr int kMaxTrials = 60;  // each at least halves the step, and 2^-60 of one is rounding
+  constexpr double kSufficientDecrease = 1e-4;  // the usual constant of Armijo's condition
+  constexpr double kRounding = 1e-14;           // of an objective summed over many rows
   double slope = Dot(from.gradient, direction);
   if (objective.penalty.has_l1()) {
     slope += objective.penalty.L1Value(from.coefficients + direction) -
@@ -38,6 +39,7 @@ std::optional<Point> SearchLine(const Objective& objective, const Point& from,
 
 Solution Descend(const Objective& objective, Coefficients start, Method& method,
                  const Stopping& stopping) {
+  // A step within rounding may still improve the coefficients, but a run of them leads nowhere.
   constexpr int kMaxStalls = 5;
   Point point = objective.At(std::move(start));
   Solution solution{.solver = method.name(), .measure = std::numeric_limits<double>::infinity()};

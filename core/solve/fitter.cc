@@ -15,6 +15,9 @@ namespace {
 // The step that meets this is still taken, and leaves a validation error right to about four
 // digits.
 constexpr double kCandidateTolerance = 1e-3;
+// Unpenalised coefficients get published. After a last Newton step from a measure of 1e-8, a rare
+// class's were right to five digits. So unless that measure was below this, one more step follows.
+constexpr double kPublishedMeasure = 1e-12;
 
 // Of the coefficients that give the same scores, takes those that the penalty would choose as it
 // fades.
@@ -83,8 +86,17 @@ Fit Fitter::Solve(double lambda, const std::function<void(size_t, double)>& repo
       basis = LeastSquares(problem_.x, rows_->Squares(/*with_targets=*/false)).Solve(penalty.l2);
     }
     if (!penalised) last_.resize(0, 0);  // pinned columns must start at zero
-    fit = Iterate(penalty, basis ? basis->dependent : std::vector<Index>(),
-                  {.tolerance = *problem_.solver.tolerance, .report = report});
+    const std::vector<Index> pinned = basis ? basis->dependent : std::vector<Index>();
+    const Stopping stopping{.tolerance = *problem_.solver.tolerance, .report = report};
+    fit = Iterate(penalty, pinned, stopping);
+    const bool newton =
+        problem_.family.smooth() && problem_.solver.kind == SolverKind::kUnspecified;
+    if (basis && newton && fit.converged && fit.measure > kPublishedMeasure) {
+      const size_t iterations = fit.iterations;
+      last_ = fit.coefficients;
+      fit = Iterate(penalty, pinned, stopping);
+      fit.iterations += iterations;
+    }
     fit.basis = std::move(basis);
   }
   if (fit.basis && !problem_.x.watch().Cancelled())
@@ -126,7 +138,8 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
   std::vector<Solution> solutions(fits);
   std::vector<std::vector<Index>> unbounded(fits);
   // Large fits take turns, since each fills the cores and has large matrices of its own.
-  const Index together = SolverBytes(problem_, true) / fits < 1e8 ? fits : 1;
+  constexpr double kLargeFitBytes = 1e8;
+  const Index together = SolverBytes(problem_, true) / fits < kLargeFitBytes ? fits : 1;
   const auto solve = [&](Index k) {
     // An objective a millionth of the constant model's counts as an exact fit.
     Stopping own{.tolerance = stopping.tolerance,

@@ -6,6 +6,8 @@
 namespace linserve {
 namespace {
 
+// Proximal gradient descent. Unless the rate is fixed, it takes Barzilai and Borwein's: the length
+// of the last step over the change that it made in the gradient.
 class GradientMethod final : public Method {
  public:
   GradientMethod(std::optional<double> learning_rate, std::unique_ptr<Method> judge)

@@ -34,6 +34,7 @@ class LbfgsMethod final : public Method {
   }
 
  private:
+  // A remembered step costs two vectors, which is little beside a pass over the rows.
   static constexpr size_t kMemory = 30;
 
   struct Secant {

@@ -39,6 +39,7 @@ void SetKnownDependences(const DesignMatrix& x, const Matrix& gram, Factorizatio
 // Whether every column stands clear of the others, and of the rounding of its own inputs.
 bool WellConditioned(const DesignMatrix& x, const Matrix& gram, const Matrix& inverse_factor) {
   const Eigen::ArrayXd variances = inverse_factor.rowwise().squaredNorm();
+  // A centre of 1e12 deviations leaves an input four digits, too few for its Gram matrix to judge.
   const double total = x.intercept() ? gram(x.features(), x.features()) : 0;
   return (variances * gram.diagonal().head(x.width()).array() < kMostInflation).all() &&
          (variances * x.origin().array().square() * total < 1e24).all();

@@ -7,9 +7,11 @@
 namespace linserve {
 namespace {
 
-// Solves Hd = -g, the more exactly the nearer the optimum is.
+// Preconditioned conjugate gradients for Hd = -g, as in the truncated Newton method. The residual
+// allowed shrinks with the distance to the optimum, which keeps convergence faster than linear.
 Step ConjugateGradients(const Objective& objective, const Point& point,
                         const Preconditioner& preconditioner, const Stopping& stopping) {
+  // Exact arithmetic would need one iteration an unknown. Rounding needs a few times that.
   const Index max_iterations = std::clamp<Index>(4 * point.coefficients.size(), 50, 2000);
   Coefficients residual = -point.gradient;
   Coefficients search = preconditioner.solve(residual);

@@ -20,6 +20,7 @@ std::vector<Index> UnboundedColumns(const Objective& objective, const Solution& 
     }
     // The typical squared change, among the rows that the step's gain comes from.
     const auto [gain, weighted] = objective.ScoreChanges(point, step.direction);
+    // It is about 1 under separation and falls to rounding otherwise, so 0.01 is far from both.
     if (!(weighted > 0.01 * gain)) return {};
   }
   const Vector growth = step.direction.cwiseAbs().rowwise().maxCoeff();

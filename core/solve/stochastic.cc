@@ -87,6 +87,7 @@ Coefficients RunEpoch(const LocalObjective& objective, std::span<const uint32_t>
   return mean;
 }
 
+// A step on a row x is stable for the squared loss up to the rate 2 / |x|^2.
 double FirstRate(const LocalObjective& objective) {
   const double mean_squared_norm =
       objective.x.MultiplyTransposed(objective.responses.weights, /*squared=*/true).sum();

@@ -24,13 +24,16 @@ bool UsesJointHessian(const Problem& problem, bool penalised) {
   const double classes = problem.softmax_classes;
   const double cost = classes * classes / 2 * (GramCost(problem.x) + 1e5) +
                       std::pow(classes * problem.x.width(), 3) / 6;
+  // A step of 2.5 ms, or of a quarter of a second without a penalty, where the blocks alone
+  // converge slowly.
   return problem.softmax() && cost < (penalised ? 5e7 : 5e9);
 }
 
 // Where each Hessian costs many passes, L-BFGS gets further on a few than Newton on one a step.
 bool UsesLbfgs(const Problem& problem, const Penalty& penalty) {
   return problem.family.smooth() && Penalised(penalty) && !penalty.has_l1() &&
-         UsesHessian(problem, true) && problem.outputs_per_fit() * GramCost(problem.x) > 2e8;
+         UsesHessian(problem, true) &&
+         problem.outputs_per_fit() * GramCost(problem.x) > 2e8;  // 10 ms
 }
 
 // A sample that costs about one pass, but has eight rows a feature. A sample would miss rare levels
@@ -45,6 +48,7 @@ size_t DefaultIterations(const Problem& problem) {
     // Epochs: many where they are cheap.
     const double epoch_cost =
         (problem.x.ProductCost() + 50.0 * problem.x.rows()) * problem.outputs();
+    // All of them together take about 1e9 multiplications.
     return static_cast<size_t>(std::clamp(1e9 / epoch_cost, 32.0, 4096.0));
   }
   if (problem.solver.kind == SolverKind::kGradientDescent) return 100'000;

@@ -127,9 +127,14 @@ TEST_P(DistributedTest, PartsGiveTheModelOfTheWhole) {
   EXPECT_EQ(parts->summary.rows, whole.summary.rows);
   EXPECT_NEAR(parts->summary.objective, whole.summary.objective, 1e-9);
   EXPECT_LT((ScoresOf(*parts, columns) - ScoresOf(whole, columns)).cwiseAbs().maxCoeff(), 1e-4);
-  EXPECT_THAT(parts->baseline, testing::Pointwise(testing::DoubleNear(1e-12), whole.baseline));
+  // No sum gives Huber's best constant, so the parts' baseline is the mean.
+  const bool same_baseline = given.loss != LossKind::kHuber;
+  EXPECT_THAT(parts->baseline,
+              testing::Pointwise(testing::DoubleNear(same_baseline ? 1e-12 : 0.1), whole.baseline));
   for (const auto& [name, value] : whole.summary.training_metrics) {
-    EXPECT_NEAR(parts->summary.training_metrics.at(name), value, 1e-6) << name;
+    EXPECT_NEAR(parts->summary.training_metrics.at(name), value,
+                same_baseline || name == "mean_loss" ? 1e-6 : 1e-3)
+        << name;
   }
   EXPECT_THAT(WarningText(*parts, WarningReason::kIdColumn), HasSubstr("'id'"));
   ASSERT_EQ(parts->uncertainty.has_value(), whole.uncertainty.has_value());

@@ -63,7 +63,8 @@ TEST(Evaluate, MarksUndefinedRegressionFiguresAndGivesTheRest) {
   const Evaluation evaluation =
       Must(Evaluated(IdentityRegression(), {Num("x", {0, 0}), Num("y", {1e200, 1e200})}))
           .evaluation;
-  EXPECT_EQ(UndefinedIn(evaluation), (Words{"mse/y", "r2/y", "mean_loss/"}));
+  EXPECT_EQ(UndefinedIn(evaluation),
+            (Words{"mse/y", "r2/y", "deviance/y", "deviance_explained/y", "mean_loss/"}));
   EXPECT_DOUBLE_EQ(evaluation.regression[0].rmse.value_or(0), 1e200);
 }
 

@@ -40,8 +40,10 @@ TEST(ValidationTest, AutoPicksTheBestLambdaInsideAHalfDecadeGridAtAnyScale) {
       EXPECT_FALSE(report.candidates.front().chosen || report.candidates.back().chosen);
       EXPECT_EQ(Chosen(model).lambda, model.summary.lambda);
       for (size_t c = 1; c < report.candidates.size(); ++c) {
-        EXPECT_NEAR(report.candidates[c - 1].lambda / report.candidates[c].lambda, std::sqrt(10),
-                    1e-9);
+        const double step = report.candidates[c - 1].lambda / report.candidates[c].lambda;
+        // An L1 term cuts some steps into five.
+        const bool fine = l1_ratio > 0 && std::abs(step - std::pow(10, 0.1)) < 0.01;
+        EXPECT_TRUE(fine || std::abs(step - std::sqrt(10)) < 1e-9) << step;
         EXPECT_GE(report.candidates[c].validation_error, Chosen(model).validation_error);
         EXPECT_GT(report.candidates[c].validation_spread, 0);
       }

@@ -24,6 +24,14 @@ def formula(rows, target, *others):
     return f"{target} ~ " + " + ".join(c for c in rows if c != target and c not in others)
 
 
+def fit_by_newton(model):
+    """Reweighting alone cycles on the motorcycles. Its one last step gives the usual errors."""
+    start = np.eye(len(model.exog_names))[0] * np.log(model.endog.mean())
+    near = model.fit(start, method="bfgs", max_start_irls=0, maxiter=500, scale=1.0).params
+    best = model.fit(near, method="newton", max_start_irls=0, tol=1e-12, scale=1.0).params
+    return model.fit(best, maxiter=1, use_t=True)
+
+
 def assert_matches(client, estimates, errors, output=None):
     ours = client.inference("m")
     ours = (ours[ours.output == output] if output else ours).set_index("feature")
@@ -130,19 +138,20 @@ def test_gamma_severity_with_either_kind_of_weights(client, policies, meaning):
         formula(rows, "cost", "antskad"), rows, family=sm.families.Gamma(LOG), **weights
     )
     likelihood = ["log_likelihood", "aic"] if meaning == "frequency" else []
-    theirs = model.fit(tol=1e-12, tol_criterion="params", use_t=True)
+    theirs = fit_by_newton(model)
     assert_same_fit(client, theirs, "deviance", "dispersion", *likelihood)
 
 
 def test_tweedie_cost_with_exposure(client, policies):
     rows = policies[["skadkost", "agarald", "kon", "zon", "fordald", "duration"]]
+    rows = rows[(rows.skadkost > 0) | (rows.index % 10 == 0)]
     options = {"loss": "tweedie", "power": 1.6, "lambda_": 0, "categorical": "zon"}
     client.train("m", rows, target="skadkost", exposure="duration", **options)
     family = sm.families.Tweedie(LOG, var_power=1.6)
     model = smf.glm(
         formula(rows, "skadkost", "duration"), rows, family=family, exposure=rows.duration
     )
-    theirs = model.fit(tol=1e-10, tol_criterion="params", use_t=True, maxiter=300)
+    theirs = fit_by_newton(model)
     assert_same_fit(client, theirs, "deviance", "dispersion")
 
 

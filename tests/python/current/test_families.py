@@ -13,9 +13,16 @@ from sklearn import metrics
 from sklearn.linear_model import Lasso, QuantileRegressor
 
 import linserve
-from harness import BIN, ROOT, data_file, run
+from glm_data import policies, read
+from harness import BIN, ROOT, Server, data_file, run
 
 POWERS = {"poisson": 1, "tweedie": 1.5, "gamma": 2}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server"), "--http-listen", "127.0.0.1:0") as started:
+        yield started
 
 
 def amounts(rows, seed):
@@ -35,7 +42,7 @@ def amounts(rows, seed):
 
 @pytest.mark.parametrize("loss", POWERS)
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
-def test_penalised_fits_match_glum(client, read, loss, l1_ratio):
+def test_penalised_fits_match_glum(client, loss, l1_ratio):
     rows = read("doctor_visits")
     x = rows[["chronic", "age", "school", "income", "hospital"]].astype(float)
     y, exposure = rows.visits + (loss == "gamma"), 1 + rows.index % 4 / 2
@@ -55,7 +62,7 @@ def test_penalised_fits_match_glum(client, read, loss, l1_ratio):
 
 @pytest.mark.parametrize("name", ["engel", "stackloss", "doctor_visits"])
 @pytest.mark.parametrize(("quantile", "strength"), [(0.1, 0), (0.5, 0), (0.9, 0), (0.75, 0.02)])
-def test_quantile_fits_reach_the_linear_programs_objective(client, read, name, quantile, strength):
+def test_quantile_fits_reach_the_linear_programs_objective(client, name, quantile, strength):
     rows = read(name).select_dtypes("number").head(1500)
     x, y = (
         (rows.iloc[:, 1:], rows.visits)
@@ -102,8 +109,8 @@ def test_each_family_works_with_each_scheme_in_any_unit(client, loss, options):
         )
 
 
-def test_evaluation_of_a_frequency_model(client, policies):
-    rows = policies.drop(columns="skadkost")
+def test_evaluation_of_a_frequency_model(client):
+    rows = policies().drop(columns="skadkost")
     client.train(
         "m",
         rows[::2],

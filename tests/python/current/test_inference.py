@@ -10,6 +10,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import linserve
+from glm_data import policies, read
 from harness import PENGUINS
 
 LOG = sm.families.links.Log()
@@ -55,7 +56,7 @@ def assert_same_fit(client, theirs, *statistics):
 
 
 @pytest.mark.parametrize("errors", ["classical", "hc0", "hc1", "hc3"])
-def test_least_squares_with_each_kind_of_errors(client, read, errors):
+def test_least_squares_with_each_kind_of_errors(client, errors):
     rows = read("doctor_visits")[VISITS]
     client.train("m", rows, target="visits", lambda_=0, errors=errors)
     kind = "nonrobust" if errors == "classical" else errors.upper()
@@ -68,7 +69,7 @@ def test_least_squares_with_each_kind_of_errors(client, read, errors):
 
 
 @pytest.mark.parametrize("cluster", ["firm", "year"])
-def test_clustered_errors(client, read, cluster):
+def test_clustered_errors(client, cluster):
     rows = read("petersen")[["x", "y", cluster]]
     client.train("m", rows, target="y", lambda_=0, cluster=cluster)
     options = {"cov_type": "cluster", "cov_kwds": {"groups": rows[cluster]}}
@@ -79,7 +80,7 @@ def test_clustered_errors(client, read, cluster):
     assert_same_fit(client, theirs, "log_likelihood", "aic")
 
 
-def test_poisson_with_exposure_and_its_rating_table(client, read):
+def test_poisson_with_exposure_and_its_rating_table(client):
     rows = read("car_claims").astype({"District": str})
     options = {"loss": "poisson", "lambda_": 0, "categorical": "District"}
     client.train("m", rows, target="Claims", exposure="Holders", **options)
@@ -107,7 +108,7 @@ def test_poisson_with_exposure_and_its_rating_table(client, read):
     assert_same_fit(client, theirs)
 
 
-def test_overdispersed_counts_are_warned_of_and_get_robust_errors(client, read):
+def test_overdispersed_counts_are_warned_of_and_get_robust_errors(client):
     rows = read("doctor_visits")[VISITS]
     with pytest.warns(linserve.ModelWarning, match="overdispersion.*errors=.hc1"):
         client.train("m", rows, target="visits", loss="poisson", lambda_=0)
@@ -126,8 +127,8 @@ def test_overdispersed_counts_are_warned_of_and_get_robust_errors(client, read):
 
 
 @pytest.mark.parametrize("meaning", ["frequency", "precision"])
-def test_gamma_severity_with_either_kind_of_weights(client, policies, meaning):
-    rows = policies[policies.antskad > 0]
+def test_gamma_severity_with_either_kind_of_weights(client, meaning):
+    rows = policies().query("antskad > 0")
     rows = rows.assign(cost=rows.skadkost / rows.antskad)[
         ["cost", "kon", "zon", "fordald", "antskad"]
     ]
@@ -142,8 +143,8 @@ def test_gamma_severity_with_either_kind_of_weights(client, policies, meaning):
     assert_same_fit(client, theirs, "deviance", "dispersion", *likelihood)
 
 
-def test_tweedie_cost_with_exposure(client, policies):
-    rows = policies[["skadkost", "agarald", "kon", "zon", "fordald", "duration"]]
+def test_tweedie_cost_with_exposure(client):
+    rows = policies()[["skadkost", "agarald", "kon", "zon", "fordald", "duration"]]
     rows = rows[(rows.skadkost > 0) | (rows.index % 10 == 0)]
     options = {"loss": "tweedie", "power": 1.6, "lambda_": 0, "categorical": "zon"}
     client.train("m", rows, target="skadkost", exposure="duration", **options)
@@ -155,7 +156,7 @@ def test_tweedie_cost_with_exposure(client, policies):
     assert_same_fit(client, theirs, "deviance", "dispersion")
 
 
-def test_huber_with_its_default_delta(client, read):
+def test_huber_with_its_default_delta(client):
     rows = read("stackloss").set_axis(["air", "water", "acid", "loss"], axis=1)
     model = client.train("m", rows, target="loss", loss="huber", lambda_=0)
     theirs = smf.rlm(formula(rows, "loss"), rows).fit(tol=1e-13, conv="coefs", maxiter=500)
@@ -163,7 +164,7 @@ def test_huber_with_its_default_delta(client, read):
     assert model.spec.loss.delta == pytest.approx(1.345 * theirs.scale, rel=1e-6)
 
 
-def test_a_log_target_is_smeared_and_has_exact_intervals(client, read):
+def test_a_log_target_is_smeared_and_has_exact_intervals(client):
     rows = read("engel")
     client.train("m", rows, target="foodexp", log_target=True, lambda_=0)
     theirs = smf.ols("np.log(foodexp) ~ income", rows).fit()
@@ -176,7 +177,7 @@ def test_a_log_target_is_smeared_and_has_exact_intervals(client, read):
 
 
 @pytest.mark.parametrize("errors", ["classical", "hc0"])
-def test_softmax_contrasts_each_class_with_the_first(client, read, errors):
+def test_softmax_contrasts_each_class_with_the_first(client, errors):
     rows = read("doctor_visits")[["health", "chronic", "gender", "region", "age"]]
     client.train("m", rows, target="health", lambda_=0, errors=errors)
     coded = rows.assign(health=rows.health.astype("category").cat.codes)
@@ -190,7 +191,7 @@ def test_softmax_contrasts_each_class_with_the_first(client, read, errors):
 
 
 @pytest.mark.parametrize("errors", ["classical", "hc1", "hc3"])
-def test_frequencies_are_rows_and_precisions_are_not(client, read, errors):
+def test_frequencies_are_rows_and_precisions_are_not(client, errors):
     rows = read("engel").assign(w=lambda frame: 1 + frame.index % 3)
     options = {"target": "foodexp", "weight": "w", "lambda_": 0, "errors": errors}
     kind = {"cov_type": "nonrobust" if errors == "classical" else errors.upper(), "use_t": True}
@@ -242,7 +243,7 @@ def test_the_reference_level_is_chosen_or_follows_an_ordered_categorical(client,
         client.train("m", rows, target="y", reference={"size": "huge"})
 
 
-def test_a_penalised_model_says_how_to_get_errors(client, read):
+def test_a_penalised_model_says_how_to_get_errors(client):
     client.train("m", read("engel"), target="foodexp")
     with pytest.raises(linserve.InvalidArgumentError, match="lambda_=0"):
         client.inference("m")

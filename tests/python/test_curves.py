@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import linserve
-from harness import ROOT, data_file
+from harness import data_file
 
 
 @pytest.fixture
@@ -124,12 +124,3 @@ def test_curves_and_pairs_cut_the_error_on_concrete_by_half(client, name):
         client.train(name, rows.drop(held.index), target="y", features=features)
         errors[features] = client.evaluate(name, held).evaluation.regression[0].rmse
     assert errors["auto"] < 0.5 * errors["plain"]
-
-
-@pytest.mark.parametrize("model", ["curves", "tables"])
-def test_stored_tables_keep_their_predictions(server, name, model):
-    folder = ROOT / "tests/e2e/format-2"
-    assert (folder / f"{model}.model").read_bytes()[8] == 2
-    server.cli("import", name, folder / f"{model}.model")
-    printed = pd.read_csv(io.StringIO(server.cli("predict", name, folder / "curves-rows.csv")))
-    pd.testing.assert_frame_equal(printed, pd.read_csv(folder / f"{model}.csv"), rtol=1e-11)

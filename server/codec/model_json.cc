@@ -54,7 +54,7 @@ absl::Status RespellAsNumbers(JsonStrings& names, std::string_view field) {
 
 // An absent list gets `count` times the same value.
 absl::Status CompleteList(JsonNumbers& list, std::string_view field, size_t count, double value) {
-  if (list.empty()) list.Resize(static_cast<int>(count), value);
+  if (list.empty()) Fill(std::vector<double>(count, value), &list);
   if (static_cast<size_t>(list.size()) != count) {
     return InvalidArgument("{} has {} entries, but needs {}", field, list.size(), count);
   }

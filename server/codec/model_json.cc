@@ -21,8 +21,8 @@
 namespace linserve::server {
 namespace {
 
-using JsonNumbers = google::protobuf::RepeatedField<double>;
-using JsonStrings = google::protobuf::RepeatedPtrField<std::string>;
+using NumberList = google::protobuf::RepeatedField<double>;
+using NameList = google::protobuf::RepeatedPtrField<std::string>;
 
 std::string_view JsonText(std::string_view file) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
@@ -33,7 +33,7 @@ std::string_view JsonText(std::string_view file) {
 
 bool BeginsAsJson(std::string_view file) { return JsonText(file).starts_with('{'); }
 
-absl::Status CheckDistinct(const JsonStrings& names, std::string_view field) {
+absl::Status CheckDistinct(const NameList& names, std::string_view field) {
   absl::flat_hash_set<std::string_view, std::hash<std::string_view>> seen;
   for (const std::string& name : names) {
     if (!seen.insert(name).second) return InvalidArgument("{} has {} twice", field, Quoted(name));
@@ -42,7 +42,7 @@ absl::Status CheckDistinct(const JsonStrings& names, std::string_view field) {
 }
 
 // Other languages write 1.0 where a model has 1.
-absl::Status RespellAsNumbers(JsonStrings& names, std::string_view field) {
+absl::Status RespellAsNumbers(NameList& names, std::string_view field) {
   for (std::string& name : names) {
     if (!std::isfinite(ParseNumber(name).value_or(NAN))) {
       return InvalidArgument("{} is marked as numeric, but has {}", field, Quoted(name));
@@ -53,7 +53,7 @@ absl::Status RespellAsNumbers(JsonStrings& names, std::string_view field) {
 }
 
 // An absent list gets `count` times the same value.
-absl::Status CompleteList(JsonNumbers& list, std::string_view field, size_t count, double value) {
+absl::Status CompleteList(NumberList& list, std::string_view field, size_t count, double value) {
   if (list.empty()) Fill(std::vector<double>(count, value), &list);
   if (static_cast<size_t>(list.size()) != count) {
     return InvalidArgument("{} has {} entries, but needs {}", field, list.size(), count);
@@ -84,7 +84,7 @@ absl::Status CompleteLevels(storage::v1::FeatureMap& map, v1::Schema& schema,
     return absl::OkStatus();  // Model::Check judges the columns
   }
   v1::InputColumn& input = *schema.mutable_inputs(static_cast<int>(map.columns(0)));
-  JsonStrings& levels = *map.mutable_one_hot()->mutable_levels();
+  NameList& levels = *map.mutable_one_hot()->mutable_levels();
   const std::string field = "the one_hot map of " + Quoted(input.name());
   if (static_cast<size_t>(levels.size()) > limits.levels) {
     return ResourceExhausted("{} has {} levels, and --max-levels allows {}", field, levels.size(),
@@ -96,7 +96,7 @@ absl::Status CompleteLevels(storage::v1::FeatureMap& map, v1::Schema& schema,
 }
 
 absl::Status CompleteClasses(v1::ModelInfo& info, const Limits& limits) {
-  JsonStrings& classes = *info.mutable_schema()->mutable_classes();
+  NameList& classes = *info.mutable_schema()->mutable_classes();
   if (static_cast<size_t>(classes.size()) > limits.classes) {
     return ResourceExhausted("it has {} classes, and --max-classes allows {}", classes.size(),
                              limits.classes);

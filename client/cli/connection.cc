@@ -126,7 +126,8 @@ Connection::Connection(ConnectionOptions options)
       channel_(OpenChannel(options_)),
       models_(v1::ModelService::NewStub(channel_)) {}
 
-void Connection::Check(const grpc::Status& status, const std::string& model) {
+void Connection::Check(const grpc::Status& status, const std::string& model,
+                       const RowLocator& locate) {
   if (status.ok()) return;
   // A server that answers may say the same of its disk or database.
   if (status.error_code() == grpc::StatusCode::UNAVAILABLE &&
@@ -141,7 +142,8 @@ void Connection::Check(const grpc::Status& status, const std::string& model) {
   }
   const bool unknown = status.error_code() == grpc::StatusCode::NOT_FOUND && !model.empty();
   const std::string suggestion = unknown ? SuggestModel(model) : "";
-  if (suggestion.empty()) throw Failure(Advice(status.error_message(), status.error_details()));
+  if (suggestion.empty())
+    throw Failure(Advice(status.error_message(), status.error_details(), locate));
   Fail("{}\n {}", status.error_message(), suggestion);
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "client/cli/connection_options.h"
+#include "client/cli/output/advice.h"
 #include "linserve/v1/service.grpc.pb.h"
 
 namespace linserve::cli {
@@ -20,7 +21,8 @@ class Connection {
 
   // Throws a Failure that says what went wrong, unless the status is OK. Where `model` was not
   // found, it suggests the nearest name.
-  void Check(const grpc::Status& status, const std::string& model = "");
+  void Check(const grpc::Status& status, const std::string& model = "",
+             const RowLocator& locate = nullptr);
 
   v1::ModelInfo GetModel(const std::string& model, const std::string& routing_key = "");
   // Every version of the named model, or of all models.

@@ -28,6 +28,13 @@ enum class WarningReason {
   kOverdispersion,
   kCurvesDidNotHelp = 30,
   kNoKnownWord,
+  kMissingCode = 40,
+  kWildCell,
+  kSimilarLevels,
+  kHeaderIsData,
+  kNoBetterThanConstant,
+  kOutOfRange,
+  kTimeZone,
 };
 
 // Something that did not stop the work but that the user should know.

@@ -1,11 +1,15 @@
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
 linserve_library(linserve_data
   SOURCES
     binding.cc
     conversion.cc
+    level_index.cc
     levels.cc
     spelling.cc
     string_typing.cc
     table.cc
     tally.cc
+    unicode.cc
   PUBLIC linserve_base
-  PRIVATE absl::flat_hash_map absl::strings absl::time)
+  PRIVATE absl::flat_hash_map absl::strings absl::time PkgConfig::utf8proc)

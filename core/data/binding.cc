@@ -43,6 +43,41 @@ std::string ColumnHint(const Table& table, std::string_view name) {
   return names.empty() ? "the table has no columns" : "the columns are " + QuotedList(names);
 }
 
+void WarnOfFarNumbers(const Table& inputs, const InputColumn& input, const Numbers& cells,
+                      Warnings& warnings) {
+  // New rows often pass the range a little, and the tails of skewed columns by many times it.
+  constexpr double kRangesAway = 100;
+  const NumberRange range = input.range.value_or(NumberRange());
+  const double margin = kRangesAway * (range.most - range.least);
+  if (!(margin > 0)) return;
+  const auto is_far = [&](double x) { return x < range.least - margin || x > range.most + margin; };
+  const double* first = std::ranges::find_if(cells.values, is_far);
+  if (first == cells.values.end()) return;
+  const size_t row = inputs.RowNumber(first - cells.values.begin());
+  const auto count = std::count_if(first, cells.values.end(), is_far);
+  warnings.push_back(
+      {.reason = WarningReason::kOutOfRange,
+       .message =
+           fmt::format("column {} has {} far outside training's range of {} to {}, such as {} in "
+                       "{}; such predictions are extrapolated",
+                       Quoted(input.name), count == 1 ? "1 cell" : fmt::format("{} cells", count),
+                       range.least, range.most, *first, RowName(row)),
+       .columns = {input.name},
+       .row = row});
+}
+
+void WarnOfOtherZoning(const InputColumn& input, Zoning now, Warnings& warnings) {
+  if (input.zoning == Zoning::kUnspecified || now == Zoning::kUnspecified || now == input.zoning)
+    return;
+  const bool lost = now == Zoning::kNone;
+  warnings.push_back({WarningReason::kTimeZone,
+                      fmt::format("the times of column {} have {} offset from UTC, but training's "
+                                  "had {}, so their hours may be shifted",
+                                  Quoted(input.name), lost ? "no" : "an", lost ? "one" : "none"),
+                      {input.name},
+                      {{lost ? "add the offset" : "leave the offset out"}}});
+}
+
 }  // namespace
 
 absl::StatusOr<const Column*> RequireColumn(const Table& table, std::string_view name,
@@ -66,6 +101,17 @@ absl::StatusOr<Table> BindInputs(const Table& table, const Schema& schema,
     RETURN_IF_ERROR(converter.CheckFinite(columns.back()));
   }
   return table.WithColumns(std::move(columns));
+}
+
+void WarnOfUnlikeInputs(const Table& inputs, const Schema& schema, Warnings& warnings) {
+  for (size_t i = 0; i < schema.size(); ++i) {
+    const Cells& cells = inputs.columns()[i].cells;
+    if (const auto* numbers = std::get_if<Numbers>(&cells)) {
+      WarnOfFarNumbers(inputs, schema[i], *numbers, warnings);
+    } else if (const auto* times = std::get_if<Integers>(&cells)) {
+      WarnOfOtherZoning(schema[i], times->zoning, warnings);
+    }
+  }
 }
 
 absl::StatusOr<std::vector<double>> ReadWeights(const Table& table, const std::string& name) {

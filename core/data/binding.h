@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/base/status.h"
+#include "core/base/warning.h"
 #include "core/data/schema.h"
 #include "core/data/table.h"
 
@@ -17,6 +18,10 @@ absl::StatusOr<const Column*> RequireColumn(const Table& table, std::string_view
 // The schema's columns, found by name, converted to their types and free of infinities.
 absl::StatusOr<Table> BindInputs(const Table& table, const Schema& schema,
                                  std::span<const std::string> missing_markers);
+
+// Warns of bound inputs that are unlike training's: numbers far outside its range, and times that
+// lack the zone that its times had, or the reverse.
+void WarnOfUnlikeInputs(const Table& inputs, const Schema& schema, Warnings& warnings);
 
 // The row weights in the named column, or ones if the name is empty. None is missing or negative,
 // and their sum is finite.

@@ -36,6 +36,14 @@ absl::Status CheckAllMissing(const Column& column, size_t rows, const char* need
   return absl::OkStatus();
 }
 
+// Of a valid RFC 3339 time, whose date has ten characters.
+Zoning ZoningOf(std::string_view time) {
+  const size_t zone = time.find_first_of("+-Zz", 10);
+  if (zone == std::string_view::npos) return Zoning::kNone;
+  const bool utc = time.find_first_not_of("0:", zone + 1) == std::string_view::npos;
+  return utc ? Zoning::kUnspecified : Zoning::kOffset;
+}
+
 // Codes the rows by their key, which is empty for a missing cell, and spells each key once.
 template <typename Key, typename KeyOf, typename Spell>
 Strings CodeByKey(size_t rows, const KeyOf& key_of, const Spell& spell) {
@@ -127,9 +135,13 @@ absl::StatusOr<Numbers> Converter::ParseNumbers(const std::string& name,
     if (cells.codes[row] < 0) continue;
     const std::string& text = cells.dictionary[cells.codes[row]];
     if (IsBlank(text) || IsMarker(text)) continue;
-    const std::optional<double> value = ParseNumber(text);
-    if (!value) return BadCell(name, RowNumber(row), Quoted(text) + " is not a number");
-    if (!IsMarker(*value)) values[row] = *value;
+    if (const std::optional<double> value = ParseNumber(text)) {
+      if (!IsMarker(*value)) values[row] = *value;
+    } else if (const std::optional<bool> truth = ParseBoolean(text)) {
+      values[row] = *truth ? 1 : 0;
+    } else if (!IsUsualMissing(text)) {
+      return BadCell(name, RowNumber(row), Quoted(text) + " is not a number");
+    }
   }
   return Numbers{std::move(values)};
 }
@@ -206,10 +218,11 @@ absl::StatusOr<Integers> Converter::ParseTimestamps(const std::string& name,
                                                     const Strings& cells) const {
   std::vector<int64_t> values(rows_);
   std::vector<uint8_t> missing(rows_, 1);
+  Zoning zoning = Zoning::kUnspecified;
   for (size_t row = 0; row < rows_; ++row) {
     if (cells.codes[row] < 0) continue;
     const std::string& text = cells.dictionary[cells.codes[row]];
-    if (IsBlank(text) || IsMarker(text)) continue;
+    if (IsBlank(text) || IsMarker(text) || IsUsualMissing(text)) continue;
     const std::optional<int64_t> value = ParseTimestamp(text);
     if (!value) {
       return BadCell(name, RowNumber(row),
@@ -217,8 +230,9 @@ absl::StatusOr<Integers> Converter::ParseTimestamps(const std::string& name,
     }
     values[row] = *value;
     missing[row] = 0;
+    zoning = std::max(zoning, ZoningOf(Trimmed(text)));
   }
-  return Integers{Integers::Kind::kTimestamp, std::move(values), std::move(missing)};
+  return Integers{Integers::Kind::kTimestamp, std::move(values), std::move(missing), zoning};
 }
 
 absl::StatusOr<Cells> Converter::ToVectors(const InputColumn& input, const Column& column) const {

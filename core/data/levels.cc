@@ -10,6 +10,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "core/data/level_index.h"
 #include "core/data/spelling.h"
 
 namespace linserve {
@@ -64,6 +65,32 @@ Levels SortedLevels(const Strings& cells, std::span<const double> weights, bool 
   }
   for (int32_t& position : sorted.positions) position = position < 0 ? -1 : ranks[position];
   return sorted;
+}
+
+std::vector<double> RowsPresent(std::span<const double> weights) {
+  std::vector<double> present(weights.size());
+  std::ranges::transform(weights, present.begin(),
+                         [](double weight) { return weight > 0 ? 1 : 0; });
+  return present;
+}
+
+Strings SpelledAsLabels(const Strings& cells, std::span<const std::string> labels, bool numeric) {
+  const auto is_label = [&](const std::string& text) {
+    return FindLabel(labels, numeric, text).has_value();
+  };
+  if (std::ranges::all_of(cells.dictionary, is_label)) return cells;
+  const LevelIndex index(labels);
+  std::vector<std::string> dictionary(cells.dictionary.begin(), cells.dictionary.end());
+  std::vector<bool> missing(dictionary.size());
+  for (size_t i = 0; i < dictionary.size(); ++i) {
+    const int32_t label = index.Find(dictionary[i]);
+    if (label >= 0) dictionary[i] = labels[label];
+    missing[i] = label == kMissingLevel;
+  }
+  std::vector<int32_t> codes(cells.codes.begin(), cells.codes.end());
+  std::ranges::replace_if(
+      codes, [&](int32_t code) { return code >= 0 && missing[code]; }, -1);
+  return {std::move(dictionary), std::move(codes)};
 }
 
 std::optional<size_t> FindLabel(std::span<const std::string> labels, bool numeric,

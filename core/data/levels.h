@@ -33,6 +33,13 @@ Levels CountLevels(const Strings& cells, std::span<const double> weights);
 // Sorted by value if `numeric`, else by bytes.
 Levels SortedLevels(const Strings& cells, std::span<const double> weights, bool numeric);
 
+// 1 for each weight above zero, else 0. A column's type follows from its rows, whatever they weigh.
+std::vector<double> RowsPresent(std::span<const double> weights);
+
+// The cells, with each spelled as the label that it means (see LevelIndex), or missing if it means
+// that.
+Strings SpelledAsLabels(const Strings& cells, std::span<const std::string> labels, bool numeric);
+
 // The position of `label` among sorted labels. Numeric ones match by value.
 std::optional<size_t> FindLabel(std::span<const std::string> labels, bool numeric,
                                 std::string_view label);

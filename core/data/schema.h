@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@ enum class ColumnType { kUnspecified, kNumber, kCategory, kText, kTimestamp, kVe
 enum class UnseenLevels { kUnspecified, kWarn, kRefuse };
 enum class DateOrder { kUnspecified, kDmy, kMdy, kYmd };
 enum class DecimalMark { kUnspecified, kPoint, kComma };
+enum class Zoning { kUnspecified, kNone, kOffset };
 enum class Task { kUnspecified, kRegression, kClassification };
 
 struct ColumnSpec {
@@ -30,6 +32,11 @@ struct InputSpec {
   std::vector<std::string> only;
 };
 
+struct NumberRange {
+  double least = 0;
+  double most = 0;
+};
+
 // A column that a model needs.
 struct InputColumn {
   std::string name;
@@ -40,6 +47,8 @@ struct InputColumn {
   bool numeric_levels = false;  // categories
   bool operand_only = false;    // in training: it feeds derived columns and is no feature itself
   std::vector<std::string> first_levels;  // in training: the levels that its spec puts first
+  Zoning zoning = Zoning::kUnspecified;   // timestamps
+  std::optional<NumberRange> range;       // numbers, unless training was distributed
 };
 
 // The columns that a model needs, in training order.

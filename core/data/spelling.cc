@@ -10,13 +10,6 @@
 namespace linserve {
 namespace {
 
-std::string_view Trimmed(std::string_view text) {
-  constexpr std::string_view kSpaces = " \t\r\n";
-  const size_t first = text.find_first_not_of(kSpaces);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
-}
-
 template <typename T>
 std::optional<T> ParseWhole(std::string_view text) {
   text = Trimmed(text);
@@ -29,14 +22,31 @@ std::optional<T> ParseWhole(std::string_view text) {
 
 }  // namespace
 
+std::string_view Trimmed(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpaces);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
+}
+
+std::optional<bool> ParseBoolean(std::string_view text) {
+  text = Trimmed(text);
+  const auto spells = [&](std::string_view word) {
+    return std::ranges::equal(text, word, [](char a, char b) { return (a | 0x20) == b; });
+  };
+  return spells("true") || spells("false") ? std::optional(text.size() == 4) : std::nullopt;
+}
+
 std::optional<double> ParseNumber(std::string_view text) { return ParseWhole<double>(text); }
 
 std::optional<int64_t> ParseTimestamp(std::string_view text) {
-  const std::string date(Trimmed(text));
+  std::string date(Trimmed(text));
+  if (date.size() == 7 && date >= "1800" && date < "2200") date += "-01";  // a month, not a code
   // Abseil alone would also take "1-2-3" and "infinite-future".
   if (date.size() < 10 || date[4] != '-' || date[7] != '-') return std::nullopt;
-  for (const char* format : {"%Y-%m-%d", "%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M:%E*S",
-                             "%Y-%m-%d %H:%M:%E*S%Ez", "%Y-%m-%d %H:%M:%E*S"}) {
+  for (const char* format :
+       {"%Y-%m-%d", "%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d %H:%M:%E*S%Ez",
+        "%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d%ET%H:%M", "%Y-%m-%d %H:%M"}) {
     absl::Time time;
     if (absl::ParseTime(format, date, &time, nullptr)) return absl::ToUnixMicros(time);
   }
@@ -57,6 +67,12 @@ std::string ShortestForm(std::string_view text) {
 }
 
 bool IsBlank(std::string_view text) { return Trimmed(text).empty(); }
+
+bool IsUsualMissing(std::string_view text) {
+  constexpr std::string_view kSpellings[] = {"NA",  "N/A",  "n/a",  "#N/A", "<NA>", "NaN", "nan",
+                                             "NaT", "null", "Null", "NULL", "\\N",  "?"};
+  return std::ranges::find(kSpellings, Trimmed(text)) != std::end(kSpellings);
+}
 
 std::string Quoted(std::string_view text) {
   size_t length = 80;

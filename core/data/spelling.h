@@ -11,7 +11,11 @@ namespace linserve {
 // The number that all of `text` spells, spaces around it aside. It may be infinite or NaN.
 std::optional<double> ParseNumber(std::string_view text);
 
-// Microseconds since 1970, from an RFC 3339 date or time. A time without an offset is in UTC.
+// "true" or "false", in any letter case.
+std::optional<bool> ParseBoolean(std::string_view text);
+
+// Microseconds since 1970, from an RFC 3339 time, date or month. A time without an offset is in
+// UTC.
 std::optional<int64_t> ParseTimestamp(std::string_view text);
 
 // The fewest digits that read back as `value`, with no fraction or exponent on a 64-bit integer.
@@ -21,7 +25,10 @@ std::string ShortestForm(double value);
 // returned as it is.
 std::string ShortestForm(std::string_view text);
 
+std::string_view Trimmed(std::string_view text);
 bool IsBlank(std::string_view text);
+// Whether the text is one of the ways in which files spell a missing cell, such as NA or null.
+bool IsUsualMissing(std::string_view text);
 
 // A user's name or cell as it appears in a message: in quotes, and cut if it is long.
 std::string Quoted(std::string_view text);

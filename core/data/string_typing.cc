@@ -7,6 +7,7 @@
 #include <absl/strings/ascii.h>
 
 #include "core/data/spelling.h"
+#include "core/data/unicode.h"
 
 namespace linserve {
 namespace {
@@ -14,6 +15,9 @@ namespace {
 // Phrases such as "Electronic check" are levels while they are few, short and repeated.
 constexpr size_t kMostPhraseLevels = 100;
 constexpr double kWordsInSentence = 4;
+// Of scripts without spaces, this many letters are more than a name.
+constexpr size_t kEastAsianSentence = 6;
+constexpr size_t kSouthEastAsianSentence = 15;
 // In fewer cells than this, levels may all differ by chance.
 constexpr double kFewestIdentifiers = 10;
 constexpr double kDistinctShareOfIdentifiers = 0.9;
@@ -39,7 +43,8 @@ size_t SpacedWordCount(std::string_view text) {
 }  // namespace
 
 StringKind JudgeStrings(const Levels& levels) {
-  double cells = 0, distinct = 0, numbers = 0, phrases = 0, words = 0;
+  double cells = 0, distinct = 0, numbers = 0, phrases = 0, words = 0, east_asian = 0,
+         south_east_asian = 0;
   bool all_times = true;
   for (size_t i = 0; i < levels.names.size(); ++i) {
     const std::string_view name = levels.names[i];
@@ -50,6 +55,9 @@ StringKind JudgeStrings(const Levels& levels) {
     distinct += 1;
     words += count * word_count;
     if (word_count > 1) phrases += count;
+    const UnspacedLetters letters = CountUnspacedLetters(name);
+    if (letters.east_asian >= kEastAsianSentence) east_asian += count;
+    if (letters.south_east_asian >= kSouthEastAsianSentence) south_east_asian += count;
     if (IsPlainNumber(name)) numbers += count;
     all_times = all_times && ParseTimestamp(name);
   }
@@ -61,6 +69,8 @@ StringKind JudgeStrings(const Levels& levels) {
         distinct > cells / 2 || distinct > kMostPhraseLevels || words >= kWordsInSentence * cells;
     return free ? StringKind::kText : StringKind::kCategory;
   }
+  if (distinct > cells / 2 && east_asian > cells / 2) return StringKind::kText;
+  if (distinct > cells / 2 && south_east_asian > cells / 2) return StringKind::kUnspacedText;
   const bool unique = cells >= kFewestIdentifiers && distinct > kDistinctShareOfIdentifiers * cells;
   return unique ? StringKind::kIdentifier : StringKind::kCategory;
 }

@@ -9,10 +9,10 @@
 namespace linserve {
 
 // What a column of strings appears to hold.
-enum class StringKind { kCategory, kText, kTimestamp, kIdentifier, kMostlyNumbers };
+// Words cannot be cut out of kUnspacedText, such as Thai, without a dictionary.
+enum class StringKind { kCategory, kText, kUnspacedText, kTimestamp, kIdentifier, kMostlyNumbers };
 
-// Judges by the distinct cells and their counts alone, so neither the order of the rows nor the
-// choice between a weight and a repeated row matters.
+// Judges by the distinct cells and their counts alone, so the order of the rows does not matter.
 StringKind JudgeStrings(const Levels& levels);
 
 // One of `levels`, such as "36.7 mm", if most cells are numbers that end in one unit. A few such

@@ -100,7 +100,7 @@ struct RowSlicer {
 
   Cells operator()(const Numbers& cells) const { return Numbers{Rows(cells.values)}; }
   Cells operator()(const Integers& cells) const {
-    return Integers{cells.kind, Rows(cells.values), Rows(cells.missing)};
+    return Integers{cells.kind, Rows(cells.values), Rows(cells.missing), cells.zoning};
   }
   Cells operator()(const Strings& cells) const {
     return Strings{cells.dictionary, Rows(cells.codes)};

@@ -11,6 +11,7 @@
 #include "core/base/buffer.h"
 #include "core/base/fault.h"
 #include "core/base/status.h"
+#include "core/data/schema.h"
 
 namespace linserve {
 
@@ -25,6 +26,7 @@ struct Integers {
   Kind kind = Kind::kInteger;
   Buffer<int64_t> values;
   Buffer<uint8_t> missing;  // one flag a row, or empty where no cell is missing
+  Zoning zoning = Zoning::kUnspecified;
 };
 
 // Each code is a position in the dictionary, or -1 for a missing cell. The dictionary may repeat a

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <set>
+#include <utility>
 
 #include "core/data/spelling.h"
 #include "core/diagnose/fit_statistics.h"
 #include "core/diagnose/uncertainty.h"
+#include "core/prepare/formula_leak.h"
 
 namespace linserve {
 namespace {
@@ -100,6 +103,54 @@ void WarnOfOverfitting(const Design& design, double baseline_error, Model& model
            design.problem.x.features(), design.rows)});
 }
 
+// The model's error beside a constant's, under one name and one weighting, where both are known.
+std::optional<std::pair<double, double>> ErrorBesideConstant(const Job& job, double baseline_error,
+                                                             const Model& model) {
+  const ErrorKind kind = job.readout.validation_error();
+  const auto& metrics = model.summary.training_metrics;
+  const bool class_weights =
+      job.spec().loss.balance_classes || !job.spec().loss.class_weights.empty();
+  if (job.classifies() && kind != ErrorKind::kLogLoss) {
+    const bool own_rule = model.spec.decision.threshold || !model.spec.decision.costs.empty();
+    if (class_weights || own_rule) return std::nullopt;
+    return std::pair(1 - metrics.at("accuracy"), baseline_error);
+  }
+  if (!model.summary.validation) {
+    if (class_weights) return std::nullopt;
+    return std::pair(metrics.at(NameOf(kind)), baseline_error);
+  }
+  if (class_weights) {
+    Eigen::ArrayXd shares = Eigen::ArrayXd::Zero(std::ssize(job.data.classes));
+    for (const uint32_t row : job.data.active)
+      shares[static_cast<Index>(job.data.ClassOf(row))] += job.responses.weights[row];
+    shares /= shares.sum();
+    baseline_error = -(shares * shares.log()).sum();
+  }
+  const auto& candidates = model.summary.validation->candidates;
+  return std::pair(std::ranges::find(candidates, true, &Candidate::chosen)->validation_error,
+                   baseline_error);
+}
+
+// A useless feature gains about one part in n of the error by chance, and so may a lucky lambda.
+void WarnIfConstant(const Job& job, const Design& design, double baseline_error, Model& model) {
+  const auto errors = ErrorBesideConstant(job, baseline_error, model);
+  if (!errors || design.problem.x.features() == 0 || !(errors->second > 0) || design.rows < 10)
+    return;
+  if (!(errors->first > errors->second * (1 - 1e-4 - 1.0 / design.rows))) return;
+  Warning warning{
+      WarningReason::kNoBetterThanConstant,
+      fmt::format(
+          "the model is no better than a constant: its error is {:.3g}, and a constant's {:.3g}",
+          errors->first, errors->second)};
+  if (job.classifies() && !job.family().cross_entropy()) {
+    warning.remedies.push_back({"try the logistic loss", "loss.kind", "LOSS_LOGISTIC"});
+  }
+  if (job.spec().penalty.lambdas.size() == 1 && model.summary.lambda > 0) {
+    warning.remedies.push_back({"try a smaller lambda", "penalty.lambdas"});
+  }
+  model.warnings.push_back(std::move(warning));
+}
+
 // An exact fit that leaves other inputs unused is a formula for the target, such as a total beside
 // its parts.
 void WarnOfFormula(const Design& design, Model& model) {
@@ -120,11 +171,7 @@ void WarnOfFormula(const Design& design, Model& model) {
   Culprits culprits = NameFeatures(model, features);
   if (culprits.columns.size() == model.schema.size()) return;
   model.warnings.push_back(
-      {WarningReason::kTargetLeak,
-       fmt::format("{} give the target {} away exactly; if they are not known before it, leave "
-                   "them out with --drop",
-                   culprits.names, Quoted(model.spec.targets.front())),
-       std::move(culprits.columns)});
+      FormulaLeak(culprits.names, std::move(culprits.columns), model.spec.targets.front()));
 }
 
 // Poisson's errors assume that a count's variance is its mean. At a dispersion of 1.5 they are a
@@ -143,9 +190,10 @@ void WarnOfOverdispersion(const Job& job, const Design& design, const FitTotals&
         {WarningReason::kOverdispersion,
          fmt::format(
              "overdispersion: target {} varies {:.3g} times as much as Poisson counts would, so "
-             "classical standard errors are too small; use robust errors (--errors hc1)",
+             "classical standard errors are too small",
              Quoted(job.spec().targets[k]), dispersion),
-         {job.spec().targets[k]}});
+         {job.spec().targets[k]},
+         {{"use robust errors", "inference.errors", "STANDARD_ERRORS_HC1"}}});
   }
 }
 
@@ -156,6 +204,7 @@ void AddFitWarnings(const Job& job, const Design& design, const Fit& fit, const 
   WarnOfConvergence(fit, model);
   if (fit.basis) WarnOfDependence(design.problem.x, *fit.basis, model);
   if (model.summary.validation) WarnOfOverfitting(design, baseline_error, model);
+  WarnIfConstant(job, design, baseline_error, model);
   WarnOfFormula(design, model);
   WarnOfOverdispersion(job, design, totals, model);
 }

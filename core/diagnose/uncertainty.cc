@@ -24,14 +24,19 @@ size_t ClusterCount(const Job& job) {
   return job.data.clusters.empty() ? 0 : std::ranges::max(job.data.clusters) + 1;
 }
 
+bool HasErrors(const Job& job) {
+  return job.family().dispersion != Dispersion::kNone &&
+         (!job.classifies() || job.family().cross_entropy());
+}
+
 std::string ReasonForNone(const Job& job, const Fit& fit, double lambda) {
   const Family& family = job.family();
-  if (family.dispersion == Dispersion::kNone || (job.classifies() && !family.cross_entropy())) {
+  if (!HasErrors(job)) {
     return fmt::format("the {} loss has no standard errors{}", family.name,
                        family.quadratic() ? " for classes" : "");
   }
   if (job.spec().features.has_directions()) return "monotone constraints bias the coefficients";
-  if (lambda > 0) return "a penalty biases the coefficients: standard errors need --lambda 0";
+  if (lambda > 0) return "standard errors need coefficients that no penalty biases";
   if (!fit.basis || (family.softmax() && fit.coefficients.size() > kMostSoftmaxCoefficients)) {
     return "there are too many features for standard errors";
   }
@@ -260,10 +265,15 @@ std::vector<Index> SurprisingDependences(const DesignMatrix& x, const Factorizat
 
 void AddUncertainty(const Job& job, const Design& design, const Fit& fit, const FitTotals& totals,
                     Model& model) {
-  std::string& reason = model.summary.no_inference_reason;
+  std::string reason;
   reason = ReasonForNone(job, fit, model.summary.lambda);
   if (reason.empty() && fit.basis)
     reason = InferenceBuilder(job, design, fit, *fit.basis, totals, model).Build();
+  if (reason.empty()) return;
+  model.summary.no_inference = {.reason = FaultReason::kModelLacks, .cause = std::move(reason)};
+  if (model.summary.lambda > 0 && HasErrors(job) && !job.spec().features.has_directions()) {
+    model.summary.no_inference.remedies = {{"train without a penalty", "penalty.lambdas", "0"}};
+  }
 }
 
 }  // namespace linserve

@@ -179,8 +179,8 @@ absl::Status CheckPass(const Pass& pass, const Limits& limits) {
   if (pass.kind == PassKind::kSummary) return absl::OkStatus();
   RETURN_IF_ERROR(pass.features.Check(pass.schema));
   if (pass.features.width() > limits.features) {
-    return ResourceExhausted("the pass has {} features, and the limit is {} (--max-features)",
-                             pass.features.width(), limits.features);
+    return Refusal(FaultReason::kTooManyFeatures, "the pass has {} features, and the limit is {}",
+                   pass.features.width(), limits.features);
   }
   return pass.kind == PassKind::kMoments || HasSoundCoefficientSizes(pass) ? absl::OkStatus()
                                                                            : damaged;

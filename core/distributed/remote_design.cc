@@ -28,8 +28,9 @@ absl::Status CheckLevels(const Job& job, const TableSummary& summary) {
     if (input.type != ColumnType::kCategory) continue;
     if (const size_t levels = summary.columns[c].tallies[0].size();
         levels > job.context.limits.levels) {
-      return ResourceExhausted("column {} has {} levels, and the limit is {} (--max-levels)",
-                               Quoted(input.name), levels, job.context.limits.levels);
+      return Refusal(FaultReason::kTooManyLevels, "column {} has {} levels, and the limit is {}",
+                     Quoted(input.name), levels, job.context.limits.levels)
+          .In(input.name);
     }
   }
   return absl::OkStatus();

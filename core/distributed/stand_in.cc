@@ -65,8 +65,9 @@ void SpreadCounts(const ColumnSurvey& column, std::vector<double>& counts) {
 
 absl::StatusOr<ColumnSample> SampleOfInput(const ColumnSurvey& column, const Limits& limits) {
   if (column.width > limits.features) {
-    return ResourceExhausted("column {} has {} elements, and the limit is {} (--max-features)",
-                             Quoted(column.name), column.width, limits.features);
+    return Refusal(FaultReason::kTooManyFeatures, "column {} has {} elements, and the limit is {}",
+                   Quoted(column.name), column.width, limits.features)
+        .In(column.name);
   }
   Cells cells = Numbers{std::vector<double>{std::nan("")}};
   std::vector<double> counts = {1};
@@ -98,7 +99,8 @@ absl::Status ReadSurveyedTargets(const SurveysByName& surveys, const Limits& lim
     for (size_t row = 0; row < codes.size(); ++row) codes[row] = row % target.counts.size();
     columns.push_back({name, Unspelled(target.kind, {CellsOf(target.counts).dictionary, codes})});
   }
-  ASSIGN_OR_RETURN(const Table table, Table::Create(std::move(columns)));
+  ASSIGN_OR_RETURN(Table numbered, Table::Create(std::move(columns)));
+  const Table table = std::move(numbered).Unnumbered();
   // The sample has no offsets. The passes read and check the true ones.
   const std::string exposure = std::exchange(data.spec.exposure_column, "");
   const std::string offset = std::exchange(data.spec.offset_column, "");
@@ -106,24 +108,14 @@ absl::Status ReadSurveyedTargets(const SurveysByName& surveys, const Limits& lim
   data.spec.exposure_column = exposure;
   data.spec.offset_column = offset;
   if (data.spec.task == Task::kClassification && first.counts.size() == kSurveyedCells) {
-    return ResourceExhausted(
-        "target {} has {} classes or more, too many to classify; if it is a quantity, use --task "
-        "regression",
-        Quoted(first.name), kSurveyedCells);
+    return Refusal(FaultReason::kTooManyClasses,
+                   "target {} has {} classes or more, too many to classify", Quoted(first.name),
+                   kSurveyedCells)
+        .In(first.name)
+        .Try("if it is a quantity, regress it", "task", "TASK_REGRESSION");
   }
   const std::vector<double> weights = AmountsOf(first.weights);
   data.responses.weights = Eigen::Map<const Vector>(weights.data(), std::ssize(weights));
-  return status;
-}
-
-// A stand-in's rows are not the user's, so "row 12" becomes "a row".
-absl::Status WithoutRowNumber(const absl::Status& status) {
-  std::string message(status.message());
-  for (size_t at = 0; (at = message.find(" row ", at)) != std::string::npos; ++at) {
-    const size_t end = std::min(message.find_first_not_of("0123456789", at + 5), message.size());
-    if (end == at + 5) continue;
-    return {status.code(), message.replace(at, end - at, " a row")};
-  }
   return status;
 }
 
@@ -142,14 +134,14 @@ absl::StatusOr<TrainingData> ReadSurvey(const Survey& survey, const Spec& spec,
     RETURN_IF_ERROR(RequireColumn(names, name, "the target").status());
   }
   TrainingData data{.spec = spec};
-  RETURN_IF_ERROR(WithoutRowNumber(ReadSurveyedTargets(surveys, limits, data)));
+  RETURN_IF_ERROR(ReadSurveyedTargets(surveys, limits, data));
   LeftOutRows{.without_target = survey.rows_without_target,
               .without_exposure = survey.rows_without_exposure}
       .Warn(spec, data.warnings);
   const auto stand_in = [&](const std::string& name) {
     return SampleOfInput(*surveys.at(name), limits);
   };
-  RETURN_IF_ERROR(WithoutRowNumber(ReadInputs(names, stand_in, limits, data)));
+  RETURN_IF_ERROR(ReadInputs(names, stand_in, limits, data));
   RETURN_IF_ERROR(ResolveFeatures(names, data.schema, data.spec.features));
   return data;
 }

@@ -72,7 +72,7 @@ absl::Status SurveyInput(const Column& column, const Converter& converter,
   }
   if (survey.kind == CellKind::kStrings) {
     ASSIGN_OR_RETURN(const Strings cells, converter.ToStrings(column, false));
-    CountCells(Abridged(cells), weights, /*target=*/false, survey);
+    CountCells(Abridged(cells), RowsPresent(weights), /*target=*/false, survey);
     return absl::OkStatus();
   }
   Cells cells = column.cells;

@@ -41,7 +41,8 @@ void ShortenUndefined(std::vector<UndefinedMetric>& undefined) {
     return !entry.subject.empty() && ++kept > kMostUndefinedMetrics && ++omitted[entry.metric] > 0;
   });
   for (const auto& [metric, count] : omitted) {
-    undefined.push_back({metric, "", fmt::format("it is undefined for {} more classes", count)});
+    undefined.push_back(
+        {metric, "", {.cause = fmt::format("it is undefined for {} more classes", count)}});
   }
 }
 
@@ -164,7 +165,9 @@ void ClassificationTally::FinishProbabilities(bool curves, const MetricLog& log,
   if (!has_probabilities_) {
     for (const char* name :
          {"log_loss", "brier_score", "share_cross_entropy", "share_kl_divergence"}) {
-      log.Undefined(name, "the model has no probabilities; train it with --calibrate");
+      log.undefined.push_back({name, "",
+                               Refusal(FaultReason::kModelLacks, "the model has no probabilities")
+                                   .Try("train it with calibration", "loss.calibrate", "true")});
     }
     return;
   }

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/fault.h"
+
 namespace linserve {
 
 // These mirror the API's messages of the same names. An empty metric is undefined.
@@ -13,7 +15,7 @@ using Metric = std::optional<double>;
 struct UndefinedMetric {
   std::string metric;
   std::string subject;
-  std::string reason;
+  Fault reason;
 };
 
 struct PredictionTenth {

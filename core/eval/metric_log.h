@@ -15,7 +15,7 @@ struct MetricLog {
   std::string_view subject;
 
   Metric Undefined(const char* metric, const char* reason) const {
-    undefined.push_back({metric, std::string(subject), reason});
+    undefined.push_back({metric, std::string(subject), {.cause = reason}});
     return std::nullopt;
   }
 

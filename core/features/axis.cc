@@ -104,14 +104,18 @@ void Axis::Locate(const Cells& cells, size_t first, std::span<AxisPosition> posi
   const int32_t missing = missing_slot ? static_cast<int32_t>(value_slots()) : -1;
   if (kind == AxisKind::kLevels) {
     const auto& strings = std::get<Strings>(cells);
+    const auto level_of = [&](const std::string& cell) {
+      const int32_t level = levels.FindLevel(cell);
+      return level == kMissingLevel ? missing : level;
+    };
     // With few rows it is quicker to look each cell up than the whole dictionary.
     std::vector<int32_t> by_code(
         strings.dictionary.size() < positions.size() ? strings.dictionary.size() : 0);
-    for (size_t c = 0; c < by_code.size(); ++c) by_code[c] = levels.Find(strings.dictionary[c]);
+    for (size_t c = 0; c < by_code.size(); ++c) by_code[c] = level_of(strings.dictionary[c]);
     for (size_t i = 0; i < positions.size(); ++i) {
       const int32_t code = strings.codes[first + i];
       positions[i] = {code < 0          ? missing
-                      : by_code.empty() ? levels.Find(strings.dictionary[code])
+                      : by_code.empty() ? level_of(strings.dictionary[code])
                                         : by_code[code]};
     }
     return;

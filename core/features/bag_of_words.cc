@@ -128,10 +128,11 @@ absl::StatusOr<Tally> TallyTerms(const Column& texts, const TermRules& rules,
       if (tally.last_row != row) tally = {tally.weight + weights[row], row};
     });
     if (tallies.size() > most_terms) {
-      return ResourceExhausted(
-          "column {} gives at least {} features, which is over the limit (--max-features); "
-          "use shorter n-grams",
-          Quoted(texts.name), tallies.size());
+      return Refusal(FaultReason::kTooManyFeatures,
+                     "column {} gives at least {} features, which is over the limit",
+                     Quoted(texts.name), tallies.size())
+          .In(texts.name)
+          .Try("use shorter n-grams");
     }
   }
   Tally terms;

@@ -13,10 +13,26 @@ absl::Status MapInputs::ReportUnseen(size_t position, const std::string& finding
   if (warnings == nullptr) return absl::OkStatus();
   const std::string cause = fmt::format("column {} has {}", Quoted(names[position]), finding);
   if (unseen == UnseenLevels::kRefuse) {
-    return InvalidArgument("{}; the model was trained to refuse unseen levels", cause);
+    return Refusal(FaultReason::kUnseenLevel, "{}; the model was trained to refuse unseen levels",
+                   cause)
+        .In(names[position]);
   }
   warnings->push_back({WarningReason::kUnseenLevel, cause + "; " + treatment, {names[position]}});
   return absl::OkStatus();
+}
+
+void MapInputs::WarnOfMissing(size_t position, size_t row) const {
+  if (warnings == nullptr) return;
+  const Column& cells = column(position);
+  warnings->push_back(
+      {.reason = WarningReason::kMissingValue,
+       .message = fmt::format(
+           "column {} was complete in training but has missing cells (first in row {}); they are "
+           "scored as {}",
+           Quoted(cells.name), RowNumber(row),
+           std::holds_alternative<Strings>(cells.cells) ? "no level" : "the training mean"),
+       .columns = {cells.name},
+       .row = RowNumber(row)});
 }
 
 bool HasType(const Schema& columns, size_t position, ColumnType type) {

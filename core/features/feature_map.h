@@ -56,6 +56,8 @@ struct MapInputs {
   // Warns of or refuses what training never saw in a column, as `unseen` says.
   absl::Status ReportUnseen(size_t position, const std::string& finding,
                             const std::string& treatment) const;
+  // For a missing cell in a column that was complete in training.
+  void WarnOfMissing(size_t position, size_t row) const;
 };
 
 bool HasType(const Schema& columns, size_t position, ColumnType type);

@@ -36,15 +36,7 @@ void WarnOfMissingCell(const MapInputs& inputs, size_t position) {
   const Column& column = inputs.column(position);
   for (size_t row = 0; row < inputs.rows(); ++row) {
     if (!IsMissing(column.cells, row)) continue;
-    inputs.warnings->push_back(
-        {WarningReason::kMissingValue,
-         fmt::format(
-             "column {} was complete in training but has missing cells (first in row {}); "
-             "they are scored as {}",
-             Quoted(column.name), inputs.RowNumber(row),
-             std::holds_alternative<Strings>(column.cells) ? "no level" : "the training mean"),
-         {column.name}});
-    return;
+    return inputs.WarnOfMissing(position, row);
   }
 }
 

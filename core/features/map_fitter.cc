@@ -53,9 +53,9 @@ const std::shared_ptr<const Embedding>& MapFitter::embedding() {
 
 absl::Status MapFitter::CheckWidth(double added) const {
   if (width_ + added <= static_cast<double>(limits_.features)) return absl::OkStatus();
-  return ResourceExhausted(
-      "the spec expands to at least {} features, and the limit is {} (--max-features)",
-      ShortestForm(width_ + added), limits_.features);
+  return Refusal(FaultReason::kTooManyFeatures,
+                 "the spec expands to at least {} features, and the limit is {}",
+                 ShortestForm(width_ + added), limits_.features);
 }
 
 absl::Status MapFitter::ReserveExpansion(double features) {

@@ -14,7 +14,7 @@ absl::Status ReportUnseenLevels(const MapInputs& inputs, size_t column, const St
   std::vector<std::string> unseen;
   size_t first = 0;
   for (size_t row = 0; row < levels.size() && unseen.size() < kMostNamed; ++row) {
-    if (levels[row] >= 0 || cells.codes[row] < 0) continue;
+    if (levels[row] != kUnseenLevel || cells.codes[row] < 0) continue;
     if (unseen.empty()) first = row;
     const std::string& name = cells.dictionary[cells.codes[row]];
     if (std::ranges::find(unseen, name) == unseen.end()) unseen.push_back(name);
@@ -58,16 +58,23 @@ size_t OneHotMap::Bytes(const MapInputs& inputs) const { return inputs.rows() * 
 
 absl::Status OneHotMap::Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const {
   const auto& cells = std::get<Strings>(inputs.column(column).cells);
-  constexpr int32_t kNotLookedUp = -2;
+  constexpr int32_t kNotLookedUp = -3;
   std::vector<int32_t> by_code(cells.dictionary.size() + 1, kNotLookedUp);
   by_code[0] = missing_level ? static_cast<int32_t>(levels.size()) : -1;
   std::vector<int32_t> codes(inputs.rows());
   for (size_t row = 0; row < codes.size(); ++row) {
     int32_t& level = by_code[cells.codes[row] + 1];
-    if (level == kNotLookedUp) level = levels.Find(cells.dictionary[cells.codes[row]]);
+    if (level == kNotLookedUp) {
+      level = levels.FindLevel(cells.dictionary[cells.codes[row]]);
+      if (level == kMissingLevel && missing_level) level = by_code[0];
+    }
     codes[row] = level;
   }
   if (inputs.warnings != nullptr) RETURN_IF_ERROR(ReportUnseenLevels(inputs, column, cells, codes));
+  if (!missing_level && std::ranges::find(by_code, kMissingLevel) != by_code.end()) {
+    inputs.WarnOfMissing(column, std::ranges::find(codes, kMissingLevel) - codes.begin());
+    std::ranges::replace(codes, kMissingLevel, -1);
+  }
   blocks.emplace_back(CategoricalBlock{width(), std::move(codes)});
   return absl::OkStatus();
 }

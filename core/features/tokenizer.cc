@@ -1,7 +1,6 @@
 #include "core/features/tokenizer.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <new>
 
 #include <absl/strings/ascii.h>
@@ -35,20 +34,6 @@ const utf8proc_uint8_t* Utf8Bytes(std::string_view text) {
 }
 
 }  // namespace
-
-std::string FoldedText(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char letter) { return letter < 0x80; })) {
-    std::string lower(text);
-    absl::AsciiStrToLower(&lower);
-    return lower;
-  }
-  constexpr auto kNfkcCasefold = static_cast<utf8proc_option_t>(
-      UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
-  utf8proc_uint8_t* folded = nullptr;
-  const auto size = utf8proc_map(Utf8Bytes(text), std::ssize(text), &folded, kNfkcCasefold);
-  const std::unique_ptr<void, void (*)(void*)> owner(folded, std::free);
-  return size < 0 ? std::string() : std::string(reinterpret_cast<const char*>(folded), size);
-}
 
 std::vector<std::string> StemmerLanguages() {
   std::vector<std::string> languages;

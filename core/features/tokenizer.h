@@ -8,6 +8,8 @@
 
 #include <absl/functional/function_ref.h>
 
+#include "core/data/unicode.h"
+
 struct sb_stemmer;
 
 namespace linserve {
@@ -25,9 +27,6 @@ struct TermRules {
   uint32_t shortest_chars = 0;
   uint32_t longest_chars = 0;
 };
-
-// The text in Unicode's NFKC_Casefold form. Empty if it is not UTF-8.
-std::string FoldedText(std::string_view text);
 
 // The languages that have a stemmer.
 std::vector<std::string> StemmerLanguages();

@@ -1,6 +1,7 @@
 #include "core/features/vocabulary.h"
 
 #include <functional>
+#include <mutex>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
@@ -10,6 +11,9 @@ namespace linserve {
 struct Vocabulary::Index {
   std::vector<std::string> entries;
   absl::flat_hash_map<std::string_view, int32_t, std::hash<std::string_view>> positions;
+  // Made when a cell first has no exact match.
+  mutable std::once_flag indexed;
+  mutable std::unique_ptr<const LevelIndex> levels;
 };
 
 Vocabulary::Vocabulary(std::vector<std::string> entries) {
@@ -27,6 +31,13 @@ const std::vector<std::string>& Vocabulary::entries() const { return index_->ent
 int32_t Vocabulary::Find(std::string_view entry) const {
   const auto found = index_->positions.find(entry);
   return found == index_->positions.end() ? -1 : found->second;
+}
+
+int32_t Vocabulary::FindLevel(std::string_view cell) const {
+  if (const int32_t exact = Find(cell); exact >= 0) return exact;
+  std::call_once(index_->indexed,
+                 [this] { index_->levels = std::make_unique<LevelIndex>(entries()); });
+  return index_->levels->Find(cell);
 }
 
 }  // namespace linserve

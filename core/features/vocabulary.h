@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/data/level_index.h"
+
 namespace linserve {
 
 // An immutable list of strings that can be searched in constant time. Copies share it.
@@ -19,6 +21,8 @@ class Vocabulary {
   size_t size() const { return entries().size(); }
   // The first position of `entry`, or -1.
   int32_t Find(std::string_view entry) const;
+  // For a category's levels: the one that a cell means, kUnseenLevel or kMissingLevel.
+  int32_t FindLevel(std::string_view cell) const;
 
  private:
   struct Index;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/data/level_index.h"
 #include "core/data/levels.h"
 #include "core/data/spelling.h"
 #include "core/loss/family.h"
@@ -12,6 +13,8 @@ namespace linserve {
 
 absl::StatusOr<size_t> ClassList::Require(std::string_view label, std::string_view role) const {
   if (const std::optional<size_t> position = FindLabel(labels, numeric, label)) return *position;
+  if (const int32_t meant = LevelIndex(labels).Find(label); meant >= 0)
+    return static_cast<size_t>(meant);
   return InvalidArgument("{} {} is not one of the classes, which are {}", role, Quoted(label),
                          QuotedList(labels));
 }
@@ -59,9 +62,10 @@ absl::StatusOr<DecisionRule> DecisionRule::Create(const Decision& decision,
                            classes.labels.size());
   }
   if (!rule.empty() && !has_probabilities) {
-    return InvalidArgument(
-        "a threshold or costs need probabilities, which this loss lacks; train with --calibrate "
-        "or the logistic loss");
+    return Refusal(FaultReason::kModelLacks,
+                   "a threshold or costs need probabilities, which this loss lacks")
+        .Try("train with calibration", "loss.calibrate", "true")
+        .Try("with the logistic loss", "loss.kind", "LOSS_LOGISTIC");
   }
   return rule;
 }

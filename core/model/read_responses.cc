@@ -34,7 +34,7 @@ class ResponseReader {
 
  private:
   Vector& weights() { return out_.responses.weights; }
-  size_t RowNumber(Index row) const { return table_.first_row() + row + 1; }
+  size_t RowNumber(Index row) const { return table_.RowNumber(row); }
 
   template <typename IsAbsent>
   void LeaveOutWithoutTarget(const IsAbsent& is_absent) {
@@ -62,11 +62,14 @@ class ResponseReader {
         if (weights()[row] == 0) {
           target = 0;
         } else if (const char* requirement = family.UnmetRequirement(target)) {
-          return InvalidArgument(
-              "target {}, row {}: the value is {}, and {} needs it to be {}",
-              Quoted(spec_.targets[k]), RowNumber(row), target,
-              family.log_target() ? "a log target" : fmt::format("the {} loss", family.name),
-              requirement);
+          return Refusal(
+                     FaultReason::kBadCell,
+                     "target {}, {}: the value is {}, and {} needs it to be {}",
+                     Quoted(spec_.targets[k]), RowName(RowNumber(row)), target,
+                     family.log_target() ? "a log target" : fmt::format("the {} loss", family.name),
+                     requirement)
+              .In(spec_.targets[k])
+              .At(RowNumber(row));
         }
       }
     }
@@ -76,7 +79,8 @@ class ResponseReader {
   absl::Status ReadLabels(const ClassList& classes) {
     const std::string& name = spec_.targets[0];
     ASSIGN_OR_RETURN(const Column* column, RequireColumn(table_, name, "the target"));
-    ASSIGN_OR_RETURN(const Strings cells, converter_.ToStrings(*column, classes.numeric));
+    ASSIGN_OR_RETURN(Strings cells, converter_.ToStrings(*column, classes.numeric));
+    if (!classes.labels.empty()) cells = SpelledAsLabels(cells, classes.labels, classes.numeric);
     LeaveOutWithoutTarget([&](Index row) { return cells.codes[row] < 0; });
     const bool finding = classes.labels.empty();
     const Levels labels = finding ? SortedLevels(cells, Span(weights()), classes.numeric)
@@ -95,10 +99,13 @@ class ResponseReader {
       const double position = out_.responses.targets(row, 0) =
           positions[labels.Of(cells.codes[row])];
       if (position >= 0) continue;
-      return InvalidArgument(
-          "target {} has labels that the model does not know: {} (first in row {}); its classes "
-          "are {}",
-          Quoted(name), QuotedList(unknown), RowNumber(row), QuotedList(classes.labels));
+      return Refusal(FaultReason::kUnseenLevel,
+                     "target {} has labels that the model does not know: {} (first in row {}); its "
+                     "classes "
+                     "are {}",
+                     Quoted(name), QuotedList(unknown), RowNumber(row), QuotedList(classes.labels))
+          .In(name)
+          .At(RowNumber(row));
     }
     return absl::OkStatus();
   }
@@ -108,11 +115,10 @@ class ResponseReader {
     for (Index row = 0; row < responses.offsets.size(); ++row) {
       if (responses.offsets[row] > -HUGE_VAL) continue;
       if (Index k = 0; responses.targets.row(row).maxCoeff(&k) > 0) {
-        return InvalidArgument(
-            "column {}, row {}: the exposure is 0, but the target {} is {}; correct or remove the "
-            "row",
-            Quoted(spec_.exposure_column), RowNumber(row), Quoted(spec_.targets[k]),
-            responses.targets(row, k));
+        return BadCell(spec_.exposure_column, RowNumber(row),
+                       fmt::format("the exposure is 0, but the target {} is {}",
+                                   Quoted(spec_.targets[k]), responses.targets(row, k)))
+            .Try("correct or remove the row");
       }
       responses.weights[row] = responses.offsets[row] = 0;
       if (out_.left_out.without_exposure++ == 0)
@@ -139,11 +145,11 @@ absl::Status AddOffsetColumn(const Table& table, const Spec& spec, bool exposure
     if (!weights.empty() && weights[row] == 0) continue;
     const double value = numbers.values[row];
     if (!std::isfinite(value) || (exposure && value < 0)) {
-      return InvalidArgument("column {}, row {}: the {} is {}", Quoted(name),
-                             table.first_row() + row + 1, exposure ? "exposure" : "offset",
-                             std::isnan(value)   ? "missing"
-                             : std::isinf(value) ? "infinite"
-                                                 : fmt::format("negative ({})", value));
+      return BadCell(name, table.RowNumber(row),
+                     fmt::format("the {} is {}", exposure ? "exposure" : "offset",
+                                 std::isnan(value)   ? "missing"
+                                 : std::isinf(value) ? "infinite"
+                                                     : fmt::format("negative ({})", value)));
     }
     offsets[row] += exposure ? std::log(value) : value;
   }

@@ -27,17 +27,22 @@ absl::Status AdjustScores(const Model& model, const Table& inputs, ScoredRows& r
   return absl::OkStatus();
 }
 
-absl::StatusOr<ScoredRows> ScoreRun(const Model& model, const Table& inputs, Warnings& warnings) {
-  ScoredRows run{.count = inputs.rows()};
-  Warnings found;
-  ASSIGN_OR_RETURN(run.blocks,
-                   model.features.Build(inputs, false, &found, model.spec.inputs.unseen_levels));
+// Keeps the first of each kind for the same columns.
+void AddNewWarnings(Warnings found, Warnings& warnings) {
   for (Warning& warning : found) {
     const auto is_same = [&](const Warning& other) {
       return other.reason == warning.reason && other.columns == warning.columns;
     };
     if (std::ranges::none_of(warnings, is_same)) warnings.push_back(std::move(warning));
   }
+}
+
+absl::StatusOr<ScoredRows> ScoreRun(const Model& model, const Table& inputs, Warnings& warnings) {
+  ScoredRows run{.count = inputs.rows()};
+  Warnings found;
+  ASSIGN_OR_RETURN(run.blocks,
+                   model.features.Build(inputs, false, &found, model.spec.inputs.unseen_levels));
+  AddNewWarnings(std::move(found), warnings);
   run.scores = LinearScores(run.blocks, run.count, model.centers, model.coefficients,
                             model.centered_intercepts);
   RETURN_IF_ERROR(AdjustScores(model, inputs, run));
@@ -53,6 +58,9 @@ absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnin
                         absl::FunctionRef<void(const ScoredRows&)> use, size_t spare_numbers) {
   ASSIGN_OR_RETURN(const Table inputs,
                    BindInputs(table, model.schema, model.spec.inputs.missing_markers));
+  Warnings unlike;
+  WarnOfUnlikeInputs(inputs, model.schema, unlike);
+  AddNewWarnings(std::move(unlike), warnings);
   const size_t rows = inputs.rows();
   size_t runs = 1;
   if (rows > 1) {

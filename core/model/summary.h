@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/fault.h"
 #include "core/model/spec.h"
 
 namespace linserve {
@@ -55,7 +56,7 @@ struct FitSummary {
   double lambda = 0;
   std::map<std::string, double> training_metrics;
   std::optional<ValidationReport> validation;
-  std::string no_inference_reason;
+  Fault no_inference;  // without a cause where there are standard errors
   std::vector<double> residual_std_devs;
   std::optional<size_t> nonzero_count;
   std::vector<TermImportance> terms;

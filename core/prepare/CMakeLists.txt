@@ -3,9 +3,12 @@ linserve_library(linserve_prepare
     check_spec.cc
     curve_checks.cc
     feature_plan.cc
+    formula_leak.cc
     input_checks.cc
     inputs.cc
+    suspect_cells.cc
     suspect_inputs.cc
     targets.cc
     training_data.cc
-  PUBLIC linserve_eval)
+  PUBLIC linserve_eval
+  PRIVATE absl::strings)

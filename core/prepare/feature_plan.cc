@@ -71,7 +71,9 @@ absl::Status CheckVectorsMatchMaps(const FeatureSpec& spec) {
     return std::holds_alternative<MeanWordVectorSpec>(map.kind);
   });
   const bool given = spec.word_vectors && !spec.word_vectors->words.empty();
-  if (needed && !given) return InvalidArgument("a map needs word vectors (--vectors): none came");
+  if (needed && !given)
+    return Refusal(FaultReason::kSpec, "a map needs word vectors, and none came")
+        .Try("send them", "word_vectors");
   if (given && !needed) return InvalidArgument("word vectors came, but no feature map uses them");
   return given ? CheckWordVectors(*spec.word_vectors) : absl::OkStatus();
 }

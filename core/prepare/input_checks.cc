@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/fault.h"
 #include "core/data/spelling.h"
 #include "core/model/decision.h"
 #include "core/model/roles.h"
@@ -20,7 +21,9 @@ absl::Status CheckDistinctNames(const std::vector<std::string>& names, std::stri
 }
 
 absl::Status CheckColumnRoles(const Spec& spec) {
-  if (spec.targets.empty()) return InvalidArgument("the spec names no target (--target)");
+  if (spec.targets.empty())
+    return Refusal(FaultReason::kSpec, "the spec names no target")
+        .Try("name the column to predict", "targets");
   RETURN_IF_ERROR(CheckDistinctNames(spec.targets, "targets"));
   const std::vector<RoleColumn> roles = RolesOf(spec);
   for (const std::string& target : spec.targets) {

@@ -30,6 +30,7 @@ struct TypedColumn {
   InputColumn input;
   Column column;
   std::optional<Warning> dropped;
+  bool needs_char_ngrams = false;
 };
 
 absl::StatusOr<std::map<std::string, ColumnOptions>> GatherColumnOptions(const Table& table,
@@ -66,8 +67,12 @@ absl::StatusOr<std::map<std::string, ColumnOptions>> GatherColumnOptions(const T
 class ColumnTyper {
  public:
   ColumnTyper(const Table& table, std::span<const std::string> markers,
-              std::span<const double> weights, const Limits& limits)
-      : converter_(table, markers), weights_(weights), limits_(limits), shares_(weights) {}
+              std::span<const double> weights, std::span<const double> counts, const Limits& limits)
+      : converter_(table, markers),
+        weights_(weights),
+        counts_(counts),
+        limits_(limits),
+        shares_(weights) {}
 
   absl::StatusOr<TypedColumn> Read(const Column& column, const ColumnOptions& options) const {
     TypedColumn typed{{.name = column.name, .type = options.type, .operand_only = options.dropped}};
@@ -102,7 +107,7 @@ class ColumnTyper {
 
   absl::Status InferStringType(const Column& column, TypedColumn& typed) const {
     ASSIGN_OR_RETURN(const Strings cells, converter_.ToStrings(column, false));
-    const Levels levels = CountLevels(cells, weights_);
+    const Levels levels = CountLevels(cells, counts_);
     const StringKind kind = JudgeStrings(levels);
     if (kind == StringKind::kMostlyNumbers) return RefuseMostlyNumbers(column.name, cells, levels);
     if (const auto example = ExampleWithUnit(levels)) {
@@ -122,9 +127,10 @@ class ColumnTyper {
           {{"keep it as levels", "inputs.columns", "COLUMN_TYPE_CATEGORY"},
            {"as text", "inputs.columns", "COLUMN_TYPE_TEXT"}}};
     }
-    typed.input.type = kind == StringKind::kText        ? ColumnType::kText
-                       : kind == StringKind::kTimestamp ? ColumnType::kTimestamp
-                                                        : ColumnType::kCategory;
+    typed.needs_char_ngrams = kind == StringKind::kUnspacedText;
+    typed.input.type = kind == StringKind::kText || typed.needs_char_ngrams ? ColumnType::kText
+                       : kind == StringKind::kTimestamp                     ? ColumnType::kTimestamp
+                                                                            : ColumnType::kCategory;
     return absl::OkStatus();
   }
 
@@ -160,6 +166,7 @@ class ColumnTyper {
     typed.column.name = column.name;
     ASSIGN_OR_RETURN(typed.column.cells, converter_.To(input, column));
     const Cells& cells = typed.column.cells;
+    if (const auto* times = std::get_if<Integers>(&cells)) input.zoning = times->zoning;
     if (input.type == ColumnType::kCategory) return CountCategory(std::get<Strings>(cells), input);
     if (std::holds_alternative<Numbers>(cells) || std::holds_alternative<DenseVectors>(cells)) {
       if (auto means = CompleteMeans(cells, shares_)) {
@@ -189,6 +196,7 @@ class ColumnTyper {
 
   Converter converter_;
   std::span<const double> weights_;
+  std::span<const double> counts_;  // the user's rows that each row stands for
   const Limits& limits_;
   RowShares shares_;
 };
@@ -288,6 +296,13 @@ absl::Status ChooseInputs(const Table& table, const TypeColumn& type, TrainingDa
       data.spec.inputs.drop.push_back(typed.input.name);
       data.warnings.push_back(*std::move(typed.dropped));
     } else {
+      std::vector<FeatureMapSpec>& maps = data.spec.features.maps;
+      const auto takes_all_text = [](const FeatureMapSpec& map) {
+        return map.columns.empty() && map.Takes(ColumnType::kText);
+      };
+      if (typed.needs_char_ngrams && std::ranges::none_of(maps, takes_all_text)) {
+        maps.push_back({{typed.input.name}, CharNgramsSpec{.shortest = 2, .longest = 4}});
+      }
       data.schema.push_back(std::move(typed.input));
       columns.push_back(std::move(typed.column));
     }
@@ -303,7 +318,10 @@ absl::Status ChooseInputs(const Table& table, const TypeColumn& type, TrainingDa
 }  // namespace
 
 absl::Status ReadInputs(const Table& table, const Limits& limits, TrainingData& data) {
-  const ColumnTyper typer(table, data.spec.inputs.missing_markers, data.weights(), limits);
+  const std::vector<double> present =
+      RowsPresent(data.spec.weight_column.empty() ? std::span<const double>() : data.weights());
+  const ColumnTyper typer(table, data.spec.inputs.missing_markers, data.weights(),
+                          present.empty() ? data.weights() : present, limits);
   return ChooseInputs(table, std::bind_front(&ColumnTyper::Read, &typer), data);
 }
 
@@ -312,7 +330,8 @@ absl::Status ReadInputs(const Table& names, const ColumnSampler& stand_in, const
   const auto type = [&](const Column& column,
                         const ColumnOptions& options) -> absl::StatusOr<TypedColumn> {
     ASSIGN_OR_RETURN(const ColumnSample cells, stand_in(column.name));
-    const ColumnTyper typer(cells.table.WithColumns({}).Unnumbered(), {}, cells.counts, limits);
+    const ColumnTyper typer(cells.table.WithColumns({}).Unnumbered(), {}, cells.counts,
+                            cells.counts, limits);
     ASSIGN_OR_RETURN(TypedColumn typed, typer.Read(cells.table.columns()[0], options));
     if (typed.dropped) return typed;
     const Table converted = cells.table.WithColumns({{column.name, typed.column.cells}});

@@ -6,6 +6,7 @@
 
 #include "core/data/levels.h"
 #include "core/data/spelling.h"
+#include "core/prepare/formula_leak.h"
 
 namespace linserve {
 namespace {
@@ -140,6 +141,9 @@ void WarnOfSuspectInputs(TrainingData& data) {
       break;
     }
   }
+  if (std::ranges::count(data.warnings, WarningReason::kTargetLeak, &Warning::reason) > 0) return;
+  if (std::optional<Warning> leak = FindFormulaLeak(data))
+    data.warnings.push_back(*std::move(leak));
 }
 
 }  // namespace linserve

@@ -43,18 +43,24 @@ absl::Status CheckLabelsAreNotNumbers(const Column& target, const Converter& con
   ASSIGN_OR_RETURN(const Strings cells, converter.ToStrings(target, false));
   const Levels levels = CountLevels(cells, weights);
   if (const auto example = ExampleWithUnit(levels)) {
-    return InvalidArgument(
-        "target {} holds numbers with a unit, such as {}; remove the unit, or ask for --task "
-        "classification",
-        Quoted(target.name), Quoted(*example));
+    return Refusal(FaultReason::kColumnType, "target {} holds numbers with a unit, such as {}",
+                   Quoted(target.name), Quoted(*example))
+        .In(target.name)
+        .Try("remove the unit")
+        .Try("classify it", "task", "TASK_CLASSIFICATION");
   }
   if (JudgeStrings(levels) != StringKind::kMostlyNumbers) return absl::OkStatus();
   const std::optional<size_t> row = FirstOddRow(cells, levels);
   if (!row) return absl::OkStatus();
-  return InvalidArgument(
-      "target {} is mostly numbers, but row {} holds {}; correct the cell, mark it as missing "
-      "(--missing) or ask for --task classification",
-      Quoted(target.name), *row + 1, Quoted(cells.dictionary[cells.codes[*row]]));
+  const size_t number = converter.RowNumber(*row);
+  const std::string& cell = cells.dictionary[cells.codes[*row]];
+  return Refusal(FaultReason::kColumnType, "target {} is mostly numbers, but {} holds {}",
+                 Quoted(target.name), RowName(number), Quoted(cell))
+      .In(target.name)
+      .At(number)
+      .Try("correct the cell")
+      .Try("mark it as missing", "inputs.missing_markers", cell)
+      .Try("classify the target", "task", "TASK_CLASSIFICATION");
 }
 
 // What in a spec suits only a regression, or null.
@@ -115,8 +121,9 @@ const char* ClassificationOnlySetting(const Spec& spec) {
 absl::Status ReadValues(const Table& table, const std::vector<double>& weights,
                         TrainingData& data) {
   if (const char* setting = ClassificationOnlySetting(data.spec)) {
-    return InvalidArgument("{} needs --task classification, but the target {} is regressed",
-                           setting, QuotedList(data.spec.targets));
+    return Refusal(FaultReason::kSpec, "{} needs a classifier, but the target {} is regressed",
+                   setting, QuotedList(data.spec.targets))
+        .Try("classify it", "task", "TASK_CLASSIFICATION");
   }
   RETURN_IF_ERROR(TakeResponses(table, weights, data));
   const FamilyTraits& family = TraitsOf(data.spec.loss.kind);
@@ -135,12 +142,11 @@ void WarnOfFewValues(TrainingData& data) {
   double rows = 0;
   for (const double weight : data.weights()) rows += RowsStoodFor(weight);
   if (rows < 2.0 * distinct) return;
-  data.warnings.push_back(
-      {WarningReason::kFewTargetValues,
-       fmt::format("target {} has only {} whole values and was regressed; if they are labels, use "
-                   "--task classification",
-                   Quoted(data.spec.targets[0]), distinct),
-       data.spec.targets});
+  data.warnings.push_back({WarningReason::kFewTargetValues,
+                           fmt::format("target {} has only {} whole values and was regressed",
+                                       Quoted(data.spec.targets[0]), distinct),
+                           data.spec.targets,
+                           {{"if they are labels, classify it", "task", "TASK_CLASSIFICATION"}}});
 }
 
 void WarnOfRareClasses(TrainingData& data) {
@@ -177,10 +183,10 @@ absl::Status ReadClasses(const Table& table, const Column& target,
                            Quoted(target.name), Quoted(data.classes[0]));
   }
   if (data.classes.size() > limits.classes) {
-    return ResourceExhausted(
-        "target {} has {} classes, and the limit is {} (--max-classes); if it is a quantity, use "
-        "--task regression",
-        Quoted(target.name), data.classes.size(), limits.classes);
+    return Refusal(FaultReason::kTooManyClasses, "target {} has {} classes, and the limit is {}",
+                   Quoted(target.name), data.classes.size(), limits.classes)
+        .In(target.name)
+        .Try("if it is a quantity, regress it", "task", "TASK_REGRESSION");
   }
   const bool several_scores =
       data.classes.size() > 2 || data.spec.loss.multiclass == Multiclass::kSoftmax;

@@ -10,6 +10,7 @@
 #include "core/prepare/feature_plan.h"
 #include "core/prepare/input_checks.h"
 #include "core/prepare/inputs.h"
+#include "core/prepare/suspect_cells.h"
 #include "core/prepare/suspect_inputs.h"
 #include "core/prepare/targets.h"
 
@@ -20,8 +21,8 @@ absl::Status CheckNoneMissing(const std::string& name, const Cells& cells, const
                               const char* purpose = "validation") {
   for (const uint32_t row : data.active) {
     if (!IsMissing(cells, row)) continue;
-    return InvalidArgument("column {}, row {}: the cell is missing, but {} cannot do without it",
-                           Quoted(name), row + 1, purpose);
+    return BadCell(name, row + 1,
+                   fmt::format("the cell is missing, but {} cannot do without it", purpose));
   }
   return absl::OkStatus();
 }
@@ -87,6 +88,7 @@ absl::StatusOr<TrainingData> ReadTrainingData(const Table& table, const Spec& sp
   RETURN_IF_ERROR(ResolveFeatures(table, data.schema, data.spec.features));
   RETURN_IF_ERROR(CheckCurvesAndDirections(data));
   WarnOfSuspectInputs(data);
+  InspectCells(spec, data);
   return data;
 }
 

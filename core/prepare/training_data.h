@@ -36,6 +36,9 @@ struct TrainingData {
   std::vector<uint32_t> times;
   std::vector<uint32_t> clusters;
 
+  // Active rows with a cell so wild that their error alone would decide validation. Sorted.
+  std::vector<uint32_t> wild_rows;
+
   Warnings warnings;
 
   std::span<const double> weights() const { return Span(responses.weights); }

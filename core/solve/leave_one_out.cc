@@ -26,12 +26,19 @@ Spectrum Diagonalize(const Problem& problem, const Matrix& gram, double referenc
 
 // Leaving row i out turns its residual r into r / (1 - h), with h its leverage.
 std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix& gram,
-                                           const std::vector<double>& lambdas) {
+                                           const std::vector<double>& lambdas,
+                                           const Vector& copies) {
   const Index width = problem.x.width();
   const Index targets = problem.responses.targets.cols();
   const Index count = static_cast<Index>(lambdas.size());
   const auto [least, greatest] = std::ranges::minmax(lambdas);
-  const double reference = std::sqrt(least) * std::sqrt(greatest);
+  double reference = std::sqrt(least) * std::sqrt(greatest);
+  // With more columns than rows only the penalty makes the matrix definite. Too faint a one would
+  // be lost in rounding, and the intercept with it.
+  if (const double unit = problem.PenaltyAt(1).l2.maxCoeff();
+      width >= problem.responses.weights.size() && unit > 0) {
+    reference = std::max(reference, 1e-4 / unit);
+  }
   const Spectrum spectrum = Diagonalize(problem, gram, reference);
   const Matrix projected = spectrum.vectors.transpose() * gram.topRightCorner(width, targets);
   Matrix damping(width, count);
@@ -52,16 +59,21 @@ std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix&
     }
     squares /= static_cast<double>(targets);
     z = z.cwiseAbs2();
-    const Eigen::ArrayXXd leverage = weights.asDiagonal() * Product(z, damping);
+    Vector leaving = weights;
+    if (copies.size() > 0) leaving.array() *= copies.segment(first, rows).array();
+    const Vector judged = (leaving.array() > 0).select(weights, 0);
+    const Eigen::ArrayXXd leverage = leaving.asDiagonal() * Product(z, damping);
     // A row that the fit passes through has a residual of pure rounding, which must not look good.
     const Eigen::ArrayXXd left_out =
         (leverage < 1 - 1e-9).select(squares / (1 - leverage).square(), HUGE_VAL);
     Matrix sums(count, 4);
     sums << squares.matrix().transpose() * weights, squares.square().matrix().transpose() * weights,
-        left_out.matrix().transpose() * weights, left_out.square().matrix().transpose() * weights;
+        left_out.matrix().transpose() * judged, left_out.square().matrix().transpose() * judged;
     return sums;
   };
-  const Matrix sums = problem.x.Summarize(spectrum.vectors, count, 4, sum_errors);
+  Matrix sums = problem.x.Summarize(spectrum.vectors, count, 4, sum_errors);
+  if (copies.size() > 0)
+    sums.rightCols(2) /= (copies.array() > 0).select(problem.responses.weights, 0).sum();
 
   const double inverse_rows =
       problem.responses.weights.squaredNorm();  // 1 / the effective number of rows

@@ -19,8 +19,10 @@ struct RidgeErrors {
 
 // The squared error of ridge regression, averaged over targets, at each of `lambdas` (all above
 // zero): on the rows fitted, and on each row when it alone is left out. `gram` is [X Y]'D[X Y]. It
-// takes one eigendecomposition and one pass.
+// takes one eigendecomposition and one pass. `copies` is empty or has, for each row, the weight
+// that leaves with it as a multiple of its own, or 0 if the row is never left out.
 std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix& gram,
-                                           const std::vector<double>& lambdas);
+                                           const std::vector<double>& lambdas,
+                                           const Vector& copies = {});
 
 }  // namespace linserve

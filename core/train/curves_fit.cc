@@ -81,7 +81,8 @@ absl::StatusOr<std::optional<Model>> FitCurvesAndPairs(Job& job) {
       .stopping_measure = fit.relative_gap(),
       .converged = fit.converged(),
       .validation = std::move(choice.report),
-      .no_inference_reason = "automatic features are chosen and shrunk from the data",
+      .no_inference = {.reason = FaultReason::kModelLacks,
+                       .cause = "automatic features are chosen and shrunk from the data"},
       .nonzero_count = static_cast<size_t>((tables.coefficients.array() != 0).count())};
   RETURN_IF_ERROR(AddFiguresOfRows(job, scores, fit.rows().origin(), model));
   if (!job.classifies()) {

@@ -3,6 +3,7 @@ linserve_library(linserve_validate
     calibration.cc
     folds.cc
     lambda_path.cc
+    repeats.cc
     search.cc
     validator.cc
   PUBLIC linserve_design)

@@ -6,6 +6,8 @@
 #include <random>
 #include <set>
 
+#include "core/validate/repeats.h"
+
 namespace linserve {
 namespace {
 
@@ -15,36 +17,38 @@ constexpr int32_t kNeverHeldOut = -1;
 
 // The fold that holds out each row of the table.
 using Assignment = std::vector<int32_t>;
+using Strata = std::vector<std::vector<uint32_t>>;
 
 // std::shuffle differs between standard libraries. The engine itself does not.
 void ShufflePortably(std::span<uint32_t> items, std::mt19937_64& engine) {
   for (size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[engine() % i]);
 }
 
-// The active rows by class, shuffled. The only row of a class is left out, and so is always
+// The rows by class, shuffled. The only row of a class is left out, and so is always
 // fitted: no model that lacks it could score it.
-std::vector<std::vector<uint32_t>> ShuffledStrata(const TrainingData& data, uint64_t seed) {
+std::vector<std::vector<uint32_t>> ShuffledStrata(const TrainingData& data,
+                                                  std::span<const uint32_t> rows, uint64_t seed) {
   std::vector<std::vector<uint32_t>> strata(std::max<size_t>(data.classes.size(), 1));
-  for (const uint32_t row : data.active) {
+  for (const uint32_t row : rows) {
     strata[data.classes.empty() ? 0 : data.ClassOf(row)].push_back(row);
   }
-  std::erase_if(strata, [](const std::vector<uint32_t>& rows) { return rows.size() < 2; });
+  std::erase_if(strata, [](const std::vector<uint32_t>& own) { return own.size() < 2; });
   std::mt19937_64 engine(seed);
-  for (std::vector<uint32_t>& rows : strata) ShufflePortably(rows, engine);
+  for (std::vector<uint32_t>& own : strata) ShufflePortably(own, engine);
   return strata;
 }
 
-void DealRows(const TrainingData& data, size_t folds, uint64_t seed, Assignment& assignment) {
+void DealRows(const Strata& strata, size_t folds, Assignment& assignment) {
   size_t dealt = 0;
-  for (const std::vector<uint32_t>& rows : ShuffledStrata(data, seed)) {
+  for (const std::vector<uint32_t>& rows : strata) {
     for (const uint32_t row : rows) assignment[row] = static_cast<int32_t>(dealt++ % folds);
   }
 }
 
-void HoldOutRows(const TrainingData& data, double fraction, uint64_t seed, Assignment& assignment) {
+void HoldOutRows(const Strata& strata, double fraction, Assignment& assignment) {
   size_t seen = 0;
   size_t held = 0;
-  for (const std::vector<uint32_t>& rows : ShuffledStrata(data, seed)) {
+  for (const std::vector<uint32_t>& rows : strata) {
     // Rounding the running total keeps the overall share right with many small classes.
     seen += rows.size();
     const auto due = std::max<size_t>(std::llround(fraction * static_cast<double>(seen)), 1);
@@ -52,6 +56,22 @@ void HoldOutRows(const TrainingData& data, double fraction, uint64_t seed, Assig
     for (size_t i = 0; i < count; ++i) assignment[rows[i]] = 0;
     held += count;
   }
+}
+
+// Copies of a row go wherever the first of them does.
+void AssignRows(const TrainingData& data, const ValidationSpec& validation, size_t folds,
+                Assignment& assignment) {
+  const std::vector<uint32_t> originals = FindOriginals(data);
+  std::vector<uint32_t> rows = data.active;
+  if (!originals.empty()) std::erase_if(rows, [&](uint32_t row) { return originals[row] != row; });
+  const Strata strata = ShuffledStrata(data, rows, validation.seed);
+  if (validation.method == ValidationMethod::kHoldout) {
+    HoldOutRows(strata, validation.holdout_fraction.value_or(0), assignment);
+  } else {
+    DealRows(strata, folds, assignment);
+  }
+  if (originals.empty()) return;
+  for (const uint32_t row : data.active) assignment[row] = assignment[originals[row]];
 }
 
 // The number of active rows of each rank.
@@ -159,11 +179,10 @@ absl::StatusOr<std::vector<Fold>> MakeFolds(const TrainingData& data,
     AssignTimes(data, validation, count, assignment);
   } else if (!data.groups.empty()) {
     AssignGroups(data, validation, count, assignment);
-  } else if (validation.method == ValidationMethod::kHoldout) {
-    HoldOutRows(data, validation.holdout_fraction.value_or(0), validation.seed, assignment);
   } else {
-    DealRows(data, count, validation.seed, assignment);
+    AssignRows(data, validation, count, assignment);
   }
+  for (const uint32_t row : data.wild_rows) assignment[row] = kNeverHeldOut;
   std::vector<Fold> folds;
   for (size_t number = 0; number < count; ++number) {
     Fold fold = CollectFold(data, assignment, static_cast<int32_t>(number));

@@ -21,7 +21,8 @@ ValidationSpec ResolveFolds(ValidationSpec validation, size_t rows);
 // Splits the active rows by `validation`, whose method, folds and fraction are set. Folds are
 // stratified by class, keep groups whole, or follow time, as the data asks. The same seed gives the
 // same folds on every platform. With too few rows, groups or times there are fewer folds than
-// asked for, and none if no split is possible. No row is held out twice.
+// asked for, and none if no split is possible. No row is held out twice, and a wild one never.
+// Copies of a row are held out together.
 absl::StatusOr<std::vector<Fold>> MakeFolds(const TrainingData& data,
                                             const ValidationSpec& validation);
 

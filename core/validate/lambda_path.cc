@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <string>
 
 namespace linserve {
@@ -39,6 +40,25 @@ bool FarEnoughDown(const std::vector<Trial>& trials, bool thorough) {
          std::abs(ErrorOf(trials.end()[-3]) - last) <= 1e-4 * ErrorOf(trials.front());
 }
 
+// How many steps below the largest variance lies that of the rare levels and words, where together
+// they vary enough to matter. The penalty hides a feature until lambda nears its variance.
+int RareFeatureSpan(const Coordinates& coordinates, double largest) {
+  constexpr double kNegligibleShare = 0.1;
+  Vector variances = coordinates.variances;
+  for (const Index j : coordinates.numbers) variances[j] = 0;
+  std::map<int, double> by_step;
+  for (const double variance : variances) {
+    if (variance > 0) by_step[StepAbove(variance)] += variance;
+  }
+  double rarer = 0;
+  for (const auto& [step, sum] : by_step) {
+    rarer += sum;
+    if (rarer > kNegligibleShare * std::min(largest, variances.sum()))
+      return std::min(StepAbove(largest) - step, 60);
+  }
+  return 0;
+}
+
 }  // namespace
 
 LambdaRange RangeFor(const Design& design) {
@@ -47,20 +67,21 @@ LambdaRange RangeFor(const Design& design) {
   double smallest = largest;
   for (const Index j : coordinates.numbers) smallest = std::min(smallest, coordinates.variances[j]);
   const int span = std::min(StepAbove(largest) - StepAbove(smallest), 60);
+  const int rare = RareFeatureSpan(coordinates, largest);
   // Ridge halves a coefficient where lambda is the feature's variance times the loss's curvature.
   const int top = StepAbove(largest * design.fitter.constant().curvature);
   if (design.problem.l1_share > 0) {
     // The L1 term goes with a feature's deviation, not its variance. A small share of it starts
     // high, and the ridge beside it still needs its own range.
     const int start = StepAbove(design.fitter.LambdaMax());
-    int base = start - span / 2;
+    int base = start - std::max(span / 2, rare);
     if (design.problem.l2_share > 0) base = std::min(base, top - span);
     return {start, start, base - 6, base - 16};
   }
 
   // The best lambda falls as 1 / rows, so with many the walk starts lower.
   const int head_start = std::max(0, StepAbove(design.rows / 3e3));
-  return {top + 6, top - head_start, top - span - 8, top - span - 20};
+  return {top + 6, top - head_start, top - std::max(span + 8, rare + 2), top - span - 20};
 }
 
 std::vector<double> AllLambdas(const LambdaRange& range) {

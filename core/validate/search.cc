@@ -137,7 +137,7 @@ class Search {
     if (structures_done_ > 0) RETURN_IF_ERROR(BuildWhole(structure));
     Design& design = *choice_.design;
     std::vector<Trial> trials =
-        TryLeavingOneOut(design, lambdas_.empty() ? AllLambdas(RangeFor(design)) : lambdas_);
+        TryLeavingOneOut(job_, design, lambdas_.empty() ? AllLambdas(RangeFor(design)) : lambdas_);
     if (lambdas_.empty()) {
       std::erase_if(trials,
                     [](const Trial& t) { return !std::isfinite(t.candidate.validation_error); });

@@ -1,11 +1,13 @@
 #include "core/validate/validator.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/design/row_errors.h"
 #include "core/linalg/parallel.h"
 #include "core/solve/leave_one_out.h"
 #include "core/validate/calibration.h"
+#include "core/validate/repeats.h"
 
 namespace linserve {
 namespace {
@@ -45,6 +47,59 @@ std::vector<Calibration> CalibrateOutOfFold(const Job& job, const std::vector<Fo
   return Calibrate(job, rows, all);
 }
 
+// As LeaveOneOutErrors takes them.
+Vector CopiesLeftOut(const TrainingData& data) {
+  const std::vector<uint32_t> originals = FindOriginals(data);
+  if (originals.empty() && data.wild_rows.empty()) return {};
+  const auto original = [&](uint32_t row) { return originals.empty() ? row : originals[row]; };
+  std::vector<double> totals(data.weights().size());
+  for (const uint32_t row : data.active) totals[original(row)] += data.weights()[row];
+  for (const uint32_t row : data.wild_rows) totals[original(row)] = 0;
+  Vector copies(data.active.size());
+  for (Index i = 0; i < copies.size(); ++i)
+    copies[i] = totals[original(data.active[i])] / data.weights()[data.active[i]];
+  return copies;
+}
+
+// Where a lambda is so small that the fit all but passes through some row, that row's leverage
+// rounds to 1. By then its error has reached its limit, which a larger lambda shows.
+void TakeLimitOfSmallLambdas(Design& design, const Vector& copies, Candidate& candidate) {
+  constexpr double kLargestTried = 1e-3;
+  const Matrix& gram = design.fitter.least_squares().gram();
+  double lambda = candidate.lambda;
+  while (std::isinf(candidate.validation_error) && lambda < kLargestTried &&
+         !design.problem.x.watch().Cancelled()) {
+    lambda = std::max(100 * lambda, 1e-12);
+    const MeanError error = LeaveOneOutErrors(design.problem, gram, {lambda}, copies)[0].left_out;
+    candidate.validation_error = error.mean;
+    candidate.validation_spread = error.spread;
+  }
+}
+
+// The hinge's optimum for a rare class may be a constant. A rough fit then keeps a trace of the
+// features that the final one lacks, and calibration would magnify it into a good model.
+void SettleFaintHingeScores(Fitter& fitter, double lambda, Index features, Solution& fit) {
+  constexpr double kFaint = 0.3;  // beside margins at -1 and 1
+  constexpr double kRounding = 1e-3;
+  const auto spreads = [&]() -> Eigen::ArrayXd {
+    const Matrix centered = fit.scores.rowwise() - fit.scores.colwise().mean();
+    // A large lambda shrinks sound scores too.
+    return centered.colwise().norm().transpose() *
+           (std::max(lambda, 1.0) / std::sqrt(centered.rows()));
+  };
+  if ((spreads() > kFaint).all()) return;
+  fit = static_cast<Solution>(fitter.Solve(lambda));
+  const Eigen::ArrayXd exact = spreads();
+  for (Index k = 0; k < exact.size(); ++k) {
+    if (exact[k] > kRounding) continue;
+    fit.coefficients.col(k).setZero();
+    fit.coefficients.col(k)
+        .tail(fit.coefficients.rows() - features)
+        .setConstant(std::round(fit.scores(0, k)));
+    fit.scores.col(k).setConstant(std::round(fit.scores(0, k)));
+  }
+}
+
 class FoldValidator final : public Validator {
  public:
   FoldValidator(const Job& job, const std::vector<Fold>& folds)
@@ -82,6 +137,10 @@ Trial FoldValidator::Try(double lambda) {
   std::vector<Matrix> held_out(count);
   ParallelFor(count, [&](size_t f) {
     fits[f] = designs_[f]->fitter.Estimate(lambda);
+    if (job_.spec().loss.calibrate && job_.family().shape == LossShape::kPiecewiseLinear) {
+      SettleFaintHingeScores(designs_[f]->fitter, lambda, designs_[f]->problem.x.features(),
+                             fits[f]);
+    }
     held_out[f] =
         designs_[f]->problem.x.WithRows(folds_[f].validation).Multiply(fits[f].coefficients);
   });
@@ -120,7 +179,10 @@ Candidate CandidateOverFolds(double lambda, const std::vector<FoldErrors>& folds
   return candidate;
 }
 
-std::vector<Trial> TryLeavingOneOut(Design& design, const std::vector<double>& lambdas) {
+std::vector<Trial> TryLeavingOneOut(const Job& job, Design& design,
+                                    const std::vector<double>& lambdas) {
+  const Vector copies = CopiesLeftOut(job.data);
+  const bool given = !job.spec().penalty.lambdas.empty();
   std::vector<Trial> trials;
   // `lambdas` descend. One decomposition serves a ratio of 1e14 to about eight digits.
   for (auto first = lambdas.begin(); first != lambdas.end();) {
@@ -128,8 +190,10 @@ std::vector<Trial> TryLeavingOneOut(Design& design, const std::vector<double>& l
         std::find_if(first, lambdas.end(), [&](double l) { return l < *first * 1e-14; });
     const Matrix& gram = design.fitter.least_squares().gram();
     if (design.problem.x.watch().Cancelled()) break;
-    for (const RidgeErrors& errors : LeaveOneOutErrors(design.problem, gram, {first, end})) {
+    for (const RidgeErrors& errors :
+         LeaveOneOutErrors(design.problem, gram, {first, end}, copies)) {
       trials.push_back({CandidateOf(*first++, errors.training, errors.left_out)});
+      if (given) TakeLimitOfSmallLambdas(design, copies, trials.back().candidate);
       trials.back().candidate.nonzero_count =
           design.problem.x.features() * design.problem.outputs();
     }

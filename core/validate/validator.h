@@ -42,6 +42,7 @@ struct FoldErrors {
 Candidate CandidateOverFolds(double lambda, const std::vector<FoldErrors>& folds);
 
 // Leave-one-out for ridge regression, in closed form and with the whole data's preprocessing.
-std::vector<Trial> TryLeavingOneOut(Design& design, const std::vector<double>& lambdas);
+std::vector<Trial> TryLeavingOneOut(const Job& job, Design& design,
+                                    const std::vector<double>& lambdas);
 
 }  // namespace linserve

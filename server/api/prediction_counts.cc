@@ -43,7 +43,8 @@ size_t UnseenLevelCells(const Model& model, const Table& table) {
       if (code >= 0) ++used[code];
     }
     for (size_t code = 0; code < used.size(); ++code) {
-      if (used[code] > 0 && one_hot->levels.Find(cells.dictionary[code]) < 0) count += used[code];
+      if (used[code] > 0 && one_hot->levels.FindLevel(cells.dictionary[code]) == kUnseenLevel)
+        count += used[code];
     }
   }
   return count;

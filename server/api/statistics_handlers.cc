@@ -23,11 +23,10 @@ absl::Status GetInference(Backend& backend, Call& call, const v1::GetInferenceRe
                    InferenceTable::Create(page.model(), ConfidenceOf(request)));
   const Model& model = page.model();
   if (!model.uncertainty) {
-    const Fault fault = Refusal(FaultReason::kModelLacks, "this model has no standard errors: {}",
-                                model.summary.no_inference_reason);
-    return model.summary.lambda > 0
-               ? Fault(fault).Try("train it without a penalty", "penalty.lambdas", "0")
-               : fault;
+    Fault fault = model.summary.no_inference;
+    fault.reason = FaultReason::kModelLacks;
+    fault.cause.insert(0, "this model has no standard errors: ");
+    return fault;
   }
   if (page.first == 0) EncodeFitTests(*model.uncertainty, response);
   const bool ratios =

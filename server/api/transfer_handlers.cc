@@ -31,6 +31,11 @@ absl::StatusOr<StoredModel> ReceiveModel(Stream& stream, v1::ImportModelRequest&
     ASSIGN_OR_RETURN(more, stream.Read(&message));
   }
   RETURN_IF_ERROR(memory.Resize(ImportBytes(file)));
+  if (file.starts_with('\x80')) {
+    return InvalidArgument(
+        "the imported file is a Python pickle; load it, and pass it to the Python package's "
+        "import_sklearn");
+  }
   return DecodeImport(file, "the imported file", limits);
 }
 

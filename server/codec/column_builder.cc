@@ -55,6 +55,7 @@ class IntegersBuilder : public ColumnBuilder {
       missing_.Append(integers->missing);
     }
     values_.Append(integers->values);
+    zoning_ = std::max(zoning_, integers->zoning);
     return true;
   }
   void AppendMissing(size_t rows) override {
@@ -68,15 +69,17 @@ class IntegersBuilder : public ColumnBuilder {
     return kind_ == Integers::Kind::kTimestamp ? "timestamps" : "integers";
   }
   Cells Finish() override {
-    if (std::ranges::find(missing_, 1) == missing_.end()) return Integers{kind_, values_.Release()};
+    if (std::ranges::find(missing_, 1) == missing_.end())
+      return Integers{kind_, values_.Release(), {}, zoning_};
     FlagEveryRow();
-    return Integers{kind_, values_.Release(), missing_.Release()};
+    return Integers{kind_, values_.Release(), missing_.Release(), zoning_};
   }
 
  private:
   void FlagEveryRow() { missing_.Append(values_.size() - missing_.size(), 0); }
 
   Integers::Kind kind_;
+  Zoning zoning_ = Zoning::kUnspecified;
   GrowingArray<int64_t> values_;
   GrowingArray<uint8_t> missing_;  // ends with the last chunk that had a missing cell
 };

@@ -1,5 +1,6 @@
 #include "server/codec/evaluation_codec.h"
 
+#include "server/codec/fault_codec.h"
 #include "server/codec/repeated.h"
 #include "server/codec/spec_codec.h"
 #include "server/codec/warning_codec.h"
@@ -88,7 +89,8 @@ void EncodeEvaluation(const Evaluation& evaluation, v1::Evaluation* message) {
     v1::UndefinedMetric* entry = message->add_undefined();
     entry->set_metric(undefined.metric);
     entry->set_subject(undefined.subject);
-    entry->set_reason(undefined.reason);
+    entry->set_reason(Worded(undefined.reason));
+    if (!undefined.reason.remedies.empty()) *entry->mutable_fault() = EncodeFault(undefined.reason);
   }
 }
 

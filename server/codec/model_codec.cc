@@ -3,6 +3,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include "core/model/roles.h"
+#include "server/codec/fault_codec.h"
 #include "server/codec/repeated.h"
 #include "server/codec/spec_codec.h"
 #include "server/codec/statistics_codec.h"
@@ -101,7 +102,10 @@ void EncodeSummary(const FitSummary& summary, v1::FitSummary* message) {
     entry->set_importance(term.importance);
   }
   message->set_curve_gain(summary.curve_gain);
-  message->set_no_inference_reason(summary.no_inference_reason);
+  message->set_no_inference_reason(Worded(summary.no_inference));
+  if (summary.no_inference.reason != FaultReason::kUnspecified) {
+    *message->mutable_no_inference() = EncodeFault(summary.no_inference);
+  }
   Fill(summary.residual_std_devs, message->mutable_residual_std_devs());
   if (summary.nonzero_count) message->set_nonzero_count(*summary.nonzero_count);
 }
@@ -123,7 +127,8 @@ FitSummary DecodeSummary(const v1::FitSummary& message) {
   for (const auto& term : message.terms())
     summary.terms.push_back({term.term(), term.importance()});
   summary.curve_gain = message.curve_gain();
-  summary.no_inference_reason = message.no_inference_reason();
+  summary.no_inference = message.has_no_inference() ? DecodeFault(message.no_inference())
+                                                    : Fault{.cause = message.no_inference_reason()};
   summary.residual_std_devs = ToVector(message.residual_std_devs());
   if (message.has_nonzero_count()) summary.nonzero_count = message.nonzero_count();
   return summary;
@@ -140,6 +145,9 @@ void EncodeInputs(const Schema& inputs, v1::Schema* message) {
     column->set_sparse(input.sparse);
     column->set_level_count(input.level_count);
     column->set_numeric_levels(input.numeric_levels);
+    column->set_zoning(static_cast<v1::Zoning>(input.zoning));
+    if (input.range)
+      Fill(std::vector{input.range->least, input.range->most}, column->mutable_range());
   }
 }
 
@@ -151,7 +159,10 @@ Schema DecodeInputs(const v1::Schema& message) {
                       .width = column.width(),
                       .sparse = column.sparse(),
                       .level_count = column.level_count(),
-                      .numeric_levels = column.numeric_levels()});
+                      .numeric_levels = column.numeric_levels(),
+                      .zoning = static_cast<Zoning>(column.zoning())});
+    if (column.range_size() == 2)
+      inputs.back().range = NumberRange{column.range(0), column.range(1)};
   }
   return inputs;
 }

@@ -31,7 +31,10 @@ absl::StatusOr<Cells> DecodeCells(const v1::Column& column, const TableLimits& l
     case v1::Column::kIntegers:
       return Integers{Integers::Kind::kInteger, ViewOf(column.integers().values())};
     case v1::Column::kTimestamps:
-      return Integers{Integers::Kind::kTimestamp, ViewOf(column.timestamps().unix_micros())};
+      return Integers{Integers::Kind::kTimestamp,
+                      ViewOf(column.timestamps().unix_micros()),
+                      {},
+                      static_cast<Zoning>(column.timestamps().zoning())};
     case v1::Column::kBooleans: {
       const auto& values = column.booleans().values();
       return Integers{Integers::Kind::kBoolean, std::vector<int64_t>(values.begin(), values.end())};
@@ -84,7 +87,7 @@ Cells WithMissing(const Numbers& cells, const RowFlags& missing) {
 }
 
 Cells WithMissing(const Integers& cells, const RowFlags& missing) {
-  return Integers{cells.kind, Blanked<int64_t>(cells.values, missing, 1, 0), missing};
+  return Integers{cells.kind, Blanked<int64_t>(cells.values, missing, 1, 0), missing, cells.zoning};
 }
 
 Cells WithMissing(const Strings& cells, const RowFlags& missing) {

@@ -6,6 +6,7 @@ linserve_test(cli_test
     commands_test.cc
     file_faults_test.cc
     file_forms_test.cc
+    file_spellings_test.cc
     parsed_file.cc
     real_files_test.cc
     report_test.cc

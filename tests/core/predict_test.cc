@@ -65,7 +65,7 @@ TEST(Predict, RefusesOptionsThatTheModelCannotHonour) {
               Mentions({"twice"}));
   EXPECT_THAT(error(ScoresAsGiven(1), {.decision = Decision{kGap}}), Mentions({"from 0 to 1"}));
   EXPECT_THAT(error(ScoresAsGiven(1, LossKind::kHinge), {.decision = Decision{0.5}}),
-              Mentions({"--calibrate"}));
+              Mentions({"loss.calibrate"}));
   const Model ridge = Trained(LineWithGroups(), SpecFor());
   EXPECT_THAT(error(ridge, {.interval_level = 0.9}), Mentions({"--lambda 0"}));
   EXPECT_THAT(error(ridge, {.top_k = 1}), Mentions({"classifier"}));

@@ -37,7 +37,7 @@ TEST(TrainTest, RidgeSolvesEachTargetInClosedForm) {
   EXPECT_THAT(model.coefficients, testing::Pointwise(testing::DoubleEq(), {1.0, -2.0}));
   EXPECT_THAT(model.intercepts, testing::Pointwise(testing::DoubleEq(), {1.5, 4.0}));
   EXPECT_DOUBLE_EQ(model.summary.objective, (4 + 16) * 1.25 / 4);
-  EXPECT_THAT(model.summary.no_inference_reason, HasSubstr("--lambda 0"));
+  EXPECT_THAT(Worded(model.summary.no_inference), HasSubstr("penalty.lambdas: 0"));
 }
 
 TEST(TrainTest, TheLassoSoftThresholdsWhateverTheTargetsSize) {

@@ -63,7 +63,7 @@ TEST(Typing, DropsIdsAndEmptyColumnsUnlessDeclared) {
               Mentions({"no input column is left", "'id'"}));
 }
 
-TEST(Typing, TreatsAWeightAsRepeatedRows) {
+TEST(Typing, CountsEachRowOnceWhateverItWeighs) {
   const auto name = [](int i) { return fmt::format("k{}", i % 20); };
   Spec weighted = SpecFor();
   weighted.weight_column = "w";
@@ -73,7 +73,7 @@ TEST(Typing, TreatsAWeightAsRepeatedRows) {
                          weighted));
   };
   EXPECT_EQ(TypeOfStrings(name), ColumnType::kCategory);
-  EXPECT_EQ(with_weight(2).schema[0].type, ColumnType::kCategory);
+  EXPECT_EQ(with_weight(2).spec.inputs.drop, Words{"s"});
   EXPECT_EQ(with_weight(0.01).spec.inputs.drop, Words{"s"});
 }
 
@@ -83,7 +83,7 @@ TEST(Typing, RefusesMostlyNumbersNamingTheOddCell) {
               Mentions({"'hp'", "row 3", "'n/a'", "inputs.missing_markers: n/a"}));
   EXPECT_THAT(ErrorOf(ReadBeside(Str("hp", {"1", "2"}))), Mentions({"numbers as strings"}));
   EXPECT_THAT(ErrorOf(ReadData({Str("y", {"1.5", "2", "oops"}), Scattered("x", 5, 3)})),
-              Mentions({"target 'y'", "'oops'", "--task"}));
+              Mentions({"target 'y'", "'oops'", "task: "}));
   Spec spec = SpecFor();
   spec.inputs = {.columns = {{"hp", ColumnType::kNumber}}, .missing_markers = {"n/a"}};
   EXPECT_EQ(Must(ReadBeside(odd, spec)).schema[0].type, ColumnType::kNumber);
@@ -94,7 +94,7 @@ TEST(Typing, RefusesNumbersWithAUnitUnlessTheyAreFew) {
   EXPECT_THAT(ErrorOf(ReadBeside(Str("bill", lengths))),
               Mentions({"'bill'", "a unit", "'49.5 mm'", "COLUMN_TYPE_CATEGORY"}));
   EXPECT_THAT(ErrorOf(ReadData({Str("y", lengths), Scattered("x", 5)})),
-              Mentions({"target 'y'", "a unit", "--task"}));
+              Mentions({"target 'y'", "a unit", "task: "}));
   EXPECT_EQ(TypeOfStrings([](int i) { return fmt::format("{} months", 12 + i % 3 * 24); }),
             ColumnType::kCategory);
 }
@@ -149,7 +149,7 @@ TEST(Targets, ChoosesTheTaskFromTheValues) {
             (Words{"1", "9", "10"}));
   const TrainingData few = ReadTarget(Num("y", {-1, 0, 1, -1, 0, 1}));
   EXPECT_EQ(few.spec.task, Task::kRegression);
-  EXPECT_THAT(Said(few.warnings, WarningReason::kFewTargetValues), Mentions({"--task"}));
+  EXPECT_THAT(Said(few.warnings, WarningReason::kFewTargetValues), Mentions({"task: "}));
 }
 
 TEST(Targets, LeavesOutRowsWithoutTargetOrWeight) {
@@ -179,12 +179,12 @@ TEST(Targets, RespellsTheSpecsLabelsOrNamesTheUnknownOne) {
   EXPECT_EQ(data.spec.loss.class_weights.at("1"), 3);
   EXPECT_THAT(ErrorOf(ReadData({Num("y", {1, 0}), Scattered("x", 5, 2)}, spec)),
               Mentions({"'-1.0'", "'0', '1'"}));
-  EXPECT_THAT(ErrorOf(ReadBeside(Num("x", {1, 2}), spec)), Mentions({"--task classification"}));
+  EXPECT_THAT(ErrorOf(ReadBeside(Num("x", {1, 2}), spec)), Mentions({"TASK_CLASSIFICATION"}));
 }
 
 TEST(Targets, NamesTheLimitOnClassesAndLevels) {
   const Columns columns = {Str("y", {"a", "b", "c"}), Str("s", {"p", "q", "r"})};
-  EXPECT_THAT(ErrorOf(ReadData(columns, SpecFor(), {.classes = 2})), Mentions({"--max-classes"}));
+  EXPECT_THAT(ErrorOf(ReadData(columns, SpecFor(), {.classes = 2})), Mentions({"3 classes"}));
   EXPECT_THAT(ErrorOf(ReadData(columns, SpecFor(), {.levels = 2})), Mentions({"3 levels"}));
 }
 
@@ -201,7 +201,7 @@ TEST(FeatureSpecs, AreRefusedWithTheCause) {
   EXPECT_THAT(error({.maps = {{{}, GaussianSpec{{}, {{{0}, 1}}}}}}), Mentions({"1 coordinates"}));
   EXPECT_THAT(error({.maps = {{{}, BagOfWordsSpec{}}}}), Mentions({"text columns"}));
   EXPECT_THAT(error({.maps = {{{}, BagOfWordsSpec{.stemmer = "elvish"}}}}), Mentions({"english"}));
-  EXPECT_THAT(error({.maps = {{{"x"}, MeanWordVectorSpec{}}}}), Mentions({"--vectors"}));
+  EXPECT_THAT(error({.maps = {{{"x"}, MeanWordVectorSpec{}}}}), Mentions({"word_vectors"}));
   EXPECT_THAT(error({.derived = {{"x", Operation::kLog, "other"}}}), Mentions({"has the name"}));
   EXPECT_THAT(error({.derived = {{"d", Operation::kSum, "x", "y"}}}), Mentions({"a target"}));
 }

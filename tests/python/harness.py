@@ -14,6 +14,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("LINSERVE_TEST_BIN", ROOT / "build/bin")).resolve()
 PENGUINS = ROOT / "examples/penguins.csv"
+INPUTS = ROOT / "tests/python/inputs"  # made-up tables, each of which invites one mistake
 
 
 def data_file(name: str) -> Path:
@@ -73,6 +74,16 @@ class Server:
 
     def cli(self, *arguments: str | Path) -> str:
         return run(BIN / "linserve", "--server", self.address, *arguments)
+
+    def run(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
+        """Both outputs of a command that must succeed."""
+        command = [BIN / "linserve", "--server", self.address, *arguments]
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+        return result
+
+    def warnings(self, *arguments: str | Path) -> str:
+        return self.run(*arguments).stderr
 
     def stop(self) -> None:
         self._process.kill()

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cctype>
+
 #include "client/cli/commands/alias_text.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/connection.h"
@@ -14,14 +17,15 @@ class AliasCommand : public Command {
     return {"alias",
             "Point an alias at a version, split its traffic, delete it, or list aliases",
             "  linserve alias penguins@staging 3\n"
+            "  linserve alias penguins@default staging\n"
             "  linserve alias penguins@default 3 --expect 2\n"
             "  linserve alias penguins@default 2 --candidate 3 --share 0.1\n"
             "  linserve alias penguins@staging --delete\n"
             "  linserve alias penguins",
             {{"Aliases",
               {{"ALIAS", "", "NAME@alias, or NAME alone to list its aliases", Store(subject_)},
-               {"VERSION", "(optional)", "The version to point to",
-                [this](Text text) { request_.mutable_target()->set_version(CountValue(text)); }},
+               {"VERSION", "(optional)", "The version to point to, or another alias to copy",
+                [this](Text text) { SetVersion(text); }},
                {"--candidate", "VERSION", "Another version, to take a share of the predictions",
                 [this](Text text) {
                   request_.mutable_target()->set_candidate_version(CountValue(text));
@@ -45,6 +49,7 @@ class AliasCommand : public Command {
     if (alias.empty()) Fail("name the alias, as in {}@default", name);
     if (delete_ == request_.has_target()) Fail("give either a version to point to, or --delete");
     if (delete_) return Delete(connection, json);
+    if (!other_alias_.empty()) CopyOtherAlias(connection);
     v1::SetAliasResponse response;
     connection.Check(connection.models().SetAlias(Call(connection).context(), request_, &response),
                      name);
@@ -52,6 +57,30 @@ class AliasCommand : public Command {
   }
 
  private:
+  void SetVersion(const std::string& text) {
+    const bool number = text.empty() || std::isalpha(static_cast<unsigned char>(text.front())) == 0;
+    request_.mutable_target()->set_version(number ? CountValue(text) : 0);
+    if (!number) other_alias_ = text;
+  }
+
+  // A split is copied whole, unless the flags give another.
+  void CopyOtherAlias(Connection& connection) {
+    const std::string other = request_.name() + '@' + other_alias_;
+    v1::AliasTarget target;
+    target.set_version(connection.GetModel(other).version());
+    const v1::ListAliasesResponse all = ListAliases(connection);
+    const auto known = std::ranges::find(all.aliases(), other_alias_, &v1::Alias::alias);
+    if (known != all.aliases().end()) target = known->target();
+    target.MergeFrom(request_.target());
+    *request_.mutable_target() = target;
+  }
+
+  v1::ListAliasesResponse ListAliases(Connection& connection) const {
+    v1::ListAliasesRequest request;
+    request.set_name(request_.name());
+    return connection.AllPages(&v1::ModelService::Stub::ListAliases, request);
+  }
+
   void Delete(Connection& connection, bool json) const {
     v1::DeleteAliasRequest request;
     request.set_name(request_.name());
@@ -65,9 +94,7 @@ class AliasCommand : public Command {
   }
 
   void List(Connection& connection, bool json) const {
-    v1::ListAliasesRequest request;
-    request.set_name(request_.name());
-    const auto all = connection.AllPages(&v1::ModelService::Stub::ListAliases, request);
+    const v1::ListAliasesResponse all = ListAliases(connection);
     if (json) return PrintJson(all);
     const auto table = MakeTableWriter({"alias", "version", "candidate", "share"}, false);
     for (const v1::Alias& alias : all.aliases()) {
@@ -78,6 +105,7 @@ class AliasCommand : public Command {
   }
 
   std::string subject_;
+  std::string other_alias_;
   v1::SetAliasRequest request_;
   bool delete_ = false;
 };

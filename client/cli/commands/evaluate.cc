@@ -10,6 +10,7 @@
 #include "client/cli/output/console.h"
 #include "client/cli/output/evaluation_text.h"
 #include "client/cli/output/json.h"
+#include "client/cli/output/model_text.h"
 #include "client/cli/report/report.h"
 #include "client/cli/report/row_sample.h"
 
@@ -60,7 +61,8 @@ class EvaluateCommand : public Command {
       WriteReport(report_, connection, model, request_.decision(), response,
                   sample_.Encode(reader));
     }
-    json ? PrintJson(response) : PrintEvaluation(response);
+    json ? PrintJson(response)
+         : PrintEvaluation(response, DescribeRule(model, request_.decision()));
   }
 
  private:
@@ -94,7 +96,8 @@ class EvaluateCommand : public Command {
       bar.Show("evaluating", reader.fraction_read(), fmt::format("{} rows", reader.rows_read()));
     }
     uploader.Close();
-    connection.Check(stream->Finish(), request_.model());
+    connection.Check(stream->Finish(), request_.model(),
+                     [&](int64_t row) { return reader.WhereIsRow(row); });
     return reply.response();
   }
 

@@ -1,6 +1,8 @@
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/connection.h"
@@ -10,6 +12,21 @@
 
 namespace linserve::cli {
 namespace {
+
+// A file's name must not promise a format that it will not hold.
+void CheckExtension(const std::string& path, bool json) {
+  const std::string extension = Lowercase(std::filesystem::path(path).extension().string());
+  if (extension == ".onnx" || extension == ".sql") {
+    Fail("export does not write {} files. In Python, use client.model(NAME).to_{}().", extension,
+         extension.substr(1));
+  }
+  const std::set<std::string> others = {".csv",    ".h5",  ".joblib", ".json",
+                                        ".pickle", ".pkl", ".pmml",   ".pt"};
+  if (!others.contains(extension) || (json && extension == ".json")) return;
+  Warn(fmt::format(
+      "despite its name, {} will hold {}.", Quoted(path),
+      json ? "JSON" : "linserve's own format, which only import reads. --json writes JSON"));
+}
 
 class ExportCommand : public Command {
  public:
@@ -26,6 +43,7 @@ class ExportCommand : public Command {
 
   void Run(Connection& connection, bool json) override {
     if (path_ == "-" && !json && OutputIsTerminal()) Fail("name a file to write the model to");
+    CheckExtension(path_, json);
     request_.set_format(json ? v1::EXPORT_FORMAT_JSON : v1::EXPORT_FORMAT_BINARY);
     Call call(connection);
     const auto stream = connection.models().ExportModel(call.context(), request_);

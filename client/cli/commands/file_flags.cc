@@ -32,6 +32,12 @@ std::vector<LineRange> LineRanges(const std::vector<std::string>& lists) {
 
 }  // namespace
 
+int YearValue(const std::string& text) {
+  const uint32_t year = CountValue(text);
+  if (year < 1000 || year > 9900) Fail("{} is not a year from 1000 to 9900", Quoted(text));
+  return static_cast<int>(year);
+}
+
 Flag FileFlags::Argument() {
   return {"FILE", "", "CSV, TSV, JSON Lines or LIBSVM, plain or gzipped; - for standard input",
           Store(options.path)};
@@ -53,6 +59,8 @@ FlagGroup FileFlags::Group() {
                   text,
                   {{"dmy", DateOrder::kDmy}, {"mdy", DateOrder::kMdy}, {"ymd", DateOrder::kYmd}});
             }},
+           {"--years-from", "YEAR", "Two-digit years are the hundred from this one (default: 1969)",
+            [this](Text text) { options.years_from = YearValue(text); }},
            {"--lowercase", "COL", "Merge levels that differ only in letter case", Store(lowercase)},
            {"--ignore-lines", "N,N-M,...", "Lines that are not data, such as units or totals",
             [this](const std::vector<std::string>& lists) {
@@ -77,6 +85,10 @@ FlagGroup FileFlags::Group() {
             [this](Text text) { options.delimiter = DelimiterValue(text); }},
            {"--literal-quotes", "", "CSV: quotation marks are ordinary characters",
             Store(options.literal_quotes)},
+           {"--backslash-escapes", "", "CSV: a quotation mark within a cell is written \\\"",
+            Store(options.backslash_escapes)},
+           {"--keep-empty-rows", "", "CSV: a row of empty cells is a row of missing ones",
+            [this] { options.empty_rows = EmptyRows::kKeep; }},
            {"--allow-absent", "", "JSON Lines: an absent key is a missing cell",
             Store(options.allow_absent_keys)},
            {"--zero-based", "", "LIBSVM: indices start at 0", Store(options.zero_based)}}};

@@ -17,4 +17,7 @@ struct FileFlags {
   FlagGroup Group();
 };
 
+// The value of --years-from.
+int YearValue(const std::string& text);
+
 }  // namespace linserve::cli

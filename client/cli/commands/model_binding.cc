@@ -16,14 +16,8 @@ Want WantOfInput(const v1::InputColumn& input) {
     case v1::COLUMN_TYPE_VECTOR:
       return Want::kVectors;
     default:
-      return input.numeric_levels() ? Want::kLevels : Want::kStrings;
+      return Want::kStrings;
   }
-}
-
-bool WasLowercased(const v1::ModelInfo& model, const std::string& name) {
-  const auto tag = model.tags().find(kLowercaseTag);
-  return tag != model.tags().end() &&
-         ('\n' + tag->second + '\n').find('\n' + name + '\n') != std::string::npos;
 }
 
 template <typename Field, typename Values>
@@ -38,6 +32,7 @@ void FillColumn(const ChunkColumn& cells, v1::Column& column) {
     CopyCells(cells.numbers, column.mutable_numbers()->mutable_values());
   } else if (cells.kind == CellKind::kTimestamp) {
     CopyCells(cells.micros, column.mutable_timestamps()->mutable_unix_micros());
+    column.mutable_timestamps()->set_zoning(static_cast<v1::Zoning>(cells.zoning));
   } else if (cells.kind == CellKind::kDenseVector) {
     column.mutable_dense_vectors()->set_width(cells.width);
     CopyCells(cells.numbers, column.mutable_dense_vectors()->mutable_doubles());
@@ -63,6 +58,11 @@ ReadOptions ModelReadOptions(const FileFlags& flags, const v1::ModelInfo& model)
   options.trained_decimal_mark = static_cast<DecimalMark>(inputs.decimal_mark());
   options.trained_date_order = static_cast<DateOrder>(inputs.date_order());
   options.zero_based |= model.tags().count(kZeroBasedTag) > 0;
+  options.base_is_known = true;
+  if (const auto tag = model.tags().find(kYearsFromTag);
+      tag != model.tags().end() && options.years_from == 0) {
+    options.years_from = YearValue(tag->second);
+  }
   options.label_name = model.spec().targets(0);
   options.sought_names.assign(model.spec().targets().begin(), model.spec().targets().end());
   for (const v1::InputColumn& input : model.schema().inputs()) {
@@ -85,12 +85,13 @@ std::vector<ColumnRequest> ModelColumns(const TableReader& reader, const FileFla
     if (twin != requests.end()) {
       Fail("the model needs both {} and {}, and the file has only one of them", twin->name, name);
     }
-    return requests.emplace_back(ColumnRequest{
-        .position = position,
-        .name = name,
-        .want = want,
-        .from_model = true,
-        .lowercase = WasLowercased(model, name) || std::ranges::count(lowercase, position) > 0});
+    return requests.emplace_back(
+        ColumnRequest{.position = position,
+                      .name = name,
+                      .want = want,
+                      .from_model = true,
+                      .lowercase = std::ranges::count(lowercase, position) > 0,
+                      .keep_usual_missing = want == Want::kStrings});
   };
   const v1::Schema& schema = model.schema();
   for (const v1::InputColumn& input : schema.inputs()) {
@@ -98,8 +99,7 @@ std::vector<ColumnRequest> ModelColumns(const TableReader& reader, const FileFla
   }
   for (int i = 0; with_targets && i < model.spec().targets_size(); ++i) {
     const bool strings = !schema.classes().empty() && !schema.numeric_classes();
-    ColumnRequest& target = add(model.spec().targets(i), strings ? Want::kStrings : Want::kNumbers);
-    if (strings) target.labels.assign(schema.classes().begin(), schema.classes().end());
+    add(model.spec().targets(i), strings ? Want::kStrings : Want::kNumbers);
   }
   // A model of the intercept alone still needs to know how many rows there are.
   if (requests.empty()) requests.push_back({.name = "rows", .want = Want::kNothing});

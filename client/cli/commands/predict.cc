@@ -97,6 +97,7 @@ class PredictCommand : public Command {
   void Run(Connection& connection, bool json) override {
     const v1::ModelInfo model = connection.GetModel(model_, routing_key_);
     request_.set_model(PinnedName(model));
+    if (file_.options.empty_rows == EmptyRows::kSkip) file_.options.empty_rows = EmptyRows::kWarn;
     TableReader reader(ModelReadOptions(file_, model));
     KeptCells kept(reader, keep_);
     reader.Start(ModelColumns(reader, file_, model, false));

@@ -14,7 +14,8 @@ static_assert(static_cast<int>(DecimalMark::kPoint) == v1::DECIMAL_MARK_POINT &&
               static_cast<int>(DateOrder::kYmd) == v1::DATE_ORDER_YMD);
 
 inline constexpr const char* kZeroBasedTag = "linserve.zero-based";
-// Its value is the columns, one a line.
+inline constexpr const char* kYearsFromTag = "linserve.years-from";
+// Its value is the columns, one a line. Only earlier releases of the command line need it.
 inline constexpr const char* kLowercaseTag = "linserve.lowercase";
 
 }  // namespace linserve::cli

@@ -312,6 +312,7 @@ FlagGroup SolverGroup(v1::Spec& spec) {
            {"--holdout", "SHARE", "Validate on this share of the rows",
             [&](FlagText text) {
               spec.mutable_validation()->set_method(v1::VALIDATION_METHOD_HOLDOUT);
+              spec.mutable_validation()->clear_folds();
               spec.mutable_validation()->set_holdout_fraction(NumberValue(text));
             }},
            {"--group-by", "COL", "Hold out rows that share a value together",

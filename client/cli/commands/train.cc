@@ -125,7 +125,7 @@ class TrainCommand : public Command {
       if (reply.has_progress()) ShowTrainingProgress(reply.progress(), bar);
       if (reply.has_result()) result = reply.result();
     }
-    connection.Check(stream->Finish());
+    connection.Check(stream->Finish(), "", [&](int64_t row) { return reader.WhereIsRow(row); });
     return result;
   }
 

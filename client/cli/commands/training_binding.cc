@@ -255,6 +255,7 @@ void BindForTraining(TableReader& reader, const FileFlags& flags,
   }
   auto& tags = *request.mutable_tags();
   if (reader.header().zero_based) tags[kZeroBasedTag] = "true";
+  if (flags.options.years_from != 0) tags[kYearsFromTag] = std::to_string(flags.options.years_from);
   if (!lowercase.empty()) tags[kLowercaseTag] = fmt::to_string(fmt::join(lowercase, "\n"));
 }
 

@@ -12,6 +12,7 @@
 
 #include "client/cli/commands/file_flags.h"
 #include "client/cli/commands/spec_flags.h"
+#include "client/cli/read/number.h"
 #include "client/cli/text/names.h"
 
 namespace linserve::cli {
@@ -60,7 +61,7 @@ std::optional<std::string> ValueNameOf(const std::string& name) {
 std::string FlagValue(const std::string& value) {
   const auto* known = google::protobuf::DescriptorPool::generated_pool()->FindEnumValueByName(
       "linserve.v1." + value);
-  if (known == nullptr) return ShellWord(value);
+  if (known == nullptr) return ParsePlainNumber(value) ? value : ShellWord(value);
   return Dashed(value.substr(known->type()->value(0)->name().rfind('_') + 1));
 }
 
@@ -95,10 +96,14 @@ std::string WithRemedies(const Report& report) {
 std::string Advice(const v1::Fault& fault) { return WithRemedies(fault); }
 
 std::string Advice(const v1::Warning& warning) {
+  if (warning.reason() == v1::WARNING_REASON_HEADER_IS_DATA) {  // only files have headers
+    return warning.message() + " (--columns NAME,NAME,... or --no-header)";
+  }
   return warning.remedies().empty() ? warning.message() : WithRemedies(warning);
 }
 
-std::string Advice(const std::string& message, const std::string& details) {
+std::string Advice(const std::string& message, const std::string& details,
+                   const RowLocator& locate) {
   v1::ErrorStatus status;
   if (!status.ParseFromString(details)) return message;
   std::vector<std::string> lines;
@@ -106,7 +111,8 @@ std::string Advice(const std::string& message, const std::string& details) {
     v1::Fault fault;
     if (detail.type_url().ends_with("/linserve.v1.Fault") &&
         fault.ParseFromString(detail.value())) {
-      lines.push_back(Advice(fault));
+      const std::string place = locate ? locate(static_cast<int64_t>(fault.row())) : "";
+      lines.push_back(place.empty() ? Advice(fault) : place + ": " + Advice(fault));
     }
   }
   return lines.empty() ? message : fmt::to_string(fmt::join(lines, "\n  "));

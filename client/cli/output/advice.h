@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <string>
 
 #include "linserve/v1/warning.pb.h"
@@ -10,7 +12,10 @@ namespace linserve::cli {
 std::string Advice(const v1::Fault& fault);
 std::string Advice(const v1::Warning& warning);
 
-// The same for a failed call, from its message and its trailer of details.
-std::string Advice(const std::string& message, const std::string& details);
+// The same for a failed call, from its message and its trailer of details. `locate` gives the place
+// of a row in the user's file, or nothing.
+using RowLocator = std::function<std::string(int64_t row)>;
+std::string Advice(const std::string& message, const std::string& details,
+                   const RowLocator& locate);
 
 }  // namespace linserve::cli

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cmath>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 
@@ -42,8 +43,12 @@ bool OutputIsTerminal() {
   return terminal;
 }
 
+size_t OutputWidth() {
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : SIZE_MAX;
+}
+
 std::string Figure(double value) {
-  if (!OutputIsTerminal()) return fmt::format("{}", value);
   const bool long_whole_part = std::abs(value) >= 1e5 && std::abs(value) < 1e12;
   return long_whole_part ? fmt::format("{:.0f}", value) : fmt::format("{:.6g}", value);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,8 +11,10 @@ namespace linserve::cli {
 void Print(std::string_view text);
 void FlushOutput();
 bool OutputIsTerminal();
+// The terminal's columns. A file or a pipe has no end of them.
+size_t OutputWidth();
 
-// A figure for standard output: six digits on a terminal, else the shortest that read back exactly.
+// A figure for people, in six digits. CSV and JSON are exact.
 std::string Figure(double value);
 
 // Standard error. Control characters in the message are spelled out. Any thread may call these.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/table_writer.h"
 #include "client/cli/text/unicode.h"
@@ -101,9 +102,9 @@ void PrintTenths(const v1::RegressionMetrics& metrics) {
 void PrintUndefined(const v1::Evaluation& evaluation) {
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const v1::UndefinedMetric& one : evaluation.undefined()) {
-    by_reason[one.reason()].push_back(one.subject().empty()
-                                          ? one.metric()
-                                          : fmt::format("{} of {}", one.metric(), one.subject()));
+    by_reason[one.has_fault() ? Advice(one.fault()) : one.reason()].push_back(
+        one.subject().empty() ? one.metric()
+                              : fmt::format("{} of {}", one.metric(), one.subject()));
   }
   if (!by_reason.empty()) Print("\n");
   for (const auto& [reason, metrics] : by_reason) {
@@ -142,10 +143,11 @@ std::vector<Headline> Headlines(const v1::EvaluateResponse& response) {
   return headlines;
 }
 
-void PrintEvaluation(const v1::EvaluateResponse& response) {
+void PrintEvaluation(const v1::EvaluateResponse& response, const std::string& rule) {
   const v1::Evaluation& evaluation = response.evaluation();
   Print(fmt::format("{}@{} on {} rows\n\n", Printable(response.name()), response.version(),
                     evaluation.rows()));
+  if (!rule.empty()) Print(fmt::format("rule: {}\n\n", Printable(rule)));
   const auto table = MakeAlignedWriter({"metric", "model", "baseline"});
   for (const Headline& line : Headlines(response)) {
     table->Text(line.target.empty() ? line.metric

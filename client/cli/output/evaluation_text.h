@@ -18,6 +18,6 @@ struct Headline {
 std::vector<Headline> Headlines(const v1::EvaluateResponse& response);
 
 // The headlines, the figures of each class, the confusion matrix and what is undefined.
-void PrintEvaluation(const v1::EvaluateResponse& response);
+void PrintEvaluation(const v1::EvaluateResponse& response, const std::string& rule);
 
 }  // namespace linserve::cli

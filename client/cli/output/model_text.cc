@@ -63,10 +63,14 @@ std::string DescribeClasses(const v1::ModelInfo& model) {
                      loss.has_positive_class() ? loss.positive_class() : schema.classes(1));
 }
 
-std::string DescribeValidation(const v1::ValidationReport& report) {
-  if (report.method() == v1::VALIDATION_METHOD_K_FOLD)
-    return fmt::format("{} folds", report.folds());
-  return EnumWord(v1::ValidationMethod_Name(report.method()), "VALIDATION_METHOD_");
+std::string DescribeValidation(const v1::ValidationReport& report, const v1::ValidationSpec& spec) {
+  std::string text =
+      report.method() == v1::VALIDATION_METHOD_K_FOLD
+          ? fmt::format("{} folds", report.folds())
+          : EnumWord(v1::ValidationMethod_Name(report.method()), "VALIDATION_METHOD_");
+  if (!spec.group_column().empty()) text += ", grouped by " + spec.group_column();
+  if (!spec.time_column().empty()) text += ", in the order of " + spec.time_column();
+  return text;
 }
 
 void PrintChoices(const v1::ModelInfo& model) {
@@ -94,7 +98,8 @@ void PrintChoices(const v1::ModelInfo& model) {
   PrintFact("setting", chosen);
   PrintFact("validation",
             fmt::format("{} {} +/- {} ({})", report.metric(), Figure(best->validation_error()),
-                        Figure(best->validation_spread()), DescribeValidation(report)));
+                        Figure(best->validation_spread()),
+                        DescribeValidation(report, model.spec().validation())));
 }
 
 void PrintTerms(const v1::FitSummary& summary) {
@@ -185,11 +190,25 @@ std::string DescribeMethod(const v1::Spec& spec) {
   return method;
 }
 
+std::string DescribeRule(const v1::ModelInfo& model, const v1::Decision& given) {
+  const v1::Decision& rule = given.ByteSizeLong() > 0 ? given : model.spec().decision();
+  if (rule.has_threshold() && model.schema().classes_size() == 2) {
+    const v1::LossSpec& loss = model.spec().loss();
+    return fmt::format(
+        "{} from a probability of {}",
+        loss.has_positive_class() ? loss.positive_class() : model.schema().classes(1),
+        Figure(rule.threshold()));
+  }
+  std::vector<std::string> costs;
+  for (const v1::Cost& cost : rule.costs())
+    costs.push_back(fmt::format("{}:{}={}", cost.actual(), cost.predicted(), Figure(cost.cost())));
+  return costs.empty() ? "" : "the least expected cost, with " + ShortList(costs);
+}
+
 std::string InferenceNote(const v1::ModelInfo& model) {
-  const std::string& reason = model.summary().no_inference_reason();
-  const bool says_how = reason.find("--lambda 0") != std::string::npos;
-  if (reason.empty() || says_how || model.summary().lambda() == 0) return reason;
-  return reason + ", and need --lambda 0";
+  const v1::FitSummary& summary = model.summary();
+  return summary.has_no_inference() ? Advice(summary.no_inference())
+                                    : summary.no_inference_reason();
 }
 
 void PrintModelSummary(const v1::ModelInfo& model) {
@@ -198,6 +217,7 @@ void PrintModelSummary(const v1::ModelInfo& model) {
         '\n');
   PrintFact("target", ShortList(model.spec().targets()));
   PrintFact("classes", DescribeClasses(model));
+  PrintFact("rule", DescribeRule(model, {}));
   PrintInputsByType(model.schema());
   PrintFact("dropped", ShortList(model.spec().inputs().drop()));
   PrintFact("size", fmt::format("{} rows, {} features", model.summary().rows(),

@@ -17,6 +17,8 @@ std::string InferenceNote(const v1::ModelInfo& model);
 
 // Such as "classification with the logistic loss, softmax".
 std::string DescribeMethod(const v1::Spec& spec);
+// The threshold or costs that are given, or else those of the model. Empty without either.
+std::string DescribeRule(const v1::ModelInfo& model, const v1::Decision& given);
 std::string TaskName(v1::Task task);
 std::string TimeText(const google::protobuf::Timestamp& time);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <span>
 
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
@@ -19,6 +20,7 @@ class AlignedWriter : public TableWriter {
  public:
   explicit AlignedWriter(const std::vector<std::string>& header) : columns_(header.size()) {
     for (const std::string& name : header) AlignedWriter::Text(name);
+    header_.swap(cells_);
   }
 
   void Text(std::string_view text) override { Add(Printable(text)); }
@@ -28,18 +30,27 @@ class AlignedWriter : public TableWriter {
     Add(std::isnan(value) ? "" : Figure(value));
   }
 
+  // A table wider than the terminal comes in parts, each with the first column.
   void Finish() override {
-    std::string line;
-    for (size_t i = 0; i < cells_.size(); ++i) {
-      const Column& column = columns_[i % columns_.size()];
-      const std::string padding(column.width - std::min(column.width, DisplayWidth(cells_[i])),
-                                ' ');
-      line += (column.numbers ? padding + cells_[i] : cells_[i] + padding) + "  ";
-      if ((i + 1) % columns_.size() != 0) continue;
-      line.erase(line.find_last_not_of(' ') + 1);
-      Print(line + '\n');
-      line.clear();
+    const size_t room = OutputWidth();
+    bool parted = false;
+    for (size_t first = 1, end = 1; !cells_.empty(); first = end) {
+      size_t width = columns_[0].width;
+      for (; end < columns_.size(); ++end) {
+        width += 2 + columns_[end].width;
+        if (width > room && end > first) break;
+      }
+      parted = parted || end < columns_.size();
+      if (parted && started_) Print("\n");
+      if (parted || !started_) PrintRow(header_, first, end);
+      started_ = true;
+      for (size_t at = 0; at + columns_.size() <= cells_.size(); at += columns_.size()) {
+        PrintRow(std::span(cells_).subspan(at), first, end);
+      }
+      if (end == columns_.size()) break;
     }
+    if (!started_) PrintRow(header_, 1, columns_.size());
+    started_ = true;
     cells_.clear();
   }
 
@@ -52,6 +63,18 @@ class AlignedWriter : public TableWriter {
     bool numbers = false;
   };
 
+  // The first cell of a row, and those from `first` up to `end`.
+  void PrintRow(std::span<const std::string> row, size_t first, size_t end) const {
+    std::string line;
+    for (size_t i = 0; i < end; i = std::max(i + 1, first)) {
+      const Column& column = columns_[i];
+      const std::string padding(column.width - std::min(column.width, DisplayWidth(row[i])), ' ');
+      line += (column.numbers ? padding + row[i] : row[i] + padding) + "  ";
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    Print(line + '\n');
+  }
+
   void Add(std::string cell) {
     Column& column = columns_[cells_.size() % columns_.size()];
     column.width = std::max(column.width, std::min(DisplayWidth(cell), kWidestColumn));
@@ -60,7 +83,9 @@ class AlignedWriter : public TableWriter {
   }
 
   std::vector<Column> columns_;
+  std::vector<std::string> header_;
   std::vector<std::string> cells_;
+  bool started_ = false;
 };
 
 bool StartsLikeFormula(std::string_view text) {

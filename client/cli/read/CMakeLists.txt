@@ -14,6 +14,7 @@ linserve_library(linserve_cli_read
     csv_record.cc
     csv_rows.cc
     date.cc
+    fault_list.cc
     input.cc
     json_rows.cc
     libsvm_rows.cc

@@ -1,10 +1,13 @@
 #include "client/cli/read/column_encoder.h"
 
+#include <algorithm>
 #include <charconv>
+#include <chrono>
 #include <cmath>
 #include <utility>
 
 #include "client/cli/failure.h"
+#include "client/cli/read/column_tally.h"
 #include "client/cli/read/date.h"
 #include "client/cli/text/names.h"
 #include "client/cli/text/unicode.h"
@@ -64,15 +67,42 @@ class TimestampEncoder : public ColumnEncoder {
   using ColumnEncoder::ColumnEncoder;
 
   size_t Add(int64_t line, std::string_view cell) override {
-    std::optional<int64_t> time = 0;
     if (IsMissing(cell)) {
       column_.missing_rows.push_back(column_.micros.size());
-    } else {
-      time = ParseTimestamp(cell, plan_.date_order);
+      column_.micros.push_back(0);
+      return sizeof(int64_t);
     }
+    const std::optional<Timestamp> time = ParseTimestamp(cell, plan_.date_order, plan_.years_from);
     if (!time) RefuseDate(line, cell);
-    column_.micros.push_back(*time);
+    column_.micros.push_back(time->micros);
+    if (!time->offset_minutes) {
+      without_zone_.Note(line, cell);
+      column_.zoning = std::max(column_.zoning, Zoning::kNone);
+    } else if (*time->offset_minutes != 0) {
+      with_offset_.Note(line, cell);
+      column_.zoning = Zoning::kOffset;
+    }
+    if (time->guessed_year > latest_guess_) {
+      latest_guess_ = time->guessed_year;
+      latest_ = {line, std::string(cell)};
+    }
     return sizeof(int64_t);
+  }
+
+  void Finish() override {
+    if (without_zone_ && with_offset_) {
+      context_.warnings.push_back(
+          fmt::format("{} has no zone and is read as UTC, unlike {} in line {}.",
+                      Cite(without_zone_.line, without_zone_.cell), Quoted(with_offset_.cell),
+                      with_offset_.line));
+    }
+    constexpr int kYearsAhead = 10;  // due dates and expiries lie within this
+    const auto today = std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now());
+    const int this_year = static_cast<int>(std::chrono::year_month_day(today).year());
+    if (plan_.years_from != 0 || latest_guess_ <= this_year + kYearsAhead) return;
+    context_.warnings.push_back(fmt::format(
+        "{} is read as a date in {}. If these dates are in the past, pass --years-from {}.",
+        Cite(latest_.line, latest_.cell), latest_guess_, this_year - 99));
   }
 
  private:
@@ -86,6 +116,11 @@ class TimestampEncoder : public ColumnEncoder {
     }
     Refuse(line, cell, "a date");
   }
+
+  Witness without_zone_;
+  Witness with_offset_;
+  Witness latest_;  // of the dates whose year has two digits
+  int latest_guess_ = 0;
 };
 
 // Sends a missing cell for every row.
@@ -150,11 +185,11 @@ void ColumnEncoder::Refuse(int64_t line, std::string_view cell, std::string_view
       request.want == Want::kAny || request.want == Want::kLabels || request.want == Want::kClasses;
   constexpr size_t kLongestMarker = 40;
   Fail(
-      "{} is not {}{}.\n  If it means 'missing', pass --missing {}.{}\n  If the line holds "
+      "{} is not {}{}.\n    If it means 'missing', pass --missing {}.{}\n    If the line holds "
       "units or totals, pass --ignore-lines {}.",
       Cite(line, cell), expected, request.from_model ? ", which the model needs" : "",
       cell.size() <= kLongestMarker ? ShellWord(cell) : "VALUE",
-      can_retype ? fmt::format("\n  If the column holds categories, pass --categorical {}.",
+      can_retype ? fmt::format("\n    If the column holds categories, pass --categorical {}.",
                                ShellWord(request.name))
                  : "",
       line);

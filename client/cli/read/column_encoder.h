@@ -35,6 +35,9 @@ class ColumnEncoder {
   virtual ChunkColumn Take();
   // The checks that need the whole column.
   virtual void Finish() {}
+  // What the server would refuse the column for. It joins the faults of a file that is refused
+  // here.
+  virtual std::string ExpectedRefusal() const { return ""; }
 
  protected:
   bool IsMissing(std::string_view cell) const;

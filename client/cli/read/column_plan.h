@@ -27,13 +27,13 @@ struct ColumnRequest {
   size_t position = 0;  // among the file's columns
   std::string name;     // to send it under
   Want want = Want::kAny;
-  bool from_model = false;  // a model's schema asks for it, so no flag can change its type
-  bool optional = false;    // left out if it holds no values
+  bool from_model =
+      false;              // a model's schema asks for it, which then decides what its strings mean
+  bool optional = false;  // left out if it holds no values
   bool lowercase = false;
-  bool keep_usual_missing = false;  // NA and the like are labels
+  bool keep_usual_missing = false;  // NA and the like are strings like any other
   bool inferred = false;  // no type was declared, so levels that look like slips are refused
   uint32_t width = 0;     // of a vector column; 0 for the file's own
-  std::vector<std::string> labels;  // if there are any, other cells are refused
 };
 
 // The form in which a column's cells are sent. kEmpty is a column that must hold no values.
@@ -45,6 +45,7 @@ struct ColumnPlan {
   CellKind kind = CellKind::kString;
   NumberStyle style;
   DateOrder date_order = DateOrder::kUnknown;
+  int years_from = 0;
   bool may_be_codes = false;  // whole numbers, which a leading zero would have made codes
   bool codes = false;         // strings that look like numbers, such as postcodes
 };
@@ -54,6 +55,7 @@ struct TablePlan {
   DecimalMark decimal_mark = DecimalMark::kUnknown;
   DateOrder date_order = DateOrder::kUnknown;
   std::vector<std::string> warnings;
+  std::vector<std::string> faults;  // what the survey could not settle; those columns are skipped
 };
 
 }  // namespace linserve::cli

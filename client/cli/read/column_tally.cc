@@ -25,6 +25,19 @@ void ColumnTally::Add(int64_t line, std::string_view cell) {
   }
 }
 
+void ColumnTally::AddMissingLevel(int64_t line, std::string_view cell) {
+  first_missing.Note(line, cell);
+  if (cell != first_missing.cell) other_missing.Note(line, cell);
+}
+
+void ColumnTally::AddLevel(int64_t line, std::string_view cell) {
+  constexpr size_t kMostWatched = 100'000;
+  if (cell.find('.') == std::string_view::npos || fractions_.size() >= kMostWatched) return;
+  const std::optional<double> value = ParsePlainNumber(cell);
+  if (!value || *value == std::trunc(*value)) return;
+  if (fractions_.try_emplace(*value, cell).first->second != cell) same_value.Note(line, cell);
+}
+
 bool ColumnTally::AddNumber(int64_t line, std::string_view cell) {
   constexpr size_t kExactDigits = 15;
   if (cell.find_first_not_of("0123456789") == std::string_view::npos) {
@@ -48,15 +61,18 @@ bool ColumnTally::AddNumber(int64_t line, std::string_view cell) {
 }
 
 bool ColumnTally::AddTimestamp(int64_t line, std::string_view cell) {
-  if (ParseTimestamp(cell, DateOrder::kUnknown)) return true;
+  if (const auto time = ParseTimestamp(cell, DateOrder::kUnknown)) {
+    months += time->month_only;
+    return true;
+  }
   unsigned fitting = 0;
   std::optional<int64_t> reading;
   for (size_t i = 0; i < kDateOrders.size(); ++i) {
-    const std::optional<int64_t> time = ParseTimestamp(cell, kDateOrders[i]);
+    const std::optional<Timestamp> time = ParseTimestamp(cell, kDateOrders[i]);
     if (!time) continue;
     fitting |= 1U << i;
-    if (reading && reading != time) unclear_date.Note(line, cell);
-    reading = time;
+    if (reading && reading != time->micros) unclear_date.Note(line, cell);
+    reading = time->micros;
   }
   if (fitting == 0) return false;
   ordered_date.Note(line, cell);

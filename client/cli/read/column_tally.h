@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "client/cli/read/column_plan.h"
@@ -24,6 +25,9 @@ struct Witness {
 struct ColumnTally {
   // Counts a cell that is not missing.
   void Add(int64_t line, std::string_view cell);
+  // For a column of levels: watches for spellings that would merge, here of a missing cell.
+  void AddMissingLevel(int64_t line, std::string_view cell);
+  void AddLevel(int64_t line, std::string_view cell);
 
   // The orders that fit the column's dates. Empty where the order makes no difference.
   std::vector<DateOrder> FittingOrders() const;
@@ -31,6 +35,7 @@ struct ColumnTally {
   int64_t cells = 0;
   int64_t numbers = 0;
   int64_t timestamps = 0;
+  int64_t months = 0;  // timestamps such as 2021-01
   int64_t vectors = 0;
   uint32_t vector_width = 0;  // of the first vector
 
@@ -41,6 +46,9 @@ struct ColumnTally {
   Witness leading_zero;     // such as 01234
   Witness long_integer;     // more digits than a double holds
   Witness lossy_number;     // huge, infinite, or not written plainly
+  Witness same_value;       // such as 3.10, after 3.1
+  Witness first_missing;    // an empty cell, or one such as NA
+  Witness other_missing;    // another such spelling
   Witness ordered_date;     // a date that needs an order
   Witness unclear_date;     // a date that two orders read differently
   unsigned orders = 0b111;  // a bit each for DMY, MDY and YMD
@@ -48,6 +56,8 @@ struct ColumnTally {
  private:
   bool AddNumber(int64_t line, std::string_view cell);
   bool AddTimestamp(int64_t line, std::string_view cell);
+
+  std::unordered_map<double, std::string> fractions_;  // the first spelling of each
 };
 
 }  // namespace linserve::cli

@@ -134,7 +134,8 @@ Trial TryDialect(Input& input, const ReadOptions& options, int64_t first_line, C
 }
 
 Trial TryDelimiter(Input& input, const ReadOptions& options, int64_t first_line, char delimiter) {
-  Trial quoted = TryDialect(input, options, first_line, {delimiter, !options.literal_quotes});
+  Trial quoted = TryDialect(input, options, first_line,
+                            {delimiter, !options.literal_quotes, options.backslash_escapes});
   if (quoted.quoting_fault.empty() || delimiter != '\t') return quoted;
   // Tab-separated files often have no quoting at all.
   Trial literal = TryDialect(input, options, first_line, {delimiter, false});
@@ -155,12 +156,15 @@ int64_t NextCsvRecord(Input& input, const ReadOptions& options, CsvDialect diale
   }
   const int64_t line = input.line();
   if (outcome != Outcome::kComplete) {
+    const std::string_view first_line = input.window().substr(0, input.window().find('\n'));
+    const bool escaped = !dialect.backslashes && first_line.find("\\\"") != std::string_view::npos;
     throw QuotingFailure(fmt::format(
-        "{}, column {}: {}. If quotation marks in this file are ordinary characters, pass "
-        "--literal-quotes.",
-        input.Where(line), record.cells().size() + (outcome == Outcome::kOpenQuote ? 1 : 0),
+        "{}, column {}: {}. If {}.", input.Where(line),
+        record.cells().size() + (outcome == Outcome::kOpenQuote ? 1 : 0),
         outcome == Outcome::kOpenQuote ? "a quotation mark is never closed"
-                                       : "text follows a closing quotation mark"));
+                                       : "text follows a closing quotation mark",
+        escaped ? "this file writes a quotation mark as \\\", pass --backslash-escapes"
+                : "quotation marks in this file are ordinary characters, pass --literal-quotes"));
   }
   input.RequireText(input.window().substr(0, record.bytes()), line);
   input.Consume(record.bytes(), record.line_breaks());

@@ -28,24 +28,31 @@ const char* FindCellEnd(const char* at, const char* end, char delimiter) {
 
 }  // namespace
 
-const char* CsvRecord::TakeQuotedCell(const char* begin, const char* end) {
-  bool doubled = false;
+const char* CsvRecord::TakeQuotedCell(const char* begin, const char* end, bool backslashes) {
+  const auto starts_escape = [=](const char* at) {
+    if (at + 1 == end) return false;
+    return *at == '"' ? at[1] == '"'
+                      : backslashes && *at == '\\' && (at[1] == '"' || at[1] == '\\');
+  };
+  bool escapes = false;
   const char* at = begin;
   for (;; ++at) {
     if (at == end) return nullptr;
-    const char next = at + 1 == end ? '\0' : at[1];
-    if (*at == '\n' || (*at == '\r' && next != '\n')) ++line_breaks_;
-    if (*at != '"') continue;
-    if (next != '"') break;
-    doubled = true;
-    ++at;
+    if (*at == '\n' || (*at == '\r' && (at + 1 == end || at[1] != '\n'))) ++line_breaks_;
+    if (starts_escape(at)) {
+      escapes = true;
+      ++at;
+    } else if (*at == '"') {
+      break;
+    }
   }
   std::string_view cell(begin, at - begin);
-  if (doubled) {
+  if (escapes) {
     if (unescaped_used_ == unescaped_.size()) unescaped_.emplace_back();
     std::string& copy = unescaped_[unescaped_used_++];
     copy.clear();
-    for (size_t i = 0; i < cell.size(); i += cell[i] == '"' ? 2 : 1) copy += cell[i];
+    for (const char* from = begin; from != at; ++from)
+      copy += starts_escape(from) ? *++from : *from;
     cell = copy;
   }
   cells_.push_back(Trim(cell));
@@ -66,7 +73,7 @@ CsvRecord::Outcome CsvRecord::Parse(std::string_view text, bool at_end, CsvDiale
     skip_padding();
     if (at != end && *at == '"' && dialect.quotes) {
       quoted_ = true;
-      at = TakeQuotedCell(at + 1, end);
+      at = TakeQuotedCell(at + 1, end, dialect.backslashes);
       if (at == nullptr) return at_end ? Outcome::kOpenQuote : Outcome::kNeedsMore;
       skip_padding();
       if (FindCellEnd(at, end, dialect.delimiter) != at) return Outcome::kTextAfterQuote;

@@ -11,7 +11,8 @@ namespace linserve::cli {
 
 struct CsvDialect {
   char delimiter = ',';
-  bool quotes = true;  // false: quotation marks are ordinary characters
+  bool quotes = true;        // false: quotation marks are ordinary characters
+  bool backslashes = false;  // within quotation marks, \" is a quotation mark and \\ a backslash
 };
 
 // Splits off one CSV record at a time. Unlike libcsv it copies only cells that hold a doubled
@@ -33,7 +34,7 @@ class CsvRecord {
 
  private:
   // From just past an opening quotation mark to just past the closing one, or null.
-  const char* TakeQuotedCell(const char* begin, const char* end);
+  const char* TakeQuotedCell(const char* begin, const char* end, bool backslashes);
 
   std::vector<std::string_view> cells_;
   std::deque<std::string> unescaped_;

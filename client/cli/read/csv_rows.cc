@@ -29,8 +29,15 @@ class CsvRows : public Rows {
   std::optional<Row> Next() override {
     while (input_.line() < first_line_ && input_.NextLine()) {
     }
+    int64_t gap = 0;
     while (const int64_t line = NextCsvRecord(input_, options_, dialect_, record_)) {
-      if (line == header_.line || IsEmptyRow()) continue;
+      if (line == header_.line) continue;
+      if (IsEmptyRow()) {
+        if (record_.cells().size() < needed_cells_) continue;
+        if (gap == 0) gap = line;
+        if (options_.empty_rows != EmptyRows::kKeep) continue;
+      }
+      if (first_gap_ == 0) first_gap_ = gap;
       if (record_.cells().size() != header_.names.size()) FitToHeader(line);
       return Row{line, record_.bytes(), record_.cells()};
     }

@@ -8,9 +8,16 @@
 
 namespace linserve::cli {
 
-// Microseconds since 1970 for a date with an optional time and zone. No zone means UTC. `order`
-// matters only for all-digit dates that do not start with a four-digit year, such as 03/04/2020.
-// Two-digit years run from 1969 to 2068.
-std::optional<int64_t> ParseTimestamp(std::string_view text, DateOrder order);
+// A date with an optional time and zone, and what its spelling left open.
+struct Timestamp {
+  int64_t micros = 0;                 // since 1970. No zone means UTC.
+  std::optional<int> offset_minutes;  // if it names a zone
+  int guessed_year = 0;               // if the year has only two digits
+  bool month_only = false;            // such as 2021-01
+};
+
+// `order` matters only for all-digit dates that do not start with a four-digit year, such as
+// 03/04/2020. Two-digit years run for a hundred years from `years_from`, or from 1969 if that is 0.
+std::optional<Timestamp> ParseTimestamp(std::string_view text, DateOrder order, int years_from = 0);
 
 }  // namespace linserve::cli

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "client/cli/failure.h"
 #include "client/cli/text/unicode.h"
@@ -16,6 +17,25 @@ namespace {
 
 constexpr size_t kMaxReplayBytes = size_t{30} << 20;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+// Formats that people often take for tables that the command line reads.
+std::string_view OtherFormat(std::string_view start) {
+  constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
+      {"PAR1", "a Parquet file. Save it as CSV, or pass its path to the Python package"},
+      {"ARROW1", "an Arrow file. Save it as CSV, or pass the table to the Python package"},
+      {"PK\3\4", "a workbook or a zip archive. Save the sheet as CSV, or pipe in `unzip -p`"},
+      {"\xd0\xcf\x11\xe0", "a workbook. Save the sheet as CSV"},
+      {"SQLite format 3", "a SQLite database. Pipe in a query from `sqlite3 -header -csv`"},
+      {"\x80\4\x95", "a Python pickle. Load it, and pass the table to the Python package"},
+      {"\x80\5\x95", "a Python pickle. Load it, and pass the table to the Python package"},
+      {"\x28\xb5\x2f\xfd", "compressed with Zstandard. Pipe it in from `zstdcat`"},
+      {"\xfd\x37zXZ", "compressed with xz. Pipe it in from `xzcat`"},
+      {"BZh", "compressed with bzip2. Pipe it in from `bzcat`"}};
+  for (const auto& [signature, advice] : kSignatures) {
+    if (start.starts_with(signature)) return advice;
+  }
+  return {};
+}
 
 iconv_t OpenDecoder(const std::string& encoding) {
   iconv_t decoder = iconv_open("UTF-8", encoding.c_str());
@@ -41,6 +61,7 @@ Input::Input(const std::string& path, const std::string& encoding, size_t block_
   if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) file_bytes_ = status.st_size;
   replaying_ = file_bytes_ == 0;
   SkipByteOrderMark();
+  other_format_ = OtherFormat(window());
 }
 
 size_t Input::ReadBlock(std::string& onto, size_t bytes) {
@@ -135,9 +156,10 @@ std::string Input::Where(int64_t line) const { return fmt::format("{}, line {}",
 
 void Input::RequireText(std::string_view bytes, int64_t line) const {
   if (IsText(bytes)) return;
+  if (!other_format_.empty()) Fail("{} is {}.", name_, other_format_);
   Fail(
       "{}: {} not {} text. Name the file's encoding with --encoding, such as "
-      "windows-1252 or utf-16. A workbook must be saved as CSV first.",
+      "windows-1252 or utf-16.",
       Where(line), bytes.find('\0') == bytes.npos ? "these bytes are" : "a NUL byte is",
       encoding_.empty() ? "UTF-8" : Printable(encoding_));
 }

@@ -58,6 +58,7 @@ class Input {
 
   std::string name_;
   std::string encoding_;
+  std::string_view other_format_;  // what to say of a file whose first bytes show it is no text
   size_t block_bytes_;
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, &gzclose};
   std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> decoder_{nullptr, &iconv_close};

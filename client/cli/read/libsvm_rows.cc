@@ -14,6 +14,7 @@ class LibsvmRows : public Rows {
     header_ = {.format = FileFormat::kLibsvm,
                .names = {options.label_name, options.features_name},
                .zero_based = options.zero_based};
+    if (options.base_is_known) return;
     for (size_t bytes = 0; bytes < options.block_bytes && !header_.zero_based;) {
       const std::optional<Row> row = LibsvmRows::Next();
       if (!row) break;

@@ -55,11 +55,21 @@ void MoveSign(std::string_view& text, std::string& plain) {
 
 // The same number as ParsePlainNumber reads it.
 bool Respell(std::string_view text, NumberStyle style, std::string& plain) {
-  MoveSign(text, plain);
+  bool bracketed = false;
+  const auto move_any_sign = [&] {
+    if (!bracketed && text.starts_with('(') && text.ends_with(')')) {  // an accountant's minus
+      bracketed = true;
+      text = text.substr(1, text.size() - 2);
+      plain += '-';
+    } else {
+      MoveSign(text, plain);
+    }
+  };
+  move_any_sign();
   const bool currency = TakePrefix(text, kCurrencySigns);
   if (currency) {
     TakePrefix(text, kThinSpaces);
-    MoveSign(text, plain);
+    move_any_sign();
   }
   MoveWholePart(text, style, plain);
   if (TakePrefix(text, {style.decimal_comma ? "," : "."})) {

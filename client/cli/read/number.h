@@ -16,7 +16,8 @@ struct NumberStyle {
 std::optional<double> ParsePlainNumber(std::string_view text);
 
 // The same for a number as spreadsheets show it: in the given style, with spaces or apostrophes
-// between thousands, a currency sign, or a per cent sign, which divides by 100.
+// between thousands, a currency sign, brackets for a minus, or a per cent sign, which divides by
+// 100.
 std::optional<double> ParseNumber(std::string_view text, NumberStyle style);
 
 }  // namespace linserve::cli

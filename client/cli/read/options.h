@@ -10,6 +10,9 @@ namespace linserve::cli {
 enum class FileFormat { kUnknown, kCsv, kJsonLines, kLibsvm };
 enum class DecimalMark { kUnknown, kPoint, kComma };
 enum class DateOrder { kUnknown, kDmy, kMdy, kYmd };
+// What becomes of a CSV row whose cells are all empty. A blank line is such a row only in a table
+// of one column.
+enum class EmptyRows { kSkip, kWarn, kKeep };
 
 // Lines of a file, counted from 1, both ends included.
 struct LineRange {
@@ -27,6 +30,8 @@ struct ReadOptions {
   // CSV.
   char delimiter = 0;
   bool literal_quotes = false;
+  bool backslash_escapes = false;
+  EmptyRows empty_rows = EmptyRows::kSkip;
   bool no_header = false;
   std::vector<std::string> column_names;  // for a file with no header
   std::vector<std::string> sought_names;  // names that tell the header from a title
@@ -37,6 +42,7 @@ struct ReadOptions {
 
   // LIBSVM.
   bool zero_based = false;
+  bool base_is_known = false;  // from a model, so an index 0 in the file does not settle it
   std::string label_name = "label";
   std::string features_name = "features";
 
@@ -44,6 +50,7 @@ struct ReadOptions {
   std::vector<std::string> missing_markers;
   DecimalMark decimal_mark = DecimalMark::kUnknown;
   DateOrder date_order = DateOrder::kUnknown;
+  int years_from = 0;  // the first of the hundred years that two digits stand for, or 0 for 1969
   DecimalMark trained_decimal_mark = DecimalMark::kUnknown;
   DateOrder trained_date_order = DateOrder::kUnknown;
 

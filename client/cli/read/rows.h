@@ -42,9 +42,12 @@ class Rows {
   const Header& header() const { return header_; }
   // The next row, valid until the next call. After Input::Rewind, the first row again.
   virtual std::optional<Row> Next() = 0;
+  // The first empty row that was passed over although rows follow it, or 0.
+  int64_t first_gap() const { return first_gap_; }
 
  protected:
   Header header_;
+  int64_t first_gap_ = 0;
 };
 
 // Consumes whole lines for as long as the user asked to ignore them.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "client/cli/failure.h"
@@ -55,9 +56,13 @@ class CaseWatch {
     if (!added && !clash_ && known->second.cell != level) clash_ = {known->second, {line, level}};
   }
 
-  std::optional<Clash> Verdict(size_t rows) const {
+  bool HasLevels(size_t rows) const {
     const bool free_text = 2 * phrases_ > spellings_.size() && 2 * spellings_.size() > rows;
-    return spellings_.size() >= kMostLevels || free_text ? std::nullopt : clash_;
+    return spellings_.size() < kMostLevels && !free_text;
+  }
+
+  std::optional<Clash> Verdict(size_t rows) const {
+    return HasLevels(rows) ? clash_ : std::nullopt;
   }
 
  private:
@@ -73,12 +78,7 @@ class CaseWatch {
 // first time that a chunk holds it.
 class StringEncoder : public ColumnEncoder {
  public:
-  StringEncoder(const ColumnPlan& plan, EncoderContext& context) : ColumnEncoder(plan, context) {
-    for (const std::string& label : plan.request.labels) {
-      labels_.try_emplace(CanonicalString(label, false), label);
-    }
-    for (const std::string& label : plan.request.labels) labels_[label] = label;
-  }
+  using ColumnEncoder::ColumnEncoder;
 
   size_t Add(int64_t line, std::string_view cell) override {
     ++rows_;
@@ -101,14 +101,6 @@ class StringEncoder : public ColumnEncoder {
   }
 
   ChunkColumn Take() override {
-    if (!unknown_labels_.empty()) {
-      Fail("{} is not a label of the model.{}\n  The model knows {}.",
-           Cite(unknown_line_, unknown_labels_.front()),
-           unknown_labels_.size() > 1
-               ? fmt::format(" Nor is {}.", QuotedList(std::span(unknown_labels_).subspan(1)))
-               : Suggestion(unknown_labels_.front(), plan_.request.labels),
-           QuotedList(plan_.request.labels));
-    }
     codes_.clear();
     positions_.clear();
     respelled_ = false;
@@ -116,6 +108,7 @@ class StringEncoder : public ColumnEncoder {
   }
 
   void Finish() override {
+    WarnOfMergedMissing();
     const auto clash = case_watch_.Verdict(rows_);
     if (!clash) return;
     Fail(
@@ -125,26 +118,58 @@ class StringEncoder : public ColumnEncoder {
         ShellWord(plan_.request.name));
   }
 
+  std::string ExpectedRefusal() const override {
+    constexpr size_t kMostLevelsWithUnit = 20;  // as "36 months" and "60 months" are
+    if (with_unit_.size() <= kMostLevelsWithUnit || 2 * cells_with_unit_ <= cells_read_) return "";
+    return fmt::format(
+        "{0} is a number with a unit. Remove the unit, or pass --categorical {1} or --drop {1}.",
+        Cite(first_with_unit_.line, first_with_unit_.cell), ShellWord(plan_.request.name));
+  }
+
  private:
-  // The string to send, or nothing for a missing cell.
+  // The string to send, or nothing for a missing cell. A model reads its own levels, in whatever
+  // spelling. Training gets one spelling of each.
   std::optional<std::string> Read(int64_t line, std::string_view cell) {
-    if (!labels_.empty()) return ReadLabel(line, cell);
-    if (IsMissing(cell)) return std::nullopt;
-    std::string text = CanonicalString(cell, plan_.request.lowercase);
-    if (plan_.request.inferred) case_watch_.Add(line, text);
+    const ColumnRequest& request = plan_.request;
+    if (IsMissing(cell) || context_.markers.Match(WithoutZeroFraction(cell))) {
+      if (cell.empty() || !context_.markers.Match(cell)) missing_.AddMissingLevel(line, cell);
+      return std::nullopt;
+    }
+    if (request.from_model) return request.lowercase ? Lowercase(cell) : std::string(cell);
+    std::string text = CanonicalString(cell, request.lowercase);
+    if (request.inferred) case_watch_.Add(line, text);
+    if (request.inferred && request.want == Want::kAny) WatchForUnit(line, cell);
     return text;
   }
 
-  std::optional<std::string> ReadLabel(int64_t line, std::string_view cell) {
-    auto label = labels_.find(std::string(cell));
-    if (label == labels_.end()) {
-      label = labels_.find(CanonicalString(cell, plan_.request.lowercase));
+  void WatchForUnit(int64_t line, std::string_view cell) {
+    constexpr size_t kMostWatched = 1000;
+    constexpr size_t kLongestUnit = 12;
+    if (cells_read_ == kMostWatched) return;
+    ++cells_read_;
+    const size_t end = cell.find_last_of("0123456789") + 1;
+    const std::string_view unit = cell.substr(end);
+    if (unit.empty() || unit.size() > kLongestUnit || !ParsePlainNumber(cell.substr(0, end)))
+      return;
+    first_with_unit_.Note(line, cell);
+    if (!first_with_unit_.cell.ends_with(unit)) return;
+    ++cells_with_unit_;
+    with_unit_.emplace(cell);
+  }
+
+  void WarnOfMergedMissing() {
+    if (!plan_.request.inferred || plan_.request.want != Want::kAny ||
+        !case_watch_.HasLevels(rows_))
+      return;
+    // Only these two are also words: North America, Namibia, "not applicable".
+    for (const Witness& word : {missing_.first_missing, missing_.other_missing}) {
+      if (!missing_.other_missing || (word.cell != "NA" && word.cell != "N/A")) continue;
+      context_.warnings.push_back(
+          fmt::format("{} is read as missing, though the column has another spelling of that. If "
+                      "it is a level, pass --categorical {}.",
+                      Cite(word.line, word.cell), ShellWord(plan_.request.name)));
+      return;
     }
-    if (label != labels_.end()) return label->second;
-    if (IsMissing(cell) || IsMissing(WithoutZeroFraction(cell))) return std::nullopt;
-    if (unknown_labels_.empty()) unknown_line_ = line;
-    unknown_labels_.emplace_back(cell);
-    return std::nullopt;
   }
 
   // Once two cells can give one string, the dictionary needs an index of its own to stay distinct.
@@ -163,9 +188,11 @@ class StringEncoder : public ColumnEncoder {
   bool respelled_ = false;
   size_t rows_ = 0;
   CaseWatch case_watch_;
-  std::unordered_map<std::string, std::string> labels_;  // from a spelling to the model's own
-  std::vector<std::string> unknown_labels_;
-  int64_t unknown_line_ = 0;
+  ColumnTally missing_;
+  size_t cells_read_ = 0;  // of the first distinct ones
+  size_t cells_with_unit_ = 0;
+  std::set<std::string, std::less<>> with_unit_;
+  Witness first_with_unit_;
 };
 
 }  // namespace

@@ -27,9 +27,17 @@ class Surveyor {
     ReadAhead();
     TablePlan plan{.decimal_mark = SettleDecimalMark(), .date_order = SharedDateOrder()};
     for (size_t i = 0; i < requests_.size(); ++i) {
-      ColumnPlan column{.request = requests_[i], .kind = KindOf(i)};
-      if (column.kind == CellKind::kNumber) column.style = SettleStyle(i, plan.decimal_mark);
-      if (column.kind == CellKind::kTimestamp) column.date_order = SettleOrder(i, plan.date_order);
+      ColumnPlan column{
+          .request = requests_[i], .kind = KindOf(i), .years_from = options_.years_from};
+      try {
+        if (column.kind == CellKind::kNumber) column.style = SettleStyle(i, plan.decimal_mark);
+        if (column.kind == CellKind::kTimestamp)
+          column.date_order = SettleOrder(i, plan.date_order);
+      } catch (const Failure& failure) {
+        plan.faults.emplace_back(failure.what());
+        column.kind = CellKind::kSkipped;
+      }
+      if (KeepsMissingApart(i)) column.request.keep_usual_missing = true;
       if (column.request.width == 0) column.request.width = tallies_[i].vector_width;
       column.may_be_codes = column.request.inferred && column.request.want == Want::kAny &&
                             !tallies_[i].decimal_point && !tallies_[i].decimal_comma;
@@ -64,8 +72,21 @@ class Surveyor {
 
   void Count(size_t i, const Row& row) {
     const std::string_view cell = row.cells[requests_[i].position];
-    if (markers_.Match(cell) || (!requests_[i].keep_usual_missing && IsUsualMissing(cell))) return;
-    tallies_[i].Add(row.line, cell);
+    const Want want = requests_[i].want;
+    if (cell.empty() || (!requests_[i].keep_usual_missing && IsUsualMissing(cell))) {
+      if (want == Want::kLevels && (cell.empty() || !markers_.Match(cell))) {
+        tallies_[i].AddMissingLevel(row.line, cell);
+      }
+    } else if (!markers_.Match(cell)) {
+      tallies_[i].Add(row.line, cell);
+      if (want == Want::kLevels || want == Want::kClasses) tallies_[i].AddLevel(row.line, cell);
+    }
+  }
+
+  // In a declared column of words, NA beside empty cells is a word, such as North America. Alone it
+  // is missing, which gives it a level of its own just the same.
+  bool KeepsMissingApart(size_t i) const {
+    return tallies_[i].other_missing && 2 * tallies_[i].numbers <= tallies_[i].cells;
   }
 
   bool IsSparse(size_t i) const {
@@ -88,6 +109,8 @@ class Surveyor {
       case CellKind::kTimestamp:
         return options_.date_order == DateOrder::kUnknown &&
                (tally.cells == 0 || tally.FittingOrders().size() > 1);
+      case CellKind::kString:
+        return requests_[i].want == Want::kLevels && !tally.other_missing;
       default:
         return false;
     }
@@ -96,7 +119,8 @@ class Surveyor {
   bool HoldsCodes(size_t i) const {
     const ColumnTally& tally = tallies_[i];
     if (requests_[i].want == Want::kLevels) return true;
-    if (requests_[i].want == Want::kClasses && tally.long_integer) return true;
+    if (requests_[i].want == Want::kClasses && (tally.long_integer || tally.same_value))
+      return true;
     return tally.leading_zero && !tally.decimal_point && !tally.decimal_comma &&
            2 * tally.numbers > tally.cells;
   }
@@ -115,13 +139,16 @@ class Surveyor {
     if (want == Want::kLevels) {
       const bool exact = tally.numbers == tally.cells && !tally.leading_zero &&
                          !tally.long_integer && !tally.lossy_number && !tally.decimal_comma &&
-                         !tally.unclear_comma;
+                         !tally.unclear_comma && !tally.same_value;
       return exact ? CellKind::kNumber : CellKind::kString;
     }
     if (2 * tally.numbers > tally.cells) {
       return HoldsCodes(i) ? CellKind::kString : CellKind::kNumber;
     }
-    if (want == Want::kAny && 2 * tally.timestamps > tally.cells) return CellKind::kTimestamp;
+    // Seasons such as 2010-11 and 2012-13 look like months only in part.
+    const int64_t times =
+        tally.timestamps == tally.cells ? tally.cells : tally.timestamps - tally.months;
+    if (want == Want::kAny && 2 * times > tally.cells) return CellKind::kTimestamp;
     if (want == Want::kAny && 2 * tally.vectors > tally.cells) return CellKind::kDenseVector;
     return CellKind::kString;
   }
@@ -179,10 +206,8 @@ class Surveyor {
     if (options_.trained_decimal_mark != DecimalMark::kUnknown) {
       return options_.trained_decimal_mark;
     }
-    if (unclear_comma) FailOnUnclearNumber(*unclear_comma, tallies_[*unclear_comma].unclear_comma);
-    if (!unclear_point) return DecimalMark::kUnknown;
-    if (rows_.header().delimiter != ';') return DecimalMark::kPoint;
-    FailOnUnclearNumber(*unclear_point, tallies_[*unclear_point].unclear_point);
+    const bool points = unclear_point && !unclear_comma && rows_.header().delimiter != ';';
+    return points ? DecimalMark::kPoint : DecimalMark::kUnknown;  // SettleStyle refuses the rest
   }
 
   // Reading 1,234 as thousands takes the column's own word for it, or the user's.
@@ -195,6 +220,9 @@ class Surveyor {
     const bool thousands = told || (comma ? tally.decimal_comma : tally.decimal_point);
     const Witness& unclear = comma ? tally.unclear_point : tally.unclear_comma;
     if (unclear && !thousands) FailOnUnclearNumber(i, unclear);
+    if (mark == DecimalMark::kUnknown && tally.unclear_point && !ExpectsPoints()) {
+      FailOnUnclearNumber(i, tally.unclear_point);
+    }
     return {.decimal_comma = comma, .thousands = thousands};
   }
 

@@ -11,6 +11,8 @@
 namespace linserve::cli {
 namespace {
 
+constexpr size_t kMostLineJumps = 100'000;
+
 std::vector<size_t> PositionsOf(std::string_view name, const std::vector<std::string>& names) {
   std::vector<size_t> positions;
   for (size_t i = 0; i < names.size(); ++i) {
@@ -73,6 +75,7 @@ const TablePlan& TableReader::Start(std::vector<ColumnRequest> requests) {
   plan_ = Survey(input_, *rows_, options_, std::move(requests));
   input_.StopReplaying();
   context_.warnings = plan_.warnings;
+  for (const std::string& fault : plan_.faults) faults_.Add(fault);
   if (header().title_lines > 0) {
     context_.warnings.push_back(
         fmt::format("{} is taken as the header, and what is above it as a "
@@ -96,7 +99,12 @@ size_t TableReader::Encode(const Row& row) {
           "absent keys as missing.",
           input_.Where(row.line), Quoted(request.name));
     }
-    bytes += encoders_[i]->Add(row.line, cell);
+    if (!faults_.empty() && faults_.IsSettled(request.name)) continue;
+    try {
+      bytes += encoders_[i]->Add(row.line, cell);
+    } catch (const Failure& failure) {
+      faults_.AddCell(request.name, cell, failure.what());
+    }
   }
   return bytes;
 }
@@ -115,7 +123,9 @@ std::optional<Chunk> TableReader::Next(const std::function<void(const Row&)>& ob
     const std::optional<Row> row = rows_->Next();
     if (!row) break;
     bytes += std::max(Encode(*row), row->bytes / 2 + 1);
+    if (!faults_.empty()) FailOnAllFaults();
     NoteTotals(*row);
+    NoteLine(rows_read_ + static_cast<int64_t>(rows) + 1, row->line);
     if (observe) observe(*row);
   }
   if (rows == 0) {
@@ -124,6 +134,54 @@ std::optional<Chunk> TableReader::Next(const std::function<void(const Row&)>& ob
   }
   rows_read_ += static_cast<int64_t>(rows);
   return TakeChunk(rows);
+}
+
+void TableReader::NoteLine(int64_t row, int64_t line) {
+  const bool follows =
+      !line_jumps_.empty() && line - row == line_jumps_.back().second - line_jumps_.back().first;
+  if (!follows && line_jumps_.size() < kMostLineJumps) line_jumps_.emplace_back(row, line);
+}
+
+std::string TableReader::WhereIsRow(int64_t row) const {
+  auto jump = std::ranges::upper_bound(line_jumps_, std::pair(row, INT64_MAX));
+  if (jump == line_jumps_.begin() || jump - line_jumps_.begin() == kMostLineJumps) return "";
+  --jump;
+  return input_.Where(jump->second + row - jump->first);
+}
+
+// Reads on, for a second or so at most, to find what else the user would be refused for.
+void TableReader::FailOnAllFaults() {
+  constexpr size_t kMostBytes = size_t{64} << 20;
+  try {
+    for (size_t bytes = 0, held = 0; bytes < kMostBytes;) {
+      const std::optional<Row> row = rows_->Next();
+      if (!row) break;
+      Encode(*row);
+      bytes += row->bytes;
+      if ((held += row->bytes) < options_.block_bytes) continue;
+      TakeChunk(0);
+      held = 0;
+    }
+  } catch (const Failure& failure) {
+    faults_.Add(failure.what());
+  }
+  FinishColumns();
+}
+
+void TableReader::FinishColumns() {
+  for (const auto& encoder : encoders_) {
+    try {
+      encoder->Finish();
+    } catch (const Failure& failure) {
+      faults_.Add(failure.what());
+    }
+  }
+  if (faults_.empty()) return;
+  for (const auto& encoder : encoders_) {
+    if (std::string refusal = encoder->ExpectedRefusal(); !refusal.empty())
+      faults_.Add(std::move(refusal));
+  }
+  faults_.FailIfAny();
 }
 
 Chunk TableReader::TakeChunk(size_t rows) {
@@ -137,7 +195,13 @@ Chunk TableReader::TakeChunk(size_t rows) {
 
 void TableReader::Finish() {
   if (rows_read_ == 0) Fail("{} has no rows of data", input_.name());
-  for (const auto& encoder : encoders_) encoder->Finish();
+  FinishColumns();
+  if (options_.empty_rows == EmptyRows::kWarn && rows_->first_gap() != 0) {
+    context_.warnings.push_back(
+        fmt::format("{} has only empty cells and gets no prediction, so later ones move up. Pass "
+                    "--keep-empty-rows to score such rows.",
+                    input_.Where(rows_->first_gap())));
+  }
   if (last_totals_line_ == 0 || totals_rows_ > 1 || header().format != FileFormat::kCsv) return;
   const std::string advice =
       fmt::format("{} looks like a row of totals. Pass --ignore-lines {} to leave it out",

@@ -6,11 +6,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "client/cli/read/chunk.h"
 #include "client/cli/read/column_encoder.h"
 #include "client/cli/read/column_plan.h"
+#include "client/cli/read/fault_list.h"
 #include "client/cli/read/input.h"
 #include "client/cli/read/options.h"
 #include "client/cli/read/rows.h"
@@ -36,7 +38,8 @@ class TableReader {
 
   // Surveys the requested columns, which the chunks then hold in this order.
   const TablePlan& Start(std::vector<ColumnRequest> requests);
-  // The next rows. `observe` sees each as text. A file without rows is a failure.
+  // The next rows. `observe` sees each as text. A file without rows is a failure, and so is
+  // one with cells that do not fit: the message then names every such column.
   std::optional<Chunk> Next(const std::function<void(const Row&)>& observe = nullptr);
 
   // The two halves of Next, for rows that an observer kept. Encode returns the bytes added.
@@ -44,12 +47,17 @@ class TableReader {
   Chunk TakeChunk(size_t rows);
 
   int64_t rows_read() const { return rows_read_; }
+  // "FILE, line N" for a row that was read, counted from 1. Empty if that is not known.
+  std::string WhereIsRow(int64_t row) const;
   std::optional<double> fraction_read() const { return input_.fraction_read(); }
   // What the user should know about how the file was read, since the last call.
   std::vector<std::string> TakeWarnings();
 
  private:
   void NoteTotals(const Row& row);
+  void NoteLine(int64_t row, int64_t line);
+  void FailOnAllFaults();
+  void FinishColumns();
   void Finish();
 
   const ReadOptions options_;
@@ -60,6 +68,9 @@ class TableReader {
   EncoderContext context_;
   TablePlan plan_;
   std::vector<std::unique_ptr<ColumnEncoder>> encoders_;
+  FaultList faults_;
+  // Each row that is not on the line after the row before it, with its line.
+  std::vector<std::pair<int64_t, int64_t>> line_jumps_;
   int64_t rows_read_ = 0;
   int64_t totals_rows_ = 0;       // rows that start with "Total"
   int64_t last_totals_line_ = 0;  // 0 unless the row just read is one

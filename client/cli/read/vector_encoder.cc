@@ -79,8 +79,11 @@ class SparseVectorEncoder : public ColumnEncoder {
       Fail("{} is not an index, a colon and a finite number", Cite(line, word));
     }
     if (entry->index < first_index_) {
-      Fail("{} has the index 0, but indices were taken to start at 1. Pass --zero-based.",
-           Cite(line, word));
+      Fail(
+          "{} has the index 0, but indices {} at 1. If all of this file's start at 0, pass "
+          "--zero-based.",
+          Cite(line, word),
+          plan_.request.from_model ? "of the model start" : "were taken to start");
     }
     const uint32_t element = entry->index - first_index_;
     if (element >= width_ && plan_.request.from_model) {

@@ -12,6 +12,7 @@
 #include "client/cli/commands/statistics_tables.h"
 #include "client/cli/connection.h"
 #include "client/cli/failure.h"
+#include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/evaluation_text.h"
 #include "client/cli/output/json.h"
@@ -178,10 +179,15 @@ void WriteReport(const std::string& path, Connection& connection, const v1::Mode
                  const std::vector<Chunk>& sample) {
   Json data = {{"model", Json::parse(ToJson(model))},
                {"method", DescribeMethod(model.spec())},
+               {"rule", DescribeRule(model, decision)},
+               {"warnings", Json::array()},
                {"result", Json::parse(ToJson(evaluation))},
                {"effects", StrongestEffects(connection, model)},
                {"coefficients", LargestCoefficients(connection, model)},
                {"path", PathLines(connection, model)}};
+  for (const auto* warnings : {&model.warnings(), &evaluation.warnings()}) {
+    for (const v1::Warning& warning : *warnings) data["warnings"].push_back(Advice(warning));
+  }
   for (const Headline& line : Headlines(evaluation)) {
     data["headlines"].push_back({{"metric", line.metric},
                                  {"target", line.target},

@@ -26,7 +26,8 @@ function drawHeader() {
   add(document.body, "h1", document.title);
   add(document.body, "p", `Predicts ${targets.join(", ")}: ${data.method}, ${penalty}. ` +
       `Trained on ${count(model.summary.rows)} rows and evaluated on ${count(result.evaluation.rows)}.`);
-  for (const warning of [...model.warnings, ...result.warnings]) add(document.body, "p", warning.message, "warning");
+  if (data.rule) add(document.body, "p", `Rule: ${data.rule}.`);
+  for (const warning of data.warnings) add(document.body, "p", warning, "warning");
   const shown = targets.length > 1 ? ["r2"] : ["accuracy", "log_loss", "macro_f1", "roc_auc", "pr_auc", "r2", "rmse", "mae"];
   const tiles = add(document.body, "div", "", "tiles");
   for (const headline of data.headlines.filter((h) => shown.includes(h.metric) && h.model !== null).slice(0, 12)) {

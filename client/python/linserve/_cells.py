@@ -52,6 +52,7 @@ class Integers:
     kind: Literal["integers", "booleans", "timestamps"]
     values: Array
     missing: Array | None = None
+    zoning: int = messages.ZONING_UNSPECIFIED
 
     def __len__(self) -> int:
         return len(self.values)
@@ -66,6 +67,8 @@ class Integers:
             positions = _wire.varints(np.flatnonzero(missing))
             missing_rows = _wire.field(messages.Column, "missing_rows", positions)
         packed = _wire.field(*_INTEGER_FIELDS[self.kind], _wire.varints(values))
+        if self.zoning:
+            packed += messages.TimestampValues(zoning=self.zoning).SerializeToString()
         return _wire.field(messages.Column, self.kind, packed) + missing_rows
 
 

@@ -1,12 +1,13 @@
 """Reads a column of pandas, NumPy, SciPy, Arrow or Polars as cells, with no loop over its rows."""
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from linserve import _arrow, _polars
+from linserve import _arrow, _polars, messages
 from linserve._cells import Array, Cells, DenseVectors, Integers, Numbers, SparseVectors, Strings
 
 _LARGEST_INTEGER = np.iinfo(np.int64).max
@@ -57,7 +58,10 @@ def _from_pandas(series: Any) -> Cells:
     if str(getattr(dtype, "storage", "")).startswith("pyarrow"):
         return _arrow.to_cells(series.array.__arrow_array__())
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return _from_numpy(series.dt.tz_convert(None).to_numpy())
+        utc = series.dt.tz_convert(None)
+        shifted = not utc.equals(series.dt.tz_localize(None))
+        zoning = messages.ZONING_OFFSET if shifted else messages.ZONING_UNSPECIFIED
+        return replace(_from_times(utc.to_numpy()), zoning=zoning)
     if isinstance(dtype, pd.PeriodDtype):
         return _from_numpy(series.dt.to_timestamp().to_numpy())
     if dtype.kind == "f":
@@ -66,6 +70,11 @@ def _from_pandas(series: Any) -> Cells:
         values = series.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return _from_integers(values, series.isna().to_numpy())
     return _from_objects(series.to_numpy(object))
+
+
+def _from_times(values: Array) -> Integers:
+    micros = values.astype("datetime64[us]", copy=False).view(np.int64)
+    return Integers("timestamps", micros, np.isnat(values), messages.ZONING_NONE)
 
 
 def _from_categories(categories: Any, codes: Array) -> Cells:
@@ -97,8 +106,7 @@ def _from_numpy(values: Array) -> Cells:
     if kind in "biu":
         return _from_integers(values, None)
     if kind == "M":
-        micros = values.astype("datetime64[us]", copy=False).view(np.int64)
-        return Integers("timestamps", micros, np.isnat(values))
+        return _from_times(values)
     if kind == "m":
         return Numbers(values / np.timedelta64(1, "s"))
     if kind in "OUT":

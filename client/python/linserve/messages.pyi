@@ -9,6 +9,11 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from pandas import DataFrame
 
 
+Zoning: EnumTypeWrapper
+ZONING_UNSPECIFIED: int
+ZONING_NONE: int
+ZONING_OFFSET: int
+
 class Table(Message):
     columns: containers.RepeatedCompositeFieldContainer[Column]
     def __init__(
@@ -87,10 +92,12 @@ class DictionaryValues(Message):
 
 class TimestampValues(Message):
     unix_micros: containers.RepeatedScalarFieldContainer[int]
+    zoning: int
     def __init__(
         self,
         *,
         unix_micros: Iterable[int] | None = ...,
+        zoning: int | None = ...,
     ) -> None: ...
 
 class DenseVectors(Message):
@@ -129,6 +136,68 @@ class WordVectorChunk(Message):
         dimension: int | None = ...,
         words: Iterable[str] | None = ...,
         values: Iterable[float] | None = ...,
+    ) -> None: ...
+
+FaultReason: EnumTypeWrapper
+FAULT_REASON_UNSPECIFIED: int
+FAULT_REASON_SPEC: int
+FAULT_REASON_UNKNOWN_COLUMN: int
+FAULT_REASON_COLUMN_TYPE: int
+FAULT_REASON_BAD_CELL: int
+FAULT_REASON_UNSEEN_LEVEL: int
+FAULT_REASON_MODEL_LACKS: int
+FAULT_REASON_TOO_MANY_FEATURES: int
+FAULT_REASON_TOO_MANY_CLASSES: int
+FAULT_REASON_TOO_MANY_LEVELS: int
+
+class Fault(Message):
+    reason: int
+    cause: str
+    columns: containers.RepeatedScalarFieldContainer[str]
+    row: int
+    remedies: containers.RepeatedCompositeFieldContainer[Remedy]
+    def __init__(
+        self,
+        *,
+        reason: int | None = ...,
+        cause: str | None = ...,
+        columns: Iterable[str] | None = ...,
+        row: int | None = ...,
+        remedies: Iterable[Remedy] | None = ...,
+    ) -> None: ...
+
+class Remedy(Message):
+    advice: str
+    field: str
+    value: str
+    def __init__(
+        self,
+        *,
+        advice: str | None = ...,
+        field: str | None = ...,
+        value: str | None = ...,
+    ) -> None: ...
+
+class ErrorStatus(Message):
+    code: int
+    message: str
+    details: containers.RepeatedCompositeFieldContainer[ErrorDetail]
+    def __init__(
+        self,
+        *,
+        code: int | None = ...,
+        message: str | None = ...,
+        details: Iterable[ErrorDetail] | None = ...,
+    ) -> None: ...
+
+class ErrorDetail(Message):
+    type_url: str
+    value: bytes
+    def __init__(
+        self,
+        *,
+        type_url: str | None = ...,
+        value: bytes | None = ...,
     ) -> None: ...
 
 ColumnRole: EnumTypeWrapper
@@ -543,68 +612,6 @@ class Cost(Message):
         cost: float | None = ...,
     ) -> None: ...
 
-FaultReason: EnumTypeWrapper
-FAULT_REASON_UNSPECIFIED: int
-FAULT_REASON_SPEC: int
-FAULT_REASON_UNKNOWN_COLUMN: int
-FAULT_REASON_COLUMN_TYPE: int
-FAULT_REASON_BAD_CELL: int
-FAULT_REASON_UNSEEN_LEVEL: int
-FAULT_REASON_MODEL_LACKS: int
-FAULT_REASON_TOO_MANY_FEATURES: int
-FAULT_REASON_TOO_MANY_CLASSES: int
-FAULT_REASON_TOO_MANY_LEVELS: int
-
-class Fault(Message):
-    reason: int
-    cause: str
-    columns: containers.RepeatedScalarFieldContainer[str]
-    row: int
-    remedies: containers.RepeatedCompositeFieldContainer[Remedy]
-    def __init__(
-        self,
-        *,
-        reason: int | None = ...,
-        cause: str | None = ...,
-        columns: Iterable[str] | None = ...,
-        row: int | None = ...,
-        remedies: Iterable[Remedy] | None = ...,
-    ) -> None: ...
-
-class Remedy(Message):
-    advice: str
-    field: str
-    value: str
-    def __init__(
-        self,
-        *,
-        advice: str | None = ...,
-        field: str | None = ...,
-        value: str | None = ...,
-    ) -> None: ...
-
-class ErrorStatus(Message):
-    code: int
-    message: str
-    details: containers.RepeatedCompositeFieldContainer[ErrorDetail]
-    def __init__(
-        self,
-        *,
-        code: int | None = ...,
-        message: str | None = ...,
-        details: Iterable[ErrorDetail] | None = ...,
-    ) -> None: ...
-
-class ErrorDetail(Message):
-    type_url: str
-    value: bytes
-    def __init__(
-        self,
-        *,
-        type_url: str | None = ...,
-        value: bytes | None = ...,
-    ) -> None: ...
-
 WarningReason: EnumTypeWrapper
 WARNING_REASON_UNSPECIFIED: int
 WARNING_REASON_NOT_CONVERGED: int
@@ -625,6 +632,13 @@ WARNING_REASON_NO_EXPOSURE: int
 WARNING_REASON_OVERDISPERSION: int
 WARNING_REASON_CURVES_DID_NOT_HELP: int
 WARNING_REASON_NO_KNOWN_WORD: int
+WARNING_REASON_MISSING_CODE: int
+WARNING_REASON_WILD_CELL: int
+WARNING_REASON_SIMILAR_LEVELS: int
+WARNING_REASON_HEADER_IS_DATA: int
+WARNING_REASON_NO_BETTER_THAN_CONSTANT: int
+WARNING_REASON_OUT_OF_RANGE: int
+WARNING_REASON_TIME_ZONE: int
 
 class Warning(Message):
     reason: int
@@ -708,6 +722,8 @@ class InputColumn(Message):
     sparse: bool
     level_count: int
     numeric_levels: bool
+    zoning: int
+    range: containers.RepeatedScalarFieldContainer[float]
     def __init__(
         self,
         *,
@@ -717,6 +733,8 @@ class InputColumn(Message):
         sparse: bool | None = ...,
         level_count: int | None = ...,
         numeric_levels: bool | None = ...,
+        zoning: int | None = ...,
+        range: Iterable[float] | None = ...,
     ) -> None: ...
 
 class FitSummary(Message):
@@ -733,6 +751,7 @@ class FitSummary(Message):
     training_metrics: containers.ScalarMap[str, float]
     validation: ValidationReport
     no_inference_reason: str
+    no_inference: Fault
     residual_std_devs: containers.RepeatedScalarFieldContainer[float]
     nonzero_count: int
     has_path: bool
@@ -752,6 +771,7 @@ class FitSummary(Message):
         training_metrics: Mapping[str, float] | None = ...,
         validation: ValidationReport | None = ...,
         no_inference_reason: str | None = ...,
+        no_inference: Fault | None = ...,
         residual_std_devs: Iterable[float] | None = ...,
         nonzero_count: int | None = ...,
         has_path: bool | None = ...,
@@ -1125,12 +1145,14 @@ class UndefinedMetric(Message):
     metric: str
     subject: str
     reason: str
+    fault: Fault
     def __init__(
         self,
         *,
         metric: str | None = ...,
         subject: str | None = ...,
         reason: str | None = ...,
+        fault: Fault | None = ...,
     ) -> None: ...
 
 class RegressionMetrics(Message):

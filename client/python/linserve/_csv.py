@@ -10,8 +10,8 @@ import pandas as pd
 from linserve._errors import InvalidArgumentError
 
 # What the command line reads as missing. pandas' own list has "None", which is often a level.
-_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT"]
-_MISSING += ["null", "Null", "NULL", "\\N", "?"]
+MISSING_SPELLINGS = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT"]
+MISSING_SPELLINGS += ["null", "Null", "NULL", "\\N", "?"]
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _LOCAL_FORMS = {
     "numbers with a comma, a currency or %": r"[-+$€£¥ ]*[0-9][0-9.,' ]*[$€£¥%]?",
@@ -44,7 +44,7 @@ def typed(column: "pd.Series[Any]", as_text: bool) -> Any:
     """Other strings are for the server to type. Raises ValueError for what it would misread."""
     codes, distinct = pd.factorize(column)
     text = pd.Series([*distinct, ""], dtype=object).str.strip()
-    missing = text.isin(_MISSING).to_numpy()
+    missing = text.isin(MISSING_SPELLINGS).to_numpy()
     present = text[~missing]
     values: Any = text.mask(missing, None).to_numpy(object)
     if as_text or len(present) == 0 or present.str.fullmatch("0[0-9]+").any():

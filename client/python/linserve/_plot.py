@@ -52,7 +52,7 @@ def plot(effects: pd.DataFrame, terms: list[str], output: str | None) -> Figure:
 
 
 def _label(value: Any) -> str:
-    text = f"{value:.4g}" if isinstance(value, float) else str(value)
+    text = f"{value:.{4 if abs(value) < 1e3 else 8}g}" if isinstance(value, float) else str(value)
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 3] + "..."
 
 

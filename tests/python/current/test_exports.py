@@ -58,6 +58,7 @@ TRAINING = sample(0, 400)
 # Beyond the training range, with unseen levels and with gaps where training had none.
 NEW = pd.concat([TRAINING[:60], sample(1, 60, spread=4)], ignore_index=True)
 NEW.loc[::7, ODD], NEW.loc[::9, "code"], NEW.loc[::11, "z"] = "unseen", 7, np.nan
+NEW.loc[::13, ODD], NEW.loc[::17, ODD] = "?", "null"
 TARGETS = ["y", "y2", "two", "three", "rank"]
 NUMBERS = ["x", "z"]
 CASES: dict[str, dict[str, Any]] = {

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from linserve._csv import MISSING_SPELLINGS
 from linserve._export.known import refuse, unknown
 from linserve._export.nodes import Node, apply, take, where
 
@@ -54,13 +55,21 @@ class Row:
             values = tuple(self._exact_number(column, level) for level in levels)
             position = where(apply("missing", x), count, apply("find", x, data=values))
         else:
-            markers = [marker for marker in self._markers if marker not in levels]
-            position = Node("level", data=(self.names[column], (*levels, *markers)))
-            if markers:
-                position = take([*range(count), *[count] * (len(markers) + 1), count + 1], position)
+            spellings = self._spellings(levels)
+            found = Node("level", data=(self.names[column], tuple(spellings)))
+            position = take([*spellings.values(), count, count + 1], found)
         if self._refuses_unseen:
             self.refusals.append(apply("=", position, count + 1))
         return position
+
+    def _spellings(self, levels: Sequence[str]) -> dict[str, int]:
+        """The levels, and how tables commonly spell a missing cell or a boolean."""
+        spellings = dict.fromkeys(MISSING_SPELLINGS, len(levels))
+        for digit, word in (("0", "false"), ("1", "true")):
+            if len(found := [i for i, level in enumerate(levels) if level.lower() == word]) == 1:
+                spellings |= dict.fromkeys([digit, word, word.title(), word.upper()], found[0])
+        spellings |= {level: i for i, level in enumerate(levels)}
+        return spellings | dict.fromkeys(self._markers, len(levels))
 
     def _exact_number(self, column: int, level: str) -> float:
         if level.lstrip("-").isdigit() and int(level) != float(level):

@@ -32,10 +32,6 @@ class Dialect(ABC):
         """For a value that cells are compared with."""
         return self.double(value)
 
-    def spellings(self, levels: Sequence[str]) -> dict[str, int]:
-        """The position of each text that a cell of a category may be cast to."""
-        return {level: i for i, level in enumerate(levels)}
-
     def element(self, vector: str, j: int) -> str:
         return f"{vector}[{j + 1}]"
 
@@ -99,12 +95,6 @@ class SQLite(Dialect):
         if denominator == 1 or float(f"{value:.6g}") == value:
             return self.double(value)
         return f"({numerator} * pow(2, {1 - denominator.bit_length()}))"
-
-    def spellings(self, levels: Sequence[str]) -> dict[str, int]:
-        found = super().spellings(levels)
-        # A boolean is stored as a number.
-        truths = {digit: found[w] for digit, w in (("0", "false"), ("1", "true")) if w in found}
-        return truths | found
 
     def element(self, vector: str, j: int) -> str:
         return f"json_extract({vector}, '$[{j}]')"

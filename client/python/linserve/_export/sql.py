@@ -178,7 +178,7 @@ class _Query:
 
     def _level(self, name: str, levels: Sequence[str]) -> str:
         cell, dialect = self.cell(name), self._dialect
-        positions = [(dialect.text(text), i) for text, i in dialect.spellings(levels).items()]
+        positions = [(dialect.text(text), i) for i, text in enumerate(levels)]
         found = _case(f"CAST({cell} AS TEXT) COLLATE {dialect.binary}", positions, len(levels) + 1)
         return f"CASE WHEN {cell} IS NULL THEN {len(levels)} ELSE {found} END"
 

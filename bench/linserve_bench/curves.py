@@ -173,11 +173,11 @@ def _large(server: Server, settings: Settings) -> None:
     idle = reset_peak(server.listener.pid)
     ours = _ours(server, split, "auto", "auto")
     peak = memory("VmHWM", server.listener.pid) - idle
-    theirs = _lightgbm(split)
     print(
         f"\n{len(split.train):,} rows of 20 mixed columns (table {table_bytes / MEGABYTE:.0f} MB)"
     )
-    print(f"  {'automatic':22}{ours}, peak {peak / table_bytes:.1f} tables")
+    print(f"  {'automatic':22}{ours}, peak {peak / table_bytes:.1f} tables", flush=True)
+    theirs = _lightgbm(split)
     print(f"  {'LightGBM':22}{theirs}")
     print(f"  time over LightGBM's {ours.seconds / theirs.seconds:.2f}", flush=True)
 

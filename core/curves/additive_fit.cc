@@ -202,9 +202,12 @@ double AdditiveFit::ConjugateGradients(Effort effort) {
   LaneSums size = SumOverTerms(terms_, Precondition);
   LaneSums keep = LaneSums::Zero();
   double decrease = 0;
+  // Far from the optimum, the next Newton step undoes any digits beyond these.
+  const bool may_stop_early = !rows_.quadratic() && !effort.simulations;
+  const double enough = std::max(effort.tolerance * Freedom(), may_stop_early ? 1e-3 * size[0] : 0);
   for (int i = 0; i < effort.most_iterations && !watch_.Cancelled(); ++i) {
     const double left = effort.simulations ? std::max(size[0], size.mean()) : size[0];
-    if (i > 0 && !(left > effort.tolerance * Freedom())) break;
+    if (i > 0 && !(left > enough)) break;
     ++iterations_;
     ParallelFor(terms_.size(), [&](size_t t) {
       FittedTerm& fitted = terms_[t];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace linserve {
 namespace {
@@ -9,7 +10,8 @@ namespace {
 // Finds coefficients by their position: each output in turn, with its intercept first.
 class CoefficientList {
  public:
-  CoefficientList(const Model& model, const InferenceTable& table)
+  // Only At needs the table.
+  CoefficientList(const Model& model, const InferenceTable* table)
       : model_(model),
         table_(table),
         skipped_(model.spec.features.intercept.value_or(true) ? 0 : 1),
@@ -25,12 +27,12 @@ class CoefficientList {
     const size_t j = Feature(position);
     const size_t k = position / per_output_;
     Coefficient coefficient{
-        table_.OutputName(k), table_.FeatureName(j),
+        table_->OutputName(k), table_->FeatureName(j),
         j == model_.feature_count() ? model_.intercepts[k] : model_.coefficients[Cell(position)],
         Effect(position)};
     // Softmax's errors belong to contrasts between classes, which these coefficients are not.
     if (model_.spec.loss.multiclass != Multiclass::kSoftmax)
-      coefficient.inference = table_.At(j, k);
+      coefficient.inference = table_->At(j, k);
     return coefficient;
   }
 
@@ -46,9 +48,21 @@ class CoefficientList {
   }
 
   const Model& model_;
-  const InferenceTable& table_;
+  const InferenceTable* table_;
   size_t skipped_;  // 1 if there is no intercept
   size_t per_output_;
+};
+
+// The positions of the coefficients, from the largest effect down.
+struct EffectOrder {
+  explicit EffectOrder(const Model& model) : positions(CoefficientCount(model)) {
+    const CoefficientList list(model, nullptr);
+    std::vector<std::pair<double, size_t>> order(positions.size());
+    for (size_t i = 0; i < order.size(); ++i) order[i] = {-std::abs(list.Effect(i)), i};
+    std::ranges::sort(order);
+    for (size_t i = 0; i < order.size(); ++i) positions[i] = order[i].second;
+  }
+  std::vector<size_t> positions;
 };
 
 }  // namespace
@@ -62,21 +76,15 @@ absl::StatusOr<std::vector<Coefficient>> ListCoefficients(const Model& model,
                                                           const CoefficientQuery& query) {
   ASSIGN_OR_RETURN(const InferenceTable table,
                    InferenceTable::Create(model, query.confidence_level));
-  const CoefficientList list(model, table);
+  const CoefficientList list(model, &table);
   const size_t total = CoefficientCount(model);
   const size_t first = std::min(query.first, total);
   const size_t end = first + std::min(query.count, total - first);
-  std::vector<std::pair<double, size_t>> order;
-  if (query.largest_first) {
-    order.reserve(total);
-    for (size_t i = 0; i < total; ++i) order.emplace_back(-std::abs(list.Effect(i)), i);
-    std::ranges::nth_element(order, order.begin() + first);
-    std::partial_sort(order.begin() + first, order.begin() + end, order.end());
-  }
+  const EffectOrder* order = query.largest_first ? &model.memo.Get<EffectOrder>(model) : nullptr;
   std::vector<Coefficient> coefficients;
   coefficients.reserve(end - first);
   for (size_t i = first; i < end; ++i) {
-    coefficients.push_back(list.At(query.largest_first ? order[i].second : i));
+    coefficients.push_back(list.At(order ? order->positions[i] : i));
   }
   return coefficients;
 }

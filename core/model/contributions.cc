@@ -1,22 +1,51 @@
 #include "core/model/contributions.h"
 
+#include <cmath>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <utility>
+
 namespace linserve {
+
+// What depends only on the model.
+struct Explainer::Sums {
+  explicit Sums(const Model& model)
+      : baselines(model.centered_intercepts), lengths(model.output_count()) {
+    for (std::vector<size_t>& columns : model.features.Sources()) {
+      if (sources.empty() || columns != sources.back()) sources.push_back(std::move(columns));
+      source_of.push_back(static_cast<uint32_t>(sources.size() - 1));
+    }
+    for (size_t j = 0; j < model.feature_count(); ++j) {
+      for (size_t k = 0; k < baselines.size(); ++k) {
+        const double coefficient = model.coefficients[j * baselines.size() + k];
+        baselines[k] += coefficient * (model.means[j] - model.centers[j]);
+        lengths[k] += static_cast<long double>(coefficient) * coefficient;
+      }
+    }
+    for (long double& length : lengths) length = std::sqrt(length);
+  }
+
+  std::vector<double> baselines;
+  std::vector<long double> lengths;  // whose squares neither overflow nor underflow
+  // Lists of columns, which neighbouring features share, and each feature's place among them.
+  std::vector<std::vector<size_t>> sources;
+  std::vector<uint32_t> source_of;
+  // What a sparse block's means add to a row, by the block's first feature: places and amounts.
+  mutable std::mutex mutex;
+  mutable std::map<size_t, std::vector<std::pair<size_t, double>>> shifts;
+};
 
 Explainer::Explainer(const Model& model)
     : model_(model),
-      sources_(model.features.Sources()),
+      sums_(model.memo.Get<Sums>(model)),
       row_size_(model.output_count() * model.schema.size()) {}
 
-std::vector<double> Explainer::Baselines() const {
-  std::vector<double> baselines = model_.centered_intercepts;
-  for (size_t j = 0; j < model_.feature_count(); ++j) {
-    for (size_t k = 0; k < baselines.size(); ++k) {
-      baselines[k] +=
-          model_.coefficients[j * baselines.size() + k] * (model_.means[j] - model_.centers[j]);
-    }
-  }
-  return baselines;
-}
+bool Explainer::IsPrepared(const Model& model) { return model.memo.Find<Sums>() != nullptr; }
+
+const std::vector<long double>& Explainer::Lengths() const { return sums_.lengths; }
+
+std::vector<double> Explainer::Baselines() const { return sums_.baselines; }
 
 void Explainer::Explain(const ScoredRows& rows, std::vector<double>& contributions) const {
   const size_t start = contributions.size();
@@ -34,8 +63,9 @@ void Explainer::Explain(const ScoredRows& rows, std::vector<double>& contributio
 
 void Explainer::Add(size_t feature, double amount, double* parts) const {
   const size_t outputs = model_.output_count();
-  const double share = amount / static_cast<double>(sources_[feature].size());
-  for (const size_t column : sources_[feature]) {
+  const std::vector<size_t>& columns = sums_.sources[sums_.source_of[feature]];
+  const double share = amount / static_cast<double>(columns.size());
+  for (const size_t column : columns) {
     for (size_t k = 0; k < outputs; ++k) {
       parts[k * model_.schema.size() + column] +=
           share * model_.coefficients[feature * outputs + k];
@@ -72,11 +102,21 @@ void Explainer::AddBlock(const SparseBlock& block, size_t first, size_t rows, do
 
 // The means of a sparse block add the same to every row, so they are summed once.
 void Explainer::SubtractMeans(size_t first, size_t width, size_t rows, double* parts) const {
-  std::vector<double> shift(row_size_);
-  for (size_t j = first; j < first + width; ++j) Add(j, model_.means[j], shift.data());
-  for (size_t i = 0; i < row_size_; ++i) {
-    if (shift[i] == 0) continue;
-    for (size_t row = 0; row < rows; ++row) parts[row * row_size_ + i] -= shift[i];
+  if (width == 0) return;
+  std::unique_lock lock(sums_.mutex);
+  if (!sums_.shifts.contains(first)) {
+    std::vector<double> sum(row_size_);
+    for (size_t j = first; j < first + width; ++j) Add(j, model_.means[j], sum.data());
+    std::vector<std::pair<size_t, double>> entries;
+    for (size_t i = 0; i < row_size_; ++i) {
+      if (sum[i] != 0) entries.emplace_back(i, sum[i]);
+    }
+    sums_.shifts[first] = std::move(entries);
+  }
+  const auto& shift = sums_.shifts[first];
+  lock.unlock();
+  for (const auto& [place, amount] : shift) {
+    for (size_t row = 0; row < rows; ++row) parts[row * row_size_ + place] -= amount;
   }
 }
 

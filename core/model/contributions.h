@@ -15,12 +15,19 @@ class Explainer {
   // The model must outlive the explainer.
   explicit Explainer(const Model& model);
 
+  // Whether the model's sums exist, so that an explainer takes no time to make.
+  static bool IsPrepared(const Model& model);
+
+  // One an output: the length of its coefficients.
+  const std::vector<long double>& Lengths() const;
   // One an output: the score of the mean training row.
   std::vector<double> Baselines() const;
   // Appends rows x outputs x columns.
   void Explain(const ScoredRows& rows, std::vector<double>& contributions) const;
 
  private:
+  struct Sums;
+
   // Adds `amount` of a feature to one row's outputs x columns.
   void Add(size_t feature, double amount, double* parts) const;
   void AddBlock(const DenseBlock& block, size_t first, size_t rows, double* parts) const;
@@ -29,7 +36,7 @@ class Explainer {
   void SubtractMeans(size_t first, size_t width, size_t rows, double* parts) const;
 
   const Model& model_;
-  std::vector<std::vector<size_t>> sources_;
+  const Sums& sums_;
   size_t row_size_;
 };
 

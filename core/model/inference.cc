@@ -12,6 +12,13 @@ std::string Joined(const std::string& left, const std::string& right) {
   return left + (left.empty() || right.empty() ? "" : ", ") + right;
 }
 
+struct CoefficientNames {
+  explicit CoefficientNames(const Model& model) : names(model.features.Names()) {
+    names.emplace_back("(intercept)");
+  }
+  std::vector<std::string> names;
+};
+
 }  // namespace
 
 absl::StatusOr<InferenceTable> InferenceTable::Create(const Model& model, double confidence_level) {
@@ -25,9 +32,8 @@ absl::StatusOr<InferenceTable> InferenceTable::Create(const Model& model, double
 InferenceTable::InferenceTable(const Model& model, double confidence_level)
     : model_(&model),
       outputs_(model.OutputNames()),
-      features_(model.features.Names()),
+      features_(&model.memo.Get<CoefficientNames>(model).names),
       first_output_(model.spec.loss.multiclass == Multiclass::kSoftmax ? 1 : 0) {
-  features_.emplace_back("(intercept)");
   if (!model.uncertainty) return;
   critical_ = CriticalValue(confidence_level, model.uncertainty->degrees_of_freedom);
   if (model.spec.features.intercept.value_or(true)) estimated_.push_back(model.feature_count());
@@ -35,7 +41,7 @@ InferenceTable::InferenceTable(const Model& model, double confidence_level)
     if (model.uncertainty->references[j] != static_cast<int64_t>(j)) {
       estimated_.push_back(j);
     } else {
-      reference_levels_ = Joined(reference_levels_, features_[j]);
+      reference_levels_ = Joined(reference_levels_, FeatureName(j));
     }
   }
 }
@@ -49,7 +55,7 @@ std::optional<Inference> InferenceTable::At(size_t feature, size_t output) const
   std::string reference = reference_levels_;
   if (feature < model_->feature_count()) {
     const int64_t level = uncertainty->references[feature];
-    reference = level < 0 ? "" : features_[level];
+    reference = level < 0 ? "" : FeatureName(level);
   }
   if (first_output_ > 0) reference = Joined(model_->spec.targets[0] + "=" + outputs_[0], reference);
   // An exact fit has errors of zero.
@@ -70,8 +76,9 @@ size_t InferenceTable::EstimateCount() const {
 Estimate InferenceTable::EstimateAt(size_t position) const {
   const size_t output = first_output_ + position / estimated_.size();
   const size_t feature = estimated_[position % estimated_.size()];
-  return {
-      .output = outputs_[output], .feature = features_[feature], .inference = At(feature, output)};
+  return {.output = outputs_[output],
+          .feature = FeatureName(feature),
+          .inference = At(feature, output)};
 }
 
 size_t InferenceTable::RatingCount() const {
@@ -86,7 +93,7 @@ Rating InferenceTable::RatingAt(size_t position) const {
   const size_t feature = totals->first_feature + position;
   const std::vector<double>& coefficients = model_->coefficients;
   // A level's feature is named COLUMN=LEVEL, and the column's own name may hold that sign.
-  const std::string& name = features_[feature];
+  const std::string& name = FeatureName(feature);
   const std::string prefix = totals->column + "=";
   Rating rating{.column = totals->column,
                 .level = name.starts_with(prefix) ? name.substr(prefix.size()) : name,
@@ -115,7 +122,7 @@ PathCoefficient InferenceTable::PathAt(size_t position) const {
   const double value = step->values[position];
   return {.lambda = step->lambda,
           .output = outputs_[step->positions[position] % outputs_.size()],
-          .feature = features_[feature],
+          .feature = FeatureName(feature),
           .coefficient = value,
           .effect = feature < model_->feature_count() ? value * model_->deviations[feature] : 0};
 }

@@ -11,6 +11,7 @@
 #include "core/data/schema.h"
 #include "core/features/feature_set.h"
 #include "core/model/link.h"
+#include "core/model/memo.h"
 #include "core/model/spec.h"
 #include "core/model/summary.h"
 #include "core/model/uncertainty.h"
@@ -59,6 +60,8 @@ struct Model {
 
   FitSummary summary;
   Warnings warnings;
+
+  Memo memo;
 
   size_t feature_count() const { return centers.size(); }
   size_t output_count() const { return centered_intercepts.size(); }

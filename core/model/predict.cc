@@ -54,14 +54,10 @@ void AddTopClasses(const Classification& classified, size_t classes, size_t top_
 
 // Coefficients of zero put the boundary infinitely far away, unless the row lies on it.
 std::vector<double> BoundaryDistances(const Model& model, std::vector<double> scores) {
-  const size_t outputs = model.output_count();
-  std::vector<long double> squares(outputs);  // which neither overflow nor underflow
-  for (size_t i = 0; i < model.coefficients.size(); ++i) {
-    squares[i % outputs] += static_cast<long double>(model.coefficients[i]) * model.coefficients[i];
-  }
+  const Explainer explainer(model);
+  const std::vector<long double>& lengths = explainer.Lengths();
   for (size_t i = 0; i < scores.size(); ++i) {
-    if (scores[i] != 0)
-      scores[i] = static_cast<double>(scores[i] / std::sqrt(squares[i % outputs]));
+    if (scores[i] != 0) scores[i] = static_cast<double>(scores[i] / lengths[i % lengths.size()]);
   }
   return scores;
 }

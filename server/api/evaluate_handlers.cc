@@ -37,7 +37,11 @@ class Assessment {
       RETURN_IF_ERROR(call_.CheckCancelled());
       const Table piece = table.Slice(first, std::min(step, table.rows() - first));
       const Effort effort = PredictionEffort(*version_, piece, {.omit_probabilities = true});
-      RETURN_IF_ERROR(memory_.Resize(evaluator_->bytes() + effort.bytes));
+      // A classifier's tally keeps numbers for each row and class, and is copied when it grows.
+      const size_t kept =
+          (rows_ + first + piece.rows()) * (version_->model.classes.size() + 2) * sizeof(double);
+      const size_t copies = kept > evaluator_->bytes() ? 2 : 1;
+      RETURN_IF_ERROR(memory_.Resize(copies * evaluator_->bytes() + effort.bytes));
       RETURN_IF_ERROR(call_.Claim({.seconds = effort.seconds}));
       RETURN_IF_ERROR(evaluator_->Add(piece));
       call_.EndTurn();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <variant>
 
+#include "core/model/contributions.h"
 #include "server/codec/prediction_codec.h"
 
 namespace linserve::server {
@@ -68,7 +69,8 @@ Effort PredictionEffort(const Version& version, const Table& table, const Predic
   double seconds = features * (kSecondsForAFeature + width * kSecondsForAProduct) +
                    rows * width * kSecondsForAnOutput + sparse.text_bytes * kSecondsForATextByte +
                    reply * kSecondsForAReplyByte;
-  if (options.contributions || options.reasons > 0 || options.distances) {
+  const bool explains = options.contributions || options.reasons > 0 || options.distances;
+  if (explains && !Explainer::IsPrepared(model)) {
     seconds += static_cast<double>(model.coefficients.size()) * 100 * kSecondsForAFeature;
   }
   const double bytes = std::min(sizeof(double) * (features + 3 * rows * width), kMostScoringBytes) +

@@ -33,6 +33,15 @@ TEST(Predict, BindsByNameAndIgnoresOtherColumns) {
   EXPECT_THAT(ErrorOf(Predict(ScoresAsGiven(3), TableOf({Num("a", {1})}))), Mentions({"'b'"}));
 }
 
+TEST(Predict, ACopyOfAModelKeepsNoSumsOfTheOriginal) {
+  const Model original = ScoresAsGiven(1);
+  const Table row = TableOf({Num("a", {3})});
+  EXPECT_THAT(Must(Predict(original, row, {.distances = true})).distances, Near({3}));
+  Model doubled = original;
+  doubled.coefficients[0] *= 2;
+  EXPECT_THAT(Must(Predict(doubled, row, {.distances = true})).distances, Near({3}));
+}
+
 TEST(Predict, AppliesAThresholdToThePositiveClass) {
   Model model = ScoresAsGiven(1);
   const Table table = TableOf({Num("a", {-2, -1, 1e-30})});  // 0.12, 0.27 and just over 0.5

@@ -190,6 +190,52 @@ std::string BatchWithEveryOption(int rows) {
   return request.SerializeAsString();
 }
 
+// A measurement, which scripts/soak runs. It checks only that the calls are answered.
+TEST(Overload, DISABLED_TheTimeOfSmallCallsBesideBatches) {
+  const TestServer server;
+  const Client client(server);
+  const auto texts = [](int rows, bool labelled) {
+    v1::Table table;
+    v1::Column& text = *table.add_columns();
+    text.set_name("text");
+    for (int row = 0; row < rows; ++row) {
+      std::string& cell = *text.mutable_strings()->add_values();
+      for (int word = 1; word <= 12; ++word) cell += fmt::format("w{} ", row * word * 31 % 30'011);
+    }
+    if (labelled) *table.add_columns() = LineRequest("", 2, rows).table().columns(1);
+    return table;
+  };
+  auto training = FromJson<v1::TrainRequest>(R"({"name": "text", "spec": {"targets": ["y"],
+      "inputs": {"columns": [{"name": "text", "type": "COLUMN_TYPE_TEXT"}]},
+      "penalty": {"lambdas": [1]}}})");
+  *training.mutable_table() = texts(5000, true);
+  client.Call(&Stub::Train, training).value();
+  v1::PredictRequest request;
+  request.set_model("text");
+  *request.mutable_table() = texts(100'000, false);
+  const std::string batch = request.SerializeAsString();
+  *request.mutable_table() = texts(10, false);
+
+  const auto report = [&](const char* when) {
+    std::vector<double> milliseconds(1000);
+    for (double& one : milliseconds) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      const auto start = std::chrono::steady_clock::now();
+      client.Call(&Stub::Predict, request).value();
+      one = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+                .count();
+    }
+    std::ranges::sort(milliseconds);
+    fmt::print("{}: median {:.2f} ms, p99 {:.2f} ms\n", when, milliseconds[500], milliseconds[990]);
+  };
+  report("idle");
+  Crowd crowd(server);
+  crowd.AddRaw(16, "Predict", {batch});
+  ASSERT_TRUE(Eventually([&] { return crowd.served > 2; }));
+  report("beside 16 callers of 100,000 rows");
+  EXPECT_EQ(crowd.refused, 0);
+}
+
 // scripts/soak makes this long.
 TEST(Overload, UnderACapOf1GiBHeavyCallsAreServedOrRefusedAndTheMemoryReturns) {
   const char* asked = std::getenv("LINSERVE_TEST_SOAK_SECONDS");

@@ -8,8 +8,10 @@ linserve_test(server_test
     model_format_test.cc
     prediction_counts_test.cc
     registry_test.cc
+    resources_test.cc
     shared_registry_test.cc
     spec_codec_test.cc
     table_codec_test.cc
     training_pool_test.cc
-  LIBRARIES linserve_harness linserve_settings TBB::tbb)
+    transports_test.cc
+  LIBRARIES gRPC::grpc++ linserve_harness linserve_http linserve_rpc linserve_settings TBB::tbb)

@@ -35,7 +35,12 @@ storage::v1::FeatureSet EveryMapEncoded() {
       {0, 1},
       {NumberMap{5, 0.5}, MissingMap{0}, OneHotMap{1, words, true},
        PolynomialMap{{0, 5}, {1, 2}, {{-1, 0}, {0, 1}}}, GaussianMap{{0}, {1}, {{{3}, 2}}},
-       BagOfWordsMap{2, kTokenizerVersion, 2, "english", TermWeighting::kTfIdf, words, {1, 2}},
+       BagOfWordsMap{2,
+                     kTokenizerVersion,
+                     {.ngrams = 2, .stemmer = "english"},
+                     TermWeighting::kTfIdf,
+                     words,
+                     {1, 2}},
        WordVectorMap{2, kTokenizerVersion, embedding},
        TimestampMap{3, {{86'400'000'000, 1}}, {1, 2, 3}}, DenseVectorMap{4, {1, 2}},
        SparseVectorMap{4, 2}}};

@@ -3,10 +3,10 @@ linserve_library(linserve_distributed
     cluster.cc
     coordinator.cc
     pass.cc
+    read_survey.cc
     remote_design.cc
     remote_rows.cc
     row_hash.cc
-    stand_in.cc
     sum_rows.cc
     survey.cc
   PUBLIC linserve_train)

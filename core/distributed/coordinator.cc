@@ -4,8 +4,8 @@
 
 #include "core/design/row_errors.h"
 #include "core/distributed/flat.h"
+#include "core/distributed/read_survey.h"
 #include "core/distributed/remote_design.h"
-#include "core/distributed/stand_in.h"
 #include "core/features/feature_state.h"
 #include "core/train/final_fit.h"
 

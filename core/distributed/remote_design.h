@@ -7,7 +7,7 @@
 
 namespace linserve {
 
-// A design whose rows are behind a cluster.
+// A design whose rows are on the workers of a cluster.
 struct RemoteDesign {
   std::unique_ptr<Design> design;
   Pass pass;  // with the members that all of the design's passes share

@@ -14,8 +14,8 @@ absl::Status CheckSolvableRemotely(const Problem& problem);
 // The memory that solving takes in this process, roughly.
 double RemoteSolverBytes(const Problem& problem);
 
-// The rows behind `cluster`, with the solvers that need the fewest passes. `design` is a pass with
-// the members that all of the problem's share. `cluster` and `problem` outlive the result.
+// Access to the rows on `cluster`, with the solvers that need the fewest passes. `design` is a pass
+// with the members that all of the problem's share. `cluster` and `problem` outlive the result.
 std::unique_ptr<RowAccess> RemoteRowAccess(Cluster& cluster, Pass design, const Problem& problem);
 
 }  // namespace linserve

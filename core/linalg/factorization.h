@@ -8,7 +8,7 @@
 namespace linserve {
 
 // The matrix A = X'DX + diag(ridge), taken apart, and the least-squares solutions that it gives.
-// Columns that depend on others are left out, with a weight of zero.
+// Columns that depend on others are left out, with a coefficient of zero.
 struct Factorization {
   std::vector<Index> dependent;
   // One column v for each of `dependent`, with 1 in that place and Xv = 0 to rounding.

@@ -13,7 +13,7 @@
 namespace linserve {
 
 enum class ValidationMethod { kUnspecified, kKFold, kLeaveOneOut, kHoldout };
-enum class Selection { kUnspecified, kBest, kOneStandardError };
+enum class Selection { kUnspecified, kBest, kOneSe };
 enum class StandardErrors { kUnspecified, kClassical, kHc0, kHc1, kHc3 };
 enum class WeightMeaning { kUnspecified, kFrequency, kPrecision };
 

@@ -325,11 +325,11 @@ absl::Status ReadInputs(const Table& table, const Limits& limits, TrainingData& 
   return ChooseInputs(table, std::bind_front(&ColumnTyper::Read, &typer), data);
 }
 
-absl::Status ReadInputs(const Table& names, const ColumnSampler& stand_in, const Limits& limits,
+absl::Status ReadInputs(const Table& names, const ColumnSampler& sample_of, const Limits& limits,
                         TrainingData& data) {
   const auto type = [&](const Column& column,
                         const ColumnOptions& options) -> absl::StatusOr<TypedColumn> {
-    ASSIGN_OR_RETURN(const ColumnSample cells, stand_in(column.name));
+    ASSIGN_OR_RETURN(const ColumnSample cells, sample_of(column.name));
     const ColumnTyper typer(cells.table.WithColumns({}).Unnumbered(), {}, cells.counts,
                             cells.counts, limits);
     ASSIGN_OR_RETURN(TypedColumn typed, typer.Read(cells.table.columns()[0], options));

@@ -23,7 +23,7 @@ struct ColumnSample {
 using ColumnSampler = std::function<absl::StatusOr<ColumnSample>(const std::string& name)>;
 
 // The same for rows that are elsewhere. `names` has the columns, and `data.inputs` gets no rows.
-absl::Status ReadInputs(const Table& names, const ColumnSampler& stand_in, const Limits& limits,
+absl::Status ReadInputs(const Table& names, const ColumnSampler& sample_of, const Limits& limits,
                         TrainingData& data);
 
 }  // namespace linserve

@@ -8,7 +8,7 @@
 
 namespace linserve {
 
-// A stand-in M for the Hessian at a point.
+// An approximation M of the Hessian at a point.
 struct Preconditioner {
   // M^-1 r. For softmax the result is centred across classes, as the optimum is.
   std::function<Coefficients(const Coefficients& r)> solve;

@@ -127,7 +127,7 @@ void RefineLambdas(std::vector<Trial>& trials, const std::function<Trial(double)
 std::vector<Trial>::const_iterator SelectedTrial(const std::vector<Trial>& trials,
                                                  Selection select) {
   const auto best = BestTrial(trials);
-  if (select != Selection::kOneStandardError) return best;
+  if (select != Selection::kOneSe) return best;
   const double bound = ErrorOf(*best) + best->candidate.validation_spread;
   return std::find_if(trials.begin(), best,
                       [&](const Trial& trial) { return ErrorOf(trial) <= bound; });

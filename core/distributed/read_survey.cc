@@ -1,4 +1,4 @@
-#include "core/distributed/stand_in.h"
+#include "core/distributed/read_survey.h"
 
 #include <algorithm>
 #include <charconv>
@@ -138,10 +138,10 @@ absl::StatusOr<TrainingData> ReadSurvey(const Survey& survey, const Spec& spec,
   LeftOutRows{.without_target = survey.rows_without_target,
               .without_exposure = survey.rows_without_exposure}
       .Warn(spec, data.warnings);
-  const auto stand_in = [&](const std::string& name) {
+  const auto sample_of = [&](const std::string& name) {
     return SampleOfInput(*surveys.at(name), limits);
   };
-  RETURN_IF_ERROR(ReadInputs(names, stand_in, limits, data));
+  RETURN_IF_ERROR(ReadInputs(names, sample_of, limits, data));
   RETURN_IF_ERROR(ResolveFeatures(names, data.schema, data.spec.features));
   return data;
 }

@@ -8,6 +8,7 @@ from harness import ROOT
 from linserve._descriptors import PACKAGE, POOL
 
 CORE_NAMES = {"Loss": "LossKind", "Solver": "SolverKind"}
+API_SPELLINGS = {"onestandarderror": "onese"}
 
 
 def sources(pattern):
@@ -27,7 +28,7 @@ def core_values(name):
     values, number = {}, -1
     for enumerator, given in re.findall(r"\bk(\w+)(?:\s*=\s*(\d+))?", body):
         number = int(given) if given else number + 1
-        values[enumerator.lower()] = number
+        values[API_SPELLINGS.get(enumerator.lower(), enumerator.lower())] = number
     return values
 
 

@@ -11,7 +11,7 @@ CORE_NAMES = {"Loss": "LossKind", "Solver": "SolverKind"}
 API_SPELLINGS = {"onestandarderror": "onese"}
 
 
-def sources(pattern):
+def sources(pattern: str) -> str:
     paths = [*(ROOT / "core").rglob(pattern), *(ROOT / "server").rglob(pattern)]
     text = "".join(path.read_text() for path in paths if "public" not in path.parts[-3:])
     return re.sub("//.*", "", text)
@@ -23,7 +23,7 @@ CAST = sorted(
 HEADERS = sources("*.h")
 
 
-def core_values(name):
+def core_values(name: str) -> dict[str, int]:
     (body,) = re.findall(rf"enum class {name}\b[^{{;]*{{([^}}]*)}}", HEADERS)
     values, number = {}, -1
     for enumerator, given in re.findall(r"\bk(\w+)(?:\s*=\s*(\d+))?", body):
@@ -32,12 +32,12 @@ def core_values(name):
     return values
 
 
-def test_the_casts_are_found():
+def test_the_casts_are_found() -> None:
     assert {"Loss", "ColumnType", "WarningReason", "Stage"} <= set(CAST)
 
 
 @pytest.mark.parametrize("name", CAST)
-def test_a_core_enum_has_the_numbers_of_the_api(name):
+def test_a_core_enum_has_the_numbers_of_the_api(name: str) -> None:
     values = POOL.FindEnumTypeByName(f"{PACKAGE}.{name}").values
     prefix = values[0].name.removesuffix("UNSPECIFIED")
     api = {

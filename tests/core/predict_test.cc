@@ -76,7 +76,8 @@ TEST(Predict, RefusesOptionsThatTheModelCannotHonour) {
   EXPECT_THAT(error(ScoresAsGiven(1, LossKind::kHinge), {.decision = Decision{0.5}}),
               Mentions({"loss.calibrate"}));
   const Model ridge = Trained(LineWithGroups(), SpecFor());
-  EXPECT_THAT(error(ridge, {.interval_level = 0.9}), Mentions({"--lambda 0"}));
+  EXPECT_THAT(error(ridge, {.interval_level = 1}), Mentions({"between 0 and 1"}));
+  EXPECT_THAT(error(three, {.interval_level = 0.9}), Mentions({"need a regression"}));
   EXPECT_THAT(error(ridge, {.top_k = 1}), Mentions({"classifier"}));
 }
 

@@ -8,7 +8,6 @@ from harness import ROOT
 from linserve._descriptors import PACKAGE, POOL
 
 CORE_NAMES = {"Loss": "LossKind", "Solver": "SolverKind"}
-API_SPELLINGS = {"onestandarderror": "onese"}
 
 
 def sources(pattern: str) -> str:
@@ -28,7 +27,7 @@ def core_values(name: str) -> dict[str, int]:
     values, number = {}, -1
     for enumerator, given in re.findall(r"\bk(\w+)(?:\s*=\s*(\d+))?", body):
         number = int(given) if given else number + 1
-        values[API_SPELLINGS.get(enumerator.lower(), enumerator.lower())] = number
+        values[enumerator.lower()] = number
     return values
 
 

@@ -16,7 +16,11 @@ using google::protobuf::FieldDescriptor;
 v1::Spec SpecWithEveryField() {
   return harness::FromJson<v1::Spec>(R"({
     "targets": ["y"], "task": "TASK_CLASSIFICATION", "weight_column": "w",
-    "inputs": {"columns": [{"name": "t", "type": "COLUMN_TYPE_TEXT"}], "drop": ["id"],
+    "exposure_column": "e", "offset_column": "o",
+    "inference": {"errors": "STANDARD_ERRORS_HC3", "cluster_column": "c",
+                  "weights_are": "WEIGHT_MEANING_PRECISION"},
+    "inputs": {"columns": [{"name": "t", "type": "COLUMN_TYPE_TEXT", "levels": ["b"]}],
+               "drop": ["id"],
                "only": ["a"], "missing_markers": ["?"], "unseen_levels": "UNSEEN_LEVELS_REFUSE",
                "date_order": "DATE_ORDER_MDY", "decimal_mark": "DECIMAL_MARK_COMMA"},
     "features": {
@@ -33,12 +37,14 @@ v1::Spec SpecWithEveryField() {
       "automatic": true, "increasing": ["a"], "decreasing": ["b"],
       "intercept": false, "standardize": false},
     "loss": {"kind": "LOSS_HINGE", "multiclass": "MULTICLASS_ONE_VS_ALL", "positive_class": "",
-             "class_weights": {"a": 2}, "balance_classes": true, "calibrate": true},
+             "class_weights": {"a": 2}, "balance_classes": true, "calibrate": true,
+             "power": 1.2, "quantile": 0, "delta": 2, "log_target": true},
     "penalty": {"lambdas": [0, 1], "l1_ratio": 0.5},
     "solver": {"kind": "SOLVER_SGD", "tolerance": 0, "max_iterations": 5, "learning_rate": 0.1,
                "batch_size": 7, "seed": 8},
     "validation": {"method": "VALIDATION_METHOD_HOLDOUT", "folds": 3, "holdout_fraction": 0.3,
-                   "group_column": "g", "time_column": "at", "seed": 9},
+                   "group_column": "g", "time_column": "at", "seed": 9,
+                   "select": "SELECTION_ONE_SE"},
     "decision": {"threshold": 0, "costs": [{"actual": "a", "predicted": "b", "cost": 3}]}})");
 }
 

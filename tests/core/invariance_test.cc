@@ -16,7 +16,7 @@
 namespace linserve {
 namespace {
 
-struct Family {
+struct ModelKind {
   const char* name;
   LossKind loss;
   Index classes;  // zero for regression
@@ -33,7 +33,7 @@ struct Variant {
 // The columns of a row of made-up data.
 enum Field : Index { kX, kGappy, kLevel, kVector, kTarget = kVector + 3, kWeight, kFields };
 
-class InvarianceTest : public testing::TestWithParam<std::tuple<Family, Variant>> {
+class InvarianceTest : public testing::TestWithParam<std::tuple<ModelKind, Variant>> {
  protected:
   static constexpr uint64_t kSeeds = 3;
 
@@ -47,7 +47,7 @@ class InvarianceTest : public testing::TestWithParam<std::tuple<Family, Variant>
   }
 
   static Matrix MakeRows(uint64_t seed, Index count = 150) {
-    const Index classes = std::get<Family>(GetParam()).classes;
+    const Index classes = std::get<ModelKind>(GetParam()).classes;
     RandomNumbers random(seed);
     Matrix rows = random.Normal(count, kFields);
     for (auto row : rows.rowwise()) {
@@ -75,7 +75,7 @@ class InvarianceTest : public testing::TestWithParam<std::tuple<Family, Variant>
       }
       if (e % 3 == 2) starts.push_back(indices.size());
     }
-    const bool classified = std::get<Family>(GetParam()).classes > 0;
+    const bool classified = std::get<ModelKind>(GetParam()).classes > 0;
     return {NumberColumn("x", rows.col(kX)),
             NumberColumn("gappy", rows.col(kGappy)),
             LevelColumn("level", rows.col(kLevel)),
@@ -107,20 +107,20 @@ constexpr Multiclass kAny = Multiclass::kUnspecified;
 INSTANTIATE_TEST_SUITE_P(
     EveryLossAndSolver, InvarianceTest,
     testing::Combine(
-        testing::Values(Family{"Regression", LossKind::kSquared, 0, kAny},
-                        Family{"LeastSquaresClassifier", LossKind::kSquared, 3, kAny},
-                        Family{"Logistic", LossKind::kLogistic, 2, kAny},
-                        Family{"Softmax", LossKind::kLogistic, 3, Multiclass::kSoftmax},
-                        Family{"OneVsAll", LossKind::kLogistic, 3, Multiclass::kOneVsAll},
-                        Family{"Hinge", LossKind::kHinge, 2, kAny},
-                        Family{"SquaredHinge", LossKind::kSquaredHinge, 2, kAny},
-                        Family{"Exponential", LossKind::kExponential, 2, kAny}),
+        testing::Values(ModelKind{"Regression", LossKind::kSquared, 0, kAny},
+                        ModelKind{"LeastSquaresClassifier", LossKind::kSquared, 3, kAny},
+                        ModelKind{"Logistic", LossKind::kLogistic, 2, kAny},
+                        ModelKind{"Softmax", LossKind::kLogistic, 3, Multiclass::kSoftmax},
+                        ModelKind{"OneVsAll", LossKind::kLogistic, 3, Multiclass::kOneVsAll},
+                        ModelKind{"Hinge", LossKind::kHinge, 2, kAny},
+                        ModelKind{"SquaredHinge", LossKind::kSquaredHinge, 2, kAny},
+                        ModelKind{"Exponential", LossKind::kExponential, 2, kAny}),
         testing::Values(Variant{"Unpenalised", SolverKind::kUnspecified, 0, 0},
                         Variant{"Ridge", SolverKind::kUnspecified, 0, 0.01},
                         Variant{"ElasticNet", SolverKind::kUnspecified, 0.5, 0.01},
                         Variant{"GradientDescent", SolverKind::kGradientDescent, 0, 0.05})),
     [](const auto& info) {
-      return std::string(std::get<Family>(info.param).name) + std::get<Variant>(info.param).name;
+      return std::string(std::get<ModelKind>(info.param).name) + std::get<Variant>(info.param).name;
     });
 
 TEST_P(InvarianceTest, WeightsEqualRepeatedRows) {
@@ -132,7 +132,7 @@ TEST_P(InvarianceTest, WeightsEqualRepeatedRows) {
     }
     Matrix repeated = rows(copies, Eigen::all);
     repeated.col(kWeight).setOnes();
-    spec_.loss.balance_classes = std::get<Family>(GetParam()).classes > 0 && seed == 0;
+    spec_.loss.balance_classes = std::get<ModelKind>(GetParam()).classes > 0 && seed == 0;
     ExpectSameFit(Columns(rows), Columns(repeated), Columns(rows), Columns(rows));
   }
 }

@@ -151,7 +151,7 @@ TEST_F(Access, HealthRoutesAreOpenAndMetricsAreNot) {
   EXPECT_EQ(Ask(server, GetText("/healthz")).status, 200);
   EXPECT_EQ(Ask(server, GetText("/readyz")).status, 200);
   EXPECT_EQ(Ask(server, GetText("/metrics")).status, 401);
-  EXPECT_EQ(Ask(server, GetText("/metrics", BearerLine(0) + "Host: linserve\r\n")).status, 200);
+  EXPECT_EQ(Ask(server, GetText("/metrics", "Host: linserve\r\n" + BearerLine(0))).status, 200);
 }
 
 TEST_F(Access, TheClientSendsItsTokenOnStreamsToo) {

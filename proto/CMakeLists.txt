@@ -27,6 +27,7 @@ endfunction()
 
 linserve_proto_library(linserve_proto
   MESSAGES
+    linserve/v1/comparison
     linserve/v1/distributed
     linserve/v1/effects
     linserve/v1/evaluation

@@ -9,197 +9,6 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from pandas import DataFrame
 
 
-Zoning: EnumTypeWrapper
-ZONING_UNSPECIFIED: int
-ZONING_NONE: int
-ZONING_OFFSET: int
-
-class Table(Message):
-    columns: containers.RepeatedCompositeFieldContainer[Column]
-    def __init__(
-        self,
-        *,
-        columns: Iterable[Column] | None = ...,
-    ) -> None: ...
-
-class Column(Message):
-    name: str
-    numbers: NumberValues
-    integers: IntegerValues
-    booleans: BooleanValues
-    strings: StringValues
-    dictionary: DictionaryValues
-    timestamps: TimestampValues
-    dense_vectors: DenseVectors
-    sparse_vectors: SparseVectors
-    missing_rows: containers.RepeatedScalarFieldContainer[int]
-    def __init__(
-        self,
-        *,
-        name: str | None = ...,
-        numbers: NumberValues | None = ...,
-        integers: IntegerValues | None = ...,
-        booleans: BooleanValues | None = ...,
-        strings: StringValues | None = ...,
-        dictionary: DictionaryValues | None = ...,
-        timestamps: TimestampValues | None = ...,
-        dense_vectors: DenseVectors | None = ...,
-        sparse_vectors: SparseVectors | None = ...,
-        missing_rows: Iterable[int] | None = ...,
-    ) -> None: ...
-
-class NumberValues(Message):
-    values: containers.RepeatedScalarFieldContainer[float]
-    def __init__(
-        self,
-        *,
-        values: Iterable[float] | None = ...,
-    ) -> None: ...
-
-class IntegerValues(Message):
-    values: containers.RepeatedScalarFieldContainer[int]
-    def __init__(
-        self,
-        *,
-        values: Iterable[int] | None = ...,
-    ) -> None: ...
-
-class BooleanValues(Message):
-    values: containers.RepeatedScalarFieldContainer[bool]
-    def __init__(
-        self,
-        *,
-        values: Iterable[bool] | None = ...,
-    ) -> None: ...
-
-class StringValues(Message):
-    values: containers.RepeatedScalarFieldContainer[str]
-    def __init__(
-        self,
-        *,
-        values: Iterable[str] | None = ...,
-    ) -> None: ...
-
-class DictionaryValues(Message):
-    values: containers.RepeatedScalarFieldContainer[str]
-    codes: containers.RepeatedScalarFieldContainer[int]
-    def __init__(
-        self,
-        *,
-        values: Iterable[str] | None = ...,
-        codes: Iterable[int] | None = ...,
-    ) -> None: ...
-
-class TimestampValues(Message):
-    unix_micros: containers.RepeatedScalarFieldContainer[int]
-    zoning: int
-    def __init__(
-        self,
-        *,
-        unix_micros: Iterable[int] | None = ...,
-        zoning: int | None = ...,
-    ) -> None: ...
-
-class DenseVectors(Message):
-    width: int
-    doubles: containers.RepeatedScalarFieldContainer[float]
-    floats: containers.RepeatedScalarFieldContainer[float]
-    def __init__(
-        self,
-        *,
-        width: int | None = ...,
-        doubles: Iterable[float] | None = ...,
-        floats: Iterable[float] | None = ...,
-    ) -> None: ...
-
-class SparseVectors(Message):
-    width: int
-    row_starts: containers.RepeatedScalarFieldContainer[int]
-    indices: containers.RepeatedScalarFieldContainer[int]
-    values: containers.RepeatedScalarFieldContainer[float]
-    def __init__(
-        self,
-        *,
-        width: int | None = ...,
-        row_starts: Iterable[int] | None = ...,
-        indices: Iterable[int] | None = ...,
-        values: Iterable[float] | None = ...,
-    ) -> None: ...
-
-class WordVectorChunk(Message):
-    dimension: int
-    words: containers.RepeatedScalarFieldContainer[str]
-    values: containers.RepeatedScalarFieldContainer[float]
-    def __init__(
-        self,
-        *,
-        dimension: int | None = ...,
-        words: Iterable[str] | None = ...,
-        values: Iterable[float] | None = ...,
-    ) -> None: ...
-
-FaultReason: EnumTypeWrapper
-FAULT_REASON_UNSPECIFIED: int
-FAULT_REASON_SPEC: int
-FAULT_REASON_UNKNOWN_COLUMN: int
-FAULT_REASON_COLUMN_TYPE: int
-FAULT_REASON_BAD_CELL: int
-FAULT_REASON_UNSEEN_LEVEL: int
-FAULT_REASON_MODEL_LACKS: int
-FAULT_REASON_TOO_MANY_FEATURES: int
-FAULT_REASON_TOO_MANY_CLASSES: int
-FAULT_REASON_TOO_MANY_LEVELS: int
-
-class Fault(Message):
-    reason: int
-    cause: str
-    columns: containers.RepeatedScalarFieldContainer[str]
-    row: int
-    remedies: containers.RepeatedCompositeFieldContainer[Remedy]
-    def __init__(
-        self,
-        *,
-        reason: int | None = ...,
-        cause: str | None = ...,
-        columns: Iterable[str] | None = ...,
-        row: int | None = ...,
-        remedies: Iterable[Remedy] | None = ...,
-    ) -> None: ...
-
-class Remedy(Message):
-    advice: str
-    field: str
-    value: str
-    def __init__(
-        self,
-        *,
-        advice: str | None = ...,
-        field: str | None = ...,
-        value: str | None = ...,
-    ) -> None: ...
-
-class ErrorStatus(Message):
-    code: int
-    message: str
-    details: containers.RepeatedCompositeFieldContainer[ErrorDetail]
-    def __init__(
-        self,
-        *,
-        code: int | None = ...,
-        message: str | None = ...,
-        details: Iterable[ErrorDetail] | None = ...,
-    ) -> None: ...
-
-class ErrorDetail(Message):
-    type_url: str
-    value: bytes
-    def __init__(
-        self,
-        *,
-        type_url: str | None = ...,
-        value: bytes | None = ...,
-    ) -> None: ...
-
 ColumnRole: EnumTypeWrapper
 COLUMN_ROLE_UNSPECIFIED: int
 COLUMN_ROLE_INPUT: int
@@ -612,6 +421,197 @@ class Cost(Message):
         cost: float | None = ...,
     ) -> None: ...
 
+Zoning: EnumTypeWrapper
+ZONING_UNSPECIFIED: int
+ZONING_NONE: int
+ZONING_OFFSET: int
+
+class Table(Message):
+    columns: containers.RepeatedCompositeFieldContainer[Column]
+    def __init__(
+        self,
+        *,
+        columns: Iterable[Column] | None = ...,
+    ) -> None: ...
+
+class Column(Message):
+    name: str
+    numbers: NumberValues
+    integers: IntegerValues
+    booleans: BooleanValues
+    strings: StringValues
+    dictionary: DictionaryValues
+    timestamps: TimestampValues
+    dense_vectors: DenseVectors
+    sparse_vectors: SparseVectors
+    missing_rows: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        numbers: NumberValues | None = ...,
+        integers: IntegerValues | None = ...,
+        booleans: BooleanValues | None = ...,
+        strings: StringValues | None = ...,
+        dictionary: DictionaryValues | None = ...,
+        timestamps: TimestampValues | None = ...,
+        dense_vectors: DenseVectors | None = ...,
+        sparse_vectors: SparseVectors | None = ...,
+        missing_rows: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class NumberValues(Message):
+    values: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        values: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class IntegerValues(Message):
+    values: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        values: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class BooleanValues(Message):
+    values: containers.RepeatedScalarFieldContainer[bool]
+    def __init__(
+        self,
+        *,
+        values: Iterable[bool] | None = ...,
+    ) -> None: ...
+
+class StringValues(Message):
+    values: containers.RepeatedScalarFieldContainer[str]
+    def __init__(
+        self,
+        *,
+        values: Iterable[str] | None = ...,
+    ) -> None: ...
+
+class DictionaryValues(Message):
+    values: containers.RepeatedScalarFieldContainer[str]
+    codes: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        values: Iterable[str] | None = ...,
+        codes: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class TimestampValues(Message):
+    unix_micros: containers.RepeatedScalarFieldContainer[int]
+    zoning: int
+    def __init__(
+        self,
+        *,
+        unix_micros: Iterable[int] | None = ...,
+        zoning: int | None = ...,
+    ) -> None: ...
+
+class DenseVectors(Message):
+    width: int
+    doubles: containers.RepeatedScalarFieldContainer[float]
+    floats: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        width: int | None = ...,
+        doubles: Iterable[float] | None = ...,
+        floats: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class SparseVectors(Message):
+    width: int
+    row_starts: containers.RepeatedScalarFieldContainer[int]
+    indices: containers.RepeatedScalarFieldContainer[int]
+    values: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        width: int | None = ...,
+        row_starts: Iterable[int] | None = ...,
+        indices: Iterable[int] | None = ...,
+        values: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class WordVectorChunk(Message):
+    dimension: int
+    words: containers.RepeatedScalarFieldContainer[str]
+    values: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        dimension: int | None = ...,
+        words: Iterable[str] | None = ...,
+        values: Iterable[float] | None = ...,
+    ) -> None: ...
+
+FaultReason: EnumTypeWrapper
+FAULT_REASON_UNSPECIFIED: int
+FAULT_REASON_SPEC: int
+FAULT_REASON_UNKNOWN_COLUMN: int
+FAULT_REASON_COLUMN_TYPE: int
+FAULT_REASON_BAD_CELL: int
+FAULT_REASON_UNSEEN_LEVEL: int
+FAULT_REASON_MODEL_LACKS: int
+FAULT_REASON_TOO_MANY_FEATURES: int
+FAULT_REASON_TOO_MANY_CLASSES: int
+FAULT_REASON_TOO_MANY_LEVELS: int
+
+class Fault(Message):
+    reason: int
+    cause: str
+    columns: containers.RepeatedScalarFieldContainer[str]
+    row: int
+    remedies: containers.RepeatedCompositeFieldContainer[Remedy]
+    def __init__(
+        self,
+        *,
+        reason: int | None = ...,
+        cause: str | None = ...,
+        columns: Iterable[str] | None = ...,
+        row: int | None = ...,
+        remedies: Iterable[Remedy] | None = ...,
+    ) -> None: ...
+
+class Remedy(Message):
+    advice: str
+    field: str
+    value: str
+    def __init__(
+        self,
+        *,
+        advice: str | None = ...,
+        field: str | None = ...,
+        value: str | None = ...,
+    ) -> None: ...
+
+class ErrorStatus(Message):
+    code: int
+    message: str
+    details: containers.RepeatedCompositeFieldContainer[ErrorDetail]
+    def __init__(
+        self,
+        *,
+        code: int | None = ...,
+        message: str | None = ...,
+        details: Iterable[ErrorDetail] | None = ...,
+    ) -> None: ...
+
+class ErrorDetail(Message):
+    type_url: str
+    value: bytes
+    def __init__(
+        self,
+        *,
+        type_url: str | None = ...,
+        value: bytes | None = ...,
+    ) -> None: ...
+
 WarningReason: EnumTypeWrapper
 WARNING_REASON_UNSPECIFIED: int
 WARNING_REASON_NOT_CONVERGED: int
@@ -658,6 +658,114 @@ class Warning(Message):
         row: int | None = ...,
     ) -> None: ...
 
+Verdict: EnumTypeWrapper
+VERDICT_UNSPECIFIED: int
+VERDICT_BETTER: int
+VERDICT_TIE: int
+VERDICT_WORSE: int
+
+class CompareRequest(Message):
+    model: str
+    candidate: str
+    table: Table
+    rows: ListValue
+    candidate_table: Table
+    weight_column: str
+    weights_are: int
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        candidate: str | None = ...,
+        table: Table | None = ...,
+        rows: ListValue | None = ...,
+        candidate_table: Table | None = ...,
+        weight_column: str | None = ...,
+        weights_are: int | None = ...,
+    ) -> None: ...
+
+class CompareResponse(Message):
+    comparison: Comparison
+    spec_changes: containers.RepeatedCompositeFieldContainer[SpecChange]
+    effect_changes: containers.RepeatedCompositeFieldContainer[EffectChange]
+    warnings: containers.RepeatedCompositeFieldContainer[Warning]
+    def __init__(
+        self,
+        *,
+        comparison: Comparison | None = ...,
+        spec_changes: Iterable[SpecChange] | None = ...,
+        effect_changes: Iterable[EffectChange] | None = ...,
+        warnings: Iterable[Warning] | None = ...,
+    ) -> None: ...
+
+class CompareStreamRequest(Message):
+    request: CompareRequest
+    def __init__(
+        self,
+        *,
+        request: CompareRequest | None = ...,
+    ) -> None: ...
+
+class CompareStreamResponse(Message):
+    response: CompareResponse
+    def __init__(
+        self,
+        *,
+        response: CompareResponse | None = ...,
+    ) -> None: ...
+
+class Comparison(Message):
+    model: str
+    candidate: str
+    rows: int
+    metric: str
+    model_error: float
+    candidate_error: float
+    difference: float
+    lower: float
+    upper: float
+    verdict: int
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        candidate: str | None = ...,
+        rows: int | None = ...,
+        metric: str | None = ...,
+        model_error: float | None = ...,
+        candidate_error: float | None = ...,
+        difference: float | None = ...,
+        lower: float | None = ...,
+        upper: float | None = ...,
+        verdict: int | None = ...,
+    ) -> None: ...
+
+class SpecChange(Message):
+    field: str
+    before: str
+    after: str
+    def __init__(
+        self,
+        *,
+        field: str | None = ...,
+        before: str | None = ...,
+        after: str | None = ...,
+    ) -> None: ...
+
+class EffectChange(Message):
+    term: str
+    before: float
+    after: float
+    change: float
+    def __init__(
+        self,
+        *,
+        term: str | None = ...,
+        before: float | None = ...,
+        after: float | None = ...,
+        change: float | None = ...,
+    ) -> None: ...
+
 class ModelInfo(Message):
     name: str
     version: int
@@ -669,6 +777,8 @@ class ModelInfo(Message):
     warnings: containers.RepeatedCompositeFieldContainer[Warning]
     tags: containers.ScalarMap[str, str]
     data_fingerprint: str
+    given_spec: Spec
+    like: str
     def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
@@ -683,6 +793,8 @@ class ModelInfo(Message):
         warnings: Iterable[Warning] | None = ...,
         tags: Mapping[str, str] | None = ...,
         data_fingerprint: str | None = ...,
+        given_spec: Spec | None = ...,
+        like: str | None = ...,
     ) -> None: ...
 
 class Schema(Message):
@@ -803,6 +915,18 @@ class ValidationReport(Message):
         candidates: Iterable[Candidate] | None = ...,
     ) -> None: ...
 
+class ValidationFigure(Message):
+    metric: str
+    error: float
+    spread: float
+    def __init__(
+        self,
+        *,
+        metric: str | None = ...,
+        error: float | None = ...,
+        spread: float | None = ...,
+    ) -> None: ...
+
 class Candidate(Message):
     @property
     def lambda_(self) -> float: ...
@@ -892,6 +1016,8 @@ class TrainRequest(Message):
     no_promote: bool
     aliases: containers.RepeatedScalarFieldContainer[str]
     tags: containers.ScalarMap[str, str]
+    like: str
+    whole_spec: bool
     def __init__(
         self,
         *,
@@ -904,6 +1030,8 @@ class TrainRequest(Message):
         no_promote: bool | None = ...,
         aliases: Iterable[str] | None = ...,
         tags: Mapping[str, str] | None = ...,
+        like: str | None = ...,
+        whole_spec: bool | None = ...,
     ) -> None: ...
 
 class TrainResponse(Message):
@@ -1076,6 +1204,8 @@ class EvaluateRequest(Message):
     interval_level: float
     top_k: int
     abstain_below: float
+    by: str
+    weights_are: int
     def __init__(
         self,
         *,
@@ -1088,6 +1218,8 @@ class EvaluateRequest(Message):
         interval_level: float | None = ...,
         top_k: int | None = ...,
         abstain_below: float | None = ...,
+        by: str | None = ...,
+        weights_are: int | None = ...,
     ) -> None: ...
 
 class EvaluateResponse(Message):
@@ -1096,6 +1228,9 @@ class EvaluateResponse(Message):
     evaluation: Evaluation
     baseline: Evaluation
     warnings: containers.RepeatedCompositeFieldContainer[Warning]
+    segments: containers.RepeatedCompositeFieldContainer[Segment]
+    gaps: containers.RepeatedCompositeFieldContainer[SegmentGap]
+    validation: ValidationFigure
     def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
@@ -1105,6 +1240,9 @@ class EvaluateResponse(Message):
         evaluation: Evaluation | None = ...,
         baseline: Evaluation | None = ...,
         warnings: Iterable[Warning] | None = ...,
+        segments: Iterable[Segment] | None = ...,
+        gaps: Iterable[SegmentGap] | None = ...,
+        validation: ValidationFigure | None = ...,
     ) -> None: ...
 
 class EvaluateStreamRequest(Message):
@@ -1130,6 +1268,7 @@ class Evaluation(Message):
     classification: ClassificationMetrics
     undefined: containers.RepeatedCompositeFieldContainer[UndefinedMetric]
     interval_level: float
+    intervals: containers.RepeatedCompositeFieldContainer[MetricInterval]
     def __init__(
         self,
         *,
@@ -1139,6 +1278,49 @@ class Evaluation(Message):
         classification: ClassificationMetrics | None = ...,
         undefined: Iterable[UndefinedMetric] | None = ...,
         interval_level: float | None = ...,
+        intervals: Iterable[MetricInterval] | None = ...,
+    ) -> None: ...
+
+class MetricInterval(Message):
+    metric: str
+    subject: str
+    lower: float
+    upper: float
+    def __init__(
+        self,
+        *,
+        metric: str | None = ...,
+        subject: str | None = ...,
+        lower: float | None = ...,
+        upper: float | None = ...,
+    ) -> None: ...
+
+class Segment(Message):
+    value: str
+    missing: bool
+    evaluation: Evaluation
+    def __init__(
+        self,
+        *,
+        value: str | None = ...,
+        missing: bool | None = ...,
+        evaluation: Evaluation | None = ...,
+    ) -> None: ...
+
+class SegmentGap(Message):
+    metric: str
+    label: str
+    gap: float
+    lowest: str
+    highest: str
+    def __init__(
+        self,
+        *,
+        metric: str | None = ...,
+        label: str | None = ...,
+        gap: float | None = ...,
+        lowest: str | None = ...,
+        highest: str | None = ...,
     ) -> None: ...
 
 class UndefinedMetric(Message):
@@ -1489,6 +1671,7 @@ class ModelListing(Message):
     task: int
     targets: containers.RepeatedScalarFieldContainer[str]
     rows: int
+    validation: ValidationFigure
     def __init__(
         self,
         *,
@@ -1499,6 +1682,7 @@ class ModelListing(Message):
         task: int | None = ...,
         targets: Iterable[str] | None = ...,
         rows: int | None = ...,
+        validation: ValidationFigure | None = ...,
     ) -> None: ...
 
 class DeleteModelRequest(Message):
@@ -1522,6 +1706,36 @@ class DeleteModelResponse(Message):
         name: str | None = ...,
         versions: Iterable[int] | None = ...,
     ) -> None: ...
+
+class PruneModelRequest(Message):
+    name: str
+    keep: int
+    dry_run: bool
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        keep: int | None = ...,
+        dry_run: bool | None = ...,
+    ) -> None: ...
+
+class PruneModelResponse(Message):
+    name: str
+    versions: containers.RepeatedScalarFieldContainer[int]
+    needed_versions: containers.RepeatedScalarFieldContainer[int]
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        versions: Iterable[int] | None = ...,
+        needed_versions: Iterable[int] | None = ...,
+    ) -> None: ...
+
+PromotionOutcome: EnumTypeWrapper
+PROMOTION_OUTCOME_UNSPECIFIED: int
+PROMOTION_OUTCOME_PROMOTED: int
+PROMOTION_OUTCOME_DECLINED: int
+PROMOTION_OUTCOME_ALREADY_THERE: int
 
 MoveCause: EnumTypeWrapper
 MOVE_CAUSE_UNSPECIFIED: int
@@ -1582,6 +1796,58 @@ class SetAliasResponse(Message):
         self,
         *,
         change: AliasChange | None = ...,
+    ) -> None: ...
+
+class PromoteRequest(Message):
+    model: str
+    alias: str
+    table: Table
+    rows: ListValue
+    candidate_table: Table
+    weight_column: str
+    weights_are: int
+    allow_tie: bool
+    expected_version: int
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        alias: str | None = ...,
+        table: Table | None = ...,
+        rows: ListValue | None = ...,
+        candidate_table: Table | None = ...,
+        weight_column: str | None = ...,
+        weights_are: int | None = ...,
+        allow_tie: bool | None = ...,
+        expected_version: int | None = ...,
+    ) -> None: ...
+
+class PromoteResponse(Message):
+    outcome: int
+    change: AliasChange
+    result: CompareResponse
+    def __init__(
+        self,
+        *,
+        outcome: int | None = ...,
+        change: AliasChange | None = ...,
+        result: CompareResponse | None = ...,
+    ) -> None: ...
+
+class PromoteStreamRequest(Message):
+    request: PromoteRequest
+    def __init__(
+        self,
+        *,
+        request: PromoteRequest | None = ...,
+    ) -> None: ...
+
+class PromoteStreamResponse(Message):
+    response: PromoteResponse
+    def __init__(
+        self,
+        *,
+        response: PromoteResponse | None = ...,
     ) -> None: ...
 
 class RollbackAliasRequest(Message):
@@ -1685,6 +1951,7 @@ class AliasMove(Message):
     alias: str
     target: AliasTarget
     cause: int
+    evidence: Comparison
     def __init__(
         self,
         *,
@@ -1692,6 +1959,7 @@ class AliasMove(Message):
         alias: str | None = ...,
         target: AliasTarget | None = ...,
         cause: int | None = ...,
+        evidence: Comparison | None = ...,
     ) -> None: ...
 
 class ExportModelRequest(Message):

@@ -29,6 +29,7 @@ linserve_proto_library(linserve_proto
   MESSAGES
     linserve/v1/comparison
     linserve/v1/distributed
+    linserve/v1/drift
     linserve/v1/effects
     linserve/v1/evaluation
     linserve/v1/fault
@@ -44,7 +45,11 @@ linserve_proto_library(linserve_proto
   SERVICES linserve/v1/service)
 
 linserve_proto_library(linserve_storage_proto
-  MESSAGES linserve/pass/v1/pass linserve/storage/v1/features linserve/storage/v1/model
+  MESSAGES
+    linserve/pass/v1/pass
+    linserve/storage/v1/drift
+    linserve/storage/v1/features
+    linserve/storage/v1/model
   PUBLIC linserve_proto)
 
 linserve_proto_library(linserve_inference_proto MESSAGES inference/inference)

@@ -867,6 +867,7 @@ class FitSummary(Message):
     residual_std_devs: containers.RepeatedScalarFieldContainer[float]
     nonzero_count: int
     has_path: bool
+    has_drift_baseline: bool
     terms: containers.RepeatedCompositeFieldContainer[TermImportance]
     curve_gain: float
     def __init__(
@@ -887,6 +888,7 @@ class FitSummary(Message):
         residual_std_devs: Iterable[float] | None = ...,
         nonzero_count: int | None = ...,
         has_path: bool | None = ...,
+        has_drift_baseline: bool | None = ...,
         terms: Iterable[TermImportance] | None = ...,
         curve_gain: float | None = ...,
     ) -> None: ...
@@ -1134,6 +1136,152 @@ class ComputePassResponse(Message):
         self,
         *,
         sum: Piece | None = ...,
+    ) -> None: ...
+
+class GetDriftRequest(Message):
+    model: str
+    minutes: int
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        minutes: int | None = ...,
+    ) -> None: ...
+
+class GetDriftResponse(Message):
+    drift: Drift
+    def __init__(
+        self,
+        *,
+        drift: Drift | None = ...,
+    ) -> None: ...
+
+class MeasureDriftRequest(Message):
+    model: str
+    table: Table
+    rows: ListValue
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        table: Table | None = ...,
+        rows: ListValue | None = ...,
+    ) -> None: ...
+
+class MeasureDriftResponse(Message):
+    drift: Drift
+    def __init__(
+        self,
+        *,
+        drift: Drift | None = ...,
+    ) -> None: ...
+
+class MeasureDriftStreamRequest(Message):
+    request: MeasureDriftRequest
+    def __init__(
+        self,
+        *,
+        request: MeasureDriftRequest | None = ...,
+    ) -> None: ...
+
+class MeasureDriftStreamResponse(Message):
+    response: MeasureDriftResponse
+    def __init__(
+        self,
+        *,
+        response: MeasureDriftResponse | None = ...,
+    ) -> None: ...
+
+class Drift(Message):
+    name: str
+    version: int
+    drifted: bool
+    rows: int
+    effective_rows: int
+    baseline_rows: int
+    columns: containers.RepeatedCompositeFieldContainer[ColumnDrift]
+    score_shift: float
+    output: str
+    score_deviation: float
+    outputs: containers.RepeatedScalarFieldContainer[str]
+    score_shifts: containers.RepeatedScalarFieldContainer[float]
+    prediction_bins: containers.RepeatedCompositeFieldContainer[DriftBin]
+    prediction_psi: float
+    expected_accuracy: float
+    baseline_expected_accuracy: float
+    start_time: Timestamp
+    replicas: int
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        drifted: bool | None = ...,
+        rows: int | None = ...,
+        effective_rows: int | None = ...,
+        baseline_rows: int | None = ...,
+        columns: Iterable[ColumnDrift] | None = ...,
+        score_shift: float | None = ...,
+        output: str | None = ...,
+        score_deviation: float | None = ...,
+        outputs: Iterable[str] | None = ...,
+        score_shifts: Iterable[float] | None = ...,
+        prediction_bins: Iterable[DriftBin] | None = ...,
+        prediction_psi: float | None = ...,
+        expected_accuracy: float | None = ...,
+        baseline_expected_accuracy: float | None = ...,
+        start_time: Timestamp | None = ...,
+        replicas: int | None = ...,
+    ) -> None: ...
+
+class ColumnDrift(Message):
+    column: str
+    drifted: bool
+    psi: float
+    p_value: float
+    score_shift: float
+    out_of_range: float
+    missing: float
+    baseline_missing: float
+    unseen: float
+    bins: containers.RepeatedCompositeFieldContainer[DriftBin]
+    score_shifts: containers.RepeatedScalarFieldContainer[float]
+    def __init__(
+        self,
+        *,
+        column: str | None = ...,
+        drifted: bool | None = ...,
+        psi: float | None = ...,
+        p_value: float | None = ...,
+        score_shift: float | None = ...,
+        out_of_range: float | None = ...,
+        missing: float | None = ...,
+        baseline_missing: float | None = ...,
+        unseen: float | None = ...,
+        bins: Iterable[DriftBin] | None = ...,
+        score_shifts: Iterable[float] | None = ...,
+    ) -> None: ...
+
+class DriftBin(Message):
+    label: str
+    baseline_share: float
+    share: float
+    def __init__(
+        self,
+        *,
+        label: str | None = ...,
+        baseline_share: float | None = ...,
+        share: float | None = ...,
+    ) -> None: ...
+
+class TrafficSummary(Message):
+    rows: int
+    drifted_columns: int
+    def __init__(
+        self,
+        *,
+        rows: int | None = ...,
+        drifted_columns: int | None = ...,
     ) -> None: ...
 
 class ListEffectsRequest(Message):
@@ -1671,6 +1819,7 @@ class ModelListing(Message):
     task: int
     targets: containers.RepeatedScalarFieldContainer[str]
     rows: int
+    traffic: TrafficSummary
     validation: ValidationFigure
     def __init__(
         self,
@@ -1682,6 +1831,7 @@ class ModelListing(Message):
         task: int | None = ...,
         targets: Iterable[str] | None = ...,
         rows: int | None = ...,
+        traffic: TrafficSummary | None = ...,
         validation: ValidationFigure | None = ...,
     ) -> None: ...
 

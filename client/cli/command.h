@@ -40,6 +40,9 @@ struct Usage {
   std::vector<FlagGroup> groups;
 };
 
+// The exit code of a command that did its work and whose answer is no.
+inline constexpr int kDeclinedExitCode = 3;
+
 // A subcommand. Only command_line.cc sees the parser, which is slow to compile.
 class Command {
  public:
@@ -47,6 +50,8 @@ class Command {
   // The handlers may point into this object.
   virtual Usage Describe() = 0;
   virtual void Run(Connection& connection, bool json) = 0;
+
+  int exit_code = 0;  // unless Run fails
 };
 
 // Parses the command line and runs the command that it names. Returns the exit code.

@@ -115,7 +115,7 @@ int RunCommandLine(int argc, char** argv, const std::vector<std::unique_ptr<Comm
     return kUsageExitCode;
   }
   RunConnected(connection, [&](Connection& open) { commands[chosen]->Run(open, json); });
-  return 0;
+  return commands[chosen]->exit_code;
 }
 
 }  // namespace linserve::cli

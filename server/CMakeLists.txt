@@ -28,6 +28,7 @@ linserve_library(linserve_net
 linserve_library(linserve_codec
   SOURCES
     codec/column_builder.cc
+    codec/comparison_codec.cc
     codec/evaluation_codec.cc
     codec/fault_codec.cc
     codec/feature_codec.cc
@@ -80,6 +81,7 @@ linserve_library(linserve_api
     api/alias_handlers.cc
     api/backend.cc
     api/call.cc
+    api/compare_handlers.cc
     api/distributed_handlers.cc
     api/effects_handler.cc
     api/evaluate_handlers.cc

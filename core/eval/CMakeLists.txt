@@ -2,9 +2,13 @@ linserve_library(linserve_eval
   SOURCES
     classification_tally.cc
     classifier_evaluation.cc
+    comparator.cc
+    effect_changes.cc
     evaluator.cc
     ranking.cc
     regression_evaluation.cc
     regression_tally.cc
+    sampling.cc
+    segments.cc
     sorted_tallies.cc
   PUBLIC linserve_model)

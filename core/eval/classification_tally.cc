@@ -131,6 +131,14 @@ void ClassificationTally::FinishLabels(const DecisionRule& rule, const MetricLog
   metrics.macro_f1 = MeanOverClasses(metrics.classes, &ClassMetrics::f1, "macro_f1", log);
 }
 
+std::vector<RankedRow> ClassificationTally::RowsRankedFor(size_t k) const {
+  std::vector<RankedRow> rows(weights_.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    rows[i] = {keys_[i * classes_.size() + k], actuals_[i] == k ? weights_[i] : -weights_[i]};
+  }
+  return rows;
+}
+
 void ClassificationTally::FinishRankings(bool curves, const MetricLog& log,
                                          ClassificationMetrics& metrics) const {
   const size_t count = classes_.size();
@@ -138,11 +146,7 @@ void ClassificationTally::FinishRankings(bool curves, const MetricLog& log,
   std::vector<Ranking> rankings(count);
   ParallelFor(count, [&](size_t k) {
     if (supports_[k] == 0) return;
-    std::vector<RankedRow> rows(weights_.size());
-    for (size_t i = 0; i < rows.size(); ++i) {
-      rows[i] = {keys_[i * count + k], actuals_[i] == k ? weights_[i] : -weights_[i]};
-    }
-    rankings[k] = Rank(std::move(rows), curves ? points : 0);
+    rankings[k] = Rank(RowsRankedFor(k), curves ? points : 0);
   });
   for (size_t k = 0; k < count; ++k) {
     const MetricLog own{log.undefined, classes_[k]};

@@ -11,6 +11,7 @@
 
 #include "core/eval/evaluation.h"
 #include "core/eval/metric_log.h"
+#include "core/eval/ranking.h"
 #include "core/model/decision.h"
 
 namespace linserve {
@@ -29,6 +30,9 @@ class ClassificationTally {
   size_t bytes() const;
   // The weight of the rows of each class.
   const std::vector<double>& supports() const { return supports_; }
+
+  // The rows, by their keys for one class.
+  std::vector<RankedRow> RowsRankedFor(size_t k) const;
 
   // Curves and the confusion matrix are thinned to about a megabyte each.
   ClassificationMetrics Finish(const DecisionRule& rule, bool curves,

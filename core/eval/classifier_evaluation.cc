@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/eval/classification_tally.h"
+#include "core/eval/sampling.h"
 #include "core/eval/task_tally.h"
 
 namespace linserve {
@@ -14,23 +15,31 @@ class ClassifierEvaluation final : public TaskTally {
       : model_(model),
         readout_(std::move(readout)),
         options_(options),
-        tally_(model.classes, model.PositiveClass(), model.HasProbabilities()) {}
+        tally_(model.classes, model.PositiveClass(), model.HasProbabilities()),
+        means_(options.weights_are) {}
 
   size_t bytes() const override { return tally_.bytes(); }
 
-  void Add(const ScoredRows& run, std::span<const uint32_t> rows,
+  RunReadings Read(const ScoredRows& run) const override {
+    return {.classified = readout_.Classify(run.values())};
+  }
+
+  void Add(const ScoredRows& run, const RunReadings& readings, std::span<const uint32_t> rows,
            const Responses& responses) override {
-    loss_ += responses.weights.dot(
-        readout_.Errors(ErrorKind::kTrainingLoss, ScoresAt(run, rows), responses).col(0));
-    const Classification classified = readout_.Classify(run.values());
+    const Matrix losses = readout_.Errors(ErrorKind::kTrainingLoss, ScoresAt(run, rows), responses);
+    loss_ += responses.weights.dot(losses.col(0));
+    const Classification& classified = readings.classified;
     const std::span<const double> keys =
         model_.HasProbabilities() ? classified.log_probabilities : classified.rank_keys;
     const size_t classes = model_.classes.size();
     for (Index i = 0; i < responses.rows(); ++i) {
-      tally_.Add(static_cast<size_t>(responses.targets(i, 0)), classified.labels[rows[i]],
-                 keys.subspan(rows[i] * classes, classes), responses.weights[i]);
-      AddAnswer(classified, rows[i], static_cast<size_t>(responses.targets(i, 0)),
-                responses.weights[i]);
+      const auto actual = static_cast<size_t>(responses.targets(i, 0));
+      const auto label = static_cast<size_t>(classified.labels[rows[i]]);
+      const std::span<const double> own = keys.subspan(rows[i] * classes, classes);
+      tally_.Add(actual, label, own, responses.weights[i]);
+      AddAnswer(classified, rows[i], actual, responses.weights[i]);
+      const double log_loss = model_.HasProbabilities() ? -own[actual] : 0;
+      means_.Add({label == actual ? 1.0 : 0.0, log_loss, losses(i, 0)}, responses.weights[i]);
     }
   }
 
@@ -45,10 +54,30 @@ class ClassifierEvaluation final : public TaskTally {
           "covered_accuracy", answered_rightly_, answered_, "no row was answered");
     }
     evaluation.classification = std::move(metrics);
+    ReportIntervals({evaluation.intervals});
     ReportBaseline(baseline);
   }
 
  private:
+  enum Figure { kCorrect, kLogLoss, kLoss, kFigures };
+
+  void ReportIntervals(const IntervalLog& log) const {
+    if (means_.rows() < 2) return;
+    const auto of_error = [&](Figure figure) {
+      return ErrorInterval(means_.Mean(figure), means_.VarianceOf(figure), means_.rows());
+    };
+    const Interval accuracy = ShareInterval(means_.Mean(kCorrect), means_.EffectiveRows());
+    log.Add("accuracy", accuracy);
+    log.Add("zero_one_error", {1 - accuracy.upper, 1 - accuracy.lower});
+    if (model_.HasProbabilities()) log.Add("log_loss", of_error(kLogLoss));
+    if (model_.classes.size() == 2) {
+      const auto area =
+          RocInterval(tally_.RowsRankedFor(model_.PositiveClass()), options_.weights_are);
+      if (area) log.Add("roc_auc", *area);
+    }
+    log.Add("mean_loss", of_error(kLoss));
+  }
+
   // Classes that tie rank in the model's order, as they do in a prediction.
   void AddAnswer(const Classification& classified, size_t row, size_t actual, double weight) {
     const size_t first = row * model_.classes.size();
@@ -96,6 +125,7 @@ class ClassifierEvaluation final : public TaskTally {
   Readout readout_;
   EvaluateOptions options_;
   ClassificationTally tally_;
+  MeanTally<kFigures> means_;
   long double loss_ = 0;
   // The weight of the rows whose class is among the best, that are answered, and answered rightly.
   double among_best_ = 0;

@@ -63,6 +63,13 @@ struct ClassificationMetrics {
   Metric top_k_accuracy, coverage, covered_accuracy;
 };
 
+struct MetricInterval {
+  std::string metric;
+  std::string subject;
+  double lower = 0;
+  double upper = 0;
+};
+
 struct Evaluation {
   size_t rows = 0;
   Metric mean_loss;
@@ -70,6 +77,21 @@ struct Evaluation {
   std::optional<ClassificationMetrics> classification;
   std::vector<UndefinedMetric> undefined;
   double interval_level = 0;
+  std::vector<MetricInterval> intervals;
+};
+
+struct Segment {
+  std::string value;
+  bool missing = false;
+  Evaluation evaluation;
+};
+
+struct SegmentGap {
+  std::string metric;
+  std::string label;
+  double gap = 0;
+  std::string lowest;
+  std::string highest;
 };
 
 }  // namespace linserve

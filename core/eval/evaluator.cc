@@ -1,11 +1,13 @@
 #include "core/eval/evaluator.h"
 
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "core/base/status.h"
 #include "core/data/binding.h"
 #include "core/data/spelling.h"
+#include "core/eval/segments.h"
 #include "core/eval/task_tally.h"
 #include "core/model/intervals.h"
 #include "core/model/predict.h"
@@ -14,14 +16,28 @@
 namespace linserve {
 namespace {
 
+std::unique_ptr<TaskTally> TallyOfTask(const Model& model, const Readout& readout,
+                                       const EvaluateOptions& options) {
+  return model.is_classifier() ? TallyOfClassifier(model, readout, options)
+                               : TallyOfRegression(model, readout, options);
+}
+
 // What the two tasks share: reading the responses, scoring, and warnings.
 class TableEvaluator final : public Evaluator {
  public:
   TableEvaluator(std::shared_ptr<const Model> model, EvaluateOptions options,
-                 std::unique_ptr<TaskTally> tally)
-      : model_(std::move(model)), options_(std::move(options)), tally_(std::move(tally)) {}
+                 const Readout& readout)
+      : model_(std::move(model)),
+        options_(std::move(options)),
+        tally_(TallyOfTask(*model_, readout, options_)) {
+    if (options_.by.empty()) return;
+    EvaluateOptions brief = options_;
+    brief.curves = false;
+    segments_.emplace(*model_, options_.by,
+                      [this, readout, brief] { return TallyOfTask(*model_, readout, brief); });
+  }
 
-  size_t bytes() const override { return tally_->bytes(); }
+  size_t bytes() const override { return tally_->bytes() + (segments_ ? segments_->bytes() : 0); }
 
   absl::Status Add(const Table& table) override {
     if (table.rows() == 0) return absl::OkStatus();
@@ -33,13 +49,18 @@ class TableEvaluator final : public Evaluator {
     rows_ += read.active.size();
     weight_ += read.responses.weights.sum();
     if (!std::isfinite(weight_)) return InvalidArgument("the sum of the row weights overflows");
+    if (segments_) RETURN_IF_ERROR(segments_->Assign(table, read.active));
     auto next = read.active.begin();
     const auto add = [&](const ScoredRows& run) {
       const auto first = next;
       std::vector<uint32_t> rows;
       for (; next != read.active.end() && *next < run.first + run.count; ++next)
         rows.push_back(*next - run.first);
-      if (!rows.empty()) tally_->Add(run, rows, read.responses.Rows({first, next}));
+      if (rows.empty()) return;
+      const RunReadings readings = tally_->Read(run);
+      const Responses responses = read.responses.Rows({first, next});
+      tally_->Add(run, readings, rows, responses);
+      if (segments_) segments_->Add(run, readings, rows, responses);
     };
     return ScoreTable(*model_, table, warnings_, add, IntervalNumbers(*model_));
   }
@@ -52,6 +73,7 @@ class TableEvaluator final : public Evaluator {
     EvaluationResult result{
         .evaluation = {.rows = rows_}, .baseline = {.rows = rows_}, .warnings = warnings_};
     tally_->Report(weight_, result.evaluation, result.baseline);
+    if (segments_) segments_->Report(result);
     left_out_.Warn(model_->spec, result.warnings);
     return result;
   }
@@ -60,6 +82,7 @@ class TableEvaluator final : public Evaluator {
   std::shared_ptr<const Model> model_;
   EvaluateOptions options_;
   std::unique_ptr<TaskTally> tally_;
+  std::optional<SegmentTallies> segments_;
   size_t rows_ = 0;
   double weight_ = 0;
   LeftOutRows left_out_;
@@ -70,17 +93,15 @@ class TableEvaluator final : public Evaluator {
 
 absl::StatusOr<std::unique_ptr<Evaluator>> Evaluator::Create(std::shared_ptr<const Model> model,
                                                              EvaluateOptions options) {
-  ASSIGN_OR_RETURN(Readout readout, ReadoutOf(*model, options.decision));
+  ASSIGN_OR_RETURN(const Readout readout, ReadoutOf(*model, options.decision));
   if (options.interval_level) RETURN_IF_ERROR(CheckIntervals(*model, *options.interval_level));
   if (options.abstain_below) RETURN_IF_ERROR(CheckAbstention(*model, *options.abstain_below));
   if (options.top_k > 0 && !model->is_classifier()) {
     return InvalidArgument("top_k needs a classifier, but this model is a regression");
   }
-  std::unique_ptr<TaskTally> tally =
-      model->is_classifier()
-          ? TallyOfClassifier(*model, std::move(readout), options)
-          : TallyOfRegression(*model, std::move(readout), options.interval_level);
-  return std::make_unique<TableEvaluator>(std::move(model), std::move(options), std::move(tally));
+  if (options.weights_are == WeightMeaning::kUnspecified)
+    options.weights_are = model->spec.inference.weights_are;
+  return std::make_unique<TableEvaluator>(std::move(model), std::move(options), readout);
 }
 
 }  // namespace linserve

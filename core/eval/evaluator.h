@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/base/status.h"
 #include "core/base/warning.h"
@@ -20,12 +21,16 @@ struct EvaluateOptions {
   std::optional<double> interval_level;
   size_t top_k = 0;
   std::optional<double> abstain_below;
+  std::string by;
+  WeightMeaning weights_are = WeightMeaning::kUnspecified;
 };
 
 struct EvaluationResult {
   Evaluation evaluation;
   Evaluation baseline;
   Warnings warnings;
+  std::vector<Segment> segments;
+  std::vector<SegmentGap> gaps;
 };
 
 // Compares a model's predictions with known targets, over any number of tables.

@@ -1,6 +1,7 @@
 #include "core/eval/ranking.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 namespace linserve {
@@ -15,7 +16,8 @@ struct RankStep {
   double precision() const { return hits / (hits + false_alarms); }
 };
 
-std::vector<RankStep> RankSteps(std::vector<RankedRow> rows) {
+// Sorts the rows, with the highest key first.
+std::vector<RankStep> RankSteps(std::vector<RankedRow>& rows) {
   std::ranges::sort(rows, std::greater(), &RankedRow::key);
   std::vector<RankStep> steps;
   RankStep step;
@@ -50,7 +52,7 @@ Curve ThinnedCurve(const std::vector<RankStep>& steps, size_t points) {
 }  // namespace
 
 Ranking Rank(std::vector<RankedRow> rows, size_t points) {
-  const std::vector<RankStep> steps = RankSteps(std::move(rows));
+  const std::vector<RankStep> steps = RankSteps(rows);
   const RankStep& all = steps.back();
   if (all.hits == 0) return {};
   // The ROC area is a sum of trapezoids, and average precision a sum of rectangles.
@@ -68,6 +70,35 @@ Ranking Rank(std::vector<RankedRow> rows, size_t points) {
   ranking.roc_auc = roc / all.false_alarms;
   if (points > 0) ranking.curve = ThinnedCurve(steps, points);
   return ranking;
+}
+
+// The area is the mean, over either kind of row, of the share of the other kind that a row is
+// ranked rightly against. Its variance is the sum of those two means' variances.
+std::optional<Interval> RocInterval(std::vector<RankedRow> rows, WeightMeaning weights_are) {
+  const std::vector<RankStep> steps = RankSteps(rows);
+  const RankStep& all = steps.back();
+  if (all.hits == 0 || all.false_alarms == 0) return std::nullopt;
+  MeanTally<1> members(weights_are);
+  MeanTally<1> others(weights_are);
+  RankStep before;
+  auto step = steps.begin();
+  for (const RankedRow& row : rows) {
+    if (row.key != step->key) before = *step++;
+    if (row.weight > 0) {
+      members.Add({1 - (before.false_alarms / 2 + step->false_alarms / 2) / all.false_alarms},
+                  row.weight);
+    } else {
+      others.Add({(before.hits / 2 + step->hits / 2) / all.hits}, -row.weight);
+    }
+  }
+  if (members.rows() < 2 || others.rows() < 2) return std::nullopt;
+  const long double area = members.Mean(0);
+  const long double variance = members.VarianceOf(0) + others.VarianceOf(0);
+  if (variance == 0) return std::nullopt;
+  const long double slope = area * (1 - area);
+  const Interval odds = MeanInterval(std::log(area / (1 - area)), variance / (slope * slope),
+                                     members.rows() + others.rows());
+  return Interval{1 / (1 + std::exp(-odds.lower)), 1 / (1 + std::exp(-odds.upper))};
 }
 
 }  // namespace linserve

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "core/eval/evaluation.h"
+#include "core/eval/sampling.h"
 
 namespace linserve {
 
@@ -21,5 +23,9 @@ struct Ranking {
 
 // The curve has at most `points` points, which is 0 or at least 2. Its thresholds are keys.
 Ranking Rank(std::vector<RankedRow> rows, size_t points);
+
+// The 95% interval of the ROC area, by DeLong's variance on the scale of log odds. It needs two
+// rows of each kind, and an area that varies.
+std::optional<Interval> RocInterval(std::vector<RankedRow> rows, WeightMeaning weights_are);
 
 }  // namespace linserve

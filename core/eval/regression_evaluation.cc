@@ -19,10 +19,12 @@ constexpr size_t kFewestKeptRows = 1024;
 
 class RegressionEvaluation final : public TaskTally {
  public:
-  RegressionEvaluation(const Model& model, Readout readout, std::optional<double> interval_level)
+  RegressionEvaluation(const Model& model, Readout readout, std::optional<double> interval_level,
+                       WeightMeaning weights_are)
       : model_(model), readout_(std::move(readout)), interval_level_(interval_level) {
     const size_t capacity = std::max(kKeptRows / model.output_count(), kFewestKeptRows);
-    targets_.assign(model.output_count(), {.lift = LiftTally(capacity),
+    targets_.assign(model.output_count(), {.intervals = RegressionIntervals(weights_are),
+                                           .lift = LiftTally(capacity),
                                            .best_constant = ConstantLossTally(family(), capacity)});
   }
 
@@ -33,7 +35,14 @@ class RegressionEvaluation final : public TaskTally {
     return bytes;
   }
 
-  void Add(const ScoredRows& run, std::span<const uint32_t> rows,
+  RunReadings Read(const ScoredRows& run) const override {
+    RunReadings readings;
+    if (interval_level_)
+      AppendIntervals(model_, run, *interval_level_, readings.lower, readings.upper);
+    return readings;
+  }
+
+  void Add(const ScoredRows& run, const RunReadings& readings, std::span<const uint32_t> rows,
            const Responses& responses) override {
     const Responses for_loss = family().ForLoss(responses);
     const Responses rates = family().AsRates(for_loss);
@@ -43,9 +52,8 @@ class RegressionEvaluation final : public TaskTally {
       constants.col(k).setConstant(family().ScoreOf(model_.baseline[k]));
     const Matrix losses = readout_.Errors(ErrorKind::kTrainingLoss, scores, for_loss);
     const Matrix constant_losses = readout_.Errors(ErrorKind::kTrainingLoss, constants, for_loss);
-    std::vector<double> lower;
-    std::vector<double> upper;
-    if (interval_level_) AppendIntervals(model_, run, *interval_level_, lower, upper);
+    const std::vector<double>& lower = readings.lower;
+    const std::vector<double>& upper = readings.upper;
 
     const bool product = family().multiplicative();
     for (Index k = 0; k < scores.cols(); ++k) {
@@ -60,6 +68,7 @@ class RegressionEvaluation final : public TaskTally {
         const double constant =
             product ? model_.baseline[k] * exposure : model_.baseline[k] + offset;
         target.fitted.Add(actual, value, losses(i, k), weight);
+        target.intervals.Add(actual, value, losses(i, k), weight);
         target.constant.Add(actual, constant, constant_losses(i, k), weight);
         target.best_constant.Add(rates.targets(i, k), rates.weights[i]);
         target.lift.Add(
@@ -85,6 +94,7 @@ class RegressionEvaluation final : public TaskTally {
       RegressionMetrics& metrics = evaluation.regression.emplace_back(
           target.fitted.Finish(name, deviance, least, evaluation.undefined));
       const MetricLog log{evaluation.undefined, name};
+      target.intervals.Finish(metrics, targets_.size() == 1, evaluation.intervals);
       target.lift.Finish(log, metrics);
       if (interval_level_) {
         metrics.interval_coverage = log.Finite("interval_coverage", target.covered / weight);
@@ -102,6 +112,7 @@ class RegressionEvaluation final : public TaskTally {
   struct Target {
     RegressionTally fitted;
     RegressionTally constant;  // training's
+    RegressionIntervals intervals;
     LiftTally lift;
     ConstantLossTally best_constant;
     long double covered = 0;
@@ -119,12 +130,14 @@ class RegressionEvaluation final : public TaskTally {
 }  // namespace
 
 std::unique_ptr<TaskTally> TallyOfRegression(const Model& model, Readout readout,
-                                             std::optional<double> interval_level) {
+                                             const EvaluateOptions& options) {
+  std::optional<double> interval_level = options.interval_level;
   if (!interval_level && CheckIntervals(model, kUsualIntervalLevel).ok() &&
       IntervalNumbers(model) <= kCheapIntervalRank) {
     interval_level = kUsualIntervalLevel;
   }
-  return std::make_unique<RegressionEvaluation>(model, std::move(readout), interval_level);
+  return std::make_unique<RegressionEvaluation>(model, std::move(readout), interval_level,
+                                                options.weights_are);
 }
 
 }  // namespace linserve

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/eval/evaluation.h"
+#include "core/eval/sampling.h"
 
 namespace linserve {
 
@@ -26,6 +27,24 @@ class RegressionTally {
   long double absolute_error_ = 0;
   long double mean_ = 0;
   long double squared_spread_ = 0;
+};
+
+// The confidence intervals of those errors.
+class RegressionIntervals {
+ public:
+  explicit RegressionIntervals(WeightMeaning meaning) : means_(meaning) {}
+
+  void Add(double actual, double predicted, long double loss, double weight);
+  // Adds an interval for each of the main figures that `metrics` has. The mean loss belongs to all
+  // targets together, so it has one only if this is the `only_target`.
+  void Finish(const RegressionMetrics& metrics, bool only_target,
+              std::vector<MetricInterval>& intervals) const;
+
+ private:
+  enum Figure { kSquared, kAbsolute, kError, kLoss, kTarget, kTargetSquared, kFigures };
+
+  MeanTally<kFigures> means_;
+  double first_target_ = 0;  // which targets are relative to
 };
 
 }  // namespace linserve

@@ -10,11 +10,6 @@ namespace {
 constexpr size_t kMostAliasEntries = 1000;
 constexpr auto kLargestNumber = std::numeric_limits<int64_t>::max();
 
-absl::StatusOr<int64_t> VersionNumber(uint64_t number) {
-  if (number > kLargestNumber) return InvalidArgument("{} is too large for a version", number);
-  return static_cast<int64_t>(number);
-}
-
 absl::StatusOr<AliasTarget> DecodeTarget(const v1::AliasTarget& message) {
   AliasTarget target{.share = message.candidate_share()};
   ASSIGN_OR_RETURN(target.version, VersionNumber(message.version()));
@@ -26,12 +21,6 @@ absl::StatusOr<AliasTarget> DecodeTarget(const v1::AliasTarget& message) {
   }
   if (target.share > 0 && target.share < 1) return target;
   return InvalidArgument("the candidate's share must be above 0 and below 1, not {}", target.share);
-}
-
-void EncodeTarget(const AliasTarget& target, v1::AliasTarget* message) {
-  message->set_version(target.version);
-  message->set_candidate_version(target.candidate);
-  message->set_candidate_share(target.share);
 }
 
 // Checks which alias a request means, lets `move` change it, and reports the change.
@@ -47,10 +36,7 @@ absl::Status ChangeAlias(Call& call, const Request& request, const Move& move,
   }
   ASSIGN_OR_RETURN(const Registry::Moved moved, move(change));
   call.subject.number = moved.after.version;
-  report->set_name(request.name());
-  report->set_alias(request.alias());
-  if (moved.before.version != 0) EncodeTarget(moved.before, report->mutable_previous());
-  if (moved.after.version != 0) EncodeTarget(moved.after, report->mutable_target());
+  EncodeAliasChange(change, moved, report);
   return absl::OkStatus();
 }
 
@@ -112,6 +98,8 @@ absl::Status ListAliasMoves(Backend& backend, Call& /*call*/,
     entry->set_alias(move.alias);
     if (move.target.version != 0) EncodeTarget(move.target, entry->mutable_target());
     entry->set_cause(static_cast<v1::MoveCause>(move.cause));
+    if (!move.evidence.empty() && !entry->mutable_evidence()->ParseFromString(move.evidence))
+      entry->clear_evidence();
   }
   return absl::OkStatus();
 }

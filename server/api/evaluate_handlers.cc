@@ -25,8 +25,11 @@ class Assessment {
     needed_ = model.schema;
     for (const std::string& target : model.spec.targets) needed_.push_back({target});
     if (!request.weight_column().empty()) needed_.push_back({request.weight_column()});
-    ASSIGN_OR_RETURN(evaluator_,
-                     Evaluator::Create({version_, &model}, DecodeEvaluateOptions(request)));
+    by_segment_ = !request.by().empty();
+    if (by_segment_ && std::ranges::count(needed_, request.by(), &InputColumn::name) == 0)
+      needed_.push_back({request.by()});
+    ASSIGN_OR_RETURN(const EvaluateOptions options, DecodeEvaluateOptions(request));
+    ASSIGN_OR_RETURN(evaluator_, Evaluator::Create({version_, &model}, options));
     return absl::OkStatus();
   }
 
@@ -40,7 +43,7 @@ class Assessment {
       // A classifier's tally keeps numbers for each row and class, and is copied when it grows.
       const size_t kept =
           (rows_ + first + piece.rows()) * (version_->model.classes.size() + 2) * sizeof(double);
-      const size_t copies = kept > evaluator_->bytes() ? 2 : 1;
+      const size_t copies = by_segment_ || kept > evaluator_->bytes() ? 2 : 1;
       RETURN_IF_ERROR(memory_.Resize(copies * evaluator_->bytes() + effort.bytes));
       RETURN_IF_ERROR(call_.Claim({.seconds = effort.seconds}));
       RETURN_IF_ERROR(evaluator_->Add(piece));
@@ -57,6 +60,7 @@ class Assessment {
     response->set_name(version_->id.name);
     response->set_version(version_->id.number);
     EncodeEvaluationResult(result, response);
+    EncodeValidationFigure(version_->model.summary, response);
     return absl::OkStatus();
   }
 
@@ -67,6 +71,7 @@ class Assessment {
   VersionPtr version_;
   Schema needed_;
   std::unique_ptr<Evaluator> evaluator_;
+  bool by_segment_ = false;
   size_t rows_ = 0;
 };
 

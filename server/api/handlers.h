@@ -1,5 +1,6 @@
 #pragma once
 
+#include "linserve/v1/comparison.pb.h"
 #include "linserve/v1/evaluation.pb.h"
 #include "linserve/v1/prediction.pb.h"
 #include "linserve/v1/registry.pb.h"
@@ -22,11 +23,17 @@ absl::Status PredictStream(Backend&, Call&, Stream&);
 absl::Status Evaluate(Backend&, Call&, const v1::EvaluateRequest&, v1::EvaluateResponse*);
 absl::Status EvaluateStream(Backend&, Call&, Stream&);
 
+absl::Status Compare(Backend&, Call&, const v1::CompareRequest&, v1::CompareResponse*);
+absl::Status CompareStream(Backend&, Call&, Stream&);
+absl::Status Promote(Backend&, Call&, const v1::PromoteRequest&, v1::PromoteResponse*);
+absl::Status PromoteStream(Backend&, Call&, Stream&);
+
 absl::Status GetModel(Backend&, Call&, const v1::GetModelRequest&, v1::GetModelResponse*);
 absl::Status ListCoefficients(Backend&, Call&, const v1::ListCoefficientsRequest&,
                               v1::ListCoefficientsResponse*);
 absl::Status ListModels(Backend&, Call&, const v1::ListModelsRequest&, v1::ListModelsResponse*);
 absl::Status DeleteModel(Backend&, Call&, const v1::DeleteModelRequest&, v1::DeleteModelResponse*);
+absl::Status PruneModel(Backend&, Call&, const v1::PruneModelRequest&, v1::PruneModelResponse*);
 
 absl::Status SetAlias(Backend&, Call&, const v1::SetAliasRequest&, v1::SetAliasResponse*);
 absl::Status RollbackAlias(Backend&, Call&, const v1::RollbackAliasRequest&,

@@ -21,6 +21,8 @@ std::vector<Method> Methods(Backend& backend) {
   list.Add("GetRatingTable", Role::kPredict, handlers::GetRatingTable);
   list.Add("ListEffects", Role::kPredict, handlers::ListEffects);
   list.Add("GetPath", Role::kPredict, handlers::GetPath);
+  list.Add("Compare", Role::kPredict, handlers::Compare);
+  list.Add("CompareStream", Role::kPredict, handlers::CompareStream);
   list.Add("ListModels", Role::kPredict, handlers::ListModels);
   list.Add("ListAliases", Role::kPredict, handlers::ListAliases);
   list.Add("ListAliasMoves", Role::kPredict, handlers::ListAliasMoves);
@@ -34,6 +36,9 @@ std::vector<Method> Methods(Backend& backend) {
   list.Add("RollbackAlias", Role::kAdmin, handlers::RollbackAlias);
   list.Add("DeleteAlias", Role::kAdmin, handlers::DeleteAlias);
   list.Add("DeleteModel", Role::kAdmin, handlers::DeleteModel);
+  list.Add("PruneModel", Role::kAdmin, handlers::PruneModel);
+  list.Add("Promote", Role::kAdmin, handlers::Promote);
+  list.Add("PromoteStream", Role::kAdmin, handlers::PromoteStream);
   return list.Release();
 }
 

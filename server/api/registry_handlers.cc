@@ -87,4 +87,17 @@ absl::Status DeleteModel(Backend& backend, Call& call, const v1::DeleteModelRequ
   return backend.registry.Delete({ref.name, ref.version}, request.force());
 }
 
+absl::Status PruneModel(Backend& backend, Call& call, const v1::PruneModelRequest& request,
+                        v1::PruneModelResponse* response) {
+  RETURN_IF_ERROR(CheckModelName(request.name()));
+  if (!request.has_keep()) return InvalidArgument("say how many of the newest versions to keep");
+  call.subject.name = request.name();
+  ASSIGN_OR_RETURN(const Registry::Pruned pruned,
+                   backend.registry.Prune(request.name(), request.keep(), request.dry_run()));
+  response->set_name(request.name());
+  Fill(pruned.deleted, response->mutable_versions());
+  Fill(pruned.needed, response->mutable_needed_versions());
+  return absl::OkStatus();
+}
+
 }  // namespace linserve::server::handlers

@@ -1,5 +1,6 @@
 #include "server/api/requests.h"
 
+#include <limits>
 #include <utility>
 
 namespace linserve::server {
@@ -55,6 +56,26 @@ absl::StatusOr<Publication> PlanPublication(const std::string& name,
   }
   if (!no_promote) aliases.emplace_back(kDefaultAlias);
   return Publication{name, std::move(aliases)};
+}
+
+absl::StatusOr<int64_t> VersionNumber(uint64_t number) {
+  if (number > std::numeric_limits<int64_t>::max())
+    return InvalidArgument("{} is too large for a version", number);
+  return static_cast<int64_t>(number);
+}
+
+void EncodeTarget(const AliasTarget& target, v1::AliasTarget* message) {
+  message->set_version(target.version);
+  message->set_candidate_version(target.candidate);
+  message->set_candidate_share(target.share);
+}
+
+void EncodeAliasChange(const Registry::AliasChange& change, const Registry::Moved& moved,
+                       v1::AliasChange* message) {
+  message->set_name(change.name);
+  message->set_alias(change.alias);
+  if (moved.before.version != 0) EncodeTarget(moved.before, message->mutable_previous());
+  if (moved.after.version != 0) EncodeTarget(moved.after, message->mutable_target());
 }
 
 int64_t DefaultVersion(const Registry& registry, const std::string& name) {

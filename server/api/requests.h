@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "linserve/v1/model.pb.h"
+#include "linserve/v1/rollout.pb.h"
 #include "server/api/backend.h"
 #include "server/api/call.h"
 #include "server/codec/repeated.h"
@@ -40,6 +41,11 @@ void Describe(const Registry& registry, const Version& version, v1::ModelInfo* i
 // Checks the name and aliases that a request asks for its new version.
 absl::StatusOr<Publication> PlanPublication(const std::string& name,
                                             std::vector<std::string> aliases, bool no_promote);
+
+absl::StatusOr<int64_t> VersionNumber(uint64_t number);
+void EncodeTarget(const AliasTarget& target, v1::AliasTarget* message);
+void EncodeAliasChange(const Registry::AliasChange& change, const Registry::Moved& moved,
+                       v1::AliasChange* message);
 
 // The version that a bare name serves, or 0. Under a split, the one that is not the candidate.
 int64_t DefaultVersion(const Registry& registry, const std::string& name);

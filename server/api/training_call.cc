@@ -1,6 +1,7 @@
 #include "server/api/training_call.h"
 
 #include <utility>
+#include <vector>
 
 #include <absl/time/clock.h>
 #include <google/protobuf/io/coded_stream.h>
@@ -38,6 +39,21 @@ std::string SpecBytes(const v1::Spec& spec) {
   return bytes;
 }
 
+// After this, merging `changes` into `base` replaces its lists rather than extending them.
+void ClearReplacedLists(const Message& changes, Message& base) {
+  const google::protobuf::Reflection& reflection = *changes.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection.ListFields(changes, &fields);
+  for (const google::protobuf::FieldDescriptor* field : fields) {
+    if (field->is_repeated()) {
+      reflection.ClearField(&base, field);
+    } else if (field->message_type() != nullptr) {
+      ClearReplacedLists(reflection.GetMessage(changes, field),
+                         *reflection.MutableMessage(&base, field));
+    }
+  }
+}
+
 }  // namespace
 
 TrainingCall::TrainingCall(Backend& backend, Call& call)
@@ -46,15 +62,35 @@ TrainingCall::TrainingCall(Backend& backend, Call& call)
 absl::Status TrainingCall::Start(const v1::TrainRequest& request) {
   ASSIGN_OR_RETURN(publication_, PlanPublication(request.name(), ToVector(request.aliases()),
                                                  request.no_promote()));
-  call_.subject.name = request.name();
+  ASSIGN_OR_RETURN(const v1::Spec given, GivenSpec(request));
+  call_.subject = {request.name()};
   RETURN_IF_ERROR(CheckNotes(request));
-  ASSIGN_OR_RETURN(spec_, DecodeSpec(request.spec()));
+  ASSIGN_OR_RETURN(spec_, DecodeSpec(given));
+  provenance_.given_spec = given;
   publication_.request.id = request.request_id();
   provenance_.tags.insert(request.tags().begin(), request.tags().end());
   digest_.AddArray(request.name());
-  digest_.AddArray(SpecBytes(request.spec()));
+  digest_.AddArray(SpecBytes(given));
   RETURN_IF_ERROR(CheckSpec(spec_));
   return backend_.registry.CheckReachable();
+}
+
+absl::StatusOr<v1::Spec> TrainingCall::GivenSpec(const v1::TrainRequest& request) {
+  if (request.like().empty()) return request.spec();
+  ASSIGN_OR_RETURN(const VersionPtr like, ResolveStable(backend_, call_, request.like()));
+  provenance_.like = fmt::format("{}@{}", like->id.name, like->id.number);
+  if (request.whole_spec()) return request.spec();
+  const std::optional<v1::Spec>& earlier = like->provenance.given_spec;
+  if (!earlier) {
+    return absl::FailedPreconditionError(fmt::format(
+        "{} does not record the spec that it was asked for, because an earlier release or another "
+        "library fitted it; train once with the options themselves",
+        provenance_.like));
+  }
+  v1::Spec spec = *earlier;
+  ClearReplacedLists(request.spec(), spec);
+  spec.MergeFrom(request.spec());
+  return spec;
 }
 
 absl::Status TrainingCall::TakeWordVectors(const v1::WordVectorChunk& chunk) {

@@ -34,6 +34,8 @@ class TrainingCall {
   absl::Status Finish(const Fitting& fitting, v1::TrainResponse* response);
 
  private:
+  // The spec that the request asks for, with what it takes from `like`.
+  absl::StatusOr<v1::Spec> GivenSpec(const v1::TrainRequest& request);
   absl::StatusOr<Model> Fit(const Fitting& fitting);
 
   Backend& backend_;

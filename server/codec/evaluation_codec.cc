@@ -92,11 +92,23 @@ void EncodeEvaluation(const Evaluation& evaluation, v1::Evaluation* message) {
     entry->set_reason(Worded(undefined.reason));
     if (!undefined.reason.remedies.empty()) *entry->mutable_fault() = EncodeFault(undefined.reason);
   }
+  for (const MetricInterval& interval : evaluation.intervals) {
+    v1::MetricInterval* entry = message->add_intervals();
+    entry->set_metric(interval.metric);
+    entry->set_subject(interval.subject);
+    entry->set_lower(interval.lower);
+    entry->set_upper(interval.upper);
+  }
 }
 
 }  // namespace
 
-EvaluateOptions DecodeEvaluateOptions(const v1::EvaluateRequest& request) {
+absl::StatusOr<WeightMeaning> DecodeWeightMeaning(v1::WeightMeaning meaning) {
+  if (v1::WeightMeaning_IsValid(meaning)) return static_cast<WeightMeaning>(meaning);
+  return InvalidArgument("weights_are has the unknown value {}", static_cast<int>(meaning));
+}
+
+absl::StatusOr<EvaluateOptions> DecodeEvaluateOptions(const v1::EvaluateRequest& request) {
   EvaluateOptions options;
   options.weight_column = request.weight_column();
   if (request.has_decision()) options.decision = DecodeDecision(request.decision());
@@ -104,6 +116,8 @@ EvaluateOptions DecodeEvaluateOptions(const v1::EvaluateRequest& request) {
   if (request.has_abstain_below()) options.abstain_below = request.abstain_below();
   options.curves = request.curves();
   if (request.has_interval_level()) options.interval_level = request.interval_level();
+  options.by = request.by();
+  ASSIGN_OR_RETURN(options.weights_are, DecodeWeightMeaning(request.weights_are()));
   return options;
 }
 
@@ -111,6 +125,20 @@ void EncodeEvaluationResult(const EvaluationResult& result, v1::EvaluateResponse
   EncodeEvaluation(result.evaluation, message->mutable_evaluation());
   EncodeEvaluation(result.baseline, message->mutable_baseline());
   EncodeWarnings(result.warnings, message->mutable_warnings());
+  for (const Segment& segment : result.segments) {
+    v1::Segment* entry = message->add_segments();
+    entry->set_value(segment.value);
+    entry->set_missing(segment.missing);
+    EncodeEvaluation(segment.evaluation, entry->mutable_evaluation());
+  }
+  for (const SegmentGap& gap : result.gaps) {
+    v1::SegmentGap* entry = message->add_gaps();
+    entry->set_metric(gap.metric);
+    entry->set_label(gap.label);
+    entry->set_gap(gap.gap);
+    entry->set_lowest(gap.lowest);
+    entry->set_highest(gap.highest);
+  }
 }
 
 }  // namespace linserve::server

@@ -5,7 +5,8 @@
 
 namespace linserve::server {
 
-EvaluateOptions DecodeEvaluateOptions(const v1::EvaluateRequest& request);
+absl::StatusOr<WeightMeaning> DecodeWeightMeaning(v1::WeightMeaning meaning);
+absl::StatusOr<EvaluateOptions> DecodeEvaluateOptions(const v1::EvaluateRequest& request);
 
 // Fills in everything but the name and version.
 void EncodeEvaluationResult(const EvaluationResult& result, v1::EvaluateResponse* message);

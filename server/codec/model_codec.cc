@@ -176,6 +176,8 @@ void EncodeModelInfo(const Model& model, const Provenance& provenance, v1::Model
   EncodeWarnings(model.warnings, info->mutable_warnings());
   info->mutable_tags()->insert(provenance.tags.begin(), provenance.tags.end());
   info->set_data_fingerprint(provenance.data_fingerprint);
+  if (provenance.given_spec) *info->mutable_given_spec() = *provenance.given_spec;
+  info->set_like(provenance.like);
 }
 
 absl::Status DecodeModelInfo(const v1::ModelInfo& info, Model* model, Provenance* provenance) {
@@ -191,6 +193,8 @@ absl::Status DecodeModelInfo(const v1::ModelInfo& info, Model* model, Provenance
   provenance->create_micros = TimeUtil::TimestampToMicroseconds(time);
   provenance->tags.insert(info.tags().begin(), info.tags().end());
   provenance->data_fingerprint = info.data_fingerprint();
+  if (info.has_given_spec()) provenance->given_spec = info.given_spec();
+  provenance->like = info.like();
   return absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "core/model/coefficients.h"
@@ -15,6 +16,8 @@ struct Provenance {
   int64_t create_micros = 0;  // since 1970
   std::map<std::string, std::string> tags;
   std::string data_fingerprint;
+  std::optional<v1::Spec> given_spec;  // before the server chose anything
+  std::string like;
 };
 
 void EncodeInputs(const Schema& inputs, v1::Schema* message);
@@ -25,6 +28,18 @@ void EncodeModelInfo(const Model& model, const Provenance& provenance, v1::Model
 
 // The reverse, for the parts of a model that its description holds.
 absl::Status DecodeModelInfo(const v1::ModelInfo& info, Model* model, Provenance* provenance);
+
+// Sets the message's `validation`, if validation chose a candidate.
+template <typename Message>
+void EncodeValidationFigure(const FitSummary& summary, Message* message) {
+  if (!summary.validation) return;
+  for (const Candidate& candidate : summary.validation->candidates) {
+    if (!candidate.chosen) continue;
+    message->mutable_validation()->set_metric(summary.validation->metric);
+    message->mutable_validation()->set_error(candidate.validation_error);
+    message->mutable_validation()->set_spread(candidate.validation_spread);
+  }
+}
 
 void EncodeCoefficient(const Coefficient& coefficient, v1::Coefficient* message);
 

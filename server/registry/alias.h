@@ -35,6 +35,7 @@ struct AliasMove {
   MoveCause cause = MoveCause::kSet;
   int64_t micros = 0;
   int64_t previous = 0;  // the step that a rollback returns to, or 0
+  std::string evidence;  // in the history of a promotion: a serialised v1::Comparison
 };
 
 }  // namespace linserve::server

@@ -6,8 +6,9 @@
 
 #include "server/registry/catalog.h"
 
-#define LINSERVE_SELECT_MOVES \
-  "SELECT step, alias, version, candidate, share, cause, micros, previous, name FROM moves "
+#define LINSERVE_MOVE_COLUMNS \
+  "step, alias, version, candidate, share, cause, micros, previous, name"
+#define LINSERVE_SELECT_MOVES "SELECT " LINSERVE_MOVE_COLUMNS " FROM moves "
 #define LINSERVE_SELECT_LATEST_MOVES LINSERVE_SELECT_MOVES "JOIN aliases USING (name, alias, step) "
 
 namespace linserve::server {
@@ -60,20 +61,22 @@ absl::StatusOr<AliasMove> AliasLog::Latest(const std::string& alias) {
 absl::StatusOr<std::vector<AliasMove>> AliasLog::History(const std::string& alias, int64_t before,
                                                          int64_t count) {
   ASSIGN_OR_RETURN(const Rows rows,
-                   transaction_.Query(LINSERVE_SELECT_MOVES
+                   transaction_.Query("SELECT " LINSERVE_MOVE_COLUMNS ", COALESCE(comparison, '') "
+                                      "FROM moves LEFT JOIN evidence USING (name, step, micros) "
                                       "WHERE name = $1 AND ($2 = '' OR alias = $2) AND step < $3 "
                                       "ORDER BY step DESC LIMIT $4",
                                       {name_, alias, before, count}));
   std::vector<AliasMove> moves;
   moves.reserve(rows.size());
-  for (const Row& row : rows) moves.push_back(ToMove(row));
+  for (const Row& row : rows) moves.emplace_back(ToMove(row)).evidence = row.back().bytes;
   return moves;
 }
 
-absl::Status AliasLog::Move(const std::string& alias, const AliasTarget& target, MoveCause cause) {
+absl::Status AliasLog::Move(const std::string& alias, const AliasTarget& target, MoveCause cause,
+                            std::string_view evidence) {
   ASSIGN_OR_RETURN(const AliasMove latest, Latest(alias));
   if (latest.target == target) return absl::OkStatus();
-  return Append(alias, target, cause, latest.step);
+  return Append(alias, target, cause, latest.step, evidence);
 }
 
 absl::Status AliasLog::RollBack(const std::string& alias) {
@@ -81,20 +84,41 @@ absl::Status AliasLog::RollBack(const std::string& alias) {
   if (latest.step == 0) {
     return absl::NotFoundError(fmt::format("model '{}' has no alias '{}'", name_, alias));
   }
-  for (int64_t step = latest.previous; step != 0;) {
-    ASSIGN_OR_RETURN(const AliasMove earlier, At(step));
-    ASSIGN_OR_RETURN(const bool servable, IsServable(earlier.target));
-    // Taking over the earlier move's link makes the next rollback go further back.
-    if (servable && earlier.target != latest.target) {
-      return Append(alias, earlier.target, MoveCause::kRollback, earlier.previous);
-    }
-    step = earlier.previous;
-  }
+  ASSIGN_OR_RETURN(const AliasMove earlier, Before(latest));
+  // Taking over the earlier move's link makes the next rollback go further back.
+  if (earlier.step != 0)
+    return Append(alias, earlier.target, MoveCause::kRollback, earlier.previous);
   return absl::FailedPreconditionError(
       fmt::format("{}@{} has no earlier version to roll back to", name_, alias));
 }
 
+absl::StatusOr<AliasMove> AliasLog::Before(const AliasMove& latest) {
+  for (int64_t step = latest.previous; step != 0;) {
+    ASSIGN_OR_RETURN(AliasMove earlier, At(step));
+    ASSIGN_OR_RETURN(const bool servable, IsServable(earlier.target));
+    if (servable && earlier.target != latest.target) return earlier;
+    step = earlier.previous;
+  }
+  return AliasMove{};
+}
+
+absl::StatusOr<std::set<int64_t>> AliasLog::NeededVersions() {
+  // A deleted alias counts too, since a rollback brings it back.
+  ASSIGN_OR_RETURN(const Rows rows,
+                   transaction_.Query(LINSERVE_SELECT_LATEST_MOVES "WHERE name = $1", {name_}));
+  std::set<int64_t> numbers;
+  for (const Row& row : rows) {
+    const AliasMove latest = ToMove(row);
+    ASSIGN_OR_RETURN(const AliasMove earlier, Before(latest));
+    for (const AliasTarget& target : {latest.target, earlier.target})
+      numbers.insert({target.version, target.candidate});
+  }
+  numbers.erase(0);
+  return numbers;
+}
+
 absl::Status AliasLog::Clear() {
+  RETURN_IF_ERROR(transaction_.Execute("DELETE FROM evidence WHERE name = $1", {name_}));
   RETURN_IF_ERROR(transaction_.Execute("DELETE FROM aliases WHERE name = $1", {name_}));
   return transaction_.Execute("DELETE FROM moves WHERE name = $1", {name_});
 }
@@ -116,15 +140,20 @@ absl::StatusOr<bool> AliasLog::IsServable(const AliasTarget& target) {
 }
 
 absl::Status AliasLog::Append(const std::string& alias, const AliasTarget& target, MoveCause cause,
-                              int64_t previous) {
+                              int64_t previous, std::string_view evidence) {
   ASSIGN_OR_RETURN(
       const Rows next,
       transaction_.Query("SELECT COALESCE(MAX(step), 0) + 1 FROM moves WHERE name = $1", {name_}));
   const int64_t step = next.at(0).at(0).integer;
-  RETURN_IF_ERROR(transaction_.Execute(
-      "INSERT INTO moves VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-      {name_, step, alias, target.version, target.candidate, target.share,
-       static_cast<int64_t>(cause), absl::ToUnixMicros(absl::Now()), previous}));
+  const int64_t micros = absl::ToUnixMicros(absl::Now());
+  if (!evidence.empty()) {
+    RETURN_IF_ERROR(transaction_.Execute("INSERT INTO evidence VALUES ($1, $2, $3, $4)",
+                                         {name_, step, micros, Blob{evidence}}));
+  }
+  RETURN_IF_ERROR(
+      transaction_.Execute("INSERT INTO moves VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+                           {name_, step, alias, target.version, target.candidate, target.share,
+                            static_cast<int64_t>(cause), micros, previous}));
   return transaction_.Execute(
       "INSERT INTO aliases VALUES ($1, $2, $3) ON CONFLICT (name, alias) DO UPDATE SET step = $3",
       {name_, alias, step});

@@ -22,6 +22,16 @@ constexpr std::array kMigrations = {
                                    ON DELETE CASCADE);
       ALTER TABLE model_pieces ALTER bytes SET STORAGE EXTERNAL;
     )"},
+    // The linserve.v1.Comparison behind a move. An older server deletes a model's moves but not
+    // these rows, and steps then count from 1 again. So the time is part of the key.
+    Migration{.sqlite = R"(
+      CREATE TABLE evidence (name TEXT, step INTEGER, micros INTEGER, comparison BLOB NOT NULL,
+                             PRIMARY KEY (name, step, micros));
+    )",
+              .postgres = R"(
+      CREATE TABLE evidence (name TEXT COLLATE "C", step BIGINT, micros BIGINT,
+                             comparison BYTEA NOT NULL, PRIMARY KEY (name, step, micros));
+    )"},
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "server/registry/registry.h"
 
+#include <set>
 #include <utility>
 
 #include "server/codec/repeated.h"
@@ -20,6 +21,7 @@ std::string EncodeListing(const StoredModel& stored) {
   listing.set_task(static_cast<v1::Task>(stored.model.spec.task));
   Fill(stored.model.spec.targets, listing.mutable_targets());
   listing.set_rows(stored.model.summary.rows);
+  EncodeValidationFigure(stored.model.summary, &listing);
   return listing.SerializeAsString();
 }
 
@@ -44,6 +46,20 @@ absl::Status ReleaseAliases(AliasLog& log, const VersionId& id, bool force) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Registry::Pruned> PlanPruning(Transaction& transaction, const std::string& name,
+                                             size_t keep) {
+  Catalog catalog(transaction);
+  ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, catalog.Numbers(name));
+  if (numbers.empty()) return catalog.NotFound(name, "");
+  ASSIGN_OR_RETURN(const std::set<int64_t> needed, AliasLog(transaction, name).NeededVersions());
+  Registry::Pruned plan;
+  for (size_t i = 0; i + keep < numbers.size(); ++i)
+    (needed.contains(numbers[i]) ? plan.needed : plan.deleted).push_back(numbers[i]);
+  return plan;
+}
+
+}  // namespace
+
 absl::Status CheckExpected(const Registry::AliasChange& change, const AliasTarget& current) {
   if (!change.expected || *change.expected == current.version) return absl::OkStatus();
   const auto place = [](int64_t version) {
@@ -53,8 +69,6 @@ absl::Status CheckExpected(const Registry::AliasChange& change, const AliasTarge
                                         change.alias, place(current.version),
                                         place(*change.expected)));
 }
-
-}  // namespace
 
 Registry::Registry(std::unique_ptr<Store> store, size_t cache_bytes, MemoryBudget& memory)
     : store_(std::move(store)), memory_(memory), table_(cache_bytes) {}
@@ -192,6 +206,10 @@ absl::StatusOr<std::vector<v1::ModelListing>> Registry::List(const std::string& 
     listing.set_name(entry.id.name);
     listing.set_version(entry.id.number);
     Fill(AliasesOf(entry.id), listing.mutable_aliases());
+    // An earlier release listed no such figure, but an aliased version is in memory.
+    if (listing.has_validation() || listing.aliases().empty()) continue;
+    if (const VersionPtr version = FindResident({entry.id.name, entry.id.number}))
+      EncodeValidationFigure(version->model.summary, &listing);
   }
   return listings;
 }
@@ -253,6 +271,22 @@ absl::StatusOr<std::vector<int64_t>> Registry::DeleteAll(const std::string& name
   return numbers;
 }
 
+absl::StatusOr<Registry::Pruned> Registry::Prune(const std::string& name, size_t keep,
+                                                 bool dry_run) {
+  Pruned pruned;
+  const auto work = [&](Transaction& transaction) -> absl::Status {
+    ASSIGN_OR_RETURN(pruned, PlanPruning(transaction, name, keep));
+    if (dry_run) return absl::OkStatus();
+    for (const int64_t number : pruned.deleted)
+      RETURN_IF_ERROR(Catalog(transaction).Remove({name, number}));
+    const bool all_gone = keep == 0 && pruned.needed.empty();
+    return all_gone ? AliasLog(transaction, name).Clear() : absl::OkStatus();
+  };
+  RETURN_IF_ERROR(dry_run ? store_->Read(work) : Change(name, Writing::kDeleting, work));
+  if (!dry_run) Unload(name, pruned.deleted);
+  return pruned;
+}
+
 void Registry::Unload(const std::string& name, const std::vector<int64_t>& numbers) {
   const std::lock_guard lock(load_mutex_);
   table_.Erase(name, numbers);
@@ -267,7 +301,8 @@ std::vector<std::string> Registry::AliasesOf(const VersionId& id) const {
 }
 
 absl::StatusOr<Registry::Moved> Registry::SetAlias(const AliasChange& change,
-                                                   const AliasTarget& target) {
+                                                   const AliasTarget& target,
+                                                   std::string_view evidence) {
   // Loading first keeps an alias off a damaged version, and spares its first caller the wait.
   for (const int64_t number : {target.version, target.candidate}) {
     if (number != 0) RETURN_IF_ERROR(Find({change.name, number}).status());
@@ -282,7 +317,7 @@ absl::StatusOr<Registry::Moved> Registry::SetAlias(const AliasChange& change,
     if (target.version == 0 && latest.target.version == 0) {
       return catalog.NotFound(change.name, fmt::format("alias '{}'", change.alias));
     }
-    return log.Move(change.alias, target, MoveCause::kSet);
+    return log.Move(change.alias, target, MoveCause::kSet, evidence);
   });
 }
 

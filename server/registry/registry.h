@@ -67,6 +67,13 @@ class Registry {
   // Returns the numbers of the versions that it deleted.
   absl::StatusOr<std::vector<int64_t>> DeleteAll(const std::string& name);
 
+  struct Pruned {
+    std::vector<int64_t> deleted;
+    std::vector<int64_t> needed;  // old, but an alias or its next rollback needs them
+  };
+  // Deletes a model's versions but for the `keep` newest and those that are needed, in one step.
+  absl::StatusOr<Pruned> Prune(const std::string& name, size_t keep, bool dry_run);
+
   Aliases AliasesOf(const std::string& name) const { return table_.AliasesOf(name); }
   std::vector<std::string> AliasesOf(const VersionId& id) const;
 
@@ -81,8 +88,9 @@ class Registry {
     AliasTarget before;
     AliasTarget after;
   };
-  // An empty target removes the alias.
-  absl::StatusOr<Moved> SetAlias(const AliasChange& change, const AliasTarget& target);
+  // An empty target removes the alias. `evidence` goes into the history with the move.
+  absl::StatusOr<Moved> SetAlias(const AliasChange& change, const AliasTarget& target,
+                                 std::string_view evidence = {});
   absl::StatusOr<Moved> RollBack(const AliasChange& change);
   // Up to `count` moves before a step, newest first. An empty alias means all of them.
   absl::StatusOr<std::vector<AliasMove>> History(const std::string& name, const std::string& alias,
@@ -115,5 +123,8 @@ class Registry {
   std::unique_ptr<Follower> follower_;  // used under change_mutex_
   std::unique_ptr<PeriodicTask> following_;
 };
+
+// Fails with kAborted where the change expects another version than `current`.
+absl::Status CheckExpected(const Registry::AliasChange& change, const AliasTarget& current);
 
 }  // namespace linserve::server

@@ -52,6 +52,13 @@ class Copier {
         });
   }
 
+  absl::Status CopyEvidence() {
+    return ForEach("SELECT name, step, micros, comparison FROM evidence", [&](const Row& row) {
+      return to_.Execute("INSERT INTO evidence VALUES ($1, $2, $3, $4)",
+                         {row[0].bytes, row[1].integer, row[2].integer, Blob{row[3].bytes}});
+    });
+  }
+
   absl::Status CopyAliases() {
     return ForEach("SELECT name, alias, step FROM aliases", [&](const Row& row) {
       return to_.Execute("INSERT INTO aliases VALUES ($1, $2, $3)",
@@ -87,6 +94,7 @@ absl::StatusOr<int64_t> CopyStore(Store& from, Store& to) {
       RETURN_IF_ERROR(copier.CopyVersions(&versions));
       RETURN_IF_ERROR(copier.CopyRequests());
       RETURN_IF_ERROR(copier.CopyMoves());
+      RETURN_IF_ERROR(copier.CopyEvidence());
       return copier.CopyAliases();
     });
   }));

@@ -1,0 +1,235 @@
+#include "core/eval/comparator.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <iterator>
+#include <span>
+#include <utility>
+
+#include "core/data/binding.h"
+#include "core/data/spelling.h"
+#include "core/eval/sampling.h"
+#include "core/eval/task_tally.h"
+#include "core/model/contributions.h"
+#include "core/model/read_responses.h"
+
+namespace linserve {
+namespace {
+
+constexpr size_t kMostEffectChanges = 100;
+// Two fits of one model differ by rounding, which can be steady enough to pass a test. Solvers
+// stop at a relative 1e-8, so a difference below this share of the error means nothing.
+constexpr long double kRoundingShare = 1e-9L;
+
+absl::Status CheckComparable(const NamedModel& a, const NamedModel& b) {
+  const auto refuse = [&](const char* what, const std::string& first, const std::string& second) {
+    return InvalidArgument("{} and {} cannot be compared, because their {} differ: {} against {}",
+                           a.name, b.name, what, first, second);
+  };
+  const auto task = [](const Model& model) {
+    return model.is_classifier() ? "classification" : "regression";
+  };
+  if (!std::ranges::is_permutation(a.model.spec.targets, b.model.spec.targets))
+    return refuse("targets", QuotedList(a.model.spec.targets), QuotedList(b.model.spec.targets));
+  if (a.model.is_classifier() != b.model.is_classifier())
+    return refuse("tasks", task(a.model), task(b.model));
+  std::vector<std::string> first = a.model.classes;
+  std::vector<std::string> second = b.model.classes;
+  std::ranges::sort(first);
+  std::ranges::sort(second);
+  std::vector<std::string> unshared;
+  std::ranges::set_symmetric_difference(first, second, std::back_inserter(unshared));
+  if (unshared.empty()) return absl::OkStatus();
+  return refuse("classes", QuotedList(first),
+                fmt::format("{}; only one has {}", QuotedList(second), QuotedList(unshared)));
+}
+
+// The Huber loss's delta is left out, since each fit estimates its own.
+bool HaveOneLoss(const Model& a, const Model& b) {
+  const LossSpec& first = a.spec.loss;
+  const LossSpec& second = b.spec.loss;
+  return first.kind == second.kind && first.multiclass == second.multiclass &&
+         first.power == second.power && first.quantile == second.quantile &&
+         first.log_target == second.log_target && a.HasProbabilities() == b.HasProbabilities();
+}
+
+// How a row's error is measured, so that it means the same for both models.
+struct Yardstick {
+  ErrorKind kind = ErrorKind::kSquared;
+  bool of_predictions = false;  // the squared error in the target's units, whatever the loss
+};
+
+// One model's results for the rows of a table.
+struct RowOutcomes {
+  Vector weights;  // zero for a row that is left out
+  Vector errors;
+  std::vector<double> contributions;
+};
+
+class Contender {
+ public:
+  Contender(NamedModel named, Readout readout, Yardstick yardstick)
+      : named_(std::move(named)), readout_(std::move(readout)), yardstick_(yardstick) {}
+
+  absl::StatusOr<RowOutcomes> Score(const Table& table, const std::vector<double>& weights) {
+    const Model& model = named_.model;
+    ASSIGN_OR_RETURN(
+        const TableResponses read,
+        ReadResponses(table, model.spec, weights, {model.classes, model.numeric_classes}));
+    left_out_.Add(read.left_out);
+    RowOutcomes outcomes{.weights = read.responses.weights,
+                         .errors = Vector::Zero(read.responses.rows())};
+    const Explainer explainer(model);
+    const auto add = [&](const ScoredRows& run) {
+      explainer.Explain(run, outcomes.contributions);
+      const std::span<const uint32_t> active(
+          std::ranges::lower_bound(read.active, run.first),
+          std::ranges::lower_bound(read.active, run.first + run.count));
+      if (active.empty()) return;
+      std::vector<uint32_t> rows(active.begin(), active.end());
+      for (uint32_t& row : rows) row -= run.first;
+      const Vector errors = Errors(run, rows, read.responses.Rows(active));
+      for (Index i = 0; i < errors.size(); ++i) outcomes.errors[active[i]] = errors[i];
+    };
+    RETURN_IF_ERROR(ScoreTable(model, table, warnings_, add));
+    for (Index row = 0; row < outcomes.errors.size(); ++row) {
+      if (std::isfinite(outcomes.errors[row])) continue;
+      return InvalidArgument("{}: the error of {} is too large to represent",
+                             RowName(table.RowNumber(row)), named_.name);
+    }
+    return outcomes;
+  }
+
+  void Warn(Warnings& warnings) const {
+    Warnings own = warnings_;
+    left_out_.Warn(named_.model.spec, own);
+    for (Warning& warning : own) {
+      warning.message = fmt::format("{}: {}", named_.name, warning.message);
+      warnings.push_back(std::move(warning));
+    }
+  }
+
+ private:
+  // As in validation, several targets' errors are averaged, and their losses summed.
+  Vector Errors(const ScoredRows& run, std::span<const uint32_t> rows,
+                const Responses& responses) const {
+    Matrix each;
+    if (yardstick_.of_predictions) {
+      each = (RowsOf(run.values(), run.count, rows) - responses.targets).cwiseAbs2();
+    } else {
+      each =
+          readout_.Errors(yardstick_.kind, ScoresAt(run, rows),
+                          readout_.classifies() ? responses : readout_.family().ForLoss(responses));
+    }
+    const Index terms = yardstick_.kind == ErrorKind::kTrainingLoss ? 1 : each.cols();
+    return each.rowwise().sum() / static_cast<double>(terms);
+  }
+
+  NamedModel named_;
+  Readout readout_;
+  Yardstick yardstick_;
+  LeftOutRows left_out_;
+  Warnings warnings_;
+};
+
+class PairedComparator final : public Comparator {
+ public:
+  PairedComparator(Contender model, Contender candidate, EffectChangeTally effects, ErrorKind kind,
+                   const CompareOptions& options)
+      : model_(std::move(model)),
+        candidate_(std::move(candidate)),
+        effects_(std::move(effects)),
+        kind_(kind),
+        weight_column_(options.weight_column),
+        errors_(options.weights_are) {}
+
+  absl::Status Add(const Table& table, const Table& candidate_table) override {
+    if (table.rows() == 0) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const std::vector<double> given, ReadWeights(table, weight_column_));
+    ASSIGN_OR_RETURN(const RowOutcomes before, model_.Score(table, given));
+    ASSIGN_OR_RETURN(const RowOutcomes after, candidate_.Score(candidate_table, given));
+    const Vector weights = before.weights.cwiseMin(after.weights);
+    for (Index row = 0; row < weights.size(); ++row) {
+      if (weights[row] == 0) continue;
+      const long double first = before.errors[row];
+      const long double second = after.errors[row];
+      errors_.Add({first, second, second - first}, weights[row]);
+      ++rows_;
+    }
+    if (!std::isfinite(errors_.rows()))
+      return InvalidArgument("the sum of the row weights overflows");
+    effects_.Add(before.contributions, after.contributions, Span(weights));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Comparison> Finish() const override {
+    if (rows_ < 2) {
+      return InvalidArgument("a comparison needs 2 rows with a weight and a target, and has {}",
+                             rows_);
+    }
+    const long double difference = errors_.Mean(kDifference);
+    const Interval interval =
+        MeanInterval(difference, errors_.VarianceOf(kDifference), errors_.rows());
+    const long double rounding = difference == 0 ? 0 : kRoundingShare * errors_.Mean(kModel);
+    Comparison comparison{.rows = rows_,
+                          .metric = NameOf(kind_),
+                          .model_error = static_cast<double>(errors_.Mean(kModel)),
+                          .candidate_error = static_cast<double>(errors_.Mean(kCandidate)),
+                          .difference = static_cast<double>(difference),
+                          .lower = static_cast<double>(interval.lower - rounding),
+                          .upper = static_cast<double>(interval.upper + rounding),
+                          .effect_changes = effects_.Finish(kMostEffectChanges)};
+    if (comparison.upper < 0) comparison.verdict = Verdict::kBetter;
+    if (comparison.lower > 0) comparison.verdict = Verdict::kWorse;
+    model_.Warn(comparison.warnings);
+    candidate_.Warn(comparison.warnings);
+    return comparison;
+  }
+
+ private:
+  enum Figure { kModel, kCandidate, kDifference, kFigures };
+
+  Contender model_;
+  Contender candidate_;
+  EffectChangeTally effects_;
+  ErrorKind kind_;
+  std::string weight_column_;
+  MeanTally<kFigures> errors_;
+  size_t rows_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Comparator>> Comparator::Create(const NamedModel& model,
+                                                               const NamedModel& candidate,
+                                                               const CompareOptions& options) {
+  RETURN_IF_ERROR(CheckComparable(model, candidate));
+  ASSIGN_OR_RETURN(Readout first, ReadoutOf(model.model));
+  // A regression's errors come from one readout, so that both have the same Huber loss.
+  ASSIGN_OR_RETURN(Readout second, ReadoutOf(first.classifies() ? candidate.model : model.model));
+  Yardstick yardstick{.kind = first.validation_error()};
+  if (model.model.HasProbabilities() && candidate.model.HasProbabilities()) {
+    yardstick.kind = ErrorKind::kLogLoss;
+  } else if (!HaveOneLoss(model.model, candidate.model)) {
+    yardstick = {.kind = first.classifies() ? ErrorKind::kZeroOne : ErrorKind::kSquared,
+                 .of_predictions = !first.classifies()};
+  }
+  CompareOptions resolved = options;
+  if (resolved.weights_are == WeightMeaning::kUnspecified)
+    resolved.weights_are = model.model.spec.inference.weights_are;
+  return std::make_unique<PairedComparator>(Contender(model, std::move(first), yardstick),
+                                            Contender(candidate, std::move(second), yardstick),
+                                            EffectChangeTally(model.model, candidate.model),
+                                            yardstick.kind, resolved);
+}
+
+size_t Comparator::BytesOfARow(const Model& model, const Model& candidate) {
+  constexpr size_t kNumbersBesideContributions = 8;
+  const auto numbers = [](const Model& one) {
+    return one.output_count() * (one.schema.size() + kNumbersBesideContributions);
+  };
+  return (numbers(model) + numbers(candidate)) * sizeof(double);
+}
+
+}  // namespace linserve

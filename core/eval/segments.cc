@@ -1,0 +1,156 @@
+#include "core/eval/segments.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+#include <variant>
+
+#include "core/data/binding.h"
+#include "core/data/conversion.h"
+#include "core/data/level_index.h"
+#include "core/data/spelling.h"
+#include "core/features/feature_state.h"
+
+namespace linserve {
+namespace {
+
+// These keep the answer within a few megabytes.
+constexpr size_t kMostSegments = 1000;
+constexpr size_t kMostSegmentsTimesSubjects = 20'000;
+constexpr size_t kLongestSegmentValue = 1000;
+
+// The model's levels of an input, or null.
+const Vocabulary* LevelsOfInput(const Model& model, const std::string& name) {
+  const FeatureState& features = model.features.state();
+  for (const FeatureMap& map : features.maps) {
+    const auto* one_hot = std::get_if<OneHotMap>(&map);
+    if (one_hot != nullptr && features.columns[one_hot->column] == name) return &one_hot->levels;
+    const auto* tables = std::get_if<TablesMap>(&map);
+    if (tables == nullptr) continue;
+    for (const Axis& axis : tables->axes) {
+      if (axis.kind == AxisKind::kLevels && features.columns[axis.column] == name)
+        return &axis.levels;
+    }
+  }
+  return nullptr;
+}
+
+// Spellings that the model takes for one level are one segment. No value means a missing cell.
+std::optional<std::string> SegmentValue(const std::string& cell, const Vocabulary* levels) {
+  const int32_t level = levels == nullptr ? kUnseenLevel : levels->FindLevel(cell);
+  if (level >= 0) return levels->entries()[level];
+  if (level == kMissingLevel || IsBlank(cell)) return std::nullopt;
+  return std::string(Trimmed(cell));
+}
+
+void AddGap(const std::vector<Segment>& segments, size_t k, const char* name,
+            Metric ClassMetrics::*field, std::vector<SegmentGap>& gaps) {
+  std::vector<std::pair<double, const Segment*>> rates;
+  std::string label;
+  for (const Segment& segment : segments) {
+    if (!segment.evaluation.classification) return;
+    const ClassMetrics& metrics = segment.evaluation.classification->classes[k];
+    label = metrics.label;
+    if (const Metric rate = metrics.*field) rates.emplace_back(*rate, &segment);
+  }
+  if (rates.size() < 2) return;
+  const auto [lowest, highest] = std::ranges::minmax(rates);
+  gaps.push_back({.metric = name,
+                  .label = label,
+                  .gap = highest.first - lowest.first,
+                  .lowest = lowest.second->value,
+                  .highest = highest.second->value});
+}
+
+}  // namespace
+
+SegmentTallies::SegmentTallies(const Model& model, std::string column, MakeTally make_tally)
+    : model_(model), column_(std::move(column)), make_tally_(std::move(make_tally)) {}
+
+absl::StatusOr<SegmentTallies::Part*> SegmentTallies::PartOf(
+    const std::optional<std::string>& value) {
+  if (const auto known = parts_.find(value); known != parts_.end()) return &known->second;
+  const size_t subjects = std::max(model_.classes.size(), model_.output_count());
+  const size_t most = std::min(kMostSegments, kMostSegmentsTimesSubjects / subjects);
+  if (parts_.size() >= most) {
+    return Refusal(FaultReason::kColumnType,
+                   "column {} has more than {} values, which is too many segments", Quoted(column_),
+                   most)
+        .In(column_)
+        .Try("group its values into fewer");
+  }
+  if (value && value->size() > kLongestSegmentValue) {
+    return Refusal(FaultReason::kColumnType,
+                   "column {} has a value of more than {} bytes, which is too long for a segment",
+                   Quoted(column_), kLongestSegmentValue)
+        .In(column_);
+  }
+  return &parts_.emplace(value, Part{.tally = make_tally_()}).first->second;
+}
+
+absl::Status SegmentTallies::Assign(const Table& table, std::span<const uint32_t> active) {
+  ASSIGN_OR_RETURN(const Column* column, RequireColumn(table, column_, "the segments"));
+  const auto input = std::ranges::find(model_.schema, column_, &InputColumn::name);
+  const bool numeric =
+      input != model_.schema.end() && (input->numeric_levels || input->type == ColumnType::kNumber);
+  ASSIGN_OR_RETURN(
+      const Strings cells,
+      Converter(table, model_.spec.inputs.missing_markers).ToStrings(*column, numeric));
+  const Vocabulary* levels = LevelsOfInput(model_, column_);
+  std::unordered_map<int32_t, Part*> part_of_code;
+  part_of_row_.assign(table.rows(), nullptr);
+  for (const uint32_t row : active) {
+    const int32_t code = cells.codes[row];
+    Part*& part = part_of_code[code];
+    if (part == nullptr) {
+      ASSIGN_OR_RETURN(
+          part, PartOf(code < 0 ? std::nullopt : SegmentValue(cells.dictionary[code], levels)));
+    }
+    part_of_row_[row] = part;
+  }
+  return absl::OkStatus();
+}
+
+void SegmentTallies::Add(const ScoredRows& run, const RunReadings& readings,
+                         std::span<const uint32_t> rows, const Responses& responses) {
+  std::unordered_map<Part*, std::vector<uint32_t>> members;
+  for (uint32_t i = 0; i < rows.size(); ++i)
+    members[part_of_row_[run.first + rows[i]]].push_back(i);
+  for (auto& [part, positions] : members) {
+    const Responses own = responses.Rows(positions);
+    for (uint32_t& position : positions) position = rows[position];
+    part->tally->Add(run, readings, positions, own);
+    part->rows += positions.size();
+    part->weight += own.weights.sum();
+  }
+}
+
+void SegmentTallies::Report(EvaluationResult& result) {
+  for (auto& [value, part] : parts_) {
+    Evaluation evaluation{.rows = part.rows};
+    Evaluation baseline;
+    part.tally->Report(part.weight, evaluation, baseline);
+    evaluation.undefined.clear();
+    for (RegressionMetrics& metrics : evaluation.regression) metrics.tenths.clear();
+    if (evaluation.classification) evaluation.classification->confusion.clear();
+    result.segments.push_back({.value = value.value_or("(missing)"),
+                               .missing = !value,
+                               .evaluation = std::move(evaluation)});
+  }
+  std::ranges::stable_sort(result.segments, std::greater(),
+                           [](const Segment& segment) { return segment.evaluation.rows; });
+  for (size_t k = 0; k < model_.classes.size(); ++k) {
+    if (model_.classes.size() == 2 && k != model_.PositiveClass()) continue;
+    AddGap(result.segments, k, "recall", &ClassMetrics::recall, result.gaps);
+    AddGap(result.segments, k, "false_positive_rate", &ClassMetrics::false_positive_rate,
+           result.gaps);
+  }
+}
+
+size_t SegmentTallies::bytes() const {
+  size_t bytes = part_of_row_.capacity() * sizeof(void*);
+  for (const auto& [value, part] : parts_) bytes += part.tally->bytes();
+  return bytes;
+}
+
+}  // namespace linserve

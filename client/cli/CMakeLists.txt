@@ -22,6 +22,8 @@ add_executable(linserve
   main.cc
   commands/alias.cc
   commands/alias_text.cc
+  commands/compare.cc
+  commands/comparison_rows.cc
   commands/delete.cc
   commands/evaluate.cc
   commands/export.cc
@@ -32,6 +34,8 @@ add_executable(linserve
   commands/model_binding.cc
   commands/predict.cc
   commands/prediction_stream.cc
+  commands/promote.cc
+  commands/prune.cc
   commands/roles.cc
   commands/rollback.cc
   commands/show.cc
@@ -40,6 +44,7 @@ add_executable(linserve
   commands/train.cc
   commands/training_binding.cc
   output/advice.cc
+  output/comparison_text.cc
   output/console.cc
   output/evaluation_text.cc
   output/json.cc

@@ -24,6 +24,7 @@ linserve_test(e2e_test
     lifecycle_test.cc
     limits_test.cc
     overload_test.cc
+    promotion_test.cc
     real_data_test.cc
     replicas_test.cc
     rollout_test.cc

@@ -76,7 +76,9 @@ TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
       {"ListAliasMoves", 0},   {"Train", 1},         {"TrainStream", 1},
       {"ExportModel", 1},      {"ImportModel", 2},   {"SetAlias", 2},
       {"RollbackAlias", 2},    {"DeleteAlias", 2},   {"DeleteModel", 2},
-      {"TrainDistributed", 1}, {"ComputePass", 1}};
+      {"TrainDistributed", 1}, {"ComputePass", 1},   {"Compare", 0},
+      {"CompareStream", 0},    {"Promote", 2},       {"PromoteStream", 2},
+      {"PruneModel", 2}};
   const TestServer server(WithHttp({"--tokens", tokens_, "--no-auth", "--log-level", "debug"}));
   const Client client(server);
   const auto* service = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(

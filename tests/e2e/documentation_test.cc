@@ -92,6 +92,8 @@ TEST_F(ReadersShell, TheRolloutsPageRuns) {
   EXPECT_GE(Follow(Page("rollouts.md")), 3);
 }
 
+TEST_F(ReadersShell, ThePromotionPageRuns) { EXPECT_EQ(Follow(Page("promotion.md")), 1); }
+
 TEST(Documentation, TheReadmeListsEveryPageAndNoLinkIsBroken) {
   namespace fs = std::filesystem;
   std::vector<fs::path> pages = {harness::SourcePath("README.md"),

@@ -272,6 +272,18 @@ struct ToyRegistry {
     return !stack.empty();
   }
 
+  std::vector<int64_t> Prune(size_t keep) {
+    std::vector<int64_t> old(versions.begin(), versions.end());
+    old.resize(old.size() - std::min(keep, old.size()));
+    for (const auto& entry : stacks) {
+      ToyRegistry copy = *this;
+      std::erase(old, copy.At(entry.first));
+      if (copy.RollBack(entry.first)) std::erase(old, copy.At(entry.first));
+    }
+    for (const int64_t version : old) Delete(version, false);
+    return old;
+  }
+
   bool Delete(int64_t version, bool force) {
     if (!versions.contains(version)) return false;
     for (const auto& entry : stacks) {
@@ -307,6 +319,11 @@ TEST_P(RegistryTest, RandomOperationsAgreeWithAToyRegistry) {
       ASSERT_EQ(registry_->SetAlias({name, alias}, {}).ok(), toy.Set(alias, 0));
     } else if (dice < 29) {
       ASSERT_EQ(registry_->RollBack({name, alias}).ok(), toy.RollBack(alias));
+    } else if (dice < 31) {
+      const size_t keep = random() % 3;
+      const auto pruned = registry_->Prune(name, keep, /*dry_run=*/false);
+      ASSERT_EQ(pruned.ok(), !toy.versions.empty());
+      ASSERT_EQ(pruned.value_or(Registry::Pruned{}).deleted, toy.Prune(keep));
     } else if (dice < 37) {
       ASSERT_EQ(registry_->Delete({name, version}, coin).ok(), toy.Delete(version, coin));
     } else if (dice < 38) {

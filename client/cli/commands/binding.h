@@ -21,12 +21,20 @@ ReadOptions TrainingReadOptions(const FileFlags& flags, const v1::Spec& spec);
 void BindForTraining(TableReader& reader, const FileFlags& flags,
                      const std::vector<std::string>& formulas, v1::TrainRequest& request);
 
+// Training. Completes the flags with those that an earlier version's file was read with.
+void RecallFileFlags(const v1::ModelInfo& model, FileFlags& flags);
+
 // Prediction. The options to open a file with, completed by what the model recalls of training.
 ReadOptions ModelReadOptions(const FileFlags& flags, const v1::ModelInfo& model);
 
 // Prediction. The model's inputs and, if asked for, its targets after them, typed by its schema.
 std::vector<ColumnRequest> ModelColumns(const TableReader& reader, const FileFlags& flags,
                                         const v1::ModelInfo& model, bool with_targets);
+
+// Adds the column that the user named, unless it is among `columns`, and returns the name that it
+// is sent under. An empty name adds nothing.
+std::string AddColumn(const TableReader& reader, const std::string& name, Want want,
+                      std::vector<ColumnRequest>& columns);
 
 void FillTable(const Chunk& chunk, v1::Table& table);
 

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <filesystem>
 
 #include "client/cli/commands/binding.h"
@@ -30,6 +29,8 @@ class EvaluateCommand : public Command {
           {{"MODEL", "", "NAME, NAME@3 or NAME@alias", Store(model_)},
            file_.Argument(),
            {"--weight", "COL", "A column of row weights", Store(weight_)},
+           WeightMeaningFlag([this](auto meaning) { request_.set_weights_are(meaning); }),
+           {"--by", "COL", "Add the figures for each value of this column", Store(by_)},
            {"--interval", "LEVEL", "Measure prediction intervals at this level (default: 0.9)",
             [this](const std::string& text) { request_.set_interval_level(NumberValue(text)); }},
            {"--top", "K", "Add how often the true class is among the K best",
@@ -51,7 +52,10 @@ class EvaluateCommand : public Command {
     const v1::ModelInfo model = connection.GetModel(model_);
     request_.set_model(PinnedName(model));
     TableReader reader(ModelReadOptions(file_, model));
-    reader.Start(WithWeights(reader, ModelColumns(reader, file_, model, true)));
+    std::vector<ColumnRequest> columns = ModelColumns(reader, file_, model, true);
+    request_.set_weight_column(AddColumn(reader, weight_, Want::kNumbers, columns));
+    request_.set_by(AddColumn(reader, by_, Want::kStrings, columns));
+    reader.Start(std::move(columns));
     if (!report_.empty()) request_.set_curves(true);
     const v1::EvaluateResponse response = Evaluate(connection, reader);
     for (const std::string& warning : reader.TakeWarnings()) Warn(warning);
@@ -61,23 +65,12 @@ class EvaluateCommand : public Command {
       WriteReport(report_, connection, model, request_.decision(), response,
                   sample_.Encode(reader));
     }
-    json ? PrintJson(response)
-         : PrintEvaluation(response, DescribeRule(model, request_.decision()));
+    if (json) return PrintJson(response);
+    PrintEvaluation(response, DescribeRule(model, request_.decision()));
+    if (!by_.empty()) PrintSegments(response, request_.by(), model.spec().loss().positive_class());
   }
 
  private:
-  std::vector<ColumnRequest> WithWeights(const TableReader& reader,
-                                         std::vector<ColumnRequest> columns) {
-    if (weight_.empty()) return columns;
-    const size_t position = reader.Require(weight_);
-    auto column = std::ranges::find(columns, position, &ColumnRequest::position);
-    if (column == columns.end()) {
-      column = columns.insert(column, {position, reader.names()[position], Want::kNumbers});
-    }
-    request_.set_weight_column(column->name);
-    return columns;
-  }
-
   v1::EvaluateResponse Evaluate(Connection& connection, TableReader& reader) {
     ProgressBar bar;
     Call call(connection);
@@ -103,6 +96,7 @@ class EvaluateCommand : public Command {
 
   std::string model_;
   std::string weight_;
+  std::string by_;
   std::string report_;
   RowSample sample_;
   FileFlags file_;

@@ -1,6 +1,9 @@
+#include <cmath>
+
 #include "client/cli/commands/alias_text.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/connection.h"
+#include "client/cli/output/comparison_text.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/model_text.h"
 
@@ -24,13 +27,25 @@ const char* CauseName(v1::MoveCause cause) {
   }
 }
 
+void WriteEvidence(const v1::AliasMove& move, TableWriter& table) {
+  const v1::Comparison& test = move.evidence();
+  table.Text(test.model());
+  table.Number(move.has_evidence() ? static_cast<double>(test.rows()) : NAN);
+  table.Text(test.metric());
+  for (const double figure : {test.difference(), test.lower(), test.upper()})
+    table.Number(test.has_difference() ? figure : NAN);
+  table.Text(VerdictName(test.verdict()));
+}
+
 class HistoryCommand : public Command {
  public:
   Usage Describe() override {
     return {"history",
             "List the moves of a model's aliases, newest first",
             "  linserve history penguins\n  linserve history penguins@default",
-            {{"Aliases", {{"MODEL", "", "NAME, or NAME@alias for one alias", Store(subject_)}}}}};
+            {{"Aliases",
+              {{"MODEL", "", "NAME, or NAME@alias for one alias", Store(subject_)},
+               {"--evidence", "", "Add the comparison behind each promotion", Store(evidence_)}}}}};
   }
 
   void Run(Connection& connection, bool json) override {
@@ -40,19 +55,24 @@ class HistoryCommand : public Command {
     request.set_alias(alias);
     const auto all = connection.AllPages(&v1::ModelService::Stub::ListAliasMoves, request);
     if (json) return PrintJson(all);
-    const auto table =
-        MakeTableWriter({"time", "cause", "alias", "version", "candidate", "share"}, false);
+    std::vector<std::string> header = {"time", "cause", "alias", "version", "candidate", "share"};
+    if (evidence_)
+      header.insert(header.end(),
+                    {"against", "rows", "metric", "difference", "lower", "upper", "verdict"});
+    const auto table = MakeTableWriter(header, false);
     for (const v1::AliasMove& move : all.moves()) {
       table->Text(TimeText(move.move_time()));
-      table->Text(CauseName(move.cause()));
+      table->Text(move.has_evidence() ? "promote" : CauseName(move.cause()));
       table->Text(move.alias());
       WriteTarget(move.target(), *table);
+      if (evidence_) WriteEvidence(move, *table);
     }
     table->Finish();
   }
 
  private:
   std::string subject_;
+  bool evidence_ = false;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "client/cli/commands/commands.h"
 #include "client/cli/connection.h"
 #include "client/cli/output/json.h"
@@ -18,14 +20,18 @@ class ListCommand : public Command {
         "  linserve list\n  linserve list penguins --json",
         {{"Output",
           {{"NAME", "(optional)", "Only this model", Store(name_)},
+           {"--validation", "", "Add the error that validation expected of each version",
+            Store(validation_)},
            {"--raw", "", "Exact CSV, with no guard against formulas or escapes", Store(raw_)}}}}};
   }
 
   void Run(Connection& connection, bool json) override {
     const v1::ListModelsResponse all = connection.ListModels(name_);
     if (json) return PrintJson(all);
-    const auto table =
-        MakeTableWriter({"name", "version", "aliases", "task", "targets", "rows", "created"}, raw_);
+    std::vector<std::string> header = {"name",    "version", "aliases", "task",
+                                       "targets", "rows",    "created"};
+    if (validation_) header.insert(header.end(), {"metric", "validation_error", "spread"});
+    const auto table = MakeTableWriter(header, raw_);
     for (const v1::ModelListing& model : all.models()) {
       table->Text(model.name());
       table->Number(static_cast<double>(model.version()));
@@ -34,12 +40,17 @@ class ListCommand : public Command {
       table->Text(fmt::to_string(fmt::join(model.targets(), ", ")));
       table->Number(static_cast<double>(model.rows()));
       table->Text(TimeText(model.create_time()));
+      if (!validation_) continue;
+      table->Text(model.validation().metric());
+      table->Number(model.has_validation() ? model.validation().error() : NAN);
+      table->Number(model.has_validation() ? model.validation().spread() : NAN);
     }
     table->Finish();
   }
 
  private:
   std::string name_;
+  bool validation_ = false;
   bool raw_ = false;
 };
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <sstream>
 
 #include "client/cli/commands/binding.h"
 #include "client/cli/commands/reading_notes.h"
@@ -50,19 +51,27 @@ void FillColumn(const ChunkColumn& cells, v1::Column& column) {
 
 }  // namespace
 
+void RecallFileFlags(const v1::ModelInfo& model, FileFlags& flags) {
+  const auto& tags = model.tags();
+  flags.options.zero_based |= tags.count(kZeroBasedTag) > 0;
+  if (const auto tag = tags.find(kYearsFromTag); tag != tags.end() && flags.options.years_from == 0)
+    flags.options.years_from = YearValue(tag->second);
+  if (const auto tag = tags.find(kLowercaseTag); tag != tags.end()) {
+    std::istringstream lines(tag->second);
+    for (std::string name; std::getline(lines, name);) flags.lowercase.push_back(name);
+  }
+}
+
 ReadOptions ModelReadOptions(const FileFlags& flags, const v1::ModelInfo& model) {
-  ReadOptions options = flags.options;
+  FileFlags recalled = flags;
+  RecallFileFlags(model, recalled);
+  ReadOptions options = recalled.options;
   const v1::InputSpec& inputs = model.spec().inputs();
   options.missing_markers.insert(options.missing_markers.end(), inputs.missing_markers().begin(),
                                  inputs.missing_markers().end());
   options.trained_decimal_mark = static_cast<DecimalMark>(inputs.decimal_mark());
   options.trained_date_order = static_cast<DateOrder>(inputs.date_order());
-  options.zero_based |= model.tags().count(kZeroBasedTag) > 0;
   options.base_is_known = true;
-  if (const auto tag = model.tags().find(kYearsFromTag);
-      tag != model.tags().end() && options.years_from == 0) {
-    options.years_from = YearValue(tag->second);
-  }
   options.label_name = model.spec().targets(0);
   options.sought_names.assign(model.spec().targets().begin(), model.spec().targets().end());
   for (const v1::InputColumn& input : model.schema().inputs()) {
@@ -104,6 +113,16 @@ std::vector<ColumnRequest> ModelColumns(const TableReader& reader, const FileFla
   // A model of the intercept alone still needs to know how many rows there are.
   if (requests.empty()) requests.push_back({.name = "rows", .want = Want::kNothing});
   return requests;
+}
+
+std::string AddColumn(const TableReader& reader, const std::string& name, Want want,
+                      std::vector<ColumnRequest>& columns) {
+  if (name.empty()) return "";
+  const size_t position = reader.Require(name);
+  for (const ColumnRequest& column : columns) {
+    if (column.position == position && column.want != Want::kNothing) return column.name;
+  }
+  return columns.emplace_back(ColumnRequest{position, reader.names()[position], want}).name;
 }
 
 void FillTable(const Chunk& chunk, v1::Table& table) {

@@ -15,7 +15,7 @@ static_assert(static_cast<int>(DecimalMark::kPoint) == v1::DECIMAL_MARK_POINT &&
 
 inline constexpr const char* kZeroBasedTag = "linserve.zero-based";
 inline constexpr const char* kYearsFromTag = "linserve.years-from";
-// Its value is the columns, one a line. Only earlier releases of the command line need it.
+// Its value is the columns, one a line.
 inline constexpr const char* kLowercaseTag = "linserve.lowercase";
 
 }  // namespace linserve::cli

@@ -351,6 +351,12 @@ std::vector<FlagGroup> SpecFlags::Groups() {
           SolverGroup(spec)};
 }
 
+Flag WeightMeaningFlag(const std::function<void(v1::WeightMeaning)>& set) {
+  return {"--weights-are", "KIND",
+          "frequency or precision, for intervals (default: as in training)",
+          [=](FlagText text) { set(EnumValue<v1::WeightMeaning>(text)); }};
+}
+
 std::vector<Flag> DecisionFlags(const std::function<v1::Decision&()>& decision) {
   return {{"--threshold", "P", "Predict the positive class from this probability up",
            [=](FlagText text) { decision().set_threshold(NumberValue(text)); }},

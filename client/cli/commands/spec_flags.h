@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ struct SpecFlags {
 
   std::vector<FlagGroup> Groups();
 };
+
+// --weights-are, for a command that measures errors.
+Flag WeightMeaningFlag(const std::function<void(v1::WeightMeaning)>& set);
 
 // --threshold and --cost.
 std::vector<Flag> DecisionFlags(const std::function<v1::Decision&()>& decision);

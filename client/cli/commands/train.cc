@@ -1,5 +1,7 @@
+#include <functional>
 #include <map>
 #include <optional>
+#include <variant>
 
 #include "client/cli/commands/binding.h"
 #include "client/cli/commands/commands.h"
@@ -61,12 +63,16 @@ class TrainCommand : public Command {
                    "  linserve train spam sms.tsv --columns label,text --target label --ngrams 2\n"
                    "  linserve train line points.csv --target y --lambda 0",
                    spec_.Groups()};
+    for (FlagGroup& group : usage.groups) {
+      for (Flag& flag : group.flags) Record(flag);
+    }
     usage.groups.push_back(VersionGroup());
     usage.groups.push_back(file_.Group());
     return usage;
   }
 
   void Run(Connection& connection, bool json) override {
+    if (!request_.like().empty()) StartFrom(connection.GetModel(request_.like()));
     TableReader reader(TrainingReadOptions(file_, spec_.spec));
     *request_.mutable_spec() = spec_.spec;
     BindForTraining(reader, file_, spec_.formulas, request_);
@@ -81,11 +87,42 @@ class TrainCommand : public Command {
   }
 
  private:
+  // The spec of --like comes from the server, after the flags were applied. So they are kept, to be
+  // applied to it again.
+  void Record(Flag& flag) {
+    const auto record = [this, name = flag.name](auto& handler) {
+      handler = [this, name, apply = handler](const auto&... values) {
+        apply(values...);
+        given_flags_.emplace_back(name, std::bind_front(apply, values...));
+      };
+    };
+    std::visit(record, flag.handler);
+  }
+
+  void StartFrom(const v1::ModelInfo& model) {
+    request_.set_like(PinnedName(model));
+    if (!model.has_given_spec()) {
+      Fail(
+          "{} does not record the options that it was trained with, because an earlier release or "
+          "another library fitted it. Train once with the options themselves.",
+          request_.like());
+    }
+    request_.set_whole_spec(true);
+    spec_.spec = model.given_spec();
+    for (const auto& [name, apply] : given_flags_) {
+      if (name == "--spec") Fail("--like and --spec each give a whole spec; pass only one");
+      apply();
+    }
+    RecallFileFlags(model, file_);
+  }
+
   FlagGroup VersionGroup() {
     using Texts = const std::vector<std::string>&;
     return {"Versions",
             {{"NAME", "", "The model's name", Store(*request_.mutable_name())},
              file_.Argument(),
+             {"--like", "MODEL", "Repeat the options that this version was given; others override",
+              Store(*request_.mutable_like())},
              {"--no-promote", "", "Leave the bare name on the version that it serves now",
               [this] { request_.set_no_promote(true); }},
              {"--alias", "NAME", "Point this alias at the new version",
@@ -130,6 +167,7 @@ class TrainCommand : public Command {
   }
 
   SpecFlags spec_;
+  std::vector<std::pair<std::string, std::function<void()>>> given_flags_;
   FileFlags file_;
   v1::TrainRequest request_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
@@ -99,6 +100,60 @@ void PrintTenths(const v1::RegressionMetrics& metrics) {
   table->Finish();
 }
 
+std::string NameOfFigure(const std::string& metric, const std::string& target) {
+  return target.empty() ? metric : fmt::format("{} of {}", metric, target);
+}
+
+// Scripts find a headline by the first word of its line, so these lines begin otherwise.
+void PrintIntervals(const v1::EvaluateResponse& response) {
+  const v1::Evaluation& evaluation = response.evaluation();
+  const v1::ValidationFigure& validation = response.validation();
+  const bool several = evaluation.regression_size() > 1;
+  if (!evaluation.intervals().empty()) {
+    Print("\n");
+    const auto table = MakeAlignedWriter({"confidence", "figure", "from", "to"});
+    for (const v1::MetricInterval& interval : evaluation.intervals()) {
+      table->Text("95%");
+      table->Text(NameOfFigure(interval.metric(), several ? interval.subject() : ""));
+      table->Number(interval.lower());
+      table->Number(interval.upper());
+    }
+    table->Finish();
+  }
+  if (!response.has_validation()) return;
+  Print(fmt::format("\nvalidation in training: {} {} +/- {}{}\n", Printable(validation.metric()),
+                    Figure(validation.error()), Figure(validation.spread()),
+                    several ? ", over all targets" : ""));
+}
+
+// The figures of a segment that fit one line. With two classes, `positive` names the one whose
+// rates to show.
+std::vector<std::pair<std::string, double>> SegmentFigures(const v1::Evaluation& evaluation,
+                                                           const std::string& positive) {
+  std::vector<std::pair<std::string, double>> figures;
+  const auto add = [&](const Message& metrics, const std::string& target,
+                       std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      figures.emplace_back(NameOfFigure(name, target),
+                           MetricValue(metrics, metrics.GetDescriptor()->FindFieldByName(name)));
+    }
+  };
+  for (const v1::RegressionMetrics& metrics : evaluation.regression()) {
+    add(metrics, evaluation.regression_size() > 1 ? metrics.target() : "",
+        {"rmse", "mae", "r2", "mean_bias"});
+  }
+  if (!evaluation.has_classification()) return figures;
+  const v1::ClassificationMetrics& metrics = evaluation.classification();
+  add(metrics, "", {"accuracy", "log_loss", "roc_auc"});
+  if (metrics.classes_size() != 2) {
+    add(metrics, "", {"macro_f1"});
+  } else {
+    add(metrics.classes(metrics.classes(0).label() == positive ? 0 : 1), "",
+        {"precision", "recall", "false_positive_rate"});
+  }
+  return figures;
+}
+
 void PrintUndefined(const v1::Evaluation& evaluation) {
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const v1::UndefinedMetric& one : evaluation.undefined()) {
@@ -150,8 +205,7 @@ void PrintEvaluation(const v1::EvaluateResponse& response, const std::string& ru
   if (!rule.empty()) Print(fmt::format("rule: {}\n\n", Printable(rule)));
   const auto table = MakeAlignedWriter({"metric", "model", "baseline"});
   for (const Headline& line : Headlines(response)) {
-    table->Text(line.target.empty() ? line.metric
-                                    : fmt::format("{} of {}", line.metric, line.target));
+    table->Text(NameOfFigure(line.metric, line.target));
     std::isnan(line.model) ? table->Text("undefined") : table->Number(line.model);
     table->Number(line.baseline);
   }
@@ -172,6 +226,34 @@ void PrintEvaluation(const v1::EvaluateResponse& response, const std::string& ru
     PrintTenths(evaluation.regression(0));
   }
   PrintUndefined(evaluation);
+  PrintIntervals(response);
+}
+
+void PrintSegments(const v1::EvaluateResponse& response, const std::string& by,
+                   const std::string& positive) {
+  std::vector<std::string> header = {by, "rows"};
+  for (const auto& figure : SegmentFigures(response.evaluation(), positive))
+    header.push_back(figure.first);
+  Print("\n");
+  const auto table = MakeAlignedWriter(header);
+  for (const v1::Segment& segment : response.segments()) {
+    table->Text(segment.value());
+    table->Number(static_cast<double>(segment.evaluation().rows()));
+    for (const auto& figure : SegmentFigures(segment.evaluation(), positive))
+      table->Number(figure.second);
+  }
+  table->Finish();
+  if (response.gaps().empty()) return;
+  Print("\n");
+  const auto gaps = MakeAlignedWriter({"gap in", "class", "gap", "lowest", "highest"});
+  for (const v1::SegmentGap& gap : response.gaps()) {
+    gaps->Text(gap.metric());
+    gaps->Text(gap.label());
+    gaps->Number(gap.gap());
+    gaps->Text(gap.lowest());
+    gaps->Text(gap.highest());
+  }
+  gaps->Finish();
 }
 
 }  // namespace linserve::cli

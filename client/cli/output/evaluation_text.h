@@ -20,4 +20,9 @@ std::vector<Headline> Headlines(const v1::EvaluateResponse& response);
 // The headlines, the figures of each class, the confusion matrix and what is undefined.
 void PrintEvaluation(const v1::EvaluateResponse& response, const std::string& rule);
 
+// The main figures of each value of the column `by`, and the gaps between them. Of two
+// classes, the rates are those of `positive`, or else of the last.
+void PrintSegments(const v1::EvaluateResponse& response, const std::string& by,
+                   const std::string& positive);
+
 }  // namespace linserve::cli

@@ -215,6 +215,7 @@ void PrintModelSummary(const v1::ModelInfo& model) {
   Print(Printable(
             fmt::format("{}@{}: {}", model.name(), model.version(), DescribeMethod(model.spec()))) +
         '\n');
+  PrintFact("like", model.like());
   PrintFact("target", ShortList(model.spec().targets()));
   PrintFact("classes", DescribeClasses(model));
   PrintFact("rule", DescribeRule(model, {}));

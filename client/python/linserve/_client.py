@@ -23,9 +23,11 @@ from linserve._spec import (
     Costs,
     Names,
     SpecOptions,
+    WeightsAre,
     as_list,
     build_decision,
     build_spec,
+    build_weight_meaning,
     declare_categories,
 )
 from linserve._tables import TEXT_TYPES, Source, open_source
@@ -94,6 +96,7 @@ class Client:
         data: Any,
         y: Any = None,
         *,
+        like: ModelLike | None = None,
         weight: Any = None,
         vectors: pd.DataFrame | Mapping[str, Any] | None = None,
         no_promote: bool = False,
@@ -106,9 +109,12 @@ class Client:
 
         The targets are the columns that `target` names, or the values in `y`. `weight` is a
         column's name, or one value a row. `vectors` holds word vectors for the text columns.
+        `like` repeats the options that a version was given, which other options override.
         """
         source = open_source(data)
-        spec = build_spec({**options, "weight": _weight_column(source, weight)}, source.names)
+        given = {**options, "weight": _weight_column(source, weight)}
+        like = _training.start_from(self._connection, like, given)
+        spec = build_spec(given, source.names)
         if y is not None:
             targets = _training.target_columns(y, spec.targets)
             spec.targets[:] = list(targets)
@@ -130,6 +136,8 @@ class Client:
             no_promote=no_promote,
             aliases=as_list(alias),
             tags=tag,
+            like=like,
+            whole_spec=bool(like),
         )
         if source.holds_booleans(spec.targets[0]):
             start.tags[BOOLEAN_TARGET_TAG] = "true"
@@ -208,15 +216,15 @@ class Client:
         top: int = 0,
         abstain_below: float | None = None,
         interval: float | None = None,
+        by: str | None = None,
+        weights_are: WeightsAre | None = None,
     ) -> messages.EvaluateResponse:
-        """Compares predictions with the targets, which are in the data or in `y`."""
+        """Compares predictions with the targets, which are in the data or in `y`.
+
+        `by` names a column, and adds the figures for each of its values.
+        """
         info = self.get_model(model)
-        source = _scoring.open_for_model(data, info)
-        if y is not None:
-            for target, column in _training.target_columns(y, info.spec.targets).items():
-                source.add(target, column)
-        if source.rows == 0:
-            raise InvalidArgumentError("the data has no rows")
+        source = _scoring.open_with_targets(data, y, [info])
         start = messages.EvaluateRequest(
             model=reference(info),
             weight_column=_weight_column(source, weight),
@@ -225,12 +233,76 @@ class Client:
             top_k=top,
             abstain_below=abstain_below,
             interval_level=interval,
+            by=by,
+            weights_are=build_weight_meaning(weights_are),
         )
-        with reporting(self._progress) as report:
-            response = self._connection.retrying(
-                lambda: _scoring.evaluate(self._connection, info, source, start, report)
-            )
+        response: messages.EvaluateResponse = self._measure([info], source, start)
         warn(response.warnings, stacklevel=2)
+        return response
+
+    def compare(
+        self,
+        model: ModelLike,
+        candidate: ModelLike,
+        data: Any,
+        y: Any = None,
+        *,
+        weight: Any = None,
+        weights_are: WeightsAre | None = None,
+    ) -> messages.CompareResponse:
+        """Says whether `candidate` predicts the rows better than `model`, and what changed."""
+        both = [self.get_model(model), self.get_model(candidate)]
+        source = _scoring.open_with_targets(data, y, both)
+        start = messages.CompareRequest(
+            model=reference(both[0]),
+            candidate=reference(both[1]),
+            weight_column=_weight_column(source, weight),
+            weights_are=build_weight_meaning(weights_are),
+        )
+        response: messages.CompareResponse = self._measure(both, source, start)
+        warn(response.warnings, stacklevel=2)
+        return response
+
+    def promote(
+        self,
+        model: ModelLike,
+        on: Any,
+        y: Any = None,
+        *,
+        alias: str = "default",
+        allow_tie: bool = False,
+        expect: int | Version | None = None,
+        weight: Any = None,
+        weights_are: WeightsAre | None = None,
+    ) -> messages.PromoteResponse:
+        """Moves an alias to a version if that predicts the rows `on` better than the alias does.
+
+        The response's `outcome` says whether it moved. If another call moves the alias meanwhile,
+        this raises `AbortedError`.
+        """
+        name, at, _ = reference(model).partition("@")
+        if not at:
+            raise InvalidArgumentError(f"name the version to promote, as in {name}@3")
+        current = self.list_aliases(name).get(alias, messages.AliasTarget()).version
+        models = [self.get_model(model)]
+        if current != 0:
+            models.append(self.get_model(f"{name}@{current}"))
+        source = _scoring.open_with_targets(on, y, models)
+        start = messages.PromoteRequest(
+            model=reference(models[0]),
+            alias=alias,
+            allow_tie=allow_tie,
+            # The rows hold this version's columns, so the server must compare with no other.
+            expected_version=current if expect is None else number_of(expect, name),
+            weight_column=_weight_column(source, weight),
+            weights_are=build_weight_meaning(weights_are),
+        )
+        # Like other moves it is not repeated, since a lost reply may hide one that took place.
+        with reporting(self._progress) as report:
+            response: messages.PromoteResponse = _scoring.measure(
+                self._connection, models, source, start, report
+            )
+        warn(response.result.warnings, stacklevel=2)
         return response
 
     def model(self, model: ModelLike) -> Model:
@@ -305,6 +377,16 @@ class Client:
         named = name_of(model) if all_versions else reference(model)
         request = messages.DeleteModelRequest(model=named, all_versions=all_versions, force=force)
         return list(self._connection.call("DeleteModel", request).versions)
+
+    def prune(
+        self, name: ModelLike, keep: int, *, dry_run: bool = False
+    ) -> messages.PruneModelResponse:
+        """Deletes all but the `keep` newest versions and those that an alias or rollback needs."""
+        if keep < 0:
+            raise InvalidArgumentError(f"keep must be 0 or more, not {keep}")
+        request = messages.PruneModelRequest(name=name_of(name), keep=keep, dry_run=dry_run)
+        response: messages.PruneModelResponse = self._connection.call("PruneModel", request)
+        return response
 
     def set_alias(
         self,
@@ -459,6 +541,12 @@ class Client:
             predictions = self._connection.retrying(attempt)
         warn(predictions.warnings, stacklevel=3)
         return predictions
+
+    def _measure(self, models: list[messages.ModelInfo], source: Source, start: Any) -> Any:
+        with reporting(self._progress) as report:
+            return self._connection.retrying(
+                lambda: _scoring.measure(self._connection, models, source, start, report)
+            )
 
     def _move(self, method: str, request: Any) -> messages.AliasChange:
         change: messages.AliasChange = self._connection.call(method, request).change

@@ -5,14 +5,16 @@ then has `to_frame()`. `str` and `repr` stay protobuf's.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
+from math import nan
 from typing import Any, TypeVar
 
 import pandas as pd
 
 from linserve import messages
 from linserve._references import reference
+from linserve._statistics import frame_of
 
 _MOST_ROWS = 12
 _MOST_CHARACTERS = 300
@@ -134,16 +136,79 @@ def _figures(evaluation: messages.Evaluation) -> dict[tuple[str, str], float]:
     }
 
 
+def _figure_frame(evaluation: messages.Evaluation, baseline: messages.Evaluation) -> pd.DataFrame:
+    constant = _figures(baseline)
+    bounds = {(one.metric, one.subject): (one.lower, one.upper) for one in evaluation.intervals}
+    rows = [
+        (*key, value, constant.get(key, nan), *bounds.get(key, (nan, nan)))
+        for key, value in _figures(evaluation).items()
+    ]
+    return pd.DataFrame(rows, columns=["metric", "subject", "value", "baseline", "lower", "upper"])
+
+
 @_shows(messages.EvaluateResponse)
 def evaluation_view(response: messages.EvaluateResponse) -> View:
-    baseline = _figures(response.baseline)
+    title = f"Evaluation of {reference(response)}"
+    facts: dict[str, object] = {"rows": response.evaluation.rows}
+    if response.HasField("validation"):
+        facts[f"validation {response.validation.metric}"] = response.validation.error
+    notes = _warnings(response.warnings)
+    if not response.segments:
+        return View(title, _figure_frame(response.evaluation, response.baseline), facts, notes)
+    several = len(response.evaluation.regression) != 1
     rows = [
-        (*key, value, baseline.get(key, float("nan")))
-        for key, value in _figures(response.evaluation).items()
+        {"segment": segment.value, "rows": segment.evaluation.rows}
+        | {
+            f"{metric} of {subject}" if subject and several else metric: value
+            for (metric, subject), value in _figures(segment.evaluation).items()
+        }
+        for segment in response.segments
+    ]
+    notes += [
+        f"The {gap.metric} of {gap.label} is {gap.gap:.4g} higher in {gap.highest} than in"
+        f" {gap.lowest}."
+        for gap in response.gaps
+    ]
+    return View(f"{title} by segment", pd.DataFrame(rows), facts, notes)
+
+
+@_shows(messages.CompareResponse)
+def comparison_view(response: messages.CompareResponse) -> View:
+    test = response.comparison
+    title = test.candidate
+    facts: dict[str, object] = {"rows": test.rows}
+    if test.model:
+        title += f" against {test.model}: {_word(messages.Verdict, test.verdict)}"
+        facts[f"{test.metric} of {test.model}"] = test.model_error
+    facts[f"{test.metric} of {test.candidate}"] = test.candidate_error
+    if test.model:
+        facts |= {"difference": test.difference, "95% from": test.lower, "to": test.upper}
+    changes = [
+        f"{change.field}: {change.before or '(none)'} before, {change.after or '(none)'} after"
+        for change in response.spec_changes
     ]
     return View(
-        f"Evaluation of {reference(response)}",
-        pd.DataFrame(rows, columns=["metric", "subject", "value", "baseline"]),
-        {"rows": response.evaluation.rows},
-        _warnings(response.warnings),
+        title,
+        frame_of(response.effect_changes, ["term", "before", "after", "change"]),
+        facts,
+        _warnings(response.warnings) + changes,
+    )
+
+
+@_shows(messages.PromoteResponse)
+def promotion_view(response: messages.PromoteResponse) -> View:
+    view, change = comparison_view(response.result), response.change
+    outcome = _word(messages.PromotionOutcome, response.outcome).capitalize()
+    serves = f"{change.name}@{change.alias} serves version {change.target.version}"
+    return replace(view, title=f"{outcome}: {serves} ({view.title})")
+
+
+@_shows(messages.PruneModelResponse)
+def pruning_view(response: messages.PruneModelResponse) -> View:
+    rows = [(version, True) for version in response.versions]
+    rows += [(version, False) for version in response.needed_versions]
+    return View(
+        f"Old versions of {response.name}",
+        pd.DataFrame(sorted(rows), columns=["version", "pruned"]),
+        {"pruned": len(response.versions), "needed by an alias": len(response.needed_versions)},
     )

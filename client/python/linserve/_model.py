@@ -9,7 +9,7 @@ import pandas as pd
 from linserve import messages
 from linserve._display import model_view
 from linserve._export import formula, sql
-from linserve._references import reference
+from linserve._references import ModelLike, reference
 from linserve._settings import FilePath
 from linserve._spec import Names, as_list
 
@@ -53,6 +53,14 @@ class Model:
 
     def evaluate(self, data: Any, y: Any = None, **options: Any) -> messages.EvaluateResponse:
         return self._client.evaluate(self, data, y, **options)
+
+    def compare(
+        self, candidate: ModelLike, data: Any, y: Any = None, **options: Any
+    ) -> messages.CompareResponse:
+        return self._client.compare(self, candidate, data, y, **options)
+
+    def promote(self, on: Any, y: Any = None, **options: Any) -> messages.PromoteResponse:
+        return self._client.promote(self, on, y, **options)
 
     def coefficients(self, **options: Any) -> pd.DataFrame:
         return self._client.coefficients(self, **options)

@@ -1,6 +1,6 @@
-"""Sends rows to a trained model, to be predicted or evaluated."""
+"""Sends rows to a trained model, to be predicted, evaluated or compared."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 from typing import Any
@@ -9,10 +9,12 @@ import numpy as np
 from google.protobuf.message import Message
 
 from linserve import _wire, messages
-from linserve._api import Connection
+from linserve._api import Connection, message_class
+from linserve._errors import InvalidArgumentError
 from linserve._progress import Report
 from linserve._references import reference
 from linserve._tables import MATRIX_COLUMN, TEXT_TYPES, Source, matrix_name, open_source
+from linserve._training import target_columns
 
 # An answer of so few numbers fits one reply, and a unary call is cheaper than a stream.
 _UNARY_NUMBERS = 100_000
@@ -26,7 +28,7 @@ def open_for_model(data: Any, model: messages.ModelInfo) -> Source:
         if all(c.name in columns and c.type != messages.COLUMN_TYPE_VECTOR for c in inputs):
             data = columns
     source = open_source(data, inputs[0].name if len(inputs) == 1 else MATRIX_COLUMN)
-    source.as_text.update(c.name for c in inputs if c.type in TEXT_TYPES and not c.numeric_levels)
+    source.as_text.update(_text_inputs(model))
     return source
 
 
@@ -64,30 +66,49 @@ def predict(
             yield reply.response
 
 
-def evaluate(
+def open_with_targets(data: Any, y: Any, models: Sequence[messages.ModelInfo]) -> Source:
+    """Rows for all of the models, with the first one's targets in the data or in `y`."""
+    source = open_for_model(data, models[0])
+    for model in models[1:]:
+        source.as_text.update(_text_inputs(model))
+    if y is not None:
+        for target, column in target_columns(y, models[0].spec.targets).items():
+            source.add(target, column)
+    if source.rows == 0:
+        raise InvalidArgumentError("the data has no rows")
+    return source
+
+
+def measure(
     connection: Connection,
-    model: messages.ModelInfo,
+    models: Sequence[messages.ModelInfo],
     source: Source,
-    start: messages.EvaluateRequest,
+    start: messages.EvaluateRequest | messages.CompareRequest | messages.PromoteRequest,
     report: Report,
-) -> messages.EvaluateResponse:
-    """Makes one attempt."""
-    names = [*(column.name for column in model.schema.inputs), *model.spec.targets]
-    if start.weight_column and start.weight_column not in names:
-        names.append(start.weight_column)
+) -> Any:
+    """Makes one attempt at the stream of the call that `start` belongs to. Returns its response."""
+    method = start.DESCRIPTOR.name.removesuffix("Request") + "Stream"
+    names = [column.name for model in models for column in model.schema.inputs]
+    # With other targets, the server's refusal says more than a column's absence would.
+    if len({frozenset(model.spec.targets) for model in models}) == 1:
+        names += models[0].spec.targets
+    names += filter(None, [start.weight_column, getattr(start, "by", "")])
 
     def tables() -> Iterator[bytes]:
         sent = 0
-        for table, rows in source.tables(names):
+        for table, rows in source.tables(list(dict.fromkeys(names))):
             yield table
             sent += rows
             report("evaluating", sent / source.rows)
 
-    requests = _with_tables(start, tables())
-    stream = (_wire.field(messages.EvaluateStreamRequest, "request", part) for part in requests)
-    (reply,) = connection.stream("EvaluateStream", stream)
-    response: messages.EvaluateResponse = reply.response
-    return response
+    kind = message_class(method + "Request")
+    stream = (_wire.field(kind, "request", part) for part in _with_tables(start, tables()))
+    *_, reply = connection.stream(method, stream)
+    return reply.response
+
+
+def _text_inputs(model: messages.ModelInfo) -> Iterator[str]:
+    return (c.name for c in model.schema.inputs if c.type in TEXT_TYPES and not c.numeric_levels)
 
 
 def _with_tables(start: Message, tables: Iterable[bytes]) -> Iterator[bytes]:

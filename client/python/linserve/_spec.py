@@ -16,6 +16,7 @@ Names: TypeAlias = str | Sequence[str]
 Label: TypeAlias = str | bool | int | float
 #: What each mistake costs, by (actual, predicted) label.
 Costs: TypeAlias = Mapping[tuple[Any, Any], float]
+WeightsAre: TypeAlias = Literal["frequency", "precision"]
 Loss: TypeAlias = Literal[
     "squared",
     "logistic",
@@ -69,7 +70,7 @@ class SpecOptions(TypedDict, total=False):
     offset: str
     errors: Literal["classical", "hc0", "hc1", "hc3"]
     cluster: str
-    weights_are: Literal["frequency", "precision"]
+    weights_are: WeightsAre
     reference: Mapping[str, Label]
     select: Literal["best", "one-se"]
     multiclass: Literal["softmax", "one-vs-all"]
@@ -124,6 +125,10 @@ def build_decision(threshold: float | None, cost: Costs | None) -> messages.Deci
     if threshold is None and cost is None:
         return None
     return build_spec({"threshold": threshold, "cost": cost}).decision
+
+
+def build_weight_meaning(weights_are: WeightsAre | None) -> int:
+    return build_spec({"weights_are": weights_are}).inference.weights_are
 
 
 def declare_categories(spec: messages.Spec, columns: Mapping[str, list[Any]]) -> None:

@@ -19,35 +19,35 @@ def inference(connection: Connection, model: str, level: float | None) -> pd.Dat
     estimates = [
         row for page in connection.pages("GetInference", request) for row in page.estimates
     ]
-    frame = _frame(estimates, ["output", "feature"])
+    frame = frame_of(estimates, ["output", "feature"])
     determined = pd.Series([row.HasField("inference") for row in estimates], dtype=bool)
-    tests = _frame((row.inference for row in estimates), [*_TESTED, "reference"])
+    tests = frame_of((row.inference for row in estimates), [*_TESTED, "reference"])
     frame = frame.join(tests.where(determined, axis=0))
     if any(row.HasField("ratio") for row in estimates):
-        frame = frame.join(_frame(estimates, _RATIOS))
+        frame = frame.join(frame_of(estimates, _RATIOS))
     return frame
 
 
 def joint_tests(connection: Connection, model: str) -> pd.DataFrame:
     names = [field.name for field in messages.JointTest.DESCRIPTOR.fields]
-    return _frame(_first_page(connection, model).joint_tests, names)
+    return frame_of(_first_page(connection, model).joint_tests, names)
 
 
 def fit_statistics(connection: Connection, model: str) -> pd.DataFrame:
     names = [field.name for field in messages.FitStatistics.DESCRIPTOR.fields]
-    return _frame(_first_page(connection, model).statistics, names)
+    return frame_of(_first_page(connection, model).statistics, names)
 
 
 def rating_table(connection: Connection, model: str, level: float | None) -> pd.DataFrame:
     request = messages.GetRatingTableRequest(model=model, confidence_level=level)
     rows = (row for page in connection.pages("GetRatingTable", request) for row in page.ratings)
-    return _frame(rows, ["column", "level", "relativity", "lower", "upper", "exposure", "claims"])
+    return frame_of(rows, ["column", "level", "relativity", "lower", "upper", "exposure", "claims"])
 
 
 def path(connection: Connection, model: str) -> pd.DataFrame:
     pages = connection.pages("GetPath", messages.GetPathRequest(model=model))
     rows = (row for page in pages for row in page.coefficients)
-    return _frame(rows, ["lambda", "output", "feature", "coefficient", "effect"])
+    return frame_of(rows, ["lambda", "output", "feature", "coefficient", "effect"])
 
 
 def effects(connection: Connection, model: str) -> pd.DataFrame:
@@ -75,7 +75,7 @@ def _first_page(connection: Connection, model: str) -> Any:
     return connection.read("GetInference", messages.GetInferenceRequest(model=model, page_size=1))
 
 
-def _frame(rows: Iterable[Any], names: Sequence[str]) -> pd.DataFrame:
+def frame_of(rows: Iterable[Any], names: Sequence[str]) -> pd.DataFrame:
     """One column for each named field. An optional one that is unset is NaN."""
 
     def cell(row: Any, name: str) -> Any:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from linserve import _polars, _wire, messages
 from linserve._api import Connection, Request
-from linserve._errors import Error, InvalidArgumentError
+from linserve._errors import Error, FailedPreconditionError, InvalidArgumentError
 from linserve._progress import Report
+from linserve._references import ModelLike, reference
 from linserve._spec import columns_with_roles
 from linserve._tables import Source
 
@@ -20,6 +21,22 @@ _STAGES = {
     messages.STAGE_VALIDATING: "validating",
 }
 _VECTOR_ELEMENTS_A_MESSAGE = 1 << 19
+
+
+def start_from(connection: Connection, like: ModelLike | None, options: dict[str, Any]) -> str:
+    """Makes `options` start from the spec that `like` was given, and returns that version."""
+    if like is None:
+        return ""
+    if options.get("spec") is not None:
+        raise InvalidArgumentError("like and spec each give a whole spec; pass only one")
+    model = connection.read("GetModel", messages.GetModelRequest(model=reference(like))).model
+    if not model.HasField("given_spec"):
+        raise FailedPreconditionError(
+            f"{reference(model)} does not record the options that it was trained with, because an"
+            " earlier release or another library fitted it; train once with the options themselves"
+        )
+    options["spec"] = model.given_spec
+    return reference(model)
 
 
 def target_columns(y: Any, names: Sequence[str]) -> dict[str, Any]:

@@ -689,6 +689,7 @@ class CompareResponse(Message):
     spec_changes: containers.RepeatedCompositeFieldContainer[SpecChange]
     effect_changes: containers.RepeatedCompositeFieldContainer[EffectChange]
     warnings: containers.RepeatedCompositeFieldContainer[Warning]
+    def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
         *,
@@ -1873,6 +1874,7 @@ class PruneModelResponse(Message):
     name: str
     versions: containers.RepeatedScalarFieldContainer[int]
     needed_versions: containers.RepeatedScalarFieldContainer[int]
+    def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
         *,
@@ -1976,6 +1978,7 @@ class PromoteResponse(Message):
     outcome: int
     change: AliasChange
     result: CompareResponse
+    def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
         *,

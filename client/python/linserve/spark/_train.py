@@ -18,6 +18,7 @@ from linserve import _training, _wire, messages
 from linserve._api import Connection, Request
 from linserve._errors import Error, InvalidArgumentError, warn
 from linserve._predictions import BOOLEAN_TARGET_TAG
+from linserve._references import ModelLike
 from linserve._settings import FilePath, Settings
 from linserve._spec import Names, SpecOptions, as_list, build_spec, columns_with_roles
 from linserve._tables import Source
@@ -43,6 +44,7 @@ def train(
     ca_cert: FilePath | None = None,
     client_cert: FilePath | None = None,
     client_key: FilePath | None = None,
+    like: ModelLike | None = None,
     weight: str | None = None,
     vectors: pd.DataFrame | Mapping[str, Any] | None = None,
     no_promote: bool = False,
@@ -68,7 +70,10 @@ def train(
         client_cert=client_cert,
         client_key=client_key,
     )
-    spec = build_spec({**options, "weight": weight}, frame.columns)
+    given = {**options, "weight": weight}
+    with Connection(settings) as connection:
+        like = _training.start_from(connection, like, given)
+    spec = build_spec(given, frame.columns)
     if not spec.targets:
         raise InvalidArgumentError("name the column to predict with target=")
     Source(frame.columns, 0, lambda _: []).require([*spec.targets, *spec.inputs.drop])
@@ -80,6 +85,8 @@ def train(
         no_promote=no_promote,
         aliases=as_list(alias),
         tags=tag,
+        like=like,
+        whole_spec=bool(like),
     )
     if isinstance(frame.schema[spec.targets[0]].dataType, BooleanType):
         start.tags[BOOLEAN_TARGET_TAG] = "true"

@@ -29,6 +29,7 @@ linserve_library(linserve_codec
   SOURCES
     codec/column_builder.cc
     codec/comparison_codec.cc
+    codec/drift_codec.cc
     codec/evaluation_codec.cc
     codec/fault_codec.cc
     codec/feature_codec.cc
@@ -72,6 +73,7 @@ linserve_library(linserve_registry
     registry/sqlite_space.cc
     registry/sqlite_store.cc
     registry/store_copy.cc
+    registry/traffic_log.cc
     registry/version.cc
   PUBLIC linserve_codec linserve_resources
   PRIVATE absl::time linserve_log PostgreSQL::PostgreSQL SQLite::SQLite3)
@@ -83,6 +85,7 @@ linserve_library(linserve_api
     api/call.cc
     api/compare_handlers.cc
     api/distributed_handlers.cc
+    api/drift_handlers.cc
     api/effects_handler.cc
     api/evaluate_handlers.cc
     api/gate.cc
@@ -98,6 +101,7 @@ linserve_library(linserve_api
     api/tls_copy.cc
     api/tls_files.cc
     api/tokens.cc
+    api/traffic.cc
     api/train_handlers.cc
     api/training_call.cc
     api/training_pool.cc

@@ -1,7 +1,7 @@
 """A real linserve server, and the few calls that the benchmark makes to it."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,11 +56,14 @@ class Server:
 
 
 @contextmanager
-def linserve_server(settings: Settings, folder: Path | None = None) -> Iterator[Server]:
+def linserve_server(
+    settings: Settings, folder: Path | None = None, flags: Sequence[str] = ()
+) -> Iterator[Server]:
     folder = folder or Path(tempfile.mkdtemp(dir=settings.scratch))
     program = settings.programs / "linserve-server"
+    command = [program, "--data-dir", folder, "--log-level", "error", *flags, "--listen"]
     with (
-        listening([program, "--data-dir", folder, "--log-level", "error", "--listen"]) as listener,
+        listening(command) as listener,
         linserve.Client(listener.address, token="", tls=False, progress=False) as client,
     ):
         yield Server(listener, client)

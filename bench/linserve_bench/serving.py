@@ -23,7 +23,7 @@ RATE = 2000
 MOST_SWAPS = 120
 
 
-def _request(model: str, columns: Columns, rows: int) -> Any:
+def request_for(model: str, columns: Columns, rows: int) -> Any:
     request = messages.PredictRequest(model=model)
     for name, cells in columns.items():
         column = request.table.columns.add(name=name)
@@ -35,7 +35,7 @@ def _request(model: str, columns: Columns, rows: int) -> Any:
     return request
 
 
-def _train(server: Server, name: str, columns: Columns) -> None:
+def train_classifier(server: Server, name: str, columns: Columns) -> None:
     penalty = {"lambdas": [python_server.STRENGTH]}
     raw = {"standardize": False}
     server.train(name, columns, task="TASK_CLASSIFICATION", features=raw, penalty=penalty)
@@ -79,7 +79,7 @@ def _repeating(work: Callable[[], object], pause: float, most: int) -> Iterator[
 
 
 def _tail(server: Server, settings: Settings, vector: Columns) -> None:
-    load = Load(settings, server.listener.address, _request("vector", {"x": vector["x"]}, 1))
+    load = Load(settings, server.listener.address, request_for("vector", {"x": vector["x"]}, 1))
     x, y = datasets.fashion(settings.size(10_000))  # a small upload, and a fit of many seconds
 
     def fit() -> None:
@@ -94,7 +94,7 @@ def _tail(server: Server, settings: Settings, vector: Columns) -> None:
     swap_pause = seconds * settings.repeats / MOST_SWAPS
     with (
         _repeating(fit, 0, 100),
-        _repeating(lambda: _train(server, "vector", vector), swap_pause, MOST_SWAPS),
+        _repeating(lambda: train_classifier(server, "vector", vector), swap_pause, MOST_SWAPS),
     ):
         busy = p99()
     print(f"\np99 at {RATE} calls/s: idle {1e3 * idle:.2f} ms, while training {1e3 * busy:.2f} ms")
@@ -106,8 +106,8 @@ def run(settings: Settings) -> None:
     named = {f"x{j}": column for j, column in enumerate(x.T.astype(float))}
     with ExitStack() as stack:
         server = stack.enter_context(linserve_server(settings))
-        _train(server, "vector", {"x": x, "y": y})
-        _train(server, "named", {**named, "y": y})
+        train_classifier(server, "vector", {"x": x, "y": y})
+        train_classifier(server, "named", {**named, "y": y})
 
         def start(*command: object) -> str:
             return stack.enter_context(listening(command)).address
@@ -118,9 +118,9 @@ def run(settings: Settings) -> None:
         onnx = {"Python, ONNX Runtime": start(*python, "onnx")}
         sklearn = {"Python, scikit-learn": start(*python, "sklearn")}
         for title, request, others in (
-            ("One row, as a vector", _request("vector", {"x": x}, 1), empty | onnx | sklearn),
-            ("One row, as 30 named columns", _request("named", named, 1), empty),
-            ("1,000 rows, as vectors", _request("vector", {"x": x}, 1000), onnx),
+            ("One row, as a vector", request_for("vector", {"x": x}, 1), empty | onnx | sklearn),
+            ("One row, as 30 named columns", request_for("named", named, 1), empty),
+            ("1,000 rows, as vectors", request_for("vector", {"x": x}, 1000), onnx),
         ):
             _compare(title, settings, request, ours | others)
         _tail(server, settings, {"x": x, "y": y})

@@ -25,6 +25,7 @@ add_executable(linserve
   commands/compare.cc
   commands/comparison_rows.cc
   commands/delete.cc
+  commands/drift.cc
   commands/evaluate.cc
   commands/export.cc
   commands/file_flags.cc

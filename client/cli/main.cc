@@ -16,6 +16,7 @@ int main(int argc, char** argv) {
              cli::MakeTrainCommand,
              cli::MakePredictCommand,
              cli::MakeEvaluateCommand,
+             cli::MakeDriftCommand,
              cli::MakeShowCommand,
              cli::MakeListCommand,
              cli::MakeDeleteCommand,

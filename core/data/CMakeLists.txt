@@ -9,6 +9,7 @@ linserve_library(linserve_data
     spelling.cc
     string_typing.cc
     table.cc
+    take_rows.cc
     tally.cc
     unicode.cc
   PUBLIC linserve_base

@@ -72,6 +72,13 @@ std::string FeatureSet::TermOf(size_t feature) const {
 }
 
 std::vector<std::vector<size_t>> FeatureSet::Sources() const {
+  std::vector<std::vector<size_t>> sources;
+  sources.reserve(width());
+  for (const SourceRun& run : SourceRuns()) sources.resize(run.end, run.columns);
+  return sources;
+}
+
+std::vector<SourceRun> FeatureSet::SourceRuns() const {
   std::vector<std::vector<size_t>> behind;
   for (size_t i = 0; i + state_->derivations.size() < state_->columns.size(); ++i) {
     behind.push_back({i});
@@ -79,25 +86,27 @@ std::vector<std::vector<size_t>> FeatureSet::Sources() const {
   for (const Derivation& derivation : state_->derivations) {
     behind.push_back(InputsBehind({{derivation.left, derivation.right}}, behind));
   }
-  std::vector<std::vector<size_t>> sources;
-  sources.reserve(width());
+  std::vector<SourceRun> runs;
+  const auto add = [&](size_t count, std::span<const size_t> columns) {
+    runs.push_back({(runs.empty() ? 0 : runs.back().end) + count, InputsBehind(columns, behind)});
+  };
   for (const FeatureMap& map : state_->maps) {
     if (const auto* tables = std::get_if<TablesMap>(&map)) {
-      // A table has many features of the same columns, whose names would be slow to make.
       for (const TableTerm& term : tables->terms) {
         const size_t first = tables->axes[term.first].column;
         const size_t second = tables->axes[term.second.value_or(term.first)].column;
-        sources.insert(sources.end(), tables->WidthOf(term),
-                       InputsBehind({{first, second}}, behind));
+        add(tables->WidthOf(term), {{first, second}});
       }
       continue;
     }
-    for (size_t j = 0; j < WidthOf(map); ++j) {
+    // Of the other maps, only a polynomial has features that differ in their columns.
+    const size_t step = std::holds_alternative<PolynomialMap>(map) ? 1 : WidthOf(map);
+    for (size_t j = 0; j < WidthOf(map); j += step) {
       const auto label = [&](const auto& kind) { return kind.Label(j, state_->columns); };
-      sources.push_back(InputsBehind(std::visit(label, map).columns, behind));
+      add(step, std::visit(label, map).columns);
     }
   }
-  return sources;
+  return runs;
 }
 
 absl::Status FeatureSet::Check(const Schema& schema) const {

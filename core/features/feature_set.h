@@ -20,6 +20,12 @@ namespace linserve {
 struct FeatureState;
 struct TableSummary;
 
+// Neighbouring features that are computed from the same input columns.
+struct SourceRun {
+  size_t end = 0;  // the feature after the last
+  std::vector<size_t> columns;
+};
+
 // Every fitted feature map of a model, side by side. Immutable, and cheap to copy.
 class FeatureSet {
  public:
@@ -34,6 +40,8 @@ class FeatureSet {
   std::string TermOf(size_t feature) const;
   // For each feature, the positions in the schema of the columns that it is computed from.
   std::vector<std::vector<size_t>> Sources() const;
+  // The same in runs, which takes no time in proportion to levels, terms or elements.
+  std::vector<SourceRun> SourceRuns() const;
   // Checks that a set from outside is safe to use with this schema.
   absl::Status Check(const Schema& schema) const;
 

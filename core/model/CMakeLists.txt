@@ -6,6 +6,7 @@ linserve_library(linserve_model
     contributions.cc
     decision.cc
     distributions.cc
+    drift_baseline.cc
     effects.cc
     inference.cc
     intervals.cc

@@ -12,9 +12,9 @@ namespace linserve {
 struct Explainer::Sums {
   explicit Sums(const Model& model)
       : baselines(model.centered_intercepts), lengths(model.output_count()) {
-    for (std::vector<size_t>& columns : model.features.Sources()) {
-      if (sources.empty() || columns != sources.back()) sources.push_back(std::move(columns));
-      source_of.push_back(static_cast<uint32_t>(sources.size() - 1));
+    for (SourceRun& run : model.features.SourceRuns()) {
+      source_of.resize(run.end, static_cast<uint32_t>(sources.size()));
+      sources.push_back(std::move(run.columns));
     }
     for (size_t j = 0; j < model.feature_count(); ++j) {
       for (size_t k = 0; k < baselines.size(); ++k) {

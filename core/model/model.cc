@@ -154,6 +154,7 @@ absl::Status Model::Check() const {
   if (!HasSoundTables(*this)) {
     return InvalidArgument("the model's residuals, level totals or path do not match its features");
   }
+  if (drift_baseline) RETURN_IF_ERROR(drift_baseline->Check(*this));
   if (!is_classifier()) return absl::OkStatus();
   return DecisionRule::Create(spec.decision, {classes, numeric_classes}, PositiveClass(),
                               HasProbabilities())

@@ -10,6 +10,7 @@
 #include "core/base/warning.h"
 #include "core/data/schema.h"
 #include "core/features/feature_set.h"
+#include "core/model/drift_baseline.h"
 #include "core/model/link.h"
 #include "core/model/memo.h"
 #include "core/model/spec.h"
@@ -57,6 +58,7 @@ struct Model {
   std::vector<LevelTotals> level_totals;  // with one target whose prediction is a product
 
   std::vector<PathStep> path;  // by descending lambda
+  std::optional<DriftBaseline> drift_baseline;
 
   FitSummary summary;
   Warnings warnings;

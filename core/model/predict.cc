@@ -74,7 +74,7 @@ absl::Status CheckAbstention(const Model& model, double probability) {
 }
 
 absl::StatusOr<Predictions> Predict(const Model& model, const Table& table,
-                                    const PredictOptions& options) {
+                                    const PredictOptions& options, const RowObserver& observe) {
   if (table.rows() == 0) return InvalidArgument("the table is empty: it has no rows to predict");
   RETURN_IF_ERROR(CheckPredictOptions(model, options));
   ASSIGN_OR_RETURN(const Readout readout, ReadoutOf(model, options.decision));
@@ -84,6 +84,7 @@ absl::StatusOr<Predictions> Predict(const Model& model, const Table& table,
   if (explainer && options.contributions) out.baselines = explainer->Baselines();
 
   const auto add = [&](const ScoredRows& rows) {
+    if (observe) observe(rows);
     if (model.is_classifier()) {
       Classification classified = readout.Classify(rows.values());
       if (options.top_k > 0) AddTopClasses(classified, model.classes.size(), options.top_k, out);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "core/data/table.h"
 #include "core/model/model.h"
 #include "core/model/reasons.h"
+#include "core/model/scoring.h"
 #include "core/model/spec.h"
 
 namespace linserve {
@@ -49,8 +51,12 @@ struct Predictions {
 // Refuses to abstain below this probability, unless the model has probabilities.
 absl::Status CheckAbstention(const Model& model, double probability);
 
+// Is shown each run of rows once it is scored.
+using RowObserver = std::function<void(const ScoredRows&)>;
+
 // Binds the table's columns by name and predicts every row. A table without rows is refused.
 absl::StatusOr<Predictions> Predict(const Model& model, const Table& table,
-                                    const PredictOptions& options = {});
+                                    const PredictOptions& options = {},
+                                    const RowObserver& observe = {});
 
 }  // namespace linserve

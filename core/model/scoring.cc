@@ -37,11 +37,11 @@ void AddNewWarnings(Warnings found, Warnings& warnings) {
   }
 }
 
-absl::StatusOr<ScoredRows> ScoreRun(const Model& model, const Table& inputs, Warnings& warnings) {
+absl::StatusOr<ScoredRows> ScoreRun(const Model& model, const Table& inputs, UnseenLevels unseen,
+                                    Warnings& warnings) {
   ScoredRows run{.count = inputs.rows()};
   Warnings found;
-  ASSIGN_OR_RETURN(run.blocks,
-                   model.features.Build(inputs, false, &found, model.spec.inputs.unseen_levels));
+  ASSIGN_OR_RETURN(run.blocks, model.features.Build(inputs, false, &found, unseen));
   AddNewWarnings(std::move(found), warnings);
   run.scores = LinearScores(run.blocks, run.count, model.centers, model.coefficients,
                             model.centered_intercepts);
@@ -55,7 +55,9 @@ absl::StatusOr<ScoredRows> ScoreRun(const Model& model, const Table& inputs, War
 }  // namespace
 
 absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnings,
-                        absl::FunctionRef<void(const ScoredRows&)> use, size_t spare_numbers) {
+                        absl::FunctionRef<void(const ScoredRows&)> use, size_t spare_numbers,
+                        std::optional<UnseenLevels> unseen) {
+  const UnseenLevels treatment = unseen.value_or(model.spec.inputs.unseen_levels);
   ASSIGN_OR_RETURN(const Table inputs,
                    BindInputs(table, model.schema, model.spec.inputs.missing_markers));
   Warnings unlike;
@@ -69,11 +71,12 @@ absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnin
   }
   const size_t step = (rows + runs - 1) / runs;
   for (size_t first = 0; first < rows; first += step) {
-    ASSIGN_OR_RETURN(
-        ScoredRows run,
-        runs == 1 ? ScoreRun(model, inputs, warnings)
-                  : ScoreRun(model, inputs.Slice(first, std::min(step, rows - first)), warnings));
+    ASSIGN_OR_RETURN(ScoredRows run,
+                     runs == 1 ? ScoreRun(model, inputs, treatment, warnings)
+                               : ScoreRun(model, inputs.Slice(first, std::min(step, rows - first)),
+                                          treatment, warnings));
     run.first = first;
+    run.inputs = &inputs;
     use(run);
   }
   return absl::OkStatus();

@@ -28,15 +28,17 @@ struct ScoredRows {
   // The scores with their offsets and, for a regression, in the target's units. Empty where that
   // changes nothing.
   std::vector<double> adjusted;
+  const Table* inputs = nullptr;  // the whole table, bound to the schema
 
   const std::vector<double>& values() const { return adjusted.empty() ? scores : adjusted; }
 };
 
 // Binds the table by name and scores it, in order, in runs that take bounded memory. `use` may take
 // `spare_numbers` more for each row. A warning is added unless `warnings` has one for the same
-// reason and columns.
+// reason and columns. `unseen` replaces the model's own treatment of unseen levels.
 absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnings,
-                        absl::FunctionRef<void(const ScoredRows&)> use, size_t spare_numbers = 0);
+                        absl::FunctionRef<void(const ScoredRows&)> use, size_t spare_numbers = 0,
+                        std::optional<UnseenLevels> unseen = {});
 
 // Refuses the first row with a number that is not finite. `first_row` rows come before these.
 absl::Status CheckNoOverflow(std::span<const double> numbers, size_t per_row, size_t first_row);

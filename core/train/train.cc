@@ -1,9 +1,11 @@
 #include "core/train/train.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
 #include "core/diagnose/curve_gain.h"
+#include "core/drift/baseline.h"
 #include "core/train/curves_fit.h"
 #include "core/train/final_fit.h"
 #include "core/train/refits.h"
@@ -40,6 +42,14 @@ absl::StatusOr<Model> FitAutomatic(Job& job) {
   return plain;
 }
 
+// Whether the model's means are those of the rows, with each counted once.
+bool HasPlainMeans(const Job& job) {
+  const Vector& weights = job.responses.weights;
+  const std::vector<uint32_t>& rows = job.data.active;
+  return job.spec().features.intercept.value_or(true) &&
+         std::ranges::all_of(rows, [&](uint32_t row) { return weights[row] == weights[rows[0]]; });
+}
+
 }  // namespace
 
 absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainContext& context) {
@@ -51,6 +61,7 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
   if (job.family().needs_residual_scale()) RETURN_IF_ERROR(EstimateResidualScale(job));
 
   ASSIGN_OR_RETURN(Model model, spec.features.automatic ? FitAutomatic(job) : FitPlain(job));
+  AddDriftBaseline(job.data.inputs, job.data.active, HasPlainMeans(job), model);
   model.summary.fit_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return model;

@@ -5,6 +5,7 @@
 
 #include "server/api/limits.h"
 #include "server/api/prediction_counts.h"
+#include "server/api/traffic.h"
 #include "server/api/training_pool.h"
 #include "server/registry/registry.h"
 #include "server/resources/capacity.h"
@@ -24,6 +25,7 @@ struct Backend {
   // For distributed fits and their passes. They wait for each other, so every stream has a place.
   TrainingPool& passes;
   PredictionCounts predictions;
+  Traffic traffic{registry, capacity.memory, limits.drift_window_seconds};
   std::atomic<uint64_t> dropped_connections = 0;  // for want of room or descriptors
   std::atomic<bool> draining = false;
 };

@@ -16,6 +16,7 @@ struct ServerLimits {
   size_t stream_idle_seconds = 300;
   size_t trainings = 2;
   size_t queued_trainings = 64;
+  size_t drift_window_seconds = 3600;
   // The defaults of these two flags depend on the machine.
   size_t memory = 0;
   size_t training_memory = 0;

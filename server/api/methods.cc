@@ -3,6 +3,7 @@
 #include <exception>
 #include <new>
 
+#include "server/api/drift_handlers.h"
 #include "server/api/handlers.h"
 #include "server/api/method_list.h"
 #include "server/api/statistics_handlers.h"
@@ -15,6 +16,9 @@ std::vector<Method> Methods(Backend& backend) {
   list.Add("PredictStream", Role::kPredict, handlers::PredictStream);
   list.Add("Evaluate", Role::kPredict, handlers::Evaluate);
   list.Add("EvaluateStream", Role::kPredict, handlers::EvaluateStream);
+  list.Add("GetDrift", Role::kPredict, handlers::GetDrift);
+  list.Add("MeasureDrift", Role::kPredict, handlers::MeasureDrift);
+  list.Add("MeasureDriftStream", Role::kPredict, handlers::MeasureDriftStream);
   list.Add("GetModel", Role::kPredict, handlers::GetModel).at_once = true;
   list.Add("ListCoefficients", Role::kPredict, handlers::ListCoefficients);
   list.Add("GetInference", Role::kPredict, handlers::GetInference);

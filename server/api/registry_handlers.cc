@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "core/model/coefficients.h"
+#include "server/api/drift_handlers.h"
 #include "server/api/handlers.h"
 #include "server/api/paging.h"
 #include "server/api/requests.h"
@@ -57,6 +58,7 @@ absl::Status ListModels(Backend& backend, Call& /*call*/, const v1::ListModelsRe
                    backend.registry.List(name, {token.name, token.version}, count + 1));
   size_t taken = 0;
   for (size_t bytes = 0; taken < std::min(count, listings.size()) && bytes < kReplyBytes; ++taken) {
+    SummarizeTraffic(backend, listings[taken]);
     bytes += listings[taken].ByteSizeLong() + kEntryFraming;
     *response->add_models() = std::move(listings[taken]);
   }

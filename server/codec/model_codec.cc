@@ -173,6 +173,7 @@ void EncodeModelInfo(const Model& model, const Provenance& provenance, v1::Model
   EncodeSchema(model, info->mutable_schema());
   EncodeSummary(model.summary, info->mutable_summary());
   info->mutable_summary()->set_has_path(!model.path.empty());
+  info->mutable_summary()->set_has_drift_baseline(model.drift_baseline.has_value());
   EncodeWarnings(model.warnings, info->mutable_warnings());
   info->mutable_tags()->insert(provenance.tags.begin(), provenance.tags.end());
   info->set_data_fingerprint(provenance.data_fingerprint);

@@ -9,6 +9,7 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "linserve/storage/v1/model.pb.h"
+#include "server/codec/drift_codec.h"
 #include "server/codec/feature_codec.h"
 #include "server/codec/model_format.h"
 #include "server/codec/repeated.h"
@@ -41,6 +42,9 @@ void EncodeStored(const Model& model, const Provenance& provenance, storage::v1:
   }
   Fill(model.smearing, message->mutable_smearing());
   EncodeStoredStatistics(model, message);
+  if (model.drift_baseline) {
+    EncodeDriftBaseline(*model.drift_baseline, message->mutable_drift_baseline());
+  }
 }
 
 absl::Status Damaged(std::string_view subject, std::string_view cause) {
@@ -71,6 +75,9 @@ absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
   }
   model.smearing = ToVector(message.smearing());
   DecodeStoredStatistics(message, &model);
+  if (message.has_drift_baseline()) {
+    model.drift_baseline = DecodeDriftBaseline(message.drift_baseline());
+  }
   RETURN_IF_ERROR(model.Check());
   return stored;
 }

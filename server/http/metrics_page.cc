@@ -1,10 +1,15 @@
 #include "server/http/metrics_page.h"
 
+#include <algorithm>
+#include <functional>
 #include <limits>
+#include <string>
 #include <utility>
 
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
+
+#include "core/drift/drift.h"
 
 namespace linserve::server {
 namespace {
@@ -71,6 +76,47 @@ void AddModelFamilies(const PredictionCounts& counts, std::vector<MetricFamily>&
   page.insert(page.end(), {rows, missing, unseen});
 }
 
+// Of this process's last full window and the one under way.
+void AddDriftFamilies(const Backend& backend, std::vector<MetricFamily>& page) {
+  constexpr int64_t kWindows = 2;
+  constexpr size_t kMostVersions = 100;
+  constexpr size_t kMostColumns = 10;
+  MetricFamily rows{"linserve_drift_rows", "Recent rows behind the figures of drift.",
+                    MetricType::Gauge};
+  MetricFamily drifted{"linserve_drifted_columns", "Inputs that have drifted from training.",
+                       MetricType::Gauge};
+  MetricFamily shift{"linserve_drift_score_shift",
+                     "How far the mean score has moved, in its deviations.", MetricType::Gauge};
+  MetricFamily accuracy{"linserve_drift_expected_accuracy",
+                        "The mean probability of the predicted label.", MetricType::Gauge};
+  MetricFamily psi{"linserve_drift_psi", "The population stability index of an input.",
+                   MetricType::Gauge};
+  for (const VersionId& id : backend.traffic.Busiest(kWindows)) {
+    const VersionPtr version = backend.registry.FindResident({id.name, id.number});
+    if (!version || !version->model.drift_baseline) continue;
+    const Model& model = version->model;
+    Drift drift = DriftOf(model, backend.traffic.Local(id, kWindows).counts);
+    std::vector<ClientMetric::Label> labels = {{"model", id.name},
+                                               {"version", std::to_string(id.number)}};
+    const auto add = [&](MetricFamily& family, double value) {
+      family.metric.push_back({.label = labels, .gauge = {value}});
+    };
+    add(rows, static_cast<double>(drift.rows));
+    add(drifted, static_cast<double>(drift.drifted_columns));
+    const double deviation = model.drift_baseline->score_deviations[drift.output];
+    if (deviation > 0) add(shift, drift.score_shifts[drift.output] / deviation);
+    if (drift.expected_accuracy) add(accuracy, *drift.expected_accuracy);
+    std::ranges::stable_sort(drift.columns, std::greater<>(), &ColumnDrift::drifted);
+    labels.push_back({"column", ""});
+    for (size_t i = 0; i < std::min(kMostColumns, drift.columns.size()); ++i) {
+      labels.back().value = model.schema[drift.columns[i].column].name;
+      add(psi, drift.columns[i].psi);
+    }
+    if (rows.metric.size() == kMostVersions) break;
+  }
+  page.insert(page.end(), {rows, drifted, shift, accuracy, psi});
+}
+
 void AddHealthFamilies(const Backend& backend, std::vector<MetricFamily>& page) {
   MetricFamily unloadable{"linserve_unloadable_versions",
                           "Versions that an alias points to and that this server cannot load.",
@@ -108,6 +154,7 @@ HttpReply MetricsPage(const std::vector<Method>& methods, const Backend& backend
   AddHealthFamilies(backend, page);
   AddCallFamilies(methods, page);
   AddModelFamilies(backend.predictions, page);
+  AddDriftFamilies(backend, page);
   return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
           .body = prometheus::TextSerializer().Serialize(page)};
 }

@@ -101,6 +101,8 @@ void AddServingOptions(CLI::App& app, Settings& settings) {
               "How far training's priority is below serving's");
   group.Count("--drain-seconds", settings.drain_seconds, 0, 86'400,
               "How long calls may go on after SIGTERM");
+  group.Count("--drift-window-seconds", settings.limits.drift_window_seconds, 0, 31'536'000,
+              "Each of the 24 windows in which traffic is counted; 0 counts none");
   group.Bytes("--model-cache-bytes", settings.model_cache_bytes, kNoBound,
               "Room in memory for versions that no alias points to");
 }

@@ -32,6 +32,18 @@ constexpr std::array kMigrations = {
       CREATE TABLE evidence (name TEXT COLLATE "C", step BIGINT, micros BIGINT,
                              comparison BYTEA NOT NULL, PRIMARY KEY (name, step, micros));
     )"},
+    // Each server process's counts of a version's rows in one window. See traffic_log.h. They also
+    // expire, so an older server may delete a version without them.
+    Migration{.sqlite = R"(
+      CREATE TABLE traffic (name TEXT, version INTEGER, replica INTEGER, start INTEGER,
+                            finish INTEGER NOT NULL, counts BLOB NOT NULL,
+                            PRIMARY KEY (name, version, replica, start));
+    )",
+              .postgres = R"(
+      CREATE TABLE traffic (name TEXT COLLATE "C", version BIGINT, replica BIGINT, start BIGINT,
+                            finish BIGINT NOT NULL, counts BYTEA NOT NULL,
+                            PRIMARY KEY (name, version, replica, start));
+    )"},
 };
 
 }  // namespace

@@ -41,6 +41,9 @@ class Registry {
       MemoryBudget& memory = MemoryBudget::Unlimited());
   ~Registry();
 
+  // For what is kept beside the versions and changes none of them.
+  Store& store() const { return *store_; }
+
   // Never waits. Fails while a change is known to have no chance.
   absl::Status CheckReachable() const { return store_->CheckReachable(); }
 

@@ -22,6 +22,7 @@ linserve_test(core_train_test
 
 linserve_test(core_features_test
   SOURCES
+    drift_test.cc
     evaluator_test.cc
     features_test.cc
     predict_test.cc

@@ -68,17 +68,22 @@ int StatusOverTls(const TestServer& server, const std::string& path,
 }
 
 TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
-  const std::map<std::string, int> roles = {
-      {"Predict", 0},          {"PredictStream", 0}, {"Evaluate", 0},
-      {"EvaluateStream", 0},   {"GetModel", 0},      {"ListModels", 0},
-      {"ListCoefficients", 0}, {"GetInference", 0},  {"GetRatingTable", 0},
-      {"GetPath", 0},          {"ListEffects", 0},   {"ListAliases", 0},
-      {"ListAliasMoves", 0},   {"Train", 1},         {"TrainStream", 1},
-      {"ExportModel", 1},      {"ImportModel", 2},   {"SetAlias", 2},
-      {"RollbackAlias", 2},    {"DeleteAlias", 2},   {"DeleteModel", 2},
-      {"TrainDistributed", 1}, {"ComputePass", 1},   {"Compare", 0},
-      {"CompareStream", 0},    {"Promote", 2},       {"PromoteStream", 2},
-      {"PruneModel", 2}};
+  const std::map<std::string, int> roles = {{"Predict", 0},          {"PredictStream", 0},
+                                            {"Evaluate", 0},         {"EvaluateStream", 0},
+                                            {"GetModel", 0},         {"ListModels", 0},
+                                            {"ListCoefficients", 0}, {"GetInference", 0},
+                                            {"GetRatingTable", 0},   {"GetPath", 0},
+                                            {"ListEffects", 0},      {"ListAliases", 0},
+                                            {"ListAliasMoves", 0},   {"Train", 1},
+                                            {"TrainStream", 1},      {"ExportModel", 1},
+                                            {"ImportModel", 2},      {"SetAlias", 2},
+                                            {"RollbackAlias", 2},    {"DeleteAlias", 2},
+                                            {"DeleteModel", 2},      {"TrainDistributed", 1},
+                                            {"ComputePass", 1},      {"GetDrift", 0},
+                                            {"MeasureDrift", 0},     {"MeasureDriftStream", 0},
+                                            {"Compare", 0},          {"CompareStream", 0},
+                                            {"Promote", 2},          {"PromoteStream", 2},
+                                            {"PruneModel", 2}};
   const TestServer server(WithHttp({"--tokens", tokens_, "--no-auth", "--log-level", "debug"}));
   const Client client(server);
   const auto* service = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(

@@ -55,6 +55,7 @@ TEST(Overload, ARequestCountsAtItsParsedSize) {
   const TestServer server(WithHttp({"--max-memory", "40MB"}));
   const Client client(server);
   client.TrainLine("line", 2);
+  client.PredictAtOne("line").value();  // its counts for drift stay
   const double idle = Metric(server, kReserved);
   const std::string wire = WireRows(20);  // 3 MB, which parse to about 50
   const auto refused = FailsWith(StatusCode::RESOURCE_EXHAUSTED, "--max-memory");

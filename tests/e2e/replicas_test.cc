@@ -114,6 +114,16 @@ class Replicas : public testing::Test {
   const std::vector<std::string> flags_ = {"--store", url_, "--log-level", "debug"};
 };
 
+TEST_F(Replicas, AnyReplicaReportsTheDriftOfAll) {
+  const TestServer replicas[] = {TestServer(flags_), TestServer(flags_)};
+  const Client client(replicas[0]);
+  client.TrainLine("m", 2);
+  for (const int i : {0, 1, 1}) Client(replicas[i]).PredictAtOne("m").value();
+  const auto drift = [&] { return client.Call(&Stub::GetDrift, R"({"model": "m"})").value(); };
+  EXPECT_TRUE(Eventually([&] { return drift().drift().rows() == 3; }));
+  EXPECT_EQ(drift().drift().replicas(), 2);
+}
+
 TEST_F(Replicas, NoPredictionFailsAndNoModelIsLostAsReplicasAndTheDatabaseRestart) {
   TestServer replicas[] = {TestServer(flags_), TestServer(flags_), TestServer(flags_)};
   const Client client(BalancedChannel(fmt::format("{},{},{}", replicas[0].address(),

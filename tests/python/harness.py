@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import time
 from collections.abc import Mapping
@@ -85,8 +86,8 @@ class Server:
     def warnings(self, *arguments: str | Path) -> str:
         return self.run(*arguments).stderr
 
-    def stop(self) -> None:
-        self._process.kill()
+    def stop(self, gently: bool = False) -> None:
+        self._process.send_signal(signal.SIGTERM if gently else signal.SIGKILL)
         self._process.wait()
 
     def __enter__(self) -> Self:

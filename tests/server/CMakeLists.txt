@@ -12,6 +12,7 @@ linserve_test(server_test
     shared_registry_test.cc
     spec_codec_test.cc
     table_codec_test.cc
+    traffic_test.cc
     training_pool_test.cc
     transports_test.cc
   LIBRARIES gRPC::grpc++ linserve_harness linserve_http linserve_rpc linserve_settings TBB::tbb)

@@ -10,6 +10,7 @@ namespace linserve::cli {
 std::unique_ptr<Command> MakeTrainCommand();
 std::unique_ptr<Command> MakePredictCommand();
 std::unique_ptr<Command> MakeEvaluateCommand();
+std::unique_ptr<Command> MakeDriftCommand();
 std::unique_ptr<Command> MakeShowCommand();
 std::unique_ptr<Command> MakeListCommand();
 std::unique_ptr<Command> MakeDeleteCommand();

@@ -305,6 +305,24 @@ class Client:
         warn(response.result.warnings, stacklevel=2)
         return response
 
+    def drift(self, model: ModelLike, data: Any = None, *, minutes: int = 0) -> messages.Drift:
+        """Compares the data with the model's training rows, or without data its recent traffic.
+
+        `minutes` keeps to the windows of traffic that reach into so many last minutes.
+        """
+        if minutes < 0 or (minutes and data is not None):
+            raise InvalidArgumentError("minutes must be positive, and is only for traffic")
+        if data is None:
+            request = messages.GetDriftRequest(model=reference(model), minutes=minutes)
+            response = self._connection.read("GetDrift", request)
+        else:
+            info = self.get_model(model)
+            source = _scoring.open_with_targets(data, None, [info])
+            start = messages.MeasureDriftRequest(model=reference(info))
+            response = self._measure([info], source, start)
+        drift: messages.Drift = response.drift
+        return drift
+
     def model(self, model: ModelLike) -> Model:
         """A handle on the version that `model` names now."""
         return Model(self, self.get_model(model))

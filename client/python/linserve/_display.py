@@ -123,6 +123,25 @@ def model_view(model: messages.ModelInfo) -> View:
     )
 
 
+@_shows(messages.Drift)
+def drift_view(drift: messages.Drift) -> View:
+    names = ["column", "drifted", "psi", "p_value", "score_shift", "out_of_range"]
+    names += ["missing", "baseline_missing", "unseen"]
+    rows = [[getattr(column, name) for name in names] for column in drift.columns]
+    drifted = [column.column for column in drift.columns if column.drifted]
+    facts: dict[str, object] = {
+        "rows": drift.rows,
+        "drifted": ", ".join(drifted) or "none",
+        f"score shift of {drift.output}": drift.score_shift,
+        "score deviation": drift.score_deviation,
+    }
+    if drift.HasField("expected_accuracy"):
+        facts["expected accuracy"] = drift.expected_accuracy
+        facts["on the training rows"] = drift.baseline_expected_accuracy
+    notes = [] if drift.rows else ["The version has predicted no rows lately."]
+    return View(f"Drift of {reference(drift)}", pd.DataFrame(rows, columns=names), facts, notes)
+
+
 def _figures(evaluation: messages.Evaluation) -> dict[tuple[str, str], float]:
     """Each figure that is set, by its name and by the target or class that it belongs to."""
     parts: list[tuple[str, Any]] = [(part.target, part) for part in evaluation.regression]

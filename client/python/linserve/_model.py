@@ -62,6 +62,9 @@ class Model:
     def promote(self, on: Any, y: Any = None, **options: Any) -> messages.PromoteResponse:
         return self._client.promote(self, on, y, **options)
 
+    def drift(self, data: Any = None, **options: Any) -> messages.Drift:
+        return self._client.drift(self, data, **options)
+
     def coefficients(self, **options: Any) -> pd.DataFrame:
         return self._client.coefficients(self, **options)
 

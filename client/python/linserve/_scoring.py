@@ -1,4 +1,4 @@
-"""Sends rows to a trained model, to be predicted, evaluated or compared."""
+"""Sends rows to a trained model, to be predicted, evaluated, compared or measured for drift."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -83,16 +83,20 @@ def measure(
     connection: Connection,
     models: Sequence[messages.ModelInfo],
     source: Source,
-    start: messages.EvaluateRequest | messages.CompareRequest | messages.PromoteRequest,
+    start: messages.EvaluateRequest
+    | messages.CompareRequest
+    | messages.PromoteRequest
+    | messages.MeasureDriftRequest,
     report: Report,
 ) -> Any:
     """Makes one attempt at the stream of the call that `start` belongs to. Returns its response."""
     method = start.DESCRIPTOR.name.removesuffix("Request") + "Stream"
     names = [column.name for model in models for column in model.schema.inputs]
-    # With other targets, the server's refusal says more than a column's absence would.
-    if len({frozenset(model.spec.targets) for model in models}) == 1:
-        names += models[0].spec.targets
-    names += filter(None, [start.weight_column, getattr(start, "by", "")])
+    if not isinstance(start, messages.MeasureDriftRequest):
+        # With other targets, the server's refusal says more than a column's absence would.
+        if len({frozenset(model.spec.targets) for model in models}) == 1:
+            names += models[0].spec.targets
+        names += filter(None, [start.weight_column, getattr(start, "by", "")])
 
     def tables() -> Iterator[bytes]:
         sent = 0

@@ -1212,6 +1212,7 @@ class Drift(Message):
     baseline_expected_accuracy: float
     start_time: Timestamp
     replicas: int
+    def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
         *,

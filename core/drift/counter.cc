@@ -1,0 +1,202 @@
+#include "core/drift/counter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <variant>
+
+#include "core/features/feature_state.h"
+
+namespace linserve {
+namespace {
+
+// Far beyond any real contribution, and small enough that no sum of them overflows.
+constexpr double kLargestContribution = 1e280;
+
+template <typename T>
+double EuclideanLength(const T* values, size_t count) {
+  double squares = 0;
+  for (size_t j = 0; j < count; ++j) squares += static_cast<double>(values[j]) * values[j];
+  // A float's precision hides the rounding in vectors that are normalised to one length.
+  return static_cast<float>(std::min(std::sqrt(squares), 1e38));
+}
+
+}  // namespace
+
+DriftLayout::DriftLayout(const Model& model)
+    : inputs(model.schema.size()),
+      sources(model.features.SourceRuns()),
+      readout(ReadoutOf(model).value()) {
+  const DriftBaseline& baseline = *model.drift_baseline;
+  size = kPrediction + baseline.prediction.counts.size();
+  for (size_t c = 0; c < inputs.size(); ++c) {
+    inputs[c].first = size;
+    size += baseline.columns[c].counts.size() + 1;
+  }
+  contributions = size;
+  size += model.output_count() * inputs.size();
+
+  const auto offer = [&](size_t column, const Vocabulary& levels) {
+    std::optional<Vocabulary>& known = inputs[column].known;
+    if (!known || known->size() < levels.size()) known = levels;
+  };
+  for (const FeatureMap& map : model.features.state().maps) {
+    if (const auto* one_hot = std::get_if<OneHotMap>(&map)) {
+      offer(one_hot->column, one_hot->levels);
+    } else if (const auto* tables = std::get_if<TablesMap>(&map)) {
+      for (const Axis& axis : tables->axes) {
+        if (axis.kind == AxisKind::kLevels) offer(axis.column, axis.levels);
+      }
+    }
+  }
+}
+
+double BinnedValue(const Cells& cells, size_t row) {
+  if (const auto* numbers = std::get_if<Numbers>(&cells)) return numbers->values[row];
+  if (const auto* texts = std::get_if<Strings>(&cells)) {
+    const int32_t code = texts->codes[row];
+    return code < 0 ? std::nan("") : static_cast<double>(texts->dictionary[code].size());
+  }
+  if (const auto* dense = std::get_if<DenseVectors>(&cells)) {
+    const size_t first = row * dense->width;
+    return dense->floats.empty() ? EuclideanLength(dense->doubles.data() + first, dense->width)
+                                 : EuclideanLength(dense->floats.data() + first, dense->width);
+  }
+  if (const auto* sparse = std::get_if<SparseVectors>(&cells)) {
+    const size_t first = sparse->row_starts[row];
+    return EuclideanLength(sparse->values.data() + first, sparse->row_starts[row + 1] - first);
+  }
+  return AxisValue(cells, TimePart::kUnspecified, row);
+}
+
+size_t BinOf(std::span<const double> edges, double value) {
+  size_t bin = 0;
+  for (const double edge : edges) bin += edge <= value ? 1 : 0;  // few, and no branch to mispredict
+  return bin;
+}
+
+DriftCounter::DriftCounter(const Model& model, const DriftLayout& layout)
+    : counts{.sums = std::vector<double>(layout.size)},
+      model_(model),
+      layout_(layout),
+      contributions_(layout.size - layout.contributions),
+      pending_(model.output_count()) {}
+
+void DriftCounter::Count(const ScoredRows& run, size_t row, double weight) {
+  counts.sums[DriftLayout::kWeight] += weight;
+  counts.sums[DriftLayout::kSquaredWeight] += weight * weight;
+  CountPrediction(run, row, weight);
+  for (size_t c = 0; c < layout_.inputs.size(); ++c) {
+    CountCell(c, run.inputs->columns()[c].cells, run.first + row, weight);
+  }
+  Explain(run.blocks, run.count, row);
+  for (size_t i = 0; i < contributions_.size(); ++i) {
+    counts.sums[layout_.contributions + i] += weight * contributions_[i];
+  }
+}
+
+absl::Status DriftCounter::CountAll(const Table& table) {
+  Warnings ignored;
+  const auto count = [&](const ScoredRows& run) {
+    for (size_t row = 0; row < run.count; ++row) Count(run, row);
+    counts.rows += run.count;
+  };
+  // Unseen levels are what drift looks for, so even a model that refuses them scores them here.
+  return ScoreTable(model_, table, ignored, count, 0, UnseenLevels::kWarn);
+}
+
+void DriftCounter::CountCell(size_t column, const Cells& cells, size_t row, double weight) {
+  const ColumnBaseline& baseline = model_.drift_baseline->columns[column];
+  const DriftLayout::Input& input = layout_.inputs[column];
+  double* bins = &counts.sums[input.first];
+  const size_t missing = baseline.counts.size() - 1;
+  double& novel = bins[missing + 1];
+  if (model_.schema[column].type != ColumnType::kCategory) {
+    const double value = BinnedValue(cells, row);
+    bins[std::isnan(value) ? missing : BinOf(baseline.edges, value)] += weight;
+    if (value < baseline.least || value > baseline.most) novel += weight;
+    return;
+  }
+  const auto& strings = std::get<Strings>(cells);
+  const std::string* name =
+      strings.codes[row] < 0 ? nullptr : &strings.dictionary[strings.codes[row]];
+  if (name != nullptr && input.known) {
+    const int32_t level = input.known->FindLevel(*name);
+    if (level >= 0) name = &input.known->entries()[level];
+    if (level == kMissingLevel) name = nullptr;
+    if (level == kUnseenLevel) novel += weight;
+  }
+  if (name == nullptr) {
+    bins[missing] += weight;
+    return;
+  }
+  const auto found = std::ranges::lower_bound(baseline.levels, *name);
+  const bool own = found != baseline.levels.end() && *found == *name;
+  bins[(own ? found : baseline.levels.end()) - baseline.levels.begin()] += weight;
+}
+
+void DriftCounter::CountPrediction(const ScoredRows& run, size_t row, double weight) {
+  const auto values = std::span(run.values()).subspan(row * pending_.size(), pending_.size());
+  double* bins = &counts.sums[DriftLayout::kPrediction];
+  if (!model_.is_classifier()) {
+    bins[BinOf(model_.drift_baseline->prediction.edges, values[0])] += weight;
+    return;
+  }
+  const Classification classified = layout_.readout.Classify(values);
+  const int32_t label = classified.labels[0];
+  bins[label] += weight;
+  if (classified.probabilities.empty()) return;
+  counts.sums[DriftLayout::kConfidence] += weight * classified.probabilities[label];
+}
+
+const std::vector<double>& DriftCounter::ContributionsAt(std::span<const double> features) {
+  const FeatureBlock row = DenseBlock{features.size(), Buffer<double>::View(features)};
+  Explain({&row, 1}, 1, 0);
+  return contributions_;
+}
+
+void DriftCounter::Explain(std::span<const FeatureBlock> blocks, size_t rows, size_t row) {
+  std::ranges::fill(contributions_, 0);
+  source_ = 0;
+  size_t first = 0;
+  for (const FeatureBlock& block : blocks) {
+    if (const auto* dense = std::get_if<DenseBlock>(&block)) {
+      for (size_t j = 0; j < dense->width; ++j) {
+        const size_t at = dense->row_major ? row * dense->width + j : j * rows + row;
+        const double value = dense->floats.empty() ? dense->doubles[at] : dense->floats[at];
+        AddFeature(first + j, value - model_.centers[first + j]);
+      }
+    } else if (const auto* sparse = std::get_if<SparseBlock>(&block)) {
+      for (size_t e = sparse->row_starts[row]; e < sparse->row_starts[row + 1]; ++e) {
+        AddFeature(first + sparse->indices[e], sparse->values[e]);
+      }
+    } else if (const int32_t code = std::get<CategoricalBlock>(block).codes[row]; code >= 0) {
+      AddFeature(first + code, 1);
+    }
+    first += std::visit([](const auto& kind) { return kind.width; }, block);
+  }
+  Settle();
+  for (double& x : contributions_) {
+    x = std::isnan(x) ? 0 : std::clamp(x, -kLargestContribution, kLargestContribution);
+  }
+}
+
+// A row's features come run after run, though in any order within one.
+void DriftCounter::AddFeature(size_t feature, double value) {
+  if (feature >= layout_.sources[source_].end) {
+    Settle();
+    while (feature >= layout_.sources[source_].end) ++source_;
+  }
+  const double* coefficients = &model_.coefficients[feature * pending_.size()];
+  for (size_t k = 0; k < pending_.size(); ++k) pending_[k] += value * coefficients[k];
+}
+
+void DriftCounter::Settle() {
+  const std::vector<size_t>& columns = layout_.sources[source_].columns;
+  for (size_t k = 0; k < pending_.size(); ++k) {
+    const double share = pending_[k] / static_cast<double>(columns.size());
+    for (const size_t c : columns) contributions_[k * layout_.inputs.size() + c] += share;
+    pending_[k] = 0;
+  }
+}
+
+}  // namespace linserve

@@ -97,6 +97,7 @@ linserve_library(linserve_api
     api/registry_handlers.cc
     api/requests.cc
     api/serve.cc
+    api/spec_like.cc
     api/statistics_handlers.cc
     api/tls_copy.cc
     api/tls_files.cc

@@ -22,6 +22,9 @@ constexpr size_t kMostEffectChanges = 100;
 // stop at a relative 1e-8, so a difference below this share of the error means nothing.
 constexpr long double kRoundingShare = 1e-9L;
 
+// Training and prediction sum in other orders and coordinates.
+constexpr double kSameErrorShare = 1e-6;
+
 absl::Status CheckComparable(const NamedModel& a, const NamedModel& b) {
   const auto refuse = [&](const char* what, const std::string& first, const std::string& second) {
     return InvalidArgument("{} and {} cannot be compared, because their {} differ: {} against {}",
@@ -101,8 +104,14 @@ class Contender {
     return outcomes;
   }
 
-  void Warn(Warnings& warnings) const {
+  // `error` is the model's mean error over `rows` rows.
+  void Warn(size_t rows, double error, Warnings& warnings) const {
     Warnings own = warnings_;
+    if (AreTrainingRows(rows, error)) {
+      own.push_back({WarningReason::kOverfitting,
+                     "these are the rows that it was trained on, so it looks better than it is; "
+                     "compare on rows that neither version has seen"});
+    }
     left_out_.Warn(named_.model.spec, own);
     for (Warning& warning : own) {
       warning.message = fmt::format("{}: {}", named_.name, warning.message);
@@ -111,6 +120,14 @@ class Contender {
   }
 
  private:
+  // Other rows would not repeat both training's count and its error.
+  bool AreTrainingRows(size_t rows, double error) const {
+    const FitSummary& summary = named_.model.summary;
+    const auto trained = summary.training_metrics.find(NameOf(yardstick_.kind));
+    return rows == summary.rows && trained != summary.training_metrics.end() &&
+           std::abs(error - trained->second) <= kSameErrorShare * error;
+  }
+
   // As in validation, several targets' errors are averaged, and their losses summed.
   Vector Errors(const ScoredRows& run, std::span<const uint32_t> rows,
                 const Responses& responses) const {
@@ -182,8 +199,8 @@ class PairedComparator final : public Comparator {
                           .effect_changes = effects_.Finish(kMostEffectChanges)};
     if (comparison.upper < 0) comparison.verdict = Verdict::kBetter;
     if (comparison.lower > 0) comparison.verdict = Verdict::kWorse;
-    model_.Warn(comparison.warnings);
-    candidate_.Warn(comparison.warnings);
+    model_.Warn(rows_, comparison.model_error, comparison.warnings);
+    candidate_.Warn(rows_, comparison.candidate_error, comparison.warnings);
     return comparison;
   }
 

@@ -23,11 +23,12 @@ EffectChangeTally::EffectChangeTally(const Model& before, const Model& after)
   if (ScoresShareUnits(before, after)) {
     const std::vector<std::string>& targets = after.spec.targets;
     for (size_t k = 0; k < before.output_count(); ++k) {
-      const size_t same_target =
-          before.is_classifier()
-              ? k
-              : std::ranges::find(targets, before.spec.targets[k]) - targets.begin();
-      counterparts_.push_back(same_target);
+      if (before.is_classifier()) {
+        counterparts_.push_back(k);
+      } else {
+        counterparts_.push_back(std::ranges::find(targets, before.spec.targets[k]) -
+                                targets.begin());
+      }
     }
     const bool binary = before.is_classifier() && before.output_count() == 1;
     if (binary && before.PositiveClass() != after.PositiveClass()) sign_ = -1;

@@ -1,13 +1,13 @@
 #include "server/api/training_call.h"
 
 #include <utility>
-#include <vector>
 
 #include <absl/time/clock.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "server/api/requests.h"
+#include "server/api/spec_like.h"
 #include "server/codec/spec_codec.h"
 
 namespace linserve::server {
@@ -39,21 +39,6 @@ std::string SpecBytes(const v1::Spec& spec) {
   return bytes;
 }
 
-// After this, merging `changes` into `base` replaces its lists rather than extending them.
-void ClearReplacedLists(const Message& changes, Message& base) {
-  const google::protobuf::Reflection& reflection = *changes.GetReflection();
-  std::vector<const google::protobuf::FieldDescriptor*> fields;
-  reflection.ListFields(changes, &fields);
-  for (const google::protobuf::FieldDescriptor* field : fields) {
-    if (field->is_repeated()) {
-      reflection.ClearField(&base, field);
-    } else if (field->message_type() != nullptr) {
-      ClearReplacedLists(reflection.GetMessage(changes, field),
-                         *reflection.MutableMessage(&base, field));
-    }
-  }
-}
-
 }  // namespace
 
 TrainingCall::TrainingCall(Backend& backend, Call& call)
@@ -79,18 +64,15 @@ absl::StatusOr<v1::Spec> TrainingCall::GivenSpec(const v1::TrainRequest& request
   if (request.like().empty()) return request.spec();
   ASSIGN_OR_RETURN(const VersionPtr like, ResolveStable(backend_, call_, request.like()));
   provenance_.like = fmt::format("{}@{}", like->id.name, like->id.number);
-  if (request.whole_spec()) return request.spec();
   const std::optional<v1::Spec>& earlier = like->provenance.given_spec;
+  if (request.whole_spec()) return WithoutRepeats(earlier.value_or(v1::Spec()), request.spec());
   if (!earlier) {
     return absl::FailedPreconditionError(fmt::format(
         "{} does not record the spec that it was asked for, because an earlier release or another "
         "library fitted it; train once with the options themselves",
         provenance_.like));
   }
-  v1::Spec spec = *earlier;
-  ClearReplacedLists(request.spec(), spec);
-  spec.MergeFrom(request.spec());
-  return spec;
+  return WithChanges(*earlier, request.spec());
 }
 
 absl::Status TrainingCall::TakeWordVectors(const v1::WordVectorChunk& chunk) {

@@ -303,9 +303,13 @@ TEST_F(Replicas, OneCommandCopiesAStoppedServersRegistryIntoAnEmptyDatabase) {
   ASSERT_EQ(single.Cli({"delete", "m@4", "--force"}).exit_code, 0);
   ASSERT_EQ(single.Cli({"alias", "m@beta", "1", "--candidate", "2", "--share", "0.1"}).exit_code,
             0);
+  const harness::TempDir files;
+  const std::string rows = files.Write("rows.csv", "x,y\n1,2\n2,4\n");
+  ASSERT_EQ(single.Cli({"promote", "m@2", "--alias", "live", "--on", rows}).exit_code, 0);
   const auto contents = [](const TestServer& server) {
     return std::vector{server.Cli({"list"}).out, server.Cli({"alias", "m"}).out,
-                       server.Cli({"history", "m"}).out, server.Cli({"export", "m@2"}).out};
+                       server.Cli({"history", "m", "--evidence"}).out,
+                       server.Cli({"export", "m@2"}).out};
   };
   const std::vector<std::string> before = contents(single);
   const auto copy = [&](const std::string& folder) {

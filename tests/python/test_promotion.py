@@ -204,6 +204,35 @@ def test_a_comparison_says_what_changed_even_where_a_column_changed_its_type(
     assert "better" in result._repr_html_()  # type: ignore[attr-defined]
 
 
+@pytest.mark.parametrize("target", ["y", "sold"])
+def test_a_comparison_on_a_versions_training_rows_says_so(
+    client: linserve.Client, name: str, target: str
+) -> None:
+    first, second = (client.train(name, rows(99, seed), target=target, only="x") for seed in (0, 1))
+    (warning,) = client.compare(first, second, rows(99, 1)).warnings
+    assert warning.message.startswith(f"{name}@2: these are the rows that it was trained on")
+    assert not client.compare(first, second, rows(99, 2)).warnings
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"target": ["y", "cost"]}, {"target": ["cost", "y"]}),
+        ({"target": "sold"}, {"target": "sold", "positive": "no"}),
+    ],
+)
+def test_the_same_fit_with_its_outputs_in_another_order_ties(
+    client: linserve.Client, name: str, before: Any, after: Any
+) -> None:
+    first, second = (
+        client.train(name, rows(300, 0), only=["x", "shop"], lambda_=0.1, **options)
+        for options in (before, after)
+    )
+    result = client.compare(first, second, rows(150_000, 1))  # several messages
+    assert (result.comparison.verdict, result.comparison.rows) == (messages.VERDICT_TIE, 150_000)
+    assert result.to_frame().change.max() < 1e-6 < result.to_frame().before.min()
+
+
 def test_other_targets_tasks_or_classes_are_refused_by_name(
     server: Server, client: linserve.Client, name: str, tmp_path: Path
 ) -> None:
@@ -267,15 +296,19 @@ def test_like_repeats_what_was_asked_for_and_chooses_afresh(
     server.cli("train", name, later, *flags)
     assert f"{name}@1" in server.cli("train", name, later, "--like", f"{name}@1")
     client.train(name, later, like=f"{name}@1")
-    first, fresh, *copies = (client.get_model(f"{name}@{i}") for i in (1, 2, 3, 4))
+    server.cli("train", name, later, "--like", name, *flags)  # which must not add them again
+    client.train(name, later, like=name, drop="cost", derive={"xz": "x*z"}, interact="x:shop")
+    first, fresh, *copies = (client.get_model(f"{name}@{i}") for i in range(1, 7))
+    assert copies[0].like == copies[1].like == f"{name}@1"
     assert first.summary.lambda_ != fresh.summary.lambda_
     for copy in copies:
-        assert (copy.like, copy.summary.lambda_) == (f"{name}@1", fresh.summary.lambda_)
+        assert copy.summary.lambda_ == fresh.summary.lambda_
+        assert copy.given_spec == fresh.given_spec
         assert copy.schema == fresh.schema
 
     server.cli("train", name, later, "--like", name, "--drop", "size", "--lambda", "2")
     changed = client.get_model(name)
-    assert (changed.summary.lambda_, changed.like) == (2, f"{name}@4")
+    assert (changed.summary.lambda_, changed.like) == (2, f"{name}@6")
     assert changed.given_spec.inputs.drop == ["cost", "sold", "size"]
     server.cli("train", name, later, "--like", name, "--lambda", "auto")
     assert not client.get_model(name).given_spec.penalty.lambdas

@@ -45,6 +45,17 @@ TEST_F(Example, DurationPredictsOldFaithfulsWait) {
   EXPECT_NEAR(std::stod(prediction.at("upper").at(0)), 88.0621, 1e-3);
 }
 
+TEST_F(Example, TheMonthlyLoopPromotesOnlyWhatIsBetter) {
+  SKIP_WITHOUT_FILE(DataPath("tabular/hotel_rates.csv"));
+  RunScript("monthly-loop.sh", {DataPath("tabular/hotel_rates.csv")});
+  EXPECT_THAT(From("== 2017-02"), testing::ContainsRegex("\n[a-z_]+,true,"));
+  EXPECT_THAT(From("== 2017-04"), testing::HasSubstr("Declined: rates@default stays at version 3"));
+  const auto history = PrintedColumns(server_.Cli({"history", "rates@default", "--evidence"}).out);
+  EXPECT_THAT(history.at("verdict"), testing::ElementsAre("better", "better", ""));
+  EXPECT_THAT(PrintedColumns(server_.Cli({"list", "rates"}).out).at("version"),
+              testing::ElementsAre("2", "3", "4"));
+}
+
 TEST_F(Example, XorNeedsTheCrossTerm) {
   RunScript("xor.sh");
   EXPECT_LE(Figure("degree 1 accuracy:"), 0.6);

@@ -4,15 +4,8 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(read)
 
-# The report carries its plotting library, so that it needs no network.
-find_file(LINSERVE_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
-          DOC "Chart.js 3, minified (Debian: libjs-chart.js)")
-file(READ ${LINSERVE_CHART_JS} chart_js)
-file(READ report/charts.js charts_js)
-file(READ report/report.js report_js)
-file(READ report/report.css report_css)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-             ${LINSERVE_CHART_JS} report/charts.js report/report.js report/report.css)
+linserve_read_files(report_js report/report.js)
+linserve_read_files(report_css report/report.css)
 configure_file(report/assets.cc.in report_assets.cc @ONLY)
 
 add_executable(linserve

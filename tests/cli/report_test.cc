@@ -77,6 +77,16 @@ TEST_F(Report, ALassoShowsItsPathAndACountItsTenths) {
               Mentions("Lasso path", "Actual against expected: y", "deviance explained"));
 }
 
+TEST_F(Report, RareCountsGetALorenzCurveInPlaceOfResiduals) {
+  std::string rows = "x,years,y\n";
+  for (int i = 0; i < 400; ++i)
+    rows += fmt::format("{},{},{}\n", i % 10, 1 + i % 3, i % 10 > 5 && i % 7 < 2 ? 1 : 0);
+  const std::string page =
+      Draw(rows, {"--target", "y", "--loss", "poisson", "--exposure", "years", "--lambda", "0"});
+  EXPECT_THAT(page, Mentions("Lorenz curve: y", "Gini index<b>", "deviance explained<b>"));
+  EXPECT_THAT(page, Not(HasSubstr("Residuals of y")));
+}
+
 TEST_F(Report, AutomaticFeaturesShowTheirCurvesLevelsAndPairs) {
   std::string rows = "x,<i>g</i>,y\n";
   for (int i = 0; i < 900; ++i) {

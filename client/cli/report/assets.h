@@ -4,8 +4,7 @@
 
 namespace linserve::cli {
 
-// The page, with Chart.js, charts.js, report.js and report.css inside it, before and after its
-// data.
+// The page, with its scripts and styles inside it, before and after its data.
 extern const std::string_view kReportHead;
 extern const std::string_view kReportTail;
 

@@ -1,4 +1,4 @@
-// Draws the report from the JSON in the page, with the building blocks of charts.js.
+// Draws the report from the JSON in the page, with the building blocks of client/charts.
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -8,16 +8,17 @@ const targets = model.spec.targets;
 const metrics = result.evaluation.classification;
 const MOST_CLASSES = 100;
 const MOST_TARGETS = 6;
-const TITLES = {
-  mse: "MSE", rmse: "RMSE", mae: "MAE", r2: "R²", roc_auc: "ROC AUC", pr_auc: "PR AUC",
-  macro_f1: "macro F1", f1: "F1", brier_score: "Brier score", share_kl_divergence: "share KL divergence",
-};
 
-const title = (name) => TITLES[name] ?? name.replaceAll("_", " ");
+// Counts and amounts are judged by their deviance, and by how well they are ranked.
+const logLink = ["LOSS_POISSON", "LOSS_GAMMA", "LOSS_TWEEDIE"].includes(model.spec.loss.kind);
 
-// R² has no units, so what is left of it after twelve places is rounding.
+// What is left of a figure after twelve places of its unit is rounding.
 for (const headline of data.headlines) {
-  if (headline.metric === "r2" && headline.baseline && Math.abs(headline.baseline) < 1e-12) headline.baseline = 0;
+  const mae = data.headlines.find(({metric, target}) => metric === "mae" && target === headline.target);
+  const unit = {r2: 1, deviance_explained: 1, mean_bias: mae?.model}[headline.metric] ?? 0;
+  for (const side of ["model", "baseline"]) {
+    if (headline[side] && Math.abs(headline[side]) < 1e-12 * unit) headline[side] = 0;
+  }
 }
 
 function drawHeader() {
@@ -28,14 +29,14 @@ function drawHeader() {
       `Trained on ${count(model.summary.rows)} rows and evaluated on ${count(result.evaluation.rows)}.`);
   if (data.rule) add(document.body, "p", `Rule: ${data.rule}.`);
   for (const warning of data.warnings) add(document.body, "p", warning, "warning");
-  const shown = targets.length > 1 ? ["r2"] : ["accuracy", "log_loss", "macro_f1", "roc_auc", "pr_auc", "r2", "rmse", "mae"];
+  const regression = logLink ? ["deviance", "deviance_explained", "gini"] : ["r2", "rmse", "mae"];
+  const shown = targets.length > 1 ? [logLink ? "deviance_explained" : "r2"] :
+    metrics ? ["accuracy", "log_loss", "macro_f1", "roc_auc", "pr_auc"] : regression;
   const tiles = add(document.body, "div", "", "tiles");
   for (const headline of data.headlines.filter((h) => shown.includes(h.metric) && h.model !== null).slice(0, 12)) {
-    const tile = add(tiles, "div", headlineName(headline), "tile");
-    add(tile, "b", figure(headline.model));
-    if (headline.baseline !== null) add(tile, "span", `baseline ${figure(headline.baseline)}`);
+    tile(tiles, headlineName(headline), figure(headline.model), headline.baseline === null ? "" : `baseline ${figure(headline.baseline)}`);
   }
-  add(document.body, "main");
+  add(document.body, "main", [], "panels");
 }
 
 function headlineName({metric, target}) {
@@ -43,7 +44,7 @@ function headlineName({metric, target}) {
 }
 
 function drawAllMetrics() {
-  list(panel("All metrics", "The baseline predicts training's mean or class shares."), ["", "model", "baseline"],
+  list(panel("All metrics", "The baseline is the best constant in training."), ["", "model", "baseline"],
        data.headlines.map((h) => [headlineName(h), figure(h.model), h.baseline === null ? "" : figure(h.baseline)]));
 }
 
@@ -124,6 +125,8 @@ function sampleNote() {
 function drawResiduals(target, t) {
   const predicted = everyNth(data.predicted, t, targets.length);
   const points = pairs(predicted, data.actual[t]);
+  // Where most targets are 0, single rows form only stripes, and the tenths say more.
+  if (logLink && 2 * points.filter(({y}) => y === 0).length > points.length) return;
   const residuals = points.map(({x, y}) => ({x, y: y - x}));
   const ends = extent(predicted);
   plot(panel(`Actual against predicted ${target}`, sampleNote()),
@@ -198,30 +201,34 @@ function drawCoefficients() {
   const largest = data.coefficients.filter((c) => c.effect !== 0).slice(0, several ? 9 : 14);
   if (largest.length === 0) return;
   const names = largest.map((c) => several ? [c.feature, `→ ${c.output}`] : [c.feature]);
-  const bars = {data: largest.map((c) => c.effect), backgroundColor: largest.map((c) => c.effect > 0 ? BLUE : ORANGE), maxBarThickness: 28};
+  const series = {data: largest.map((c) => c.effect), backgroundColor: largest.map((c) => c.effect > 0 ? ORANGE : BLUE)};
   const tooltip = {callbacks: {
     title: ([item]) => names[item.dataIndex],
     label: (item) => `coefficient ${figure(largest[item.dataIndex].value)}`,
   }};
-  new Chart(canvas(panel("Largest coefficients", "Each times its feature's standard deviation.")), {
-    type: "bar",
-    data: {labels: names.map((lines) => lines.map((text) => shorten(text, 30))), datasets: [bars]},
-    options: {
-      indexAxis: "y",
-      scales: {x: axis("effect on the score"), y: {grid: {display: false}, ticks: {autoSkip: false, font: {size: 10}}}},
-      plugins: {legend: {display: false}, tooltip},
-    },
-  });
+  bars(panel("Largest coefficients", "Each times its feature's standard deviation."),
+       names.map((lines) => lines.map((text) => shorten(text, 24))), [series], axis("effect on the score"), tooltip);
 }
 
-// One plot for each setting that varies, with the others as chosen, or else at their best.
-function drawTenths(metric) {
-  const series = (total) => metric.tenths.map((tenth, i) => ({x: i + 1, y: total(tenth) / tenth.exposure}));
-  if (metric.tenths.length === 0) return;
-  plot(panel(`Actual against expected: ${shorten(metric.target)}`, "Means for each unit of exposure, from the lowest predictions up."), [
-    line("actual", series((tenth) => tenth.actual), BLUE, {pointRadius: 3}),
-    line("expected", series((tenth) => tenth.expected), ORANGE),
-  ], axis("tenth", {min: 1, max: 10}), axis(metric.target));
+function drawTenths({target, tenths}) {
+  if (tenths.length === 0) return;
+  const series = (total) => tenths.map((tenth, i) => ({x: i + 1, y: tenth[total] / tenth.exposure}));
+  const exposure = model.spec.exposure_column;
+  plot(panel(`Actual against expected: ${shorten(target)}`, "The rows in ten parts, from the lowest predictions up."), [
+    line("actual", series("actual"), BLUE, {pointRadius: 3}),
+    line("expected", series("expected"), ORANGE),
+  ], axis("tenth", {min: 1, max: 10, ticks: {stepSize: 1}}), axis(exposure ? `${target} / ${exposure}` : `mean ${target}`));
+}
+
+function drawLorenzCurve({target, tenths}) {
+  const shares = (total) => {
+    const sums = tenths.reduce((sofar, tenth) => [...sofar, sofar.at(-1) + tenth[total]], [0]);
+    return sums.map((sum) => sum / sums.at(-1));
+  };
+  if (!tenths.some(({actual}) => actual > 0)) return;
+  plot(panel(`Lorenz curve: ${shorten(target)}`, "The further below the diagonal, the better the ranking."),
+       [line("", pairs(shares("exposure"), shares("actual")), BLUE, {pointRadius: 3}), guide(DIAGONAL)],
+       shareAxis(`share of ${model.spec.exposure_column || "the rows"}, lowest predictions first`), shareAxis(`share of ${target}`));
 }
 
 function drawPath() {
@@ -232,42 +239,8 @@ function drawPath() {
   const series = lines.map((one, i) => i < PALETTE.length ?
     line(shorten(one.name), pairs(lambdas, one.effects), colour(i)) :
     line("", pairs(lambdas, one.effects), GREY, {borderWidth: 1, order: 5}));
-  plot(panel("Lasso path", `The ${lines.length} coefficients that enter first, each times its feature's deviation. Dashes: chosen.`),
-       [...series, guide(chosen)],
-       axis("λ", {type: "logarithmic", reverse: true, min: lambdas.at(-1), max: lambdas[0], ticks: {maxTicksLimit: 6, callback: figure}}),
-       axis("effect"));
-}
-
-function drawValidation() {
-  const {candidates = [], metric} = model.summary.validation ?? {};
-  const chosen = candidates.find((c) => c.chosen);
-  const names = model.spec.features.automatic ? [] : (chosen?.settings ?? []).map(({name}) => name);
-  const settings = Object.fromEntries([
-    ["λ", (c) => c.lambda],
-    ...names.map((name) => [name === "gaussians" ? "Gaussians" : name, (c) => c.settings[names.indexOf(name)].value]),
-  ]);
-  const sameFeatures = (c) => JSON.stringify(c.settings) === JSON.stringify(chosen.settings);
-  for (const [name, setting] of Object.entries(settings)) {
-    const best = new Map();
-    for (const c of name === "λ" ? candidates.filter(sameFeatures) : candidates) {
-      const known = best.get(setting(c));
-      if (!known || c.chosen || (!known.chosen && c.validation_error < known.validation_error)) best.set(setting(c), c);
-    }
-    if (best.size < 2 && (name !== "λ" || candidates.length !== 1)) continue;
-    const shown = [...best.values()].sort((a, b) => setting(a) - setting(b));
-    const series = (error) => shown.map((c, x) => ({x, y: error(c)}));
-    const band = {borderWidth: 0, backgroundColor: `${ORANGE}30`, order: 5};
-    const [low, high] = extent(shown.flatMap((c) => [c.training_error, c.validation_error]));
-    const logarithmic = low > 0 && high > 100 * low;
-    const tick = (x) => shown[x] ? figure(setting(shown[x])) : "";
-    plot(panel(`Training and validation error by ${name}`, "Large point: chosen. Band: ± one standard error."), [
-      line("training", series((c) => c.training_error), BLUE, {pointRadius: 2}),
-      line("validation", series((c) => c.validation_error), ORANGE, {pointRadius: shown.map((c) => c.chosen ? 7 : 2), clip: 8}),
-      line("", series((c) => Math.max(logarithmic ? low : 0, c.validation_error - c.validation_spread)), ORANGE, band),
-      line("", series((c) => c.validation_error + c.validation_spread), ORANGE, {...band, fill: "-1"}),
-    ], axis(name, {min: 0, max: Math.max(1, shown.length - 1), ticks: {precision: 0, maxTicksLimit: 7, callback: tick}}),
-       axis(title(metric), logarithmic ? {type: "logarithmic", ticks: {maxTicksLimit: 6, callback: figure}} : {}));
-  }
+  const section = panel("Lasso path", `The ${lines.length} coefficients that enter first, each times its feature's deviation. Dashes: the chosen λ.`, true);
+  plot(section, [...series, guide(chosen)], lambdaAxis(lambdas, {reverse: true}), axis("effect on the score"));
 }
 
 drawHeader();
@@ -281,13 +254,16 @@ if (metrics) {
              (curve) => pairs([0, ...curve.true_positive_rates], [curve.precisions[0], ...curve.precisions]), []);
   drawCalibration();
 } else {
-  plottedTargets.forEach(drawResiduals);
-  result.evaluation.regression.slice(0, MOST_TARGETS).forEach(drawTenths);
+  const regressions = result.evaluation.regression.slice(0, MOST_TARGETS);
+  if (!logLink) plottedTargets.forEach(drawResiduals);
+  regressions.forEach(drawTenths);
+  if (logLink) regressions.forEach(drawLorenzCurve);
+  if (logLink) plottedTargets.forEach(drawResiduals);
 }
 if (data.effects) drawEffects(data.effects);
 else drawCoefficients();
+drawValidation(model);
 drawPath();
-drawValidation();
 drawAllMetrics();
 if (metrics && classes.length > 4) drawConfusionMatrix();
 if (metrics) drawClassTable();

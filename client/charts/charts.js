@@ -1,0 +1,76 @@
+// Plots and bar charts, over Chart.js.
+"use strict";
+
+const PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5195", "#333333"];
+const [BLUE, ORANGE] = PALETTE;
+const GREY = "#9aa3b0";
+
+const colour = (i) => PALETTE[i % PALETTE.length];
+const pairs = (xs, ys) => xs.map((x, i) => ({x, y: ys[i]})).filter((p) => p.x !== null && p.y !== null);
+const everyNth = (flat, first, step) => flat.filter((_, i) => i % step === first);
+
+function canvas(section, height) {
+  const frame = add(section, "div", "", "plot");
+  if (height) frame.style.height = `${height}px`;
+  return Object.assign(add(frame, "canvas"), {role: "img", ariaLabel: `Chart: ${section.firstChild.textContent}`});
+}
+
+const axis = (text, more) => ({type: "linear", title: {display: true, text: shorten(text, 48)}, ...more});
+const shareAxis = (text) => axis(text, {min: 0, max: 1});
+const line = (label, points, borderColor, more) => ({
+  label, data: points, borderColor, backgroundColor: borderColor, showLine: true, pointRadius: 0,
+  borderWidth: 2, clip: 4, ...more,
+});
+const guide = (points) => line("", points, "#5b6575", {borderDash: [4, 4], borderWidth: 1});
+const dots = (label, points, fill, more) => ({
+  label, data: points, backgroundColor: fill, borderWidth: 0, pointRadius: points.length > 500 ? 1.8 : 3,
+  clip: 4, order: 5, ...more,
+});
+const DIAGONAL = [{x: 0, y: 0}, {x: 1, y: 1}];
+
+// Series without a label stay out of the legend.
+function plotWithScales(section, datasets, scales, plugins = []) {
+  const labels = {boxWidth: 10, filter: (item) => item.text, sort: (a, b) => a.datasetIndex - b.datasetIndex};
+  const legend = {display: datasets.some((set) => set.label), position: "bottom", labels};
+  new Chart(canvas(section), {type: "scatter", data: {datasets}, options: {scales, plugins: {legend}}, plugins});
+}
+
+const plot = (section, datasets, x, y, plugins) => plotWithScales(section, datasets, {x, y}, plugins);
+
+// A row of bars for each label. `series` are {label, data, backgroundColor}.
+function bars(section, labels, series, x, tooltip = {}) {
+  const legend = {display: series.some(({label}) => label), position: "bottom", labels: {boxWidth: 10}};
+  const y = {grid: {display: false}, ticks: {autoSkip: false, font: {size: labels.length > 10 ? 10 : 12}}};
+  new Chart(canvas(section, Math.max(300, 90 + 7 * labels.length * series.length)), {
+    type: "bar",
+    data: {labels, datasets: series.map((one) => ({maxBarThickness: 28, ...one}))},
+    options: {indexAxis: "y", scales: {x, y}, plugins: {legend, tooltip}},
+  });
+}
+
+function extent(values) {
+  const known = values.filter((value) => value !== null);
+  return [known.reduce((a, b) => Math.min(a, b), Infinity), known.reduce((a, b) => Math.max(a, b), -Infinity)];
+}
+
+// Paints one pixel for each point of a grid, stretched behind the plot.
+function backdrop(width, height, colourAt, smooth = true) {
+  const image = Object.assign(document.createElement("canvas"), {width, height});
+  const brush = image.getContext("2d");
+  for (let i = 0; i < width * height; ++i) {
+    brush.fillStyle = colourAt(i);
+    brush.fillRect(i % width, height - 1 - Math.floor(i / width), 1, 1);
+  }
+  return {id: "backdrop", beforeDraw: ({ctx, chartArea: area}) => {
+    ctx.imageSmoothingEnabled = smooth;
+    ctx.drawImage(image, area.left, area.top, area.width, area.height);
+  }};
+}
+
+Object.assign(Chart.defaults, {animation: false, maintainAspectRatio: false, locale: "en"});
+Chart.defaults.borderColor = "#eceef2";
+Chart.defaults.font.family = "system-ui, sans-serif";
+// Chart.js gives very small ticks a long row of zeros.
+Chart.defaults.scales.linear.ticks.callback = function (value, ...rest) {
+  return value !== 0 && Math.abs(value) < 1e-4 ? figure(value) : Chart.Ticks.formatters.numeric.call(this, value, ...rest);
+};

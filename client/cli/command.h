@@ -38,6 +38,7 @@ struct Usage {
   std::string summary;
   std::string examples;
   std::vector<FlagGroup> groups;
+  std::vector<std::string> commonest;  // flags that the help lists first, in a group of their own
 };
 
 // The exit code of a command that did its work and whose answer is no.

@@ -1,6 +1,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cstdlib>
 
 #include "client/cli/command.h"
@@ -33,6 +34,25 @@ void Declare(CLI::App& app, const FlagGroup& group) {
     if (!flag.name.starts_with('-') && flag.value_name.empty()) option->required();
     if (std::holds_alternative<Flag::Values>(flag.handler)) option->take_all();
   }
+}
+
+// The help lists flags as they are declared, so those that every command has come last.
+void DeclareCommand(CLI::App& app, const Usage& usage, const FlagGroup& shared) {
+  CLI::App& command = *app.add_subcommand(usage.name, usage.summary);
+  command.footer("Examples:\n" + usage.examples);
+  command.set_help_flag();
+  std::vector<FlagGroup> groups = usage.groups;
+  for (const std::string& name : usage.commonest) {
+    for (FlagGroup& group : groups) {
+      const auto flag = std::ranges::find(group.flags, name, &Flag::name);
+      if (flag == group.flags.end()) continue;
+      Declare(command, {"Commonest", {*flag}});
+      group.flags.erase(flag);
+    }
+  }
+  for (const FlagGroup& group : groups) Declare(command, group);
+  Declare(command, shared);
+  command.set_help_flag("-h,--help", "Print this help")->group(shared.title);
 }
 
 // A flag may come before the command or after it. `apps` lists the later place first.
@@ -82,7 +102,7 @@ void RefuseExtras(const CLI::App& app) {
 int RunCommandLine(int argc, char** argv, const std::vector<std::unique_ptr<Command>>& commands) {
   ConnectionOptions connection;
   bool json = false;
-  FlagGroup shared{"Options", ConnectionFlags(connection)};
+  FlagGroup shared{"Server and output", ConnectionFlags(connection)};
   shared.flags.push_back({"--json", "", "Write the result as JSON", Store(json)});
 
   CLI::App app("Trains, serves and evaluates linear models on a linserve server.", "linserve");
@@ -92,11 +112,7 @@ int RunCommandLine(int argc, char** argv, const std::vector<std::unique_ptr<Comm
   Declare(app, shared);
   std::vector<Usage> usages;
   for (const auto& command : commands) {
-    const Usage& usage = usages.emplace_back(command->Describe());
-    CLI::App* subcommand = app.add_subcommand(usage.name, usage.summary);
-    subcommand->footer("Examples:\n" + usage.examples);
-    Declare(*subcommand, shared);
-    for (const FlagGroup& group : usage.groups) Declare(*subcommand, group);
+    DeclareCommand(app, usages.emplace_back(command->Describe()), shared);
   }
 
   size_t chosen = 0;

@@ -199,6 +199,13 @@ TEST_F(Commands, SlipsGetASuggestion) {
               Mentions("--loss", "mean 'hinge'?"));
 }
 
+TEST_F(Commands, TrainsHelpBeginsWithTheCommonestFlags) {
+  const std::string help = Succeed({"train", "--help"}).out;
+  EXPECT_EQ(help.find("\n  --"), help.find("Commonest:\n  --target") + 10);
+  EXPECT_LT(help.find("\n  --features"), help.find("\nColumns"));
+  EXPECT_GT(help.find("\n  --server"), help.find("\nSolver:"));
+}
+
 TEST_F(Commands, HelpHasExamples) {
   for (const std::string command : {"train", "predict", "evaluate", "show", "list", "delete"}) {
     EXPECT_THAT(Succeed({command, "--help"}).out, HasSubstr("Examples:\n  linserve " + command));

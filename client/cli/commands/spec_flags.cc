@@ -137,7 +137,7 @@ void AddCosts(const std::string& list, v1::Decision& decision) {
 
 FlagGroup ColumnGroup(v1::Spec& spec) {
   return {
-      "Columns (flags that take COL may be repeated)",
+      "Columns (a flag that takes COL may be repeated)",
       {{"--spec", "FILE.json", "The whole spec, in protobuf's JSON form; other flags override it",
         [&](FlagText path) { ReadSpecFile(path, spec); }},
        {"--target", "COL", "The column to predict",
@@ -169,97 +169,106 @@ FlagGroup ColumnGroup(v1::Spec& spec) {
 FlagGroup FeatureGroup(SpecFlags& flags) {
   v1::Spec& spec = flags.spec;
   using Map = v1::FeatureMap;
+  return {"Features",
+          {{"--features", "plain|auto", "auto: curves and pairs of columns, found from the data",
+            [&](FlagText text) {
+              spec.mutable_features()->set_automatic(
+                  ChoiceValue<bool>(text, {{"plain", false}, {"auto", true}}));
+            }},
+           {"--increasing", "COL", "The score never falls as this number grows",
+            [&](FlagTexts names) {
+              spec.mutable_features()->mutable_increasing()->Add(names.begin(), names.end());
+            }},
+           {"--decreasing", "COL", "The score never rises as this number grows",
+            [&](FlagTexts names) {
+              spec.mutable_features()->mutable_decreasing()->Add(names.begin(), names.end());
+            }},
+           {"--derive", "NAME=FORMULA", "A new column: A-B, A+B, A*B, A/B or log(A)",
+            Store(flags.formulas)},
+           {"--poly", "DEGREE,...", "Polynomials of the numbers; validation picks from a list",
+            [&](FlagText list) {
+              SetCounts(list,
+                        *MapOfKind(spec, Map::kPolynomial).mutable_polynomial()->mutable_degrees());
+            }},
+           {"--gaussian", "K,...", "K Gaussian bases a number; validation picks from a list",
+            [&](FlagText list) {
+              SetCounts(list,
+                        *MapOfKind(spec, Map::kGaussian).mutable_gaussian()->mutable_counts());
+            }},
+           {"--spline", "COL", "A curve in place of a straight line",
+            [&](FlagTexts names) {
+              for (FlagText name : names) AddMapOf(spec, name).mutable_spline();
+            }},
+           {"--bins", "COL[=EDGE,...]", "A level for each range; by default ten of equal weight",
+            [&](FlagTexts texts) {
+              for (FlagText text : texts) AddBins(spec, text);
+            }},
+           {"--interact", "A:B", "A table over two columns, beside their own features",
+            [&](FlagTexts pairs) {
+              for (FlagText pair : pairs) AddMapOf(spec, pair).mutable_interaction();
+            }},
+           {"--no-intercept", "", "Fit no intercept",
+            [&] { spec.mutable_features()->set_intercept(false); }},
+           {"--no-standardize", "", "Penalise coefficients on the columns' own scale",
+            [&] { spec.mutable_features()->set_standardize(false); }}}};
+}
+
+FlagGroup TextGroup(SpecFlags& flags) {
+  v1::Spec& spec = flags.spec;
   return {
-      "Features",
-      {{"--features", "plain|auto", "auto: curves and pairs of columns, found from the data",
-        [&](FlagText text) {
-          spec.mutable_features()->set_automatic(
-              ChoiceValue<bool>(text, {{"plain", false}, {"auto", true}}));
-        }},
-       {"--increasing", "COL", "The score never falls as this number grows",
-        [&](FlagTexts names) {
-          spec.mutable_features()->mutable_increasing()->Add(names.begin(), names.end());
-        }},
-       {"--decreasing", "COL", "The score never rises as this number grows",
-        [&](FlagTexts names) {
-          spec.mutable_features()->mutable_decreasing()->Add(names.begin(), names.end());
-        }},
-       {"--derive", "NAME=FORMULA", "A new column: A-B, A+B, A*B, A/B or log(A)",
-        Store(flags.formulas)},
-       {"--poly", "DEGREE,...", "Polynomials of the numbers; validation picks from a list",
-        [&](FlagText list) {
-          SetCounts(list,
-                    *MapOfKind(spec, Map::kPolynomial).mutable_polynomial()->mutable_degrees());
-        }},
-       {"--gaussian", "K,...", "K Gaussian bases a number; validation picks from a list",
-        [&](FlagText list) {
-          SetCounts(list, *MapOfKind(spec, Map::kGaussian).mutable_gaussian()->mutable_counts());
-        }},
-       {"--spline", "COL", "A curve in place of a straight line",
-        [&](FlagTexts names) {
-          for (FlagText name : names) AddMapOf(spec, name).mutable_spline();
-        }},
-       {"--bins", "COL[=EDGE,...]", "A level for each range; by default ten of equal weight",
-        [&](FlagTexts texts) {
-          for (FlagText text : texts) AddBins(spec, text);
-        }},
-       {"--interact", "A:B", "A table over two columns, beside their own features",
-        [&](FlagTexts pairs) {
-          for (FlagText pair : pairs) AddMapOf(spec, pair).mutable_interaction();
-        }},
-       {"--char-ngrams", "MIN-MAX", "Text: runs of so many characters are terms too",
+      "Text columns",
+      {{"--char-ngrams", "MIN-MAX", "Runs of so many characters are terms too",
         [&](FlagText range) { SetCharNgrams(spec, range); }},
-       {"--ngrams", "N", "Text: runs of up to N words are terms",
+       {"--ngrams", "N", "Runs of up to N words are terms",
         [&](FlagText text) { WordMap(spec).set_ngrams(CountValue(text)); }},
-       {"--stem", "LANGUAGE", "Text: stem words, such as with english",
+       {"--stem", "LANGUAGE", "Stem words, such as with english",
         [&](FlagText language) { WordMap(spec).set_stemmer(language); }},
-       {"--term-weighting", "KIND", "Text: tf-idf (default), counts or normalized",
+       {"--term-weighting", "KIND", "tf-idf (default), counts or normalized",
         [&](FlagText text) { WordMap(spec).set_weighting(EnumValue<v1::TermWeighting>(text)); }},
-       {"--vectors", "FILE", "Text: mean word vectors, from word2vec, GloVe or fastText",
+       {"--vectors", "FILE", "Mean word vectors, from word2vec, GloVe or fastText",
         [&](FlagText path) {
           flags.vectors_path = path;
-          MapOfKind(spec, Map::kWordVectors).mutable_word_vectors();
-        }},
-       {"--no-intercept", "", "Fit no intercept",
-        [&] { spec.mutable_features()->set_intercept(false); }},
-       {"--no-standardize", "", "Penalise coefficients on the columns' own scale",
-        [&] { spec.mutable_features()->set_standardize(false); }}}};
+          MapOfKind(spec, v1::FeatureMap::kWordVectors).mutable_word_vectors();
+        }}}};
 }
 
 FlagGroup LossGroup(v1::Spec& spec) {
-  FlagGroup group = {
-      "Loss and penalty",
-      {{"--task", "TASK", "regression or classification (default: from the target)",
-        [&](FlagText text) { spec.set_task(EnumValue<v1::Task>(text)); }},
-       {"--loss", "LOSS", absl::StrJoin(EnumWords(*v1::Loss_descriptor()), ", "),
-        [&](FlagText text) { spec.mutable_loss()->set_kind(EnumValue<v1::Loss>(text)); }},
-       {"--power", "P", "The tweedie loss's power, between 1 and 2 (default: 1.5)",
-        [&](FlagText text) { spec.mutable_loss()->set_power(NumberValue(text)); }},
-       {"--quantile", "Q", "The quantile loss's quantile (default: 0.5)",
-        [&](FlagText text) { spec.mutable_loss()->set_quantile(NumberValue(text)); }},
-       {"--delta", "D", "Where the huber loss turns straight (default: from the residuals)",
-        [&](FlagText text) { spec.mutable_loss()->set_delta(NumberValue(text)); }},
-       {"--log-target", "", "Fit the target's logarithm, and predict in its own units",
-        [&] { spec.mutable_loss()->set_log_target(true); }},
-       {"--multiclass", "KIND", "softmax or one-vs-all",
-        [&](FlagText text) {
-          spec.mutable_loss()->set_multiclass(EnumValue<v1::Multiclass>(text));
-        }},
-       {"--lambda", "auto|X,...", "The penalty's strength; validation picks from a list",
-        [&](FlagText list) {
-          spec.mutable_penalty()->clear_lambdas();
-          if (list == "auto") return;
-          for (FlagText x : SplitAtCommas(list))
-            spec.mutable_penalty()->add_lambdas(NumberValue(x));
-        }},
-       {"--l1-ratio", "A", "0 is ridge (default), 1 the lasso, between the elastic net",
-        [&](FlagText text) { spec.mutable_penalty()->set_l1_ratio(NumberValue(text)); }},
-       {"--positive", "LABEL", "The positive one of two classes (default: the last)",
-        [&](FlagText label) { spec.mutable_loss()->set_positive_class(label); }},
-       {"--class-weight", "WEIGHTS", "balanced, or LABEL=W,...",
-        [&](FlagText text) { SetClassWeights(text, *spec.mutable_loss()); }},
-       {"--calibrate", "", "Fit probabilities for a loss that has none",
-        [&] { spec.mutable_loss()->set_calibrate(true); }}}};
+  return {"Loss and penalty",
+          {{"--task", "TASK", "regression or classification (default: from the target)",
+            [&](FlagText text) { spec.set_task(EnumValue<v1::Task>(text)); }},
+           {"--loss", "LOSS", absl::StrJoin(EnumWords(*v1::Loss_descriptor()), ", "),
+            [&](FlagText text) { spec.mutable_loss()->set_kind(EnumValue<v1::Loss>(text)); }},
+           {"--power", "P", "The tweedie loss's power, between 1 and 2 (default: 1.5)",
+            [&](FlagText text) { spec.mutable_loss()->set_power(NumberValue(text)); }},
+           {"--quantile", "Q", "The quantile loss's quantile (default: 0.5)",
+            [&](FlagText text) { spec.mutable_loss()->set_quantile(NumberValue(text)); }},
+           {"--delta", "D", "Where the huber loss turns straight (default: from the residuals)",
+            [&](FlagText text) { spec.mutable_loss()->set_delta(NumberValue(text)); }},
+           {"--log-target", "", "Fit the target's logarithm, and predict in its own units",
+            [&] { spec.mutable_loss()->set_log_target(true); }},
+           {"--lambda", "auto|X,...", "The penalty's strength; validation picks from a list",
+            [&](FlagText list) {
+              spec.mutable_penalty()->clear_lambdas();
+              if (list == "auto") return;
+              for (FlagText x : SplitAtCommas(list))
+                spec.mutable_penalty()->add_lambdas(NumberValue(x));
+            }},
+           {"--l1-ratio", "A", "0 is ridge (default), 1 the lasso, between the elastic net",
+            [&](FlagText text) { spec.mutable_penalty()->set_l1_ratio(NumberValue(text)); }}}};
+}
+
+FlagGroup ClassGroup(v1::Spec& spec) {
+  FlagGroup group = {"Classes",
+                     {{"--multiclass", "KIND", "softmax or one-vs-all",
+                       [&](FlagText text) {
+                         spec.mutable_loss()->set_multiclass(EnumValue<v1::Multiclass>(text));
+                       }},
+                      {"--positive", "LABEL", "The positive one of two classes (default: the last)",
+                       [&](FlagText label) { spec.mutable_loss()->set_positive_class(label); }},
+                      {"--class-weight", "WEIGHTS", "balanced, or LABEL=W,...",
+                       [&](FlagText text) { SetClassWeights(text, *spec.mutable_loss()); }},
+                      {"--calibrate", "", "Fit probabilities for a loss that has none",
+                       [&] { spec.mutable_loss()->set_calibrate(true); }}}};
   for (Flag& flag : DecisionFlags([&]() -> v1::Decision& { return *spec.mutable_decision(); })) {
     group.flags.push_back(std::move(flag));
   }
@@ -305,8 +314,8 @@ void SetFolds(const std::string& text, v1::ValidationSpec& validation) {
   each_row ? validation.clear_folds() : validation.set_folds(CountValue(text));
 }
 
-FlagGroup SolverGroup(v1::Spec& spec) {
-  return {"Validation and solver",
+FlagGroup ValidationGroup(v1::Spec& spec) {
+  return {"Validation",
           {{"--folds", "K|loo", "Validate on K folds, or leave one out",
             [&](FlagText text) { SetFolds(text, *spec.mutable_validation()); }},
            {"--holdout", "SHARE", "Validate on this share of the rows",
@@ -322,8 +331,12 @@ FlagGroup SolverGroup(v1::Spec& spec) {
            {"--select", "best|one-se", "one-se takes the largest lambda within one standard error",
             [&](FlagText text) {
               spec.mutable_validation()->set_select(EnumValue<v1::Selection>(text));
-            }},
-           {"--solver", "auto|gd|sgd", "Gradient descent or SGD in place of the fastest method",
+            }}}};
+}
+
+FlagGroup SolverGroup(v1::Spec& spec) {
+  return {"Solver",
+          {{"--solver", "auto|gd|sgd", "Gradient descent or SGD in place of the fastest method",
             [&](FlagText text) {
               spec.mutable_solver()->set_kind(
                   ChoiceValue<v1::Solver>(text, {{"auto", v1::SOLVER_UNSPECIFIED},
@@ -347,8 +360,8 @@ FlagGroup SolverGroup(v1::Spec& spec) {
 }  // namespace
 
 std::vector<FlagGroup> SpecFlags::Groups() {
-  return {ColumnGroup(spec), FeatureGroup(*this), LossGroup(spec), InferenceGroup(spec),
-          SolverGroup(spec)};
+  return {ColumnGroup(spec), FeatureGroup(*this),   TextGroup(*this),     LossGroup(spec),
+          ClassGroup(spec),  ValidationGroup(spec), InferenceGroup(spec), SolverGroup(spec)};
 }
 
 Flag WeightMeaningFlag(const std::function<void(v1::WeightMeaning)>& set) {

@@ -57,17 +57,22 @@ void ShowTrainingProgress(const v1::Progress& progress, ProgressBar& bar) {
 class TrainCommand : public Command {
  public:
   Usage Describe() override {
-    Usage usage = {"train", "Fit a model to a file and store it as a new version",
-                   "  linserve train penguins penguins.csv --target species\n"
-                   "  linserve train mpg cars.csv --target mpg --drop name --poly 1,2,3\n"
-                   "  linserve train spam sms.tsv --columns label,text --target label --ngrams 2\n"
-                   "  linserve train line points.csv --target y --lambda 0",
-                   spec_.Groups()};
+    Usage usage = {
+        "train", "Fit a model to a file and store it as a new version",
+        "  linserve train penguins penguins.csv --target species\n"
+        "  linserve train churn customers.csv --target churn --features auto\n"
+        "  linserve train claims policies.csv --target n --loss poisson --exposure years\n"
+        "  linserve train mpg cars.csv --target mpg --drop name --poly 1,2,3\n"
+        "  linserve train spam sms.tsv --columns label,text --target label --ngrams 2\n"
+        "  linserve train line points.csv --target y --lambda 0",
+        spec_.Groups()};
     for (FlagGroup& group : usage.groups) {
       for (Flag& flag : group.flags) Record(flag);
     }
     usage.groups.push_back(VersionGroup());
     usage.groups.push_back(file_.Group());
+    usage.commonest = {"--target", "--features", "--drop", "--categorical", "--loss",
+                       "--lambda", "--weight",   "--like", "--no-promote"};
     return usage;
   }
 

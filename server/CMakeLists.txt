@@ -132,11 +132,23 @@ linserve_library(linserve_inference
   PRIVATE absl::flat_hash_set absl::strings PkgConfig::utf8proc)
 target_compile_definitions(linserve_inference PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")
 
+# The console's scripts are joined in this order, so main.js is last.
+set(console ${PROJECT_SOURCE_DIR}/client/console)
+set(console_scripts api.js address.js widgets.js token.js models.js history.js model.js version.js
+  overview.js effects.js coefficients.js drift.js row_form.js snippets.js predict.js main.js)
+list(TRANSFORM console_scripts PREPEND ${console}/)
+linserve_read_files(console_js ${console_scripts})
+linserve_read_files(console_css ${console}/console.css)
+linserve_read_files(console_html ${console}/index.html)
+linserve_read_files(console_icon ${console}/icon.svg)
+configure_file(http/console_files.cc.in console_files.cc @ONLY)
+
 linserve_library(linserve_http
   SOURCES
     http/call_runner.cc
     http/connect.cc
     http/connection.cc
+    http/console.cc
     http/exchange.cc
     http/http_call.cc
     http/http_server.cc
@@ -150,6 +162,7 @@ linserve_library(linserve_http
     http/origin.cc
     http/route.cc
     http/tls_context.cc
+    ${CMAKE_CURRENT_BINARY_DIR}/console_files.cc
   PUBLIC linserve_inference
   PRIVATE absl::time Boost::headers nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::prometheus
     ZLIB::ZLIB)

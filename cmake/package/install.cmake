@@ -18,11 +18,11 @@ install(FILES ${CMAKE_CURRENT_LIST_DIR}/linserve.service DESTINATION lib/systemd
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES examples/penguins.csv TYPE DOC)
 
-# The client embeds Chart.js, whose licence must travel with it.
+# Both programs embed Chart.js, whose licence must travel with them.
 file(READ LICENSE copyright)
 if(EXISTS /usr/share/doc/libjs-chart.js/copyright)
   file(READ /usr/share/doc/libjs-chart.js/copyright chart_js_copyright)
-  string(APPEND copyright "\n\nThe program linserve embeds Chart.js:\n\n${chart_js_copyright}")
+  string(APPEND copyright "\n\nThe programs linserve and linserve-server embed Chart.js:\n\n${chart_js_copyright}")
 endif()
 file(WRITE ${PROJECT_BINARY_DIR}/copyright "${copyright}")
 install(FILES ${PROJECT_BINARY_DIR}/copyright TYPE DOC)

@@ -54,6 +54,7 @@ class Call {
   void Release();
 
   bool may_wait = true;
+  bool is_traffic = true;  // false for a row that someone tries in the console
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
   VersionId subject;  // what the call turned out to be about, for the log
 

@@ -82,6 +82,7 @@ Effort PredictionEffort(const Version& version, const Table& table, const Predic
 absl::StatusOr<Predictions> PredictClaimed(Backend& backend, Call& call, const Version& version,
                                            const Table& table, const PredictOptions& options) {
   RETURN_IF_ERROR(call.CheckCancelled());
+  if (!call.is_traffic) return Predict(version.model, table, options);
   ASSIGN_OR_RETURN(Predictions predictions, backend.traffic.Predict(version, table, options));
   backend.predictions.Add(version, table, predictions.warnings);
   return predictions;

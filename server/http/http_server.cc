@@ -5,6 +5,7 @@
 
 #include "server/http/call_runner.h"
 #include "server/http/connect.h"
+#include "server/http/console.h"
 #include "server/http/http_call.h"
 #include "server/http/inference_routes.h"
 #include "server/http/listener.h"
@@ -89,6 +90,11 @@ class RunningHttpServer : public HttpServer {
                          [&] { return MetricsPage(methods_, backend_); });
     }
 
+    if (std::optional<HttpReply> file = ConsoleFile(request.path)) {
+      if (request.verb != "GET") return WrongVerb(request, "GET");
+      return ThroughGate(console_, connection, request, call, [&] { return *std::move(file); });
+    }
+
     const bool inference = IsInferencePath(request.path);
     const std::optional<Route> route =
         inference ? FindInferenceRoute(methods_, request) : FindConnectRoute(methods_, request);
@@ -120,10 +126,16 @@ class RunningHttpServer : public HttpServer {
                      .body = ready.ok() ? R"({"ready":true})" : InferenceError(words)};
   }
 
-  absl::Status CheckCaller(const Connection& connection, const HttpRequest& request) const {
-    RETURN_IF_ERROR(CheckOrigin(request));
-    // Only here does being on this machine give a caller its rights.
-    if (options_.listen.loopback && !options_.has_tokens && !options_.tls.enabled()) {
+  absl::Status CheckCaller(const Method& method, const Connection& connection,
+                           const HttpRequest& request) const {
+    // A link on any site may lead to the console, whose files hold no data.
+    if (&method != &console_ || request.Header("sec-fetch-mode") != "navigate") {
+      RETURN_IF_ERROR(CheckOrigin(request, method.role));
+    }
+    // Only here does reaching the port give a caller its rights. Beyond loopback, programs may
+    // know the server by any name.
+    if (!options_.has_tokens && !options_.tls.enabled() &&
+        (options_.listen.loopback || IsFromBrowser(request))) {
       return CheckHost(request, options_.listen.host);
     }
     if (options_.tls.client_ca.empty() || connection.certified()) return absl::OkStatus();
@@ -135,7 +147,7 @@ class RunningHttpServer : public HttpServer {
                         absl::FunctionRef<absl::StatusOr<HttpReply>()> work) const {
     HttpReply reply;
     absl::Status status = Guarded([&]() -> absl::Status {
-      RETURN_IF_ERROR(CheckCaller(connection, request));
+      RETURN_IF_ERROR(CheckCaller(method, connection, request));
       RETURN_IF_ERROR(gate_.Enter(method, call));
       ASSIGN_OR_RETURN(reply, work());
       return absl::OkStatus();
@@ -152,6 +164,7 @@ class RunningHttpServer : public HttpServer {
   absl::StatusOr<HttpReply> RunCall(const Route& route, const Connection& connection,
                                     const HttpRequest& request, HttpCall& call) {
     RETURN_IF_ERROR(call.ReadTimeout());
+    call.is_traffic = request.Header("origin").empty();  // no other page gets this far
     if (!listener_.BeginCall(connection)) {
       return Busy(fmt::format("{} HTTP calls are under way, which is all that --max-streams allows",
                               backend_.limits.streams));
@@ -164,6 +177,7 @@ class RunningHttpServer : public HttpServer {
   const Gate& gate_;
   Backend& backend_;
   const Method scrape_{.name = "Metrics", .role = Role::kPredict};
+  const Method console_{.name = "Console", .role = Role::kPredict, .open = true};
   TlsContext tls_;
   int port_ = 0;
   Listener listener_;  // last, so that its threads end first

@@ -14,8 +14,8 @@
 
 namespace linserve::server {
 
-// The unary calls, health and metrics over HTTP/1.1. Destroying it cancels the calls under way.
-// While the backend drains it takes no new calls, but liveness and metrics still answer.
+// The unary calls, health, metrics and the console over HTTP/1.1. Destroying it cancels the calls
+// under way. While the backend drains it takes no new calls, but liveness and metrics still answer.
 class HttpServer {
  public:
   struct Options {

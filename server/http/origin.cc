@@ -6,12 +6,29 @@
 
 namespace linserve::server {
 
-absl::Status CheckOrigin(const HttpRequest& request) {
+absl::Status CheckOrigin(const HttpRequest& request, Role role) {
   // Browsers send Origin with every POST, and mark an address that the user typed as "none".
+  const std::string_view origin = request.Header("origin");
   const std::string_view site = request.Header("sec-fetch-site");
-  if (request.Header("origin").empty() && (site.empty() || site == "none")) return absl::OkStatus();
-  return absl::PermissionDeniedError(
-      "web pages may not call this server; the request has an Origin or Sec-Fetch-Site header");
+  if (origin.empty() && (site.empty() || site == "none")) return absl::OkStatus();
+  // Either scheme will do, since a proxy may have ended TLS.
+  const std::string host(request.Header("host"));
+  const bool own = origin.empty() || origin == "http://" + host || origin == "https://" + host;
+  if (!own || (!site.empty() && site != "same-origin")) {
+    return absl::PermissionDeniedError(
+        "web pages of other origins may not call this server; the request's Origin or "
+        "Sec-Fetch-Site header shows one");
+  }
+  if (role == Role::kPredict) return absl::OkStatus();
+  return absl::PermissionDeniedError("web pages may make only the calls of the role predict");
+}
+
+bool IsFromBrowser(const HttpRequest& request) {
+  const auto has = [&](const char* name) { return request.headers.contains(name); };
+  // A GET over plain HTTP has neither of the first two. Node.js sends Accept-Language too, but with
+  // Sec-Fetch-Mode, which a browser never sends alone.
+  return has("origin") || has("sec-fetch-site") ||
+         (request.verb == "GET" && has("accept-language") && !has("sec-fetch-mode"));
 }
 
 absl::Status CheckHost(const HttpRequest& request, const std::string& own_name) {
@@ -24,7 +41,7 @@ absl::Status CheckHost(const HttpRequest& request, const std::string& own_name) 
     return absl::OkStatus();
   }
   return absl::PermissionDeniedError(
-      "on loopback without --tokens or TLS, the Host header must be localhost or an IP address");
+      "without --tokens or TLS, the Host header must be localhost or an IP address");
 }
 
 }  // namespace linserve::server

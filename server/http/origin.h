@@ -1,11 +1,18 @@
 #pragma once
 
+#include <string>
+
+#include "server/api/methods.h"
 #include "server/http/exchange.h"
 
 namespace linserve::server {
 
-// Refuses a request that a web page made. The server has no pages, so every page is a stranger's.
-absl::Status CheckOrigin(const HttpRequest& request);
+// Refuses a request that a page of another origin made. The server's own page is the console, which
+// only reads, so it too is refused a method that needs a `role` above predict.
+absl::Status CheckOrigin(const HttpRequest& request, Role role);
+
+// Whether the request has a header that browsers add and that no page can take away.
+bool IsFromBrowser(const HttpRequest& request);
 
 // Refuses a Host that a stranger's DNS could have pointed at this machine: anything but an IP
 // address, localhost or `own_name`.

@@ -184,15 +184,31 @@ TEST(Http, TargetsMayBeAbsoluteOrEscapedOrFollowAnEmptyLine) {
   EXPECT_THAT(connection.Receive(), Answers(403));
 }
 
-TEST(Http, WebPagesCannotCall) {
+TEST(Http, TheServersOwnPageMayOnlyRead) {
+  const TestServer server(WithHttp());
+  const std::string own = "Host: localhost:1\r\nOrigin: http://localhost:1\r\n";
+  EXPECT_THAT(AskMethod(server, "ListModels", "{}", own), Answers(200));
+  for (const char* method : {"Train", "SetAlias", "DeleteModel"}) {
+    EXPECT_THAT(AskMethod(server, method, "{}", own), Answers(403, "role predict")) << method;
+  }
+  const std::string link = "Sec-Fetch-Site: cross-site\r\nSec-Fetch-Mode: navigate\r\n";
+  EXPECT_THAT(Ask(server, GetText("/ui/", link)).head,
+              HasSubstr("Content-Security-Policy: default-src 'none'"));
+  EXPECT_THAT(Ask(server, GetText("/metrics", link)), Answers(403));
+}
+
+TEST(Http, PagesOfOtherOriginsCannotCall) {
   const TestServer server(WithHttp());
   for (const char* header :
        {"Origin: https://example.com\r\n", "Origin: null\r\n", "Sec-Fetch-Site: cross-site\r\n",
-        "Host: example.com:80\r\n", "Host: localhost.example.com\r\n"}) {
+        "Origin: http://localhost:1\r\n", "Sec-Fetch-Site: same-site\r\n",
+        "Host: example.com\r\nOrigin: http://example.com\r\n", "Host: example.com:80\r\n",
+        "Host: localhost.example.com\r\n"}) {
     SCOPED_TRACE(header);
     EXPECT_THAT(AskMethod(server, "ListModels", "{}", header), Answers(403));
     EXPECT_THAT(Ask(server, PostText("/v2/models/m/infer", "{}", header)), Answers(403));
     EXPECT_THAT(Ask(server, GetText("/metrics", header)), Answers(403));
+    EXPECT_THAT(Ask(server, GetText("/ui/", header)), Answers(403));
   }
   for (const char* header : {"Host: localhost:1\r\n", "Host: 127.0.0.1\r\n", "Host: [::1]:1\r\n"}) {
     EXPECT_THAT(AskMethod(server, "ListModels", "{}", header), Answers(200)) << header;

@@ -1,0 +1,38 @@
+// A model's aliases, and how they have moved.
+"use strict";
+
+const CAUSES = {train: "training", import: "import", set: "set", rollback: "rollback", delete: "version deleted"};
+
+// A version that has since been deleted gets no link.
+function targetText(target, versions) {
+  if (!target) return faint("deleted");
+  const [{name}] = versions;
+  const to = (number) => versions.some(({version}) => version === number) ?
+    link(`version ${number}`, addressOf(name, number)) : `version ${number}`;
+  if (!target.candidate_version) return to(target.version);
+  return [to(target.version), `, and ${percent(target.candidate_share)} to `, to(target.candidate_version)];
+}
+
+function evidenceText({model, metric, model_error, candidate_error, rows = 0, verdict}) {
+  const against = model ? ` against ${figure(model_error)} of ${model}` : "";
+  const text = `${title(metric)} ${figure(candidate_error)}${against}, on ${counted(rows, "row")}`;
+  return verdict ? [badge(enumWords(verdict), verdict === "VERDICT_BETTER" ? "good" : ""), text] : text;
+}
+
+function drawAliases(aliases, versions) {
+  const section = panel("Aliases", "Callers name an alias. The bare name means default.");
+  if (aliases.length === 0) return add(section, "p", "This model has none, so callers must name a version.", "nothing");
+  paged(section, aliases, 10, (holder, some) =>
+    table(holder, ["Alias", "Points to"], some.map(({alias, target}) => [alias, targetText(target, versions)])), "aliases");
+}
+
+function drawHistory({moves = [], next_page_token}, versions) {
+  const cut = next_page_token ? ` These are the last ${count(moves.length)}, and linserve history lists them all.` : "";
+  const section = panel("History of the aliases", `The newest move is first.${cut}`, true);
+  if (moves.length === 0) return add(section, "p", "No alias has moved.", "nothing");
+  const row = ({move_time, alias, target, cause, evidence}) => [
+    timeOf(move_time), alias, targetText(target, versions),
+    evidence ? "promotion" : CAUSES[enumWords(cause, 2)] ?? "", evidence ? evidenceText(evidence) : "",
+  ];
+  paged(section, moves, 15, (holder, some) => table(holder, ["Time", "Alias", "Moved to", "Cause", "Evidence"], some.map(row)), "moves");
+}

@@ -1,6 +1,13 @@
 """The screens that follow a registry over time."""
 
+import io
+import re
+
+import pandas as pd
+import pytest
+
 from browser import Browser
+from harness import PENGUINS, ROOT
 from site_server import Site
 
 
@@ -21,3 +28,71 @@ def test_ten_thousand_models(browser: Browser, site: Site, tmp_path):
         browser.one("#search").send_keys("m9999")
         browser.click("m9999")
         assert browser.texts("h1") == ["m9999@1"]
+
+
+def test_versions_have_their_figures_and_a_promotion_its_evidence(browser: Browser, tmp_path):
+    with Site(tmp_path) as site:
+        mass = ("train", "mass", PENGUINS, "--target", "body_mass_g")
+        site.cli(*mass, "--only", "bill_depth_mm")
+        site.cli(*mass, "--no-promote")
+        site.cli("promote", "mass@2", "--on", PENGUINS)
+        site.cli("alias", "mass@canary", "2", "--candidate", "1", "--share", "0.25")
+        listed = pd.read_csv(io.StringIO(site.cli("list", "--validation")))
+        browser.open(site.page("models/mass"))
+
+    second, first, canary, _, _, promotion, training = browser.rows()
+    assert [row[4].split(" ± ")[0] for row in (first, second)] == [
+        f"{error:,.0f}" for error in listed.validation_error
+    ]
+    drawn = browser.chart("Validation error by version")[""]
+    assert [point["y"] for point in drawn] == pytest.approx(list(listed.validation_error))
+    assert canary == ["canary", "version 2, and 25% to version 1"]
+    assert training[1:] == ["default", "version 1", "training", ""]
+    assert promotion[1:4] == ["default", "version 2", "promotion"]
+    assert re.fullmatch(r"betterMSE [\d,]+ against [\d,]+ of mass@1, on 342 rows", promotion[4])
+
+
+def test_drift_is_signed_in_the_list_and_ranked_on_its_screen(browser: Browser, tmp_path):
+    penguins = pd.read_csv(PENGUINS)
+    penguins.assign(body_mass_g=penguins.body_mass_g / 1000).to_csv(tmp_path / "kilograms.csv")
+    with Site(tmp_path) as site:
+        for name in ("calm", "shaken"):
+            site.cli("train", name, PENGUINS, "--target", "species", "--lambda", "0.01")
+        browser.open(site.page("models/shaken/1/drift"))
+        assert browser.texts("h2") == ["This version has no recent traffic"]
+        site.cli("predict", "calm", PENGUINS)
+        site.cli("predict", "shaken", tmp_path / "kilograms.csv")
+        browser.click("Refresh")
+
+        printed = pd.read_csv(io.StringIO(site.cli("drift", "shaken")))
+        names, verdicts, shifts, *_ = zip(*browser.rows(), strict=True)
+        assert (names[0], verdicts) == ("body_mass_g", ("drifted", *["steady"] * 6))
+        assert list(names) == list(printed.column)
+        assert float(shifts[0]) == pytest.approx(printed.score_shift[0], rel=5e-3)
+        shares = browser.chart("body_mass_g")
+        assert shares["recent"][0] == pytest.approx(100 * 342 / 344)
+        assert shares["training"][0] < 15
+
+        browser.click("Models")
+        assert [row[-2:] for row in browser.rows()] == [
+            ["344", "steady"],
+            ["344", "1 column drifted"],
+        ]
+        browser.one("#drifted").click()
+        assert [row[0] for row in browser.rows()] == ["shaken"]
+
+
+def test_the_first_releases_models_have_every_screen(browser: Browser, tmp_path):
+    files = sorted((ROOT / "tests/e2e/format-1").glob("*.model"))
+    assert files
+    with Site(tmp_path) as site:
+        for file in files:
+            site.cli("import", file.stem, file)
+            browser.open(site.page(f"models/{file.stem}/1"))
+            for step in ("Effects", "Coefficients", "Drift"):
+                assert not browser.all(".error")
+                browser.click(step)
+            assert browser.texts("h2") == ["This version has no baseline for drift"]
+            browser.click("Try a row")
+            browser.click("Predict")
+            assert browser.all(".answer"), browser.texts(".error")

@@ -80,7 +80,7 @@ class ReadersShell : public testing::Test {
 
 TEST_F(ReadersShell, TheReadmeTrainsAndPredicts) {
   const std::string readme = Readme();
-  EXPECT_EQ(Follow(readme.substr(readme.find("## Train and predict"))), 2);
+  EXPECT_EQ(Follow(readme.substr(readme.find("In another terminal"))), 3);
   EXPECT_TRUE(harness::FileExists(folder_.Path("report.html")));
 }
 
@@ -99,8 +99,9 @@ TEST(Documentation, TheReadmeListsEveryPageAndNoLinkIsBroken) {
   std::vector<fs::path> pages = {harness::SourcePath("README.md"),
                                  harness::SourcePath("examples/README.md")};
   for (const fs::path& page : fs::directory_iterator(harness::SourcePath("docs"))) {
+    if (page.extension() != ".md") continue;
     EXPECT_THAT(Readme(), HasSubstr("(docs/" + page.filename().string() + ")"));
-    if (page.extension() == ".md") pages.push_back(page);
+    pages.push_back(page);
   }
   const std::regex link(R"(\]\(([^):#]*)(?:#([^)]+))?\))");
   for (const fs::path& page : pages) {

@@ -34,6 +34,7 @@ linserve_library(linserve_codec
     codec/fault_codec.cc
     codec/feature_codec.cc
     codec/fingerprint.cc
+    codec/growing_array.cc
     codec/known_fields.cc
     codec/model_codec.cc
     codec/model_file.cc
@@ -160,6 +161,7 @@ linserve_library(linserve_http
     http/listener.cc
     http/metrics_page.cc
     http/origin.cc
+    http/quick_json.cc
     http/route.cc
     http/tls_context.cc
     ${CMAKE_CURRENT_BINARY_DIR}/console_files.cc

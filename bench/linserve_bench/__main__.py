@@ -7,13 +7,13 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from . import curves, drift, footprint, serving, spark, training
+from . import clock, curves, drift, footprint, lasso, serving, spark, training
 from .cases import CASES
 from .settings import Settings
 
 
 def main() -> None:
-    parts = [*CASES, *curves.PARTS, "serving", "drift", "footprint", "spark"]
+    parts = [*CASES, "clock", *lasso.PARTS, *curves.PARTS, "serving", "drift", "footprint", "spark"]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=" ".join(parts))
     parser.add_argument("--quick", action="store_true", help="tiny sizes: checks, but no figures")
@@ -40,6 +40,10 @@ def main() -> None:
                 serving.run(settings)
             elif part == "drift":
                 drift.run(settings)
+            elif part == "clock":
+                clock.run(settings)
+            elif part in lasso.PARTS:
+                lasso.run(part, settings)
             elif part in curves.PARTS:
                 curves.run(part, settings)
             elif part == "footprint":

@@ -14,15 +14,14 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from . import datasets, family_cases
-from .contender import DIRECT, TOLERANCES, Case, Contender, Outcome
+from . import datasets, family_cases, shapes
+from .contender import DIRECT, MANY, TOLERANCES, Case, Contender, Outcome
 from .fits import Problem, timed
 from .process import reset_peak
 from .server import Server
 from .settings import Settings
 from .text_case import text_search
 
-MANY = 10_000  # iterations: only the tolerance may stop a peer
 # LIBLINEAR bounds a dual gradient, which may be large near the optimum.
 DUAL_TOLERANCES = (10, 3, 1, 0.3, *TOLERANCES)
 
@@ -197,6 +196,11 @@ CASES: dict[str, Callable[[Server, Settings], Case | None]] = {
     "poisson": partial(family_cases.log_link, "poisson"),
     "tweedie": partial(family_cases.log_link, "tweedie"),
     "quantile": family_cases.quantile,
+    "wide-ridge": partial(shapes.wide, 0, 20_000),
+    "wide-logistic": partial(shapes.wide, 2, 20_000),
+    "wider-ridge": partial(shapes.wide, 0, 80_000),
+    "many-classes": shapes.many_classes,
+    "monomials": shapes.monomials,
     "text": text_search,
     "csv": csv_file,
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 # Loosest first. Each contender is timed at the first that is accurate enough.
 TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
 DIRECT = (0.0,)
+MANY = 10_000  # iterations: only the tolerance may stop a peer
 
 
 @dataclass(frozen=True)

@@ -20,15 +20,42 @@ def _labels(signal: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return np.asarray(random.random(len(signal)) < expit(log_odds), dtype=float)
 
 
-def correlated(rows: int, classified: bool, width: int = 100) -> tuple[np.ndarray, np.ndarray]:
-    """Unit normals whose correlation is 0.9 to the power of their distance."""
-    random = np.random.default_rng(0)
+def _chain(width: int, rows: int, correlation: float, random: np.random.Generator) -> np.ndarray:
+    """width x rows unit normals that correlate by `correlation` to the power of their distance."""
     columns = random.standard_normal((width, rows))
     for j in range(1, width):
-        columns[j] = 0.9 * columns[j - 1] + np.sqrt(1 - 0.9**2) * columns[j]
+        columns[j] = correlation * columns[j - 1] + np.sqrt(1 - correlation**2) * columns[j]
+    return columns
+
+
+def correlated(
+    rows: int, classified: bool, width: int = 100, correlation: float = 0.9
+) -> tuple[np.ndarray, np.ndarray]:
+    random = np.random.default_rng(0)
+    columns = _chain(width, rows, correlation, random)
     signal = random.standard_normal(width) @ columns
     noisy = 2 * signal / signal.std() + random.standard_normal(rows)
     return np.ascontiguousarray(columns.T), _labels(signal, random) if classified else noisy
+
+
+def few_causes(rows: int, width: int, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Columns of which 20 move each score. Without classes the target is a number."""
+    random = np.random.default_rng(0)
+    columns = _chain(width, rows, 0.5, random)
+    causes = (random.choice(width, 20, replace=False) for _ in range(max(classes, 1)))
+    scores = np.stack([random.standard_normal(20) @ columns[chosen] / 2 for chosen in causes])
+    x = np.ascontiguousarray(columns.T)
+    if classes == 0:
+        return x, scores[0] + random.standard_normal(rows)
+    return x, (scores + random.gumbel(size=scores.shape)).argmax(axis=0).astype(float)
+
+
+def clusters(rows: int, width: int, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Classes of one size, each a unit normal around a centre that is one too."""
+    random = np.random.default_rng(0)
+    y = random.permutation(rows) % classes
+    centres = random.standard_normal((classes, width))
+    return centres[y] + random.standard_normal((rows, width)), y.astype(float)
 
 
 def _mixed(rows: int, random: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:

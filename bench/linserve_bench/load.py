@@ -3,6 +3,7 @@
 import re
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -15,6 +16,17 @@ from .settings import Settings
 
 CONNECTIONS = 4
 FRAME_HEADER = 5
+
+
+def http_calls_per_second(url: str, body: Path | None, seconds: float) -> float:
+    """A GET, or a POST of JSON, over HTTP/1.1."""
+    command = ["h2load", "--h1", f"-c{4 * CONNECTIONS}", f"-D{int(1000 * seconds)}ms", url]
+    command += [f"-d{body}", "-Hcontent-type: application/json"] if body else []
+    report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    match = re.search(r"([1-9]\d*) 2xx, 0 3xx, 0 4xx, 0 5xx", report)
+    if match is None:
+        raise RuntimeError(f"h2load said: {report}")
+    return int(match[1]) / seconds
 
 
 @dataclass(frozen=True)

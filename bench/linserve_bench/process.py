@@ -30,11 +30,15 @@ class Listener:
     seconds_to_listen: float
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 @contextmanager
 def listening(command: Sequence[object]) -> Iterator[Listener]:
     """Runs a program with a free loopback address as its last argument."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     address = f"127.0.0.1:{port}"
     start = time.perf_counter()
     with subprocess.Popen([*map(str, command), address]) as process:

@@ -13,7 +13,7 @@ import scipy.sparse
 import linserve
 from linserve import messages
 
-from .process import Listener, listening
+from .process import Listener, free_port, listening
 from .settings import Settings
 
 SERVICE = "/linserve.v1.ModelService/"
@@ -38,6 +38,7 @@ def bytes_of(columns: Columns) -> float:
 class Server:
     listener: Listener
     client: linserve.Client
+    url: str
 
     def train(self, name: str, columns: Columns, **spec: Any) -> messages.FitSummary:
         """Trains on the column "y"."""
@@ -61,9 +62,10 @@ def linserve_server(
 ) -> Iterator[Server]:
     folder = folder or Path(tempfile.mkdtemp(dir=settings.scratch))
     program = settings.programs / "linserve-server"
-    command = [program, "--data-dir", folder, "--log-level", "error", *flags, "--listen"]
+    http = f"127.0.0.1:{free_port()}"
+    command = [program, "--data-dir", folder, "--log-level", "error", "--http-listen", http]
     with (
-        listening(command) as listener,
+        listening([*command, *flags, "--listen"]) as listener,
         linserve.Client(listener.address, token="", tls=False, progress=False) as client,
     ):
-        yield Server(listener, client)
+        yield Server(listener, client, f"http://{http}")

@@ -1,5 +1,6 @@
 """Predict's throughput beside an empty handler and Python servers, and its tail while training."""
 
+import json
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -13,9 +14,9 @@ import numpy as np
 from linserve import messages
 
 from . import datasets, python_server
-from .load import Load
+from .load import Load, http_calls_per_second
 from .process import listening
-from .server import Columns, Server, linserve_server
+from .server import SERVICE, Columns, Server, linserve_server
 from .settings import Settings
 
 RATE = 2000
@@ -57,6 +58,21 @@ def _compare(title: str, settings: Settings, request: Any, addresses: dict[str, 
     for name, values in rates.items():
         ratio = median(rates["linserve"]) / median(values)
         print(f"  {name:32} {median(values):8.0f} calls/s  ratio {ratio:.2f}x", flush=True)
+
+
+def _json(server: Server, settings: Settings, named: Columns) -> None:
+    body = settings.scratch / "row.json"
+    row = {name: round(cells[0], 6) for name, cells in named.items()}
+    body.write_text(json.dumps({"model": "named", "rows": [row]}))
+    seconds, turns = (0.3, 1) if settings.quick else (1, 3 * settings.repeats)
+    routes = ((f"{SERVICE}Predict", body), ("/healthz", None))
+    rates = [
+        [http_calls_per_second(server.url + path, sent, seconds) for path, sent in routes]
+        for _ in range(turns)
+    ]
+    ours, health = np.median(rates, axis=0)
+    print(f"\nOne row of 30 columns, as JSON over HTTP\n  {'linserve':32} {ours:8.0f} calls/s")
+    print(f"  {'/healthz':32} {health:8.0f} calls/s  ratio {ours / health:.2f}x", flush=True)
 
 
 @contextmanager
@@ -123,4 +139,5 @@ def run(settings: Settings) -> None:
             ("1,000 rows, as vectors", request_for("vector", {"x": x}, 1000), onnx),
         ):
             _compare(title, settings, request, ours | others)
+        _json(server, settings, named)
         _tail(server, settings, {"x": x, "y": y})

@@ -31,13 +31,31 @@ class Entry:
         )
 
 
+def _loosened(entry: Entry, failed: float, allowed_gap: float) -> Entry:
+    """Halves the step between two tolerances, twice, while the fit is needlessly exact."""
+    for _ in range(2):
+        if entry.outcomes[0].gap > allowed_gap / 5:
+            break
+        between = float(f"{math.sqrt(failed * entry.tolerance):.2g}")
+        outcome = entry.contender.fit(between)
+        if outcome.gap <= allowed_gap:
+            entry = Entry(entry.contender, between, [outcome])
+        else:
+            failed = between
+    return entry
+
+
 def _qualify(contender: Contender, allowed_gap: float, to_beat: float) -> Entry | None:
+    failed = 0.0
     for tolerance in contender.tolerances:
         outcome = contender.fit(tolerance)
         if outcome.gap < -allowed_gap:
             raise RuntimeError(f"{contender.name} beats linserve's optimum by {-outcome.gap:.1e}")
         if outcome.gap <= allowed_gap:
-            return Entry(contender, tolerance, [outcome])
+            entry = Entry(contender, tolerance, [outcome])
+            hopeless = outcome.seconds > 2 * to_beat
+            return _loosened(entry, failed, allowed_gap) if failed and not hopeless else entry
+        failed = tolerance
         if outcome.seconds > to_beat:
             break
     print(f"  ({contender.name}: gap {outcome.gap:.1e} after {outcome.seconds:.1f} s)")

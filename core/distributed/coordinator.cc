@@ -38,7 +38,8 @@ class RemoteValidator final : public Validator {
   RemoteValidator(Cluster& cluster, std::vector<RemoteDesign> folds)
       : cluster_(cluster), folds_(std::move(folds)) {}
 
-  Trial Try(double lambda) override {
+  std::vector<Trial> TrySome(std::span<const double> lambdas) override {
+    const double lambda = lambdas.front();
     std::vector<FoldErrors> errors;
     for (const RemoteDesign& fold : folds_) {
       const Coefficients coefficients = fold.design->fitter.Estimate(lambda).coefficients;
@@ -51,9 +52,9 @@ class RemoteValidator final : public Validator {
     }
     if (errors.empty()) {
       cluster_.Fail(InvalidArgument("no row was held out to validate; give one value of lambda"));
-      return {};
+      return {Trial{}};
     }
-    return {CandidateOverFolds(lambda, errors)};
+    return {Trial{CandidateOverFolds(lambda, errors)}};
   }
 
   const Design& first_design() const override { return *folds_.front().design; }

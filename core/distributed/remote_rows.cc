@@ -4,6 +4,7 @@
 
 #include "core/distributed/flat.h"
 #include "core/solve/methods.h"
+#include "core/solve/proximal_newton.h"
 #include "core/solve/separation.h"
 
 namespace linserve {
@@ -208,8 +209,8 @@ class RemoteRows final : public RowAccess {
     // Blocks alone are not softmax's Hessian, and L-BFGS gets further on them than Newton would.
     const bool lbfgs =
         problem_.softmax() && hessian_ == HessianPart::kBlocks && !penalty.l2.isZero(0);
-    const auto method = [&] {
-      if (penalty.has_l1()) return ProximalNewton();
+    const auto method = [&]() -> std::unique_ptr<Method> {
+      if (penalty.has_l1()) return std::make_unique<ProximalNewton>();
       if (hessian_ == HessianPart::kDiagonal) return Newton("Newton-CG", DiagonalPreconditioner);
       if (!lbfgs) return FactoringNewton(hessian_ == HessianPart::kJoint, request.pinned);
       return Lbfgs([](const Objective& objective, const Point& point) {

@@ -53,22 +53,66 @@ Cholesky::Cholesky(Matrix a, const std::vector<Index>& pinned, const Watch& watc
   }
 }
 
-Vector Cholesky::Solve(Vector b) const {
-  const Index size = b.size();
-  for (Index j = 0; j < size; ++j) {
+void Cholesky::SolveLower(Vector& b) const {
+  for (Index j = 0; j < size(); ++j) {
     b[j] *= inverse_diagonal_[j];
-    b.tail(size - j - 1) -= b[j] * lower_.col(j).tail(size - j - 1);
+    kernels::Axpy(-b[j], &lower_(j, j) + 1, size() - j - 1, &b[j] + 1);
   }
-  for (Index j = size - 1; j >= 0; --j) {
-    b[j] -= lower_.col(j).tail(size - j - 1).dot(b.tail(size - j - 1));
+}
+
+Vector Cholesky::Solve(Vector b) const {
+  SolveLower(b);
+  for (Index j = size() - 1; j >= 0; --j) {
+    b[j] -= kernels::InnerProduct(&lower_(j, j) + 1, &b[j] + 1, size() - j - 1);
     b[j] *= inverse_diagonal_[j];
   }
   return b;
 }
 
+Matrix Cholesky::Lower() const {
+  return lower_.topLeftCorner(size(), size()).triangularView<Eigen::Lower>();
+}
+
+void Cholesky::Append(Vector column) {
+  const Index last = size();
+  if (last == lower_.rows()) {
+    const Index room = last + last / 8 + 16;
+    lower_.conservativeResizeLike(Matrix::Zero(room, room));
+  }
+  SolveLower(column);
+  const double pivot = column[last] - column.head(last).squaredNorm();
+  const bool clear = pivot > kLeastRelativePivot * column[last] && column[last] > 0;
+  ill_conditioned_ = ill_conditioned_ || (!clear && column[last] > 0);
+  column[last] = clear ? std::sqrt(pivot) : 0;
+  lower_.row(last).head(last + 1) = column.transpose();
+  inverse_diagonal_.conservativeResize(last + 1);
+  inverse_diagonal_[last] = clear ? 1 / column[last] : 0;
+}
+
+// Givens rotations fold the removed column into the later ones, as each moves up and to the left.
+void Cholesky::Remove(Index position) {
+  const Index left = size() - 1;
+  for (Index j = 0; j < position; ++j) {
+    double* column = &lower_(0, j);
+    std::copy(column + position + 1, column + left + 1, column + position);
+  }
+  Vector removed = lower_.col(position).head(size());
+  for (Index j = position; j < left; ++j) {
+    const auto from = lower_.col(j + 1).segment(j + 1, left - j);
+    auto rest = removed.segment(j + 1, left - j);
+    const double length = std::hypot(from[0], rest[0]);
+    const double cosine = length > 0 ? from[0] / length : 1;
+    const double sine = length > 0 ? rest[0] / length : 0;
+    lower_.col(j).segment(j, left - j) = cosine * from + sine * rest;
+    rest = cosine * rest - sine * from;
+    inverse_diagonal_[j] = length > 0 ? 1 / length : 0;
+  }
+  inverse_diagonal_.conservativeResize(left);
+}
+
 Matrix Cholesky::InverseFactor() const {
   // From FL' = I: column j of F is (e_j - the earlier columns times row j of L) / L_jj.
-  const Index size = lower_.rows();
+  const Index size = this->size();
   Matrix factor = Matrix::Identity(size, size);
   constexpr Index kBand = 32;
   ParallelFor((size + kBand - 1) / kBand, [&](size_t band) {

@@ -22,9 +22,19 @@ class Cholesky {
   Vector Solve(Vector b) const;
   // F = L'^-1, so that A^-1 = FF'. It is zero in the rows and columns left out.
   Matrix InverseFactor() const;
+  Matrix Lower() const;
+
+  // These change A by one row and column, in the time of a Solve.
+  // `column` is A's new last one, with its diagonal element.
+  void Append(Vector column);
+  void Remove(Index position);
 
  private:
-  Matrix lower_;
+  Index size() const { return inverse_diagonal_.size(); }
+  // b = L^-1 b, for the first size() elements.
+  void SolveLower(Vector& b) const;
+
+  Matrix lower_;             // with room to grow
   Vector inverse_diagonal_;  // zero where left out
   bool ill_conditioned_ = false;
 };

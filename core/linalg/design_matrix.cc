@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 
 namespace linserve {
@@ -150,6 +151,66 @@ void DesignMatrix::LoadDense(Index first, Index count, kernels::Strided<double> 
   }
   if (!intercept_) return;
   for (Index i = 0; i < count; ++i) tile(i, dense_width() - 1) = 1;
+}
+
+void DesignMatrix::LoadFeatures(std::span<const Index> features, Block out) const {
+  // Runs of rows are short, so that a block stored by rows stays in cache from column to column.
+  const Index run = row_major_ ? 64 : rows();
+  for (Index first = 0; first < rows() && !features.empty(); first += run) {
+    const std::span<const uint32_t> part(rows_.data() + first, std::min(run, rows() - first));
+    auto block = std::ranges::upper_bound(dense_, features[0], {}, &Placed<DenseBlock>::first) - 1;
+    for (Index e = 0; e < std::ssize(features); ++e) {
+      const Index j = features[e];
+      while (j >= block->first + static_cast<Index>(block->width)) ++block;
+      const Load load{part, &scales_[j], &origin_[j], View(out).From(first, e)};
+      const size_t at = PositionIn(*block, 0, j - block->first);
+      const size_t step = block->row_major ? block->width : 1;
+      if (block->floats.empty()) {
+        LoadColumn(&block->doubles[at], &block->doubles[at], step, 0, load);
+      } else {
+        LoadColumn(&block->floats[at], &block->floats[at], step, 0, load);
+      }
+    }
+  }
+}
+
+DesignMatrix DesignMatrix::Features(std::vector<Index>& features) const {
+  const auto sparse = std::ranges::stable_partition(
+      features, [&](Index j) { return std::ranges::binary_search(dense_columns_, j); });
+  const size_t dense = features.size() - sparse.size();
+  const auto copy = std::make_shared<Matrix>(rows(), dense);
+  LoadFeatures({features.data(), dense}, *copy);
+  std::vector<FeatureBlock> blocks(2);
+  blocks[0] = DenseBlock{.width = dense, .doubles = Buffer<double>::View(Span(*copy), copy)};
+  if (!sparse.empty()) {
+    std::vector<int32_t> places(width(), -1);
+    for (size_t e = 0; e < sparse.size(); ++e) places[sparse[e]] = static_cast<int32_t>(e);
+    std::vector<uint64_t> starts = {0};
+    Entries kept;
+    Entries row;
+    for (Index i = 0; i < rows(); ++i) {
+      AppendSparseEntries(i, row);
+      for (size_t e = 0; e < row.indices.size(); ++e) {
+        if (places[row.indices[e]] < 0) continue;
+        kept.indices.push_back(places[row.indices[e]]);
+        kept.values.push_back(row.values[e]);
+      }
+      starts.push_back(kept.values.size());
+      row.indices.clear();
+      row.values.clear();
+    }
+    blocks[1] = SparseBlock{.width = sparse.size(),
+                            .row_starts = std::move(starts),
+                            .indices = std::move(kept.indices),
+                            .values = std::move(kept.values)};
+  }
+  return WithBlocks(blocks);
+}
+
+DesignMatrix DesignMatrix::WithBlocks(const std::vector<FeatureBlock>& blocks) const {
+  std::vector<uint32_t> all(rows());
+  std::iota(all.begin(), all.end(), 0);
+  return {blocks, std::move(all), intercept_, *watch_};
 }
 
 std::vector<kernels::Column> DesignMatrix::ColumnsInPlace() const {

@@ -41,6 +41,8 @@ class DesignMatrix {
   DesignMatrix WithRows(Buffer<uint32_t> rows) const;
   // The same, for a sample so small that reading it does not count as a pass.
   DesignMatrix Sample(Buffer<uint32_t> rows) const;
+  // Other columns for as many rows, which are all that `blocks` have, and the same intercept.
+  DesignMatrix WithBlocks(const std::vector<FeatureBlock>& blocks) const;
   // Columns (x - center) * scale, from a matrix not yet scaled. Scales are powers of two, so that
   // only the subtraction rounds. Only dense columns may have a centre, and levels keep scale 1.
   DesignMatrix Scaled(const Vector& centers, const Vector& scales) const;
@@ -85,6 +87,11 @@ class DesignMatrix {
 
   // Writes `count` rows of the dense columns from row `first` on. One stride of `tile` is 1.
   void LoadDense(Index first, Index count, kernels::Strided<double> tile) const;
+  // Copies of some features, which ascend. The result has the same rows and intercept, and its
+  // dense features come first: `features` is put in that order.
+  DesignMatrix Features(std::vector<Index>& features) const;
+  // Writes all rows of some dense features, which ascend, as the columns of `out`.
+  void LoadFeatures(std::span<const Index> features, Block out) const;
   // The dense features, if each lies in one stretch of doubles and so needs no loading. Else none.
   std::vector<kernels::Column> ColumnsInPlace() const;
   // Whether most dense values are stored row after row, so that such a tile loads faster.

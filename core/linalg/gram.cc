@@ -14,16 +14,6 @@ struct GramSum {
   Matrix sparse;  // width x width; each pair of columns is split between its two places
 };
 
-void AddLowerTriangle(kernels::Strided<const double> tile, Index rows, Matrix& gram) {
-  // Bands as tall as the kernel's patch waste little above the diagonal.
-  const Index band = tile.row_stride == 1 ? 4 : 32;
-  for (Index j = 0; j < gram.rows(); j += band) {
-    const Index height = std::min(band, gram.rows() - j);
-    kernels::MultiplyAdd(height, j + height, rows, tile.Transposed().From(j, 0), tile,
-                         View(gram).From(j, 0));
-  }
-}
-
 // `dense_row` has been multiplied by `root`, the square root of the row's weight.
 void AddEntries(Entries& entries, const double* dense_row, double root, bool pairs, GramSum& sum) {
   const size_t count = entries.indices.size();
@@ -102,6 +92,16 @@ GramSum SumRows(const DesignMatrix& x, const Vector& weights, const Matrix& extr
 }
 
 }  // namespace
+
+void AddLowerTriangle(kernels::Strided<const double> tile, Index rows, Block gram) {
+  // Bands as tall as the kernel's patch waste little above the diagonal.
+  const Index band = tile.row_stride == 1 ? 4 : 32;
+  for (Index j = 0; j < gram.rows(); j += band) {
+    const Index height = std::min(band, gram.rows() - j);
+    kernels::MultiplyAdd(height, j + height, rows, tile.Transposed().From(j, 0), tile,
+                         View(gram).From(j, 0));
+  }
+}
 
 double GramCost(const DesignMatrix& x) {
   const double dense = x.dense_width();

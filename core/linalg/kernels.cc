@@ -140,6 +140,26 @@ void MultiplyAdd(size_t m, size_t n, size_t k, Input a, Input b, Output c) {
   }
 }
 
+void Axpy(double factor, const double* x, size_t n, double* y) {
+  Sweep(n, [=](auto d, size_t i) HWY_ATTR {
+    hn::StoreU(hn::MulAdd(hn::Set(d, factor), hn::LoadU(d, x + i), hn::LoadU(d, y + i)), d, y + i);
+  });
+}
+
+double InnerProduct(const double* x, const double* y, size_t n) {
+  const Full d;
+  auto even = hn::Zero(d);
+  auto odd = hn::Zero(d);
+  size_t i = 0;
+  for (; i + 2 * kLanes <= n; i += 2 * kLanes) {
+    even = hn::MulAdd(hn::LoadU(d, x + i), hn::LoadU(d, y + i), even);
+    odd = hn::MulAdd(hn::LoadU(d, x + i + kLanes), hn::LoadU(d, y + i + kLanes), odd);
+  }
+  double sum = Total(d, hn::Add(even, odd));
+  for (; i < n; ++i) sum += x[i] * y[i];
+  return sum;
+}
+
 void Affine(const double* x, size_t n, double scale, double shift, double* out,
             const double* next) {
   Sweep(n, [=](auto d, size_t i) HWY_ATTR {
@@ -414,6 +434,8 @@ HWY_AFTER_NAMESPACE();
 namespace linserve::kernels {
 
 HWY_EXPORT(MultiplyAdd);
+HWY_EXPORT(Axpy);
+HWY_EXPORT(InnerProduct);
 HWY_EXPORT(Affine);
 HWY_EXPORT(AffineDoubles);
 HWY_EXPORT(AffineFloats);
@@ -434,6 +456,14 @@ void MultiplyAdd(size_t m, size_t n, size_t k, Strided<const double> a, Strided<
                  Strided<double> c) {
   if (m == 0 || n == 0 || k == 0) return;  // an empty matrix has no address
   HWY_DYNAMIC_DISPATCH(MultiplyAdd)(m, n, k, a, b, c);
+}
+
+void Axpy(double factor, const double* x, size_t n, double* y) {
+  HWY_DYNAMIC_DISPATCH(Axpy)(factor, x, n, y);
+}
+
+double InnerProduct(const double* x, const double* y, size_t n) {
+  return HWY_DYNAMIC_DISPATCH(InnerProduct)(x, y, n);
 }
 
 void Affine(const double* x, size_t n, double scale, double shift, double* out,

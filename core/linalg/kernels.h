@@ -28,6 +28,10 @@ struct Strided {
 void MultiplyAdd(size_t m, size_t n, size_t k, Strided<const double> a, Strided<const double> b,
                  Strided<double> c);
 
+// y += factor * x.
+void Axpy(double factor, const double* x, size_t n, double* y);
+double InnerProduct(const double* x, const double* y, size_t n);
+
 // The affine maps also start fetching the n elements that the caller will want `next`. A processor
 // does not foresee the jump there, and would wait for memory half of the time.
 

@@ -4,6 +4,7 @@ linserve_library(linserve_solve
     descent.cc
     fitter.cc
     gradient_descent.cc
+    lasso_path.cc
     lbfgs.cc
     least_squares.cc
     leave_one_out.cc
@@ -13,6 +14,8 @@ linserve_library(linserve_solve
     ordered.cc
     preconditioner.cc
     proximal_newton.cc
+    quadratic_lasso.cc
+    row_space.cc
     separation.cc
     square_sums.cc
     stochastic.cc
@@ -20,4 +23,4 @@ linserve_library(linserve_solve
     subsample_start.cc
   PUBLIC linserve_loss)
 # Every file here spends most of its compile time on the same parts of Eigen.
-set_target_properties(linserve_solve PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
+set_target_properties(linserve_solve PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)

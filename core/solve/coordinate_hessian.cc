@@ -1,22 +1,96 @@
 #include "core/solve/coordinate_hessian.h"
 
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "core/linalg/cholesky.h"
+#include "core/linalg/gram.h"
+
 namespace linserve {
 namespace {
 
-// The state is Hv.
+// The state is Hv. The factor of the support follows it as coordinates come and go.
 class Explicit final : public CoordinateHessian {
  public:
-  explicit Explicit(Matrix hessian) : hessian_(std::move(hessian)) {}
+  // features x outputs: each coordinate's row of the matrix.
+  using Places = Eigen::Matrix<Index, Eigen::Dynamic, Eigen::Dynamic>;
+
+  Explicit(Matrix hessian, Places places, const Watch& watch)
+      : hessian_(std::move(hessian)), places_(std::move(places)), watch_(watch) {}
 
   Matrix Zero() const override { return Matrix::Zero(hessian_.rows(), 1); }
   void Add(Coordinate at, double amount, Matrix& state) const override {
-    state += amount * hessian_.col(at.feature);
+    kernels::Axpy(amount, &hessian_(0, Place(at)), state.size(), state.data());
   }
-  double Read(Coordinate at, const Matrix& state) const override { return state(at.feature, 0); }
-  double Diagonal(Coordinate at) const override { return hessian_(at.feature, at.feature); }
+  double Read(Coordinate at, const Matrix& state) const override { return state(Place(at), 0); }
+  double Diagonal(Coordinate at) const override { return hessian_(Place(at), Place(at)); }
+
+  Inverse InverseOn(const std::vector<Coordinate>& support, const Vector& l2) override {
+    std::vector<Index> positions(hessian_.rows(), -1);  // in `support`
+    for (Index e = 0; e < std::ssize(support); ++e) positions[Place(support[e])] = e;
+    const auto gone = [&](Index place) { return positions[place] < 0; };
+    const size_t removed = std::ranges::count_if(factored_, gone);
+    const size_t added = support.size() + removed - factored_.size();
+    // A new factor takes as long as a change to about a sixteenth of its rows.
+    if (!factor_ || removed + added > 4 + support.size() / 16 || !Near(l2)) {
+      Refactor(support, l2);
+    } else {
+      for (Index e = std::ssize(factored_) - 1; e >= 0; --e) {
+        if (gone(factored_[e])) factor_->Remove(e);
+      }
+      std::erase_if(factored_, gone);
+      AppendOthers(support);
+    }
+    std::vector<Index> order;
+    for (const Index place : factored_) order.push_back(positions[place]);
+    return [this, order = std::move(order)](const Vector& b) {
+      Vector solution(b.size());
+      solution(order) = factor_->Solve(b(order));
+      return solution;
+    };
+  }
 
  private:
+  Index Place(Coordinate at) const { return places_(at.feature, at.output); }
+
+  // The support's columns may depend on each other. This keeps a pivot above the factor's limit.
+  double Damped(Coordinate at) const { return (Diagonal(at) + l2_[at.feature]) * (1 + 1e-11); }
+
+  // Conjugate gradients make up for a factor's other L2 term in a few steps.
+  bool Near(const Vector& l2) const {
+    return (l2.array() <= 1.5 * l2_.array() && l2_.array() <= 1.5 * l2.array()).all();
+  }
+
+  void Refactor(const std::vector<Coordinate>& support, const Vector& l2) {
+    l2_ = l2;
+    factor_.reset();
+    factored_.clear();
+    for (const Coordinate at : support) factored_.push_back(Place(at));
+    Matrix block = hessian_(factored_, factored_);
+    for (Index e = 0; e < block.rows(); ++e) block(e, e) = Damped(support[e]);
+    factor_.emplace(std::move(block), std::vector<Index>(), watch_);
+  }
+
+  void AppendOthers(const std::vector<Coordinate>& support) {
+    std::vector<bool> present(hessian_.rows());
+    for (const Index place : factored_) present[place] = true;
+    for (const Coordinate at : support) {
+      if (present[Place(at)]) continue;
+      factored_.push_back(Place(at));
+      Vector column = hessian_(factored_, Place(at));
+      column[column.size() - 1] = Damped(at);
+      factor_->Append(std::move(column));
+    }
+  }
+
   Matrix hessian_;
+  Places places_;
+  const Watch& watch_;
+  std::optional<Cholesky> factor_;
+  std::vector<Index> factored_;  // the place of each of its rows
+  Vector l2_;                    // that it was made with
 };
 
 // The state is Xv, then one more column: for softmax each row's mean of Xv under its probabilities,
@@ -86,7 +160,71 @@ class ByColumns final : public CoordinateHessian {
 }  // namespace
 
 std::unique_ptr<CoordinateHessian> ExplicitHessian(const Objective& objective, const Point& point) {
-  return std::make_unique<Explicit>(std::move(objective.HessianBlocks(point)[0]));
+  const Index width = point.coefficients.rows();
+  return std::make_unique<Explicit>(std::move(objective.HessianBlocks(point)[0]),
+                                    Eigen::VectorX<Index>::LinSpaced(width, 0, width - 1),
+                                    objective.watch);
+}
+
+// With c = wp, a row adds x_j x_j' (c_k [k = l] - c_k c_l / w) for the coordinates (j, k) and
+// (j', l): a square within each class, less a square over all.
+std::unique_ptr<CoordinateHessian> SoftmaxHessian(const LocalObjective& objective,
+                                                  const Point& point,
+                                                  const std::vector<Coordinate>& coordinates) {
+  constexpr Index kRows = 96;
+  const DesignMatrix& x = objective.x;
+  const Index size = std::ssize(coordinates);
+  const Index classes = point.coefficients.cols();
+  Explicit::Places places = Explicit::Places::Constant(x.width(), classes, -1);
+  std::vector<Index> ends(classes + 1);  // class k has the coordinates from ends[k] to ends[k + 1]
+  for (Index e = 0; e < size; ++e) {
+    places(coordinates[e].feature, coordinates[e].output) = e;
+    std::fill(ends.begin() + coordinates[e].output + 1, ends.end(), e + 1);
+  }
+  x.CountPass();
+  Matrix hessian = Matrix::Zero(size, size);
+  std::vector<Matrix> within;
+  for (Index k = 0; k < classes; ++k) {
+    within.emplace_back(Matrix::Zero(ends[k + 1] - ends[k], ends[k + 1] - ends[k]));
+  }
+  const DenseTile own(kRows, size, true);
+  const DenseTile shared(kRows, size, true);
+  Entries entries;
+  Vector row = Vector::Zero(x.width());
+  for (Index first = 0; first < x.rows() && !x.watch().Cancelled(); first += kRows) {
+    const Index count = std::min(kRows, x.rows() - first);
+    for (Index i = 0; i < count; ++i) {
+      x.LoadRow(first + i, entries);
+      row(entries.indices) = Eigen::Map<Vector>(entries.values.data(), std::ssize(entries.values));
+      for (Index k = 0; k < classes; ++k) {
+        const double c = point.curvature(first + i, k);
+        const double root = std::sqrt(c);
+        const double share = c / std::sqrt(objective.responses.weights[first + i]);
+        for (Index e = ends[k]; e < ends[k + 1]; ++e) {
+          own.view()(i, e) = row[coordinates[e].feature] * root;
+          shared.view()(i, e) = row[coordinates[e].feature] * share;
+        }
+      }
+      row(entries.indices).setZero();
+    }
+    AddLowerTriangle(shared.view(), count, hessian);
+    for (Index k = 0; k < classes; ++k) {
+      AddLowerTriangle(own.view().From(0, ends[k]), count, within[k]);
+    }
+  }
+  hessian = -hessian;
+  for (Index k = 0; k < classes; ++k) {
+    // 1 - p is known only to eps, and must not reach zero while the gradient has not.
+    within[k].diagonal() *= 1 + 1e-14;
+    hessian.block(ends[k], ends[k], within[k].rows(), within[k].rows()) += within[k];
+  }
+  for (Index e = 1; e < size; ++e) hessian.col(e).head(e) = hessian.row(e).head(e).transpose();
+  if (x.intercept()) {
+    // Moving all intercepts alike changes nothing, so curvature added there changes no step.
+    const Eigen::VectorX<Index> all = places.row(x.features()).transpose();
+    hessian(all, all).array() += hessian.diagonal()(all).mean() / static_cast<double>(classes);
+  }
+  return std::make_unique<Explicit>(std::move(hessian), std::move(places), x.watch());
 }
 
 std::unique_ptr<CoordinateHessian> ColumnHessian(const LocalObjective& objective,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -25,10 +26,22 @@ class CoordinateHessian {
   // (Hv)[at].
   virtual double Read(Coordinate at, const Matrix& state) const = 0;
   virtual double Diagonal(Coordinate at) const = 0;
+
+  // Multiplies by nearly the inverse of H + diag(l2) on `support`, until the next call. It is empty
+  // where that would cost too much. `l2` has one element a feature.
+  using Inverse = std::function<Vector(const Vector&)>;
+  virtual Inverse InverseOn(const std::vector<Coordinate>& /*support*/, const Vector& /*l2*/) {
+    return {};
+  }
 };
 
 // As a matrix, for one output. A move costs the number of features.
 std::unique_ptr<CoordinateHessian> ExplicitHessian(const Objective& objective, const Point& point);
+
+// As a matrix, for some coordinates of softmax. They ascend by output.
+std::unique_ptr<CoordinateHessian> SoftmaxHessian(const LocalObjective& objective,
+                                                  const Point& point,
+                                                  const std::vector<Coordinate>& coordinates);
 
 // Through a copy of the working set's columns. A move costs the entries in its column. It refers to
 // `objective` and `point`.

@@ -39,9 +39,17 @@ std::optional<Point> SearchLine(const Objective& objective, const Point& from,
 
 Solution Descend(const Objective& objective, Coefficients start, Method& method,
                  const Stopping& stopping) {
+  Point point = objective.At(std::move(start));
+  Solution solution = DescendFrom(objective, point, method, stopping);
+  solution.coefficients = std::move(point.coefficients);
+  solution.scores = std::move(point.scores);
+  return solution;
+}
+
+Solution DescendFrom(const Objective& objective, Point& point, Method& method,
+                     const Stopping& stopping) {
   // A step within rounding may still improve the coefficients, but a run of them leads nowhere.
   constexpr int kMaxStalls = 5;
-  Point point = objective.At(std::move(start));
   Solution solution{.solver = method.name(), .measure = std::numeric_limits<double>::infinity()};
   int stalls = 0;
   while (!solution.converged && stalls < kMaxStalls && !objective.watch.Cancelled()) {
@@ -57,8 +65,6 @@ Solution Descend(const Objective& objective, Coefficients start, Method& method,
     point = *std::move(next);
     ++solution.iterations;
   }
-  solution.coefficients = std::move(point.coefficients);
-  solution.scores = std::move(point.scores);
   solution.objective = point.value;
   return solution;
 }

@@ -53,5 +53,8 @@ class Method {
 // Follows the method's steps, each with a line search, until its distance meets the tolerance.
 Solution Descend(const Objective& objective, Coefficients start, Method& method,
                  const Stopping& stopping);
+// The same, moving a point that is known already. The result lacks its coefficients and scores.
+Solution DescendFrom(const Objective& objective, Point& point, Method& method,
+                     const Stopping& stopping);
 
 }  // namespace linserve

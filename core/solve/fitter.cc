@@ -52,6 +52,12 @@ bool Fitter::SolvesDirectly(bool penalised) const {
 
 Solution Fitter::Estimate(double lambda) {
   if (lambda == 0 || !problem_.orderings.empty()) return Solve(lambda);
+  if (LassoPath::Suits(problem_)) return std::move(Along({&lambda, 1}, /*exactly=*/false)[0]);
+  if (Fitter& narrowest = Narrowest(); &narrowest != this) {
+    Solution solution = narrowest.Estimate(lambda);
+    solution.coefficients = row_space_->Widen(solution.coefficients);
+    return solution;
+  }
   const Penalty penalty = problem_.PenaltyAt(lambda);
   if (SolvesDirectly(true)) {
     const Coefficients coefficients = least_squares_.Estimate(penalty.l2);
@@ -73,9 +79,67 @@ Solution Fitter::Estimate(double lambda) {
   return solution;
 }
 
+size_t Fitter::batch() const { return LassoPath::Suits(problem_) ? LassoPath::Batch(problem_) : 1; }
+
+std::vector<Fit> Fitter::Along(std::span<const double> lambdas, bool exactly) {
+  const double tolerance = *problem_.solver.tolerance;
+  if (LassoPath::Suits(problem_) && std::ranges::min(lambdas) > 0) {
+    return FollowPaths(lambdas, {exactly ? tolerance : std::max(kCandidateTolerance, tolerance)},
+                       LassoPath::Care::kReusingHessians);
+  }
+  std::vector<Fit> fits;
+  for (const double lambda : lambdas) {
+    fits.push_back(exactly ? Solve(lambda) : Fit{Estimate(lambda)});
+    if (exactly) last_ = fits.back().coefficients;
+  }
+  return fits;
+}
+
+Fitter& Fitter::Narrowest() {
+  if (!std::exchange(tried_row_space_, true) && RowSpace::Suits(problem_)) {
+    row_space_ = std::make_unique<RowSpace>(problem_);
+    narrower_ = std::make_unique<Fitter>(row_space_->problem());
+  }
+  return narrower_ ? *narrower_ : *this;
+}
+
+std::optional<Fit> Fitter::SolveNarrowest(double lambda) {
+  row_space_->SetFamily(problem_.family);
+  Fit fit = narrower_->Solve(lambda);
+  fit.coefficients = row_space_->Widen(fit.coefficients);
+  // A ridge bounds the distance to the optimum by the sum of gradient^2 / (2 l2).
+  const Vector l2 = problem_.PenaltyAt(lambda).l2.head(problem_.x.features());
+  const Index outputs = problem_.outputs_per_fit();
+  double distance = 0;
+  for (Index k = 0; k < problem_.fits(); ++k) {
+    const Point point = rows_->LossAt(k, fit.coefficients.middleCols(k * outputs, outputs));
+    const Coefficients gradient =
+        point.gradient.topRows(l2.size()) + l2.asDiagonal() * point.coefficients.topRows(l2.size());
+    distance += gradient.rowwise().squaredNorm().cwiseQuotient(l2).sum() / 2;
+  }
+  if (!(distance <= *problem_.solver.tolerance * fit.objective) && fit.converged) {
+    if (fit.coefficients.allFinite()) last_ = std::move(fit.coefficients);
+    return std::nullopt;
+  }
+  fit.solver += ", in the span of the rows";
+  fit.at_origin = fit.coefficients.transpose() * problem_.x.origin();
+  return fit;
+}
+
 Fit Fitter::Solve(double lambda, const std::function<void(size_t, double)>& report) {
-  const Penalty penalty = problem_.PenaltyAt(lambda);
   const bool penalised = lambda > 0;
+  if (penalised && LassoPath::Suits(problem_)) {
+    paths_.clear();
+    std::vector<Fit> fits =
+        FollowPaths({&lambda, 1}, {.tolerance = *problem_.solver.tolerance, .report = report},
+                    LassoPath::Care::kExact);
+    paths_.clear();
+    return std::move(fits[0]);
+  }
+  if (penalised && &Narrowest() != this) {
+    if (std::optional<Fit> fit = SolveNarrowest(lambda)) return *std::move(fit);
+  }
+  const Penalty penalty = problem_.PenaltyAt(lambda);
   Fit fit;
   if (SolvesDirectly(penalised)) {
     fit = SolveDirectly(penalty);
@@ -128,23 +192,33 @@ Fit Fitter::SolveDirectly(const Penalty& penalty) {
   return fit;
 }
 
+void Fitter::ForEachFit(const Stopping& stopping,
+                        absl::FunctionRef<void(Index, const Stopping&)> solve) {
+  // Large fits take turns, since each fills the cores and has large matrices of its own.
+  constexpr double kLargeFitBytes = 1e8;
+  const Index fits = problem_.fits();
+  const Index together = SolverBytes(problem_, true) / fits < kLargeFitBytes ? fits : 1;
+  for (Index first = 0; first < fits; first += together) {
+    ParallelFor(together, [&](size_t offset) {
+      const Index k = first + static_cast<Index>(offset);
+      // An objective a millionth of the constant model's counts as an exact fit.
+      Stopping own{.tolerance = stopping.tolerance,
+                   .least_value = std::max(1e-6 * constant_.objectives[k], 1e-300)};
+      if (together == 1) own.report = stopping.report;
+      solve(k, own);
+    });
+  }
+}
+
 Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
                     const Stopping& stopping) {
-  const Index fits = problem_.fits();
   const Index outputs = problem_.outputs_per_fit();
   const Coefficients start = last_.size() > 0 ? last_ : ConstantCoefficients();
   const bool may_separate =
       penalty.l1.isZero(0) && penalty.l2.isZero(0) && problem_.family.may_separate();
-  std::vector<Solution> solutions(fits);
-  std::vector<std::vector<Index>> unbounded(fits);
-  // Large fits take turns, since each fills the cores and has large matrices of its own.
-  constexpr double kLargeFitBytes = 1e8;
-  const Index together = SolverBytes(problem_, true) / fits < kLargeFitBytes ? fits : 1;
-  const auto solve = [&](Index k) {
-    // An objective a millionth of the constant model's counts as an exact fit.
-    Stopping own{.tolerance = stopping.tolerance,
-                 .least_value = std::max(1e-6 * constant_.objectives[k], 1e-300)};
-    if (together == 1) own.report = stopping.report;
+  std::vector<Solution> solutions(problem_.fits());
+  std::vector<std::vector<Index>> unbounded(problem_.fits());
+  ForEachFit(stopping, [&](Index k, const Stopping& own) {
     solutions[k] = rows_->Minimize({.fit = k,
                                     .penalty = penalty,
                                     .start = start.middleCols(k * outputs, outputs),
@@ -152,30 +226,59 @@ Fit Fitter::Iterate(const Penalty& penalty, const std::vector<Index>& pinned,
                                     .pinned = pinned,
                                     .stopping = own},
                                    may_separate ? &unbounded[k] : nullptr);
-  };
-  for (Index first = 0; first < fits; first += together) {
-    ParallelFor(together, [&](size_t k) { solve(first + static_cast<Index>(k)); });
+  });
+  Fit fit = SideBySide(std::move(solutions), penalty.has_l1());
+  for (const std::vector<Index>& columns : unbounded) {
+    fit.unbounded.insert(fit.unbounded.end(), columns.begin(), columns.end());
   }
+  fit.converged = fit.converged && fit.unbounded.empty();
+  return fit;
+}
 
-  Fit fit{{.coefficients = start,
-           .scores = Matrix(problem_.x.rows(), start.cols()),
-           .solver = solutions[0].solver,
-           .converged = true}};
-  for (Index k = 0; k < fits; ++k) {
+std::vector<Fit> Fitter::FollowPaths(std::span<const double> lambdas, const Stopping& stopping,
+                                     LassoPath::Care care) {
+  const Index outputs = problem_.outputs_per_fit();
+  const bool warm = care == LassoPath::Care::kExact && last_.size() > 0;
+  for (Index k = std::ssize(paths_); k < problem_.fits(); ++k) {
+    const Coefficients start = warm ? last_ : ConstantCoefficients();
+    paths_.emplace_back(problem_, k, start.middleCols(k * outputs, outputs), care);
+  }
+  std::vector<std::vector<Solution>> by_lambda(lambdas.size(),
+                                               std::vector<Solution>(problem_.fits()));
+  ForEachFit(stopping, [&](Index k, Stopping own) {
+    own.max_iterations = MostIterations(problem_);
+    std::vector<Solution> solutions = paths_[k].Follow(lambdas, own);
+    for (size_t l = 0; l < lambdas.size(); ++l) by_lambda[l][k] = std::move(solutions[l]);
+  });
+  std::vector<Fit> fits;
+  fits.reserve(lambdas.size());
+  for (std::vector<Solution>& solutions : by_lambda) {
+    fits.push_back(SideBySide(std::move(solutions), /*has_l1=*/true));
+  }
+  return fits;
+}
+
+Fit Fitter::SideBySide(std::vector<Solution> solutions, bool has_l1) {
+  const Index outputs = problem_.outputs_per_fit();
+  Fit fit{std::move(solutions[0])};
+  fit.coefficients.conservativeResize(Eigen::NoChange, problem_.outputs());
+  fit.scores.conservativeResize(problem_.x.rows(), problem_.outputs());
+  for (Index k = 1; k < problem_.fits(); ++k) {
     const Solution& one = solutions[k];
     fit.coefficients.middleCols(k * outputs, outputs) = one.coefficients;
     fit.scores.middleCols(k * outputs, outputs) = one.scores;
     fit.iterations = std::max(fit.iterations, one.iterations);
     fit.objective += one.objective;
     fit.measure = std::max(fit.measure, one.measure);
-    fit.converged = fit.converged && one.converged && unbounded[k].empty();
-    fit.unbounded.insert(fit.unbounded.end(), unbounded[k].begin(), unbounded[k].end());
+    fit.converged = fit.converged && one.converged;
   }
-  if (problem_.softmax() && problem_.x.intercept() && penalty.has_l1()) {
+  if (problem_.softmax() && problem_.x.intercept() && has_l1) {
     // A constant added to every class changes nothing, and an L1 term leaves it to chance. Without
     // one, every row's scores sum to zero. With one, the mean row's are made to.
-    const Coefficients mean_row = problem_.x.MultiplyTransposed(problem_.responses.weights);
-    const double shift = (mean_row.transpose() * fit.coefficients).mean();
+    if (mean_row_.size() == 0) {
+      mean_row_ = problem_.x.MultiplyTransposed(problem_.responses.weights);
+    }
+    const double shift = (mean_row_.transpose() * fit.coefficients).mean();
     fit.coefficients.bottomRows(1).array() -= shift;
     fit.scores.array() -= shift;
   }

@@ -3,13 +3,16 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/linalg/factorization.h"
 #include "core/solve/descent.h"
+#include "core/solve/lasso_path.h"
 #include "core/solve/least_squares.h"
 #include "core/solve/problem.h"
 #include "core/solve/row_access.h"
+#include "core/solve/row_space.h"
 
 namespace linserve {
 
@@ -37,6 +40,11 @@ class Fitter {
   // Coefficients and scores good enough to compare candidates by.
   Solution Estimate(double lambda);
 
+  // Estimates, or with `exactly` fits to the problem's tolerance, at no more than batch() lambdas.
+  // It is quickest where each is a little below the last.
+  std::vector<Fit> Along(std::span<const double> lambdas, bool exactly);
+  size_t batch() const;
+
   // The fit to the problem's tolerance. Without a penalty it is the solution of least norm.
   Fit Solve(double lambda, const std::function<void(size_t, double)>& report = {});
 
@@ -46,6 +54,11 @@ class Fitter {
   // The least lambda at which the L1 term holds every coefficient at zero.
   double LambdaMax() const;
 
+  // Under a ridge with many more features than rows: the fitter of a problem that gives the same
+  // scores from no more features than rows. Otherwise this one.
+  Fitter& Narrowest();
+
+  const Problem& problem() const { return problem_; }
   const ConstantModel& constant() const { return constant_; }
   LeastSquares& least_squares() { return least_squares_; }
   RowAccess& rows() const { return *rows_; }
@@ -56,11 +69,24 @@ class Fitter {
   Fit SolveDirectly(const Penalty& penalty);
   Fit SolveInOrder(const Penalty& penalty) const;
   Fit Iterate(const Penalty& penalty, const std::vector<Index>& pinned, const Stopping& stopping);
+  std::vector<Fit> FollowPaths(std::span<const double> lambdas, const Stopping& stopping,
+                               LassoPath::Care care);
+  // Solves the narrowest problem. Where that leaves this one short of the tolerance, it gives
+  // nothing, and the next iterative fit starts from there.
+  std::optional<Fit> SolveNarrowest(double lambda);
+  // Calls solve(fit, its own stopping rule) for each column of the targets.
+  void ForEachFit(const Stopping& stopping, absl::FunctionRef<void(Index, const Stopping&)> solve);
+  Fit SideBySide(std::vector<Solution> solutions, bool has_l1);
 
   const Problem& problem_;
   std::unique_ptr<RowAccess> rows_;
   LeastSquares least_squares_;
   ConstantModel constant_;
+  std::vector<LassoPath> paths_;  // one a fit
+  Coefficients mean_row_;         // empty until it is needed
+  std::unique_ptr<RowSpace> row_space_;
+  std::unique_ptr<Fitter> narrower_;  // of the row space's problem
+  bool tried_row_space_ = false;
   // The last two estimates, from which the next iterative fit starts.
   Coefficients last_;
   Coefficients before_last_;

@@ -27,11 +27,17 @@ class GradientMethod final : public Method {
       const double curvature = Dot(moved, change);
       rate_ = std::min(curvature > 0 ? moved.squaredNorm() / curvature : 2 * rate_, 1e12);
     }
+    if (fixed_ && iteration_ > 0) {
+      // A rate that the line search had to cut would be cut again at every step, at a pass a trial.
+      const double taken = (point.coefficients - last_coefficients_).norm() / last_length_;
+      if (taken > 0 && taken < 0.1) rate_ *= 10 * taken;
+    }
     last_coefficients_ = point.coefficients;
     last_gradient_ = gradient;
 
     Step step{objective.penalty.Shrink(point.coefficients - rate_ * gradient, rate_) -
               point.coefficients};
+    last_length_ = step.direction.norm();
     const double gain = step.direction.squaredNorm() / (2 * rate_);
     step.distance = gain * shortfall_;
     const bool last = iteration_++ == stopping.max_iterations;
@@ -48,6 +54,7 @@ class GradientMethod final : public Method {
   std::unique_ptr<Method> judge_;
   double shortfall_ = 1;  // how far a step's gain has understated the judge's distance
   size_t iteration_ = 0;
+  double last_length_ = 0;  // of the step proposed
   Coefficients last_coefficients_;
   Coefficients last_gradient_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/linalg/cholesky.h"
 #include "core/linalg/decompositions.h"
@@ -85,6 +86,22 @@ std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix&
   std::vector<RidgeErrors> errors;
   for (Index l = 0; l < count; ++l) errors.push_back({error(l, 0), error(l, 2)});
   return errors;
+}
+
+Matrix LeftOutScores(const Problem& problem, const Matrix& gram, double lambda,
+                     const Matrix& scores, const Vector& copies) {
+  Matrix matrix = gram.topLeftCorner(problem.x.width(), problem.x.width());
+  matrix.diagonal() += problem.PenaltyAt(lambda).l2;
+  Vector leverage = problem.responses.weights;
+  if (copies.size() > 0) leverage.array() *= copies.array();
+  const auto lever = [&](Index first, const Block& z) {
+    leverage.segment(first, z.rows()).array() *= z.rowwise().squaredNorm().array();
+    return 0.0;
+  };
+  problem.x.Pass(Cholesky(std::move(matrix), {}, problem.x.watch()).InverseFactor(), lever,
+                 nullptr);
+  const Matrix& targets = problem.responses.targets;
+  return targets - (1 - leverage.array()).inverse().matrix().asDiagonal() * (targets - scores);
 }
 
 }  // namespace linserve

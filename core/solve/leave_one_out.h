@@ -25,4 +25,8 @@ std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix&
                                            const std::vector<double>& lambdas,
                                            const Vector& copies = {});
 
+// Each row's scores when it is left out, at one lambda. `scores` are those of the whole fit.
+Matrix LeftOutScores(const Problem& problem, const Matrix& gram, double lambda,
+                     const Matrix& scores, const Vector& copies);
+
 }  // namespace linserve

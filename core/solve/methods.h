@@ -23,10 +23,6 @@ std::unique_ptr<Method> FactoringNewton(bool joint, const std::vector<Index>& pi
 // L-BFGS on top of a preconditioner that it rebuilds now and then.
 std::unique_ptr<Method> Lbfgs(MakePreconditioner precondition);
 
-// Proximal Newton for an L1 term, with coordinate descent on a working set. It reads the columns of
-// `rows`, which outlives it. Without that it makes the Hessian explicit, for one output.
-std::unique_ptr<Method> ProximalNewton(const LocalObjective* rows = nullptr);
-
 // Proximal gradient descent, with a fixed step or Barzilai and Borwein's. A gradient says little of
 // the distance to the optimum, so `judge` measures that before convergence is claimed.
 std::unique_ptr<Method> GradientDescent(std::optional<double> learning_rate,

@@ -56,17 +56,16 @@ class Objective {
   // by u.
   virtual kernels::Pair ScoreChanges(const Point& point, const Coefficients& direction) const = 0;
 
+  // Turns a point of the loss alone into one of the whole or, with a `sign` of -1, back.
+  void AddPenalty(Point& point, double sign = 1) const {
+    point.value += sign * penalty.L2Value(point.coefficients);
+    if (penalty.has_l1()) point.value += sign * penalty.L1Value(point.coefficients);
+    point.gradient += (sign * penalty.l2).asDiagonal() * point.coefficients;
+  }
+
   const Penalty& penalty;
   const Watch& watch;
   const bool coupled;  // as the loss is
-
- protected:
-  // Turns a point of the loss alone into one of the whole.
-  void AddPenalty(Point& point) const {
-    point.value += penalty.L2Value(point.coefficients);
-    if (penalty.has_l1()) point.value += penalty.L1Value(point.coefficients);
-    point.gradient += penalty.l2.asDiagonal() * point.coefficients;
-  }
 };
 
 }  // namespace linserve

@@ -5,8 +5,11 @@
 #include <utility>
 
 #include "core/linalg/gram.h"
+#include "core/solve/lasso_path.h"
 #include "core/solve/methods.h"
 #include "core/solve/multipliers.h"
+#include "core/solve/proximal_newton.h"
+#include "core/solve/row_space.h"
 #include "core/solve/separation.h"
 #include "core/solve/stochastic.h"
 #include "core/solve/subsample_start.h"
@@ -43,7 +46,10 @@ Index SampleSize(const DesignMatrix& x) {
   return std::max(8 * x.width(), 2 * x.rows() / x.width());
 }
 
-size_t DefaultIterations(const Problem& problem) {
+}  // namespace
+
+size_t MostIterations(const Problem& problem) {
+  if (problem.solver.max_iterations) return *problem.solver.max_iterations;
   if (problem.family.shape == LossShape::kPerceptron || problem.solver.kind == SolverKind::kSgd) {
     // Epochs: many where they are cheap.
     const double epoch_cost =
@@ -54,8 +60,6 @@ size_t DefaultIterations(const Problem& problem) {
   if (problem.solver.kind == SolverKind::kGradientDescent) return 100'000;
   return problem.family.smooth() ? 1000 : 5000;
 }
-
-}  // namespace
 
 bool UsesHessian(const Problem& problem, bool penalised) {
   const double width = problem.x.width();
@@ -75,7 +79,8 @@ std::unique_ptr<Method> NewtonFor(const Problem& problem, const LocalObjective& 
   const bool penalised = Penalised(objective.penalty);
   const bool hessian = UsesHessian(problem, penalised);
   if (objective.penalty.has_l1()) {
-    return ProximalNewton(hessian && !problem.softmax() ? nullptr : &objective);
+    return std::make_unique<ProximalNewton>(
+        ProximalNewton::Options{.rows = &objective, .by_columns = !hessian || problem.softmax()});
   }
   if (!hessian) return Newton("Newton-CG", DiagonalPreconditioner);
   return FactoringNewton(UsesJointHessian(problem, penalised), pinned);
@@ -87,7 +92,7 @@ Solution MinimizeRows(const Problem& problem, const LocalObjective& objective,
   const SolverSpec& spec = problem.solver;
   const Family& family = problem.family;
   Stopping stopping = request.stopping;
-  stopping.max_iterations = spec.max_iterations.value_or(DefaultIterations(problem));
+  stopping.max_iterations = MostIterations(problem);
   const auto newton = [&] { return NewtonFor(problem, objective, request.pinned); };
   if (family.shape == LossShape::kPerceptron) return RunPerceptron(objective, spec, stopping);
   Coefficients start = request.start;
@@ -176,9 +181,14 @@ double SolverBytes(const Problem& problem, bool penalised) {
   // Scores and curvatures at two points, and a diagonal; the vectors of conjugate gradients or
   // L-BFGS.
   double numbers = 6.0 * x.rows() * outputs + (hessian ? 70 : 16) * width * outputs;
-  if (hessian) numbers += (8 + 2 * problem.outputs_per_fit()) * width * width;
-  if (problem.l1_share > 0 && (problem.softmax() || !hessian)) {
+  const bool follows_path = penalised && LassoPath::Suits(problem);
+  if (hessian && !follows_path) numbers += (8 + 2 * problem.outputs_per_fit()) * width * width;
+  if (follows_path) {
+    numbers += LassoPath::Numbers(problem);
+  } else if (problem.l1_share > 0 && (problem.softmax() || !hessian)) {
     numbers += 3 * x.rows() * (x.dense_width() + x.entries_per_row());
+  } else if (penalised && RowSpace::Suits(problem)) {
+    numbers += (12.0 + 2 * problem.outputs_per_fit()) * x.rows() * x.rows();
   }
   return sizeof(double) * numbers;
 }

@@ -16,6 +16,9 @@ namespace linserve {
 // products with X.
 bool UsesHessian(const Problem& problem, bool penalised);
 
+// The spec's limit, or the solver's default.
+size_t MostIterations(const Problem& problem);
+
 // The problem's own rows, with the solvers that suit rows in memory. It refers to `problem`.
 std::unique_ptr<RowAccess> LocalRowAccess(const Problem& problem);
 

@@ -20,11 +20,6 @@ constexpr size_t kEnoughResiduals = 20'000;
 constexpr Index kRowsPerCoefficientToSkipFolds = 50;
 constexpr size_t kMostPathCoefficients = 1'000'000;  // 16 MB
 
-struct ScoredSample {
-  std::vector<uint32_t> rows;
-  Matrix scores;
-};
-
 // Evenly spaced rows, with their own residuals stretched to the mean size of left-out ones.
 ScoredSample SampleOfFitted(const Job& job, const Design& design, const Fit& fit) {
   const std::vector<uint32_t>& active = job.data.active;
@@ -95,9 +90,13 @@ void AddResidualQuantiles(const Job& job, const Choice& choice, const Fit& fit, 
   if (job.classifies() || IntervalNumbers(model) > 0) return;
   const DesignMatrix& x = choice.design->problem.x;
   const bool exchangeable = job.data.groups.empty() && job.data.times.empty();
-  const ScoredSample sample = exchangeable && x.rows() >= kRowsPerCoefficientToSkipFolds * x.width()
-                                  ? SampleOfFitted(job, *choice.design, fit)
-                                  : SampleOfHeldOut(job, choice);
+  const ScoredSample sample = [&] {
+    if (exchangeable && x.rows() >= kRowsPerCoefficientToSkipFolds * x.width()) {
+      return SampleOfFitted(job, *choice.design, fit);
+    }
+    return choice.closed_form ? ScoresLeavingOneOut(job, *choice.design, choice.lambda, fit)
+                              : SampleOfHeldOut(job, choice);
+  }();
   if (job.watch.Cancelled()) return;
   model.residual_quantiles = TabulateResiduals(job, sample.rows, sample.scores, model.smearing);
 }
@@ -107,15 +106,22 @@ void AddLassoPath(const Job& job, const Choice& choice, const Fit& fit, Model& m
       !model.summary.validation)
     return;
   Design& design = *choice.design;
+  std::vector<Candidate>& candidates = model.summary.validation->candidates;
   size_t stored = 0;
-  for (const size_t c : choice.same_features) {
-    if (stored > kMostPathCoefficients || job.watch.Cancelled()) return;
-    Candidate& candidate = model.summary.validation->candidates[c];
-    const Fit own = candidate.chosen ? fit : design.fitter.Solve(candidate.lambda);
-    design.fitter.StartFrom(own.coefficients);
-    candidate.nonzero_count = design.NonzeroCount(own.coefficients);
-    stored += model.path.emplace_back(StepOf(candidate.lambda, InUserUnits(job, design, own)))
-                  .values.size();
+  for (std::span rest(choice.same_features); !rest.empty();) {
+    std::vector<double> lambdas;
+    for (const size_t c : rest.first(std::min(rest.size(), design.fitter.batch()))) {
+      lambdas.push_back(candidates[c].lambda);
+    }
+    for (const Fit& along : design.fitter.Along(lambdas, /*exactly=*/true)) {
+      if (stored > kMostPathCoefficients || job.watch.Cancelled()) return;
+      Candidate& candidate = candidates[rest.front()];
+      rest = rest.subspan(1);
+      const Fit& own = candidate.chosen ? fit : along;
+      candidate.nonzero_count = design.NonzeroCount(own.coefficients);
+      stored += model.path.emplace_back(StepOf(candidate.lambda, InUserUnits(job, design, own)))
+                    .values.size();
+    }
   }
 }
 

@@ -104,24 +104,21 @@ std::vector<Trial> WalkLambdas(const LambdaRange& range,
   return trials;
 }
 
-void RefineLambdas(std::vector<Trial>& trials, const std::function<Trial(double)>& attempt,
-                   const Watch& watch) {
+std::vector<double> FinerLambdas(const std::vector<Trial>& trials) {
   constexpr int kParts = 5;
-  if (trials.empty()) return;
+  std::vector<double> lambdas;
+  if (trials.empty()) return lambdas;
   const size_t last = std::min<size_t>(BestTrial(trials) - trials.cbegin() + 1, trials.size() - 1);
   for (size_t t = 0; t < last; ++t) {
-    const Candidate above = trials[t].candidate;
-    const Candidate below = trials[t + 1].candidate;
-    for (int part = 1;
-         part < kParts && above.nonzero_count != below.nonzero_count && !watch.Cancelled();
-         ++part) {
+    const Candidate& above = trials[t].candidate;
+    const Candidate& below = trials[t + 1].candidate;
+    for (int part = 1; part < kParts && above.nonzero_count != below.nonzero_count; ++part) {
       const double lambda =
           above.lambda * std::pow(below.lambda / above.lambda, 1.0 * part / kParts);
-      trials.push_back(attempt(Parsed(fmt::format("{:.2e}", lambda))));
+      lambdas.push_back(Parsed(fmt::format("{:.2e}", lambda)));
     }
   }
-  std::ranges::sort(trials, std::greater(),
-                    [](const Trial& trial) { return trial.candidate.lambda; });
+  return lambdas;
 }
 
 std::vector<Trial>::const_iterator SelectedTrial(const std::vector<Trial>& trials,

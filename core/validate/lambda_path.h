@@ -29,10 +29,9 @@ std::vector<Trial> WalkLambdas(const LambdaRange& range,
                                const std::function<Trial(double lambda)>& attempt,
                                const Watch& watch);
 
-// For an L1 penalty: cuts each step into five where coefficients enter, from the largest lambda to
-// one step past the best.
-void RefineLambdas(std::vector<Trial>& trials, const std::function<Trial(double lambda)>& attempt,
-                   const Watch& watch);
+// For an L1 penalty: the lambdas that cut each step into five where coefficients enter, from the
+// largest to one step past the best.
+std::vector<double> FinerLambdas(const std::vector<Trial>& trials);
 
 // The best trial or, by the one-standard-error rule, the first whose error is within that of it.
 std::vector<Trial>::const_iterator SelectedTrial(const std::vector<Trial>& trials,

@@ -110,8 +110,9 @@ class Search {
     if (HasClosedForm(job_)) {
       RETURN_IF_ERROR(BuildWhole(structures_.back()));
       const bool asked = validation.method == ValidationMethod::kLeaveOneOut;
-      closed_form_ = choice_.design->problem.x.width() <=
-                     (asked ? kLeaveOneOutWidthOnRequest : kLeaveOneOutWidth);
+      const Problem& problem = choice_.design->problem;
+      const Index width = RowSpace::Suits(problem) ? problem.x.rows() : problem.x.width();
+      closed_form_ = width <= (asked ? kLeaveOneOutWidthOnRequest : kLeaveOneOutWidth);
     }
     if (closed_form_) {
       validation.method = ValidationMethod::kLeaveOneOut;
@@ -151,24 +152,29 @@ class Search {
     constexpr size_t kUsualSteps = 16;
     const size_t expected = lambdas_.empty() ? kUsualSteps : lambdas_.size();
     size_t done = 0;
-    const auto attempt = [&](double lambda) {
-      Trial trial = validator->Try(lambda);
-      ++done;
+    const auto attempt = [&](std::span<const double> lambdas) {
+      std::vector<Trial> some = validator->TrySome(lambdas);
+      done += some.size();
       job_.Report(Stage::kValidating, trials_.size() + done,
                   Fraction(std::min(1.0, static_cast<double>(done) / expected)));
-      return trial;
+      return some;
     };
     std::vector<Trial> trials;
+    std::vector<double> listed = lambdas_;
     if (lambdas_.empty()) {
-      trials = WalkLambdas(RangeFor(validator->first_design()), attempt, job_.watch);
+      const auto attempt_one = [&](double lambda) { return attempt({&lambda, 1})[0]; };
+      trials = WalkLambdas(RangeFor(validator->first_design()), attempt_one, job_.watch);
       // Each further lambda would cost a distributed fit several passes.
-      if (job_.spec().penalty.l1_ratio > 0 && !folds_.empty())
-        RefineLambdas(trials, attempt, job_.watch);
+      if (job_.spec().penalty.l1_ratio > 0 && !folds_.empty()) listed = FinerLambdas(trials);
     }
-    for (const double lambda : lambdas_) {
+    for (std::span<const double> rest = listed; !rest.empty();) {
       RETURN_IF_ERROR(job_.Alive());
-      trials.push_back(attempt(lambda));
+      const std::vector<Trial> some = attempt(rest);
+      trials.insert(trials.end(), some.begin(), some.end());
+      rest = rest.subspan(some.size());
     }
+    std::ranges::stable_sort(trials, std::greater(),
+                             [](const Trial& trial) { return trial.candidate.lambda; });
     return trials;
   }
 
@@ -180,6 +186,7 @@ class Search {
     const size_t best = SelectedTrial(trials_, choice_.validation.select) - trials_.cbegin();
     choice_.features = structures_[owners_[best]].features;
     choice_.lambda = trials_[best].candidate.lambda;
+    choice_.closed_form = closed_form_;
     choice_.calibration = trials_[best].calibration;
     if (owners_[best] != 0) choice_.design.reset();  // it is the simplest structure's
     ValidationReport report{choice_.validation.method,

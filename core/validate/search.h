@@ -18,6 +18,7 @@ struct Choice {
   double lambda = 0;
   ValidationSpec validation;               // resolved, if any ran
   std::optional<ValidationReport> report;  // likewise
+  bool closed_form = false;                // whether that was leave-one-out without refits
   std::vector<size_t> same_features;       // the report's candidates that differ only in lambda
   std::vector<Calibration> calibration;
   std::unique_ptr<Design> design;  // of all rows, where validation has already built it

@@ -63,14 +63,14 @@ Vector CopiesLeftOut(const TrainingData& data) {
 
 // Where a lambda is so small that the fit all but passes through some row, that row's leverage
 // rounds to 1. By then its error has reached its limit, which a larger lambda shows.
-void TakeLimitOfSmallLambdas(Design& design, const Vector& copies, Candidate& candidate) {
+void TakeLimitOfSmallLambdas(Fitter& fitter, const Vector& copies, Candidate& candidate) {
   constexpr double kLargestTried = 1e-3;
-  const Matrix& gram = design.fitter.least_squares().gram();
+  const Matrix& gram = fitter.least_squares().gram();
   double lambda = candidate.lambda;
   while (std::isinf(candidate.validation_error) && lambda < kLargestTried &&
-         !design.problem.x.watch().Cancelled()) {
+         !fitter.problem().x.watch().Cancelled()) {
     lambda = std::max(100 * lambda, 1e-12);
-    const MeanError error = LeaveOneOutErrors(design.problem, gram, {lambda}, copies)[0].left_out;
+    const MeanError error = LeaveOneOutErrors(fitter.problem(), gram, {lambda}, copies)[0].left_out;
     candidate.validation_error = error.mean;
     candidate.validation_spread = error.spread;
   }
@@ -106,10 +106,20 @@ class FoldValidator final : public Validator {
       : job_(job), folds_(folds), designs_(folds.size()) {}
 
   absl::Status Build(const FeatureSpec& features);
-  Trial Try(double lambda) override;
+  std::vector<Trial> TrySome(std::span<const double> lambdas) override;
   const Design& first_design() const override { return *designs_.front(); }
 
  private:
+  // One fold's fit at one lambda.
+  struct Scored {
+    Matrix fitted;
+    Matrix held_out;
+    size_t nonzero_count = 0;
+  };
+
+  std::vector<Scored> FitFold(size_t fold, std::span<const double> lambdas);
+  Trial Judge(double lambda, const std::vector<Scored>& folds) const;
+
   const Job& job_;
   const std::vector<Fold>& folds_;
   std::vector<std::unique_ptr<Design>> designs_;
@@ -131,31 +141,60 @@ absl::Status FoldValidator::Build(const FeatureSpec& features) {
   return absl::OkStatus();
 }
 
-Trial FoldValidator::Try(double lambda) {
-  const size_t count = folds_.size();
-  std::vector<Solution> fits(count);
-  std::vector<Matrix> held_out(count);
-  ParallelFor(count, [&](size_t f) {
-    fits[f] = designs_[f]->fitter.Estimate(lambda);
+std::vector<FoldValidator::Scored> FoldValidator::FitFold(size_t fold,
+                                                          std::span<const double> lambdas) {
+  Design& design = *designs_[fold];
+  const Index outputs = design.problem.outputs();
+  std::vector<Fit> fits = design.fitter.Along(lambdas, /*exactly=*/false);
+  Coefficients all(design.problem.x.width(), std::ssize(fits) * outputs);
+  for (Index l = 0; l < std::ssize(fits); ++l) {
     if (job_.spec().loss.calibrate && job_.family().shape == LossShape::kPiecewiseLinear) {
-      SettleFaintHingeScores(designs_[f]->fitter, lambda, designs_[f]->problem.x.features(),
-                             fits[f]);
+      SettleFaintHingeScores(design.fitter, lambdas[l], design.problem.x.features(), fits[l]);
     }
-    held_out[f] =
-        designs_[f]->problem.x.WithRows(folds_[f].validation).Multiply(fits[f].coefficients);
+    all.middleCols(l * outputs, outputs) = fits[l].coefficients;
+  }
+  const Matrix held_out = design.problem.x.WithRows(folds_[fold].validation).Multiply(all);
+  std::vector<Scored> scored;
+  for (Index l = 0; l < std::ssize(fits); ++l) {
+    scored.push_back({.fitted = std::move(fits[l].scores),
+                      .held_out = held_out.middleCols(l * outputs, outputs),
+                      .nonzero_count = design.NonzeroCount(fits[l].coefficients)});
+  }
+  return scored;
+}
+
+std::vector<Trial> FoldValidator::TrySome(std::span<const double> lambdas) {
+  lambdas = lambdas.first(std::min(lambdas.size(), designs_.back()->fitter.batch()));
+  std::vector<std::vector<Scored>> by_lambda(lambdas.size(), std::vector<Scored>(folds_.size()));
+  ParallelFor(folds_.size(), [&](size_t f) {
+    std::vector<Scored> scored = FitFold(f, lambdas);
+    for (size_t l = 0; l < lambdas.size(); ++l) by_lambda[l][f] = std::move(scored[l]);
   });
+  std::vector<Trial> trials(lambdas.size());
+  ParallelFor(lambdas.size(), [&](size_t l) { trials[l] = Judge(lambdas[l], by_lambda[l]); });
+  return trials;
+}
+
+Trial FoldValidator::Judge(double lambda, const std::vector<Scored>& folds) const {
+  const size_t count = folds.size();
   Trial trial;
   if (job_.watch.Cancelled()) return trial;
-  if (job_.spec().loss.calibrate) trial.calibration = CalibrateOutOfFold(job_, folds_, held_out);
+  if (job_.spec().loss.calibrate) {
+    std::vector<Matrix> held_out;
+    held_out.reserve(count);
+    for (const Scored& fold : folds) held_out.push_back(fold.held_out);
+    trial.calibration = CalibrateOutOfFold(job_, folds_, held_out);
+  }
 
   const Readout readout(job_.spec(), job_.data.classes, trial.calibration);
   std::vector<FoldErrors> errors(count);
   ParallelFor(count, [&](size_t f) {
     const Fold& fold = folds_[f];
-    errors[f] = {.training = MeanErrorOf(readout, job_.responses, fold.training, fits[f].scores),
-                 .validation = MeanErrorOf(readout, job_.responses, fold.validation, held_out[f]),
-                 .weight = job_.responses.weights(std::span(fold.validation)).sum(),
-                 .nonzero_count = designs_[f]->NonzeroCount(fits[f].coefficients)};
+    errors[f] = {
+        .training = MeanErrorOf(readout, job_.responses, fold.training, folds[f].fitted),
+        .validation = MeanErrorOf(readout, job_.responses, fold.validation, folds[f].held_out),
+        .weight = job_.responses.weights(std::span(fold.validation)).sum(),
+        .nonzero_count = folds[f].nonzero_count};
   });
   trial.candidate = CandidateOverFolds(lambda, errors);
   return trial;
@@ -188,17 +227,34 @@ std::vector<Trial> TryLeavingOneOut(const Job& job, Design& design,
   for (auto first = lambdas.begin(); first != lambdas.end();) {
     const auto end =
         std::find_if(first, lambdas.end(), [&](double l) { return l < *first * 1e-14; });
-    const Matrix& gram = design.fitter.least_squares().gram();
+    Fitter& fitter = design.fitter.Narrowest();
+    const Matrix& gram = fitter.least_squares().gram();
     if (design.problem.x.watch().Cancelled()) break;
     for (const RidgeErrors& errors :
-         LeaveOneOutErrors(design.problem, gram, {first, end}, copies)) {
+         LeaveOneOutErrors(fitter.problem(), gram, {first, end}, copies)) {
       trials.push_back({CandidateOf(*first++, errors.training, errors.left_out)});
-      if (given) TakeLimitOfSmallLambdas(design, copies, trials.back().candidate);
+      if (given) TakeLimitOfSmallLambdas(fitter, copies, trials.back().candidate);
       trials.back().candidate.nonzero_count =
           design.problem.x.features() * design.problem.outputs();
     }
   }
   return trials;
+}
+
+ScoredSample ScoresLeavingOneOut(const Job& job, Design& design, double lambda, const Fit& fit) {
+  const Vector copies = CopiesLeftOut(job.data);
+  Fitter& fitter = design.fitter.Narrowest();
+  const Matrix scores =
+      LeftOutScores(fitter.problem(), fitter.least_squares().gram(), lambda, fit.scores, copies);
+  ScoredSample sample;
+  std::vector<Index> positions;
+  for (Index i = 0; i < scores.rows(); ++i) {
+    if (copies.size() > 0 && copies[i] == 0) continue;
+    sample.rows.push_back(job.data.active[i]);
+    positions.push_back(i);
+  }
+  sample.scores = scores(positions, Eigen::all);
+  return sample;
 }
 
 }  // namespace linserve

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "core/design/design.h"
@@ -21,8 +22,9 @@ struct Trial {
 class Validator {
  public:
   virtual ~Validator() = default;
-  // Quickest where each lambda is a little below the last.
-  virtual Trial Try(double lambda) = 0;
+  // Tries the first of `lambdas`, and as many more as are quicker together. It is quickest where
+  // each is a little below the last.
+  virtual std::vector<Trial> TrySome(std::span<const double> lambdas) = 0;
   virtual const Design& first_design() const = 0;
 };
 
@@ -44,5 +46,14 @@ Candidate CandidateOverFolds(double lambda, const std::vector<FoldErrors>& folds
 // Leave-one-out for ridge regression, in closed form and with the whole data's preprocessing.
 std::vector<Trial> TryLeavingOneOut(const Job& job, Design& design,
                                     const std::vector<double>& lambdas);
+
+// Some rows of the job, with their scores.
+struct ScoredSample {
+  std::vector<uint32_t> rows;
+  Matrix scores;
+};
+
+// The scores that those errors are of, at the lambda of `fit`.
+ScoredSample ScoresLeavingOneOut(const Job& job, Design& design, double lambda, const Fit& fit);
 
 }  // namespace linserve

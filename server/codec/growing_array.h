@@ -2,29 +2,48 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
-#include <new>
+#include <span>
 #include <utility>
 
 #include "core/base/buffer.h"
 
 namespace linserve::server {
 
-// An array of numbers that grows by realloc, which moves a large block's pages where a vector would
-// copy them. An upload therefore never holds a column twice.
+// Memory that grows by moving a large block's pages, where a vector or jemalloc would copy them.
+class GrowingBytes {
+ public:
+  GrowingBytes() = default;
+  GrowingBytes(const GrowingBytes&) = delete;
+  GrowingBytes& operator=(const GrowingBytes&) = delete;
+  ~GrowingBytes();
+
+  void* data() const { return data_; }
+  size_t capacity() const { return capacity_; }
+  void Grow(size_t least);
+  // `size` is above zero.
+  void Shrink(size_t size);
+
+ private:
+  void* data_ = nullptr;
+  size_t capacity_ = 0;
+  bool mapped_ = false;
+};
+
+// An array of numbers in such memory. An upload therefore never holds a column twice.
 template <typename T>
 class GrowingArray {
  public:
   size_t size() const { return size_; }
   size_t bytes() const { return size_ * sizeof(T); }
-  const T* begin() const { return values_.get(); }
+  const T* begin() const { return static_cast<T*>(memory_->data()); }
   const T* end() const { return begin() + size_; }
 
   // Adds `count` elements for the caller to fill.
   T* Extend(size_t count) {
-    if (size_ + count > capacity_) Reallocate(std::max(size_ + count, capacity_ + capacity_ / 2));
-    return values_.get() + std::exchange(size_, size_ + count);
+    const size_t needed = (size_ + count) * sizeof(T);
+    if (needed > memory_->capacity()) memory_->Grow(needed);
+    return static_cast<T*>(memory_->data()) + std::exchange(size_, size_ + count);
   }
 
   template <typename Values>
@@ -37,28 +56,14 @@ class GrowingArray {
   // Hands the elements over and leaves this array empty.
   Buffer<T> Release() {
     if (size_ == 0) return {};
-    Reallocate(size_);
-    const std::shared_ptr<T> owner = std::move(values_);
-    capacity_ = 0;
-    return Buffer<T>::View({owner.get(), std::exchange(size_, 0)}, owner);
+    memory_->Shrink(bytes());
+    const std::span<const T> values(begin(), std::exchange(size_, 0));
+    return Buffer<T>::View(values, std::exchange(memory_, std::make_shared<GrowingBytes>()));
   }
 
  private:
-  struct Free {
-    void operator()(T* values) const { std::free(values); }
-  };
-
-  void Reallocate(size_t capacity) {
-    T* const old = values_.release();
-    T* const moved = static_cast<T*>(std::realloc(old, capacity * sizeof(T)));
-    values_.reset(moved == nullptr ? old : moved);
-    if (moved == nullptr) throw std::bad_alloc();
-    capacity_ = capacity;
-  }
-
-  std::unique_ptr<T, Free> values_;
+  std::shared_ptr<GrowingBytes> memory_ = std::make_shared<GrowingBytes>();
   size_t size_ = 0;
-  size_t capacity_ = 0;
 };
 
 }  // namespace linserve::server

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "server/codec/fault_codec.h"
+#include "server/http/quick_json.h"
 
 namespace linserve::server {
 namespace {
@@ -37,6 +38,18 @@ absl::StatusOr<HttpReply> ToJson(const Message& response) {
   return reply;
 }
 
+absl::Status PredictRequestFromJson(const std::string& body, Message* request) {
+  if (ParsePlainRequest(body, static_cast<v1::PredictRequest*>(request))) return absl::OkStatus();
+  request->Clear();
+  return FromJson(body, request);
+}
+
+absl::StatusOr<HttpReply> PredictResponseToJson(const Message& response) {
+  std::optional<std::string> json = FlatMessageToJson(response);
+  if (!json) return ToJson(response);
+  return HttpReply{.body = *std::move(json) + '\n'};
+}
+
 absl::Status FromProto(const std::string& body, Message* request) {
   if (request->ParseFromString(body)) return absl::OkStatus();
   return InvalidArgument("the body is not a valid {}; check that its strings are UTF-8",
@@ -57,6 +70,9 @@ std::optional<Route> FindConnectRoute(const std::vector<Method>& methods,
   if (method == nullptr) return std::nullopt;
   if (MediaType(request) == kProtoType)
     return Route{method, "POST", FromProto, ToProto, /*json_bytes=*/0};
+  if (method->request == &v1::PredictRequest::default_instance()) {
+    return Route{method, "POST", PredictRequestFromJson, PredictResponseToJson};
+  }
   return Route{method, "POST", FromJson, ToJson};
 }
 

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "core/linalg/cholesky.h"
 #include "core/solve/fitter.h"
 #include "core/solve/leave_one_out.h"
 #include "core/solve/methods.h"
@@ -119,6 +120,45 @@ TEST_P(SmoothSolverTest, SolvesAWideProblemWithoutAHessian) {
   }
 }
 
+TEST_P(SmoothSolverTest, EveryFitAlongAWidePathMeetsTheOptimalityConditions) {
+  for (const double l1_ratio : {0.7, 1.0}) {
+    const Problem problem = Pose(RandomFeatures(random_, 60, 700).blocks, 60, l1_ratio);
+    Fitter fitter(problem);
+    std::vector<double> lambdas = {fitter.LambdaMax()};
+    for (const double fall : {0.9, 0.9, 0.8, 0.95, 0.1, 0.9, 0.5}) {
+      lambdas.push_back(lambdas.back() * fall);
+    }
+    const std::vector<Fit> fits = fitter.Along(lambdas, /*exactly=*/true);
+    ASSERT_EQ(fits.size(), lambdas.size());
+    for (size_t l = 0; l < lambdas.size(); ++l) {
+      EXPECT_LT(Violation(problem, lambdas[l], fits[l].coefficients), 1e-6) << l1_ratio << " " << l;
+      EXPECT_LT((fits[l].scores - problem.x.Multiply(fits[l].coefficients)).norm(), 1e-9);
+    }
+    const Fit alone = Fitter(problem).Solve(lambdas.back());
+    EXPECT_TRUE(alone.converged);
+    EXPECT_NEAR(alone.objective, fits.back().objective, 1e-9 * alone.objective);
+  }
+}
+
+TEST_P(SmoothSolverTest, TheLassoConvergesOnColumnsThatAreNearlyAndWhollyAlike) {
+  Matrix columns = random_.Normal(200, 1).replicate(1, 40) + 1e-4 * random_.Normal(200, 40);
+  columns.col(1) = columns.col(0);
+  const Problem problem = Pose({ColumnsOf(columns)}, 200, 1);
+  const Fit fit = Fitter(problem).Solve(1e-6);
+  EXPECT_TRUE(fit.converged);
+  EXPECT_LT(Violation(problem, 1e-6, fit.coefficients), 1e-8);
+}
+
+TEST_P(SmoothSolverTest, AWideRidgeIsSolvedInTheSpanOfItsRows) {
+  const Problem problem = Pose(RandomFeatures(random_, 50, 900).blocks, 50);
+  for (const double lambda : {1e-3, 10.0}) {
+    const Fit fit = Fitter(problem).Solve(lambda);
+    EXPECT_TRUE(fit.solver.ends_with("in the span of the rows")) << fit.solver;
+    EXPECT_LT(Violation(problem, lambda, fit.coefficients), 1e-7) << lambda;
+    EXPECT_LT((fit.scores - problem.x.Multiply(fit.coefficients)).norm(), 1e-8);
+  }
+}
+
 TEST_P(SmoothSolverTest, TheLassoHoldsEveryWeightAtZeroFromItsOwnLambdaOn) {
   const Problem problem = PoseSmall(1);
   const double edge = Fitter(problem).LambdaMax();
@@ -164,6 +204,26 @@ TEST_P(SmoothSolverTest, SaysSoWhenItRunsOutOfIterations) {
 
 // The hinge has no gradient to check, but being convex it is optimal where no nearby point is
 // lower.
+TEST(CholeskyTest, AFactorThatGainsAndLosesColumnsSolvesAsANewOneDoes) {
+  RandomNumbers random(3);
+  const Watch watch;
+  const Matrix root = random.Normal(90, 60);
+  const Matrix whole = Product(root.transpose(), root);
+  std::vector<Index> kept = {0, 1, 2};
+  Cholesky factor(whole(kept, kept), {}, watch);
+  for (Index next = 3; next < whole.rows(); ++next) {
+    kept.push_back(next);
+    factor.Append(whole(kept, next));
+    if (next % 3 == 0) {
+      const Index position = random.Below(std::ssize(kept));
+      kept.erase(kept.begin() + position);
+      factor.Remove(position);
+    }
+    const Vector b = random.Normal(std::ssize(kept), 1);
+    EXPECT_LT((Product(whole(kept, kept), factor.Solve(b)) - b).norm(), 1e-12) << next;
+  }
+}
+
 TEST(HingeSolverTest, NoNearbyPointIsLower) {
   RandomNumbers random(9);
   Watch watch;

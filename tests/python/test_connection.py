@@ -47,7 +47,7 @@ def test_an_upload_that_fails_halfway_trains_nothing(tmp_path: Path) -> None:
         start = messages.TrainRequest(name="halfway", spec=messages.Spec(targets=["y"]))
         yield messages.TrainStreamRequest(start=start)
         for table, _ in open_source(LINE).tables():
-            yield _wire.field(messages.TrainStreamRequest, "table", table)
+            yield b"".join(_wire.nest(messages.TrainStreamRequest, "table", table))
         time.sleep(0.1)  # so that the server has the rows
         raise OSError("the disk went away")
 

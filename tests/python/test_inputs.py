@@ -20,7 +20,7 @@ MARCH_4 = 1_583_280_000_000_000  # 2020-03-04T00:00:00Z, in microseconds
 def sent_cells(column: Any) -> tuple[str, list[Any]]:
     """The kind and cells of a column, as protobuf's own parser reads them. None is missing."""
     ((table, _),) = open_source({"c": column}).tables()
-    (sent,) = messages.Table.FromString(table).columns
+    (sent,) = messages.Table.FromString(b"".join(table)).columns
     kind = str(sent.WhichOneof("values"))
     cells: list[Any]
     if kind == "dictionary":
@@ -173,14 +173,17 @@ def test_large_matrices_recover_an_exact_line(
 def test_repeated_sparse_entries_add_up_in_a_copy() -> None:
     matrix = scipy.sparse.csr_matrix(([1.0, 2.0], [1, 1], [0, 2]), shape=(1, 3))
     ((table, _),) = open_source(matrix).tables()
-    sent = messages.Table.FromString(table).columns[0].sparse_vectors
+    sent = messages.Table.FromString(b"".join(table)).columns[0].sparse_vectors
     assert (sent.width, list(sent.indices), list(sent.values)) == (3, [1], [3])
     assert matrix.nnz == 2
 
 
 def test_messages_stay_small_where_a_few_cells_are_long() -> None:
     texts = ["short"] * 50_000 + [f"{i} " + "long " * 100_000 for i in range(20)]
-    tables = [messages.Table.FromString(table) for table, _ in open_source({"t": texts}).tables()]
+    tables = [
+        messages.Table.FromString(b"".join(table))
+        for table, _ in open_source({"t": texts}).tables()
+    ]
     assert max(table.ByteSize() for table in tables) < 2.1 * 2**20
     parts = [table.columns[0].dictionary for table in tables]
     assert [part.values[code] for part in parts for code in part.codes] == texts

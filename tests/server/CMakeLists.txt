@@ -7,6 +7,7 @@ linserve_test(server_test
     model_file_test.cc
     model_format_test.cc
     prediction_counts_test.cc
+    quick_json_test.cc
     registry_test.cc
     resources_test.cc
     shared_registry_test.cc

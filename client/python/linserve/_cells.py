@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linserve import _wire, messages
+from linserve._wire import Pieces
 
 Array: TypeAlias = NDArray[Any]
 
@@ -17,7 +18,7 @@ class Cells(Protocol):
     def row_bytes(self) -> int | Array:
         """About what each row adds to a message."""
 
-    def encode(self, rows: slice) -> bytes:
+    def encode(self, rows: slice) -> Pieces:
         """Some rows as a serialized Column without a name."""
 
 
@@ -33,9 +34,9 @@ class Numbers:
     def row_bytes(self) -> int:
         return 8
 
-    def encode(self, rows: slice) -> bytes:
-        values = _wire.field(messages.NumberValues, "values", _doubles(self.values[rows]))
-        return _wire.field(messages.Column, "numbers", values)
+    def encode(self, rows: slice) -> Pieces:
+        values = _wire.nest(messages.NumberValues, "values", [_wire.raw(self.values[rows], "<f8")])
+        return _wire.nest(messages.Column, "numbers", values)
 
 
 _INTEGER_FIELDS: dict[str, tuple[Any, str]] = {
@@ -60,7 +61,7 @@ class Integers:
     def row_bytes(self) -> int:
         return 8
 
-    def encode(self, rows: slice) -> bytes:
+    def encode(self, rows: slice) -> Pieces:
         values, missing_rows = self.values[rows], b""
         if self.missing is not None and (missing := self.missing[rows]).any():
             values = np.where(missing, 0, values)
@@ -69,7 +70,7 @@ class Integers:
         packed = _wire.field(*_INTEGER_FIELDS[self.kind], _wire.varints(values))
         if self.zoning:
             packed += messages.TimestampValues(zoning=self.zoning).SerializeToString()
-        return _wire.field(messages.Column, self.kind, packed) + missing_rows
+        return [*_wire.nest(messages.Column, self.kind, [packed]), missing_rows]
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class Strings:
         sizes: Array = np.append(lengths, 0)[self.codes] + 6
         return sizes
 
-    def encode(self, rows: slice) -> bytes:
+    def encode(self, rows: slice) -> Pieces:
         dictionary, codes = self.dictionary, self.codes[rows]
         if len(dictionary) > len(codes) or not self._is_small():
             used, codes = np.unique(codes, return_inverse=True)
@@ -103,7 +104,7 @@ class Strings:
             dictionary = dictionary[used]
         strings = messages.DictionaryValues(values=dictionary.tolist()).SerializeToString()
         packed = _wire.field(messages.DictionaryValues, "codes", _wire.signed_varints(codes))
-        return _wire.field(messages.Column, "dictionary", strings + packed)
+        return _wire.nest(messages.Column, "dictionary", [strings, packed])
 
     def _is_small(self) -> bool:
         """Whether every message may carry the whole dictionary, and not just what it uses."""
@@ -122,14 +123,12 @@ class DenseVectors:
     def row_bytes(self) -> int:
         return int(self.values.shape[1]) * (4 if self._fits_floats() else 8)
 
-    def encode(self, rows: slice) -> bytes:
+    def encode(self, rows: slice) -> Pieces:
         kind, values = messages.DenseVectors, self.values[rows]
-        if self._fits_floats():
-            packed = _wire.field(kind, "floats", values.astype("<f4", copy=False).tobytes())
-        else:
-            packed = _wire.field(kind, "doubles", _doubles(values))
+        name, dtype = ("floats", "<f4") if self._fits_floats() else ("doubles", "<f8")
+        packed = _wire.nest(kind, name, [_wire.raw(values, dtype)])
         width = kind(width=values.shape[1]).SerializeToString()
-        return _wire.field(messages.Column, "dense_vectors", width + packed)
+        return _wire.nest(messages.Column, "dense_vectors", [width, *packed])
 
     def _fits_floats(self) -> bool:
         return np.can_cast(self.values.dtype, np.float32)
@@ -150,17 +149,13 @@ class SparseVectors:
     def row_bytes(self) -> Array:
         return np.diff(self.row_starts).astype(np.int64) * 11 + 3
 
-    def encode(self, rows: slice) -> bytes:
+    def encode(self, rows: slice) -> Pieces:
         kind, starts = messages.SparseVectors, self.row_starts[rows.start : rows.stop + 1]
         entries = slice(starts[0], starts[-1])
-        parts = [
+        parts: Pieces = [
             kind(width=self.width).SerializeToString(),
             _wire.field(kind, "row_starts", _wire.varints(starts - starts[0])),
             _wire.field(kind, "indices", _wire.varints(self.indices[entries])),
-            _wire.field(kind, "values", _doubles(self.values[entries])),
+            *_wire.nest(kind, "values", [_wire.raw(self.values[entries], "<f8")]),
         ]
-        return _wire.field(messages.Column, "sparse_vectors", b"".join(parts))
-
-
-def _doubles(values: Array) -> bytes:
-    return values.astype("<f8", copy=False).tobytes()
+        return _wire.nest(messages.Column, "sparse_vectors", parts)

@@ -3,7 +3,7 @@
 import io
 import json as jsonlib
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO, Self, Unpack
@@ -16,6 +16,7 @@ from linserve._api import Connection
 from linserve._errors import InvalidArgumentError, warn
 from linserve._model import Model
 from linserve._predictions import BOOLEAN_TARGET_TAG, Predictions
+from linserve._predictor import Predictor
 from linserve._progress import Report, reporting
 from linserve._references import ModelLike, Version, is_version, name_of, number_of, reference
 from linserve._settings import FilePath, Settings
@@ -76,6 +77,7 @@ class Client:
         )
         self._connection = Connection(settings)
         self._progress = progress
+        self._predictor = Predictor(self._connection, progress)
 
     def close(self) -> None:
         """Ends the connection, and any calls under way."""
@@ -161,17 +163,14 @@ class Client:
         options = messages.PredictOptions(
             omit_probabilities=True, decision=build_decision(threshold, cost)
         )
-        return self._predict(self._route(model, routing_key), data, options).predictions()
+        return self._predict(model, data, options, routing_key).predictions()
 
     def predict_proba(
         self, model: ModelLike, data: Any, *, routing_key: str | None = None
     ) -> pd.DataFrame:
         """The probabilities, with a column for each class, on the data's index."""
-        info = self._route(model, routing_key)
-        if not info.schema.has_probabilities:
-            why = "train it with calibrate=True" if info.schema.classes else "it is a regression"
-            raise InvalidArgumentError(f"{reference(info)} has no probabilities: {why}")
-        return self._predict(info, data, messages.PredictOptions()).probabilities()
+        options = messages.PredictOptions()
+        return self._predict(model, data, options, routing_key, _need_probabilities).probabilities()
 
     def predict_table(
         self,
@@ -201,7 +200,7 @@ class Client:
             interval_level=interval,
             decision=build_decision(threshold, cost),
         )
-        return self._predict(self._route(model, routing_key), data, options).table()
+        return self._predict(model, data, options, routing_key).table()
 
     def evaluate(
         self,
@@ -539,24 +538,15 @@ class Client:
         model: messages.ModelInfo = self._connection.read("GetModel", request).model
         return model
 
-    def _route(self, model: ModelLike, routing_key: str | None) -> messages.ModelInfo:
-        """The version that is to answer. A random key draws a side of a split alias."""
-        key = routing_key or uuid.uuid4().hex
-        return self._describe(messages.GetModelRequest(model=reference(model), routing_key=key))
-
     def _predict(
-        self, model: messages.ModelInfo, data: Any, options: messages.PredictOptions
+        self,
+        model: ModelLike,
+        data: Any,
+        options: messages.PredictOptions,
+        routing_key: str | None,
+        check: Callable[[messages.ModelInfo], None] = lambda _: None,
     ) -> Predictions:
-        source = _scoring.open_for_model(data, model)
-        index = pd.RangeIndex(source.rows) if source.index is None else source.index
-        with reporting(self._progress) as report:
-
-            def attempt() -> Predictions:
-                replies = _scoring.predict(self._connection, model, source, options, report)
-                with closing(replies):
-                    return Predictions(model, options, index, replies)
-
-            predictions = self._connection.retrying(attempt)
+        predictions = self._predictor.predict(reference(model), data, options, routing_key, check)
         warn(predictions.warnings, stacklevel=3)
         return predictions
 
@@ -569,6 +559,12 @@ class Client:
     def _move(self, method: str, request: Any) -> messages.AliasChange:
         change: messages.AliasChange = self._connection.call(method, request).change
         return change
+
+
+def _need_probabilities(info: messages.ModelInfo) -> None:
+    if not info.schema.has_probabilities:
+        why = "train it with calibrate=True" if info.schema.classes else "it is a regression"
+        raise InvalidArgumentError(f"{reference(info)} has no probabilities: {why}")
 
 
 def _weight_column(source: Source, weight: Any) -> str | None:

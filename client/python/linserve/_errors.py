@@ -100,6 +100,8 @@ def warn(reported: Iterable[messages.Warning], stacklevel: int) -> None:
     `stacklevel` counts from the caller, as in `warnings.warn`. Further frames of this package,
     such as a handle's, are passed over too.
     """
+    if not (reported := list(reported)):
+        return
     frame = sys._getframe(stacklevel)
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("linserve."):
         frame, stacklevel = frame.f_back, stacklevel + 1

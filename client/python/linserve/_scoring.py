@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -40,30 +40,49 @@ def predict(
     report: Report,
 ) -> Generator[messages.PredictResponse, None, None]:
     """Makes one attempt, and yields the replies."""
-    names = [column.name for column in model.schema.inputs]
-    source.require(names)
+    source.require(column.name for column in model.schema.inputs)
     if source.rows == 0:
         return
-    # A model of the intercept alone still needs to know how many rows there are.
-    tables = source.tables(names) if names else source.tables(["rows"], blank=["rows"])
     start = messages.PredictRequest(model=reference(model), options=options)
-    requests = _with_tables(start, (table for table, _ in tables))
-    width = max(len(model.schema.classes), len(model.schema.outputs))
-    if source.rows * width <= _UNARY_NUMBERS and not (
-        options.contributions or options.top_k or options.reasons
-    ):
-        first, second = next(requests), next(requests, None)
+    tables = _input_tables(model, source)
+    if _fits_one_reply(model, source, options):
+        first, second = next(tables), next(tables, None)
         if second is None:
-            yield connection.call("Predict", first)
+            yield connection.call("Predict", b"".join(next(_with_tables(start, [first]))))
             return
-        requests = chain([first, second], requests)
-    stream = (_wire.field(messages.PredictStreamRequest, "request", part) for part in requests)
+        tables = chain([first, second], tables)
+    stream = _wrapped(messages.PredictStreamRequest, _with_tables(start, tables))
     answered = 0
     with closing(connection.stream("PredictStream", stream)) as replies:
         for reply in replies:
             answered += reply.response.row_count
             report("predicting", answered / source.rows)
             yield reply.response
+
+
+def only_request(
+    start: messages.PredictRequest, model: messages.ModelInfo, source: Source
+) -> bytes | None:
+    """`start` with all the rows, if one unary call can carry them and the answer."""
+    if not _fits_one_reply(model, source, start.options):
+        return None
+    first, *others = islice(_with_tables(start, _input_tables(model, source)), 2)
+    return None if others else b"".join(first)
+
+
+def _input_tables(model: messages.ModelInfo, source: Source) -> Iterator[_wire.Pieces]:
+    names = [column.name for column in model.schema.inputs]
+    # A model of the intercept alone still needs to know how many rows there are.
+    tables = source.tables(names) if names else source.tables(["rows"], blank=["rows"])
+    return (table for table, _ in tables)
+
+
+def _fits_one_reply(
+    model: messages.ModelInfo, source: Source, options: messages.PredictOptions
+) -> bool:
+    width = max(len(model.schema.classes), len(model.schema.outputs))
+    wordy = options.contributions or options.top_k or options.reasons
+    return source.rows * width <= _UNARY_NUMBERS and not wordy
 
 
 def open_with_targets(data: Any, y: Any, models: Sequence[messages.ModelInfo]) -> Source:
@@ -98,15 +117,14 @@ def measure(
             names += models[0].spec.targets
         names += filter(None, [start.weight_column, getattr(start, "by", "")])
 
-    def tables() -> Iterator[bytes]:
+    def tables() -> Iterator[_wire.Pieces]:
         sent = 0
         for table, rows in source.tables(list(dict.fromkeys(names))):
             yield table
             sent += rows
             report("evaluating", sent / source.rows)
 
-    kind = message_class(method + "Request")
-    stream = (_wire.field(kind, "request", part) for part in _with_tables(start, tables()))
+    stream = _wrapped(message_class(method + "Request"), _with_tables(start, tables()))
     *_, reply = connection.stream(method, stream)
     return reply.response
 
@@ -115,9 +133,14 @@ def _text_inputs(model: messages.ModelInfo) -> Iterator[str]:
     return (c.name for c in model.schema.inputs if c.type in TEXT_TYPES and not c.numeric_levels)
 
 
-def _with_tables(start: Message, tables: Iterable[bytes]) -> Iterator[bytes]:
+def _with_tables(start: Message, tables: Iterable[_wire.Pieces]) -> Iterator[_wire.Pieces]:
     """One request a table. Only the first has the fields of `start`."""
     head = start.SerializeToString()
     for table in tables:
-        yield head + _wire.field(type(start), "table", table)
+        yield [head, *_wire.nest(type(start), "table", table)]
         head = b""
+
+
+def _wrapped(kind: Any, requests: Iterable[_wire.Pieces]) -> Iterator[bytes]:
+    """The messages of a stream, each of which holds a request."""
+    return (b"".join(_wire.nest(kind, "request", request)) for request in requests)

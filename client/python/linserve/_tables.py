@@ -1,7 +1,7 @@
 """Turns the user's data into a stream of serialized Table messages.
 
 for table, rows in open_source(frame).tables(["x", "y"]):
-    yield _wire.field(messages.TrainStreamRequest, "table", table)
+    yield b"".join(_wire.nest(messages.TrainStreamRequest, "table", table))
 """
 
 import difflib
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from linserve import _csv, _polars, _wire, messages
-from linserve._cells import Cells, Integers, Strings
+from linserve._cells import Cells, Integers, Numbers, Strings
 from linserve._columns import is_categorical, is_sparse, ordered_levels, to_cells
 from linserve._errors import InvalidArgumentError
 
@@ -25,6 +25,7 @@ MATRIX_COLUMN = "features"
 TEXT_TYPES = (messages.COLUMN_TYPE_CATEGORY, messages.COLUMN_TYPE_TEXT)
 
 _MESSAGE_BYTES = 2 << 20
+_CELL_ERRORS = (TypeError, ValueError, OverflowError)
 _BATCH_ROWS = 1 << 16
 _BATCH_CELLS = 1 << 22
 
@@ -70,6 +71,9 @@ class Source:
         if is_categorical(column):
             self.categorical[name] = ordered_levels(column)
 
+    def row_index(self) -> Any:
+        return pd.RangeIndex(self.rows) if self.index is None else self.index
+
     def require(self, names: Iterable[str]) -> None:
         """Refuses a name that does not belong to exactly one column."""
         counts = Counter(self.names)
@@ -97,7 +101,7 @@ class Source:
 
     def tables(
         self, names: Sequence[str] | None = None, blank: Collection[str] = ()
-    ) -> Iterator[tuple[bytes, int]]:
+    ) -> Iterator[tuple[_wire.Pieces, int]]:
         """Serialized Tables of about 2 MiB, each with its row count.
 
         They hold the columns `names`, or all. Those in `blank` are not read, need not exist, and
@@ -106,7 +110,7 @@ class Source:
         names = self.names if names is None else names
         wanted = [name for name in names if name not in blank]
         self.require(wanted)
-        labels = {name: messages.Column(name=name).SerializeToString() for name in names}
+        labels = {name: _wire.field(messages.Column, "name", name.encode()) for name in names}
         first = 0
         for rows, batch in self.read([name for name in wanted if name not in self._added]):
             # Each column's cells, and the place of the batch's first row among them.
@@ -114,27 +118,29 @@ class Source:
             sizes = np.zeros(rows, np.int64)
             fixed_size = 0
             for name in names:
-                with _blaming(name):
+                try:
                     if name in blank:
                         columns[name] = Strings.blank(rows), 0
                     elif name in self._added:
                         columns[name] = self._added[name], first
                     else:
                         columns[name] = to_cells(batch[name]), 0
+                except _CELL_ERRORS as error:  # `_blaming` would cost as much as a short column
+                    raise InvalidArgumentError(f"column {name!r}: {error}") from None
                 cells, offset = columns[name]
                 if isinstance(size := cells.row_bytes(), int):
                     fixed_size += size
                 else:
                     sizes += size[offset : offset + rows]
             for start, stop in _cuts(sizes + fixed_size):
-                parts = []
+                parts: _wire.Pieces = []
                 for name, (cells, offset) in columns.items():
                     try:
                         encoded = cells.encode(slice(offset + start, offset + stop))
-                    except ValueError as error:  # `_blaming` would cost as much as the encoding
+                    except ValueError as error:
                         raise InvalidArgumentError(f"column {name!r}: {error}") from None
-                    parts.append(_wire.field(messages.Table, "columns", labels[name] + encoded))
-                yield b"".join(parts), stop - start
+                    parts += _wire.nest(messages.Table, "columns", [labels[name], *encoded])
+                yield parts, stop - start
             first += rows
 
 
@@ -146,7 +152,7 @@ def matrix_name(position: int) -> str:
 def open_source(data: Any, matrix_column: str = MATRIX_COLUMN) -> Source:
     """Takes a frame, a mapping of columns, a matrix, Arrow data, or a path to CSV or Parquet."""
     if isinstance(data, pd.DataFrame):
-        source = _from_columns([(str(name), column) for name, column in data.items()], len(data))
+        source = _from_columns(_frame_columns(data), len(data))
         source.index = data.index
         return source
     if isinstance(data, str | os.PathLike):
@@ -165,6 +171,14 @@ def open_source(data: Any, matrix_column: str = MATRIX_COLUMN) -> Source:
         f"the data is a {type(data).__name__}; give a pandas or Polars frame, a dict of columns, a"
         " NumPy or SciPy matrix, an Arrow table, or the path of CSV or Parquet data"
     )
+
+
+def _frame_columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
+    """A Series takes as long to make as a thousand cells to copy, so short frames do without."""
+    names = [str(name) for name in frame.columns.tolist()]
+    if len(frame) <= 1000 and set(frame.dtypes.tolist()) == {np.dtype(np.float64)}:
+        return list(zip(names, map(Numbers, frame.to_numpy().T), strict=True))
+    return list(zip(names, (column for _, column in frame.items()), strict=True))
 
 
 def _from_columns(columns: list[tuple[str, Any]], rows: int) -> Source:
@@ -298,5 +312,5 @@ def _cuts(sizes: Any) -> Iterator[tuple[int, int]]:
 def _blaming(name: str) -> Iterator[None]:
     try:
         yield
-    except (TypeError, ValueError, OverflowError) as error:
+    except _CELL_ERRORS as error:
         raise InvalidArgumentError(f"column {name!r}: {error}") from None

@@ -100,7 +100,7 @@ def train(
         yield messages.TrainStreamRequest(start=start)
         sent = 0
         for table, rows in source.tables(blank=unread):
-            yield _wire.field(messages.TrainStreamRequest, "table", table)
+            yield b"".join(_wire.nest(messages.TrainStreamRequest, "table", table))
             sent += rows
             report("uploading", sent / source.rows)
         for chunk in word_vectors:

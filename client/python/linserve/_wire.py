@@ -1,10 +1,13 @@
 """Protobuf's wire format for whole arrays. Its own classes take one Python number at a time."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+#: The bytes of a message, in pieces that are copied only once, when they are joined.
+Pieces: TypeAlias = list[bytes | memoryview]
 
 
 def field(kind: Any, name: str, payload: bytes) -> bytes:
@@ -13,6 +16,16 @@ def field(kind: Any, name: str, payload: bytes) -> bytes:
     Serialized messages of one kind merge when they are concatenated.
     """
     return _header(kind, name, len(payload)) + payload
+
+
+def nest(kind: Any, name: str, pieces: Pieces) -> Pieces:
+    """As `field`, without a copy."""
+    return [_header(kind, name, sum(map(len, pieces))), *pieces]
+
+
+def raw(values: NDArray[Any], dtype: str) -> memoryview:
+    """Packs floating-point numbers. It copies them only if they lie apart or have another type."""
+    return np.ascontiguousarray(values, dtype).reshape(-1).view(np.uint8).data
 
 
 def varints(values: NDArray[Any]) -> bytes:

@@ -54,7 +54,7 @@ def encode(batches: Iterable[Any], names: list[str], blank: list[str]) -> Iterat
     for batch in batches:
         try:
             for table, _ in source_of(batch, names).tables(names + blank, blank):
-                request = _wire.field(messages.ComputePassRequest, "table", table)
+                request = b"".join(_wire.nest(messages.ComputePassRequest, "table", table))
                 yield pa.RecordBatch.from_pydict({"request": [request]})
         except InvalidArgumentError as error:
             yield pa.RecordBatch.from_pydict({"request": [_FAULT + str(error).encode()]})

@@ -115,7 +115,7 @@ class Transports : public testing::Test {
   }
 
   const harness::TempDir folder_;
-  const ServerLimits limits_{.memory = size_t{1} << 30};
+  const ServerLimits limits_{.drift_window_seconds = 1 << 30, .memory = size_t{1} << 30};
   Capacity capacity_{limits_.memory, 1};
   const std::unique_ptr<Registry> registry_ =
       Registry::Open(OpenSqliteStore(folder_.path()).value(), 1).value();
@@ -129,6 +129,9 @@ class Transports : public testing::Test {
 };
 
 TEST_F(Transports, ConcurrentStreamsCallsAndConnectionsAreAnsweredAndGiveAllBack) {
+  CallOverAStream();
+  const size_t traffic_window = capacity_.memory.used();
+  EXPECT_LT(traffic_window, 1000);
   {
     std::vector<std::jthread> callers(4);
     for (std::jthread& caller : callers) {
@@ -141,7 +144,7 @@ TEST_F(Transports, ConcurrentStreamsCallsAndConnectionsAreAnsweredAndGiveAllBack
     }
   }
   http_->AwaitCalls(After(std::chrono::minutes(2)));
-  EXPECT_EQ(capacity_.memory.used(), 0);
+  EXPECT_EQ(capacity_.memory.used(), traffic_window);
 }
 
 }  // namespace

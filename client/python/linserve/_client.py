@@ -75,6 +75,9 @@ class Client:
             timeout=timeout,
             retries=retries,
         )
+        self._connect(settings, progress)
+
+    def _connect(self, settings: Settings, progress: bool | Report | None) -> None:
         self._connection = Connection(settings)
         self._progress = progress
         self._predictor = Predictor(self._connection, progress)

@@ -14,7 +14,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from linserve._api import Connection
 from linserve._client import Client
 from linserve._errors import UnavailableError
 from linserve._progress import Report
@@ -81,8 +80,7 @@ class LocalClient(Client):
                     said = log.read().decode(errors="replace").strip()
                     raise UnavailableError(f"{program} did not start: {said}")
                 time.sleep(_POLL_SECONDS)
-        self._connection = Connection(Settings(self.address, retries=0))
-        self._progress = progress
+        self._connect(Settings(self.address, retries=0), progress)
 
     @property
     def running(self) -> bool:

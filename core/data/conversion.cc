@@ -8,6 +8,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/time/time.h>
 
+#include "core/base/finite.h"
 #include "core/data/spelling.h"
 
 namespace linserve {
@@ -62,6 +63,7 @@ Strings CodeByKey(size_t rows, const KeyOf& key_of, const Spell& spell) {
 
 template <typename T>
 std::optional<size_t> FirstInfinite(const Buffer<T>& values) {
+  if (AllFinite(values)) return std::nullopt;
   const T* found = std::find_if(values.begin(), values.end(), [](T x) { return std::isinf(x); });
   return found == values.end() ? std::nullopt : std::optional<size_t>(found - values.begin());
 }
@@ -287,8 +289,9 @@ bool IsMissing(const Cells& cells, size_t row) {
   const auto* dense = std::get_if<DenseVectors>(&cells);
   if (dense == nullptr) return false;
   const auto has_nan = [&](const auto& values) {
-    const auto* first = values.data() + row * dense->width;
-    return std::any_of(first, first + dense->width, [](auto x) { return std::isnan(x); });
+    const std::span elements(values.data() + row * dense->width, dense->width);
+    return !AllFinite(elements) &&
+           std::ranges::any_of(elements, [](auto x) { return std::isnan(x); });
   };
   return dense->floats.empty() ? has_nan(dense->doubles) : has_nan(dense->floats);
 }

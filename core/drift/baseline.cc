@@ -39,14 +39,18 @@ double CellsInARow(const Cells& cells, size_t rows) {
 
 // One row at random from each of equal stretches, so that no order or cycle in the table biases it.
 // The noise of 2,000 rows is a twentieth of the least PSI that counts as drift.
-std::vector<uint32_t> BaselineSample(const Table& inputs, const Schema& schema,
+std::vector<uint32_t> BaselineSample(const Table& inputs, const Model& model,
                                      std::span<const uint32_t> rows) {
+  const Schema& schema = model.schema;
   constexpr double kCells = 600'000;
   double cells = 1;
   for (size_t c = 0; c < schema.size(); ++c) {
     const bool category = schema[c].type == ColumnType::kCategory;
     cells += category ? 1 : CellsInARow(inputs.columns()[c].cells, inputs.rows());
   }
+  // Monomials and outputs multiply the work on each cell.
+  cells = std::max<double>(cells, model.features.SourceRuns().size()) *
+          (1 + static_cast<double>(model.output_count() - 1) / 4);
   const auto most = static_cast<size_t>(std::clamp(kCells / cells, 2'000.0, 20'000.0));
   std::vector<uint32_t> sample(std::min(rows.size(), most));
   std::mt19937_64 random(rows.size());
@@ -228,7 +232,7 @@ absl::Status CountBaseline(const Table& sample, bool from_means, Model& model) {
 
 void AddDriftBaseline(const Table& inputs, std::span<const uint32_t> rows, bool plain_means,
                       Model& model) {
-  const std::vector<uint32_t> chosen = BaselineSample(inputs, model.schema, rows);
+  const std::vector<uint32_t> chosen = BaselineSample(inputs, model, rows);
   const Table sample = chosen.size() == inputs.rows() ? inputs : TakeRows(inputs, chosen);
   DriftBaseline& baseline = model.drift_baseline.emplace();
   baseline.rows = sample.rows();

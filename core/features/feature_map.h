@@ -7,6 +7,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include "core/base/finite.h"
 #include "core/base/status.h"
 #include "core/base/warning.h"
 #include "core/data/schema.h"
@@ -61,8 +62,6 @@ struct MapInputs {
 };
 
 bool HasType(const Schema& columns, size_t position, ColumnType type);
-bool AllFinite(std::span<const double> values);
-
 // Calls body(begin, end) on runs of rows that cover them all, in parallel where `work_per_row`
 // multiplications make it worth while.
 void ForRowRuns(size_t rows, size_t work_per_row, absl::FunctionRef<void(size_t, size_t)> body);

@@ -132,7 +132,7 @@ void PresentMeans(const Cells& cells, std::span<const double> weights, std::span
 Buffer<double> FilledNumbers(const Column& column, double mean) {
   const Buffer<double>& values = std::get<Numbers>(column.cells).values;
   const auto is_missing = [](double value) { return std::isnan(value); };
-  if (!column.complete_means.empty() || std::ranges::none_of(values, is_missing)) return values;
+  if (!column.complete_means.empty() || AllFinite(values)) return values;
   std::vector<double> filled(values.size());
   std::ranges::replace_copy_if(values, filled.begin(), is_missing, mean);
   return filled;

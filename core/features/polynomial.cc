@@ -1,15 +1,37 @@
 #include "core/features/polynomial.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <map>
+#include <memory>
 
 #include "core/data/spelling.h"
 #include "core/features/map_fitter.h"
 #include "core/features/means.h"
-#include "core/linalg/double_double.h"
+#include "core/linalg/matrix.h"
 
 namespace linserve {
+namespace {
+
+// Only QR in extended precision reads the low parts, and with more monomials that takes hours.
+bool KeepsLowParts(const MapInputs& inputs, size_t width) {
+  return inputs.precise && width <= 4096;
+}
+
+// Where each run of terms ends that have one parent and neighbouring factors.
+std::vector<size_t> SiblingEnds(const std::vector<Monomial>& terms) {
+  std::vector<size_t> ends;
+  for (size_t j = 1; j <= terms.size(); ++j) {
+    if (j == terms.size() || terms[j].parent != terms[j - 1].parent ||
+        terms[j].factor != terms[j - 1].factor + 1) {
+      ends.push_back(j);
+    }
+  }
+  return ends;
+}
+
+}  // namespace
 
 double MonomialCount(size_t columns, uint32_t degree) {
   double count = 1;  // (columns + degree) choose degree, which includes the constant
@@ -62,7 +84,7 @@ bool PolynomialMap::Suits(const Schema& schema) const {
 }
 
 size_t PolynomialMap::Bytes(const MapInputs& inputs) const {
-  return inputs.rows() * width() * sizeof(double) * (inputs.precise ? 2 : 1);
+  return inputs.rows() * width() * sizeof(double) * (KeepsLowParts(inputs, width()) ? 2 : 1);
 }
 
 absl::Status PolynomialMap::Build(const MapInputs& inputs,
@@ -71,30 +93,37 @@ absl::Status PolynomialMap::Build(const MapInputs& inputs,
   for (size_t i = 0; i < columns.size(); ++i) {
     factors[i] = FilledNumbers(inputs.column(columns[i]), means[i]);
   }
-  std::vector<double> high(inputs.rows() * width());
-  std::vector<double> low(inputs.precise ? high.size() : 0);
+  const auto high = std::make_shared<Vector>(inputs.rows() * width());
+  const auto low = std::make_shared<Vector>(KeepsLowParts(inputs, width()) ? high->size() : 0);
+  const std::vector<size_t> ends = SiblingEnds(terms);
+  std::atomic<bool> finite = true;
   ForRowRuns(inputs.rows(), 10 * width(), [&](size_t begin, size_t end) {
-    std::vector<DoubleDouble> values(width());
+    std::vector<double> cells(columns.size());
+    std::vector<double> spare(width());
     for (size_t row = begin; row < end; ++row) {
-      for (size_t j = 0; j < width(); ++j) {
-        const DoubleDouble factor{factors[terms[j].factor][row]};
-        values[j] = terms[j].parent < 0 ? factor : values[terms[j].parent] * factor;
-        high[row * width() + j] = values[j].hi;
-        if (inputs.precise) low[row * width() + j] = values[j].lo;
+      for (size_t i = 0; i < cells.size(); ++i) cells[i] = factors[i][row];
+      const kernels::Precise out{high->data() + row * width(),
+                                 low->size() > 0 ? low->data() + row * width() : spare.data()};
+      size_t j = 0;
+      for (const size_t next : ends) {
+        const DoubleDouble parent = terms[j].parent < 0 ? DoubleDouble{1} : out[terms[j].parent];
+        kernels::PreciseScale(parent, &cells[terms[j].factor], next - j, out.From(j));
+        j = next;
       }
+      if (!AllFinite(std::span(out.hi, width()))) finite = false;
     }
   });
-  const auto overflow = std::ranges::find_if(high, [](double x) { return !std::isfinite(x); });
-  if (overflow != high.end()) {
-    const size_t at = overflow - high.begin();
+  if (!finite) {
+    const size_t at =
+        std::ranges::find_if(*high, [](double x) { return !std::isfinite(x); }) - high->begin();
     return InvalidArgument(
         "feature {} overflows in row {}; rescale its columns or lower the degree",
         Quoted(Label(at % width(), inputs.names).name), inputs.RowNumber(at / width()));
   }
   blocks.emplace_back(DenseBlock{.width = width(),
-                                 .doubles = std::move(high),
+                                 .doubles = Buffer<double>::View(Span(*high), high),
                                  .row_major = true,
-                                 .low = std::move(low),
+                                 .low = Buffer<double>::View(Span(*low), low),
                                  .standardized = true});
   return absl::OkStatus();
 }

@@ -160,7 +160,8 @@ bool IsSound(const TableSummary& summary, const FeatureSpec& spec, const Schema&
     if (column.means.size() != MeanCount(all->schema[c]) || !AllFinite(column.means) ||
         column.weights.size() != column.means.size() ||
         !std::ranges::all_of(column.weights, is_weight) ||
-        !(no_range || (column.least <= column.most && AllFinite({{column.least, column.most}}))) ||
+        !(no_range ||
+          (column.least <= column.most && AllFinite(std::array{column.least, column.most}))) ||
         column.tallies.size() != (category ? 1 : needs[c].terms.size()) ||
         !column.quantiles.IsSound() ||
         !std::ranges::all_of(column.tallies, [](const Tally& tally) { return IsSound(tally); })) {

@@ -14,9 +14,7 @@ double DenseElement(const DenseVectors& cells, size_t at) {
 }
 
 bool IsComplete(const Column& column, const DenseVectors& cells) {
-  const auto is_missing = [](auto x) { return std::isnan(x); };
-  return !column.complete_means.empty() || (std::ranges::none_of(cells.doubles, is_missing) &&
-                                            std::ranges::none_of(cells.floats, is_missing));
+  return !column.complete_means.empty() || (AllFinite(cells.doubles) && AllFinite(cells.floats));
 }
 
 struct StrayEntry {

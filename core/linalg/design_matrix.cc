@@ -25,11 +25,11 @@ struct Load {
 };
 
 template <typename T>
-void LoadByRows(const T* values, size_t width, const Load& load) {
+void LoadByRows(const T* values, size_t step, size_t width, const Load& load) {
   const size_t ahead = 1 + 256 / width;  // about 2 KiB
   for (size_t i = 0; i < load.rows.size(); ++i) {
-    const T* next = values + load.rows[std::min(i + ahead, load.rows.size() - 1)] * width;
-    kernels::AffineEach(values + load.rows[i] * width, width, load.scales, load.shifts,
+    const T* next = values + load.rows[std::min(i + ahead, load.rows.size() - 1)] * step;
+    kernels::AffineEach(values + load.rows[i] * step, width, load.scales, load.shifts,
                         &load.tile(i, 0), next);
   }
 }
@@ -53,15 +53,16 @@ void LoadColumn(const T* column, const T* next, size_t step, size_t j, const Loa
   }
 }
 
-// `after` is the first column of the next block, or null.
+// Loads `width` columns from the one at `values`. `after` is the next block's first, or null.
 template <typename T>
-void LoadBlock(const DenseBlock& block, const T* values, const T* after, const Load& load) {
+void LoadBlock(const DenseBlock& block, const T* values, size_t width, const T* after,
+               const Load& load) {
   const size_t step = block.row_major ? block.width : 1;
-  if (step > 1 && load.tile.column_stride == 1) return LoadByRows(values, block.width, load);
-  for (size_t j = 0; j < block.width; ++j) {
+  if (step > 1 && load.tile.column_stride == 1) return LoadByRows(values, step, width, load);
+  for (size_t j = 0; j < width; ++j) {
     const T* column = values + PositionIn(block, 0, j);
     const T* next = after != nullptr && step == 1 ? after : column;
-    if (j + 1 < block.width) next = values + PositionIn(block, 0, j + 1);
+    if (j + 1 < width) next = values + PositionIn(block, 0, j + 1);
     LoadColumn(column, next, step, j, load);
   }
 }
@@ -136,21 +137,27 @@ double DesignMatrix::ProductCost() const {
   return static_cast<double>(rows()) * (dense_width() + kSparseEntryCost * entries_per_row_);
 }
 
-void DesignMatrix::LoadDense(Index first, Index count, kernels::Strided<double> tile) const {
+void DesignMatrix::LoadPanel(Index first, Index count, Index left, Index right,
+                             kernels::Strided<double> tile) const {
   const std::span<const uint32_t> rows(rows_.data() + first, count);
-  for (size_t b = 0; b < dense_.size(); ++b) {
-    const Placed<DenseBlock>& block = dense_[b];
-    const DenseBlock& after = dense_[std::min(b + 1, dense_.size() - 1)];
-    const Load load{rows, &scales_[block.first], &origin_[block.first],
-                    tile.From(0, block.first_dense)};
-    if (block.floats.empty()) {
-      LoadBlock(block, block.doubles.data(), after.doubles.data(), load);
+  const auto end_of = [](const auto& block) { return block.first_dense + Index(block.width); };
+  for (auto block = std::ranges::upper_bound(dense_, left, {}, end_of);
+       block != dense_.end() && block->first_dense < right; ++block) {
+    const DenseBlock& after = block + 1 == dense_.end() ? *block : block[1];
+    const Index from = std::max(left, block->first_dense);
+    const Index width = std::min(right, end_of(*block)) - from;
+    const Index skipped = from - block->first_dense;
+    const Index j = block->first + skipped;
+    const Load load{rows, &scales_[j], &origin_[j], tile.From(0, from - left)};
+    const size_t at = PositionIn(*block, 0, skipped);
+    if (block->floats.empty()) {
+      LoadBlock(*block, block->doubles.data() + at, width, after.doubles.data(), load);
     } else {
-      LoadBlock(block, block.floats.data(), after.floats.data(), load);
+      LoadBlock(*block, block->floats.data() + at, width, after.floats.data(), load);
     }
   }
-  if (!intercept_) return;
-  for (Index i = 0; i < count; ++i) tile(i, dense_width() - 1) = 1;
+  if (!intercept_ || right < dense_width()) return;
+  for (Index i = 0; i < count; ++i) tile(i, right - left - 1) = 1;
 }
 
 void DesignMatrix::LoadFeatures(std::span<const Index> features, Block out) const {

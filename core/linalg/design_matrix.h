@@ -86,7 +86,12 @@ class DesignMatrix {
   Coefficients MultiplyTransposed(const ConstBlock& r, bool squared = false) const;
 
   // Writes `count` rows of the dense columns from row `first` on. One stride of `tile` is 1.
-  void LoadDense(Index first, Index count, kernels::Strided<double> tile) const;
+  void LoadDense(Index first, Index count, kernels::Strided<double> tile) const {
+    LoadPanel(first, count, 0, dense_width(), tile);
+  }
+  // The same for the dense columns from `left` on and before `right`.
+  void LoadPanel(Index first, Index count, Index left, Index right,
+                 kernels::Strided<double> tile) const;
   // Copies of some features, which ascend. The result has the same rows and intercept, and its
   // dense features come first: `features` is put in that order.
   DesignMatrix Features(std::vector<Index>& features) const;

@@ -361,6 +361,28 @@ Pair WeightedSums(const double* x, const double* w, size_t n, double scale, doub
   return sums;
 }
 
+void ColumnSweeps(Input tile, size_t m, size_t n, const double* w, Output out) {
+  Sweep(n, [=](auto d, size_t j) HWY_ATTR {
+    const auto top = hn::LoadU(d, tile.data + j);
+    auto least = top;
+    auto greatest = top;
+    auto first = hn::Zero(d);
+    auto second = first;
+    for (size_t i = 1; i < m; ++i) {
+      const auto x = hn::LoadU(d, &tile(i, 0) + j);
+      least = hn::Min(least, x);
+      greatest = hn::Max(greatest, x);
+      const auto weighted = hn::Mul(hn::Set(d, w[i]), hn::Sub(x, top));
+      first = hn::Add(first, weighted);
+      second = hn::MulAdd(weighted, hn::Sub(x, top), second);
+    }
+    hn::StoreU(least, d, &out(j, 0));
+    hn::StoreU(greatest, d, &out(j, 1));
+    hn::StoreU(first, d, &out(j, 2));
+    hn::StoreU(second, d, &out(j, 3));
+  });
+}
+
 // What rounding took from `product`, the computed a * b.
 template <typename V>
 HWY_INLINE V ProductError(V a, V b, V product) {
@@ -425,6 +447,11 @@ void PreciseAxpy(DoubleDouble factor, Precise x, Precise y, size_t n) {
   });
 }
 
+// Here std::fma is one instruction, where the baseline instruction set makes it a call.
+void PreciseScale(DoubleDouble factor, const double* x, size_t n, Precise out) {
+  for (size_t i = 0; i < n; ++i) out.Set(i, factor * DoubleDouble{x[i]});
+}
+
 #undef LINSERVE_UNROLLED
 
 }  // namespace linserve::kernels::HWY_NAMESPACE
@@ -449,8 +476,10 @@ HWY_EXPORT(Expm1);
 HWY_EXPORT(Log);
 HWY_EXPORT(Range);
 HWY_EXPORT(WeightedSums);
+HWY_EXPORT(ColumnSweeps);
 HWY_EXPORT(PreciseDot);
 HWY_EXPORT(PreciseAxpy);
+HWY_EXPORT(PreciseScale);
 
 void MultiplyAdd(size_t m, size_t n, size_t k, Strided<const double> a, Strided<const double> b,
                  Strided<double> c) {
@@ -513,12 +542,21 @@ Pair WeightedSums(const double* x, const double* w, size_t n, double scale, doub
   return HWY_DYNAMIC_DISPATCH(WeightedSums)(x, w, n, scale, shift);
 }
 
+void ColumnSweeps(Strided<const double> tile, size_t m, size_t n, const double* w,
+                  Strided<double> out) {
+  HWY_DYNAMIC_DISPATCH(ColumnSweeps)(tile, m, n, w, out);
+}
+
 DoubleDouble PreciseDot(Precise x, Precise y, size_t n) {
   return HWY_DYNAMIC_DISPATCH(PreciseDot)(x, y, n);
 }
 
 void PreciseAxpy(DoubleDouble factor, Precise x, Precise y, size_t n) {
   HWY_DYNAMIC_DISPATCH(PreciseAxpy)(factor, x, y, n);
+}
+
+void PreciseScale(DoubleDouble factor, const double* x, size_t n, Precise out) {
+  HWY_DYNAMIC_DISPATCH(PreciseScale)(factor, x, n, out);
 }
 
 }  // namespace linserve::kernels

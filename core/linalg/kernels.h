@@ -84,6 +84,10 @@ struct Pair {
 Pair Range(const double* x, size_t n);
 // The sums of w * u and of w * u^2, where u = x * scale + shift.
 Pair WeightedSums(const double* x, const double* w, size_t n, double scale, double shift);
+// Both for each of the n columns of a tile of m > 0 contiguous rows, with its first row for the
+// shift and no scale. `out` is n x 4, with contiguous columns.
+void ColumnSweeps(Strided<const double> tile, size_t m, size_t n, const double* w,
+                  Strided<double> out);
 
 // Double-double numbers, with their two parts in separate arrays.
 struct Precise {
@@ -100,5 +104,7 @@ struct Precise {
 DoubleDouble PreciseDot(Precise x, Precise y, size_t n);
 // y += factor * x.
 void PreciseAxpy(DoubleDouble factor, Precise x, Precise y, size_t n);
+// out = factor * x, with the same bits on every processor.
+void PreciseScale(DoubleDouble factor, const double* x, size_t n, Precise out);
 
 }  // namespace linserve::kernels

@@ -60,27 +60,66 @@ std::vector<RunningMoments> MomentsInPlace(std::span<const kernels::Column> colu
   return moments;
 }
 
+// Takes all columns of a tile together, and leaves to MomentsOfRun those that need its care.
+void MergeTile(kernels::Strided<const double> tile, std::span<const double> weights,
+               std::span<RunningMoments> moments) {
+  const Index count = std::ssize(weights);
+  const double weight = Eigen::Map<const Vector>(weights.data(), count).sum();
+  Matrix sweeps(moments.size(), 4);
+  kernels::ColumnSweeps(tile, count, moments.size(), weights.data(), View(sweeps));
+  Vector column(count);
+  for (Index j = 0; j < sweeps.rows(); ++j) {
+    const double size = std::max(-sweeps(j, 0), sweeps(j, 1));
+    const double shift = sweeps(j, 2) / weight;
+    const double excess = sweeps(j, 2) * shift;
+    if (size > 1e-50 && size < 1e50 && excess < 0.9 * sweeps(j, 3) && sweeps(j, 3) > 1e-250) {
+      moments[j].Merge(
+          {weight, tile(0, j) + static_cast<long double>(shift), sweeps(j, 3) - excess});
+    } else if (sweeps(j, 0) == sweeps(j, 1)) {
+      moments[j].Merge({weight, tile(0, j), 0});
+    } else {
+      for (Index i = 0; i < count; ++i) column[i] = tile(i, j);
+      moments[j].Merge(MomentsOfRun(column.data(), weights.data(), count, weight));
+    }
+  }
+}
+
+std::vector<RunningMoments> MomentsByTiles(const DesignMatrix& x, const Vector& weights,
+                                           Index features, Index begin, Index end) {
+  constexpr Index kHeight = 256;
+  constexpr Index kWidth = 192;
+  std::vector<RunningMoments> moments(features);
+  ParallelFor((features + kWidth - 1) / kWidth, [&](size_t panel) {
+    const Index left = static_cast<Index>(panel) * kWidth;
+    const Index width = std::min(kWidth, features - left);
+    const DenseTile tile(kHeight, width, x.row_major());
+    for (Index first = begin; first < end && !x.watch().Cancelled(); first += kHeight) {
+      const Index count = std::min(kHeight, end - first);
+      x.LoadPanel(first, count, left, left + width, tile.view());
+      if (x.row_major()) {
+        MergeTile(tile.view(), Span(weights.segment(first, count)),
+                  {&moments[left], size_t(width)});
+        continue;
+      }
+      const double weight = weights.segment(first, count).sum();
+      for (Index j = 0; j < width; ++j) {
+        moments[left + j].Merge(MomentsOfRun(&tile.view()(0, j), &weights[first], count, weight));
+      }
+    }
+  });
+  return moments;
+}
+
 void SetDenseMoments(const DesignMatrix& x, const Vector& weights, Moments& moments) {
   using Sum = std::vector<RunningMoments>;
-  const Index height = std::clamp<Index>(49152 / (x.dense_width() + 1), 64, 1024) / 32 * 32;
   const Index features = x.dense_width() - (x.intercept() ? 1 : 0);
   const std::vector<kernels::Column> in_place = x.ColumnsInPlace();
   const Sum sum = ParallelSum<Sum>(
-      0, x.rows(), PartCount(4.0 * x.rows() * features, features),
+      0, x.rows(), PartCount(4.0 * x.rows() * features, 16.0 * features),
       [&](Index begin, Index end) {
-        if (!in_place.empty() && !x.watch().Cancelled())
-          return MomentsInPlace(in_place, weights, begin, end);
-        Sum part(features);
-        const DenseTile tile(height, x.dense_width(), false);
-        for (Index first = begin; first < end && !x.watch().Cancelled(); first += height) {
-          const Index count = std::min(height, end - first);
-          const double weight = weights.segment(first, count).sum();
-          x.LoadDense(first, count, tile.view());
-          for (Index j = 0; j < features; ++j) {
-            part[j].Merge(MomentsOfRun(&tile.view()(0, j), &weights[first], count, weight));
-          }
-        }
-        return part;
+        return !in_place.empty() && !x.watch().Cancelled()
+                   ? MomentsInPlace(in_place, weights, begin, end)
+                   : MomentsByTiles(x, weights, features, begin, end);
       },
       [](Sum& left, const Sum& right) {
         for (size_t j = 0; j < left.size(); ++j) left[j].Merge(right[j]);

@@ -77,21 +77,45 @@ inline void SparseAxpy(const uint32_t* indices, const double* values, size_t n, 
   for (size_t e = 0; e < n; ++e) out[indices[e]] += values[e] * factor;
 }
 
+// How much of the dense columns a pass holds at once, and in which layout.
+struct TileShape {
+  Index height;
+  Index width;
+  bool row_major;
+};
+
+// A tile and its scores take about 384 KiB, well inside a core's second-level cache.
+TileShape ShapeFor(const DesignMatrix& x, const PassPlan& plan) {
+  constexpr Index kNumbers = 49152;
+  const Index dense = x.dense_width();
+  // Vectors run along a tile's lines, so with few columns and many outputs they run down the rows.
+  const bool many_outputs = plan.outputs > dense;
+  if (many_outputs || dense <= kNumbers / 32) {
+    const Index least = many_outputs ? 128 : 32;
+    return {std::clamp<Index>(kNumbers / (dense + 3 * plan.outputs), least, 512) / 32 * 32, dense,
+            x.row_major() && !many_outputs};
+  }
+  // Wide rows come a panel at a time. A fused pass reads them twice, so it takes few.
+  const Index height = plan.coefficients != nullptr && plan.backward && x.row_major() ? 32 : 128;
+  return {height, kNumbers / height, x.row_major()};
+}
+
 // Runs a pass over consecutive tiles on one thread.
 class PassRunner {
  public:
   PassRunner(const DesignMatrix& x, const PassPlan& plan, const Matrix& dense_coefficients,
-             Index height)
+             TileShape shape)
       : x_(x),
         plan_(plan),
+        shape_(shape),
         dense_coefficients_(dense_coefficients),
         in_place_(plan.outputs == 1 && !plan.squared ? x.ColumnsInPlace()
                                                      : std::vector<kernels::Column>()),
-        tile_(height, in_place_.empty() ? x.dense_width() : 0, x.row_major()),
-        scores_(height, plan.outputs, false),
+        tile_(shape.height, in_place_.empty() ? shape.width : 0, shape.row_major),
+        scores_(shape.height, plan.outputs, false),
         has_sparse_(x.dense_width() < x.width()) {
     sum_.summary = plan.no_summary;
-    if (has_sparse_ && plan.outputs > 1) by_row_.resize(height, plan.outputs);
+    if (has_sparse_ && plan.outputs > 1) by_row_.resize(shape.height, plan.outputs);
     if (!plan.backward) return;
     sum_.dense.setZero(x.dense_width(), plan.outputs);
     if (has_sparse_) sum_.sparse.setZero(x.width(), plan.outputs);
@@ -102,7 +126,6 @@ class PassRunner {
     Eigen::Map<Matrix, 0, Eigen::OuterStride<>> scores(
         scores_.view().data, count, plan_.outputs,
         Eigen::OuterStride<>(static_cast<Index>(scores_.view().column_stride)));
-    if (in_place_.empty()) x_.LoadDense(first, count, tile_.view());
     if (plan_.coefficients != nullptr) {
       SparseScores(rows, scores);
       AddDenseScores(first, scores);
@@ -116,10 +139,24 @@ class PassRunner {
   PassSum Finish() { return std::move(sum_); }
 
  private:
+  // Calls use(first column, columns) with each panel of some rows in the tile.
+  template <typename Use>
+  void ForPanels(Index first, Index count, bool again, const Use& use) {
+    for (Index left = 0; left < x_.dense_width(); left += shape_.width) {
+      const Index right = std::min(left + shape_.width, x_.dense_width());
+      if (!again || shape_.width < x_.dense_width()) {
+        x_.LoadPanel(first, count, left, right, tile_.view());
+      }
+      use(left, right - left);
+    }
+  }
+
   void AddDenseScores(Index first, Block scores) {
     if (in_place_.empty()) {
-      return kernels::MultiplyAdd(scores.rows(), plan_.outputs, x_.dense_width(), tile_.view(),
-                                  View(dense_coefficients_), scores_.view());
+      return ForPanels(first, scores.rows(), false, [&](Index left, Index width) {
+        kernels::MultiplyAdd(scores.rows(), plan_.outputs, width, tile_.view(),
+                             View(dense_coefficients_).From(left, 0), scores_.view());
+      });
     }
     kernels::ColumnScores(in_place_, first, scores.rows(), dense_coefficients_.data(),
                           scores.data());
@@ -128,9 +165,12 @@ class PassRunner {
 
   void AddDenseGradient(Index first, const ConstBlock& r) {
     if (in_place_.empty()) {
-      if (plan_.squared) SquareTile(r.rows());
-      return kernels::MultiplyAdd(x_.dense_width(), plan_.outputs, r.rows(),
-                                  tile_.view().Transposed(), scores_.view(), View(sum_.dense));
+      const bool again = plan_.coefficients != nullptr;
+      return ForPanels(first, r.rows(), again, [&](Index left, Index width) {
+        if (plan_.squared) SquareTile(r.rows(), width);
+        kernels::MultiplyAdd(width, plan_.outputs, r.rows(), tile_.view().Transposed(),
+                             scores_.view(), View(sum_.dense).From(left, 0));
+      });
     }
     kernels::ColumnDots(in_place_, first, r.rows(), r.data(), sum_.dense.data());
     if (x_.intercept()) sum_.dense(x_.dense_width() - 1, 0) += r.col(0).sum();
@@ -181,10 +221,10 @@ class PassRunner {
     });
   }
 
-  void SquareTile(Index count) {
-    const auto lines = x_.row_major() ? tile_.view().Transposed() : tile_.view();
-    const Index length = x_.row_major() ? x_.dense_width() : count;
-    for (Index line = 0; line < (x_.row_major() ? count : x_.dense_width()); ++line) {
+  void SquareTile(Index count, Index width) {
+    const auto lines = shape_.row_major ? tile_.view().Transposed() : tile_.view();
+    const Index length = shape_.row_major ? width : count;
+    for (Index line = 0; line < (shape_.row_major ? count : width); ++line) {
       Eigen::Map<Eigen::ArrayXd> values(&lines(0, line), length);
       values *= values;
     }
@@ -192,6 +232,7 @@ class PassRunner {
 
   const DesignMatrix& x_;
   const PassPlan& plan_;
+  TileShape shape_;
   const Matrix& dense_coefficients_;
   std::vector<kernels::Column> in_place_;  // if any, they take the tile's place
   DenseTile tile_;
@@ -209,15 +250,14 @@ Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function
   if (plan.coefficients != nullptr)
     dense_coefficients = (*plan.coefficients)(x.dense_columns(), Eigen::all);
 
-  // A tile and its scores take at most 384 KiB, well inside a core's second-level cache.
-  const Index height =
-      std::clamp<Index>(49152 / (x.dense_width() + 3 * plan.outputs), 32, 512) / 32 * 32;
+  const TileShape shape = ShapeFor(x, plan);
   constexpr double kLossCost = 30;
   const double work = (x.ProductCost() + kLossCost * x.rows()) * plan.outputs;
   PassSum sum = ParallelSum<PassSum>(
       0, x.rows(), PartCount(work, plan.backward ? x.width() * plan.outputs : 0),
       [&](Index begin, Index end) {
-        PassRunner runner(x, plan, dense_coefficients, std::min(height, end - begin));
+        const Index height = std::min(shape.height, end - begin);
+        PassRunner runner(x, plan, dense_coefficients, {height, shape.width, shape.row_major});
         for (Index first = begin; first < end && !x.watch().Cancelled(); first += height) {
           runner.Run(first, std::min(height, end - first), function);
         }
@@ -259,6 +299,18 @@ Matrix DesignMatrix::Summarize(const Coefficients& coefficients, Index rows, Ind
 }
 
 Matrix DesignMatrix::Multiply(const Coefficients& coefficients) const {
+  // A lasso leaves so few of many columns that a copy of them is quicker to read.
+  if (dense_width() == width() && width() > 1000) {
+    std::vector<Index> used;
+    for (Index j = 0; j < features(); ++j) {
+      if (!coefficients.row(j).isZero(0)) used.push_back(j);
+    }
+    if (16 * std::ssize(used) < width()) {
+      const DesignMatrix few = Features(used);
+      if (intercept()) used.push_back(features());
+      return few.Multiply(coefficients(used, Eigen::all));
+    }
+  }
   Matrix product = Matrix::Zero(rows(), coefficients.cols());
   const auto keep = [&](Index first, const Block& scores) {
     product.middleRows(first, scores.rows()) = scores;

@@ -59,7 +59,9 @@ bool HasSoundOutputs(const Model& model) {
 
 bool HasSoundCoefficients(const Model& model) {
   const size_t features = model.feature_count();
-  const auto is_finite = [](const Calibration& c) { return AllFinite({{c.slope, c.shift}}); };
+  const auto is_finite = [](const Calibration& c) {
+    return AllFinite(std::array{c.slope, c.shift});
+  };
   return features > 0 && model.features.width() == features &&
          model.deviations.size() == features && model.means.size() == features &&
          HasShape(model.coefficients.size(), features, model.output_count()) &&

@@ -26,25 +26,33 @@ struct ScoreAdder {
     for (size_t k = 0; k < outputs; ++k) out[k] += value * in[k];
   }
 
-  // The scores of kCount outputs from `first` on, which stay in registers along a row.
-  template <size_t kCount, typename T>
-  void AddOutputs(const DenseBlock& block, const T* values, size_t first) const {
+  // The scores of kCount outputs from `first` on, for kRows rows from row i on. They stay in
+  // registers along the rows, and no addition waits for the one before.
+  template <size_t kRows, size_t kCount, typename T>
+  void AddPatch(const DenseBlock& block, const T* values, size_t i, size_t first) const {
     const size_t row_step = block.row_major ? block.width : 1;
     const size_t step = block.row_major ? 1 : rows;
-    for (size_t i = begin; i < end; ++i) {
-      double* out = scores + i * outputs + first;
-      std::array<double, kCount> sums;
+    double* out = scores + i * outputs + first;
+    std::array<double, kRows * kCount> sums;
 #pragma GCC unroll 4
-      for (size_t k = 0; k < kCount; ++k) sums[k] = out[k];
-      for (size_t j = 0; j < block.width; ++j) {
-        const double value = values[i * row_step + j * step] - centers[j];
+    for (size_t s = 0; s < sums.size(); ++s) sums[s] = out[s / kCount * outputs + s % kCount];
+    for (size_t j = 0; j < block.width; ++j) {
 #pragma GCC unroll 4
-        for (size_t k = 0; k < kCount; ++k)
-          sums[k] += value * coefficients[j * outputs + first + k];
+      for (size_t s = 0; s < sums.size(); ++s) {
+        const double value = values[(i + s / kCount) * row_step + j * step] - centers[j];
+        sums[s] += value * coefficients[j * outputs + first + s % kCount];
       }
-#pragma GCC unroll 4
-      for (size_t k = 0; k < kCount; ++k) out[k] = sums[k];
     }
+#pragma GCC unroll 4
+    for (size_t s = 0; s < sums.size(); ++s) out[s / kCount * outputs + s % kCount] = sums[s];
+  }
+
+  template <size_t kCount, typename T>
+  void AddOutputs(const DenseBlock& block, const T* values, size_t first) const {
+    constexpr size_t kRows = 4 / kCount;
+    size_t i = begin;
+    for (; i + kRows <= end; i += kRows) AddPatch<kRows, kCount>(block, values, i, first);
+    for (; i < end; ++i) AddPatch<1, kCount>(block, values, i, first);
   }
 
   template <typename T>

@@ -7,6 +7,7 @@
 #include "core/linalg/decompositions.h"
 #include "core/linalg/parallel.h"
 #include "core/solve/local_objective.h"
+#include "core/solve/methods.h"
 #include "core/solve/strategy.h"
 
 namespace linserve {
@@ -60,6 +61,7 @@ Solution Fitter::Estimate(double lambda) {
   }
   const Penalty penalty = problem_.PenaltyAt(lambda);
   if (SolvesDirectly(true)) {
+    if (auto fit = SolveWithoutGram(penalty, kCandidateTolerance / 100)) return *std::move(fit);
     const Coefficients coefficients = least_squares_.Estimate(penalty.l2);
     return {coefficients, problem_.x.Multiply(coefficients)};
   }
@@ -142,7 +144,9 @@ Fit Fitter::Solve(double lambda, const std::function<void(size_t, double)>& repo
   const Penalty penalty = problem_.PenaltyAt(lambda);
   Fit fit;
   if (SolvesDirectly(penalised)) {
-    fit = SolveDirectly(penalty);
+    // The square bounds the coefficients' error by the tolerance, as a last Newton step would.
+    auto quick = SolveWithoutGram(penalty, std::pow(*problem_.solver.tolerance, 2));
+    fit = quick ? *std::move(quick) : SolveDirectly(penalty);
   } else {
     std::optional<Factorization> basis;
     if (!penalised && problem_.family.shape != LossShape::kPerceptron &&
@@ -189,6 +193,29 @@ Fit Fitter::SolveDirectly(const Penalty& penalty) {
   fit.iterations = 1;
   fit.objective = fit.basis->minimum.sum() / 2;
   fit.converged = true;
+  return fit;
+}
+
+std::optional<Fit> Fitter::SolveWithoutGram(const Penalty& penalty, double tolerance) {
+  constexpr Index kPassesAround = 4;  // for the first and last points, and the preconditioner
+  if (!(penalty.l2.head(problem_.x.features()).array() > 0).all()) return std::nullopt;
+  const Coefficients start = last_.size() > 0 ? last_ : ConstantCoefficients();
+  std::vector<Solution> solutions;
+  for (Index k = 0; k < problem_.fits(); ++k) {
+    const Index left = PassesBeforeGram(problem_) - passes_without_gram_;
+    if (left <= kPassesAround) return std::nullopt;
+    solutions.push_back(MinimizeQuadratic(
+        LocalObjective(problem_.x, problem_.family.loss(), problem_.responses, penalty, k),
+        start.col(k),
+        {.tolerance = tolerance,
+         .max_iterations = static_cast<size_t>(left),
+         .least_value = std::max(1e-6 * constant_.objectives[k], 1e-300)}));
+    const Solution& last = solutions.back();
+    passes_without_gram_ += last.converged ? Index(last.iterations) + kPassesAround : left;
+    if (!last.converged) return std::nullopt;
+  }
+  Fit fit = SideBySide(std::move(solutions), /*has_l1=*/false);
+  last_ = fit.coefficients;
   return fit;
 }
 

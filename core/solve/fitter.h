@@ -67,6 +67,9 @@ class Fitter {
   Coefficients ConstantCoefficients() const;
   bool SolvesDirectly(bool penalised) const;
   Fit SolveDirectly(const Penalty& penalty);
+  // Gives nothing once the passes spent on that have become a good part of the direct solver's
+  // cost.
+  std::optional<Fit> SolveWithoutGram(const Penalty& penalty, double tolerance);
   Fit SolveInOrder(const Penalty& penalty) const;
   Fit Iterate(const Penalty& penalty, const std::vector<Index>& pinned, const Stopping& stopping);
   std::vector<Fit> FollowPaths(std::span<const double> lambdas, const Stopping& stopping,
@@ -87,6 +90,7 @@ class Fitter {
   std::unique_ptr<RowSpace> row_space_;
   std::unique_ptr<Fitter> narrower_;  // of the row space's problem
   bool tried_row_space_ = false;
+  Index passes_without_gram_ = 0;
   // The last two estimates, from which the next iterative fit starts.
   Coefficients last_;
   Coefficients before_last_;

@@ -12,8 +12,9 @@
 namespace linserve {
 namespace {
 
-// With so few coefficients, one Hessian of all costs less than those of growing sets.
-constexpr Index kFewCoordinates = 600;
+// With so few coefficients, the Hessians of all cost less than those of growing sets. Least squares
+// needs only one.
+size_t FewCoordinates(const Problem& problem) { return problem.family.quadratic() ? 600 : 250; }
 // A Hessian of this many and its factor take 150 MB.
 constexpr double kMostExplicitCoordinates = 3000;
 // Coordinate descent on correlated columns takes some thousands of products with them. A matrix
@@ -148,7 +149,7 @@ double LassoPath::Numbers(const Problem& problem) {
   const double in_matrix = std::min(
       {most, kMostExplicitCoordinates, std::cbrt(6 * MatrixBudget(x.ProductCost() * outputs))});
   const double entries = x.rows() * (std::min<double>(x.dense_width(), most) + x.entries_per_row());
-  const double copies = all <= kFewCoordinates ? 0 : most > in_matrix ? 3 : 0.5;
+  const double copies = all <= FewCoordinates(problem) ? 0 : most > in_matrix ? 3 : 0.5;
   const double batch = static_cast<double>(Batch(problem)) * (x.rows() + x.width());
   return std::min<double>(problem.fits(), 4) * (4 * in_matrix * in_matrix + copies * entries) +
          3 * batch * problem.outputs();
@@ -168,7 +169,7 @@ void LassoPath::ChooseWorkingSet(size_t least_size) {
   size_t size = std::max(2 * nonzero + 100 + coefficients_.cols(), least_size);
   std::vector<Index> order(all);  // of feature + output * width
   std::iota(order.begin(), order.end(), 0);
-  if (all > kFewCoordinates && 2 * size < all) {
+  if (all > FewCoordinates(problem_) && 2 * size < all) {
     if (gradient_.size() == 0) {
       const Penalty none = problem_.PenaltyAt(0);
       gradient_ = LocalObjective(x, problem_.family.loss(), problem_.responses, none, fit_)

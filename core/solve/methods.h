@@ -20,6 +20,11 @@ std::unique_ptr<Method> Newton(const char* name, MakePreconditioner precondition
 // `pinned` columns depend on others.
 std::unique_ptr<Method> FactoringNewton(bool joint, const std::vector<Index>& pinned);
 
+// Conjugate gradients on a quadratic whose features all have a ridge, which bounds the distance to
+// the optimum. Each iteration is one pass.
+Solution MinimizeQuadratic(const Objective& objective, Coefficients start,
+                           const Stopping& stopping);
+
 // L-BFGS on top of a preconditioner that it rebuilds now and then.
 std::unique_ptr<Method> Lbfgs(MakePreconditioner precondition);
 

@@ -7,12 +7,12 @@
 namespace linserve {
 namespace {
 
-// Preconditioned conjugate gradients for Hd = -g, as in the truncated Newton method. The residual
-// allowed shrinks with the distance to the optimum, which keeps convergence faster than linear.
+// Preconditioned conjugate gradients for Hd = -g. After each product, enough(step, residual, share)
+// may end it, where `share` is what is left of the residual's first size.
+template <typename Enough>
 Step ConjugateGradients(const Objective& objective, const Point& point,
-                        const Preconditioner& preconditioner, const Stopping& stopping) {
-  // Exact arithmetic would need one iteration an unknown. Rounding needs a few times that.
-  const Index max_iterations = std::clamp<Index>(4 * point.coefficients.size(), 50, 2000);
+                        const Preconditioner& preconditioner, Index max_iterations,
+                        const Enough& enough) {
   Coefficients residual = -point.gradient;
   Coefficients search = preconditioner.solve(residual);
   double size = Dot(residual, search);
@@ -28,8 +28,7 @@ Step ConjugateGradients(const Objective& objective, const Point& point,
     residual -= length * product;
     const Coefficients solved = preconditioner.solve(residual);
     const double next_size = Dot(residual, solved);
-    const double forcing = std::sqrt(stopping.Measure(step.distance, point.value));
-    if (next_size <= std::clamp(forcing, 1e-3, 0.1) * first_size) break;
+    if (enough(step, residual, next_size / first_size)) break;
     search = solved + (next_size / size) * search;
     size = next_size;
   }
@@ -45,8 +44,17 @@ class NewtonMethod final : public Method {
 
   Step Propose(const Objective& objective, const Point& point, const Stopping& stopping) override {
     const Preconditioner preconditioner = precondition_(objective, point);
-    if (!preconditioner.exact)
-      return ConjugateGradients(objective, point, preconditioner, stopping);
+    if (!preconditioner.exact) {
+      // The residual allowed shrinks with the distance to the optimum, which keeps convergence
+      // faster than linear.
+      const auto enough = [&](const Step& step, const Coefficients&, double share) {
+        const double forcing = std::sqrt(stopping.Measure(step.distance, point.value));
+        return share <= std::clamp(forcing, 1e-3, 0.1);
+      };
+      // Exact arithmetic would need one iteration an unknown. Rounding needs a few times that.
+      const Index most = std::clamp<Index>(4 * point.coefficients.size(), 50, 2000);
+      return ConjugateGradients(objective, point, preconditioner, most, enough);
+    }
     Step step{-preconditioner.solve(point.gradient)};
     step.distance = -Dot(point.gradient, step.direction) / 2;
     return step;
@@ -61,6 +69,32 @@ class NewtonMethod final : public Method {
 
 std::unique_ptr<Method> Newton(const char* name, MakePreconditioner precondition) {
   return std::make_unique<NewtonMethod>(name, std::move(precondition));
+}
+
+Solution MinimizeQuadratic(const Objective& objective, Coefficients start,
+                           const Stopping& stopping) {
+  // The intercept has no ridge, but more curvature than any ridge that is below 1.
+  const Vector& l2 = objective.penalty.l2;
+  const double least = std::min((l2.array() > 0).select(l2, 1).minCoeff(), 1.0);
+  const Vector ridge = l2.cwiseMax(least);
+  const auto measure = [&](const Coefficients& gradient, double value) {
+    return stopping.Measure(gradient.rowwise().squaredNorm().cwiseQuotient(ridge).sum() / 2, value);
+  };
+  Solution solution{.solver = "conjugate gradients"};
+  Point point = objective.At(std::move(start));
+  const auto enough = [&](const Step& step, const Coefficients& residual, double) {
+    ++solution.iterations;
+    return measure(residual, point.value - step.distance) <= stopping.tolerance / 2;
+  };
+  const Step step = ConjugateGradients(objective, point, DiagonalPreconditioner(objective, point),
+                                       static_cast<Index>(stopping.max_iterations), enough);
+  point = objective.At(point.coefficients + step.direction);
+  solution.objective = point.value;
+  solution.measure = measure(point.gradient, point.value);
+  solution.converged = solution.measure <= stopping.tolerance;
+  solution.coefficients = std::move(point.coefficients);
+  solution.scores = std::move(point.scores);
+  return solution;
 }
 
 std::unique_ptr<Method> FactoringNewton(bool joint, const std::vector<Index>& pinned) {

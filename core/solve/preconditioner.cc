@@ -35,13 +35,39 @@ Preconditioner ByOutput(const Objective& objective, Index outputs, const Build& 
   }};
 }
 
-// X'DX from a sample. Row i is drawn with probability min(1, d_i / unit) and then weighs
-// max(d_i, unit), which leaves the expectation right.
+// How much each row adds to X'DX, beside what all rows add in the same columns: roughly its
+// leverage. A row with a rare level counts for more.
+Vector Importances(const DesignMatrix& x, const Vector& curvature) {
+  const auto& blocks = x.categorical();
+  if (blocks.empty()) return curvature;
+  const uint32_t* rows = x.block_rows().data();
+  std::vector<Vector> inverses(blocks.size());  // the first element is for rows with no level
+  ParallelFor(blocks.size(), [&](size_t b) {
+    Vector sums = Vector::Zero(blocks[b].width + 1);
+    for (Index i = 0; i < x.rows(); ++i) sums[blocks[b].codes[rows[i]] + 1] += curvature[i];
+    inverses[b] = sums.cwiseMax(1e-300).cwiseInverse();
+  });
+  Vector importances = curvature * (x.dense_width() / std::max(curvature.sum(), 1e-300));
+  constexpr Index kRun = 4096;
+  ParallelFor((x.rows() + kRun - 1) / kRun, [&](size_t run) {
+    const Index first = static_cast<Index>(run) * kRun;
+    for (size_t b = 0; b < blocks.size(); ++b) {
+      for (Index i = first; i < std::min(first + kRun, x.rows()); ++i) {
+        importances[i] += curvature[i] * inverses[b][blocks[b].codes[rows[i]] + 1];
+      }
+    }
+  });
+  return importances;
+}
+
+// X'DX from a sample. A row is drawn with probability p = min(1, importance / unit) and then weighs
+// d / p, which leaves the expectation right.
 Matrix SampledGram(const DesignMatrix& x, const Vector& curvature, Index sample_size) {
-  const double unit = curvature.sum() / static_cast<double>(sample_size);
+  const Vector importances = Importances(x, curvature);
+  const double unit = importances.sum() / static_cast<double>(sample_size);
   std::vector<uint32_t> rows;
   std::vector<double> weights;
-  // One draw from each stretch of total curvature `unit`, at a random place so that no period in
+  // One draw from each stretch of total importance `unit`, at a random place so that no period in
   // the rows can hide. The seed is fixed: a fit is repeatable.
   std::mt19937_64 random;
   const auto fraction = [&] { return static_cast<double>(random() >> 11) * 0x1p-53; };
@@ -50,11 +76,11 @@ Matrix SampledGram(const DesignMatrix& x, const Vector& curvature, Index sample_
   double passed = 0;
   for (Index i = 0; i < x.rows(); ++i) {
     double weight = 0;
-    if (curvature[i] >= unit) {
+    if (importances[i] >= unit) {
       weight = curvature[i];
     } else {
-      for (passed += curvature[i]; passed > next; next = (++stretch + fraction()) * unit) {
-        weight += unit;
+      for (passed += importances[i]; passed > next; next = (++stretch + fraction()) * unit) {
+        weight += unit * (curvature[i] / importances[i]);
       }
     }
     if (weight == 0) continue;

@@ -25,7 +25,8 @@ Preconditioner DiagonalPreconditioner(const Objective& objective, const Point& p
 Preconditioner BlockPreconditioner(const Objective& objective, const Point& point,
                                    const std::vector<Index>& pinned);
 
-// Each output's own Hessian, from about `sample_size` rows drawn in proportion to their curvature.
+// Each output's own Hessian, from about `sample_size` rows drawn by their curvature and
+// the rarity of their levels.
 Preconditioner SampledPreconditioner(const LocalObjective& objective, const Point& point,
                                      Index sample_size);
 

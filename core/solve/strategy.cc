@@ -39,11 +39,13 @@ bool UsesLbfgs(const Problem& problem, const Penalty& penalty) {
          problem.outputs_per_fit() * GramCost(problem.x) > 2e8;  // 10 ms
 }
 
-// A sample that costs about one pass, but has eight rows a feature. A sample would miss rare levels
-// and words, so with those the Hessian is exact.
+// A sample that costs about one pass, but has eight rows a feature, or more for each level, which
+// only its own rows tell of. A sample would miss rare words, so with those the Hessian is exact.
 Index SampleSize(const DesignMatrix& x) {
-  if (x.dense_width() < x.width()) return x.rows();
-  return std::max(8 * x.width(), 2 * x.rows() / x.width());
+  if (!x.sparse().empty()) return x.rows();
+  if (x.categorical().empty()) return std::max(8 * x.width(), 2 * x.rows() / x.width());
+  const Index size = std::max(64 * x.width(), x.rows() / 16);
+  return 3 * size < x.rows() ? size : x.rows();
 }
 
 }  // namespace
@@ -59,6 +61,14 @@ size_t MostIterations(const Problem& problem) {
   }
   if (problem.solver.kind == SolverKind::kGradientDescent) return 100'000;
   return problem.family.smooth() ? 1000 : 5000;
+}
+
+Index PassesBeforeGram(const Problem& problem) {
+  // A pass waits on memory, and so does this many times fewer multiplications a second.
+  constexpr double kSlowness = 25;
+  if (problem.x.rows() == 0 || !problem.orderings.empty()) return 0;
+  const double passes = GramCost(problem.x) / (2 * kSlowness * problem.x.ProductCost());
+  return passes < 20.0 * problem.fits() ? 0 : static_cast<Index>(passes);
 }
 
 bool UsesHessian(const Problem& problem, bool penalised) {

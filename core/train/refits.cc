@@ -42,22 +42,20 @@ ScoredSample SampleOfFitted(const Job& job, const Design& design, const Fit& fit
 
 // Refits folds until enough rows are held out. A fold that cannot be built adds none.
 ScoredSample SampleOfHeldOut(const Job& job, const Choice& choice) {
+  if (!choice.held_out.rows.empty()) return choice.held_out;
   ValidationSpec validation = choice.validation;
   if (validation.method == ValidationMethod::kLeaveOneOut)
     validation.method = ValidationMethod::kUnspecified;
   const auto folds = MakeFolds(job.data, ResolveFolds(validation, job.data.active.size()));
   ScoredSample sample{.scores = Matrix(0, job.outputs())};
-  for (size_t f = folds.ok() ? folds->size() : 0;
-       f-- > 0 && sample.rows.size() < kEnoughResiduals / 4;) {
+  for (size_t f = folds.ok() ? folds->size() : 0; f-- > 0 && sample.rows.size() < kEnoughHeldOut;) {
     const Fold& fold = (*folds)[f];
     // The design of all rows is still there beside it.
     const auto design = BuildDesign(job, choice.features, fold.training, {.copies = 2});
     if (!design.ok()) break;
     const Coefficients coefficients = (*design)->fitter.Estimate(choice.lambda).coefficients;
-    sample.rows.insert(sample.rows.end(), fold.validation.begin(), fold.validation.end());
-    sample.scores.conservativeResize(std::ssize(sample.rows), Eigen::NoChange);
-    sample.scores.bottomRows(fold.validation.size()) =
-        (*design)->problem.x.WithRows(fold.validation).Multiply(coefficients);
+    sample.Append(fold.validation,
+                  (*design)->problem.x.WithRows(fold.validation).Multiply(coefficients));
   }
   return sample;
 }
@@ -101,27 +99,45 @@ void AddResidualQuantiles(const Job& job, const Choice& choice, const Fit& fit, 
   model.residual_quantiles = TabulateResiduals(job, sample.rows, sample.scores, model.smearing);
 }
 
-void AddLassoPath(const Job& job, const Choice& choice, const Fit& fit, Model& model) {
-  if (job.spec().penalty.l1_ratio == 0 || choice.same_features.size() < 2 ||
-      !model.summary.validation)
-    return;
+std::vector<PathStep> FollowLassoPath(const Job& job, Choice& choice) {
+  std::vector<PathStep> path;
+  if (job.spec().penalty.l1_ratio == 0 || choice.same_features.size() < 2 || !choice.report) {
+    return path;
+  }
   Design& design = *choice.design;
-  std::vector<Candidate>& candidates = model.summary.validation->candidates;
+  std::vector<Candidate>& candidates = choice.report->candidates;
+  Coefficients start;
   size_t stored = 0;
-  for (std::span rest(choice.same_features); !rest.empty();) {
+  const auto goes_on = [&] { return stored <= kMostPathCoefficients && !job.watch.Cancelled(); };
+  for (std::span rest(choice.same_features); !rest.empty() && goes_on();) {
     std::vector<double> lambdas;
     for (const size_t c : rest.first(std::min(rest.size(), design.fitter.batch()))) {
       lambdas.push_back(candidates[c].lambda);
     }
-    for (const Fit& along : design.fitter.Along(lambdas, /*exactly=*/true)) {
-      if (stored > kMostPathCoefficients || job.watch.Cancelled()) return;
+    for (const Fit& fit : design.fitter.Along(lambdas, /*exactly=*/true)) {
+      if (!goes_on()) break;
       Candidate& candidate = candidates[rest.front()];
       rest = rest.subspan(1);
-      const Fit& own = candidate.chosen ? fit : along;
-      candidate.nonzero_count = design.NonzeroCount(own.coefficients);
-      stored += model.path.emplace_back(StepOf(candidate.lambda, InUserUnits(job, design, own)))
-                    .values.size();
+      if (candidate.chosen && job.spec().solver.kind == SolverKind::kUnspecified) {
+        start = fit.coefficients;
+      }
+      candidate.nonzero_count = design.NonzeroCount(fit.coefficients);
+      path.push_back(StepOf(candidate.lambda, InUserUnits(job, design, fit)));
+      stored += path.back().values.size();
     }
+  }
+  design.fitter.StartFrom(std::move(start));
+  return path;
+}
+
+void AddLassoPath(const Job& job, const Choice& choice, const Fit& fit, std::vector<PathStep> path,
+                  Model& model) {
+  model.path = std::move(path);
+  const auto chosen = std::ranges::find(model.path, choice.lambda, &PathStep::lambda);
+  if (chosen == model.path.end() || !model.summary.validation) return;
+  *chosen = StepOf(choice.lambda, InUserUnits(job, *choice.design, fit));
+  for (Candidate& candidate : model.summary.validation->candidates) {
+    if (candidate.chosen) candidate.nonzero_count = choice.design->NonzeroCount(fit.coefficients);
   }
 }
 

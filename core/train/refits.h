@@ -9,9 +9,12 @@ namespace linserve {
 // Gives a regression without exact intervals the residuals that conformal ones are read from.
 void AddResidualQuantiles(const Job& job, const Choice& choice, const Fit& fit, Model& model);
 
-// Where validation compared lambdas under an L1 penalty: fits all rows at each of them, stores that
-// path, and counts each candidate's coefficients on it.
-void AddLassoPath(const Job& job, const Choice& choice, const Fit& fit, Model& model);
+// Where validation compared lambdas under an L1 penalty: fits all rows at each of them, and counts
+// each candidate's coefficients there. The final fit then starts from its own step.
+std::vector<PathStep> FollowLassoPath(const Job& job, Choice& choice);
+// Stores that path, with the final fit in that step's place.
+void AddLassoPath(const Job& job, const Choice& choice, const Fit& fit, std::vector<PathStep> path,
+                  Model& model);
 
 // Fixes Huber's delta at 1.345 robust deviations of the residuals of the fit that it leads to.
 absl::Status EstimateResidualScale(Job& job);

@@ -19,6 +19,7 @@ absl::StatusOr<Model> FitPlain(const Job& job) {
     const bool precise = choice.lambda == 0 || job.family().quadratic();
     ASSIGN_OR_RETURN(choice.design, BuildDesign(job, choice.features, job.data.active, {precise}));
   }
+  std::vector<PathStep> path = FollowLassoPath(job, choice);
   const Design& design = *choice.design;
   const auto totals = [&](const Fit& fit, const Model& model) {
     return SumFitTotals(job, model.calibration, design.problem.x, job.data.active, fit.scores,
@@ -28,7 +29,7 @@ absl::StatusOr<Model> FitPlain(const Job& job) {
     // So few rows make no fit noticeably slower, and show any gain that is worth a hint.
     const double gain = CurveGain(job, design, fit, 2000);
     model.summary.curve_gain = gain >= 0.05 ? gain : 0;
-    AddLassoPath(job, choice, fit, model);
+    AddLassoPath(job, choice, fit, std::move(path), model);
     AddResidualQuantiles(job, choice, fit, model);
   };
   return FitChoice(job, choice, {.totals = totals, .extend = extend});

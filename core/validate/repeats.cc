@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "core/data/conversion.h"
+#include "core/linalg/parallel.h"
 
 namespace linserve {
 namespace {
@@ -59,9 +60,15 @@ std::vector<HashedRow> SortedByHash(const TrainingData& data, std::span<const ui
     for (const double target : data.responses.targets.row(row))
       MixNumber(hashed.back().targets, target);
   }
-  for (const Column& column : data.inputs.columns()) {
-    for (HashedRow& each : hashed) MixCell(each.inputs, column.cells, each.row);
-  }
+  const size_t runs = std::min<size_t>(hashed.size() / 32 + 1, 16);
+  ParallelFor(runs, [&](size_t run) {
+    const size_t end = hashed.size() * (run + 1) / runs;
+    for (const Column& column : data.inputs.columns()) {
+      for (size_t i = hashed.size() * run / runs; i < end; ++i) {
+        MixCell(hashed[i].inputs, column.cells, hashed[i].row);
+      }
+    }
+  });
   std::sort(hashed.begin(), hashed.end());
   return hashed;
 }

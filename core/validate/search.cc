@@ -94,6 +94,10 @@ class Search {
       RETURN_IF_ERROR(job_.Alive());
       trials_.insert(trials_.begin(), trials.begin(), trials.end());
       owners_.insert(owners_.begin(), trials.size(), s);
+      const auto selected = SelectedTrial(trials_, choice_.validation.select);
+      for (Trial& trial : trials_) {
+        if (&trial != &*selected) trial.held_out = {};
+      }
     }
     if (trials_.empty()) return Unvalidated();
     TakeBest();
@@ -188,6 +192,7 @@ class Search {
     choice_.lambda = trials_[best].candidate.lambda;
     choice_.closed_form = closed_form_;
     choice_.calibration = trials_[best].calibration;
+    choice_.held_out = std::move(trials_[best].held_out);
     if (owners_[best] != 0) choice_.design.reset();  // it is the simplest structure's
     ValidationReport report{choice_.validation.method,
                             closed_form_ ? job_.data.active.size() : plan_.count,

@@ -21,6 +21,7 @@ struct Choice {
   bool closed_form = false;                // whether that was leave-one-out without refits
   std::vector<size_t> same_features;       // the report's candidates that differ only in lambda
   std::vector<Calibration> calibration;
+  ScoredSample held_out;           // as its Trial has it, or empty
   std::unique_ptr<Design> design;  // of all rows, where validation has already built it
   Warnings warnings;
 };

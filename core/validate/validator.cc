@@ -197,10 +197,20 @@ Trial FoldValidator::Judge(double lambda, const std::vector<Scored>& folds) cons
         .nonzero_count = folds[f].nonzero_count};
   });
   trial.candidate = CandidateOverFolds(lambda, errors);
+  if (job_.classifies() || folds.back().held_out.size() > Index{4 * kEnoughHeldOut}) return trial;
+  for (size_t f = count; f-- > 0 && trial.held_out.rows.size() < kEnoughHeldOut;) {
+    trial.held_out.Append(folds_[f].validation, folds[f].held_out);
+  }
   return trial;
 }
 
 }  // namespace
+
+void ScoredSample::Append(std::span<const uint32_t> more_rows, const Matrix& more_scores) {
+  rows.insert(rows.end(), more_rows.begin(), more_rows.end());
+  scores.conservativeResize(std::ssize(rows), more_scores.cols());
+  scores.bottomRows(more_scores.rows()) = more_scores;
+}
 
 absl::StatusOr<std::unique_ptr<Validator>> ValidatorOfRows(const Job& job,
                                                            const FeatureSpec& features,

@@ -12,10 +12,22 @@
 
 namespace linserve {
 
+// Some rows of the job, with their scores.
+struct ScoredSample {
+  std::vector<uint32_t> rows;
+  Matrix scores;
+
+  void Append(std::span<const uint32_t> more_rows, const Matrix& more_scores);
+};
+
+// So many held-out rows give a regression its prediction intervals.
+inline constexpr size_t kEnoughHeldOut = 5000;
+
 // A candidate's errors in the solver's units, and the calibration that they assume.
 struct Trial {
   Candidate candidate;
   std::vector<Calibration> calibration;
+  ScoredSample held_out;  // a regression's last folds, unless they are large
 };
 
 // Tries one feature spec at one lambda after another, with its maps refitted inside each fold.
@@ -46,12 +58,6 @@ Candidate CandidateOverFolds(double lambda, const std::vector<FoldErrors>& folds
 // Leave-one-out for ridge regression, in closed form and with the whole data's preprocessing.
 std::vector<Trial> TryLeavingOneOut(const Job& job, Design& design,
                                     const std::vector<double>& lambdas);
-
-// Some rows of the job, with their scores.
-struct ScoredSample {
-  std::vector<uint32_t> rows;
-  Matrix scores;
-};
 
 // The scores that those errors are of, at the lambda of `fit`.
 ScoredSample ScoresLeavingOneOut(const Job& job, Design& design, double lambda, const Fit& fit);

@@ -180,8 +180,8 @@ absl::Status TrainDistributed(Backend& backend, Call& call, Stream& stream) {
   };
   v1::TrainDistributedResponse event;
   RETURN_IF_ERROR(
-      training.Finish({SurveyFingerprint(survey, spec.features.word_vectors.get()), backend.passes,
-                       ProgressReporter<v1::TrainDistributedResponse>(stream), fit},
+      training.Finish({[&] { return SurveyFingerprint(survey, spec.features.word_vectors.get()); },
+                       backend.passes, ProgressReporter<v1::TrainDistributedResponse>(stream), fit},
                       event.mutable_result()));
   return stream.Write(event);
 }

@@ -36,7 +36,8 @@ class Training {
     ASSIGN_OR_RETURN(const Table table, table_.Finish());
     const Spec& spec = call_.spec();
     return call_.Finish(
-        {Fingerprint(table, spec.features.word_vectors.get()), backend_.pool, std::move(progress),
+        {[&] { return Fingerprint(table, spec.features.word_vectors.get()); }, backend_.pool,
+         std::move(progress),
          [&](const TrainContext& context) { return linserve::Train(table, spec, context); }},
         response);
   }

@@ -1,5 +1,6 @@
 #include "server/api/training_call.h"
 
+#include <future>
 #include <utility>
 
 #include <absl/time/clock.h>
@@ -88,12 +89,22 @@ absl::Status TrainingCall::TakeWordVectors(const v1::WordVectorChunk& chunk) {
 }
 
 absl::Status TrainingCall::Finish(const Fitting& fitting, v1::TrainResponse* response) {
-  provenance_.data_fingerprint = fitting.data_fingerprint;
-  digest_.AddArray(provenance_.data_fingerprint);
-  publication_.request.digest = digest_.FinishHex();
-  ASSIGN_OR_RETURN(VersionPtr version, backend_.registry.FindMadeBy(publication_.request));
+  std::future<std::string> fingerprint = std::async(std::launch::async, fitting.data_fingerprint);
+  const auto await_digest = [&] {
+    if (!fingerprint.valid()) return;
+    provenance_.data_fingerprint = fingerprint.get();
+    digest_.AddArray(provenance_.data_fingerprint);
+    publication_.request.digest = digest_.FinishHex();
+  };
+  VersionPtr version;
+  // Without its digest, only a request whose id is new passes. So only a retry waits for it.
+  if (!backend_.registry.FindMadeBy(publication_.request).ok()) {
+    await_digest();
+    ASSIGN_OR_RETURN(version, backend_.registry.FindMadeBy(publication_.request));
+  }
   if (!version) {
     ASSIGN_OR_RETURN(Model model, Fit(fitting));
+    await_digest();
     RETURN_IF_ERROR(call_.CheckCancelled());
     provenance_.create_micros = absl::ToUnixMicros(absl::Now());
     ASSIGN_OR_RETURN(version, backend_.registry.Add({std::move(model), provenance_}, publication_));

@@ -25,7 +25,7 @@ class TrainingCall {
   const Spec& spec() const { return spec_; }
 
   struct Fitting {
-    std::string data_fingerprint;
+    std::function<std::string()> data_fingerprint;  // runs beside the fit
     TrainingPool& pool;
     std::function<void(const Progress&)> progress;
     std::function<absl::StatusOr<Model>(const TrainContext&)> fit;

@@ -1,9 +1,11 @@
 #include "server/main/process.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <cstddef>
+#include <string>
 
 #ifdef LINSERVE_JEMALLOC
 #include <fmt/core.h>
@@ -16,6 +18,39 @@ const char* malloc_conf =
 #endif
 
 namespace linserve::server {
+
+#ifdef LINSERVE_JEMALLOC
+namespace {
+
+// Allocations of 8 MiB or more have an arena of their own, and get new pages every time. With huge
+// pages a fit spends far less time on faults.
+void GiveLargeAllocationsHugePages() {
+  void* probe = mallocx(size_t{8} << 20, 0);
+  if (probe == nullptr) return;
+  unsigned arena = 0;
+  size_t size = sizeof(arena);
+  const int failure =
+      mallctl("arenas.lookup", &arena, &size, static_cast<void*>(&probe), sizeof(probe));
+  dallocx(probe, 0);
+  const std::string key = fmt::format("arena.{}.extent_hooks", arena);
+  static extent_hooks_t* plain = nullptr;
+  size = sizeof(void*);
+  if (failure != 0 || arena == 0 ||
+      mallctl(key.c_str(), static_cast<void*>(&plain), &size, nullptr, 0) != 0)
+    return;
+  static extent_hooks_t hooks = *plain;
+  hooks.alloc = [](extent_hooks_t*, void* at, size_t bytes, size_t alignment, bool* zero,
+                   bool* commit, unsigned index) {
+    void* start = plain->alloc(plain, at, bytes, alignment, zero, commit, index);
+    if (start != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
+    return start;
+  };
+  extent_hooks_t* huge = &hooks;
+  mallctl(key.c_str(), nullptr, nullptr, static_cast<void*>(&huge), sizeof(void*));
+}
+
+}  // namespace
+#endif
 
 void PrepareProcess() {
   // The soft limit is often 1,024, for the sake of programs that use select.
@@ -33,6 +68,7 @@ void PrepareProcess() {
   pthread_attr_setstacksize(&attributes, kStackBytes);
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);
+  GiveLargeAllocationsHugePages();
 #endif
 }
 

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "core/features/feature_state.h"
+#include "core/linalg/matrix.h"
 
 namespace linserve {
 namespace {
@@ -14,8 +15,9 @@ constexpr double kLargestContribution = 1e280;
 
 template <typename T>
 double EuclideanLength(const T* values, size_t count) {
-  double squares = 0;
-  for (size_t j = 0; j < count; ++j) squares += static_cast<double>(values[j]) * values[j];
+  const double squares = Eigen::Map<const Eigen::VectorX<T>>(values, static_cast<Index>(count))
+                             .template cast<double>()
+                             .squaredNorm();
   // A float's precision hides the rounding in vectors that are normalised to one length.
   return static_cast<float>(std::min(std::sqrt(squares), 1e38));
 }
@@ -160,11 +162,10 @@ void DriftCounter::Explain(std::span<const FeatureBlock> blocks, size_t rows, si
   size_t first = 0;
   for (const FeatureBlock& block : blocks) {
     if (const auto* dense = std::get_if<DenseBlock>(&block)) {
-      for (size_t j = 0; j < dense->width; ++j) {
-        const size_t at = dense->row_major ? row * dense->width + j : j * rows + row;
-        const double value = dense->floats.empty() ? dense->doubles[at] : dense->floats[at];
-        AddFeature(first + j, value - model_.centers[first + j]);
-      }
+      const size_t at = dense->row_major ? row * dense->width : row;
+      const size_t step = dense->row_major ? 1 : rows;
+      dense->floats.empty() ? AddDense(&dense->doubles[at], step, first, dense->width)
+                            : AddDense(&dense->floats[at], step, first, dense->width);
     } else if (const auto* sparse = std::get_if<SparseBlock>(&block)) {
       for (size_t e = sparse->row_starts[row]; e < sparse->row_starts[row + 1]; ++e) {
         AddFeature(first + sparse->indices[e], sparse->values[e]);
@@ -181,11 +182,32 @@ void DriftCounter::Explain(std::span<const FeatureBlock> blocks, size_t rows, si
 }
 
 // A row's features come run after run, though in any order within one.
-void DriftCounter::AddFeature(size_t feature, double value) {
-  if (feature >= layout_.sources[source_].end) {
-    Settle();
-    while (feature >= layout_.sources[source_].end) ++source_;
+void DriftCounter::MoveTo(size_t feature) {
+  if (feature < layout_.sources[source_].end) return;
+  Settle();
+  while (feature >= layout_.sources[source_].end) ++source_;
+}
+
+template <typename T>
+void DriftCounter::AddDense(const T* values, size_t step, size_t first, size_t width) {
+  const size_t outputs = pending_.size();
+  for (size_t j = 0; j < width;) {
+    MoveTo(first + j);
+    const size_t end = std::min(width, layout_.sources[source_].end - first);
+    for (size_t k = 0; k < outputs; ++k) {
+      double sum = 0;
+      for (size_t e = j; e < end; ++e) {
+        sum += (values[e * step] - model_.centers[first + e]) *
+               model_.coefficients[(first + e) * outputs + k];
+      }
+      pending_[k] += sum;
+    }
+    j = end;
   }
+}
+
+void DriftCounter::AddFeature(size_t feature, double value) {
+  MoveTo(feature);
   const double* coefficients = &model_.coefficients[feature * pending_.size()];
   for (size_t k = 0; k < pending_.size(); ++k) pending_[k] += value * coefficients[k];
 }

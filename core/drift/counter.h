@@ -64,6 +64,9 @@ class DriftCounter {
   void CountCell(size_t column, const Cells& cells, size_t row, double weight);
   void CountPrediction(const ScoredRows& run, size_t row, double weight);
   void Explain(std::span<const FeatureBlock> blocks, size_t rows, size_t row);
+  void MoveTo(size_t feature);
+  template <typename T>
+  void AddDense(const T* values, size_t step, size_t first, size_t width);
   void AddFeature(size_t feature, double value);
   // Shares `pending_` among the columns of the source run `source_`.
   void Settle();

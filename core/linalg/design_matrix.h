@@ -56,6 +56,7 @@ class DesignMatrix {
   void CountPass() const {
     if (!sample_) watch_->CountPass();
   }
+  const Vector& scales() const { return scales_; }
   // The row that features of zero would give.
   const Vector& origin() const { return origin_; }
 

@@ -96,10 +96,24 @@ GramSum SumRows(const DesignMatrix& x, const Vector& weights, const Matrix& extr
 void AddLowerTriangle(kernels::Strided<const double> tile, Index rows, Block gram) {
   // Bands as tall as the kernel's patch waste little above the diagonal.
   const Index band = tile.row_stride == 1 ? 4 : 32;
-  for (Index j = 0; j < gram.rows(); j += band) {
-    const Index height = std::min(band, gram.rows() - j);
-    kernels::MultiplyAdd(height, j + height, rows, tile.Transposed().From(j, 0), tile,
-                         View(gram).From(j, 0));
+  // Each band meets one panel of the tile after another, and a panel stays in cache.
+  constexpr Index kPanel = 576;
+  for (Index left = 0; left < gram.rows(); left += kPanel) {
+    for (Index j = left; j < gram.rows(); j += band) {
+      const Index height = std::min(band, gram.rows() - j);
+      kernels::MultiplyAdd(height, std::min(kPanel, j + height - left), rows,
+                           tile.Transposed().From(j, 0), tile.From(0, left),
+                           View(gram).From(j, left));
+    }
+  }
+}
+
+void MirrorLowerTriangle(Matrix& square) {
+  constexpr Index kStrip = 16;  // columns, whose cache lines all stay loaded
+  for (Index left = 0; left < square.rows(); left += kStrip) {
+    for (Index i = left + 1; i < square.rows(); ++i) {
+      for (Index j = left; j < std::min(left + kStrip, i); ++j) square(j, i) = square(i, j);
+    }
   }
 }
 
@@ -112,8 +126,11 @@ double GramCost(const DesignMatrix& x) {
 Matrix Gram(const DesignMatrix& x, const Vector& weights, const Matrix& extra) {
   x.CountPass();
   const Index size = x.width() + extra.cols();
-  const GramSum sum = ParallelSum<GramSum>(
-      0, x.rows(), PartCount(GramCost(x), 4.0 * size * size),
+  // A second part keeps a second core busy. Further ones must be well worth their matrices.
+  const size_t parts = std::max(std::min<size_t>(PartCount(GramCost(x), 4.0 * size * size), 2),
+                                PartCount(GramCost(x), 8.0 * size * size));
+  GramSum sum = ParallelSum<GramSum>(
+      0, x.rows(), parts,
       [&](Index begin, Index end) { return SumRows(x, weights, extra, begin, end); },
       [](GramSum& left, const GramSum& right) {
         left.dense += right.dense;
@@ -121,16 +138,16 @@ Matrix Gram(const DesignMatrix& x, const Vector& weights, const Matrix& extra) {
         left.sparse += right.sparse;
       });
 
+  MirrorLowerTriangle(sum.dense);
+  if (sum.sparse.size() == 0) return std::move(sum.dense);
   std::vector<Index> dense = x.dense_columns();
   for (Index j = x.width(); j < size; ++j) dense.push_back(j);
   Matrix gram = Matrix::Zero(size, size);
-  if (sum.sparse.size() > 0) {
-    gram.topLeftCorner(x.width(), x.width()) = sum.sparse + sum.sparse.transpose();
-    gram.diagonal() /= 2;
-    gram(dense, Eigen::seqN(0, x.width())) = sum.mixed;
-    gram(Eigen::seqN(0, x.width()), dense) = sum.mixed.transpose();
-  }
-  gram(dense, dense) = Matrix(sum.dense.selfadjointView<Eigen::Lower>());
+  gram.topLeftCorner(x.width(), x.width()) = sum.sparse + sum.sparse.transpose();
+  gram.diagonal() /= 2;
+  gram(dense, Eigen::seqN(0, x.width())) = sum.mixed;
+  gram(Eigen::seqN(0, x.width()), dense) = sum.mixed.transpose();
+  gram(dense, dense) = sum.dense;
   return gram;
 }
 

@@ -13,6 +13,8 @@ Matrix Gram(const DesignMatrix& x, const Vector& weights, const Matrix& extra = 
 // of Z, few enough to stay in cache.
 void AddLowerTriangle(kernels::Strided<const double> tile, Index rows, Block gram);
 
+void MirrorLowerTriangle(Matrix& square);
+
 // The time of Gram, in dense multiplications.
 double GramCost(const DesignMatrix& x);
 

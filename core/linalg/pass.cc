@@ -4,6 +4,7 @@
 
 #include "core/linalg/design_matrix.h"
 #include "core/linalg/parallel.h"
+#include "core/linalg/row_kernels.h"
 
 namespace linserve {
 namespace {
@@ -82,12 +83,18 @@ struct TileShape {
   Index height;
   Index width;
   bool row_major;
+  bool rows_in_place = false;  // then no tile is loaded
 };
 
 // A tile and its scores take about 384 KiB, well inside a core's second-level cache.
 TileShape ShapeFor(const DesignMatrix& x, const PassPlan& plan) {
   constexpr Index kNumbers = 49152;
   const Index dense = x.dense_width();
+  const auto long_rows = [](const auto& block) { return block.row_major && block.width >= 16; };
+  if (plan.outputs == 1 && !plan.squared && x.row_major() &&
+      std::ranges::all_of(x.dense(), long_rows)) {
+    return {std::clamp<Index>(kNumbers / 2 / dense, 4, 256) / 4 * 4, 0, true, true};
+  }
   // Vectors run along a tile's lines, so with few columns and many outputs they run down the rows.
   const bool many_outputs = plan.outputs > dense;
   if (many_outputs || dense <= kNumbers / 32) {
@@ -151,20 +158,38 @@ class PassRunner {
     }
   }
 
+  bool loads() const { return in_place_.empty() && !shape_.rows_in_place; }
+
+  // Calls use(rows, their first column) for each block that is read in place by rows.
+  template <typename Use>
+  void ForRowBlocks(Index first, const Use& use) const {
+    if (!shape_.rows_in_place) return;
+    for (const auto& block : x_.dense()) {
+      use(kernels::RowsInPlace{block.doubles.data(),
+                               block.floats.empty() ? nullptr : block.floats.data(), block.width,
+                               &x_.scales()[block.first], &x_.origin()[block.first],
+                               std::span(x_.block_rows()).subspan(first)},
+          block.first_dense);
+    }
+  }
+
   void AddDenseScores(Index first, Block scores) {
-    if (in_place_.empty()) {
+    if (loads()) {
       return ForPanels(first, scores.rows(), false, [&](Index left, Index width) {
         kernels::MultiplyAdd(scores.rows(), plan_.outputs, width, tile_.view(),
                              View(dense_coefficients_).From(left, 0), scores_.view());
       });
     }
+    ForRowBlocks(first, [&](const kernels::RowsInPlace& rows, Index left) {
+      kernels::RowScores(rows, scores.rows(), &dense_coefficients_(left, 0), scores.data());
+    });
     kernels::ColumnScores(in_place_, first, scores.rows(), dense_coefficients_.data(),
                           scores.data());
     if (x_.intercept()) scores.array() += dense_coefficients_(x_.dense_width() - 1, 0);
   }
 
   void AddDenseGradient(Index first, const ConstBlock& r) {
-    if (in_place_.empty()) {
+    if (loads()) {
       const bool again = plan_.coefficients != nullptr;
       return ForPanels(first, r.rows(), again, [&](Index left, Index width) {
         if (plan_.squared) SquareTile(r.rows(), width);
@@ -172,6 +197,9 @@ class PassRunner {
                              scores_.view(), View(sum_.dense).From(left, 0));
       });
     }
+    ForRowBlocks(first, [&](const kernels::RowsInPlace& rows, Index left) {
+      kernels::RowDots(rows, r.rows(), r.data(), &sum_.dense(left, 0));
+    });
     kernels::ColumnDots(in_place_, first, r.rows(), r.data(), sum_.dense.data());
     if (x_.intercept()) sum_.dense(x_.dense_width() - 1, 0) += r.col(0).sum();
   }
@@ -256,8 +284,9 @@ Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function
   PassSum sum = ParallelSum<PassSum>(
       0, x.rows(), PartCount(work, plan.backward ? x.width() * plan.outputs : 0),
       [&](Index begin, Index end) {
-        const Index height = std::min(shape.height, end - begin);
-        PassRunner runner(x, plan, dense_coefficients, {height, shape.width, shape.row_major});
+        TileShape own = shape;
+        const Index height = own.height = std::min(shape.height, end - begin);
+        PassRunner runner(x, plan, dense_coefficients, own);
         for (Index first = begin; first < end && !x.watch().Cancelled(); first += height) {
           runner.Run(first, std::min(height, end - first), function);
         }

@@ -218,7 +218,7 @@ std::unique_ptr<CoordinateHessian> SoftmaxHessian(const LocalObjective& objectiv
     within[k].diagonal() *= 1 + 1e-14;
     hessian.block(ends[k], ends[k], within[k].rows(), within[k].rows()) += within[k];
   }
-  for (Index e = 1; e < size; ++e) hessian.col(e).head(e) = hessian.row(e).head(e).transpose();
+  MirrorLowerTriangle(hessian);
   if (x.intercept()) {
     // Moving all intercepts alike changes nothing, so curvature added there changes no step.
     const Eigen::VectorX<Index> all = places.row(x.features()).transpose();

@@ -67,7 +67,7 @@ class Fitter {
   Coefficients ConstantCoefficients() const;
   bool SolvesDirectly(bool penalised) const;
   Fit SolveDirectly(const Penalty& penalty);
-  // Gives nothing once the passes spent on that have become a good part of the direct solver's
+  // Gives nothing once the passes spent on that would pass the direct solver's
   // cost.
   std::optional<Fit> SolveWithoutGram(const Penalty& penalty, double tolerance);
   Fit SolveInOrder(const Penalty& penalty) const;

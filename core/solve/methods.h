@@ -21,7 +21,7 @@ std::unique_ptr<Method> Newton(const char* name, MakePreconditioner precondition
 std::unique_ptr<Method> FactoringNewton(bool joint, const std::vector<Index>& pinned);
 
 // Conjugate gradients on a quadratic whose features all have a ridge, which bounds the distance to
-// the optimum. Each iteration is one pass.
+// the optimum. Each iteration is one pass, and it gives up once they seem too few.
 Solution MinimizeQuadratic(const Objective& objective, Coefficients start,
                            const Stopping& stopping);
 

@@ -82,9 +82,13 @@ Solution MinimizeQuadratic(const Objective& objective, Coefficients start,
   };
   Solution solution{.solver = "conjugate gradients"};
   Point point = objective.At(std::move(start));
+  const double first = measure(point.gradient, point.value);
   const auto enough = [&](const Step& step, const Coefficients& residual, double) {
-    ++solution.iterations;
-    return measure(residual, point.value - step.distance) <= stopping.tolerance / 2;
+    const double now = measure(residual, point.value - step.distance);
+    const double spent = 1.0 * ++solution.iterations / stopping.max_iterations;
+    // Digits come at a steady or rising rate, so a hopeless run shows early.
+    const double gained = std::log(first / now) / std::log(first / stopping.tolerance);
+    return now <= stopping.tolerance / 2 || (spent > 0.2 && gained < 0.7 * spent);
   };
   const Step step = ConjugateGradients(objective, point, DiagonalPreconditioner(objective, point),
                                        static_cast<Index>(stopping.max_iterations), enough);

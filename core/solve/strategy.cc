@@ -65,10 +65,10 @@ size_t MostIterations(const Problem& problem) {
 
 Index PassesBeforeGram(const Problem& problem) {
   // A pass waits on memory, and so does this many times fewer multiplications a second.
-  constexpr double kSlowness = 25;
+  constexpr double kSlowness = 16;
   if (problem.x.rows() == 0 || !problem.orderings.empty()) return 0;
-  const double passes = GramCost(problem.x) / (2 * kSlowness * problem.x.ProductCost());
-  return passes < 20.0 * problem.fits() ? 0 : static_cast<Index>(passes);
+  const double passes = GramCost(problem.x) / (kSlowness * problem.x.ProductCost());
+  return passes < 50.0 * problem.fits() ? 0 : static_cast<Index>(passes);
 }
 
 bool UsesHessian(const Problem& problem, bool penalised) {

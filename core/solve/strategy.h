@@ -16,8 +16,8 @@ namespace linserve {
 // products with X.
 bool UsesHessian(const Problem& problem, bool penalised);
 
-// How many passes are worth risking on a ridge before its Gram matrix is formed: half of what that
-// would cost, or none if they could hardly be enough.
+// How many passes are worth risking on a ridge before its Gram matrix is formed: what that would
+// cost, or none if they could hardly be enough.
 Index PassesBeforeGram(const Problem& problem);
 
 // The spec's limit, or the solver's default.

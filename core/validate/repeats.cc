@@ -41,9 +41,13 @@ void MixCell(uint64_t& hash, const Cells& cells, size_t row) {
   } else if (const auto* integers = std::get_if<Integers>(&cells)) {
     MixInto(hash, IsMissing(cells, row) ? 1 : integers->values[row]);
   } else if (const auto* dense = std::get_if<DenseVectors>(&cells)) {
+    // Two lanes, so that a multiplication need not wait for the one before.
+    uint64_t other = 1;
     for (size_t i = row * dense->width; i < (row + 1) * dense->width; ++i) {
       MixNumber(hash, dense->floats.empty() ? dense->doubles[i] : dense->floats[i]);
+      std::swap(hash, other);
     }
+    MixInto(hash, other * 3);
   } else if (const auto* sparse = std::get_if<SparseVectors>(&cells)) {
     for (size_t i = sparse->row_starts[row]; i < sparse->row_starts[row + 1]; ++i) {
       MixInto(hash, sparse->indices[i]);

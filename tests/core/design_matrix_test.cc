@@ -131,17 +131,63 @@ TEST(PlainColumnsTest, AStretchOfNumbersAndLevelsActsAsThePlainMatrix) {
   EXPECT_TRUE(Gram(x, weights).isApprox(plain.transpose() * weighted, 1e-13));
 }
 
+DenseBlock RowsOf(const Matrix& values) {
+  return {.width = static_cast<size_t>(values.cols()),
+          .doubles = Elements(values.transpose()),
+          .row_major = true};
+}
+
+TEST(WideRowsTest, PanelsAndRowsInPlaceActAsThePlainMatrix) {
+  RandomNumbers random(9);
+  const Matrix all = random.Normal(151, 1703).cast<float>().cast<double>();
+  const std::vector<double> right = Elements(all.rightCols(603).transpose());
+  const DenseBlock floats{
+      .width = 603, .floats = std::vector<float>(right.begin(), right.end()), .row_major = true};
+  std::vector<uint32_t> rows;
+  for (uint32_t i = 0; i < all.rows(); i += 1 + i % 7 / 6) rows.push_back(i);
+  const Vector centers = random.Normal(all.cols(), 1);
+  Matrix plain = Matrix::Ones(std::ssize(rows), all.cols() + 1);
+  plain.leftCols(all.cols()) = 2 * (all(rows, Eigen::all).rowwise() - centers.transpose());
+  const Vector weights = Vector::Constant(plain.rows(), 1.0 / plain.rows());
+  Watch watch;
+  for (const FeatureBlock& left :
+       {FeatureBlock(RowsOf(all.leftCols(1100))), FeatureBlock(ColumnsOf(all.leftCols(1100)))}) {
+    const DesignMatrix x = DesignMatrix({left, floats}, rows, true, watch)
+                               .Scaled(centers, Vector::Constant(all.cols(), 2));
+    for (const Index outputs : {1, 3}) {
+      const Matrix w = random.Normal(x.width(), outputs);
+      const Matrix scores = Product(plain, w);
+      Coefficients gradient;
+      x.Pass(
+          w, [](Index, const Block&) { return 0.0; }, &gradient);
+      EXPECT_TRUE(x.Multiply(w).isApprox(scores, 1e-13));
+      EXPECT_TRUE(Matrix(gradient).isApprox(Product(plain.transpose(), scores), 1e-13));
+      EXPECT_TRUE(x.MultiplyTransposed(scores).isApprox(gradient, 1e-13));
+      EXPECT_TRUE(Matrix(x.MultiplyTransposed(scores, true))
+                      .isApprox(Product(plain.cwiseAbs2().transpose(), scores), 1e-13));
+    }
+    const Vector few = Vector::Unit(x.width(), 1200) + Vector::Unit(x.width(), 1703);
+    EXPECT_TRUE(x.Multiply(few).isApprox(plain.col(1200) + plain.col(1703), 1e-13));
+    EXPECT_TRUE(Gram(x, weights).isApprox(Product(plain.transpose(), plain) * weights[0], 1e-13));
+    const Vector means = plain.colwise().mean().head(all.cols());
+    EXPECT_TRUE(FeatureMoments(x, weights).means.isApprox(means, 1e-13));
+  }
+}
+
 TEST(MomentsTest, NeitherOverflowNorUnderflow) {
   Matrix columns(2, 4);
   columns << -1e308, 1e-310, 0.1, 1e15, 1e308, 3e-310, 0.1, 1e15 + 1;
   Watch watch;
-  const Moments moments = FeatureMoments(
-      DesignMatrix({ColumnsOf(columns)}, FirstRows(2), true, watch), Vector::Constant(2, 0.5));
-  EXPECT_DOUBLE_EQ(moments.deviations[0], 1e308);
-  EXPECT_DOUBLE_EQ(moments.deviations[1], 1e-310);
-  EXPECT_EQ(moments.deviations[2], 0);
-  EXPECT_EQ(moments.means[2], 0.1);
-  EXPECT_DOUBLE_EQ(moments.deviations[3], 0.5);
+  for (const FeatureBlock& block :
+       {FeatureBlock(ColumnsOf(columns)), FeatureBlock(RowsOf(columns))}) {
+    const Moments moments =
+        FeatureMoments(DesignMatrix({block}, FirstRows(2), true, watch), Vector::Constant(2, 0.5));
+    EXPECT_DOUBLE_EQ(moments.deviations[0], 1e308);
+    EXPECT_DOUBLE_EQ(moments.deviations[1], 1e-310);
+    EXPECT_EQ(moments.deviations[2], 0);
+    EXPECT_EQ(moments.means[2], 0.1);
+    EXPECT_DOUBLE_EQ(moments.deviations[3], 0.5);
+  }
 }
 
 TEST(FactorizationTest, FindsTheSumOfTwoColumnsAndSparesANearOne) {

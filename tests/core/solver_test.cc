@@ -315,5 +315,38 @@ TEST(LeaveOneOutTest, EqualsRefittingWithoutEachRow) {
   }
 }
 
+TEST(WideRidgeTest, ConjugateGradientsServeOnlyWhileTheyAreQuickAndReachTheOptimum) {
+  RandomNumbers random(6);
+  Watch watch;
+  const Problem problem = RandomProblem(random, {ColumnsOf(random.Normal(1900, 1700))}, 1900,
+                                        LossKind::kSquared, 0, watch);
+  for (const auto& [lambda, solver] :
+       {std::pair{3.0, "conjugate gradients"}, {1e-6, "Cholesky with refinement"}}) {
+    const Fit fit = Fitter(problem).Solve(lambda);
+    EXPECT_EQ(fit.solver, solver);
+    EXPECT_LT(Violation(problem, lambda, fit.coefficients), 1e-8);
+  }
+}
+
+TEST(RareLevelsTest, ASampleOfTheRowsPreconditionsEveryLevel) {
+  constexpr Index kRows = 100'000;
+  constexpr int32_t kLevels = 100;
+  RandomNumbers random(8);
+  Watch watch;
+  // All levels but the first have ten rows each.
+  std::vector<int32_t> codes(kRows);
+  for (Index i = 0; i < kRows; i += 100) codes[i] = static_cast<int32_t>(i / 100 % kLevels);
+  const Problem problem = RandomProblem(random, {CategoricalBlock{kLevels, codes}}, kRows,
+                                        LossKind::kLogistic, 0, watch);
+  const Penalty penalty = problem.PenaltyAt(1e-9);
+  const LocalObjective objective(problem.x, problem.family.loss(), problem.responses, penalty);
+  const Point point = objective.At(Coefficients::Zero(problem.x.width(), 1));
+  const auto decrement = [&](Index sample_size) {
+    return Dot(point.gradient,
+               SampledPreconditioner(objective, point, sample_size).solve(point.gradient));
+  };
+  EXPECT_NEAR(decrement(64 * problem.x.width()) / decrement(kRows), 1, 0.05);
+}
+
 }  // namespace
 }  // namespace linserve

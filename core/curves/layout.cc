@@ -26,9 +26,10 @@ absl::StatusOr<Layout> Layout::Of(const Job& job, const FeatureSpec& spec) {
   const auto reserve = [&](size_t width, double bytes) { return job.Reserve(width, bytes); };
   ASSIGN_OR_RETURN(const FeatureSet plain,
                    FitFeatures(spec, job.data.schema, job.data.inputs, Span(job.responses.weights),
-                               job.context.limits, reserve));
+                               job.context.limits, reserve, &job.watch));
   const FeatureState& state = plain.state();
-  Layout layout{.plain = plain, .inputs = {job.data.inputs, state.columns}};
+  Layout layout{.plain = plain,
+                .inputs = {.table = job.data.inputs, .names = state.columns, .watch = &job.watch}};
   for (const Derivation& derivation : state.derivations) {
     RETURN_IF_ERROR(Derive(derivation, layout.inputs));
   }
@@ -54,6 +55,7 @@ absl::StatusOr<Layout> Layout::Of(const Job& job, const FeatureSpec& spec) {
   for (KeptMap& kept : layout.kept) {
     const auto build = [&](const auto& any) { return any.Build(layout.inputs, kept.blocks); };
     RETURN_IF_ERROR(std::visit(build, *kept.map));
+    RETURN_IF_ERROR(job.Alive());
   }
   return layout;
 }

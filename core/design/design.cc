@@ -110,8 +110,9 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
   const auto reserve = [&](size_t width, double bytes) {
     return job.Reserve(width, options.copies * bytes);
   };
-  ASSIGN_OR_RETURN(FeatureSet fitted, FitFeatures(features, job.data.schema, job.data.inputs,
-                                                  seen_weights, job.context.limits, reserve));
+  ASSIGN_OR_RETURN(FeatureSet fitted,
+                   FitFeatures(features, job.data.schema, job.data.inputs, seen_weights,
+                               job.context.limits, reserve, &job.watch));
   RETURN_IF_ERROR(job.Alive());
   // What grows with the rows or the features alone. The solver's share is known only later.
   const double outputs = job.outputs();
@@ -119,7 +120,8 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
       fitted.BuildBytes(job.data.inputs, options.precise) +
       8 * (job.responses.rows() * (3 + 2 * outputs) + fitted.width() * (12 + 3 * outputs));
   RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * own_bytes));
-  ASSIGN_OR_RETURN(const auto blocks, fitted.Build(job.data.inputs, options.precise, nullptr));
+  ASSIGN_OR_RETURN(const auto blocks, fitted.Build(job.data.inputs, options.precise, nullptr,
+                                                   UnseenLevels::kWarn, &job.watch));
 
   const double total_weight = job.responses.weights(std::span(rows)).sum();
   if (!std::isfinite(total_weight)) return InvalidArgument("the sum of the row weights overflows");
@@ -136,8 +138,8 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
                   .total_weight = total_weight},
                  [](const Design& posed) { return LocalRowAccess(posed.problem); });
   ASSIGN_OR_RETURN(design->problem.orderings, OrderingsOf(features, fitted));
-  const double solver_bytes = SolverBytes(design->problem, MayPenalise(spec));
-  RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * (own_bytes + solver_bytes)));
+  const double solver_bytes = SolverBytes(design->problem, MayPenalise(spec), options.copies);
+  RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * own_bytes + solver_bytes));
   return design;
 }
 

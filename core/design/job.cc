@@ -79,8 +79,6 @@ absl::Status Job::Reserve(size_t features, double bytes) const {
                                      std::string(status.message()))};
 }
 
-absl::Status Job::Alive() const {
-  return watch.Cancelled() ? absl::CancelledError("training was cancelled") : absl::OkStatus();
-}
+absl::Status Job::Alive() const { return StillWanted(&watch); }
 
 }  // namespace linserve

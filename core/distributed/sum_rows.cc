@@ -207,7 +207,7 @@ absl::StatusOr<PassSum> SumRows(const Pass& pass, const Table& table, uint64_t p
     std::vector<double> seen(table.rows());
     for (const uint32_t row : fold.training) seen[row] = job.responses.weights[row];
     ASSIGN_OR_RETURN(sum.summary, Summarize(pass.spec.features, pass.schema, job.data.inputs, seen,
-                                            context.limits));
+                                            context.limits, &job.watch));
     return sum;
   }
   // Threads hold parts of the sum, and rows their scores and curvatures.
@@ -221,7 +221,8 @@ absl::StatusOr<PassSum> SumRows(const Pass& pass, const Table& table, uint64_t p
     sum.numbers.resize(static_cast<size_t>(pass.SumSize()));
     return sum;
   }
-  ASSIGN_OR_RETURN(const auto blocks, pass.features.Build(job.data.inputs, precise, nullptr));
+  ASSIGN_OR_RETURN(const auto blocks, pass.features.Build(job.data.inputs, precise, nullptr,
+                                                          UnseenLevels::kWarn, &job.watch));
   if (pass.kind == PassKind::kMoments) {
     sum.numbers = SumMoments(job, blocks, fold.training);
   } else {

@@ -13,6 +13,8 @@
 namespace linserve {
 namespace {
 
+constexpr size_t kRowsInRun = 1024;
+
 struct TermTally {
   double weight = 0;  // of the rows that hold the term
   size_t last_row = static_cast<size_t>(-1);
@@ -117,11 +119,13 @@ absl::Status PlaceBags(const TermRules& rules, TermWeighting weighting,
 }  // namespace
 
 absl::StatusOr<Tally> TallyTerms(const Column& texts, const TermRules& rules,
-                                 std::span<const double> weights, size_t most_terms) {
+                                 std::span<const double> weights, size_t most_terms,
+                                 const Watch* watch) {
   const auto& cells = std::get<Strings>(texts.cells);
   Tokenizer tokenizer(rules);
   absl::flat_hash_map<std::string, TermTally> tallies;
   for (size_t row = 0; row < weights.size(); ++row) {
+    if (row % kRowsInRun == 0) RETURN_IF_ERROR(StillWanted(watch));
     if (weights[row] == 0 || cells.codes[row] < 0) continue;
     tokenizer.ForEachTerm(cells.dictionary[cells.codes[row]], [&](std::string_view term) {
       TermTally& tally = tallies[absl::string_view(term.data(), term.size())];
@@ -176,13 +180,14 @@ size_t BagOfWordsMap::Bytes(const MapInputs& inputs) const {
 
 absl::Status BagOfWordsMap::Build(const MapInputs& inputs,
                                   std::vector<FeatureBlock>& blocks) const {
-  constexpr size_t kRowsInRun = 1024;
   const auto& cells = std::get<Strings>(inputs.column(column).cells);
   std::vector<TermRows> runs((inputs.rows() + kRowsInRun - 1) / kRowsInRun);
   ParallelFor(runs.size(), [&](size_t run) {
+    if (!inputs.Alive().ok()) return;
     const size_t begin = run * kRowsInRun;
     runs[run] = CountTerms(*this, cells, begin, std::min(begin + kRowsInRun, inputs.rows()));
   });
+  RETURN_IF_ERROR(inputs.Alive());
   SparseBlock block = JoinTermRows(std::move(runs), width());
   if (inputs.warnings != nullptr && rules.longest_chars == 0)
     WarnOfUnknownText(inputs, column, block);

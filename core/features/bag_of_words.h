@@ -32,6 +32,7 @@ struct BagOfWordsMap {
 
 // The weight of the rows that hold each term. Fails once there are more than `most_terms`.
 absl::StatusOr<Tally> TallyTerms(const Column& texts, const TermRules& rules,
-                                 std::span<const double> weights, size_t most_terms);
+                                 std::span<const double> weights, size_t most_terms,
+                                 const Watch* watch);
 
 }  // namespace linserve

@@ -39,9 +39,12 @@ bool HasType(const Schema& columns, size_t position, ColumnType type) {
   return position < columns.size() && columns[position].type == type;
 }
 
-void ForRowRuns(size_t rows, size_t work_per_row, absl::FunctionRef<void(size_t, size_t)> body) {
-  const size_t runs = std::min(rows, PartCount(static_cast<double>(rows) * work_per_row, 0));
-  ParallelFor(runs, [&](size_t run) { body(rows * run / runs, rows * (run + 1) / runs); });
+void MapInputs::ForRowRuns(size_t work_per_row,
+                           absl::FunctionRef<void(size_t, size_t)> body) const {
+  const size_t runs = std::min(rows(), PartCount(static_cast<double>(rows()) * work_per_row, 0));
+  ParallelFor(runs, [&](size_t run) {
+    if (Alive().ok()) body(rows() * run / runs, rows() * (run + 1) / runs);
+  });
 }
 
 }  // namespace linserve

@@ -13,6 +13,7 @@
 #include "core/data/schema.h"
 #include "core/data/table.h"
 #include "core/linalg/feature_block.h"
+#include "core/linalg/watch.h"
 
 // A feature map is a struct of fitted state with these members:
 //
@@ -45,6 +46,7 @@ struct MapInputs {
   bool precise = false;
   Warnings* warnings = nullptr;
   UnseenLevels unseen = UnseenLevels::kWarn;
+  const Watch* watch = nullptr;
 
   size_t rows() const { return table.rows(); }
   // What a message calls the row.
@@ -59,11 +61,14 @@ struct MapInputs {
                             const std::string& treatment) const;
   // For a missing cell in a column that was complete in training.
   void WarnOfMissing(size_t position, size_t row) const;
+
+  // kCancelled once the caller has given up. What a map has built by then is of no use.
+  absl::Status Alive() const { return StillWanted(watch); }
+  // Calls body(begin, end) on runs of rows that cover them all, in parallel where `work_per_row`
+  // multiplications make it worth while. It skips those that are left when the caller gives up.
+  void ForRowRuns(size_t work_per_row, absl::FunctionRef<void(size_t, size_t)> body) const;
 };
 
 bool HasType(const Schema& columns, size_t position, ColumnType type);
-// Calls body(begin, end) on runs of rows that cover them all, in parallel where `work_per_row`
-// multiplications make it worth while.
-void ForRowRuns(size_t rows, size_t work_per_row, absl::FunctionRef<void(size_t, size_t)> body);
 
 }  // namespace linserve

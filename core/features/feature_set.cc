@@ -136,9 +136,9 @@ absl::Status FeatureSet::Check(const Schema& schema) const {
 }
 
 absl::StatusOr<std::vector<FeatureBlock>> FeatureSet::Build(const Table& inputs, bool precise,
-                                                            Warnings* warnings,
-                                                            UnseenLevels unseen) const {
-  MapInputs rows{inputs, state_->columns, {}, precise, warnings, unseen};
+                                                            Warnings* warnings, UnseenLevels unseen,
+                                                            const Watch* watch) const {
+  MapInputs rows{inputs, state_->columns, {}, precise, warnings, unseen, watch};
   for (const Derivation& derivation : state_->derivations) {
     RETURN_IF_ERROR(Derive(derivation, rows));
   }
@@ -148,7 +148,10 @@ absl::StatusOr<std::vector<FeatureBlock>> FeatureSet::Build(const Table& inputs,
   std::vector<FeatureBlock> blocks;
   blocks.reserve(state_->maps.size());
   for (const FeatureMap& map : state_->maps) {
-    RETURN_IF_ERROR(std::visit([&](const auto& kind) { return kind.Build(rows, blocks); }, map));
+    const absl::Status built =
+        std::visit([&](const auto& kind) { return kind.Build(rows, blocks); }, map);
+    RETURN_IF_ERROR(rows.Alive());
+    RETURN_IF_ERROR(built);
   }
   return blocks;
 }

@@ -14,6 +14,7 @@
 #include "core/data/table.h"
 #include "core/features/feature_spec.h"
 #include "core/linalg/feature_block.h"
+#include "core/linalg/watch.h"
 
 namespace linserve {
 
@@ -50,7 +51,8 @@ class FeatureSet {
   // `inputs` holds the schema's columns, as BindInputs gives them.
   absl::StatusOr<std::vector<FeatureBlock>> Build(const Table& inputs, bool precise,
                                                   Warnings* warnings,
-                                                  UnseenLevels unseen = UnseenLevels::kWarn) const;
+                                                  UnseenLevels unseen = UnseenLevels::kWarn,
+                                                  const Watch* watch = nullptr) const;
   // What Build will allocate for these inputs, roughly and not far too low.
   size_t BuildBytes(const Table& inputs, bool precise) const;
 
@@ -66,7 +68,8 @@ using ReserveFeatures = std::function<absl::Status(size_t features, double bytes
 // an expansion past the limits, with its feature count, before enumerating it.
 absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,
                                        const Table& inputs, std::span<const double> weights,
-                                       const Limits& limits, const ReserveFeatures& reserve = {});
+                                       const Limits& limits, const ReserveFeatures& reserve = {},
+                                       const Watch* watch = nullptr);
 
 // The same from a summary of the rows, of which this process will expand `local_rows`.
 absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,

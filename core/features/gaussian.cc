@@ -51,7 +51,7 @@ absl::Status GaussianMap::Build(const MapInputs& inputs, std::vector<FeatureBloc
     coordinates[i] = FilledNumbers(inputs.column(columns[i]), means[i]);
   }
   std::vector<double> values(inputs.rows() * width());
-  ForRowRuns(inputs.rows(), width() * (20 + columns.size()), [&](size_t begin, size_t end) {
+  inputs.ForRowRuns(width() * (20 + columns.size()), [&](size_t begin, size_t end) {
     for (size_t j = 0; j < width(); ++j) {
       for (size_t row = begin; row < end; ++row) {
         double squared = 0;

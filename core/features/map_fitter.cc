@@ -103,8 +103,10 @@ absl::Status MapFitter::NoteMissingCells(size_t column) {
 
 absl::StatusOr<FeatureSet> FitFeatures(const FeatureSpec& spec, const Schema& schema,
                                        const Table& inputs, std::span<const double> weights,
-                                       const Limits& limits, const ReserveFeatures& reserve) {
-  ASSIGN_OR_RETURN(const TableSummary summary, Summarize(spec, schema, inputs, weights, limits));
+                                       const Limits& limits, const ReserveFeatures& reserve,
+                                       const Watch* watch) {
+  ASSIGN_OR_RETURN(const TableSummary summary,
+                   Summarize(spec, schema, inputs, weights, limits, watch));
   return FitFeatures(spec, schema, summary, inputs.rows(), limits, reserve);
 }
 

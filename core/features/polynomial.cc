@@ -97,7 +97,7 @@ absl::Status PolynomialMap::Build(const MapInputs& inputs,
   const auto low = std::make_shared<Vector>(KeepsLowParts(inputs, width()) ? high->size() : 0);
   const std::vector<size_t> ends = SiblingEnds(terms);
   std::atomic<bool> finite = true;
-  ForRowRuns(inputs.rows(), 10 * width(), [&](size_t begin, size_t end) {
+  inputs.ForRowRuns(10 * width(), [&](size_t begin, size_t end) {
     std::vector<double> cells(columns.size());
     std::vector<double> spare(width());
     for (size_t row = begin; row < end; ++row) {

@@ -55,14 +55,16 @@ struct SummaryRows {
   std::span<const double> weights;
   double total_weight;
   size_t most_terms;
+  const Watch* watch;
 };
 
 absl::StatusOr<ColumnSummary> SummarizeColumn(const InputColumn& input, const Column& column,
                                               const ColumnNeeds& needs, const SummaryRows& rows) {
+  RETURN_IF_ERROR(StillWanted(rows.watch));
   ColumnSummary summary;
   for (const TermRules& rules : needs.terms) {
     ASSIGN_OR_RETURN(summary.tallies.emplace_back(),
-                     TallyTerms(column, rules, rows.weights, rows.most_terms));
+                     TallyTerms(column, rules, rows.weights, rows.most_terms, rows.watch));
   }
   if (input.type == ColumnType::kText || input.sparse) return summary;
   if (input.type == ColumnType::kCategory) {
@@ -131,7 +133,7 @@ absl::StatusOr<AllColumns> AllColumns::Of(const FeatureSpec& spec, const Schema&
 
 absl::StatusOr<TableSummary> Summarize(const FeatureSpec& spec, const Schema& schema,
                                        const Table& inputs, std::span<const double> weights,
-                                       const Limits& limits) {
+                                       const Limits& limits, const Watch* watch) {
   ASSIGN_OR_RETURN(const AllColumns all, AllColumns::Of(spec, schema));
   MapInputs columns{inputs, all.names};
   for (const Derivation& derivation : all.derivations) RETURN_IF_ERROR(Derive(derivation, columns));
@@ -140,7 +142,7 @@ absl::StatusOr<TableSummary> Summarize(const FeatureSpec& spec, const Schema& sc
   std::vector<absl::StatusOr<ColumnSummary>> results(needs.size());
   ParallelFor(results.size(), [&](size_t c) {
     results[c] = SummarizeColumn(all.schema[c], columns.column(c), needs[c],
-                                 {weights, summary.weight, limits.features});
+                                 {weights, summary.weight, limits.features, watch});
   });
   for (absl::StatusOr<ColumnSummary>& result : results) {
     ASSIGN_OR_RETURN(summary.columns.emplace_back(), std::move(result));

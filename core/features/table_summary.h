@@ -14,6 +14,7 @@
 #include "core/features/feature_spec.h"
 #include "core/features/quantile_sketch.h"
 #include "core/features/tokenizer.h"
+#include "core/linalg/watch.h"
 
 namespace linserve {
 
@@ -60,7 +61,7 @@ struct AllColumns {
 // `inputs` holds the schema's columns, as BindInputs gives them.
 absl::StatusOr<TableSummary> Summarize(const FeatureSpec& spec, const Schema& schema,
                                        const Table& inputs, std::span<const double> weights,
-                                       const Limits& limits);
+                                       const Limits& limits, const Watch* watch);
 
 // Whether a summary from outside has the shape and the values that Summarize can give.
 bool IsSound(const TableSummary& summary, const FeatureSpec& spec, const Schema& schema);

@@ -137,7 +137,7 @@ absl::Status TimestampMap::Build(const MapInputs& inputs, std::vector<FeatureBlo
   const Cells& cells = inputs.column(column).cells;
   const size_t rows = inputs.rows();
   std::vector<double> values(rows * width());
-  ForRowRuns(rows, 20 * width(), [&](size_t begin, size_t end) {
+  inputs.ForRowRuns(20 * width(), [&](size_t begin, size_t end) {
     for (size_t row = begin; row < end; ++row) {
       const auto put = [&](size_t j, double value) { values[j * rows + row] = value; };
       if (IsMissing(cells, row)) {

@@ -1,5 +1,6 @@
 #include "core/features/vocabulary.h"
 
+#include <algorithm>
 #include <functional>
 #include <mutex>
 #include <utility>
@@ -10,6 +11,7 @@ namespace linserve {
 
 struct Vocabulary::Index {
   std::vector<std::string> entries;
+  size_t longest = 0;
   absl::flat_hash_map<std::string_view, int32_t, std::hash<std::string_view>> positions;
   // Made when a cell first has no exact match.
   mutable std::once_flag indexed;
@@ -22,11 +24,14 @@ Vocabulary::Vocabulary(std::vector<std::string> entries) {
   index->positions.reserve(index->entries.size());
   for (size_t i = 0; i < index->entries.size(); ++i) {
     index->positions.try_emplace(index->entries[i], static_cast<int32_t>(i));
+    index->longest = std::max(index->longest, index->entries[i].size());
   }
   index_ = std::move(index);
 }
 
 const std::vector<std::string>& Vocabulary::entries() const { return index_->entries; }
+
+size_t Vocabulary::longest() const { return index_->longest; }
 
 int32_t Vocabulary::Find(std::string_view entry) const {
   const auto found = index_->positions.find(entry);

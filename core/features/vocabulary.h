@@ -19,6 +19,8 @@ class Vocabulary {
 
   const std::vector<std::string>& entries() const;
   size_t size() const { return entries().size(); }
+  // The bytes of the longest entry.
+  size_t longest() const;
   // The first position of `entry`, or -1.
   int32_t Find(std::string_view entry) const;
   // For a category's levels: the one that a cell means, kUnseenLevel or kMissingLevel.

@@ -52,7 +52,7 @@ absl::Status WordVectorMap::Build(const MapInputs& inputs,
                                   std::vector<FeatureBlock>& blocks) const {
   const auto& cells = std::get<Strings>(inputs.column(column).cells);
   std::vector<double> values(inputs.rows() * width());
-  ForRowRuns(inputs.rows(), 1000 + 10 * width(), [&](size_t begin, size_t end) {
+  inputs.ForRowRuns(1000 + 10 * width(), [&](size_t begin, size_t end) {
     Tokenizer tokenizer;
     for (size_t row = begin; row < end; ++row) {
       if (cells.codes[row] < 0) continue;

@@ -5,6 +5,8 @@
 #include <functional>
 #include <utility>
 
+#include <absl/status/status.h>
+
 namespace linserve {
 
 // Counts the passes of a fit and tells it when to give up. Once it is cancelled, passes and solvers
@@ -21,5 +23,11 @@ class Watch {
   std::function<bool()> cancelled_;
   std::atomic<size_t> passes_ = 0;
 };
+
+// kCancelled once there is a watch and it is cancelled.
+inline absl::Status StillWanted(const Watch* watch) {
+  return watch != nullptr && watch->Cancelled() ? absl::CancelledError("training was cancelled")
+                                                : absl::OkStatus();
+}
 
 }  // namespace linserve

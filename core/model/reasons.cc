@@ -84,7 +84,7 @@ size_t LongestReason(const Model& model) {
   for (const FeatureMap& map : model.features.state().maps) {
     const auto* bag = std::get_if<BagOfWordsMap>(&map);
     if (bag == nullptr || bag->rules.longest_chars > 0) continue;
-    for (const std::string& term : bag->terms.entries()) word = std::max(word, term.size() + 1);
+    word = std::max(word, bag->terms.longest() + 1);
   }
   return column + word;
 }

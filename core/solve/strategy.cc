@@ -183,14 +183,17 @@ std::unique_ptr<RowAccess> LocalRowAccess(const Problem& problem) {
   return std::make_unique<LocalRows>(problem);
 }
 
-double SolverBytes(const Problem& problem, bool penalised) {
+bool SolvedInTurn(const Problem& problem) {
+  return problem.x.rows() * problem.outputs() > 2'000'000;
+}
+
+double SolverBytes(const Problem& problem, bool penalised, size_t count) {
   const DesignMatrix& x = problem.x;
   const double width = x.width();
   const double outputs = problem.outputs();
   const bool hessian = UsesHessian(problem, penalised);
-  // Scores and curvatures at two points, and a diagonal; the vectors of conjugate gradients or
-  // L-BFGS.
-  double numbers = 6.0 * x.rows() * outputs + (hessian ? 70 : 16) * width * outputs;
+  // The vectors of conjugate gradients or L-BFGS.
+  double numbers = (hessian ? 70 : 16) * width * outputs;
   const bool follows_path = penalised && LassoPath::Suits(problem);
   if (hessian && !follows_path) numbers += (8 + 2 * problem.outputs_per_fit()) * width * width;
   if (follows_path) {
@@ -200,7 +203,9 @@ double SolverBytes(const Problem& problem, bool penalised) {
   } else if (penalised && RowSpace::Suits(problem)) {
     numbers += (12.0 + 2 * problem.outputs_per_fit()) * x.rows() * x.rows();
   }
-  return sizeof(double) * numbers;
+  // Scores and curvatures at two points, and a diagonal, last only while a solver runs.
+  const size_t running = SolvedInTurn(problem) ? std::min<size_t>(count, 1) : count;
+  return sizeof(double) * (count * numbers + 6.0 * running * x.rows() * outputs);
 }
 
 }  // namespace linserve

@@ -26,7 +26,11 @@ size_t MostIterations(const Problem& problem);
 // The problem's own rows, with the solvers that suit rows in memory. It refers to `problem`.
 std::unique_ptr<RowAccess> LocalRowAccess(const Problem& problem);
 
-// The most memory that solving takes beside the problem itself, roughly.
-double SolverBytes(const Problem& problem, bool penalised);
+// Whether several problems like this one, such as folds, are solved one after another. Each then
+// fills the cores, and their scores would take much memory together.
+bool SolvedInTurn(const Problem& problem);
+
+// The most memory that solving `count` problems like this one takes beside them, roughly.
+double SolverBytes(const Problem& problem, bool penalised, size_t count = 1);
 
 }  // namespace linserve

@@ -6,6 +6,7 @@
 #include "core/design/row_errors.h"
 #include "core/linalg/parallel.h"
 #include "core/solve/leave_one_out.h"
+#include "core/solve/strategy.h"
 #include "core/validate/calibration.h"
 #include "core/validate/repeats.h"
 
@@ -166,10 +167,15 @@ std::vector<FoldValidator::Scored> FoldValidator::FitFold(size_t fold,
 std::vector<Trial> FoldValidator::TrySome(std::span<const double> lambdas) {
   lambdas = lambdas.first(std::min(lambdas.size(), designs_.back()->fitter.batch()));
   std::vector<std::vector<Scored>> by_lambda(lambdas.size(), std::vector<Scored>(folds_.size()));
-  ParallelFor(folds_.size(), [&](size_t f) {
+  const auto fit = [&](size_t f) {
     std::vector<Scored> scored = FitFold(f, lambdas);
     for (size_t l = 0; l < lambdas.size(); ++l) by_lambda[l][f] = std::move(scored[l]);
-  });
+  };
+  if (SolvedInTurn(designs_.back()->problem)) {
+    for (size_t f = 0; f < folds_.size(); ++f) fit(f);
+  } else {
+    ParallelFor(folds_.size(), fit);
+  }
   std::vector<Trial> trials(lambdas.size());
   ParallelFor(lambdas.size(), [&](size_t l) { trials[l] = Judge(lambdas[l], by_lambda[l]); });
   return trials;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <functional>
 
@@ -168,6 +169,21 @@ TEST(FitFeatures, AsksForMemoryBeforeItMakesAnExpansion) {
   };
   EXPECT_EQ(error({{"x"}, GaussianSpec{{40'000'000}}}), "40000000 features, 3200000000 bytes");
   EXPECT_EQ(error({{"x"}, PolynomialSpec{{10}}}), "10 features, 800 bytes");
+}
+
+TEST(FitFeatures, LooksForCancellationWithinOneColumnOfText) {
+  const Words texts = Tabulate(5000, [](int row) { return fmt::format("a few words {}", row); });
+  const FittedMaps maps({Str("note", texts)});
+  ASSERT_EQ(maps.data.schema[0].type, ColumnType::kText);
+  std::atomic<int> polls = 0;
+  const Watch watch([&] { return ++polls > 3; });
+  const TrainingData& data = maps.data;
+  EXPECT_EQ(ErrorOf(FitFeatures(data.spec.features, data.schema, data.inputs, data.weights(), {},
+                                {}, &watch)),
+            "training was cancelled");
+  polls = 0;
+  EXPECT_EQ(ErrorOf(maps.set.Build(data.inputs, false, nullptr, UnseenLevels::kWarn, &watch)),
+            "training was cancelled");
 }
 
 TEST(GaussianFeatures, SpreadOverTheRangeOrSitWhereTold) {

@@ -207,6 +207,25 @@ TEST(TrainTest, AnExpansionPastTheMemoryLimitIsRefusedWithItsFeatureCount) {
   EXPECT_THAT(status.ToString(), HasSubstr("1770 features"));  // 23 choose 3, less the constant
 }
 
+TEST(TrainTest, LargeFoldsReserveTheWorkingMemoryOfOneSolver) {
+  constexpr int kRows = 20'000;
+  constexpr int kClasses = 1000;
+  RandomNumbers random(3);
+  const Vector y = Vector::NullaryExpr(kRows, [](Index row) { return row % kClasses; });
+  const Table table = TableOf({NumberColumn("x", random.Normal(kRows, 1)), NumberColumn("y", y)});
+  Spec spec = SpecAt({});
+  spec.task = Task::kClassification;
+  // The first request that includes the solver is refused, so nothing is fitted.
+  constexpr size_t kScoreBytes = sizeof(double) * kRows * kClasses;
+  size_t asked = 0;
+  const auto reserve = [&](size_t bytes) {
+    asked = bytes;
+    return bytes > 12 * kScoreBytes ? ResourceExhausted("enough") : absl::OkStatus();
+  };
+  EXPECT_TRUE(absl::IsResourceExhausted(Train(table, spec, {.reserve_memory = reserve}).status()));
+  EXPECT_LT(asked, 16 * kScoreBytes);
+}
+
 TEST(TrainTest, ABadSpecIsRefusedByName) {
   const std::vector<std::pair<const char*, std::function<void(Spec&)>>> faults = {
       {"negative",

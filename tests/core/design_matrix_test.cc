@@ -133,14 +133,14 @@ TEST(PlainColumnsTest, AStretchOfNumbersAndLevelsActsAsThePlainMatrix) {
 
 DenseBlock RowsOf(const Matrix& values) {
   return {.width = static_cast<size_t>(values.cols()),
-          .doubles = Elements(values.transpose()),
+          .doubles = Elements(Matrix(values.transpose())),
           .row_major = true};
 }
 
 TEST(WideRowsTest, PanelsAndRowsInPlaceActAsThePlainMatrix) {
   RandomNumbers random(9);
   const Matrix all = random.Normal(151, 1703).cast<float>().cast<double>();
-  const std::vector<double> right = Elements(all.rightCols(603).transpose());
+  const std::vector<double> right = Elements(Matrix(all.rightCols(603).transpose()));
   const DenseBlock floats{
       .width = 603, .floats = std::vector<float>(right.begin(), right.end()), .row_major = true};
   std::vector<uint32_t> rows;

@@ -87,6 +87,7 @@ Axis TermMaker::LevelAxis(uint32_t variable, Kind kind) const {
   order.resize(kMostLevelsInPair);
   std::ranges::sort(order);
   std::vector<std::string> names;
+  names.reserve(order.size());
   for (const size_t level : order) names.push_back(all.levels.entries()[level]);
   axis.levels = Vocabulary(std::move(names));
   return axis;

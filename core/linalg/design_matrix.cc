@@ -182,8 +182,9 @@ void DesignMatrix::LoadFeatures(std::span<const Index> features, Block out) cons
 }
 
 DesignMatrix DesignMatrix::Features(std::vector<Index>& features) const {
-  const auto sparse = std::ranges::stable_partition(
-      features, [&](Index j) { return std::ranges::binary_search(dense_columns_, j); });
+  const auto is_dense = [&](Index j) { return std::ranges::binary_search(dense_columns_, j); };
+  const std::span sparse(std::stable_partition(features.begin(), features.end(), is_dense),
+                         features.end());
   const size_t dense = features.size() - sparse.size();
   const auto copy = std::make_shared<Matrix>(rows(), dense);
   LoadFeatures({features.data(), dense}, *copy);

@@ -18,15 +18,15 @@ Point LocalObjective::At(Coefficients coefficients) const {
   Point point{std::move(coefficients)};
   point.scores.resize(x.rows(), point.coefficients.cols());
   point.curvature.resizeLike(point.scores);
-  const auto evaluate = [&](Index first, Block scores) {
+  const auto evaluate = [&](Index first, const Block& scores) {
     point.scores.middleRows(first, scores.rows()) = scores;
     responses.AddOffsets(first, scores);
     return loss.Evaluate(&responses.targets(first, fit), &responses.weights[first], scores,
                          point.curvature.middleRows(first, scores.rows()));
   };
   point.value = x.Pass(point.coefficients, evaluate, &point.gradient);
-  if (x.watch().Cancelled())
-    point.scores = point.curvature.setZero();  // the pass left some rows unset
+  // A cancelled pass leaves some rows unset.
+  if (x.watch().Cancelled()) point.scores = point.curvature.setZero();
   AddPenalty(point);
   return point;
 }

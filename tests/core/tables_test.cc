@@ -82,7 +82,7 @@ TEST(Tables, AnInteractionGivesEachLevelItsOwnSlope) {
 }
 
 TEST(Tables, ASpecThatMakesNoTableIsRefusedWithItsCause) {
-  const auto error = [](FeatureMapSpec map) {
+  const auto error = [](const FeatureMapSpec& map) {
     return ErrorOf(Train(TableOf({Num("x", {0, 1}), Num("y", {1, 3})}), SpecWithMap(map), {}));
   };
   EXPECT_THAT(error({{"x"}, BinsSpec{.edges = {2, 2}}}), Mentions({"edges", "above the last"}));

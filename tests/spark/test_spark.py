@@ -218,7 +218,8 @@ def test_tasks_carry_the_token_and_need_the_role_train(penguins, server, tmp_pat
 
 def test_damaged_plans_and_sums_are_refused_or_harmless(server, client):
     rows = pd.read_csv(PENGUINS)
-    ((table, _),) = linserve._tables.open_source(rows).tables()
+    ((pieces, _),) = linserve._tables.open_source(rows).tables()
+    table = b"".join(pieces)
     task = messages.ComputePassRequest
     start = messages.TrainRequest(
         name="tampered", spec={"targets": ["sex"], "penalty": {"lambdas": [1]}}

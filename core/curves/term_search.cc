@@ -126,6 +126,7 @@ absl::Status TermSearch::SelectCurves() {
   const size_t variables = maker_.layout().variables.size();
   RETURN_IF_ERROR(Reserve(variables, 0));
   std::vector<TermKey> candidates;
+  candidates.reserve(variables);
   for (uint32_t v = 0; v < variables; ++v) candidates.push_back({TermKey::Kind::kCurve, v});
   for (int round = 0; round < kMostRounds; ++round) {
     const size_t most = 2 * (variables - candidates.size()) + 16;

@@ -116,6 +116,7 @@ void SegmentTallies::Add(const ScoredRows& run, const RunReadings& readings,
   std::unordered_map<Part*, std::vector<uint32_t>> members;
   for (uint32_t i = 0; i < rows.size(); ++i)
     members[part_of_row_[run.first + rows[i]]].push_back(i);
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): the parts share no sum
   for (auto& [part, positions] : members) {
     const Responses own = responses.Rows(positions);
     for (uint32_t& position : positions) position = rows[position];

@@ -44,6 +44,7 @@ class Explicit final : public CoordinateHessian {
       AppendOthers(support);
     }
     std::vector<Index> order;
+    order.reserve(factored_.size());
     for (const Index place : factored_) order.push_back(positions[place]);
     return [this, order = std::move(order)](const Vector& b) {
       Vector solution(b.size());
@@ -184,6 +185,7 @@ std::unique_ptr<CoordinateHessian> SoftmaxHessian(const LocalObjective& objectiv
   x.CountPass();
   Matrix hessian = Matrix::Zero(size, size);
   std::vector<Matrix> within;
+  within.reserve(classes);
   for (Index k = 0; k < classes; ++k) {
     within.emplace_back(Matrix::Zero(ends[k + 1] - ends[k], ends[k + 1] - ends[k]));
   }

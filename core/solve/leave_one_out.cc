@@ -84,6 +84,7 @@ std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix&
                      std::sqrt(std::max(0.0, sums(l, column + 1) - mean * mean) * inverse_rows)};
   };
   std::vector<RidgeErrors> errors;
+  errors.reserve(count);
   for (Index l = 0; l < count; ++l) errors.push_back({error(l, 0), error(l, 2)});
   return errors;
 }

@@ -20,7 +20,7 @@ struct HashedRow {
   uint64_t targets = 0;
   uint32_t row = 0;
 
-  auto operator<=>(const HashedRow&) const = default;  // NOLINT(modernize-use-nullptr)
+  auto operator<=>(const HashedRow&) const = default;
 };
 
 void MixInto(uint64_t& hash, uint64_t value) {

@@ -156,6 +156,7 @@ std::vector<FoldValidator::Scored> FoldValidator::FitFold(size_t fold,
   }
   const Matrix held_out = design.problem.x.WithRows(folds_[fold].validation).Multiply(all);
   std::vector<Scored> scored;
+  scored.reserve(fits.size());
   for (Index l = 0; l < std::ssize(fits); ++l) {
     scored.push_back({.fitted = std::move(fits[l].scores),
                       .held_out = held_out.middleCols(l * outputs, outputs),

@@ -50,7 +50,7 @@ Warnings DecodeWarnings(const WarningMessages& messages) {
 
 bool IsUtf8(std::string_view text) {
   return utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                            std::ssize(text), nullptr, 0, utf8proc_option_t{}) >= 0;
+                            std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
 }
 
 std::string Shortened(std::string_view text, size_t bytes) {

@@ -131,7 +131,7 @@ absl::StatusOr<std::optional<VersionId>> Catalog::MadeBy(const RequestKey& reque
       const Rows rows,
       transaction_.Query("SELECT digest, name, version FROM requests WHERE id = $1", {request.id}));
   if (rows.empty()) return std::nullopt;
-  const VersionId made{rows[0][1].bytes, rows[0][2].integer};
+  VersionId made{rows[0][1].bytes, rows[0][2].integer};
   if (rows[0][0].bytes != request.digest) {
     return InvalidArgument(
         "request_id '{}' already made {}@{}, from another name, spec or data; use a new id",

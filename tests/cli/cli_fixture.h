@@ -45,7 +45,7 @@ inline auto AreNear(const std::vector<double>& expected, double tolerance = 1e-9
 }
 
 template <typename... Texts>
-auto Mentions(Texts... texts) {
+auto Mentions(const Texts&... texts) {
   return testing::AllOf(testing::HasSubstr(texts)...);
 }
 

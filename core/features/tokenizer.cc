@@ -59,6 +59,7 @@ void Tokenizer::ForEachTerm(std::string_view text, absl::FunctionRef<void(std::s
   words_.clear();
   starts_.clear();
   const std::string folded = FoldedText(text);
+  if (longest_chars_ > 0) return AddCharacters(folded, use);
   size_t start = 0;
   CharacterRole open = CharacterRole::kSeparator;  // the role that began the current run
   for (size_t at = 0; at <= folded.size();) {
@@ -78,7 +79,6 @@ void Tokenizer::ForEachTerm(std::string_view text, absl::FunctionRef<void(std::s
 }
 
 void Tokenizer::AddWord(std::string_view word, absl::FunctionRef<void(std::string_view)> use) {
-  if (longest_chars_ > 0) return AddCharacters(word, use);
   if (stemmer_) {
     const sb_symbol* stem =
         sb_stemmer_stem(stemmer_.get(), Utf8Bytes(word), static_cast<int>(word.size()));
@@ -95,10 +95,14 @@ void Tokenizer::AddWord(std::string_view word, absl::FunctionRef<void(std::strin
   words_ += ' ';
 }
 
-void Tokenizer::AddCharacters(std::string_view word,
+void Tokenizer::AddCharacters(const std::string& text,
                               absl::FunctionRef<void(std::string_view)> use) {
-  words_.assign(" ").append(word).append(" ");
-  starts_.clear();
+  words_ = " " + text + " ";
+  std::ranges::replace_if(words_, absl::ascii_isspace, ' ');
+  const auto repeats =
+      std::ranges::unique(words_, [](char a, char b) { return a == ' ' && b == a; });
+  words_.erase(repeats.begin(), repeats.end());
+  if (words_ == " ") return;
   for (size_t at = 0; at <= words_.size(); ++at) {
     const bool continues_character = (words_[at] & 0xC0) == 0x80;
     if (!continues_character) starts_.push_back(at);

@@ -22,8 +22,8 @@ inline constexpr uint32_t kMaxNgrams = 8;
 struct TermRules {
   uint32_t ngrams = 1;  // the longest run of words
   std::string stemmer;  // empty, or one that passes IsStemmer
-  // Above zero, the terms are instead the runs of so many characters within each word, with a space
-  // before and after the word.
+  // Above zero, the terms are instead the runs of so many characters. They cross words and keep
+  // punctuation. The text gains a space at each end, and any white space counts as one space.
   uint32_t shortest_chars = 0;
   uint32_t longest_chars = 0;
 };
@@ -43,7 +43,7 @@ class Tokenizer {
 
  private:
   void AddWord(std::string_view word, absl::FunctionRef<void(std::string_view)> use);
-  void AddCharacters(std::string_view word, absl::FunctionRef<void(std::string_view)> use);
+  void AddCharacters(const std::string& text, absl::FunctionRef<void(std::string_view)> use);
 
   uint32_t ngrams_;
   uint32_t shortest_chars_;

@@ -90,11 +90,24 @@ TEST(Tables, ASpecThatMakesNoTableIsRefusedWithItsCause) {
   EXPECT_THAT(error({{"x"}, InteractionSpec()}), Mentions({"two columns"}));
 }
 
-TEST(CharNgrams, AreWholeCharactersOfEachPaddedWordBesideTheWords) {
+TEST(CharNgrams, AreWholeCharactersOfThePaddedTextBesideTheWords) {
   const Model model = Trained({Str("t", {"Éa", "b"}), Num("y", {1, 3})},
                               SpecWithMap({{"t"}, CharNgramsSpec{2, 2}}));
   EXPECT_THAT(model.features.Names(),
               ElementsAre("t:b", "t:éa", "t:[ b]", "t:[ é]", "t:[a ]", "t:[b ]", "t:[éa]"));
+}
+
+TEST(CharNgrams, CrossWordsAndKeepPunctuationButNotTheKindOfWhiteSpace) {
+  const auto terms = [](std::string_view text, uint32_t shortest, uint32_t longest) {
+    std::vector<std::string> found;
+    Tokenizer({.shortest_chars = shortest, .longest_chars = longest})
+        .ForEachTerm(text, [&](std::string_view term) { found.emplace_back(term); });
+    return found;
+  };
+  EXPECT_THAT(terms("a b!", 3, 3), ElementsAre(" a ", "a b", " b!", "b! "));
+  EXPECT_EQ(terms("\t A \r\n\u00A0b!  ", 1, 4), terms("a b!", 1, 4));
+  EXPECT_THAT(terms("中文", 2, 2), ElementsAre(" 中", "中文", "文 "));
+  EXPECT_THAT(terms(" \n", 1, 2), ElementsAre());
 }
 
 TEST(Inputs, OnlyDropsTheOtherColumns) {

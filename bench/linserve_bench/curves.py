@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 from typing import Any
 
 import lightgbm
@@ -15,7 +15,7 @@ from sklearn.metrics import log_loss
 
 from linserve import messages
 
-from .load import Load
+from .load import compare_capacities
 from .process import MEGABYTE, memory, reset_peak
 from .server import Server, bytes_of, linserve_server
 from .settings import Settings
@@ -185,20 +185,15 @@ def _large(server: Server, settings: Settings) -> None:
 def _one_row(server: Server, settings: Settings) -> None:
     path = settings.data / "tabular" / "adult_train.csv"
     rows = _mixed(2000) if settings.quick or not path.exists() else _read(path, "target", [])
-    loads = {}
-    features: Any
-    for features in ("plain", "auto"):
-        server.client.train(features, rows, target="y", features=features)
-        request = messages.PredictRequest(model=features)
-        for name, cell in rows.drop(columns="y").iloc[0].items():
-            column = request.table.columns.add(name=str(name))
-            (column.strings if isinstance(cell, str) else column.numbers).values.append(cell)
-        loads[features] = Load(settings, server.listener.address, request)
-    seconds, turns = (0.3, 1) if settings.quick else (1, 3 * settings.repeats)
-    rates = [[load.calls_per_second(seconds) for load in loads.values()] for _ in range(turns)]
-    plain, ours = (median(side) for side in zip(*rates, strict=True))
-    print(f"\nOne-row Predict: plain {plain:.0f} calls/s, automatic {ours:.0f}")
-    print(f"  ratio {ours / plain:.2f}x", flush=True)
+    request = messages.PredictRequest(model="model")
+    for name, cell in rows.drop(columns="y").iloc[0].items():
+        column = request.table.columns.add(name=str(name))
+        (column.strings if isinstance(cell, str) else column.numbers).values.append(cell)
+    with linserve_server(settings) as plain:
+        server.client.train("model", rows, target="y", features="auto")
+        plain.client.train("model", rows, target="y")
+        print("\nOne row, with automatic features and with plain ones")
+        compare_capacities(settings, (server, request), (plain, request))
 
 
 PARTS = {

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ import numpy as np
 
 from linserve import messages
 
-from .server import SERVICE
+from .process import cpu_seconds
+from .server import SERVICE, Server
 from .settings import Settings
 
 CONNECTIONS = 4
@@ -54,7 +56,7 @@ class Load:
     def _run(self, seconds: float, *options: str) -> int:
         """The number of calls answered with the status OK."""
         message = self.request.SerializeToString()
-        body = self.settings.scratch / "request.bin"
+        body = self.settings.scratch / f"request-{id(self)}.bin"
         body.write_bytes(len(message).to_bytes(FRAME_HEADER, "big") + message)
         reply_bytes = FRAME_HEADER + self.reply().ByteSize()
         command = ["h2load", f"-c{CONNECTIONS}", "-m16", f"-D{int(1000 * seconds)}ms", f"-d{body}"]
@@ -70,3 +72,25 @@ class Load:
         if not 0 < answered <= with_message:
             raise RuntimeError(f"only {with_message} of {answered} calls had the status OK")
         return answered
+
+
+def compare_capacities(settings: Settings, *sides: tuple[Server, Any]) -> float:
+    """Prints two servers' calls per second of their own CPU time. Returns the first's calls.
+
+    Both are under load at once, so that a slow spell of the machine falls on both. Taking turns
+    cannot show a difference of a few percent.
+    """
+    seconds, turns = (0.3, 1) if settings.quick else (2, 5 * settings.repeats)
+
+    def measure(side: tuple[Server, Any]) -> tuple[float, float]:
+        server, request = side
+        before = cpu_seconds(server.listener.pid)
+        calls = seconds * Load(settings, server.listener.address, request).calls_per_second(seconds)
+        return calls, calls / (cpu_seconds(server.listener.pid) - before)
+
+    with ThreadPoolExecutor(len(sides)) as pool:
+        calls, rates = np.transpose([list(pool.map(measure, sides)) for _ in range(turns)])
+    low, ratio, high = np.percentile(rates[0] / rates[1], [25, 50, 75])
+    print(f"  {np.median(rates[0]):.0f} calls a CPU second, against {np.median(rates[1]):.0f}")
+    print(f"  ratio {ratio:.3f}x (quartiles {low:.3f} to {high:.3f})", flush=True)
+    return float(calls[0].sum())

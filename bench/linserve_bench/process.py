@@ -1,5 +1,6 @@
-"""Programs that listen on loopback, and the memory of processes."""
+"""Programs that listen on loopback, and the memory and time of processes."""
 
+import os
 import socket
 import subprocess
 import time
@@ -21,6 +22,12 @@ def reset_peak(pid: int | str = "self") -> float:
     """Starts VmHWM afresh, and returns what is resident."""
     Path(f"/proc/{pid}/clear_refs").write_text("5")
     return memory("VmRSS", pid)
+
+
+def cpu_seconds(pid: int) -> float:
+    """What the process has used so far, in the kernel too."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 @dataclass(frozen=True)

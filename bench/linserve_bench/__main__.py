@@ -32,6 +32,7 @@ def main() -> None:
     print(f"{len(os.sched_getaffinity(0))} cores; {peers}")
     if args.quick:
         print("Quick mode checks the answers. Its timings mean nothing.")
+        parts.remove("spark")  # MLlib takes minutes at any size
     with tempfile.TemporaryDirectory() as scratch:
         repeats = 1 if args.quick else args.repeats
         settings = Settings(args.bin.resolve(), args.data, Path(scratch), args.quick, repeats)

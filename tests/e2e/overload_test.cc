@@ -113,13 +113,19 @@ TEST(Overload, ThePortAcceptsAgainAfterDescriptorsRunOutAndReadinessSaysSo) {
   const std::string& text = server.address();
   const sockaddr_in address{
       AF_INET, htons(std::stoi(text.substr(text.find(':') + 1))), {htonl(INADDR_LOOPBACK)}};
-  std::vector<int> sockets(150);
-  for (int& one : sockets) {
-    one = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    ASSERT_EQ(connect(one, reinterpret_cast<const sockaddr*>(&address), sizeof(address)), 0);
-  }
+  std::vector<int> sockets;
+  const auto connect_one_more = [&] {
+    sockets.push_back(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    EXPECT_EQ(connect(sockets.back(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)),
+              0);
+  };
+  for (int i = 0; i < 150; ++i) connect_one_more();
   EXPECT_TRUE(Eventually([&] { return Metric(server, "linserve_connections_dropped_total") > 0; }));
-  EXPECT_THAT(Ask(server, GetText("/readyz")).body, HasSubstr("no descriptors"));
+  // An earlier connection may close late, and so make room for one.
+  EXPECT_TRUE(Eventually([&] {
+    connect_one_more();
+    return Ask(server, GetText("/readyz")).body.find("no descriptors") != std::string::npos;
+  }));
   EXPECT_EQ(Ask(server, GetText("/healthz")).status, 200);
   for (const int one : sockets) close(one);
   EXPECT_TRUE(Eventually([&] { return Ask(server, GetText("/readyz")).status == 200; }));

@@ -134,7 +134,7 @@ linserve_library(linserve_inference
 target_compile_definitions(linserve_inference PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")
 
 # The console's scripts are joined in this order, so main.js is last.
-set(console ${PROJECT_SOURCE_DIR}/client/console)
+set(console ${CMAKE_CURRENT_SOURCE_DIR}/../client/console)
 set(console_scripts api.js address.js widgets.js token.js models.js history.js model.js version.js
   overview.js effects.js coefficients.js drift.js row_form.js snippets.js predict.js main.js)
 list(TRANSFORM console_scripts PREPEND ${console}/)

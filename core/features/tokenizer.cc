@@ -99,9 +99,8 @@ void Tokenizer::AddCharacters(const std::string& text,
                               absl::FunctionRef<void(std::string_view)> use) {
   words_ = " " + text + " ";
   std::ranges::replace_if(words_, absl::ascii_isspace, ' ');
-  const auto repeats =
-      std::ranges::unique(words_, [](char a, char b) { return a == ' ' && b == a; });
-  words_.erase(repeats.begin(), repeats.end());
+  const auto both_blank = [](char a, char b) { return a == ' ' && b == ' '; };
+  words_.erase(std::unique(words_.begin(), words_.end(), both_blank), words_.end());
   if (words_ == " ") return;
   for (size_t at = 0; at <= words_.size(); ++at) {
     const bool continues_character = (words_[at] & 0xC0) == 0x80;

@@ -25,7 +25,8 @@ GrowingBytes::~GrowingBytes() {
 }
 
 void GrowingBytes::Grow(size_t least) {
-  size_t capacity = std::max(least, capacity_ + capacity_ / 2);
+  // Pages move without a copy, and those not yet used still count against a ulimit.
+  size_t capacity = std::max(least, capacity_ + capacity_ / (mapped_ ? 8 : 2));
   if (capacity < kLeastMapped) {
     void* moved = std::realloc(data_, capacity);
     if (moved == nullptr) throw std::bad_alloc();

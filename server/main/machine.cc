@@ -56,6 +56,17 @@ Machine WithinControlGroups(Machine machine, const std::filesystem::path& root) 
   return machine;
 }
 
+bool HasRoom(size_t bytes, size_t resident_limit) {
+  const std::vector<double> pages = NumbersIn("/proc/self/statm");
+  rlimit data{};
+  if (pages.size() < 6 || getrlimit(RLIMIT_DATA, &data) != 0) return true;
+  const auto fits = [&](double used_pages, size_t limit) {
+    return used_pages * getpagesize() + static_cast<double>(bytes) <=
+           0.875 * static_cast<double>(limit);
+  };
+  return fits(pages[1], resident_limit) && fits(pages[5], data.rlim_cur);
+}
+
 Machine ThisMachine() {
   auto memory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   if (rlimit data{}; getrlimit(RLIMIT_DATA, &data) == 0)

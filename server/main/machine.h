@@ -13,6 +13,10 @@ struct Machine {
 
 Machine ThisMachine();
 
+// Whether the process can take `bytes` more, and leave an eighth of `resident_limit` and of its
+// ulimit. The rest is for gRPC, which aborts where it cannot allocate.
+bool HasRoom(size_t bytes, size_t resident_limit);
+
 // Applies the quotas of the process's control groups, of either version, and of their parents.
 // `root` holds proc and sys.
 Machine WithinControlGroups(Machine machine, const std::filesystem::path& root);

@@ -14,6 +14,7 @@
 #include "server/log/log.h"
 #include "server/main/access.h"
 #include "server/main/credentials.h"
+#include "server/main/machine.h"
 #include "server/main/model_folder.h"
 #include "server/main/process.h"
 #include "server/main/settings.h"
@@ -75,7 +76,9 @@ absl::Status Serve(const Settings& settings) {
   Credentials credentials(settings);
   RETURN_IF_ERROR(credentials.Load());
 
-  Capacity capacity(limits.memory, settings.threads, PurgeFreedMemory);
+  const size_t resident_limit = std::max(limits.memory, ThisMachine().memory);
+  Capacity capacity(limits.memory, settings.threads, PurgeFreedMemory,
+                    [=](size_t bytes) { return HasRoom(bytes, resident_limit); });
   ASSIGN_OR_RETURN(auto store, OpenStore(settings));
   ASSIGN_OR_RETURN(const auto registry,
                    Registry::Open(std::move(store), settings.model_cache_bytes, capacity.memory));

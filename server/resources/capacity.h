@@ -24,11 +24,13 @@ struct Capacity {
   // buffers of connections and the allocator's slack.
   static size_t Reservable(size_t process_bytes) { return process_bytes / 4 * 3; }
 
-  Capacity(size_t process_bytes, size_t threads, std::function<void()> purge = {})
+  Capacity(size_t process_bytes, size_t threads, std::function<void()> purge = {},
+           std::function<bool(size_t)> has_room = {})
       : memory({.limit = Reservable(process_bytes),
                 .name = "--max-memory, less a quarter for the server itself,",
                 .patience = kPatience,
-                .purge = std::move(purge)}),
+                .purge = std::move(purge),
+                .has_room = std::move(has_room)}),
         inbox({.limit = process_bytes / 4,
                .name = "the quarter of --max-memory that is for requests as they came",
                .whole = &memory,

@@ -9,6 +9,9 @@
 namespace linserve::server {
 namespace {
 
+// A smaller reservation is not worth a question to the system.
+constexpr size_t kLeastMeasured = size_t{1} << 20;
+
 double Mebibytes(size_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
 
 }  // namespace
@@ -32,11 +35,20 @@ absl::Status MemoryBudget::Grow(size_t from, size_t to, const char* what, bool w
 }
 
 absl::Status MemoryBudget::GrowHere(size_t from, size_t to, const char* what, bool wait) {
+  const auto has_room = [&] {
+    return !options_.has_room || to < kLeastMeasured || options_.has_room(to - from);
+  };
+  if (options_.purge && !has_room()) options_.purge();
   std::unique_lock lock(mutex_);
-  const auto fits = [&] { return to <= limit() - (used_ - from); };
+  const auto within_limit = [&] { return to <= limit() - (used_ - from); };
+  const auto fits = [&] { return within_limit() && has_room(); };
   const bool may_fit_later = to <= limit() && options_.patience.count() > 0;
-  if (wait && may_fit_later) shrunk_.wait_for(lock, options_.patience, fits);
-  if (!fits()) {
+  if (!(wait && may_fit_later ? shrunk_.wait_for(lock, options_.patience, fits) : fits())) {
+    if (within_limit()) {
+      return Busy(fmt::format(
+          "{} needs {:.1f} MiB of memory, and the process is too near the system's limit", what,
+          Mebibytes(to)));
+    }
     const std::string cause = fmt::format(
         "{} needs {:.1f} MiB of memory, and {} allows {:.1f} MiB, of which {:.1f} MiB are in use",
         what, Mebibytes(to), options_.name, Mebibytes(limit()), Mebibytes(used_ - from));

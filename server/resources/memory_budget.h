@@ -25,6 +25,9 @@ class MemoryBudget {
     // Makes the allocator return freed memory to the system. It is called before that memory and
     // the reserved memory together could pass the limit.
     std::function<void()> purge;
+    // Whether the process, as the system measures it, has room for so many more bytes. Much that
+    // it holds under load is in no reservation.
+    std::function<bool(size_t)> has_room;
   };
   explicit MemoryBudget(Options options) : options_(std::move(options)) {}
   static MemoryBudget& Unlimited();

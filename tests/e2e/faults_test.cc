@@ -220,7 +220,7 @@ TEST(Faults, AFitThatRunsOutOfMemoryFailsAlone) {
   const rlimit limit = {held + (200 << 20), RLIM_INFINITY};
   ASSERT_EQ(prlimit(server.process().pid(), RLIMIT_DATA, &limit, nullptr), 0);
   EXPECT_THAT(client.Call(&Stub::Train, WideRequest(40'000'000)).status,
-              FailsWith(StatusCode::RESOURCE_EXHAUSTED, "ran out of memory"));
+              FailsWith(StatusCode::RESOURCE_EXHAUSTED, "too near the system's limit"));
   EXPECT_EQ(client.TrainLine("m", 3), 2);
 }
 

@@ -187,13 +187,19 @@ TEST_F(Replicas, DISABLED_NoPredictionFailsInARollingUpgrade) {
   restart(replicas[0], today);
   restart(replicas[1], released);  // on tables that have been migrated
 
-  // The release serves what today's server trains with the release's options.
+  // The release serves what today's server trains with the release's options, and its command
+  // line gets the same answer from both.
   const std::string penguins = harness::SourcePath("examples/penguins.csv");
   for (const std::string target : {"species", "body_mass_g"}) {
     ASSERT_EQ(replicas[0].Cli({"train", target, penguins, "--target", target}).exit_code, 0);
-    const harness::RunResult old = replicas[1].Cli({"predict", target, penguins});
-    EXPECT_EQ(old.exit_code, 0) << old.err;
-    EXPECT_EQ(old.out, replicas[0].Cli({"predict", target, penguins}).out);
+    const std::string expected = replicas[0].Cli({"predict", target, penguins}).out;
+    for (const TestServer& replica : replicas) {
+      const harness::RunResult old =
+          harness::RunProgram({std::string(folder) + "/linserve", "--server", replica.address(),
+                               "predict", target, penguins});
+      EXPECT_EQ(old.exit_code, 0) << old.err;
+      EXPECT_EQ(old.out, expected);
+    }
   }
   // It refuses the rest, and does not predict them wrongly.
   std::error_code absent;

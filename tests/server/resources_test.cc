@@ -33,6 +33,21 @@ TEST(MemoryBudget, APartCountsAgainstTheWholeWhoseRefusalIsBusyOnlyIfWaitingCoul
   EXPECT_EQ(whole.used(), 100);
 }
 
+TEST(MemoryBudget, WhatTheProcessHasNoRoomForIsBusyUnlessAPurgeMakesTheRoom) {
+  constexpr size_t kMebibyte = size_t{1} << 20;
+  size_t room = 0;
+  size_t freed = 4 * kMebibyte;
+  MemoryBudget budget({.limit = 100 * kMebibyte,
+                       .purge = [&] { room += std::exchange(freed, 0); },
+                       .has_room = [&](size_t bytes) { return bytes <= room; }});
+  MemoryBudget::Reservation large(budget, "the large");
+  EXPECT_TRUE(large.Resize(3 * kMebibyte).ok());
+  EXPECT_TRUE(IsBusy(large.Resize(8 * kMebibyte)));
+  EXPECT_EQ(budget.used(), 3 * kMebibyte);
+  room = 0;
+  EXPECT_TRUE(MemoryBudget::Reservation(budget, "the small").Resize(1000).ok());
+}
+
 TEST(Turns, ShorterWorkGoesFirstAndTheCancelledLeave) {
   Turns turns(1);
   ASSERT_TRUE(turns.Take({}, [] { return false; }).ok());

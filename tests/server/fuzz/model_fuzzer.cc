@@ -6,7 +6,11 @@
 
 #include <google/protobuf/stubs/logging.h>
 
+#include "core/drift/counter.h"
+#include "core/drift/drift.h"
 #include "core/model/coefficients.h"
+#include "core/model/effects.h"
+#include "core/model/inference.h"
 #include "core/model/predict.h"
 #include "server/codec/model_file.h"
 #include "server/codec/prediction_codec.h"
@@ -42,11 +46,25 @@ void PredictEveryWay(const Model& model) {
   if (!row.ok()) return;
   for (const PredictOptions& options :
        {PredictOptions{.scores = true, .contributions = true},
-        PredictOptions{.top_k = 2, .distances = true}, PredictOptions{.interval_level = 0.9}}) {
+        PredictOptions{.top_k = 2, .distances = true}, PredictOptions{.interval_level = 0.9},
+        PredictOptions{.reasons = 2}, PredictOptions{.abstain_below = 0.9}}) {
     const absl::StatusOr<Predictions> predictions = Predict(model, *row, options);
     v1::PredictResponse reply;
     if (predictions.ok()) EncodePredictions(model, options, *predictions, &reply);
   }
+  if (!model.drift_baseline) return;
+  DriftCounter counter(model, DriftLayout::Of(model));
+  if (counter.CountAll(*row).ok()) DriftOf(model, counter.counts, 2);
+}
+
+void DescribeEveryWay(const Model& model) {
+  ListCoefficients(model, {.largest_first = true}).IgnoreError();
+  ListEffects(model);
+  const absl::StatusOr<InferenceTable> table = InferenceTable::Create(model, 0.95);
+  if (!table.ok()) return;
+  for (size_t i = 0; i < table->EstimateCount(); ++i) table->EstimateAt(i);
+  for (size_t i = 0; i < table->RatingCount(); ++i) table->RatingAt(i);
+  for (size_t i = 0; i < table->PathCount(); ++i) table->PathAt(i);
 }
 
 void LoadAndUse(std::string file) {
@@ -56,7 +74,7 @@ void LoadAndUse(std::string file) {
   const absl::StatusOr<StoredModel> stored = DecodeModelFile(file, "the input");
   if (!stored.ok()) return;
   PredictEveryWay(stored->model);
-  ListCoefficients(stored->model, {.largest_first = true}).IgnoreError();
+  DescribeEveryWay(stored->model);
   EncodeModelJson(stored->model, stored->provenance).IgnoreError();
   if (!DecodeModelFile(EncodeModelFile(*stored).value(), "the copy").ok()) std::abort();
 }

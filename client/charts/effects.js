@@ -55,7 +55,7 @@ function drawEffectCurve(section, series) {
       ({values, label}) => figure(values.at(-1)) + (series.length > 1 ? ` (${shorten(label)})` : ""));
   add(section, "p", [
     series.some(({errors}) => errors.length > 0) ? "Band: ± two standard errors. " : "",
-    known ? "Grey: the rows. " : "",
+    known ? "Grey: where the training rows lie. " : "",
     missing.length > 0 ? `A missing cell adds ${missing.join(", ")}.` : "",
   ]);
 }

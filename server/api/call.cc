@@ -38,16 +38,27 @@ absl::Status Call::Receive(size_t bytes) {
 absl::Status Call::Claim(const Effort& effort) {
   claimed_.seconds += effort.seconds;
   claimed_.bytes += effort.bytes;
-  if (claimed_.seconds > kBriefSeconds && !has_turn_) {
-    RETURN_IF_ERROR(CheckMayWait());
-    RETURN_IF_ERROR(capacity_.turns.Take(std::chrono::duration<double>(claimed_.seconds),
-                                         [this] { return Cancelled(); }));
-    has_turn_ = true;
-  }
+  RETURN_IF_ERROR(TakeTurnUnlessBrief());
   if (claimed_.bytes <= kUnreservedBytes || effort.bytes == 0) return absl::OkStatus();
-  absl::Status status = memory_.Resize(claimed_.bytes, may_wait);
-  if (!status.ok()) RETURN_IF_ERROR(CheckMayWait());
-  return status;
+  absl::Status status = memory_.Resize(claimed_.bytes, /*wait=*/false);
+  if (status.ok()) return status;
+  RETURN_IF_ERROR(CheckMayWait());
+  const auto wait = [&] { status = memory_.Resize(claimed_.bytes); };
+  if (has_turn_) {
+    has_turn_ = capacity_.turns.Idle(wait);
+  } else {
+    wait();
+  }
+  return status.ok() ? TakeTurnUnlessBrief() : status;
+}
+
+absl::Status Call::TakeTurnUnlessBrief() {
+  if (claimed_.seconds <= kBriefSeconds || has_turn_) return absl::OkStatus();
+  RETURN_IF_ERROR(CheckMayWait());
+  RETURN_IF_ERROR(capacity_.turns.Take(std::chrono::duration<double>(claimed_.seconds),
+                                       [this] { return Cancelled(); }));
+  has_turn_ = true;
+  return absl::OkStatus();
 }
 
 void Call::EndTurn() {

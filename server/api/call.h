@@ -59,6 +59,8 @@ class Call {
   VersionId subject;  // what the call turned out to be about, for the log
 
  private:
+  absl::Status TakeTurnUnlessBrief();
+
   Capacity& capacity_;
   MemoryBudget::Reservation received_;
   MemoryBudget::Reservation memory_;

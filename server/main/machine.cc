@@ -62,7 +62,7 @@ bool HasRoom(size_t bytes, size_t resident_limit) {
   if (pages.size() < 6 || getrlimit(RLIMIT_DATA, &data) != 0) return true;
   const auto fits = [&](double used_pages, size_t limit) {
     return used_pages * getpagesize() + static_cast<double>(bytes) <=
-           0.875 * static_cast<double>(limit);
+           0.8125 * static_cast<double>(limit);
   };
   return fits(pages[1], resident_limit) && fits(pages[5], data.rlim_cur);
 }

@@ -77,7 +77,7 @@ absl::Status Serve(const Settings& settings) {
   RETURN_IF_ERROR(credentials.Load());
 
   const size_t resident_limit = std::max(limits.memory, ThisMachine().memory);
-  Capacity capacity(limits.memory, settings.threads, PurgeFreedMemory,
+  Capacity capacity(limits.memory, limits.message_bytes, settings.threads, PurgeFreedMemory,
                     [=](size_t bytes) { return HasRoom(bytes, resident_limit); });
   ASSIGN_OR_RETURN(auto store, OpenStore(settings));
   ASSIGN_OR_RETURN(const auto registry,

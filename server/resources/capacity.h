@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <functional>
@@ -24,21 +25,22 @@ struct Capacity {
   // buffers of connections and the allocator's slack.
   static size_t Reservable(size_t process_bytes) { return process_bytes / 4 * 3; }
 
-  Capacity(size_t process_bytes, size_t threads, std::function<void()> purge = {},
-           std::function<bool(size_t)> has_room = {})
+  Capacity(size_t process_bytes, size_t message_bytes, size_t threads,
+           std::function<void()> purge = {}, std::function<bool(size_t)> has_room = {})
       : memory({.limit = Reservable(process_bytes),
                 .name = "--max-memory, less a quarter for the server itself,",
                 .patience = kPatience,
                 .purge = std::move(purge),
                 .has_room = std::move(has_room)}),
-        inbox({.limit = process_bytes / 4,
-               .name = "the quarter of --max-memory that is for requests as they came",
+        inbox({.limit = std::clamp(message_bytes, process_bytes / 8, process_bytes / 4),
+               .name = "the part of --max-memory that is for requests as they came",
                .whole = &memory,
                .patience = kPatience}),
         turns(threads) {}
 
   MemoryBudget memory;
   // Requests in their form on the wire. If they could fill the memory, none could be parsed.
+  // gRPC holds them, and cancels calls past a quarter, so there must be room for more on their way.
   MemoryBudget inbox;
   Turns turns;
 };

@@ -41,6 +41,17 @@ void Turns::GiveBack() {
   WakeFirst();
 }
 
+bool Turns::Idle(absl::FunctionRef<void()> wait) {
+  const bool keeps = ++idle_ < count_;
+  if (!keeps) {
+    --idle_;
+    GiveBack();
+  }
+  wait();
+  if (keeps) --idle_;
+  return keeps;
+}
+
 size_t Turns::waiting() const {
   const std::lock_guard lock(mutex_);
   return queue_.size();

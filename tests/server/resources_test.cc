@@ -48,6 +48,19 @@ TEST(MemoryBudget, WhatTheProcessHasNoRoomForIsBusyUnlessAPurgeMakesTheRoom) {
   EXPECT_TRUE(MemoryBudget::Reservation(budget, "the small").Resize(1000).ok());
 }
 
+TEST(Turns, TheLastTurnAtWorkIsGivenBackDuringAWait) {
+  Turns turns(2);
+  const auto take = [&] {
+    int looks = 0;
+    return turns.Take({}, [&] { return looks++ > 0; }).ok();
+  };
+  ASSERT_TRUE(take() && take());
+  EXPECT_TRUE(turns.Idle([&] {
+    EXPECT_FALSE(take());
+    EXPECT_FALSE(turns.Idle([&] { EXPECT_TRUE(take()); }));
+  }));
+}
+
 TEST(Turns, ShorterWorkGoesFirstAndTheCancelledLeave) {
   Turns turns(1);
   ASSERT_TRUE(turns.Take({}, [] { return false; }).ok());

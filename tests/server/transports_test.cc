@@ -116,7 +116,7 @@ class Transports : public testing::Test {
 
   const harness::TempDir folder_;
   const ServerLimits limits_{.drift_window_seconds = 1 << 30, .memory = size_t{1} << 30};
-  Capacity capacity_{limits_.memory, 1};
+  Capacity capacity_{limits_.memory, limits_.message_bytes, 1};
   const std::unique_ptr<Registry> registry_ =
       Registry::Open(OpenSqliteStore(folder_.path()).value(), 1).value();
   TrainingPool pool_{TrainingPool::Options{}};

@@ -81,7 +81,7 @@ FlagGroup FileFlags::Group() {
                                                               {"jsonl", FileFormat::kJsonLines},
                                                               {"libsvm", FileFormat::kLibsvm}});
             }},
-           {"--delimiter", "CHAR|tab", "CSV: what parts cells (default: from the content)",
+           {"--delimiter", "CHAR|tab", "CSV: the separator (default: from the content)",
             [this](Text text) { options.delimiter = DelimiterValue(text); }},
            {"--literal-quotes", "", "CSV: quotation marks are ordinary characters",
             Store(options.literal_quotes)},

@@ -289,7 +289,7 @@ void SetReference(const std::string& text, v1::Spec& spec) {
 }
 
 FlagGroup InferenceGroup(v1::Spec& spec) {
-  return {"Standard errors (they need --lambda 0)",
+  return {"Standard errors of coefficients (they need --lambda 0)",
           {{"--errors", "KIND", "classical (default), or the robust hc0, hc1 or hc3",
             [&](FlagText text) {
               spec.mutable_inference()->set_errors(EnumValue<v1::StandardErrors>(text));

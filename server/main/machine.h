@@ -14,8 +14,7 @@ struct Machine {
 Machine ThisMachine();
 
 // Whether the process can take `bytes` more, and leave 3/16 of `resident_limit` and of its
-// ulimit. The rest is for gRPC, which aborts where it cannot allocate. Under the load of
-// scripts/soak, it took up to two thirds of a margin of an eighth.
+// ulimit. The rest is for gRPC, which aborts where it cannot allocate.
 bool HasRoom(size_t bytes, size_t resident_limit);
 
 // Applies the quotas of the process's control groups, of either version, and of their parents.

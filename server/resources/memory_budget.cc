@@ -11,6 +11,7 @@ namespace {
 
 // A smaller reservation is not worth a question to the system.
 constexpr size_t kLeastMeasured = size_t{1} << 20;
+constexpr std::chrono::seconds kYouth(1);
 
 double Mebibytes(size_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
 
@@ -35,13 +36,16 @@ absl::Status MemoryBudget::Grow(size_t from, size_t to, const char* what, bool w
 }
 
 absl::Status MemoryBudget::GrowHere(size_t from, size_t to, const char* what, bool wait) {
-  const auto has_room = [&] {
-    return !options_.has_room || to < kLeastMeasured || options_.has_room(to - from);
+  const auto has_room = [&](size_t more) {
+    return !options_.has_room || to < kLeastMeasured || options_.has_room(to - from + more);
   };
-  if (options_.purge && !has_room()) options_.purge();
+  if (options_.purge && !has_room(0)) options_.purge();
   std::unique_lock lock(mutex_);
   const auto within_limit = [&] { return to <= limit() - (used_ - from); };
-  const auto fits = [&] { return within_limit() && has_room(); };
+  const auto fits = [&] {
+    if (young_ > 0 && std::chrono::steady_clock::now() > young_until_) young_ = 0;
+    return within_limit() && has_room(young_);
+  };
   const bool may_fit_later = to <= limit() && options_.patience.count() > 0;
   if (!(wait && may_fit_later ? shrunk_.wait_for(lock, options_.patience, fits) : fits())) {
     if (within_limit()) {
@@ -55,6 +59,10 @@ absl::Status MemoryBudget::GrowHere(size_t from, size_t to, const char* what, bo
     return may_fit_later ? Busy(cause) : absl::ResourceExhaustedError(cause);
   }
   used_ += to - from;
+  if (to - from >= limit() / 32) {
+    young_ += to - from;
+    young_until_ = std::chrono::steady_clock::now() + kYouth;
+  }
   // A purge takes milliseconds, so it waits until there is something to gain.
   if (options_.purge && freed_ > std::max(limit() - used_, limit() / 32)) {
     freed_ = 0;
@@ -68,6 +76,7 @@ void MemoryBudget::ShrinkHere(size_t bytes) {
   const std::lock_guard lock(mutex_);
   used_ -= bytes;
   freed_ += bytes;
+  if (bytes >= limit() / 32) young_ -= std::min(young_, bytes);
   shrunk_.notify_all();
 }
 

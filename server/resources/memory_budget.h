@@ -66,6 +66,9 @@ class MemoryBudget {
   std::condition_variable shrunk_;
   size_t used_ = 0;
   size_t freed_ = 0;  // since the last purge
+  // Large reservations so young that the system may not yet see their memory in use.
+  size_t young_ = 0;
+  std::chrono::steady_clock::time_point young_until_;
 };
 
 }  // namespace linserve::server

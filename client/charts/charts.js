@@ -37,11 +37,12 @@ function plotWithScales(section, datasets, scales, plugins = []) {
 
 const plot = (section, datasets, x, y, plugins) => plotWithScales(section, datasets, {x, y}, plugins);
 
-// A row of bars for each label. `series` are {label, data, backgroundColor}.
+// A row of bars for each label, which is a text or a list of lines. `series` are {label, data, backgroundColor}.
 function bars(section, labels, series, x, tooltip = {}) {
   const legend = {display: series.some(({label}) => label), position: "bottom", labels: {boxWidth: 10}};
   const y = {grid: {display: false}, ticks: {autoSkip: false, font: {size: labels.length > 10 ? 10 : 12}}};
-  new Chart(canvas(section, Math.max(300, 90 + 7 * labels.length * series.length)), {
+  const rowHeight = Math.max(7 * series.length, Array.isArray(labels[0]) ? 19 * labels[0].length : 0);
+  new Chart(canvas(section, Math.max(300, 90 + rowHeight * labels.length)), {
     type: "bar",
     data: {labels, datasets: series.map((one) => ({maxBarThickness: 28, ...one}))},
     options: {indexAxis: "y", scales: {x, y}, plugins: {legend, tooltip}},

@@ -92,7 +92,7 @@ function drawEffectHeatMap(section, effect) {
     return seen(cell) ? `rgba(${values[cell] > 0 ? "213, 94, 0" : "0, 114, 178"}, ${strength})` : "#eceef2";
   };
   const [x, y] = effect.axes.map(({name, labels}) => {
-    const text = (label) => label === "" || Number.isNaN(Number(label)) ? shorten(label, 12) : figure(Number(label)).replace(/^(\d),(\d{3})$/, "$1$2");
+    const text = (label) => label === "" || Number.isNaN(Number(label)) ? shorten(label, 12) : figure(Number(label));
     const step = Math.ceil(labels.length / 8);
     const afterBuildTicks = (scale) => scale.ticks = labels.map((_, value) => ({value})).filter(({value}) => value % step === 0);
     return axis(name, {min: -0.5, max: labels.length - 0.5, grid: {display: false}, afterBuildTicks, ticks: {callback: (slot) => text(labels[slot])}});

@@ -21,7 +21,8 @@ function figure(value) {
   if (typeof value !== "number") return "undefined";
   const size = Math.abs(value);
   if (size !== 0 && (size < 1e-3 || size >= 1e9)) return Number(value.toPrecision(3)).toExponential();
-  return size >= 1000 ? count(Math.round(value)) : String(Number(value.toPrecision(3)));
+  // Four digits stay ungrouped, since they may be a year.
+  return size >= 1000 ? Math.round(value).toLocaleString("en", {useGrouping: "min2"}) : String(Number(value.toPrecision(3)));
 }
 
 // `content` is a text, an element or a list of them.

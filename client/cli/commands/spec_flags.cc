@@ -170,7 +170,7 @@ FlagGroup FeatureGroup(SpecFlags& flags) {
   v1::Spec& spec = flags.spec;
   using Map = v1::FeatureMap;
   return {"Features",
-          {{"--features", "plain|auto", "auto: curves and pairs of columns, found from the data",
+          {{"--features", "plain|auto", "auto finds curves and pairs of columns (default: plain)",
             [&](FlagText text) {
               spec.mutable_features()->set_automatic(
                   ChoiceValue<bool>(text, {{"plain", false}, {"auto", true}}));
@@ -236,7 +236,9 @@ FlagGroup LossGroup(v1::Spec& spec) {
   return {"Loss and penalty",
           {{"--task", "TASK", "regression or classification (default: from the target)",
             [&](FlagText text) { spec.set_task(EnumValue<v1::Task>(text)); }},
-           {"--loss", "LOSS", absl::StrJoin(EnumWords(*v1::Loss_descriptor()), ", "),
+           {"--loss", "LOSS",
+            absl::StrJoin(EnumWords(*v1::Loss_descriptor()), ", ") +
+                " (default: squared, or logistic for classes)",
             [&](FlagText text) { spec.mutable_loss()->set_kind(EnumValue<v1::Loss>(text)); }},
            {"--power", "P", "The tweedie loss's power, between 1 and 2 (default: 1.5)",
             [&](FlagText text) { spec.mutable_loss()->set_power(NumberValue(text)); }},

@@ -66,6 +66,6 @@ def monomials(server: Server, settings: Settings) -> Case:
             f"Ridge, {solver}", fit, DIRECT if solver == "cholesky" else TOLERANCES[2:]
         )
 
-    ours = Contender("linserve", problem.ours, TOLERANCES[3:])
+    ours = Contender("linserve", problem.ours, TOLERANCES[1:])
     peers = [peer("lsqr"), peer("cholesky")]
     return Case("Ridge on the monomials of degree 3, 20,000 x 30", problem.table_bytes, ours, peers)

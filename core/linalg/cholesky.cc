@@ -53,10 +53,20 @@ Cholesky::Cholesky(Matrix a, const std::vector<Index>& pinned, const Watch& watc
   }
 }
 
-void Cholesky::SolveLower(Vector& b) const {
-  for (Index j = 0; j < size(); ++j) {
-    b[j] *= inverse_diagonal_[j];
-    kernels::Axpy(-b[j], &lower_(j, j) + 1, size() - j - 1, &b[j] + 1);
+void Cholesky::SolveLower(Block b) const {
+  constexpr Index kColumns = 8;  // of the factor, which serve all of b while they are in cache
+  for (Index first = 0; first < size(); first += kColumns) {
+    const Index end = std::min(size(), first + kColumns);
+    for (auto column : b.colwise()) {
+      for (Index j = first; j < end; ++j) {
+        column[j] *= inverse_diagonal_[j];
+        for (Index i = j + 1; i < end; ++i) column[i] -= lower_(i, j) * column[j];
+      }
+    }
+    if (end == size()) break;
+    const Matrix solved = -b.middleRows(first, end - first);
+    kernels::MultiplyAdd(size() - end, b.cols(), end - first, View(lower_).From(end, first),
+                         View(solved), View(b).From(end, 0));
   }
 }
 
@@ -73,20 +83,27 @@ Matrix Cholesky::Lower() const {
   return lower_.topLeftCorner(size(), size()).triangularView<Eigen::Lower>();
 }
 
-void Cholesky::Append(Vector column) {
-  const Index last = size();
-  if (last == lower_.rows()) {
-    const Index room = last + last / 8 + 16;
+void Cholesky::Append(Matrix columns) {
+  const Index before = size();
+  if (columns.rows() > lower_.rows()) {
+    const Index room = columns.rows() + before / 8 + 16;
     lower_.conservativeResizeLike(Matrix::Zero(room, room));
   }
-  SolveLower(column);
-  const double pivot = column[last] - column.head(last).squaredNorm();
-  const bool clear = pivot > kLeastRelativePivot * column[last] && column[last] > 0;
-  ill_conditioned_ = ill_conditioned_ || (!clear && column[last] > 0);
-  column[last] = clear ? std::sqrt(pivot) : 0;
-  lower_.row(last).head(last + 1) = column.transpose();
-  inverse_diagonal_.conservativeResize(last + 1);
-  inverse_diagonal_[last] = clear ? 1 / column[last] : 0;
+  SolveLower(columns);
+  for (auto column : columns.colwise()) {
+    const Index last = size();
+    for (Index j = before; j < last; ++j) {
+      const double known = kernels::InnerProduct(&columns(0, j - before), column.data(), j);
+      column[j] = (column[j] - known) * inverse_diagonal_[j];
+    }
+    const double pivot = column[last] - column.head(last).squaredNorm();
+    const bool clear = pivot > kLeastRelativePivot * column[last] && column[last] > 0;
+    ill_conditioned_ = ill_conditioned_ || (!clear && column[last] > 0);
+    column[last] = clear ? std::sqrt(pivot) : 0;
+    inverse_diagonal_.conservativeResize(last + 1);
+    inverse_diagonal_[last] = clear ? 1 / column[last] : 0;
+  }
+  lower_.block(before, 0, columns.cols(), size()) = columns.transpose();
 }
 
 // Givens rotations fold the removed column into the later ones, as each moves up and to the left.

@@ -24,15 +24,15 @@ class Cholesky {
   Matrix InverseFactor() const;
   Matrix Lower() const;
 
-  // These change A by one row and column, in the time of a Solve.
-  // `column` is A's new last one, with its diagonal element.
-  void Append(Vector column);
+  // Adds A's new last columns, which include their rows' square.
+  void Append(Matrix columns);
+  // Takes out one row and column, in the time of a Solve.
   void Remove(Index position);
 
  private:
   Index size() const { return inverse_diagonal_.size(); }
-  // b = L^-1 b, for the first size() elements.
-  void SolveLower(Vector& b) const;
+  // b = L^-1 b, for the first size() rows.
+  void SolveLower(Block b) const;
 
   Matrix lower_;             // with room to grow
   Vector inverse_diagonal_;  // zero where left out

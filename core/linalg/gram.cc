@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/linalg/gram_kernel.h"
 #include "core/linalg/parallel.h"
 
 namespace linserve {
@@ -14,10 +15,11 @@ struct GramSum {
   Matrix sparse;  // width x width; each pair of columns is split between its two places
 };
 
-// `dense_row` has been multiplied by `root`, the square root of the row's weight.
-void AddEntries(Entries& entries, const double* dense_row, double root, bool pairs, GramSum& sum) {
+// `root` is the square root of the row's weight.
+void AddEntries(Entries& entries, double* dense_row, double root, bool pairs, GramSum& sum) {
   const size_t count = entries.indices.size();
   for (double& value : entries.values) value *= root;
+  kernels::Affine(dense_row, sum.mixed.rows(), root, 0, dense_row, dense_row);
   kernels::ScatterRows(entries.indices.data(), entries.values.data(), count, dense_row,
                        sum.mixed.rows(), sum.mixed.data());
   for (size_t a = 0; pairs && a < count; ++a) {
@@ -58,7 +60,7 @@ GramSum SumRows(const DesignMatrix& x, const Vector& weights, const Matrix& extr
     sum.mixed.setZero(dense, x.width());
     sum.sparse.setZero(x.width(), x.width());
   }
-  const Index height = row_major ? 96 : std::clamp<Index>(49152 / (dense + 1), 96, 512) / 32 * 32;
+  const Index height = row_major ? 128 : std::clamp<Index>(32768 / (dense + 1) / 128, 1, 4) * 128;
   const DenseTile storage(height, dense, row_major);
   const kernels::Strided<double> tile = storage.view();
   Entries entries;
@@ -69,17 +71,7 @@ GramSum SumRows(const DesignMatrix& x, const Vector& weights, const Matrix& extr
     for (Index j = 0; j < extra.cols(); ++j) {
       for (Index i = 0; i < count; ++i) tile(i, x.dense_width() + j) = extra(first + i, j);
     }
-    if (row_major) {
-      for (Index i = 0; i < count; ++i)
-        kernels::Affine(&tile(i, 0), dense, roots[i], 0, &tile(i, 0), &tile(i, 0));
-    } else {
-      const Vector zeros = Vector::Zero(count);
-      for (Index j = 0; j < dense; ++j) {
-        kernels::AffineEach(&tile(0, j), count, roots.data(), zeros.data(), &tile(0, j),
-                            &tile(0, j));
-      }
-    }
-    AddLowerTriangle(tile, count, sum.dense);
+    kernels::AddLowerTriangle(tile, roots.data(), count, dense, View(sum.dense));
     for (Index i = 0; has_sparse && i < count; ++i) {
       entries.indices.clear();
       entries.values.clear();
@@ -92,21 +84,6 @@ GramSum SumRows(const DesignMatrix& x, const Vector& weights, const Matrix& extr
 }
 
 }  // namespace
-
-void AddLowerTriangle(kernels::Strided<const double> tile, Index rows, Block gram) {
-  // Bands as tall as the kernel's patch waste little above the diagonal.
-  const Index band = tile.row_stride == 1 ? 4 : 32;
-  // Each band meets one panel of the tile after another, and a panel stays in cache.
-  constexpr Index kPanel = 576;
-  for (Index left = 0; left < gram.rows(); left += kPanel) {
-    for (Index j = left; j < gram.rows(); j += band) {
-      const Index height = std::min(band, gram.rows() - j);
-      kernels::MultiplyAdd(height, std::min(kPanel, j + height - left), rows,
-                           tile.Transposed().From(j, 0), tile.From(0, left),
-                           View(gram).From(j, left));
-    }
-  }
-}
 
 void MirrorLowerTriangle(Matrix& square) {
   constexpr Index kStrip = 16;  // columns, whose cache lines all stay loaded

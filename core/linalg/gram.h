@@ -9,10 +9,6 @@ namespace linserve {
 // negative.
 Matrix Gram(const DesignMatrix& x, const Vector& weights, const Matrix& extra = {});
 
-// Adds Z'Z to the lower triangle of `gram`, and may change the upper one. `tile` holds `rows` rows
-// of Z, few enough to stay in cache.
-void AddLowerTriangle(kernels::Strided<const double> tile, Index rows, Block gram);
-
 void MirrorLowerTriangle(Matrix& square);
 
 // The time of Gram, in dense multiplications.

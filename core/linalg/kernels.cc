@@ -120,14 +120,15 @@ size_t ColumnBands(size_t i, size_t m, size_t n, size_t k, Input a, Input b, Out
   return i;
 }
 
-template <size_t kRows>
-size_t DotBands(size_t i, size_t m, size_t n, size_t k, Input a, Input b, Output c) {
-  for (; i + kRows <= m; i += kRows) {
-    AcrossColumns(n, [&](auto width, size_t j) HWY_ATTR {
-      DotPatch<kRows, width()>(k, a.From(i, 0), b.From(0, j), c.From(i, j));
-    });
-  }
-  return i;
+// A few columns of B stay in the first-level cache while all of A goes by.
+void DotBands(size_t m, size_t n, size_t k, Input a, Input b, Output c) {
+  AcrossColumns(n, [&](auto width, size_t j) HWY_ATTR {
+    size_t i = 0;
+    for (; i + kPatchRows <= m; i += kPatchRows) {
+      DotPatch<kPatchRows, width()>(k, a.From(i, 0), b.From(0, j), c.From(i, j));
+    }
+    for (; i < m; ++i) DotPatch<1, width()>(k, a.From(i, 0), b.From(0, j), c.From(i, j));
+  });
 }
 
 void MultiplyAdd(size_t m, size_t n, size_t k, Input a, Input b, Output c) {
@@ -136,7 +137,7 @@ void MultiplyAdd(size_t m, size_t n, size_t k, Input a, Input b, Output c) {
     i = ColumnBands<Full, 1>(i, m, n, k, a, b, c);
     ColumnBands<Single, 1>(i, m, n, k, a, b, c);
   } else {
-    DotBands<1>(DotBands<kPatchRows>(0, m, n, k, a, b, c), m, n, k, a, b, c);
+    DotBands(m, n, k, a, b, c);
   }
 }
 
@@ -270,26 +271,59 @@ HWY_INLINE void MaskedSweep(size_t n, const Step& step) {
       [&](auto v, double* to) HWY_ATTR { hn::BlendedStore(v, mask, d, to); });
 }
 
+// So many vectors of a row stay in registers while the entries go by.
+constexpr size_t kHeld = 4;
+
 void GatherRows(const uint32_t* indices, const double* values, size_t entries, const double* matrix,
                 size_t width, double* out) {
-  MaskedSweep(width, [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
-    auto sum = load(out + j);
+  const Full full;
+  size_t done = 0;
+  for (; done + kHeld * kLanes <= width; done += kHeld * kLanes) {
+    hn::Vec<Full> sums[kHeld];
+    LINSERVE_UNROLLED(size_t v = 0; v < kHeld; ++v)
+    sums[v] = hn::LoadU(full, out + done + v * kLanes);
     for (size_t e = 0; e < entries; ++e) {
-      sum = hn::MulAdd(hn::Set(d, values[e]), load(matrix + indices[e] * width + j), sum);
+      const double* row = matrix + indices[e] * width + done;
+      LINSERVE_UNROLLED(size_t v = 0; v < kHeld; ++v) {
+        sums[v] = hn::MulAdd(hn::Set(full, values[e]), hn::LoadU(full, row + v * kLanes), sums[v]);
+      }
     }
-    store(sum, out + j);
+    LINSERVE_UNROLLED(size_t v = 0; v < kHeld; ++v)
+    hn::StoreU(sums[v], full, out + done + v * kLanes);
+  }
+  MaskedSweep(width - done, [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
+    auto sum = load(out + done + j);
+    for (size_t e = 0; e < entries; ++e) {
+      sum = hn::MulAdd(hn::Set(d, values[e]), load(matrix + indices[e] * width + done + j), sum);
+    }
+    store(sum, out + done + j);
   });
 }
 
 void ScatterRows(const uint32_t* indices, const double* values, size_t entries, const double* in,
                  size_t width, double* matrix) {
-  for (size_t e = 0; e < entries; ++e) {
-    double* target = matrix + indices[e] * width;
-    const double value = values[e];
-    MaskedSweep(width, [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
-      store(hn::MulAdd(hn::Set(d, value), load(in + j), load(target + j)), target + j);
-    });
+  const Full full;
+  size_t done = 0;
+  for (; done + kHeld * kLanes <= width; done += kHeld * kLanes) {
+    hn::Vec<Full> held[kHeld];
+    LINSERVE_UNROLLED(size_t v = 0; v < kHeld; ++v)
+    held[v] = hn::LoadU(full, in + done + v * kLanes);
+    for (size_t e = 0; e < entries; ++e) {
+      double* row = matrix + indices[e] * width + done;
+      const auto value = hn::Set(full, values[e]);
+      LINSERVE_UNROLLED(size_t v = 0; v < kHeld; ++v) {
+        double* at = row + v * kLanes;
+        hn::StoreU(hn::MulAdd(value, held[v], hn::LoadU(full, at)), full, at);
+      }
+    }
   }
+  MaskedSweep(width - done, [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
+    const auto held = load(in + done + j);
+    for (size_t e = 0; e < entries; ++e) {
+      double* at = matrix + indices[e] * width + done + j;
+      store(hn::MulAdd(hn::Set(d, values[e]), held, load(at)), at);
+    }
+  });
 }
 
 // Maps x in place. The last elements go through a whole vector too, so that a result does not

@@ -7,6 +7,8 @@
 
 #include "core/linalg/cholesky.h"
 #include "core/linalg/gram.h"
+#include "core/linalg/gram_kernel.h"
+#include "core/linalg/parallel.h"
 
 namespace linserve {
 namespace {
@@ -23,6 +25,25 @@ class Explicit final : public CoordinateHessian {
   Matrix Zero() const override { return Matrix::Zero(hessian_.rows(), 1); }
   void Add(Coordinate at, double amount, Matrix& state) const override {
     kernels::Axpy(amount, &hessian_(0, Place(at)), state.size(), state.data());
+  }
+  // A large matrix comes from memory, so this reads only its lower half where that is less.
+  Matrix StateOf(const std::vector<Coordinate>& support, const Vector& amounts) const override {
+    const Index size = hessian_.rows();
+    if (size < 500 || 2 * amounts.size() < size)
+      return CoordinateHessian::StateOf(support, amounts);
+    Vector v = Vector::Zero(size);
+    for (Index e = 0; e < amounts.size(); ++e) v[Place(support[e])] = amounts[e];
+    const auto sum_columns = [&](Index begin, Index end) {
+      Matrix state = Zero();
+      for (Index j = begin; j < end; ++j) {
+        const double* column = &hessian_(j, j);
+        state(j) += kernels::InnerProduct(column, &v[j], size - j);
+        if (v[j] != 0) kernels::Axpy(v[j], column + 1, size - j - 1, &state(j) + 1);
+      }
+      return state;
+    };
+    return ParallelSum<Matrix>(0, size, PartCount(1.0 * size * size, size), sum_columns,
+                               [](Matrix& left, const Matrix& right) { left += right; });
   }
   double Read(Coordinate at, const Matrix& state) const override { return state(Place(at), 0); }
   double Diagonal(Coordinate at) const override { return hessian_(Place(at), Place(at)); }
@@ -77,13 +98,18 @@ class Explicit final : public CoordinateHessian {
   void AppendOthers(const std::vector<Coordinate>& support) {
     std::vector<bool> present(hessian_.rows());
     for (const Index place : factored_) present[place] = true;
+    std::vector<Coordinate> others;
     for (const Coordinate at : support) {
       if (present[Place(at)]) continue;
+      others.push_back(at);
       factored_.push_back(Place(at));
-      Vector column = hessian_(factored_, Place(at));
-      column[column.size() - 1] = Damped(at);
-      factor_->Append(std::move(column));
     }
+    if (others.empty()) return;
+    Matrix columns = hessian_(factored_, std::span(factored_).last(others.size()));
+    for (Index e = 0; e < columns.cols(); ++e) {
+      columns(columns.rows() - columns.cols() + e, e) = Damped(others[e]);
+    }
+    factor_->Append(std::move(columns));
   }
 
   Matrix hessian_;
@@ -158,28 +184,16 @@ class ByColumns final : public CoordinateHessian {
   std::vector<Entries> columns_;
 };
 
-}  // namespace
-
-std::unique_ptr<CoordinateHessian> ExplicitHessian(const Objective& objective, const Point& point) {
-  const Index width = point.coefficients.rows();
-  return std::make_unique<Explicit>(std::move(objective.HessianBlocks(point)[0]),
-                                    Eigen::VectorX<Index>::LinSpaced(width, 0, width - 1),
-                                    objective.watch);
-}
-
-// With c = wp, a row adds x_j x_j' (c_k [k = l] - c_k c_l / w) for the coordinates (j, k) and
-// (j', l): a square within each class, less a square over all.
-std::unique_ptr<CoordinateHessian> SoftmaxHessian(const LocalObjective& objective,
-                                                  const Point& point,
-                                                  const std::vector<Coordinate>& coordinates) {
-  constexpr Index kRows = 96;
+// The lower triangle of softmax's Hessian. With c = wp, a row adds x_j x_j' (c_k [k = l] - c_k c_l
+// / w) for the coordinates (j, k) and (j', l): a square within each class, less a square over all.
+Matrix SoftmaxTriangle(const LocalObjective& objective, const Point& point,
+                       const std::vector<Coordinate>& coordinates) {
+  constexpr Index kRows = 128;
   const DesignMatrix& x = objective.x;
   const Index size = std::ssize(coordinates);
   const Index classes = point.coefficients.cols();
-  Explicit::Places places = Explicit::Places::Constant(x.width(), classes, -1);
   std::vector<Index> ends(classes + 1);  // class k has the coordinates from ends[k] to ends[k + 1]
   for (Index e = 0; e < size; ++e) {
-    places(coordinates[e].feature, coordinates[e].output) = e;
     std::fill(ends.begin() + coordinates[e].output + 1, ends.end(), e + 1);
   }
   x.CountPass();
@@ -189,29 +203,28 @@ std::unique_ptr<CoordinateHessian> SoftmaxHessian(const LocalObjective& objectiv
   for (Index k = 0; k < classes; ++k) {
     within.emplace_back(Matrix::Zero(ends[k + 1] - ends[k], ends[k + 1] - ends[k]));
   }
-  const DenseTile own(kRows, size, true);
-  const DenseTile shared(kRows, size, true);
+  const DenseTile storage(kRows, size, true);
+  const kernels::Strided<double> tile = storage.view();  // of x_j c_k
   Entries entries;
   Vector row = Vector::Zero(x.width());
   for (Index first = 0; first < x.rows() && !x.watch().Cancelled(); first += kRows) {
     const Index count = std::min(kRows, x.rows() - first);
+    const Matrix curvature = point.curvature.middleRows(first, count).cwiseMax(1e-300);
     for (Index i = 0; i < count; ++i) {
       x.LoadRow(first + i, entries);
       row(entries.indices) = Eigen::Map<Vector>(entries.values.data(), std::ssize(entries.values));
-      for (Index k = 0; k < classes; ++k) {
-        const double c = point.curvature(first + i, k);
-        const double root = std::sqrt(c);
-        const double share = c / std::sqrt(objective.responses.weights[first + i]);
-        for (Index e = ends[k]; e < ends[k + 1]; ++e) {
-          own.view()(i, e) = row[coordinates[e].feature] * root;
-          shared.view()(i, e) = row[coordinates[e].feature] * share;
-        }
+      for (Index e = 0; e < size; ++e) {
+        tile(i, e) = row[coordinates[e].feature] * curvature(i, coordinates[e].output);
       }
       row(entries.indices).setZero();
     }
-    AddLowerTriangle(shared.view(), count, hessian);
+    Vector factors = objective.responses.weights.segment(first, count).array().rsqrt();
+    kernels::AddLowerTriangle(tile, factors.data(), count, size, View(hessian));
     for (Index k = 0; k < classes; ++k) {
-      AddLowerTriangle(own.view().From(0, ends[k]), count, within[k]);
+      if (within[k].size() == 0) continue;
+      factors = curvature.col(k).array().rsqrt();
+      kernels::AddLowerTriangle(tile.From(0, ends[k]), factors.data(), count, within[k].rows(),
+                                View(within[k]));
     }
   }
   hessian = -hessian;
@@ -220,6 +233,46 @@ std::unique_ptr<CoordinateHessian> SoftmaxHessian(const LocalObjective& objectiv
     within[k].diagonal() *= 1 + 1e-14;
     hessian.block(ends[k], ends[k], within[k].rows(), within[k].rows()) += within[k];
   }
+  return hessian;
+}
+
+}  // namespace
+
+Matrix CoordinateHessian::StateOf(const std::vector<Coordinate>& support,
+                                  const Vector& amounts) const {
+  Matrix state = Zero();
+  for (Index e = 0; e < amounts.size(); ++e) Add(support[e], amounts[e], state);
+  return state;
+}
+
+std::unique_ptr<CoordinateHessian> ExplicitHessian(const Objective& objective, const Point& point) {
+  const Index width = point.coefficients.rows();
+  return std::make_unique<Explicit>(std::move(objective.HessianBlocks(point)[0]),
+                                    Eigen::VectorX<Index>::LinSpaced(width, 0, width - 1),
+                                    objective.watch);
+}
+
+std::unique_ptr<CoordinateHessian> SoftmaxHessian(const LocalObjective& objective,
+                                                  const Point& point,
+                                                  const std::vector<Coordinate>& coordinates) {
+  const DesignMatrix& x = objective.x;
+  const Index size = std::ssize(coordinates);
+  const Index classes = point.coefficients.cols();
+  Explicit::Places places = Explicit::Places::Constant(x.width(), classes, -1);
+  std::vector<Index> joint_places;
+  for (const Coordinate at : coordinates) {
+    places(at.feature, at.output) = std::ssize(joint_places);
+    joint_places.push_back(at.output * x.width() + at.feature);
+  }
+  // The blocks of the whole Hessian are symmetric, and those on its diagonal are sums of the
+  // others. So where most coordinates are wanted, all of them cost less.
+  constexpr double kLoadingCost = 25;
+  const double pairs = classes * (classes - 1) / 2.0;
+  const double joint_cost = pairs * (GramCost(x) + kLoadingCost * x.ProductCost());
+  const bool joint = 1.7 * size > x.width() * classes &&
+                     joint_cost < x.rows() * (1 + 1.0 / classes) * size * size / 2;
+  Matrix hessian = joint ? Matrix(objective.JointHessian(point)(joint_places, joint_places))
+                         : SoftmaxTriangle(objective, point, coordinates);
   MirrorLowerTriangle(hessian);
   if (x.intercept()) {
     // Moving all intercepts alike changes nothing, so curvature added there changes no step.

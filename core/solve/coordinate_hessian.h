@@ -23,6 +23,8 @@ class CoordinateHessian {
   virtual Matrix Zero() const = 0;
   // v[at] += amount.
   virtual void Add(Coordinate at, double amount, Matrix& state) const = 0;
+  // The state of the v that is `amounts` on `support`, and zero elsewhere.
+  virtual Matrix StateOf(const std::vector<Coordinate>& support, const Vector& amounts) const;
   // (Hv)[at].
   virtual double Read(Coordinate at, const Matrix& state) const = 0;
   virtual double Diagonal(Coordinate at) const = 0;

@@ -27,7 +27,7 @@ double MinimizeRoughly(QuadraticLasso& lasso, double least_gain, const Watch& wa
   constexpr int kMostRounds = 50;
   double total = 0;
   for (int round = 0; round < kMostRounds && !watch.Cancelled(); ++round) {
-    double decrease = lasso.Sweep().decrease;
+    double decrease = lasso.Sweep(0).decrease;
     decrease += lasso.Polish(0).decrease;
     total += decrease;
     if (decrease <= std::max(1e-2 * total, least_gain)) break;
@@ -43,7 +43,7 @@ double MinimizeExactly(QuadraticLasso& lasso, double least_gain, const Watch& wa
     const double before = total;
     bool changed_signs = round == 0;
     if (round > 0) {
-      const QuadraticLasso::Progress sweep = lasso.Sweep();
+      const QuadraticLasso::Progress sweep = lasso.Sweep(1e-6 * least_gain);
       total += sweep.decrease;
       changed_signs = sweep.changed_signs || sweep.decrease > 1e-6 * total + least_gain;
     }

@@ -39,7 +39,7 @@ double QuadraticLasso::Slope(const Term& term) const {
   return term.gradient + hessian_.Read(term.at, state_) + term.l2 * (term.value - term.start);
 }
 
-QuadraticLasso::Progress QuadraticLasso::Sweep() {
+QuadraticLasso::Progress QuadraticLasso::Sweep(double least_gain) {
   Progress progress;
   for (Term& term : terms_) {
     const double slope = Slope(term);
@@ -48,9 +48,12 @@ QuadraticLasso::Progress QuadraticLasso::Sweep() {
         std::copysign(std::max(std::abs(pull) - term.l1, 0.0), pull) / term.diagonal;
     const double change = best - term.value;
     if (change == 0) continue;
-    progress.decrease -= change * (slope + change * term.diagonal / 2) +
-                         term.l1 * (std::abs(best) - std::abs(term.value));
-    progress.changed_signs = progress.changed_signs || (term.l1 > 0 && best * term.value <= 0);
+    const double gain = -change * (slope + change * term.diagonal / 2) -
+                        term.l1 * (std::abs(best) - std::abs(term.value));
+    const bool changes_sign = term.l1 > 0 && best * term.value <= 0;
+    if (!changes_sign && change * change * term.diagonal / 2 < least_gain) continue;
+    progress.decrease += gain;
+    progress.changed_signs = progress.changed_signs || changes_sign;
     hessian_.Add(term.at, change, state_);
     term.value = best;
   }
@@ -58,10 +61,10 @@ QuadraticLasso::Progress QuadraticLasso::Sweep() {
 }
 
 QuadraticLasso::Move QuadraticLasso::MoveOf(const std::vector<Term*>& support, Vector step) const {
-  Move move{.step = std::move(step), .state = hessian_.Zero()};
-  for (Index e = 0; e < move.step.size(); ++e) {
-    hessian_.Add(support[e]->at, move.step[e], move.state);
-  }
+  std::vector<Coordinate> coordinates(support.size());
+  std::ranges::transform(support, coordinates.begin(), &Term::at);
+  Move move{.step = std::move(step)};
+  move.state = hessian_.StateOf(coordinates, move.step);
   move.product = EachTerm(support, [&](const Term& term, Index e) {
     return hessian_.Read(term.at, move.state) + term.l2 * move.step[e];
   });

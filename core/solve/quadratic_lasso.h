@@ -19,8 +19,9 @@ class QuadraticLasso {
     bool changed_signs = false;
   };
 
-  // Minimises over each coefficient in turn.
-  Progress Sweep();
+  // Minimises over each coefficient in turn. One that would keep its sign and gain less than
+  // `least_gain` stays, since a move costs far more than a look.
+  Progress Sweep(double least_gain);
   // Minimises over the coefficients that are not zero, until some become zero or less than
   // `least_gain` is left.
   Progress Polish(double least_gain);

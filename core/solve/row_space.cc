@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/linalg/cholesky.h"
-#include "core/linalg/gram.h"
+#include "core/linalg/gram_kernel.h"
 #include "core/linalg/parallel.h"
 #include "core/solve/strategy.h"
 
@@ -46,10 +46,9 @@ Matrix RowProducts(const Problem& problem) {
     for (Index first = begin; first < end && !x.watch().Cancelled(); first += kFeatures) {
       const std::span features(&x.dense_columns()[first], std::min(kFeatures, end - first));
       x.LoadFeatures(features, tile);
-      for (Index e = 0; e < std::ssize(features); ++e) {
-        tile.col(e) *= 1 / problem.penalty_scales[features[e]];
-      }
-      AddLowerTriangle(View(tile).Transposed(), std::ssize(features), sum);
+      const Vector factors = problem.penalty_scales(features).cwiseInverse();
+      kernels::AddLowerTriangle(View(tile).Transposed(), factors.data(), features.size(), rows,
+                                View(sum));
     }
     return sum;
   };

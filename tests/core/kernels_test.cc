@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include "core/linalg/gram_kernel.h"
 #include "core/linalg/matrix.h"
 #include "tests/core/random_problem.h"
 
@@ -40,6 +41,25 @@ TEST_P(KernelsTest, MultiplyAddMatchesTheDefinitionInBothLayouts) {
         kernels::MultiplyAdd(m, n, k, View(a_by_row), View(b), View(by_dots));
         EXPECT_LT((by_columns - expected).norm(), 1e-12) << m << " " << n << " " << k;
         EXPECT_LT((by_dots - expected).norm(), 1e-12) << m << " " << n << " " << k;
+      }
+    }
+  }
+}
+
+TEST_P(KernelsTest, AddLowerTriangleMatchesTheDefinitionInBothLayouts) {
+  for (const Index rows : {1, 5, 131}) {
+    for (Index width = 1; width <= 51; ++width) {
+      const Matrix z = random_.Normal(rows, width);
+      const Coefficients z_by_row = z;
+      const Vector factors = random_.Normal(rows, 1);
+      const Matrix weighted = factors.asDiagonal() * z;
+      const Matrix start = random_.Normal(width, width);
+      for (const kernels::Strided<const double> tile : {View(z), View(z_by_row)}) {
+        Matrix gram = start;
+        kernels::AddLowerTriangle(tile, factors.data(), rows, width, View(gram));
+        gram -= start + weighted.transpose().lazyProduct(weighted);
+        EXPECT_LT(Matrix(gram.triangularView<Eigen::Lower>()).norm(), 1e-11)
+            << rows << " " << width;
       }
     }
   }
@@ -85,7 +105,7 @@ TEST_P(KernelsTest, ColumnsInPlaceMultiplyLikeTheirScaledCopy) {
 }
 
 TEST_P(KernelsTest, GatherAndScatterTouchTheNamedRows) {
-  constexpr Index kWidth = 11;
+  constexpr Index kWidth = 43;
   const std::vector<uint32_t> indices = {4, 0};
   const std::vector<double> values = {2, -3};
   const Coefficients start = random_.Normal(5, kWidth);

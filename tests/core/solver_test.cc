@@ -202,8 +202,23 @@ TEST_P(SmoothSolverTest, SaysSoWhenItRunsOutOfIterations) {
   EXPECT_GT(fit.measure, 1e-8);
 }
 
-// The hinge has no gradient to check, but being convex it is optimal where no nearby point is
-// lower.
+TEST(SoftmaxLassoTest, APathToNearlyAllOfManyCoefficientsMeetsTheOptimalityConditions) {
+  RandomNumbers random(4);
+  Watch watch;
+  Problem problem = RandomProblem(random, RandomFeatures(random, 900, 130).blocks, 900,
+                                  LossKind::kLogistic, 4, watch);
+  problem.l1_share = 1;
+  problem.l2_share = 0;
+  Fitter fitter(problem);
+  std::vector<double> lambdas = {fitter.LambdaMax()};
+  while (lambdas.size() < 7) lambdas.push_back(lambdas.back() / 3);
+  const std::vector<Fit> fits = fitter.Along(lambdas, /*exactly=*/true);
+  for (size_t l = 0; l < lambdas.size(); ++l) {
+    EXPECT_LT(Violation(problem, lambdas[l], fits[l].coefficients), 1e-6) << l;
+  }
+  EXPECT_GT((fits.back().coefficients.array() != 0).count(), 300);
+}
+
 TEST(CholeskyTest, AFactorThatGainsAndLosesColumnsSolvesAsANewOneDoes) {
   RandomNumbers random(3);
   const Watch watch;
@@ -211,10 +226,10 @@ TEST(CholeskyTest, AFactorThatGainsAndLosesColumnsSolvesAsANewOneDoes) {
   const Matrix whole = Product(root.transpose(), root);
   std::vector<Index> kept = {0, 1, 2};
   Cholesky factor(whole(kept, kept), {}, watch);
-  for (Index next = 3; next < whole.rows(); ++next) {
-    kept.push_back(next);
-    factor.Append(whole(kept, next));
-    if (next % 3 == 0) {
+  for (Index next = 3, count = 1; next + count <= whole.rows(); ++count) {
+    for (Index added = 0; added < count; ++added) kept.push_back(next++);
+    factor.Append(whole(kept, std::span(kept).last(count)));
+    if (count % 2 == 0) {
       const Index position = random.Below(std::ssize(kept));
       kept.erase(kept.begin() + position);
       factor.Remove(position);
@@ -224,6 +239,8 @@ TEST(CholeskyTest, AFactorThatGainsAndLosesColumnsSolvesAsANewOneDoes) {
   }
 }
 
+// The hinge has no gradient to check, but being convex it is optimal where no nearby point is
+// lower.
 TEST(HingeSolverTest, NoNearbyPointIsLower) {
   RandomNumbers random(9);
   Watch watch;

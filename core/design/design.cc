@@ -58,6 +58,16 @@ Coordinates ChooseCoordinates(const Spec& spec, const DesignMatrix& x, Moments m
   return result;
 }
 
+// What a design holds that grows with the rows or the features alone.
+double WorkingBytes(const Job& job, const FeatureSet& features) {
+  const double outputs = job.outputs();
+  return 8 * (job.responses.rows() * (3 + 2 * outputs) + features.width() * (12 + 3 * outputs));
+}
+
+std::unique_ptr<RowAccess> RowsInMemory(const Design& design) {
+  return LocalRowAccess(design.problem);
+}
+
 }  // namespace
 
 Responses ResponsesOf(const Job& job, std::span<const uint32_t> rows, double total_weight) {
@@ -114,11 +124,9 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
                    FitFeatures(features, job.data.schema, job.data.inputs, seen_weights,
                                job.context.limits, reserve, &job.watch));
   RETURN_IF_ERROR(job.Alive());
-  // What grows with the rows or the features alone. The solver's share is known only later.
-  const double outputs = job.outputs();
+  // The solver's share is known only later.
   const double own_bytes =
-      fitted.BuildBytes(job.data.inputs, options.precise) +
-      8 * (job.responses.rows() * (3 + 2 * outputs) + fitted.width() * (12 + 3 * outputs));
+      fitted.BuildBytes(job.data.inputs, options.precise) + WorkingBytes(job, fitted);
   RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * own_bytes));
   ASSIGN_OR_RETURN(const auto blocks, fitted.Build(job.data.inputs, options.precise, nullptr,
                                                    UnseenLevels::kWarn, &job.watch));
@@ -129,18 +137,31 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
   const DesignMatrix raw(blocks, rows, *spec.features.intercept, job.watch);
   Moments moments = FeatureMoments(raw, responses.weights);
   RETURN_IF_ERROR(job.Alive());
-  std::unique_ptr<Design> design =
-      PoseDesign(job, fitted,
-                 {.unscaled = raw,
-                  .moments = std::move(moments),
-                  .responses = std::move(responses),
-                  .count = rows.size(),
-                  .total_weight = total_weight},
-                 [](const Design& posed) { return LocalRowAccess(posed.problem); });
+  std::unique_ptr<Design> design = PoseDesign(job, fitted,
+                                              {.unscaled = raw,
+                                               .moments = std::move(moments),
+                                               .responses = std::move(responses),
+                                               .count = rows.size(),
+                                               .total_weight = total_weight},
+                                              RowsInMemory);
   ASSIGN_OR_RETURN(design->problem.orderings, OrderingsOf(features, fitted));
   const double solver_bytes = SolverBytes(design->problem, MayPenalise(spec), options.copies);
-  RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * own_bytes + solver_bytes));
+  design->bytes = options.copies * own_bytes + solver_bytes;
+  RETURN_IF_ERROR(job.Reserve(fitted.width(), design->bytes));
   return design;
+}
+
+absl::StatusOr<std::unique_ptr<Design>> RestrictDesign(const Job& job, const Design& whole,
+                                                       const std::vector<uint32_t>& rows) {
+  const double bytes =
+      WorkingBytes(job, whole.features) + SolverBytes(whole.problem, MayPenalise(job.spec()));
+  RETURN_IF_ERROR(job.Reserve(whole.features.width(), whole.bytes + bytes));
+  const double total_weight = job.responses.weights(std::span(rows)).sum();
+  Problem problem = whole.problem;
+  problem.x = problem.x.WithRows(rows);
+  problem.responses = ResponsesOf(job, rows, total_weight);
+  return std::make_unique<Design>(whole.features, whole.coordinates, std::move(problem),
+                                  rows.size(), total_weight, RowsInMemory);
 }
 
 }  // namespace linserve

@@ -51,6 +51,7 @@ struct Design {
   size_t rows;
   double total_weight;
   Fitter fitter;
+  double bytes = 0;  // that BuildDesign reserved
 };
 
 // What a design is posed from.
@@ -83,5 +84,9 @@ struct DesignOptions {
 absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const FeatureSpec& features,
                                                     const std::vector<uint32_t>& rows,
                                                     DesignOptions options);
+
+// Some of the rows of `whole`, with its features and coordinates. It reserves memory for both.
+absl::StatusOr<std::unique_ptr<Design>> RestrictDesign(const Job& job, const Design& whole,
+                                                       const std::vector<uint32_t>& rows);
 
 }  // namespace linserve

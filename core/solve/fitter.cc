@@ -51,7 +51,7 @@ bool Fitter::SolvesDirectly(bool penalised) const {
          problem_.solver.kind == SolverKind::kUnspecified && rows_->UsesHessian(penalised);
 }
 
-Solution Fitter::Estimate(double lambda) {
+Solution Fitter::Estimate(double lambda, double slack) {
   if (lambda == 0 || !problem_.orderings.empty()) return Solve(lambda);
   if (LassoPath::Suits(problem_)) return std::move(Along({&lambda, 1}, /*exactly=*/false)[0]);
   if (Fitter& narrowest = Narrowest(); &narrowest != this) {
@@ -61,7 +61,7 @@ Solution Fitter::Estimate(double lambda) {
   }
   const Penalty penalty = problem_.PenaltyAt(lambda);
   if (SolvesDirectly(true)) {
-    if (auto fit = SolveWithoutGram(penalty, kCandidateTolerance / 100)) return *std::move(fit);
+    if (auto fit = SolveWithoutGram(penalty, slack)) return *std::move(fit);
     const Coefficients coefficients = least_squares_.Estimate(penalty.l2);
     return {coefficients, problem_.x.Multiply(coefficients)};
   }

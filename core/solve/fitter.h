@@ -37,8 +37,9 @@ class Fitter {
   // rows, and its responses are a few made-up ones that give the same constant model.
   Fitter(const Problem& problem, std::unique_ptr<RowAccess> rows);
 
-  // Coefficients and scores good enough to compare candidates by.
-  Solution Estimate(double lambda);
+  // Coefficients and scores good enough to compare candidates by. Where conjugate gradients solve
+  // least squares, they stop once the objective is within `slack` of its least.
+  Solution Estimate(double lambda, double slack = 1e-5);
 
   // Estimates, or with `exactly` fits to the problem's tolerance, at no more than batch() lambdas.
   // It is quickest where each is a little below the last.

@@ -18,6 +18,8 @@ namespace {
 constexpr size_t kEnoughResiduals = 20'000;
 // Fitting a row shrinks its residual by about coefficients / rows: here by 2% at most.
 constexpr Index kRowsPerCoefficientToSkipFolds = 50;
+// Of a refit's objective, which changes the size of its residuals by less than that.
+constexpr double kRefitSlack = 1e-2;
 constexpr size_t kMostPathCoefficients = 1'000'000;  // 16 MB
 
 // Evenly spaced rows, with their own residuals stretched to the mean size of left-out ones.
@@ -50,10 +52,14 @@ ScoredSample SampleOfHeldOut(const Job& job, const Choice& choice) {
   ScoredSample sample{.scores = Matrix(0, job.outputs())};
   for (size_t f = folds.ok() ? folds->size() : 0; f-- > 0 && sample.rows.size() < kEnoughHeldOut;) {
     const Fold& fold = (*folds)[f];
-    // The design of all rows is still there beside it.
-    const auto design = BuildDesign(job, choice.features, fold.training, {.copies = 2});
+    // Maps never see the targets, so a fold may share them, unless it must not see the future. The
+    // design of all rows is still there beside it.
+    const auto design = job.data.times.empty()
+                            ? RestrictDesign(job, *choice.design, fold.training)
+                            : BuildDesign(job, choice.features, fold.training, {.copies = 2});
     if (!design.ok()) break;
-    const Coefficients coefficients = (*design)->fitter.Estimate(choice.lambda).coefficients;
+    const Coefficients coefficients =
+        (*design)->fitter.Estimate(choice.lambda, kRefitSlack).coefficients;
     sample.Append(fold.validation,
                   (*design)->problem.x.WithRows(fold.validation).Multiply(coefficients));
   }

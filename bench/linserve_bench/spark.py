@@ -67,7 +67,7 @@ def _compare(
         jobs[name] = len(spark.sparkContext.statusTracker().getJobIdsForGroup(group))
         return Outcome(seconds, None, objective / best - 1)
 
-    contender = Contender("linserve", partial(measure, "linserve", ours), TOLERANCES[2:])
+    contender = Contender("linserve", partial(measure, "linserve", ours), TOLERANCES[1:])
     peer = Contender("MLlib", partial(measure, "MLlib", _mllib), (*TOLERANCES[5:], 1e-9, 1e-10))
     size = bytes_of({str(name): cells.values for name, cells in rows.items()})
     compare(Case(title, size, contender, [peer]), settings)

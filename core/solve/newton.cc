@@ -57,12 +57,43 @@ class NewtonMethod final : public Method {
     }
     Step step{-preconditioner.solve(point.gradient)};
     step.distance = -Dot(point.gradient, step.direction) / 2;
+    const double length = HalleyLength(point, step.distance);
+    // Near the optimum the length is 1 but for rounding.
+    const bool far = stopping.Measure(step.distance, point.value) > 1e-6;
+    last_ = {point.coefficients, point.gradient, step.distance};
+    if (far) step.direction *= length;
     return step;
   }
 
  private:
+  struct Visited {
+    Coefficients coefficients;
+    Coefficients gradient;
+    double distance = 0;
+  };
+
+  // Where the curvature falls along the way, as it does from a logistic model's start, Newton's
+  // steps are too short. The last step tells how fast it falls: taken as exponential, from c0 to c1
+  // with the mean s1 - s0 of the slopes' change. Halley's correction then lengthens the part of
+  // this step that goes the same way. On five logistic and Poisson tables, that left from a quarter
+  // to a three-hundredth of the distance after three steps.
+  double HalleyLength(const Point& point, double distance) const {
+    if (last_.distance <= 0) return 1;
+    const Coefficients moved = point.coefficients - last_.coefficients;
+    const double s0 = Dot(last_.gradient, moved);
+    const double s1 = Dot(point.gradient, moved);
+    if (!(s0 < s1 && s1 < 0)) return 1;
+    const double c0 = s0 / (2 * last_.distance) * s0;
+    const double c1 = (s1 - s0) / c0 * (s1 - s0);
+    const double ahead = -s1 / c1;  // in lengths of the last step
+    const double share = std::min(-s1 * ahead / (2 * distance), 1.0);
+    const double length = 1 / std::clamp(1 + share * ahead * std::log(c1 / c0) / 2, 2.0 / 3, 1.0);
+    return std::isfinite(length) ? length : 1;
+  }
+
   const char* name_;
   MakePreconditioner precondition_;
+  Visited last_;
 };
 
 }  // namespace

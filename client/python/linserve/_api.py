@@ -12,7 +12,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 import grpc
 from google.protobuf.message import Message
 
-from linserve._descriptors import DEFINITIONS, PACKAGE, POOL
+from linserve._descriptors import DEFINITIONS, PACKAGE, PACKED_REPLIES, POOL
 from linserve._errors import Error, UnavailableError, error_for
 from linserve._settings import Settings
 
@@ -181,7 +181,8 @@ class _Upload:
 
 
 def _signature(method: str) -> tuple[str, Callable[[Request], bytes], Callable[[bytes], Any]]:
-    reply = message_class(_SERVICE.methods_by_name[method].output_type.name)
+    name = _SERVICE.methods_by_name[method].output_type.name
+    reply = PACKED_REPLIES.get(name) or message_class(name)
     return f"/{_SERVICE.full_name}/{method}", _serialize, reply.FromString
 
 

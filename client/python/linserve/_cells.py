@@ -1,6 +1,7 @@
 """The cells of one column as NumPy arrays, in the kinds that the API has."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, Protocol, Self, TypeAlias
 
 import numpy as np
@@ -35,8 +36,14 @@ class Numbers:
         return 8
 
     def encode(self, rows: slice) -> Pieces:
-        values = _wire.nest(messages.NumberValues, "values", [_wire.raw(self.values[rows], "<f8")])
-        return _wire.nest(messages.Column, "numbers", values)
+        values = _wire.raw(self.values[rows], "<f8")
+        return [_numbers_head(len(values)), values]
+
+
+@lru_cache(maxsize=16)
+def _numbers_head(size: int) -> bytes:
+    head = _wire.header(messages.NumberValues, "values", size)
+    return _wire.header(messages.Column, "numbers", len(head) + size) + head
 
 
 _INTEGER_FIELDS: dict[str, tuple[Any, str]] = {

@@ -1,8 +1,9 @@
 """Gathers the replies to a prediction, and presents them as pandas objects."""
 
 import copy
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,27 +15,25 @@ from linserve._cells import Array
 #: Marks a model whose labels "false" and "true" were booleans, and not strings.
 BOOLEAN_TARGET_TAG = "linserve.boolean-target"
 
-_NUMBER_FIELDS = (
-    "probabilities",
-    "values",
-    "lower",
-    "upper",
-    "top_probabilities",
-    "scores",
-    "distances",
-    "reason_values",
-    "abstained",
-)
 Result = TypeVar("Result", "pd.Series[Any]", pd.DataFrame)
 
 
 def class_labels(model: messages.ModelInfo) -> Array:
     """A classifier's labels, in the type that they were sent in."""
-    classes = list(model.schema.classes)
-    if BOOLEAN_TARGET_TAG in model.tags and not model.schema.numeric_classes:
+    schema = model.schema
+    return _typed_labels(schema.classes, schema.numeric_classes, BOOLEAN_TARGET_TAG in model.tags)
+
+
+@lru_cache(maxsize=16)  # Making one takes a tenth of the time that predicting a row does.
+def _label_index(classes: tuple[str, ...], numeric: bool, booleans: bool) -> Any:
+    return pd.Index(_typed_labels(classes, numeric, booleans))
+
+
+def _typed_labels(classes: Sequence[str], numeric: bool, booleans: bool) -> Array:
+    if booleans and not numeric:
         return np.array([label == "true" for label in classes])
-    if not model.schema.numeric_classes:
-        return np.array(classes, object)
+    if not numeric:
+        return np.array(list(classes), object)
     try:
         return np.array([int(label) for label in classes], np.int64)
     except (ValueError, OverflowError):
@@ -47,24 +46,15 @@ class Predictions:
         model: messages.ModelInfo,
         options: messages.PredictOptions,
         index: Any,
-        replies: Iterable[messages.PredictResponse],
+        replies: Iterable[Any],
     ) -> None:
-        self.warnings: list[messages.Warning] = []
+        """The replies are packed ones. Only the fields that are asked for are decoded."""
         self._model, self._options, self._index = model, options, index
-        self._baselines: Sequence[float] = [np.nan] * len(model.schema.outputs)
-        self._parts: dict[str, list[Array]] = defaultdict(list)
-        position_of = {label: i for i, label in enumerate(model.schema.classes)}.__getitem__
-        for reply in replies:
-            # Copies, since a part of a reply would keep all of it in memory.
-            self.warnings += map(copy.deepcopy, reply.warnings)
-            self._baselines = list(reply.contributions.baselines)
-            self._parts["contributions"].append(_numbers(reply.contributions.values))
-            self._parts["reasons"].append(np.array(reply.reasons[:], object))
-            for name in _NUMBER_FIELDS:
-                self._parts[name].append(_numbers(getattr(reply, name)))
-            for name in ("labels", "top_labels"):
-                labels = getattr(reply, name)[:]
-                self._parts[name].append(np.fromiter(map(position_of, labels), np.intp))
+        self._replies = list(replies)
+        # Copies, since a part of a reply would keep all of it in memory.
+        self.warnings: list[messages.Warning] = [
+            copy.deepcopy(warning) for reply in self._replies for warning in reply.warnings
+        ]
 
     def predictions(self) -> "pd.Series[Any] | pd.DataFrame":
         targets = list(self._model.spec.targets)
@@ -76,7 +66,10 @@ class Predictions:
         return self._signed(pd.Series(cells[:, 0], self._index, name=targets[0]))
 
     def probabilities(self) -> pd.DataFrame:
-        labels = class_labels(self._model)
+        schema = self._model.schema
+        booleans = BOOLEAN_TARGET_TAG in self._model.tags
+        # Each frame gets an index of its own, since a user may rename it.
+        labels = _label_index(tuple(schema.classes), schema.numeric_classes, booleans).view()
         return self._frame(self._matrix("probabilities", len(labels)), labels)
 
     def table(self) -> pd.DataFrame:
@@ -92,7 +85,7 @@ class Predictions:
             labels = self._labels("labels", 1)[:, 0]
             if options.HasField("abstain_below"):
                 labels = labels.astype(object)
-                labels[self._matrix("abstained", 1)[:, 0] > 0] = None
+                labels[np.array(self._cells("abstained"), bool)] = None
             columns.append(("prediction", labels))
         else:
             add("prediction", targets, "values")
@@ -125,36 +118,43 @@ class Predictions:
                 yield f"top{rank + 1}_p", probabilities[:, rank]
 
     def _reason_columns(self, count: int) -> Iterable[tuple[str, Array]]:
-        names, values = self._matrix("reasons", count), self._matrix("reason_values", count)
+        names = np.array(self._cells("reasons"), object).reshape(len(self._index), count)
+        values = self._matrix("reason_values", count)
         for rank in range(count):
             yield f"reason{rank + 1}", names[:, rank]
             yield f"reason{rank + 1}_value", np.where(names[:, rank] == "", np.nan, values[:, rank])
 
     def _contribution_columns(self) -> Iterable[tuple[str, Array]]:
         outputs, inputs = self._model.schema.outputs, self._model.schema.inputs
-        parts = iter(self._matrix("contributions", len(outputs) * len(inputs)).T)
+        parts = iter(self._matrix("contributions.values", len(outputs) * len(inputs)).T)
+        baselines = np.frombuffer(b"".join(self._cells("contributions.baselines")), "<f8")
         stems = _column_names("contribution", outputs)
         for i, name in enumerate(_column_names("baseline", outputs)):
-            yield name, np.full(len(self._index), self._baselines[i])
+            yield name, np.repeat(baselines[i : i + 1], len(self._index))
             for column in inputs:
                 yield f"{stems[i]}_{column.name}", next(parts)
 
+    def _cells(self, field: str) -> list[Any]:
+        cells: list[Any] = []
+        for part in map(attrgetter(field), self._replies):
+            cells += part[:]
+        return cells
+
     def _matrix(self, field: str, width: int) -> Array:
-        return np.concatenate(self._parts[field] or [np.empty(0)]).reshape(len(self._index), width)
+        numbers = np.frombuffer(bytearray().join(self._cells(field)), "<f8")
+        return numbers.reshape(len(self._index), width)
 
     def _labels(self, field: str, width: int) -> Array:
-        return class_labels(self._model)[self._matrix(field, width).astype(np.intp, copy=False)]
+        position_of = {label: i for i, label in enumerate(self._model.schema.classes)}
+        positions = np.fromiter(map(position_of.__getitem__, self._cells(field)), np.intp)
+        return class_labels(self._model)[positions.reshape(len(self._index), width)]
 
     def _frame(self, cells: Array, columns: Any) -> pd.DataFrame:
-        return self._signed(pd.DataFrame(cells, self._index, columns))
+        return self._signed(pd.DataFrame(cells, self._index, columns, copy=False))
 
     def _signed(self, result: Result) -> Result:
         result.attrs.update({"name": self._model.name, "version": self._model.version})
         return result
-
-
-def _numbers(values: Any) -> Array:
-    return np.array(values[:], np.float64)
 
 
 def _column_names(stem: str, names: Sequence[str]) -> list[str]:

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,10 @@ from linserve._errors import InvalidArgumentError
 MATRIX_COLUMN = "features"
 TEXT_TYPES = (messages.COLUMN_TYPE_CATEGORY, messages.COLUMN_TYPE_TEXT)
 
-_MESSAGE_BYTES = 2 << 20
+# Small messages stay in cache from one copy to the next, but each column of each takes time too.
+_LEAST_MESSAGE_BYTES = 1 << 20
+_MOST_MESSAGE_BYTES = 2 << 20
+_COLUMN_BYTES = 32 << 10
 _CELL_ERRORS = (TypeError, ValueError, OverflowError)
 _BATCH_ROWS = 1 << 16
 _BATCH_CELLS = 1 << 22
@@ -102,7 +106,7 @@ class Source:
     def tables(
         self, names: Sequence[str] | None = None, blank: Collection[str] = ()
     ) -> Iterator[tuple[_wire.Pieces, int]]:
-        """Serialized Tables of about 2 MiB, each with its row count.
+        """Serialized Tables of 1 to 2 MiB, each with its row count.
 
         They hold the columns `names`, or all. Those in `blank` are not read, need not exist, and
         are sent as missing cells.
@@ -110,7 +114,6 @@ class Source:
         names = self.names if names is None else names
         wanted = [name for name in names if name not in blank]
         self.require(wanted)
-        labels = {name: _wire.field(messages.Column, "name", name.encode()) for name in names}
         first = 0
         for rows, batch in self.read([name for name in wanted if name not in self._added]):
             # Each column's cells, and the place of the batch's first row among them.
@@ -132,16 +135,21 @@ class Source:
                     fixed_size += size
                 else:
                     sizes += size[offset : offset + rows]
-            for start, stop in _cuts(sizes + fixed_size):
+            for start, stop in _cuts(sizes + fixed_size, len(names)):
                 parts: _wire.Pieces = []
                 for name, (cells, offset) in columns.items():
                     try:
                         encoded = cells.encode(slice(offset + start, offset + stop))
                     except ValueError as error:
                         raise InvalidArgumentError(f"column {name!r}: {error}") from None
-                    parts += _wire.nest(messages.Table, "columns", [labels[name], *encoded])
+                    parts += _wire.nest(messages.Table, "columns", [_label(name), *encoded])
                 yield parts, stop - start
             first += rows
+
+
+@lru_cache(maxsize=4096)
+def _label(name: str) -> bytes:
+    return _wire.field(messages.Column, "name", name.encode())
 
 
 def matrix_name(position: int) -> str:
@@ -152,7 +160,7 @@ def matrix_name(position: int) -> str:
 def open_source(data: Any, matrix_column: str = MATRIX_COLUMN) -> Source:
     """Takes a frame, a mapping of columns, a matrix, Arrow data, or a path to CSV or Parquet."""
     if isinstance(data, pd.DataFrame):
-        source = _from_columns(_frame_columns(data), len(data))
+        source = _from_frame(data)
         source.index = data.index
         return source
     if isinstance(data, str | os.PathLike):
@@ -173,12 +181,13 @@ def open_source(data: Any, matrix_column: str = MATRIX_COLUMN) -> Source:
     )
 
 
-def _frame_columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
+def _from_frame(frame: pd.DataFrame) -> Source:
     """A Series takes as long to make as a thousand cells to copy, so short frames do without."""
-    names = [str(name) for name in frame.columns.tolist()]
-    if len(frame) <= 1000 and set(frame.dtypes.tolist()) == {np.dtype(np.float64)}:
-        return list(zip(names, map(Numbers, frame.to_numpy().T), strict=True))
-    return list(zip(names, (column for _, column in frame.items()), strict=True))
+    names, rows = [str(name) for name in frame.columns.tolist()], len(frame)
+    if rows <= 1000 and set(frame.dtypes.tolist()) == {np.dtype(np.float64)}:
+        columns = dict(zip(names, map(Numbers, frame.to_numpy().T), strict=True))
+        return Source(names, rows, lambda _: [(rows, columns)])
+    return _from_columns(list(zip(names, (cells for _, cells in frame.items()), strict=True)), rows)
 
 
 def _from_columns(columns: list[tuple[str, Any]], rows: int) -> Source:
@@ -297,13 +306,14 @@ def _with_schema(
     return Source([field.name for field in fields], rows, read, categorical)
 
 
-def _cuts(sizes: Any) -> Iterator[tuple[int, int]]:
+def _cuts(sizes: Any, columns: int) -> Iterator[tuple[int, int]]:
     """Runs of rows that each fill a message. A row that is larger goes alone."""
-    ends = np.cumsum(sizes)
+    most = min(max(columns * _COLUMN_BYTES, _LEAST_MESSAGE_BYTES), _MOST_MESSAGE_BYTES)
+    ends = sizes.cumsum()
     start = 0
     while start < len(ends):
-        room = ends[start] - sizes[start] + _MESSAGE_BYTES
-        stop = max(int(np.searchsorted(ends, room, side="right")), start + 1)
+        room = ends[start] - sizes[start] + most
+        stop = max(int(ends.searchsorted(room, side="right")), start + 1)
         yield start, stop
         start = stop
 

@@ -15,16 +15,18 @@ def field(kind: Any, name: str, payload: bytes) -> bytes:
 
     Serialized messages of one kind merge when they are concatenated.
     """
-    return _header(kind, name, len(payload)) + payload
+    return header(kind, name, len(payload)) + payload
 
 
 def nest(kind: Any, name: str, pieces: Pieces) -> Pieces:
     """As `field`, without a copy."""
-    return [_header(kind, name, sum(map(len, pieces))), *pieces]
+    return [header(kind, name, sum(map(len, pieces))), *pieces]
 
 
-def raw(values: NDArray[Any], dtype: str) -> memoryview:
+def raw(values: NDArray[Any], dtype: str) -> bytes | memoryview:
     """Packs floating-point numbers. It copies them only if they lie apart or have another type."""
+    if values.size <= 1024:  # a view takes longer to make than so few to copy
+        return values.astype(dtype, copy=False).tobytes()
     return np.ascontiguousarray(values, dtype).reshape(-1).view(np.uint8).data
 
 
@@ -48,7 +50,8 @@ def signed_varints(values: NDArray[Any]) -> bytes:
 
 
 @lru_cache(maxsize=256)  # The columns of a wide table repeat a few sizes thousands of times.
-def _header(kind: Any, name: str, size: int) -> bytes:
+def header(kind: Any, name: str, size: int) -> bytes:
+    """What goes before the `size` bytes of a field."""
     return _varint(kind.DESCRIPTOR.fields_by_name[name].number << 3 | 2) + _varint(size)
 
 

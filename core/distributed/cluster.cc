@@ -5,6 +5,8 @@ namespace linserve {
 absl::StatusOr<PassSum> Cluster::Run(const Pass& pass) {
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(status_);
+  const bool totals = pass.kind == PassKind::kFitTotals;
+  if (totals && totals_ && totals_->first == pass.coefficients) return totals_->second;
   absl::StatusOr<PassSum> sum = run_(pass);
   if (sum.ok() && sum->rows != rows_) {
     sum = InvalidArgument(
@@ -13,6 +15,7 @@ absl::StatusOr<PassSum> Cluster::Run(const Pass& pass) {
   }
   status_ = sum.status();
   failed_ = !sum.ok();
+  if (totals && sum.ok()) totals_ = {pass.coefficients, *sum};
   return sum;
 }
 

@@ -2,6 +2,9 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "core/distributed/coordinator.h"
 
@@ -29,6 +32,8 @@ class Cluster {
   const uint64_t rows_;
   std::mutex mutex_;
   absl::Status status_;
+  // The last totals and their coefficients, which a fit's last pass may have brought already.
+  std::optional<std::pair<std::vector<double>, PassSum>> totals_;
   std::atomic<bool> failed_ = false;
 };
 

@@ -115,10 +115,16 @@ double Pass::SumSize() const {
       return 8;
     case PassKind::kFitTotals:
       return 1.0 * spec.targets.size() * size_t{FitTotals::kColumns} +
-             (HasRatingTable(spec) ? 2 * columns : 0);
+             (HasRatingTable(spec) ? 2 * columns : 0) + 1;
     default:
       return 0;
   }
+}
+
+// The rows then take about as much memory as the copies of the sum do.
+bool Pass::WantsMoreRows(size_t rows, size_t bytes) const {
+  const double row_numbers = features.RowEntries() + 6.0 * fits() * outputs_per_fit();
+  return bytes / sizeof(double) + rows * row_numbers < 8 * SumSize();
 }
 
 size_t PassSum::Bytes() const {

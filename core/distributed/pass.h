@@ -25,7 +25,7 @@ enum class PassKind {
   kTriangle,          // the sum of D, and the triangle of the same
   kResiduals,         // X'D(Y - XW), and the sums of squares
   kValidationErrors,  // the ErrorSums of the rows fitted, and of those held out
-  kFitTotals,         // the FitTotals: their sums, and then their levels
+  kFitTotals,         // the FitTotals: their sums and their levels, and then one fit's loss
 };
 
 enum class HessianPart { kNone, kDiagonal, kBlocks, kJoint };
@@ -66,6 +66,9 @@ struct Pass {
   size_t fits() const;
   // The size of its sum's `numbers`. It may be too large for an integer.
   double SumSize() const;
+  // Whether so many rows, whose cells take `bytes`, are best summed together with later ones. A
+  // large sum takes longer to clear and to merge than a few rows take to add.
+  bool WantsMoreRows(size_t rows, size_t bytes) const;
 };
 
 // The sum of a pass over some rows. Without rows it holds nothing.

@@ -77,21 +77,36 @@ struct LastLoss {
 
 class RemoteObjective final : public Objective {
  public:
-  // Every point brings the `eager` part of its Hessian in the same pass.
+  // Every point brings the `eager` part of its Hessian in the same pass. With the `constants`
+  // of FitTotals, the last one brings those.
   RemoteObjective(Cluster& cluster, Pass pass, const DesignMatrix& x,
-                  const Penalty& coefficient_penalty, HessianPart eager, LastLoss& last)
+                  const Penalty& coefficient_penalty, HessianPart eager, LastLoss& last,
+                  Vector constants)
       : Objective(coefficient_penalty, x.watch(), pass.softmax()),
         cluster_(cluster),
         pass_(std::move(pass)),
         x_(x),
         eager_(eager),
-        last_(last) {}
+        last_(last),
+        constants_(std::move(constants)) {}
 
   Point At(Coefficients coefficients) const override {
     FlatReader reader(LossSum(coefficients, eager_));
     Point point{coefficients, reader.Number(),
                 reader.Take<Coefficients>(coefficients.rows(), coefficients.cols()),
                 Matrix(0, coefficients.cols())};
+    AddPenalty(point);
+    return point;
+  }
+
+  Point AtEnd(Coefficients coefficients) const override {
+    if (constants_.size() == 0) return At(std::move(coefficients));
+    Pass pass = PassAt(PassKind::kFitTotals, coefficients);
+    pass.direction = Flat(constants_);
+    Point point{.coefficients = coefficients,
+                .value = cluster_.Numbers(pass).back(),
+                .gradient = Coefficients::Zero(coefficients.rows(), coefficients.cols()),
+                .scores = Matrix(0, coefficients.cols())};
     AddPenalty(point);
     return point;
   }
@@ -169,6 +184,7 @@ class RemoteObjective final : public Objective {
   const DesignMatrix& x_;
   const HessianPart eager_;
   LastLoss& last_;
+  const Vector constants_;
 };
 
 class RemoteRows final : public RowAccess {
@@ -217,8 +233,13 @@ class RemoteRows final : public RowAccess {
         return BlockPreconditioner(objective, point, {});
       });
     };
-    const RemoteObjective objective =
-        ObjectiveOf(request.fit, penalty, lbfgs ? HessianPart::kNone : hessian_);
+    // Folds and unpenalised fits go on from their last point, and totals are of all fits together.
+    const bool final = design_.held_from == design_.held_to && problem_.fits() == 1 &&
+                       (penalty.has_l1() || !penalty.l2.isZero(0));
+    const RemoteObjective objective = ObjectiveOf(
+        request.fit, penalty, lbfgs ? HessianPart::kNone : hessian_,
+        final ? problem_.family.FitConstant(problem_.responses, problem_.softmax_classes).intercepts
+              : Vector());
     Stopping stopping = request.stopping;
     stopping.max_iterations = problem_.solver.max_iterations.value_or(1000);
     Solution solution = Descend(objective, request.start, *method(), stopping);
@@ -233,8 +254,9 @@ class RemoteRows final : public RowAccess {
     return pass;
   }
 
-  RemoteObjective ObjectiveOf(Index fit, const Penalty& penalty, HessianPart eager) {
-    return {cluster_, PassOf(fit), problem_.x, penalty, eager, last_[fit]};
+  RemoteObjective ObjectiveOf(Index fit, const Penalty& penalty, HessianPart eager,
+                              Vector constants = {}) {
+    return {cluster_, PassOf(fit), problem_.x, penalty, eager, last_[fit], std::move(constants)};
   }
 
   Cluster& cluster_;

@@ -175,7 +175,9 @@ class PartProblem {
     ASSIGN_OR_RETURN(const FitTotals totals,
                      SumFitTotals(job_, {}, x_, fold_.training, x_.Multiply(coefficients),
                                   constants, 1 / pass_.total_weight));
-    return Flat(totals.sums, totals.levels);
+    std::vector<double> numbers = Flat(totals.sums, totals.levels);
+    numbers.push_back(pass_.fits() == 1 ? objective_.At(coefficients).value : 0);
+    return numbers;
   }
 
   const Pass& pass_;

@@ -156,6 +156,18 @@ absl::StatusOr<std::vector<FeatureBlock>> FeatureSet::Build(const Table& inputs,
   return blocks;
 }
 
+size_t FeatureSet::RowEntries() const {
+  size_t count = 0;
+  for (const FeatureMap& map : state_->maps) {
+    const bool sparse = std::holds_alternative<OneHotMap>(map) ||
+                        std::holds_alternative<BagOfWordsMap>(map) ||
+                        std::holds_alternative<SparseVectorMap>(map);
+    const auto* tables = std::get_if<TablesMap>(&map);
+    count += tables != nullptr ? tables->MostEntries() : sparse ? 1 : WidthOf(map);
+  }
+  return count;
+}
+
 size_t FeatureSet::BuildBytes(const Table& inputs, bool precise) const {
   const MapInputs rows{inputs, state_->columns, {}, precise};
   size_t bytes = state_->derivations.size() * inputs.rows() * sizeof(double);

@@ -36,6 +36,8 @@ class FeatureSet {
   const FeatureState& state() const { return *state_; }
 
   size_t width() const;
+  // How many features a row has, with one for each category, text or sparse vector.
+  size_t RowEntries() const;
   std::vector<std::string> Names() const;
   // The columns that one feature reads, such as "zone", or "zone:age" for a pair.
   std::string TermOf(size_t feature) const;

@@ -11,7 +11,7 @@ namespace {
 // Armijo's backtracking line search. It gives a lower point along `direction`, or none if rounding
 // hides every decrease.
 std::optional<Point> SearchLine(const Objective& objective, const Point& from,
-                                const Coefficients& direction) {
+                                const Coefficients& direction, bool last) {
   constexpr int kMaxTrials = 60;  // each at least halves the step, and 2^-60 of one is rounding
   constexpr double kSufficientDecrease = 1e-4;  // the usual constant of Armijo's condition
   constexpr double kRounding = 1e-14;           // of an objective summed over many rows
@@ -25,7 +25,8 @@ std::optional<Point> SearchLine(const Objective& objective, const Point& from,
 
   double length = 1;
   for (int trial = 0; trial < kMaxTrials && !objective.watch.Cancelled(); ++trial) {
-    Point point = objective.At(from.coefficients + length * direction);
+    Coefficients tried = from.coefficients + length * direction;
+    Point point = last ? objective.AtEnd(std::move(tried)) : objective.At(std::move(tried));
     const double change = point.value - from.value;
     if (change <= kSufficientDecrease * length * slope + noise) return point;
     // The lowest point of the parabola through what is known, kept from shrinking too fast.
@@ -59,7 +60,9 @@ Solution DescendFrom(const Objective& objective, Point& point, Method& method,
     if (stopping.report) stopping.report(solution.iterations, solution.measure);
     if (solution.iterations == stopping.max_iterations) break;
     // The step that shows convergence is taken too. For Newton's method it doubles the digits.
-    std::optional<Point> next = SearchLine(objective, point, step.direction);
+    // Under a very loose tolerance it may be long enough to fail.
+    const bool last = solution.converged && solution.measure < 0.01;
+    std::optional<Point> next = SearchLine(objective, point, step.direction, last);
     if (!next) break;
     stalls = next->value < point.value ? 0 : stalls + 1;
     point = *std::move(next);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "core/linalg/matrix.h"
@@ -43,6 +44,8 @@ class Objective {
   virtual ~Objective() = default;
 
   virtual Point At(Coefficients coefficients) const = 0;
+  // The same where a descent expects to end, so that the gradient may be left out.
+  virtual Point AtEnd(Coefficients coefficients) const { return At(std::move(coefficients)); }
   // The Hessian at `point`, with the L2 term, times `direction`.
   virtual Coefficients HessianProduct(const Point& point, const Coefficients& direction) const = 0;
   virtual DiagonalSums HessianDiagonal(const Point& point) const = 0;

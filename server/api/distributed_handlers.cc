@@ -9,6 +9,7 @@
 #include "server/api/training_call.h"
 #include "server/codec/fingerprint.h"
 #include "server/codec/pass_codec.h"
+#include "server/codec/table_builder.h"
 
 namespace linserve::server::handlers {
 namespace {
@@ -85,6 +86,8 @@ class PassTask {
         pass_pieces_(backend.memory, "the pass"),
         sum_pieces_(backend.memory, "the sum"),
         rows_memory_(backend.memory, "the pass over one table"),
+        joined_memory_(backend.memory, "the table"),
+        joined_([this](size_t bytes) { return joined_memory_.Resize(bytes); }),
         total_memory_(backend.memory, "the sum"),
         context_{.cancelled = [&call] { return call.Cancelled(); },
                  .reserve_memory = [this](size_t bytes) { return rows_memory_.Resize(bytes); },
@@ -97,6 +100,7 @@ class PassTask {
       if (!more) break;
       RETURN_IF_ERROR(Take(message));
     }
+    RETURN_IF_ERROR(AddJoined());
     if (sum_pieces_.midway()) return InvalidArgument("the stream ended inside a sum");
     v1::ComputePassResponse reply;
     return WritePieces(stream_, EncodeSum(total_, digest_), reply, reply.mutable_sum());
@@ -120,14 +124,25 @@ class PassTask {
     if (message.has_table()) {
       ASSIGN_OR_RETURN(const Table table,
                        DecodeTable(message.table(), backend_.limits.table, rows_));
+      if (!joined_.Matches(table)) RETURN_IF_ERROR(AddJoined());
       rows_ += table.rows();
-      return Add(SumRows(pass_, table, partition_, context_));
+      if (joined_.rows() == 0 && !pass_.WantsMoreRows(table.rows(), 0)) {
+        return Add(SumRows(pass_, table, partition_, context_));
+      }
+      RETURN_IF_ERROR(joined_.Append(table));
+      return pass_.WantsMoreRows(joined_.rows(), joined_.bytes()) ? absl::OkStatus() : AddJoined();
     }
     if (!message.has_sum()) {
       return InvalidArgument("after the plan, each message must hold a table or a sum");
     }
     ASSIGN_OR_RETURN(const std::optional<std::string> bytes, sum_pieces_.Add(message.sum()));
     return bytes ? Add(DecodeSum(*bytes, pass_, digest_)) : absl::OkStatus();
+  }
+
+  absl::Status AddJoined() {
+    if (joined_.rows() == 0) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const Table table, joined_.Finish(rows_ - joined_.rows()));
+    return Add(SumRows(pass_, table, partition_, context_));
   }
 
   absl::Status Add(absl::StatusOr<PassSum> sum) {
@@ -142,6 +157,8 @@ class PassTask {
   PieceJoiner pass_pieces_;
   PieceJoiner sum_pieces_;
   MemoryBudget::Reservation rows_memory_;
+  MemoryBudget::Reservation joined_memory_;
+  TableBuilder joined_;  // the last rows, where they wait for more
   MemoryBudget::Reservation total_memory_;
   const TrainContext context_;
   Pass pass_;

@@ -43,6 +43,14 @@ absl::Status TableBuilder::Append(const Table& chunk) {
   return reserve_(bytes_);
 }
 
+bool TableBuilder::Matches(const Table& chunk) const {
+  return std::ranges::equal(parts_, chunk.columns(), [](const Part& part, const Column& column) {
+    return part.name == column.name &&
+           (!part.builder || OnlyMissingNumbers(column.cells) ||
+            part.builder->Describe() == ColumnBuilder::For(column.cells)->Describe());
+  });
+}
+
 absl::Status TableBuilder::AppendCells(const Cells& cells, size_t rows, Part* part) {
   if (OnlyMissingNumbers(cells)) {
     return part->builder ? AppendMissing(rows, part->builder.get()) : absl::OkStatus();
@@ -78,7 +86,7 @@ size_t TableBuilder::Bytes() const {
   return bytes;
 }
 
-absl::StatusOr<Table> TableBuilder::Finish() {
+absl::StatusOr<Table> TableBuilder::Finish(size_t first_row) {
   if (rows_ == 0) return InvalidArgument("the table is empty: it has no rows");
   std::vector<Column> columns;
   for (Part& part : std::exchange(parts_, {})) {
@@ -88,7 +96,8 @@ absl::StatusOr<Table> TableBuilder::Finish() {
     }
     columns.push_back({std::move(part.name), part.builder->Finish()});
   }
-  return Table::Create(std::move(columns));
+  rows_ = bytes_ = 0;
+  return Table::Create(std::move(columns), first_row);
 }
 
 }  // namespace linserve::server

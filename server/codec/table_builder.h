@@ -23,9 +23,12 @@ class TableBuilder {
   explicit TableBuilder(std::function<absl::Status(size_t bytes)> reserve);
 
   absl::Status Append(const Table& chunk);
+  // Whether the chunk has the same columns in the same order and types, so that Append takes it.
+  bool Matches(const Table& chunk) const;
+  size_t bytes() const { return bytes_; }
   size_t rows() const { return rows_; }
-  // Refuses a table without rows. Call it once.
-  absl::StatusOr<Table> Finish();
+  // Refuses a table without rows. It leaves the builder empty.
+  absl::StatusOr<Table> Finish(size_t first_row = 0);
 
  private:
   struct Part {

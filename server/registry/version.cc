@@ -11,23 +11,11 @@ namespace {
 // libpq's buffer, which may be twice too large, its result and the string.
 constexpr size_t kCopiesInReading = 4;
 
-size_t DenseFeatures(const Model& model) {
-  size_t count = 0;
-  for (const FeatureMap& map : model.features.state().maps) {
-    const bool sparse = std::holds_alternative<OneHotMap>(map) ||
-                        std::holds_alternative<BagOfWordsMap>(map) ||
-                        std::holds_alternative<SparseVectorMap>(map);
-    const auto* tables = std::get_if<TablesMap>(&map);
-    count += tables != nullptr ? tables->MostEntries() : sparse ? 1 : WidthOf(map);
-  }
-  return count;
-}
-
 }  // namespace
 
 std::shared_ptr<Version> MakeVersion(VersionId id, StoredModel stored, std::string_view file,
                                      MemoryBudget::Reservation& memory) {
-  const size_t dense_features = DenseFeatures(stored.model);
+  const size_t dense_features = stored.model.features.RowEntries();
   return std::make_shared<Version>(Version{.id = std::move(id),
                                            .model = std::move(stored.model),
                                            .provenance = std::move(stored.provenance),

@@ -218,6 +218,21 @@ TEST(DistributedFit, ValidationFindsTheDegreeAndAnErrorNearTheNoise) {
   }
 }
 
+TEST(DistributedFit, ThePassThatTakesTheLastStepAlsoBringsTheTrainingError) {
+  const Table table = TableOf(MixedColumns(2));
+  std::vector<PassKind> kinds;
+  const auto model =
+      TrainInParts(table, SpecAt({0.01}, LossKind::kLogistic), [&](const Pass& pass) {
+        kinds.push_back(pass.kind);
+        return SumInParts(pass, table);
+      });
+  ASSERT_TRUE(model.ok()) << model.status();
+  std::vector<PassKind> expected = {PassKind::kSummary, PassKind::kMoments};
+  expected.insert(expected.end(), model->summary.iterations, PassKind::kLoss);
+  expected.push_back(PassKind::kFitTotals);
+  EXPECT_EQ(kinds, expected);
+}
+
 TEST(DistributedFit, NamesSeparation) {
   const Vector x = Vector::LinSpaced(40, -1, 1);
   const Table table = TableOf({NumberColumn("x", x), NumberColumn("y", x.cwiseSign())});

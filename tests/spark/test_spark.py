@@ -148,6 +148,47 @@ def test_vectors_text_and_times_train_and_predict_as_on_one_server(spark, server
     np.testing.assert_allclose([row.p_true for row in answers], expected.p_true, atol=1e-7)
 
 
+def test_doubles_with_gaps_among_other_columns_keep_their_places(spark, server, client):
+    random = np.random.default_rng(0)
+    a, b = random.normal(size=(2, 300))
+    rows = pd.DataFrame({"level": random.choice(["p", "q"], 300), "a": a, "n": np.arange(300) % 7})
+    rows = rows.assign(doubles=np.where(b > 1, np.nan, b), y=a - b, last=np.arange(300) % 3)
+    frame = spark.createDataFrame(rows)
+    assert frame.where(sql.col("doubles").isNull()).count() > 0
+    model = linserve.spark.train(frame, "gaps", server=server.address, target="y", lambda_=0.01)
+    assert_same_model(client, model, rows, target="y", lambda_=0.01)
+
+
+def test_a_worker_counts_rows_across_the_tables_that_it_joins(server):
+    """A hundred levels make sums so large that the worker joins tables before it sums them."""
+    rows = pd.DataFrame({"level": [f"l{i % 100}" for i in range(600)], "y": np.arange(600.0) % 11})
+    start = messages.TrainRequest(
+        name="joined", spec={"targets": ["y"], "penalty": {"lambdas": [1]}}
+    )
+    task = messages.ComputePassRequest
+    passes = itertools.count()
+
+    def fit(cuts, spoilt_from=np.inf):
+        def run_pass(plan):
+            sent = (
+                rows.assign(y=rows.y.mask(rows.index == 449, np.inf))
+                if next(passes) >= spoilt_from
+                else rows
+            )
+            requests = [task(plan={"data": plan, "last": True})]
+            for first, end in itertools.pairwise(cuts):
+                ((pieces, _),) = linserve._tables.open_source(sent[first:end]).tables()
+                requests.append(task(table=messages.Table.FromString(b"".join(pieces))))
+            return b"".join(reply.sum.data for reply in connection.stream("ComputePass", requests))
+
+        with Connection(Settings(server.address)) as connection:
+            return _train._drive(connection, start, [], run_pass).model.summary.objective
+
+    assert fit([0, 1, 200, 400, 600]) == pytest.approx(fit([0, 600]), rel=1e-12)
+    with pytest.raises(linserve.InvalidArgumentError, match="row 450"):
+        fit([0, 1, 200, 400, 600], spoilt_from=next(passes) + 4)
+
+
 def test_the_manual_chooses_lambda_and_predicts(spark, server, client, monkeypatch):
     monkeypatch.setenv("LINSERVE_SERVER", server.address)
     monkeypatch.chdir(PENGUINS.parents[1])

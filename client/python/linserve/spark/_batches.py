@@ -1,13 +1,14 @@
 """Reads the Arrow batches of a Spark DataFrame."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, functions
+from pyspark.sql.types import DoubleType
 
 from linserve._cells import SparseVectors
 from linserve._errors import InvalidArgumentError
@@ -27,8 +28,27 @@ def numbered(frame: DataFrame, without: Collection[str] = ()) -> tuple[DataFrame
     return frame.toDF(*plain).select(*kept), list(kept.values())
 
 
-def source_of(batch: Any, names: list[str]) -> Source:
-    columns = dict(zip(names, batch.columns, strict=True))
+def packed(frame: DataFrame) -> tuple[DataFrame, list[int]]:
+    """A numbered frame with its doubles in one last column, and the places that they had.
+
+    Spark turns such an array into Arrow in two thirds of the time that its columns take.
+    """
+    places = [i for i, field in enumerate(frame.schema) if isinstance(field.dataType, DoubleType)]
+    if not places:
+        return frame, places
+    names = frame.columns
+    doubles = [names[i] for i in places]
+    return frame.withColumn("doubles", functions.array(*doubles)).drop(*doubles), places
+
+
+def source_of(batch: Any, names: list[str], packed_places: Sequence[int] = ()) -> Source:
+    arrays = list(batch.columns)
+    if packed_places:
+        doubles = arrays.pop().flatten().to_numpy(zero_copy_only=False)
+        matrix = doubles.reshape(batch.num_rows, len(packed_places))
+        for place, column in zip(packed_places, matrix.T, strict=True):
+            arrays.insert(place, column)
+    columns = dict(zip(names, arrays, strict=True))
     return Source(
         names=list(names),
         rows=batch.num_rows,
@@ -37,7 +57,7 @@ def source_of(batch: Any, names: list[str]) -> Source:
 
 
 def _plain(array: Any) -> Any:
-    if not pa.types.is_struct(array.type) or [f.name for f in array.type] != _VECTOR_FIELDS:
+    if not isinstance(array, pa.StructArray) or [f.name for f in array.type] != _VECTOR_FIELDS:
         return array
     kinds, sizes, indices, values = array.flatten()
     sparse = kinds.fill_null(1).to_numpy() == 0

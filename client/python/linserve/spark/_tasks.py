@@ -3,8 +3,10 @@
 import functools
 import random
 import socket
+import sys
 import threading
 import time
+import zipimport
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -43,17 +45,30 @@ def connection_to(settings: Settings) -> Connection:
     return Connection(settings)
 
 
+def _forget_archives() -> None:
+    """Before each task PySpark has every zip importer list its archive again, which takes 0.15 s.
+
+    An import that needs one of them makes it anew.
+    """
+    for path, finder in list(sys.path_importer_cache.items()):
+        if isinstance(finder, zipimport.zipimporter):
+            del sys.path_importer_cache[path]
+
+
 def pieces(whole: bytes) -> Iterator[messages.Piece]:
     for start in range(0, len(whole), _PIECE_BYTES):
         end = start + _PIECE_BYTES
         yield messages.Piece(data=whole[start:end], last=end >= len(whole))
 
 
-def encode(batches: Iterable[Any], names: list[str], blank: list[str]) -> Iterator[Any]:
+def encode(
+    batches: Iterable[Any], names: list[str], packed_places: list[int], blank: list[str]
+) -> Iterator[Any]:
     """For mapInArrow: rows of a serialized ComputePassRequest, or of a fault in the data."""
+    _forget_archives()
     for batch in batches:
         try:
-            for table, _ in source_of(batch, names).tables(names + blank, blank):
+            for table, _ in source_of(batch, names, packed_places).tables(names + blank, blank):
                 request = b"".join(_wire.nest(messages.ComputePassRequest, "table", table))
                 yield pa.RecordBatch.from_pydict({"request": [request]})
         except InvalidArgumentError as error:
@@ -129,6 +144,7 @@ class Pass:
                     raise InvalidArgumentError(request.removeprefix(_FAULT).decode())
                 yield request
 
+        _forget_archives()
         total = self._compute(partition, tables())
         if isinstance(total, InvalidArgumentError):
             total.args = (f"partition {partition}: {total}",)

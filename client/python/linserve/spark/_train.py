@@ -23,7 +23,7 @@ from linserve._settings import FilePath, Settings
 from linserve._spec import Names, SpecOptions, as_list, build_spec, columns_with_roles
 from linserve._tables import Source
 from linserve.spark import _tasks
-from linserve.spark._batches import numbered
+from linserve.spark._batches import numbered, packed
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -107,7 +107,8 @@ def _encoded(frame: DataFrame, unread: list[str]) -> "RDD[bytes]":
     from pyspark import RDD  # which PySpark without a JVM lacks
 
     plain, names = numbered(frame, without=unread)
-    encode = partial(_tasks.encode, names=names, blank=unread)
+    plain, places = packed(plain)
+    encode = partial(_tasks.encode, names=names, packed_places=places, blank=unread)
     encoded = plain.mapInArrow(encode, "request binary")
     # `encoded.rdd` would pickle every byte, which slows the first pass by about half.
     context = frame.sparkSession.sparkContext

@@ -31,7 +31,7 @@ template <typename Request>
 absl::StatusOr<Table> DecodeData(const Request& request, const ServerLimits& limits,
                                  size_t first_row = 0, const Schema* needed = nullptr) {
   if (request.has_rows()) return DecodeRows(request.rows(), limits.table, first_row, needed);
-  return DecodeTable(request.table(), limits.table, first_row);
+  return DecodeTable(request.table(), limits.table, first_row, needed);
 }
 
 absl::Status NoRows();

@@ -143,13 +143,18 @@ absl::StatusOr<Table> MarkMissingRows(const v1::Table& message, const Table& tab
 }  // namespace
 
 absl::StatusOr<Table> DecodeTable(const v1::Table& message, const TableLimits& limits,
-                                  size_t first_row) {
+                                  size_t first_row, const Schema* needed) {
   RETURN_IF_ERROR(limits.CheckColumns(message.columns_size()));
   std::vector<Column> columns;
   columns.reserve(message.columns_size());
   bool has_missing_rows = false;
   for (const v1::Column& column : message.columns()) {
-    ASSIGN_OR_RETURN(Cells cells, DecodeCells(column, limits));
+    absl::StatusOr<Cells> decoded = DecodeCells(column, limits);
+    if (!decoded.ok() && needed != nullptr &&
+        std::ranges::count(*needed, column.name(), &InputColumn::name) == 0) {
+      decoded = DecodeCells(column, {.cell_bytes = SIZE_MAX});
+    }
+    ASSIGN_OR_RETURN(Cells cells, std::move(decoded));
     columns.push_back({column.name(), std::move(cells)});
     has_missing_rows |= !column.missing_rows().empty();
   }

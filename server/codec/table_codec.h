@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "core/data/schema.h"
 #include "core/data/table.h"
 #include "core/features/feature_spec.h"
 #include "linserve/v1/table.pb.h"
@@ -11,8 +12,9 @@ namespace linserve::server {
 
 // The result refers to the message's numbers, so the message must outlive it. `first_row` is the
 // number of rows that came before these in a stream.
+// With `needed`, only those columns are held to the limit on a cell.
 absl::StatusOr<Table> DecodeTable(const v1::Table& message, const TableLimits& limits,
-                                  size_t first_row = 0);
+                                  size_t first_row = 0, const Schema* needed = nullptr);
 
 absl::Status AppendWordVectors(const v1::WordVectorChunk& chunk, WordVectors* vectors);
 

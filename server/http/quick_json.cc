@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdint>
 #include <iterator>
+#include <type_traits>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -15,7 +17,6 @@ namespace linserve::server {
 namespace {
 
 using google::protobuf::FieldDescriptor;
-using google::protobuf::Value;
 
 // Hears the parser's events. Any that returns false ends the parse.
 class PlainRequestReader final : public nlohmann::json_sax<nlohmann::json> {
@@ -23,49 +24,62 @@ class PlainRequestReader final : public nlohmann::json_sax<nlohmann::json> {
   explicit PlainRequestReader(v1::PredictRequest* request) : request_(request) {}
 
   bool null() override {
-    return Set([](Value& value) { value.set_null_value(google::protobuf::NULL_VALUE); });
+    if (place_ == Place::kList) return Element(NAN);
+    if (place_ != Place::kRow || column_->has_dense_vectors()) return false;
+    column_->add_missing_rows(rows_);
+    return true;
   }
   bool boolean(bool truth) override {
-    return Set([&](Value& value) { value.set_bool_value(truth); });
+    return Takes(v1::Column::kBooleans) && Add(*column_->mutable_booleans(), truth);
   }
   bool number_integer(int64_t number) override { return Number(static_cast<double>(number)); }
   bool number_unsigned(uint64_t number) override { return Number(static_cast<double>(number)); }
   bool number_float(double number, const std::string& /*text*/) override { return Number(number); }
   bool string(std::string& text) override {
-    if (text_ == nullptr) return Set([&](Value& value) { value.set_string_value(text); });
-    *std::exchange(text_, nullptr) = text;
-    return true;
+    if (text_ != nullptr) {
+      *std::exchange(text_, nullptr) = text;
+      return true;
+    }
+    return Takes(v1::Column::kStrings) && Add(*column_->mutable_strings(), text);
   }
 
   bool start_object(size_t /*size*/) override {
-    if (!std::exchange(begun_, true)) return true;
-    // Only a row is an object.
-    return lists_.size() == 1 && row_ == nullptr &&
-           Set([&](Value& value) { row_ = value.mutable_struct_value(); });
+    cells_ = 0;
+    return Enter(Place::kOutside, Place::kRequest) || Enter(Place::kRows, Place::kRow);
   }
   bool key(std::string& name) override {
-    if (row_ != nullptr) {
-      cell_ = &(*row_->mutable_fields())[name];
-      return cell_->kind_case() == Value::KIND_NOT_SET;
-    }
+    if (place_ == Place::kRow) return FindColumn(name);
     if (name == "model") text_ = request_->mutable_model();
     if (name == "routingKey" || name == "routing_key") text_ = request_->mutable_routing_key();
-    return text_ != nullptr ? text_->empty() : name == "rows" && !request_->has_rows();
+    return text_ != nullptr ? text_->empty() : name == "rows" && !request_->has_table();
   }
   bool end_object() override {
-    row_ = nullptr;
-    return true;
+    if (!Enter(Place::kRow, Place::kRows)) return true;
+    ++rows_;
+    return cells_ > 0 && cells_ == request_->table().columns_size();
   }
 
   bool start_array(size_t /*size*/) override {
-    if (!begun_ || text_ != nullptr) return false;
-    if (!lists_.empty())
-      return Set([&](Value& value) { lists_.push_back(value.mutable_list_value()); });
-    lists_.push_back(request_->mutable_rows());
-    return true;
+    if (text_ == nullptr && Enter(Place::kRequest, Place::kRows)) return true;
+    return Takes(v1::Column::kDenseVectors) && column_->missing_rows().empty() &&
+           Enter(Place::kRow, Place::kList);
   }
   bool end_array() override {
-    lists_.pop_back();
+    if (Enter(Place::kList, Place::kRow)) {
+      v1::DenseVectors& lists = *column_->mutable_dense_vectors();
+      if (rows_ == 0) lists.set_width(lists.doubles_size());
+      return lists.width() > 0 && lists.doubles_size() == int64_t{lists.width()} * (rows_ + 1);
+    }
+    place_ = Place::kRequest;
+    if (rows_ == 0) return false;
+    for (v1::Column& column : *request_->mutable_table()->mutable_columns()) {
+      if (column.has_strings())
+        Pad(*column.mutable_strings());
+      else if (column.has_booleans())
+        Pad(*column.mutable_booleans());
+      else if (!column.has_dense_vectors())
+        Pad(*column.mutable_numbers());
+    }
     return true;
   }
 
@@ -76,25 +90,73 @@ class PlainRequestReader final : public nlohmann::json_sax<nlohmann::json> {
   }
 
  private:
-  // Protobuf has rules of its own for whole numbers that a double may not hold.
-  bool Number(double number) {
-    return std::abs(number) < 0x1p53 && Set([&](Value& value) { value.set_number_value(number); });
+  enum class Place { kOutside, kRequest, kRows, kRow, kList };
+
+  bool Enter(Place from, Place to) {
+    if (place_ != from) return false;
+    place_ = to;
+    return true;
   }
 
-  // Fills the cell that the last key named, or else one more element of the innermost list.
-  template <typename Fill>
-  bool Set(const Fill& fill) {
-    if (lists_.empty()) return false;
-    fill(cell_ != nullptr ? *std::exchange(cell_, nullptr) : *lists_.back()->add_values());
+  // The first row makes the columns. If it repeats a key, the table's own checks refuse it.
+  bool FindColumn(const std::string& name) {
+    auto& columns = *request_->mutable_table()->mutable_columns();
+    if (rows_ == 0) columns.Add()->set_name(name);
+    int position = cells_++;
+    if (position >= columns.size() || columns[position].name() != name) {
+      for (auto c = static_cast<int>(positions_.size()); c < columns.size(); ++c) {
+        if (!positions_.emplace(columns[c].name(), c).second) return false;
+      }
+      const auto found = positions_.find(name);
+      if (found == positions_.end()) return false;
+      position = found->second;
+    }
+    column_ = &columns[position];
+    if (rows_ == 0) return true;
+    last_rows_.resize(columns.size());
+    return std::exchange(last_rows_[position], rows_) != rows_;
+  }
+
+  // Whether the last key's column may take a cell of this kind.
+  bool Takes(v1::Column::ValuesCase kind) const {
+    return place_ == Place::kRow &&
+           (column_->values_case() == kind || column_->values_case() == v1::Column::VALUES_NOT_SET);
+  }
+
+  // Protobuf has rules of its own for whole numbers that a double may not hold.
+  bool Number(double number) {
+    if (!(std::abs(number) < 0x1p53)) return false;
+    if (place_ == Place::kList) return Element(number);
+    return Takes(v1::Column::kNumbers) && Add(*column_->mutable_numbers(), number);
+  }
+
+  bool Element(double number) {
+    column_->mutable_dense_vectors()->add_doubles(number);
+    return true;
+  }
+
+  // Gives the missing rows so far their placeholders.
+  template <typename Values>
+  void Pad(Values& values) const {
+    while (values.values_size() < rows_)
+      values.add_values(std::decay_t<decltype(values.values(0))>());
+  }
+
+  template <typename Values, typename Cell>
+  bool Add(Values& values, const Cell& cell) const {
+    Pad(values);
+    values.add_values(cell);
     return true;
   }
 
   v1::PredictRequest* request_;
-  bool begun_ = false;
-  std::string* text_ = nullptr;  // the field that the last key named
-  std::vector<google::protobuf::ListValue*> lists_;
-  google::protobuf::Struct* row_ = nullptr;
-  Value* cell_ = nullptr;
+  Place place_ = Place::kOutside;
+  std::string* text_ = nullptr;                          // the field that the last key named
+  v1::Column* column_ = nullptr;                         // or the column
+  int rows_ = 0;                                         // that have ended
+  int cells_ = 0;                                        // of this row
+  std::vector<int> last_rows_;                           // in which each column had a cell
+  std::unordered_map<std::string_view, int> positions_;  // only once keys come in another order
 };
 
 // `index` is that of a repeated field's element.

@@ -12,7 +12,8 @@
 // cases, with the same meaning, and decline all else.
 namespace linserve::server {
 
-// For an object of only `rows`, `model` and the routing key. Where it declines, the request may be
+// For an object of only `rows`, `model` and the routing key. The rows go straight into the columns
+// of `table`, so each key must keep to one kind of cell. Where it declines, the request may be
 // partly filled.
 bool ParsePlainRequest(std::string_view json, v1::PredictRequest* request);
 

@@ -20,6 +20,7 @@ linserve_library(linserve_cli_read
     libsvm_rows.cc
     missing.cc
     number.cc
+    read_ahead.cc
     rows.cc
     string_encoder.cc
     survey.cc

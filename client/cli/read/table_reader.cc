@@ -85,6 +85,7 @@ const TablePlan& TableReader::Start(std::vector<ColumnRequest> requests) {
   for (const ColumnPlan& column : plan_.columns) {
     encoders_.push_back(ColumnEncoder::Make(column, context_));
   }
+  if (input_.fraction_read()) ahead_.emplace(*rows_, input_);
   return plan_;
 }
 
@@ -120,7 +121,7 @@ std::optional<Chunk> TableReader::Next(const std::function<void(const Row&)>& ob
   size_t rows = 0;
   // Cells that are not sent count too, since an observer may keep them.
   for (size_t bytes = 0; bytes < options_.block_bytes; ++rows) {
-    const std::optional<Row> row = rows_->Next();
+    const std::optional<Row> row = NextRow();
     if (!row) break;
     bytes += std::max(Encode(*row), row->bytes / 2 + 1);
     if (!faults_.empty()) FailOnAllFaults();
@@ -154,7 +155,7 @@ void TableReader::FailOnAllFaults() {
   constexpr size_t kMostBytes = size_t{64} << 20;
   try {
     for (size_t bytes = 0, held = 0; bytes < kMostBytes;) {
-      const std::optional<Row> row = rows_->Next();
+      const std::optional<Row> row = NextRow();
       if (!row) break;
       Encode(*row);
       bytes += row->bytes;

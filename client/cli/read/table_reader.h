@@ -15,6 +15,7 @@
 #include "client/cli/read/fault_list.h"
 #include "client/cli/read/input.h"
 #include "client/cli/read/options.h"
+#include "client/cli/read/read_ahead.h"
 #include "client/cli/read/rows.h"
 
 namespace linserve::cli {
@@ -49,11 +50,14 @@ class TableReader {
   int64_t rows_read() const { return rows_read_; }
   // "FILE, line N" for a row that was read, counted from 1. Empty if that is not known.
   std::string WhereIsRow(int64_t row) const;
-  std::optional<double> fraction_read() const { return input_.fraction_read(); }
+  std::optional<double> fraction_read() const {
+    return ahead_ ? ahead_->fraction_read() : input_.fraction_read();
+  }
   // What the user should know about how the file was read, since the last call.
   std::vector<std::string> TakeWarnings();
 
  private:
+  std::optional<Row> NextRow() { return ahead_ ? ahead_->Next() : rows_->Next(); }
   void NoteTotals(const Row& row);
   void NoteLine(int64_t row, int64_t line);
   void FailOnAllFaults();
@@ -63,6 +67,7 @@ class TableReader {
   const ReadOptions options_;
   Input input_;
   std::unique_ptr<Rows> rows_;
+  std::optional<ReadAhead> ahead_;  // of a regular file, from its survey on
   std::vector<std::string> names_;
   std::vector<std::string> folded_names_;
   EncoderContext context_;

@@ -14,7 +14,8 @@
 // glibc's allocator keeps each thread's peak for good. This one unmaps what has been free for two
 // seconds, so that it counts against no kind of limit.
 const char* malloc_conf =
-    "background_thread:true,max_background_threads:1,dirty_decay_ms:2000,retain:false";
+    "background_thread:true,max_background_threads:1,dirty_decay_ms:2000,retain:false,"
+    "oversize_threshold:4194304";
 #endif
 
 namespace linserve::server {
@@ -22,7 +23,7 @@ namespace linserve::server {
 #ifdef LINSERVE_JEMALLOC
 namespace {
 
-// Allocations of 8 MiB or more have an arena of their own, and get new pages every time. With huge
+// Allocations of 4 MiB or more have an arena of their own, and get new pages every time. With huge
 // pages a fit spends far less time on faults.
 void GiveLargeAllocationsHugePages() {
   void* probe = mallocx(size_t{8} << 20, 0);

@@ -124,7 +124,7 @@ double Pass::SumSize() const {
 // The rows then take about as much memory as the copies of the sum do.
 bool Pass::WantsMoreRows(size_t rows, size_t bytes) const {
   const double row_numbers = features.RowEntries() + 6.0 * fits() * outputs_per_fit();
-  return bytes / sizeof(double) + rows * row_numbers < 8 * SumSize();
+  return static_cast<double>(bytes) / sizeof(double) + rows * row_numbers < 8 * SumSize();
 }
 
 size_t PassSum::Bytes() const {

@@ -15,15 +15,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from . import datasets, family_cases, shapes
-from .contender import DIRECT, MANY, TOLERANCES, Case, Contender, Outcome
+from .contender import DIRECT, LOOSE_TOLERANCES, MANY, TOLERANCES, Case, Contender, Outcome
 from .fits import Problem, timed
 from .process import reset_peak
 from .server import Server
 from .settings import Settings
 from .text_case import text_search
-
-# LIBLINEAR bounds a dual gradient, which may be large near the optimum.
-DUAL_TOLERANCES = (10, 3, 1, 0.3, *TOLERANCES)
 
 
 def _case(title: str, problem: Problem, *peers: Contender, allowed_gap: float = 1e-6) -> Case:
@@ -33,8 +30,7 @@ def _case(title: str, problem: Problem, *peers: Contender, allowed_gap: float = 
 
 def _logistic(problem: Problem, solver: str, tolerance: float) -> Any:
     c = 1 / (problem.strength * len(problem.y))
-    dual = solver == "liblinear"
-    return LogisticRegression(C=c, solver=solver, dual=dual, tol=tolerance, max_iter=MANY)
+    return LogisticRegression(C=c, solver=solver, tol=tolerance, max_iter=MANY)
 
 
 def _sklearn(problem: Problem, solver: str) -> Contender:
@@ -42,8 +38,18 @@ def _sklearn(problem: Problem, solver: str) -> Contender:
         model = _logistic(problem, solver, tolerance)
         return problem.theirs(lambda: model.fit(problem.x, problem.y))
 
-    tolerances = DUAL_TOLERANCES if solver == "liblinear" else TOLERANCES[1:]
-    return Contender(f"scikit-learn {solver}", fit, tolerances)
+    return Contender(f"scikit-learn {solver}", fit, TOLERANCES[1:])
+
+
+def _liblinear(problem: Problem) -> Contender:
+    """Stopped by its passes: a tolerance ends it either far short of the accuracy or far past."""
+
+    def fit(passes: float) -> Outcome:
+        model = _logistic(problem, "liblinear", 1e-9)
+        model.set_params(dual=True, max_iter=int(passes), random_state=0)
+        return problem.theirs(lambda: model.fit(problem.x, problem.y))
+
+    return Contender("scikit-learn liblinear", fit, range(1, 100), knob="passes")
 
 
 def _glum(problem: Problem, table: Callable[[], tuple[Any, Any]], name: str = "glum") -> Contender:
@@ -53,7 +59,7 @@ def _glum(problem: Problem, table: Callable[[], tuple[Any, Any]], name: str = "g
         )
         return problem.theirs(lambda: model.fit(*table()))
 
-    return Contender(name, fit, TOLERANCES[1:])
+    return Contender(name, fit, LOOSE_TOLERANCES)
 
 
 def dense_problem(server: Server, rows: int, loss: str) -> Problem:
@@ -143,8 +149,8 @@ def _sparse_problem(server: Server, settings: Settings, loss: str) -> Problem:
 
 def sparse(server: Server, settings: Settings) -> Case:
     problem = _sparse_problem(server, settings, "logistic")
-    peers = [_sklearn(problem, solver) for solver in ("liblinear", "newton-cg", "lbfgs")]
-    return _case("Logistic, sparse 500k x 200k", problem, *peers)
+    peers = [_sklearn(problem, solver) for solver in ("newton-cg", "lbfgs")]
+    return _case("Logistic, sparse 500k x 200k", problem, _liblinear(problem), *peers)
 
 
 def hinge(server: Server, settings: Settings) -> Case:
@@ -155,7 +161,7 @@ def hinge(server: Server, settings: Settings) -> Case:
         model = LinearSVC(C=c, loss="hinge", tol=tolerance, max_iter=MANY, random_state=0)
         return problem.theirs(lambda: model.fit(problem.x, problem.y))
 
-    peer = Contender("LinearSVC", theirs, DUAL_TOLERANCES)
+    peer = Contender("LinearSVC", theirs, LOOSE_TOLERANCES)
     return _case("Hinge, sparse 500k x 200k", problem, peer, allowed_gap=1e-3)
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 # Loosest first. Each contender is timed at the first that is accurate enough.
 TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
+# For glum and LinearSVC, whose gradients may still be large near the optimum.
+LOOSE_TOLERANCES = (10, 3, 1, 0.3, *TOLERANCES)
 DIRECT = (0.0,)
 MANY = 10_000  # iterations: only the tolerance may stop a peer
 
@@ -23,6 +25,8 @@ class Contender:
     name: str
     fit: Callable[[float], Outcome]
     tolerances: Sequence[float] = TOLERANCES
+    # What those numbers set.
+    knob: str = "tolerance"
 
 
 @dataclass(frozen=True)

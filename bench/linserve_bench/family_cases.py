@@ -12,7 +12,7 @@ from sklearn.linear_model import QuantileRegressor
 from statsmodels.regression.quantile_regression import QuantReg
 
 from . import datasets
-from .contender import DIRECT, TOLERANCES, Case, Contender, Outcome
+from .contender import DIRECT, LOOSE_TOLERANCES, TOLERANCES, Case, Contender, Outcome
 from .fits import Problem
 from .server import Server
 from .settings import Settings
@@ -52,7 +52,7 @@ def log_link(loss: str, server: Server, settings: Settings) -> Case:
 
     title = f"{loss.capitalize()}, 1M rows with 10 categories"
     ours = Contender("linserve", problem.ours)
-    return Case(title, problem.table_bytes, ours, [Contender("glum", theirs)])
+    return Case(title, problem.table_bytes, ours, [Contender("glum", theirs, LOOSE_TOLERANCES)])
 
 
 def quantile(server: Server, settings: Settings) -> Case:

@@ -22,7 +22,7 @@ class Entry:
         return median(outcome.seconds for outcome in self.outcomes)
 
     def __str__(self) -> str:
-        setting = f"tolerance {self.tolerance:g}" if self.tolerance else "direct"
+        setting = f"{self.contender.knob} {self.tolerance:g}" if self.tolerance else "direct"
         peaks = [outcome.peak_bytes for outcome in self.outcomes if outcome.peak_bytes is not None]
         peak = f"{max(peaks) / MEGABYTE:6.0f} MB" if peaks else ""
         return (

@@ -15,7 +15,7 @@
 // seconds, so that it counts against no kind of limit.
 const char* malloc_conf =
     "background_thread:true,max_background_threads:1,dirty_decay_ms:2000,retain:false,"
-    "oversize_threshold:4194304";
+    "oversize_threshold:6291456";
 #endif
 
 namespace linserve::server {
@@ -23,8 +23,9 @@ namespace linserve::server {
 #ifdef LINSERVE_JEMALLOC
 namespace {
 
-// Allocations of 4 MiB or more have an arena of their own, and get new pages every time. With huge
-// pages a fit spends far less time on faults.
+// Allocations of 6 MiB or more have an arena of their own, and get new pages every time. With huge
+// pages a fit spends far less time on faults. The size takes in a million doubles, and leaves out
+// gRPC's usual message of 4 MiB, whose pages are better reused.
 void GiveLargeAllocationsHugePages() {
   void* probe = mallocx(size_t{8} << 20, 0);
   if (probe == nullptr) return;

@@ -68,7 +68,7 @@ def _compare(
         return Outcome(seconds, None, objective / best - 1)
 
     contender = Contender("linserve", partial(measure, "linserve", ours), TOLERANCES[1:])
-    peer = Contender("MLlib", partial(measure, "MLlib", _mllib), (*TOLERANCES[5:], 1e-9, 1e-10))
+    peer = Contender("MLlib", partial(measure, "MLlib", _mllib), (*TOLERANCES[3:], 1e-9, 1e-10))
     size = bytes_of({str(name): cells.values for name, cells in rows.items()})
     compare(Case(title, size, contender, [peer]), settings)
     print(f"  jobs: MLlib {jobs['MLlib']}, linserve {jobs['linserve']}")

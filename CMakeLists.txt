@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(linserve VERSION 0.1.0 LANGUAGES C CXX)
+project(linserve VERSION 0.3.0 LANGUAGES C CXX)
 
 option(LINSERVE_BUILD_TESTS "Build the tests" ON)
 option(LINSERVE_WERROR "Treat compiler warnings as errors" OFF)
@@ -25,6 +25,7 @@ endif()
 find_package(gRPC CONFIG REQUIRED)
 
 add_subdirectory(proto)
+add_subdirectory(io)
 add_subdirectory(core)
 add_subdirectory(server)
 add_subdirectory(client/cli)

@@ -14,6 +14,7 @@ RUN micromamba create --quiet --yes --root-prefix /opt/mamba --prefix /opt/grpc 
 COPY CMakeLists.txt CMakePresets.json LICENSE ./
 COPY cmake cmake
 COPY proto proto
+COPY io io
 COPY core core
 COPY server server
 COPY client/charts client/charts
@@ -34,6 +35,7 @@ ENV PATH=/usr/bin \
     GRPC_DEFAULT_SSL_ROOTS_FILE_PATH=/etc/ssl/certs/ca-certificates.crt \
     LINSERVE_LISTEN=0.0.0.0:50051 \
     LINSERVE_DATA_DIR=/data \
+    LINSERVE_DEFAULT_TOKENS=/data/tokens \
     LINSERVE_HEALTH_SOCKET=/dev/shm/linserve-health
 USER 65532:65532
 VOLUME /data

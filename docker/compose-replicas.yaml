@@ -1,7 +1,7 @@
 # Three replicas on one PostgreSQL. See docs/replicas.md.
 #
 #   export POSTGRES_PASSWORD=$(openssl rand -hex 32)
-#   docker compose --file docker/compose-replicas.yaml up --build
+#   docker compose --file docker/compose-replicas.yaml up --build --detach
 name: linserve-replicas
 services:
   database:
@@ -29,8 +29,8 @@ services:
     environment:
       LINSERVE_STORE: postgresql://linserve@database/linserve
       PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
-      # Only this machine can reach the published ports. See docs/security.md before you change that.
-      LINSERVE_NO_AUTH: "1"
+    volumes:
+      - tokens:/data  # so that one token serves for all three
     ports:
       - 127.0.0.1:50051-50053:50051
     mem_limit: 2g
@@ -42,3 +42,4 @@ services:
     stop_grace_period: 30s
 volumes:
   database:
+  tokens:

@@ -1,4 +1,5 @@
-# docker compose --file docker/compose.yaml up --build
+# docker compose --file docker/compose.yaml up --build --detach
+# export LINSERVE_TOKEN=$(docker compose --file docker/compose.yaml exec linserve linserve-server --show-token)
 name: linserve
 services:
   linserve:
@@ -6,9 +7,6 @@ services:
     build:
       context: ..
       dockerfile: docker/Dockerfile
-    environment:
-      # Only this machine can reach the published port. See docs/security.md before you change that.
-      LINSERVE_NO_AUTH: "1"
     ports:
       - 127.0.0.1:50051:50051
     volumes:

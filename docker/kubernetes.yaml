@@ -33,7 +33,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: linserve}
       containers:
         - name: linserve
-          image: linserve:0.1.0 # build docker/Dockerfile, push it, and name it here
+          image: linserve:0.3.0 # build docker/Dockerfile, push it, and name it here
           env:
             - name: LINSERVE_STORE
               valueFrom:

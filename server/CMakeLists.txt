@@ -40,6 +40,7 @@ linserve_library(linserve_codec
     codec/model_file.cc
     codec/model_format.cc
     codec/model_json.cc
+    codec/model_seal.cc
     codec/pass_codec.cc
     codec/prediction_codec.cc
     codec/rows_codec.cc
@@ -52,7 +53,7 @@ linserve_library(linserve_codec
     codec/warning_codec.cc
     codec/wire_census.cc
   PUBLIC linserve_core linserve_proto linserve_storage_proto
-  PRIVATE absl::flat_hash_map absl::strings OpenSSL::Crypto PkgConfig::utf8proc)
+  PRIVATE absl::flat_hash_map absl::strings absl::time OpenSSL::Crypto PkgConfig::utf8proc)
 target_compile_definitions(linserve_codec PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")
 
 linserve_library(linserve_registry
@@ -64,6 +65,7 @@ linserve_library(linserve_registry
     registry/follower.cc
     registry/migrations.cc
     registry/model_ref.cc
+    registry/numbering.cc
     registry/periodic_task.cc
     registry/postgres_connection.cc
     registry/postgres_store.cc
@@ -77,7 +79,7 @@ linserve_library(linserve_registry
     registry/traffic_log.cc
     registry/version.cc
   PUBLIC linserve_codec linserve_resources
-  PRIVATE absl::time linserve_log PostgreSQL::PostgreSQL SQLite::SQLite3)
+  PRIVATE absl::time linserve_io linserve_log PostgreSQL::PostgreSQL SQLite::SQLite3)
 
 linserve_library(linserve_api
   SOURCES
@@ -85,6 +87,7 @@ linserve_library(linserve_api
     api/backend.cc
     api/call.cc
     api/compare_handlers.cc
+    api/disclosure.cc
     api/distributed_handlers.cc
     api/drift_handlers.cc
     api/effects_handler.cc
@@ -98,6 +101,7 @@ linserve_library(linserve_api
     api/registry_handlers.cc
     api/requests.cc
     api/serve.cc
+    api/serving_guard.cc
     api/spec_like.cc
     api/statistics_handlers.cc
     api/tls_copy.cc
@@ -173,7 +177,8 @@ linserve_library(linserve_settings
   SOURCES main/access.cc main/credentials.cc main/machine.cc main/model_folder.cc
     main/settings.cc main/storage.cc
   PUBLIC linserve_api
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)
+  PRIVATE absl::strings CLI11::CLI11 linserve_io nlohmann_json::nlohmann_json OpenSSL::Crypto
+    TBB::tbb)
 target_compile_definitions(linserve_settings PUBLIC LINSERVE_VERSION="${PROJECT_VERSION}")
 # This runs once, and its parsers take long to optimise.
 target_compile_options(linserve_settings PRIVATE -O0)

@@ -20,6 +20,21 @@ function(linserve_test name)
   endif()
 endfunction()
 
+# linserve_fuzzer(NAME SOURCE file LIBRARIES dependency... [DEFINITIONS macro...]): the libFuzzer
+# program fuzz_NAME, in the presets address and fuzz. Only the second guides it by coverage.
+function(linserve_fuzzer name)
+  if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize=address)
+    return()
+  endif()
+  cmake_parse_arguments(arg "" "SOURCE" "LIBRARIES;DEFINITIONS" ${ARGN})
+  add_executable(fuzz_${name} ${arg_SOURCE})
+  linserve_configure(fuzz_${name})
+  target_compile_definitions(fuzz_${name} PRIVATE ${arg_DEFINITIONS})
+  target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzz_${name} PRIVATE ${arg_LIBRARIES} -fsanitize=fuzzer)
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=200)
+endfunction()
+
 add_subdirectory(harness)
 add_subdirectory(core)
 add_subdirectory(server)

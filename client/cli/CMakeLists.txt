@@ -52,4 +52,5 @@ linserve_configure(linserve)
 set_target_properties(linserve PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(linserve PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(linserve PRIVATE
-  linserve_cli_read linserve_proto CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+  linserve_cli_read linserve_io linserve_proto CLI11::CLI11 nlohmann_json::nlohmann_json
+  Threads::Threads)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <limits>
 
 #include "client/cli/failure.h"
 #include "client/cli/read/number.h"
@@ -29,14 +30,19 @@ double NumberValue(const std::string& text) {
   return *number;
 }
 
-uint32_t CountValue(const std::string& text) {
-  uint32_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+template <typename Whole>
+static Whole WholeValue(const std::string& text) {
+  Whole whole = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), whole);
   if (error != std::errc() || end != text.data() + text.size()) {
-    Fail("{} is not a whole number from 0 to {}", Quoted(text), UINT32_MAX);
+    Fail("{} is not a whole number from 0 to {}", Quoted(text), std::numeric_limits<Whole>::max());
   }
-  return count;
+  return whole;
 }
+
+uint32_t CountValue(const std::string& text) { return WholeValue<uint32_t>(text); }
+
+uint64_t VersionValue(const std::string& text) { return WholeValue<uint64_t>(text); }
 
 std::vector<std::string> SplitAtCommas(const std::string& text) {
   std::vector<std::string> pieces;

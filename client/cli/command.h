@@ -66,6 +66,7 @@ Flag::Values Store(std::vector<std::string>& target);
 // Readers of flag values. Numbers are exact, and must be finite.
 double NumberValue(const std::string& text);
 uint32_t CountValue(const std::string& text);
+uint64_t VersionValue(const std::string& text);
 std::vector<std::string> SplitAtCommas(const std::string& text);
 [[noreturn]] void FailOnChoice(const std::string& text, const std::vector<std::string>& choices);
 

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <exception>
 #include <memory>
 #include <vector>
@@ -11,6 +12,7 @@ int main(int argc, char** argv) {
   namespace cli = linserve::cli;
   try {
     cli::CancelCallsOnInterrupt();
+    std::signal(SIGXFSZ, SIG_IGN);  // a file past its size limit is an error to report
     std::vector<std::unique_ptr<cli::Command>> commands;
     for (const auto make : {
              cli::MakeTrainCommand,

@@ -46,10 +46,21 @@ async function showDrift(main, model) {
   const controls = add(main, "div", [], "controls");
   const minutes = Number(choice(controls, "Traffic of", "minutes", DRIFT_SPANS));
   controls.append(Object.assign(button("Refresh", () => showScreen()), {id: "refresh"}));
-  const {drift} = await call("GetDrift", {model: pinnedName(model), minutes});
+  const {drift} = await call("GetDrift", {model: pinnedName(model), minutes}).catch((error) => {
+    if (error.code === "permission_denied") return {};
+    throw error;
+  });
+  if (!drift) return notice(main, "This token may not see traffic", "Drift tells of other callers' rows, so it needs the role monitor.");
+  if (drift.uncounted_rows) {
+    add(main, "p", `The server had no room to count ${counted(drift.uncounted_rows, "row")} of this version.`, "warning");
+    if (Number(drift.rows) === 0) return;
+  }
   if (Number(drift.rows) === 0) {
     return notice(main, "This version has no recent traffic", "Drift appears here once it has predicted some rows. To check a file instead:",
                   `linserve drift ${pinnedName(model)} FILE`);
+  }
+  if (drift.too_few_rows) {
+    return notice(main, "Too few rows to say", `This version has lately predicted only ${counted(drift.rows, "row")}.`);
   }
   drawDriftHeadlines(main, drift, model);
   const most = largestSize(drift.columns.map(({score_shift}) => score_shift));

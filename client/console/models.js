@@ -14,7 +14,10 @@ function driftSign(versions) {
   const [worst] = versions.filter(({traffic}) => traffic).sort((a, b) => b.traffic.drifted_columns - a.traffic.drifted_columns);
   if (!worst) return "";
   const address = addressOf(worst.name, worst.version, "drift");
-  if (!hasDrifted(worst)) return link("steady", address, "badge good");
+  if (!hasDrifted(worst)) {
+    if (worst.traffic.uncounted_rows) return link("not counted", address, "badge bad");
+    return worst.traffic.too_few_rows ? link("too few rows", address, "badge") : link("steady", address, "badge good");
+  }
   return link(`${counted(worst.traffic.drifted_columns, "column")} drifted`, address, "badge bad");
 }
 
@@ -80,7 +83,10 @@ async function showModels(main) {
   const tiles = add(main, "div", [], "tiles");
   tile(tiles, "Models", count(models.length));
   tile(tiles, "Versions", count(listings.length));
-  tile(tiles, "Recent rows", count(recentRows(listings)));
-  tile(tiles, "Models with drift", count(models.filter((versions) => versions.some(hasDrifted)).length));
+  // A token that may only predict is shown no traffic, which must not read as no drift.
+  if (listings.some(({traffic}) => traffic)) {
+    tile(tiles, "Recent rows", count(recentRows(listings)));
+    tile(tiles, "Models with drift", count(models.filter((versions) => versions.some(hasDrifted)).length));
+  }
   drawSearch(main, models);
 }

@@ -26,6 +26,7 @@ enum class WarningReason {
   kNotValidated,
   kNoExposure,
   kOverdispersion,
+  kNotServed,
   kCurvesDidNotHelp = 30,
   kNoKnownWord,
   kMissingCode = 40,

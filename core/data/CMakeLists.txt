@@ -6,6 +6,8 @@ linserve_library(linserve_data
     conversion.cc
     level_index.cc
     levels.cc
+    rounding.cc
+    row_hash.cc
     spelling.cc
     string_typing.cc
     table.cc

@@ -7,6 +7,7 @@
 #include <absl/strings/ascii.h>
 
 #include "core/data/conversion.h"
+#include "core/data/rounding.h"
 #include "core/data/spelling.h"
 
 namespace linserve {
@@ -47,21 +48,26 @@ void WarnOfFarNumbers(const Table& inputs, const InputColumn& input, const Numbe
                       Warnings& warnings) {
   // New rows often pass the range a little, and the tails of skewed columns by many times it.
   constexpr double kRangesAway = 100;
-  const NumberRange range = input.range.value_or(NumberRange());
-  const double margin = kRangesAway * (range.most - range.least);
-  if (!(margin > 0)) return;
-  const auto is_far = [&](double x) { return x < range.least - margin || x > range.most + margin; };
+  NumberRange range = input.range.value_or(NumberRange());
+  if (!(range.most > range.least)) return;
+  const auto is_far = [&range](double x) {
+    const double margin = kRangesAway * (range.most - range.least);
+    return x < range.least - margin || x > range.most + margin;
+  };
+  if (std::ranges::none_of(cells.values, is_far)) return;
+  // Any caller may read the warning, so it must not give the extreme training cells away.
+  range = RoundedOutward(range);
   const double* first = std::ranges::find_if(cells.values, is_far);
   if (first == cells.values.end()) return;
   const size_t row = inputs.RowNumber(first - cells.values.begin());
   const auto count = std::count_if(first, cells.values.end(), is_far);
   warnings.push_back(
       {.reason = WarningReason::kOutOfRange,
-       .message =
-           fmt::format("column {} has {} far outside training's range of {} to {}, such as {} in "
-                       "{}; such predictions are extrapolated",
-                       Quoted(input.name), count == 1 ? "1 cell" : fmt::format("{} cells", count),
-                       range.least, range.most, *first, RowName(row)),
+       .message = fmt::format(
+           "column {} has {} far outside training's range of about {} to {}, such as {} in "
+           "{}; such predictions are extrapolated",
+           Quoted(input.name), count == 1 ? "1 cell" : fmt::format("{} cells", count), range.least,
+           range.most, *first, RowName(row)),
        .columns = {input.name},
        .row = row});
 }

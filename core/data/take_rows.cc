@@ -1,5 +1,7 @@
 #include "core/data/take_rows.h"
 
+#include <algorithm>
+#include <random>
 #include <string>
 #include <utility>
 #include <variant>
@@ -69,6 +71,16 @@ Table TakeRows(const Table& table, std::span<const uint32_t> rows) {
     columns.push_back({column.name, std::visit(RowTaker{rows}, column.cells)});
   }
   return Table::Create(std::move(columns)).value().Unnumbered();
+}
+
+std::vector<uint32_t> SampleRows(std::span<const uint32_t> rows, size_t most) {
+  std::vector<uint32_t> sample(std::min(rows.size(), most));
+  std::mt19937_64 random(rows.size());
+  for (size_t i = 0; i < sample.size(); ++i) {
+    const size_t first = i * rows.size() / sample.size();
+    sample[i] = rows[first + random() % ((i + 1) * rows.size() / sample.size() - first)];
+  }
+  return sample;
 }
 
 }  // namespace linserve

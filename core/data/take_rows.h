@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "core/data/table.h"
 
@@ -9,5 +10,9 @@ namespace linserve {
 
 // A copy of these rows, in this order. It takes no time in proportion to the others.
 Table TakeRows(const Table& table, std::span<const uint32_t> rows);
+
+// Up to `most` of the rows: one at random from each of equal stretches, so that no order or cycle
+// in the table biases the sample.
+std::vector<uint32_t> SampleRows(std::span<const uint32_t> rows, size_t most);
 
 }  // namespace linserve

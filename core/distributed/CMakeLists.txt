@@ -6,7 +6,6 @@ linserve_library(linserve_distributed
     read_survey.cc
     remote_design.cc
     remote_rows.cc
-    row_hash.cc
     sum_rows.cc
     survey.cc
   PUBLIC linserve_train)

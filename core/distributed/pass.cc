@@ -183,7 +183,6 @@ absl::Status CheckPass(const Pass& pass, const Limits& limits) {
     return damaged;
   }
   if (pass.kind == PassKind::kSummary) return absl::OkStatus();
-  RETURN_IF_ERROR(pass.features.Check(pass.schema));
   if (pass.features.width() > limits.features) {
     return Refusal(FaultReason::kTooManyFeatures, "the pass has {} features, and the limit is {}",
                    pass.features.width(), limits.features);

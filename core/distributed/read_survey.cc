@@ -8,8 +8,8 @@
 
 #include "core/data/binding.h"
 #include "core/data/conversion.h"
+#include "core/data/row_hash.h"
 #include "core/data/spelling.h"
-#include "core/distributed/row_hash.h"
 #include "core/model/read_responses.h"
 #include "core/prepare/feature_plan.h"
 #include "core/prepare/inputs.h"

@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "core/data/binding.h"
+#include "core/data/row_hash.h"
 #include "core/design/design.h"
 #include "core/design/row_errors.h"
 #include "core/diagnose/fit_totals.h"
 #include "core/distributed/flat.h"
 #include "core/distributed/pass.h"
-#include "core/distributed/row_hash.h"
 #include "core/linalg/gram.h"
 #include "core/model/read_responses.h"
 #include "core/solve/local_objective.h"

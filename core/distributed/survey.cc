@@ -6,8 +6,8 @@
 
 #include "core/data/binding.h"
 #include "core/data/conversion.h"
+#include "core/data/row_hash.h"
 #include "core/data/spelling.h"
-#include "core/distributed/row_hash.h"
 #include "core/model/read_responses.h"
 
 namespace linserve {

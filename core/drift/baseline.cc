@@ -5,6 +5,7 @@
 #include <functional>
 #include <iterator>
 #include <limits>
+#include <numeric>
 #include <random>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "core/data/rounding.h"
 #include "core/data/take_rows.h"
 #include "core/drift/counter.h"
 
@@ -37,7 +39,6 @@ double CellsInARow(const Cells& cells, size_t rows) {
   return bytes / static_cast<double>(texts->dictionary.size());
 }
 
-// One row at random from each of equal stretches, so that no order or cycle in the table biases it.
 // The noise of 2,000 rows is a twentieth of the least PSI that counts as drift.
 std::vector<uint32_t> BaselineSample(const Table& inputs, const Model& model,
                                      std::span<const uint32_t> rows) {
@@ -51,17 +52,11 @@ std::vector<uint32_t> BaselineSample(const Table& inputs, const Model& model,
   // Monomials and outputs multiply the work on each cell.
   cells = std::max<double>(cells, model.features.SourceRuns().size()) *
           (1 + static_cast<double>(model.output_count() - 1) / 4);
-  const auto most = static_cast<size_t>(std::clamp(kCells / cells, 2'000.0, 20'000.0));
-  std::vector<uint32_t> sample(std::min(rows.size(), most));
-  std::mt19937_64 random(rows.size());
-  for (size_t i = 0; i < sample.size(); ++i) {
-    const size_t first = i * rows.size() / sample.size();
-    sample[i] = rows[first + random() % ((i + 1) * rows.size() / sample.size() - first)];
-  }
-  return sample;
+  return SampleRows(rows, static_cast<size_t>(std::clamp(kCells / cells, 2'000.0, 20'000.0)));
 }
 
-// Edges near the deciles. Each of a few distinct values gets a bin, and so does a very common one.
+// Round edges near the deciles. Each of a few distinct values gets a bin, and so does a very common
+// one.
 void SetEdges(const std::vector<double>& all, ColumnBaseline& column) {
   // With the ends, a rare flag has both its values.
   std::vector<double> values = {column.least, column.most};
@@ -82,6 +77,11 @@ void SetEdges(const std::vector<double>& all, ColumnBaseline& column) {
       if (std::exchange(last, *edge) == *edge) edge = std::ranges::upper_bound(values, *edge);
       if (edge != values.end() && (edges.empty() || edges.back() < *edge)) edges.push_back(*edge);
     }
+  }
+  double below = values.front();
+  for (double& edge : edges) {
+    const double halfway = std::midpoint(edge, std::exchange(below, edge));
+    edge = RoundedToward(edge, std::nextafter(halfway, edge));
   }
   column.counts.resize(edges.size() + 2);
 }
@@ -138,9 +138,17 @@ ColumnBaseline LevelBins(const Strings& cells) {
   }
   std::ranges::sort(common, std::greater<>());
   common.resize(std::min(common.size(), ColumnBaseline::kMostBins));
-  for (const auto& [count, level] : common) column.levels.emplace_back(level);
+  size_t rest = std::accumulate(uses.begin(), uses.end(), size_t{0});
+  for (const auto& [count, level] : common) {
+    column.levels.emplace_back(level);
+    rest -= count;
+  }
   std::ranges::sort(column.levels);
-  column.counts.resize(column.levels.size() + 2);
+  // Among less than a tenth of the rows, no change is large unless their share changes too.
+  if (10 * rest >= cells.codes.size() && rest >= 5 * ColumnBaseline::kRestGroups) {
+    column.rest_bins = ColumnBaseline::kRestGroups;
+  }
+  column.counts.resize(column.levels.size() + column.rest_bins + 1);
   return column;
 }
 
@@ -236,6 +244,7 @@ void AddDriftBaseline(const Table& inputs, std::span<const uint32_t> rows, bool 
   const Table sample = chosen.size() == inputs.rows() ? inputs : TakeRows(inputs, chosen);
   DriftBaseline& baseline = model.drift_baseline.emplace();
   baseline.rows = sample.rows();
+  baseline.round_edges = true;
   for (size_t c = 0; c < model.schema.size(); ++c) {
     const Cells& cells = sample.columns()[c].cells;
     baseline.columns.push_back(

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <variant>
 
+#include "core/data/rounding.h"
+#include "core/data/row_hash.h"
 #include "core/features/feature_state.h"
 #include "core/linalg/matrix.h"
 
@@ -22,6 +25,23 @@ double EuclideanLength(const T* values, size_t count) {
   return static_cast<float>(std::min(std::sqrt(squares), 1e38));
 }
 
+// Widens the range and lowers each edge by a float's precision, or by a hundredth of the distance
+// to the edge before if that is less. A caller can find both by trying values, so the range is
+// rounded.
+void EaseBounds(const ColumnBaseline& baseline, DriftLayout::Input& input) {
+  constexpr double kFloatPrecision = 2e-7;
+  const auto eased = [](double bound, double direction, double room) {
+    return bound + direction * std::min(kFloatPrecision * std::abs(bound), room / 100);
+  };
+  double below = baseline.least;
+  for (const double edge : baseline.edges) {
+    input.edges.push_back(eased(edge, -1, std::abs(edge - std::exchange(below, edge))));
+  }
+  const NumberRange range = RoundedOutward({baseline.least, baseline.most});
+  const double width = range.most > range.least ? range.most - range.least : HUGE_VAL;
+  input.range = {.least = eased(range.least, -1, width), .most = eased(range.most, 1, width)};
+}
+
 }  // namespace
 
 DriftLayout::DriftLayout(const Model& model)
@@ -32,6 +52,7 @@ DriftLayout::DriftLayout(const Model& model)
   size = kPrediction + baseline.prediction.counts.size();
   for (size_t c = 0; c < inputs.size(); ++c) {
     inputs[c].first = size;
+    EaseBounds(baseline.columns[c], inputs[c]);
     size += baseline.columns[c].counts.size() + 1;
   }
   contributions = size;
@@ -114,8 +135,8 @@ void DriftCounter::CountCell(size_t column, const Cells& cells, size_t row, doub
   double& novel = bins[missing + 1];
   if (model_.schema[column].type != ColumnType::kCategory) {
     const double value = BinnedValue(cells, row);
-    bins[std::isnan(value) ? missing : BinOf(baseline.edges, value)] += weight;
-    if (value < baseline.least || value > baseline.most) novel += weight;
+    bins[std::isnan(value) ? missing : BinOf(input.edges, value)] += weight;
+    if (value < input.range.least || value > input.range.most) novel += weight;
     return;
   }
   const auto& strings = std::get<Strings>(cells);
@@ -132,8 +153,11 @@ void DriftCounter::CountCell(size_t column, const Cells& cells, size_t row, doub
     return;
   }
   const auto found = std::ranges::lower_bound(baseline.levels, *name);
-  const bool own = found != baseline.levels.end() && *found == *name;
-  bins[(own ? found : baseline.levels.end()) - baseline.levels.begin()] += weight;
+  if (found != baseline.levels.end() && *found == *name) {
+    bins[found - baseline.levels.begin()] += weight;
+  } else {
+    bins[baseline.levels.size() + HashText(*name) % baseline.rest_bins] += weight;
+  }
 }
 
 void DriftCounter::CountPrediction(const ScoredRows& run, size_t row, double weight) {

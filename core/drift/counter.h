@@ -23,12 +23,17 @@ struct DriftLayout {
 
   struct Input {
     size_t first = 0;  // its bins, its missing cells, and then those out of range or unseen
+    // The baseline's edges and range, eased so that a cell keeps its bin as a float.
+    std::vector<double> edges;
+    NumberRange range;
     std::optional<Vocabulary> known;  // a category's levels, where a map has them
   };
 
   // The model must have a baseline.
   explicit DriftLayout(const Model& model);
   static const DriftLayout& Of(const Model& model) { return model.memo.Get<DriftLayout>(model); }
+  // About what it takes beside a copy of the model's source runs.
+  static constexpr size_t kBytesOfAnInput = 256;
 
   std::vector<Input> inputs;
   size_t contributions = 0;  // the first of outputs x inputs

@@ -24,6 +24,8 @@ constexpr double kLargePsi = 0.1;
 constexpr double kLargeShift = 0.3;
 // Of the rows that are missing, or out of range or unseen.
 constexpr double kLargeShare = 0.05;
+// A handful of rows usually come from one caller, and are alike for that reason.
+constexpr double kFewestRows = 30;
 
 // The shares of the same bins in training and in the new rows, and the sizes of both samples.
 struct Histograms {
@@ -70,7 +72,9 @@ std::string EdgeText(double edge, ColumnType type) {
 std::string BinLabel(const ColumnBaseline& column, ColumnType type, size_t bin) {
   if (bin + 1 == column.counts.size()) return "(missing)";
   if (type == ColumnType::kCategory) {
-    return bin < column.levels.size() ? column.levels[bin] : "(other)";
+    if (bin < column.levels.size()) return column.levels[bin];
+    if (column.rest_bins == 1) return "(other)";
+    return fmt::format("(other, group {})", bin - column.levels.size() + 1);
   }
   const std::vector<double>& edges = column.edges;
   if (edges.empty()) return "(any)";
@@ -155,8 +159,8 @@ class DriftFinder {
     if (type != ColumnType::kTimestamp) {
       large = large || drift.psi >= kLargePsi || novel - usual >= kLargeShare;
     }
-    drift.drifted =
-        large && drift.p_value < kSignificance / static_cast<double>(model_.schema.size());
+    drift.drifted = rows_ >= kFewestRows && large &&
+                    drift.p_value < kSignificance / static_cast<double>(model_.schema.size());
     return drift;
   }
 
@@ -194,6 +198,8 @@ Drift DriftOf(const Model& model, const DriftCounts& counts, size_t detailed) {
   const size_t outputs = model.output_count();
   Drift drift{.rows = counts.rows,
               .effective_rows = finder.effective_rows(),
+              .uncounted_rows = counts.uncounted_rows,
+              .too_few_rows = finder.effective_rows() < kFewestRows,
               .score_shifts = std::vector<double>(outputs)};
   std::vector<double> movements(outputs);
   for (size_t k = 0; k < outputs; ++k) {

@@ -35,6 +35,8 @@ struct ColumnDrift {
 struct Drift {
   size_t rows = 0;
   double effective_rows = 0;
+  size_t uncounted_rows = 0;
+  bool too_few_rows = false;
   size_t drifted_columns = 0;
   std::vector<ColumnDrift> columns;
   size_t output = 0;

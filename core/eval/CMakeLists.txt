@@ -5,6 +5,7 @@ linserve_library(linserve_eval
     comparator.cc
     effect_changes.cc
     evaluator.cc
+    overlap.cc
     ranking.cc
     regression_evaluation.cc
     regression_tally.cc

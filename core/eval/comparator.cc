@@ -9,6 +9,7 @@
 
 #include "core/data/binding.h"
 #include "core/data/spelling.h"
+#include "core/eval/overlap.h"
 #include "core/eval/sampling.h"
 #include "core/eval/task_tally.h"
 #include "core/model/contributions.h"
@@ -25,6 +26,28 @@ constexpr long double kRoundingShare = 1e-9L;
 // Training and prediction sum in other orders and coordinates.
 constexpr double kSameErrorShare = 1e-6;
 
+// The errors of a few rows are too skewed for Student's t. A tie needs more, since rows on which
+// two versions happen to agree show no variance at all.
+constexpr double kFewestRowsToJudge = 10;
+constexpr double kFewestRowsToTie = 30;
+// Even a version that halves its error on its training rows gains only 1% from this share of them.
+constexpr double kHarmlessOverlap = 0.02;
+
+// What a model estimates of its targets. The Huber loss counts as a robust fit of the mean.
+std::string EstimandOf(const Model& model) {
+  const LossSpec& loss = model.spec.loss;
+  if (loss.kind == LossKind::kQuantile) {
+    return fmt::format("the {} quantile", loss.quantile.value_or(0.5));
+  }
+  if (!model.is_classifier()) return "the mean";
+  if (loss.balance_classes) return "balanced classes";
+  std::vector<std::string> weights;
+  for (const auto& [label, weight] : loss.class_weights) {
+    if (weight != 1) weights.push_back(fmt::format("{}={}", label, weight));
+  }
+  return weights.empty() ? "unweighted classes" : "the class weights " + QuotedList(weights);
+}
+
 absl::Status CheckComparable(const NamedModel& a, const NamedModel& b) {
   const auto refuse = [&](const char* what, const std::string& first, const std::string& second) {
     return InvalidArgument("{} and {} cannot be compared, because their {} differ: {} against {}",
@@ -37,6 +60,8 @@ absl::Status CheckComparable(const NamedModel& a, const NamedModel& b) {
     return refuse("targets", QuotedList(a.model.spec.targets), QuotedList(b.model.spec.targets));
   if (a.model.is_classifier() != b.model.is_classifier())
     return refuse("tasks", task(a.model), task(b.model));
+  if (EstimandOf(a.model) != EstimandOf(b.model))
+    return refuse("aims", EstimandOf(a.model), EstimandOf(b.model));
   std::vector<std::string> first = a.model.classes;
   std::vector<std::string> second = b.model.classes;
   std::ranges::sort(first);
@@ -60,7 +85,8 @@ bool HaveOneLoss(const Model& a, const Model& b) {
 // How a row's error is measured, so that it means the same for both models.
 struct Yardstick {
   ErrorKind kind = ErrorKind::kSquared;
-  bool of_predictions = false;  // the squared error in the target's units, whatever the loss
+  // In the target's units, whatever the loss: the pinball loss of a quantile, or the squared error.
+  bool of_predictions = false;
 };
 
 // One model's results for the rows of a table.
@@ -90,6 +116,10 @@ class Contender {
           std::ranges::lower_bound(read.active, run.first),
           std::ranges::lower_bound(read.active, run.first + run.count));
       if (active.empty()) return;
+      if (!model.row_hashes.empty()) {
+        std::ranges::copy(HashLabeledRows(*run.inputs, read.responses.targets, active),
+                          std::back_inserter(hashes_));
+      }
       std::vector<uint32_t> rows(active.begin(), active.end());
       for (uint32_t& row : rows) row -= run.first;
       const Vector errors = Errors(run, rows, read.responses.Rows(active));
@@ -104,14 +134,34 @@ class Contender {
     return outcomes;
   }
 
-  // `error` is the model's mean error over `rows` rows.
-  void Warn(size_t rows, double error, Warnings& warnings) const {
-    Warnings own = warnings_;
-    if (AreTrainingRows(rows, error)) {
-      own.push_back({WarningReason::kOverfitting,
-                     "these are the rows that it was trained on, so it looks better than it is; "
-                     "compare on rows that neither version has seen"});
+  // How many of the `rows` the model was trained on. `error` is its mean error over them.
+  double RowsTrainedOn(size_t rows, double error, const Interval& interval) const {
+    const Model& model = named_.model;
+    if (!model.row_hashes.empty()) {
+      if (const double count = CountTrainingRows(model, hashes_); count > 0) return count;
     }
+    // Without hashes the error must tell. Other rows would not repeat both training's count and its
+    // error, and would seldom have training's error while clearly beating validation's.
+    const FitSummary& summary = model.summary;
+    const std::string metric = NameOf(yardstick_.kind);
+    const auto trained = summary.training_metrics.find(metric);
+    if (trained == summary.training_metrics.end()) return 0;
+    const bool same =
+        rows == summary.rows && std::abs(error - trained->second) <= kSameErrorShare * error;
+    const auto is_beaten = [&](const Candidate& one) {
+      return one.chosen && interval.upper < one.validation_error - one.validation_spread;
+    };
+    const bool flattered = model.row_hashes.empty() && summary.validation &&
+                           summary.validation->metric == metric &&
+                           interval.lower <= trained->second && trained->second <= interval.upper &&
+                           std::ranges::any_of(summary.validation->candidates, is_beaten);
+    return same || flattered ? static_cast<double>(std::min(rows, summary.rows)) : 0;
+  }
+
+  const NamedModel& named() const { return named_; }
+
+  void Warn(Warnings& warnings) const {
+    Warnings own = warnings_;
     left_out_.Warn(named_.model.spec, own);
     for (Warning& warning : own) {
       warning.message = fmt::format("{}: {}", named_.name, warning.message);
@@ -120,20 +170,15 @@ class Contender {
   }
 
  private:
-  // Other rows would not repeat both training's count and its error.
-  bool AreTrainingRows(size_t rows, double error) const {
-    const FitSummary& summary = named_.model.summary;
-    const auto trained = summary.training_metrics.find(NameOf(yardstick_.kind));
-    return rows == summary.rows && trained != summary.training_metrics.end() &&
-           std::abs(error - trained->second) <= kSameErrorShare * error;
-  }
-
   // As in validation, several targets' errors are averaged, and their losses summed.
   Vector Errors(const ScoredRows& run, std::span<const uint32_t> rows,
                 const Responses& responses) const {
     Matrix each;
     if (yardstick_.of_predictions) {
-      each = (RowsOf(run.values(), run.count, rows) - responses.targets).cwiseAbs2();
+      const Matrix misses = responses.targets - RowsOf(run.values(), run.count, rows);
+      const double q = named_.model.spec.loss.quantile.value_or(0.5);
+      each = yardstick_.kind == ErrorKind::kSquared ? Matrix(misses.cwiseAbs2())
+                                                    : (q * misses).cwiseMax((q - 1) * misses);
     } else {
       each =
           readout_.Errors(yardstick_.kind, ScoresAt(run, rows),
@@ -148,6 +193,7 @@ class Contender {
   Yardstick yardstick_;
   LeftOutRows left_out_;
   Warnings warnings_;
+  std::vector<uint32_t> hashes_;
 };
 
 class PairedComparator final : public Comparator {
@@ -158,12 +204,12 @@ class PairedComparator final : public Comparator {
         candidate_(std::move(candidate)),
         effects_(std::move(effects)),
         kind_(kind),
-        weight_column_(options.weight_column),
+        options_(options),
         errors_(options.weights_are) {}
 
   absl::Status Add(const Table& table, const Table& candidate_table) override {
     if (table.rows() == 0) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const std::vector<double> given, ReadWeights(table, weight_column_));
+    ASSIGN_OR_RETURN(const std::vector<double> given, ReadWeights(table, options_.weight_column));
     ASSIGN_OR_RETURN(const RowOutcomes before, model_.Score(table, given));
     ASSIGN_OR_RETURN(const RowOutcomes after, candidate_.Score(candidate_table, given));
     const Vector weights = before.weights.cwiseMin(after.weights);
@@ -197,21 +243,74 @@ class PairedComparator final : public Comparator {
                           .lower = static_cast<double>(interval.lower - rounding),
                           .upper = static_cast<double>(interval.upper + rounding),
                           .effect_changes = effects_.Finish(kMostEffectChanges)};
-    if (comparison.upper < 0) comparison.verdict = Verdict::kBetter;
-    if (comparison.lower > 0) comparison.verdict = Verdict::kWorse;
-    model_.Warn(rows_, comparison.model_error, comparison.warnings);
-    candidate_.Warn(rows_, comparison.candidate_error, comparison.warnings);
+    DoubtRows(comparison);
+    if (comparison.doubt.empty()) Judge(comparison);
+    model_.Warn(comparison.warnings);
+    candidate_.Warn(comparison.warnings);
     return comparison;
   }
 
  private:
   enum Figure { kModel, kCandidate, kDifference, kFigures };
 
+  // Sets `doubt` where these rows can give no verdict.
+  void DoubtRows(Comparison& comparison) const {
+    if (errors_.EffectiveRows() < kFewestRowsToJudge - 0.5) {
+      comparison.doubt = "the rows are too few to judge by";
+    }
+    for (const Figure side : {kModel, kCandidate}) {
+      const Contender& contender = side == kModel ? model_ : candidate_;
+      const long double error = errors_.Mean(side);
+      const double count =
+          contender.RowsTrainedOn(rows_, static_cast<double>(error),
+                                  ErrorInterval(error, errors_.VarianceOf(side), errors_.rows()));
+      const auto trained = static_cast<double>(contender.named().model.summary.rows);
+      if (count < kHarmlessOverlap * static_cast<double>(rows_)) continue;
+      if (!options_.reveal_overlap && count < trained / 2) continue;
+      const std::string& name = contender.named().name;
+      const bool most = count > 0.75 * static_cast<double>(rows_);
+      comparison.doubt =
+          fmt::format("{} was trained on {}these rows", name, most ? "" : "some of ");
+      comparison.warnings.push_back(
+          {WarningReason::kOverfitting,
+           fmt::format("{}: {} rows that it was trained on, so it looks better than it is; compare "
+                       "on rows that neither version has seen",
+                       name, most ? "these are the" : "some of these are")});
+    }
+  }
+
+  void Judge(Comparison& comparison) const {
+    // One wild row can inflate the error, and with it the margin. It also widens the interval, so
+    // the margin is a share of the least that the error may be.
+    const long double least_error =
+        MeanInterval(errors_.Mean(kModel), errors_.VarianceOf(kModel), errors_.rows()).lower;
+    const double margin = options_.tie_margin * std::max(0.0, static_cast<double>(least_error));
+    const double rows = errors_.EffectiveRows();
+    // By the rule of three, labels that agree on n rows may still differ on 3 rows in n.
+    const double unseen = kind_ == ErrorKind::kZeroOne ? comparison.difference + 3 / rows : 0;
+    const double worst = std::max(comparison.upper, unseen);
+    if (comparison.upper < 0) {
+      comparison.verdict = Verdict::kBetter;
+    } else if (comparison.lower > 0) {
+      comparison.verdict = Verdict::kWorse;
+    } else if (rows < kFewestRowsToTie - 0.5) {
+      comparison.doubt = "the rows are too few to show that the candidate is no worse";
+    } else if (worst > margin) {
+      comparison.doubt = fmt::format(
+          "the candidate's error may be higher by {:.3g}, and a tie allows {:.3g}; the rows are "
+          "too "
+          "few or too noisy",
+          worst, margin);
+    } else {
+      comparison.verdict = Verdict::kTie;
+    }
+  }
+
   Contender model_;
   Contender candidate_;
   EffectChangeTally effects_;
   ErrorKind kind_;
-  std::string weight_column_;
+  CompareOptions options_;
   MeanTally<kFigures> errors_;
   size_t rows_ = 0;
 };
@@ -222,6 +321,10 @@ absl::StatusOr<std::unique_ptr<Comparator>> Comparator::Create(const NamedModel&
                                                                const NamedModel& candidate,
                                                                const CompareOptions& options) {
   RETURN_IF_ERROR(CheckComparable(model, candidate));
+  if (!(options.tie_margin >= 0 && options.tie_margin <= 1)) {
+    return InvalidArgument("the margin for a tie is a share from 0 to 1, not {}",
+                           options.tie_margin);
+  }
   ASSIGN_OR_RETURN(Readout first, ReadoutOf(model.model));
   // A regression's errors come from one readout, so that both have the same Huber loss.
   ASSIGN_OR_RETURN(Readout second, ReadoutOf(first.classifies() ? candidate.model : model.model));
@@ -231,6 +334,8 @@ absl::StatusOr<std::unique_ptr<Comparator>> Comparator::Create(const NamedModel&
   } else if (!HaveOneLoss(model.model, candidate.model)) {
     yardstick = {.kind = first.classifies() ? ErrorKind::kZeroOne : ErrorKind::kSquared,
                  .of_predictions = !first.classifies()};
+    if (model.model.spec.loss.kind == LossKind::kQuantile)
+      yardstick.kind = ErrorKind::kTrainingLoss;
   }
   CompareOptions resolved = options;
   if (resolved.weights_are == WeightMeaning::kUnspecified)

@@ -14,7 +14,7 @@
 namespace linserve {
 
 // The values are those of the API's Verdict.
-enum class Verdict { kBetter = 1, kTie, kWorse };
+enum class Verdict { kBetter = 1, kTie, kWorse, kInconclusive };
 
 // It mirrors the API's Comparison, with the other parts of its answer that need the rows.
 struct Comparison {
@@ -25,7 +25,8 @@ struct Comparison {
   double difference = 0;
   double lower = 0;
   double upper = 0;
-  Verdict verdict = Verdict::kTie;
+  Verdict verdict = Verdict::kInconclusive;
+  std::string doubt;
   std::vector<EffectChange> effect_changes;
   Warnings warnings;
 };
@@ -38,20 +39,26 @@ struct NamedModel {
 struct CompareOptions {
   std::string weight_column;
   WeightMeaning weights_are = WeightMeaning::kUnspecified;
+  double tie_margin = 0.05;
+  // Whether the caller may learn that some of its rows were trained on. Otherwise that is told only
+  // to one who has most of the training rows already.
+  bool reveal_overlap = true;
 };
 
 // Scores two models on the same rows, over any number of tables, and tests the mean of the rows'
 // differences in error. Pairing cancels what makes a row hard for both.
 class Comparator {
  public:
-  // Refuses models with different targets, tasks or classes. Both must outlive the comparator.
+  // Refuses models that estimate different things. Both must outlive the comparator.
   static absl::StatusOr<std::unique_ptr<Comparator>> Create(const NamedModel& model,
                                                             const NamedModel& candidate,
                                                             const CompareOptions& options);
   virtual ~Comparator() = default;
 
-  // What Add takes for each row, beside scoring it. A comparator itself does not grow.
+  // What Add takes for each row, beside scoring it.
   static size_t BytesOfARow(const Model& model, const Model& candidate);
+  // What the comparator keeps of each row, with the copies that growing and Finish make.
+  static constexpr size_t kKeptBytesOfARow = 32;
 
   // The two tables hold the same rows, and the first has their weights.
   virtual absl::Status Add(const Table& table, const Table& candidate_table) = 0;

@@ -10,16 +10,6 @@
 namespace linserve {
 namespace {
 
-void ForEachLabel(const FeatureState& state, absl::FunctionRef<void(FeatureLabel)> use) {
-  for (const FeatureMap& map : state.maps) {
-    std::visit(
-        [&](const auto& kind) {
-          for (size_t j = 0; j < kind.width(); ++j) use(kind.Label(j, state.columns));
-        },
-        map);
-  }
-}
-
 // The union of the input columns behind `columns`.
 std::vector<size_t> InputsBehind(std::span<const size_t> columns,
                                  const std::vector<std::vector<size_t>>& behind) {
@@ -45,27 +35,28 @@ void WarnOfMissingCell(const MapInputs& inputs, size_t position) {
 FeatureSet::FeatureSet() : FeatureSet(FeatureState()) {}
 
 FeatureSet::FeatureSet(FeatureState state)
-    : state_(std::make_shared<const FeatureState>(std::move(state))) {}
-
-size_t FeatureSet::width() const {
-  size_t width = 0;
-  for (const FeatureMap& map : state_->maps) width += WidthOf(map);
-  return width;
+    : state_(std::make_shared<const FeatureState>(std::move(state))), starts_{0} {
+  for (const FeatureMap& map : state_->maps) starts_.push_back(starts_.back() + WidthOf(map));
 }
 
+FeatureLabel FeatureSet::LabelOf(size_t feature) const {
+  const size_t map = std::ranges::upper_bound(starts_, feature) - starts_.begin() - 1;
+  return std::visit(
+      [&](const auto& kind) { return kind.Label(feature - starts_[map], state_->columns); },
+      state_->maps[map]);
+}
+
+std::string FeatureSet::NameOf(size_t feature) const { return LabelOf(feature).name; }
+
 std::vector<std::string> FeatureSet::Names() const {
-  std::vector<std::string> names;
-  names.reserve(width());
-  ForEachLabel(*state_, [&](FeatureLabel label) { names.push_back(std::move(label.name)); });
+  std::vector<std::string> names(width());
+  for (size_t j = 0; j < names.size(); ++j) names[j] = NameOf(j);
   return names;
 }
 
 std::string FeatureSet::TermOf(size_t feature) const {
-  auto map = state_->maps.begin();
-  while (feature >= WidthOf(*map)) feature -= WidthOf(*map++);
-  const auto label = [&](const auto& kind) { return kind.Label(feature, state_->columns); };
   std::string term;
-  for (const size_t column : std::visit(label, *map).columns) {
+  for (const size_t column : LabelOf(feature).columns) {
     term += (term.empty() ? "" : ":") + state_->columns[column];
   }
   return term;
@@ -109,8 +100,7 @@ std::vector<SourceRun> FeatureSet::SourceRuns() const {
   return runs;
 }
 
-absl::Status FeatureSet::Check(const Schema& schema) const {
-  const FeatureState& state = *state_;
+absl::StatusOr<FeatureSet> FeatureSet::Checked(FeatureState state, const Schema& schema) {
   if (state.columns.size() != schema.size() + state.derivations.size() ||
       !std::ranges::equal(schema, std::span(state.columns).first(schema.size()), {},
                           &InputColumn::name)) {
@@ -132,7 +122,7 @@ absl::Status FeatureSet::Check(const Schema& schema) const {
       return InvalidArgument("the model's feature map {} is damaged", i + 1);
     }
   }
-  return absl::OkStatus();
+  return FeatureSet(std::move(state));
 }
 
 absl::StatusOr<std::vector<FeatureBlock>> FeatureSet::Build(const Table& inputs, bool precise,

@@ -18,6 +18,7 @@
 
 namespace linserve {
 
+struct FeatureLabel;
 struct FeatureState;
 struct TableSummary;
 
@@ -31,22 +32,23 @@ struct SourceRun {
 class FeatureSet {
  public:
   FeatureSet();
-  // State from outside must pass Check before any other call.
+  // For state that this process has fitted.
   explicit FeatureSet(FeatureState state);
+  // For state from outside. Every index and size in it is checked against the schema.
+  static absl::StatusOr<FeatureSet> Checked(FeatureState state, const Schema& schema);
   const FeatureState& state() const { return *state_; }
 
-  size_t width() const;
+  size_t width() const { return starts_.back(); }
   // How many features a row has, with one for each category, text or sparse vector.
   size_t RowEntries() const;
   std::vector<std::string> Names() const;
+  std::string NameOf(size_t feature) const;
   // The columns that one feature reads, such as "zone", or "zone:age" for a pair.
   std::string TermOf(size_t feature) const;
   // For each feature, the positions in the schema of the columns that it is computed from.
   std::vector<std::vector<size_t>> Sources() const;
   // The same in runs, which takes no time in proportion to levels, terms or elements.
   std::vector<SourceRun> SourceRuns() const;
-  // Checks that a set from outside is safe to use with this schema.
-  absl::Status Check(const Schema& schema) const;
 
   // The features of every row of `inputs`. Each depends on its own row alone. Unseen levels and
   // unexpected missing cells go to `warnings`, unless it is null. `precise` fills DenseBlock::low.
@@ -59,7 +61,10 @@ class FeatureSet {
   size_t BuildBytes(const Table& inputs, bool precise) const;
 
  private:
+  FeatureLabel LabelOf(size_t feature) const;
+
   std::shared_ptr<const FeatureState> state_;
+  std::vector<size_t> starts_;  // each map's first feature, and then the width
 };
 
 // Asked, with the features so far and the least that they will take, before an expansion is made.

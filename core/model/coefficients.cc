@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <numeric>
 #include <utility>
 
 namespace linserve {
@@ -10,8 +12,7 @@ namespace {
 // Finds coefficients by their position: each output in turn, with its intercept first.
 class CoefficientList {
  public:
-  // Only At needs the table.
-  CoefficientList(const Model& model, const InferenceTable* table)
+  CoefficientList(const Model& model, const InferenceTable& table)
       : model_(model),
         table_(table),
         skipped_(model.spec.features.intercept.value_or(true) ? 0 : 1),
@@ -27,12 +28,12 @@ class CoefficientList {
     const size_t j = Feature(position);
     const size_t k = position / per_output_;
     Coefficient coefficient{
-        table_->OutputName(k), table_->FeatureName(j),
+        table_.OutputName(k), table_.FeatureName(j),
         j == model_.feature_count() ? model_.intercepts[k] : model_.coefficients[Cell(position)],
         Effect(position)};
     // Softmax's errors belong to contrasts between classes, which these coefficients are not.
     if (model_.spec.loss.multiclass != Multiclass::kSoftmax)
-      coefficient.inference = table_->At(j, k);
+      coefficient.inference = table_.At(j, k);
     return coefficient;
   }
 
@@ -48,22 +49,23 @@ class CoefficientList {
   }
 
   const Model& model_;
-  const InferenceTable* table_;
+  const InferenceTable& table_;
   size_t skipped_;  // 1 if there is no intercept
   size_t per_output_;
 };
 
-// The positions of the coefficients, from the largest effect down.
-struct EffectOrder {
-  explicit EffectOrder(const Model& model) : positions(CoefficientCount(model)) {
-    const CoefficientList list(model, nullptr);
-    std::vector<std::pair<double, size_t>> order(positions.size());
-    for (size_t i = 0; i < order.size(); ++i) order[i] = {-std::abs(list.Effect(i)), i};
-    std::ranges::sort(order);
-    for (size_t i = 0; i < order.size(); ++i) positions[i] = order[i].second;
-  }
-  std::vector<size_t> positions;
-};
+// The positions of the coefficients, of which those from `first` to `end` are in their places when
+// ranked from the largest effect down.
+std::vector<uint32_t> RankByEffect(const CoefficientList& list, size_t total, size_t first,
+                                   size_t end) {
+  std::vector<uint32_t> positions(total);
+  std::iota(positions.begin(), positions.end(), 0);
+  const auto rank = [&](uint32_t at) { return std::pair(-std::abs(list.Effect(at)), at); };
+  if (first > 0) std::ranges::nth_element(positions, positions.begin() + first, {}, rank);
+  std::ranges::partial_sort(positions.begin() + first, positions.begin() + end, positions.end(), {},
+                            rank);
+  return positions;
+}
 
 }  // namespace
 
@@ -76,15 +78,16 @@ absl::StatusOr<std::vector<Coefficient>> ListCoefficients(const Model& model,
                                                           const CoefficientQuery& query) {
   ASSIGN_OR_RETURN(const InferenceTable table,
                    InferenceTable::Create(model, query.confidence_level));
-  const CoefficientList list(model, &table);
+  const CoefficientList list(model, table);
   const size_t total = CoefficientCount(model);
   const size_t first = std::min(query.first, total);
   const size_t end = first + std::min(query.count, total - first);
-  const EffectOrder* order = query.largest_first ? &model.memo.Get<EffectOrder>(model) : nullptr;
+  std::vector<uint32_t> ranked;
+  if (query.largest_first) ranked = RankByEffect(list, total, first, end);
   std::vector<Coefficient> coefficients;
   coefficients.reserve(end - first);
   for (size_t i = first; i < end; ++i) {
-    coefficients.push_back(list.At(order ? order->positions[i] : i));
+    coefficients.push_back(list.At(query.largest_first ? ranked[i] : i));
   }
   return coefficients;
 }

@@ -31,7 +31,8 @@ struct CoefficientQuery {
 // The number of coefficients, intercepts included.
 size_t CoefficientCount(const Model& model);
 
-// Up to `count` coefficients, from position `first` of the order asked for.
+// Up to `count` coefficients, from position `first` of the order asked for. Ranking them takes four
+// bytes for each of the model's.
 absl::StatusOr<std::vector<Coefficient>> ListCoefficients(const Model& model,
                                                           const CoefficientQuery& query = {});
 

@@ -12,6 +12,7 @@ namespace linserve {
 struct Explainer::Sums {
   explicit Sums(const Model& model)
       : baselines(model.centered_intercepts), lengths(model.output_count()) {
+    source_of.reserve(model.feature_count());
     for (SourceRun& run : model.features.SourceRuns()) {
       source_of.resize(run.end, static_cast<uint32_t>(sources.size()));
       sources.push_back(std::move(run.columns));
@@ -42,6 +43,16 @@ Explainer::Explainer(const Model& model)
       row_size_(model.output_count() * model.schema.size()) {}
 
 bool Explainer::IsPrepared(const Model& model) { return model.memo.Find<Sums>() != nullptr; }
+
+size_t Explainer::KeptBytes(const Model& model) {
+  constexpr size_t kBytesOfARun = 160;  // its list of columns, and its entry in `shifts`
+  const size_t bytes_of_a_source = sizeof(size_t) + 32 * model.output_count();
+  size_t bytes = sizeof(uint32_t) * model.feature_count();
+  for (const SourceRun& run : model.features.SourceRuns()) {
+    bytes += kBytesOfARun + bytes_of_a_source * run.columns.size();
+  }
+  return bytes;
+}
 
 const std::vector<long double>& Explainer::Lengths() const { return sums_.lengths; }
 

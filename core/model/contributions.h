@@ -18,6 +18,9 @@ class Explainer {
   // Whether the model's sums exist, so that an explainer takes no time to make.
   static bool IsPrepared(const Model& model);
 
+  // The most that the sums take. They stay with the model.
+  static size_t KeptBytes(const Model& model);
+
   // One an output: the length of its coefficients.
   const std::vector<long double>& Lengths() const;
   // One an output: the score of the mean training row.

@@ -32,7 +32,9 @@ bool IsSoundHistogram(const ColumnBaseline& column, ColumnType type, size_t rows
   };
   return (type == ColumnType::kCategory ? column.edges.empty() : column.levels.empty()) &&
          cuts <= (classes > 0 ? 0 : ColumnBaseline::kMostBins) &&
-         column.counts.size() == (classes > 0 ? classes : cuts + 1) + 1 &&
+         (column.rest_bins == 1 ||
+          (type == ColumnType::kCategory && column.rest_bins == ColumnBaseline::kRestGroups)) &&
+         column.counts.size() == (classes > 0 ? classes : cuts + column.rest_bins) + 1 &&
          std::accumulate(column.counts.begin(), column.counts.end(), uint64_t{0}) == rows &&
          AllFinite(column.edges) && RisesStrictly(column.edges) && RisesStrictly(column.levels) &&
          std::ranges::all_of(column.levels, is_short) && std::isfinite(column.least) &&

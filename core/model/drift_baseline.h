@@ -14,12 +14,16 @@ struct Model;
 
 // The histogram of one input in training. Times count days, and texts and vectors their length.
 struct ColumnBaseline {
-  static constexpr size_t kMostBins = 50;  // beside the last one and the missing cells
+  static constexpr size_t kMostBins = 50;  // beside the rest and the missing cells
   static constexpr size_t kLongestLevel = 100;
+  static constexpr size_t kRestGroups = 16;
 
   std::vector<double> edges;        // rising; a value's bin is the number of edges at or below it
-  std::vector<std::string> levels;  // sorted; one more bin takes the category's other levels
-  std::vector<uint32_t> counts;     // of each bin, and then of the missing cells
+  std::vector<std::string> levels;  // sorted; each has a bin
+  // The bins that follow, for a category's other levels. Where those hold many rows they are hashed
+  // into kRestGroups, so that a change among them shows.
+  size_t rest_bins = 1;
+  std::vector<uint32_t> counts;  // of each bin, and then of the missing cells
   double least = 0;
   double most = 0;
   // How many of as many new rows may be out of range or unseen with no drift.
@@ -38,6 +42,7 @@ struct DriftBaseline {
   std::vector<double> contributions;
   std::vector<double> score_deviations;  // one an output
   std::optional<double> confidence;      // the mean probability of the predicted label
+  bool round_edges = false;              // otherwise they are cells of training rows
 
   // Checks that it is safe to use with a model that is otherwise sound.
   absl::Status Check(const Model& model) const;

@@ -12,13 +12,6 @@ std::string Joined(const std::string& left, const std::string& right) {
   return left + (left.empty() || right.empty() ? "" : ", ") + right;
 }
 
-struct CoefficientNames {
-  explicit CoefficientNames(const Model& model) : names(model.features.Names()) {
-    names.emplace_back("(intercept)");
-  }
-  std::vector<std::string> names;
-};
-
 }  // namespace
 
 absl::StatusOr<InferenceTable> InferenceTable::Create(const Model& model, double confidence_level) {
@@ -32,7 +25,6 @@ absl::StatusOr<InferenceTable> InferenceTable::Create(const Model& model, double
 InferenceTable::InferenceTable(const Model& model, double confidence_level)
     : model_(&model),
       outputs_(model.OutputNames()),
-      features_(&model.memo.Get<CoefficientNames>(model).names),
       first_output_(model.spec.loss.multiclass == Multiclass::kSoftmax ? 1 : 0) {
   if (!model.uncertainty) return;
   critical_ = CriticalValue(confidence_level, model.uncertainty->degrees_of_freedom);
@@ -44,6 +36,10 @@ InferenceTable::InferenceTable(const Model& model, double confidence_level)
       reference_levels_ = Joined(reference_levels_, FeatureName(j));
     }
   }
+}
+
+std::string InferenceTable::FeatureName(size_t feature) const {
+  return feature == model_->feature_count() ? "(intercept)" : model_->features.NameOf(feature);
 }
 
 std::optional<Inference> InferenceTable::At(size_t feature, size_t output) const {
@@ -93,7 +89,7 @@ Rating InferenceTable::RatingAt(size_t position) const {
   const size_t feature = totals->first_feature + position;
   const std::vector<double>& coefficients = model_->coefficients;
   // A level's feature is named COLUMN=LEVEL, and the column's own name may hold that sign.
-  const std::string& name = FeatureName(feature);
+  const std::string name = FeatureName(feature);
   const std::string prefix = totals->column + "=";
   Rating rating{.column = totals->column,
                 .level = name.starts_with(prefix) ? name.substr(prefix.size()) : name,

@@ -52,7 +52,7 @@ class InferenceTable {
   // The model must outlive the table.
   static absl::StatusOr<InferenceTable> Create(const Model& model, double confidence_level);
 
-  const std::string& FeatureName(size_t feature) const { return (*features_)[feature]; }
+  std::string FeatureName(size_t feature) const;
   const std::string& OutputName(size_t output) const { return outputs_[output]; }
   std::optional<Inference> At(size_t feature, size_t output) const;
 
@@ -74,7 +74,6 @@ class InferenceTable {
 
   const Model* model_;
   std::vector<std::string> outputs_;
-  const std::vector<std::string>* features_;
   std::vector<size_t> estimated_;  // the features that EstimateAt lists
   std::string reference_levels_;   // all of them, joined
   size_t first_output_;            // 1 where the first class is the reference

@@ -9,7 +9,8 @@ namespace linserve {
 
 // Values that follow from their owner, each computed at its first use, so that later calls take no
 // time in proportion to the owner's size. The owner must not change afterwards. A copy starts
-// empty. Safe to share between threads.
+// empty. Safe to share between threads. A server reserves room for each kind of value when it loads
+// the owner.
 class Memo {
  public:
   Memo() = default;

@@ -142,7 +142,6 @@ double ResidualQuantiles::Interpolate(std::span<const double> values, double pre
 
 absl::Status Model::Check() const {
   if (!HasSoundSchema(*this)) return InvalidArgument("the model's schema is damaged");
-  RETURN_IF_ERROR(features.Check(schema));
   RETURN_IF_ERROR(CheckFamily(spec.loss));
   if (!HasSoundOutputs(*this)) {
     return InvalidArgument("the model's task, loss, classes and outputs do not agree");
@@ -155,6 +154,9 @@ absl::Status Model::Check() const {
   }
   if (!HasSoundTables(*this)) {
     return InvalidArgument("the model's residuals, level totals or path do not match its features");
+  }
+  if (!std::ranges::is_sorted(row_hashes) || row_hashes.size() > summary.rows) {
+    return InvalidArgument("the model's row_hashes are damaged; they may be left out");
   }
   if (drift_baseline) RETURN_IF_ERROR(drift_baseline->Check(*this));
   if (!is_classifier()) return absl::OkStatus();

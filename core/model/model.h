@@ -59,6 +59,7 @@ struct Model {
 
   std::vector<PathStep> path;  // by descending lambda
   std::optional<DriftBaseline> drift_baseline;
+  std::vector<uint32_t> row_hashes;  // sorted; of a sample of the training rows, or none
 
   FitSummary summary;
   Warnings warnings;
@@ -76,7 +77,7 @@ struct Model {
   bool HasProbabilities() const;
   // Whether a prediction is e^score times the exposure and the smearing factor.
   bool is_multiplicative() const;
-  // Checks that the parts fit together, so that a model from outside is safe to use.
+  // Checks that the other parts fit the features, so that a model from outside is safe to use.
   absl::Status Check() const;
 };
 

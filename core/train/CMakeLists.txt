@@ -4,4 +4,4 @@ linserve_library(linserve_train
     final_fit.cc
     refits.cc
     train.cc
-  PUBLIC linserve_curves linserve_drift)
+  PUBLIC linserve_curves linserve_drift linserve_eval)

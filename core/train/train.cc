@@ -6,6 +6,7 @@
 
 #include "core/diagnose/curve_gain.h"
 #include "core/drift/baseline.h"
+#include "core/eval/overlap.h"
 #include "core/train/curves_fit.h"
 #include "core/train/final_fit.h"
 #include "core/train/refits.h"
@@ -63,6 +64,8 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
 
   ASSIGN_OR_RETURN(Model model, spec.features.automatic ? FitAutomatic(job) : FitPlain(job));
   AddDriftBaseline(job.data.inputs, job.data.active, HasPlainMeans(job), model);
+  model.row_hashes =
+      HashTrainingRows(model, job.data.inputs, job.data.responses.targets, job.data.active);
   model.summary.fit_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return model;

@@ -19,6 +19,9 @@ using Message = google::protobuf::Message;
 // A request of up to this size reserves no memory, and never queues behind a larger one.
 inline constexpr size_t kLargestSmallRequest = size_t{256} << 10;
 
+// What a caller may do. Each role includes those before it. disclosure.h says what each may learn.
+enum class Role { kPredict, kMonitor, kTrain, kAdmin };
+
 // Whether a call stopped, with nothing done, because it may not wait. It must start again on a
 // thread where it may.
 bool WouldWait(const absl::Status& status);
@@ -54,7 +57,8 @@ class Call {
   void Release();
 
   bool may_wait = true;
-  bool is_traffic = true;  // false for a row that someone tries in the console
+  Role role = Role::kPredict;  // the caller's, once the gate has let it in
+  bool is_traffic = true;      // false for rows that only try a model out
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
   VersionId subject;  // what the call turned out to be about, for the log
 

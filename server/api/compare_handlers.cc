@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 
 #include "core/eval/comparator.h"
+#include "server/api/disclosure.h"
 #include "server/api/handlers.h"
 #include "server/api/predicting.h"
 #include "server/api/requests.h"
@@ -36,7 +38,9 @@ class Contest {
       needed_.insert(needed_.end(), version->model.schema.begin(), version->model.schema.end());
       for (const std::string& target : version->model.spec.targets) needed_.push_back({target});
     }
-    CompareOptions options{.weight_column = std::string(request.weight_column())};
+    CompareOptions options{.weight_column = std::string(request.weight_column()),
+                           .reveal_overlap = SeesRows(call_.role)};
+    if (request.has_tie_margin()) options.tie_margin = request.tie_margin();
     if (!options.weight_column.empty()) needed_.push_back({options.weight_column});
     ASSIGN_OR_RETURN(options.weights_are, DecodeWeightMeaning(request.weights_are()));
     held_ = EffectChangeTally::BytesFor(model_->model, candidate_->model);
@@ -62,7 +66,9 @@ class Contest {
     if (rows_ == 0) return NoRows();
     ASSIGN_OR_RETURN(Comparison comparison, comparator_->Finish());
     // One version on both sides would give each warning twice.
-    if (model_ == candidate_) comparison.warnings.resize(comparison.warnings.size() / 2);
+    std::set<std::string> given;
+    std::erase_if(comparison.warnings,
+                  [&](const Warning& warning) { return !given.insert(warning.message).second; });
     EncodeComparison(comparison, model_->model.spec, candidate_->model.spec, response);
     response->mutable_comparison()->set_model(NameAndNumber(*model_));
     response->mutable_comparison()->set_candidate(NameAndNumber(*candidate_));
@@ -73,6 +79,7 @@ class Contest {
   absl::Status Add(const Table& table, const Table& other) {
     const size_t row_bytes = Comparator::BytesOfARow(model_->model, candidate_->model);
     const size_t step = std::max<size_t>(1, kComparedBytesInAStep / row_bytes);
+    held_ += Comparator::kKeptBytesOfARow * table.rows();
     for (size_t first = 0; first < table.rows(); first += step) {
       RETURN_IF_ERROR(call_.CheckCancelled());
       const size_t count = std::min(step, table.rows() - first);
@@ -181,6 +188,7 @@ class Promotion {
     comparison.clear_lower();
     comparison.clear_upper();
     comparison.clear_verdict();
+    comparison.clear_doubt();
   }
 
   Backend& backend_;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/drift/counter.h"
+#include "server/api/disclosure.h"
 #include "server/api/paging.h"
 #include "server/api/predicting.h"
 #include "server/api/requests.h"
@@ -77,6 +78,7 @@ class DriftMeasurement {
   absl::Status Finish(v1::MeasureDriftResponse* response) {
     if (counts_.rows == 0) return NoRows();
     ReportDrift(*version_, counts_, response->mutable_drift());
+    Withhold(call_.role, *version_->model.drift_baseline, *response->mutable_drift());
     return absl::OkStatus();
   }
 
@@ -102,8 +104,9 @@ absl::Status GetDrift(Backend& backend, Call& call, const v1::GetDriftRequest& r
   const Effort effort = EffortOfDrift(version->model);
   RETURN_IF_ERROR(call.Claim({.bytes = effort.bytes}));
   call.EndTurn();
-  ASSIGN_OR_RETURN(const Traffic::Recent recent,
-                   backend.traffic.Merged(*version, int64_t{60} * request.minutes()));
+  const int64_t since =
+      request.minutes() == 0 ? 0 : backend.traffic.Now() - int64_t{60} * request.minutes();
+  ASSIGN_OR_RETURN(const Traffic::Recent recent, backend.traffic.Merged(*version, since));
   RETURN_IF_ERROR(call.Claim({.seconds = effort.seconds}));
   v1::Drift* drift = response->mutable_drift();
   ReportDrift(*version, recent.counts, drift);
@@ -137,14 +140,12 @@ absl::Status MeasureDriftStream(Backend& backend, Call& call, Stream& stream) {
   return stream.Write(reply);
 }
 
-void SummarizeTraffic(const Backend& backend, v1::ModelListing& listing) {
-  const VersionId id{listing.name(), static_cast<int64_t>(listing.version())};
-  const DriftCounts counts = backend.traffic.Local(id).counts;
-  if (counts.rows == 0) return;
-  const VersionPtr version = backend.registry.FindResident({id.name, id.number});
-  if (!version || !version->model.drift_baseline) return;
-  listing.mutable_traffic()->set_rows(counts.rows);
-  listing.mutable_traffic()->set_drifted_columns(DriftOf(version->model, counts).drifted_columns);
+std::optional<RecentDrift> DriftOfTraffic(Backend& backend, const VersionId& id, int64_t since) {
+  const absl::StatusOr<VersionPtr> version = backend.registry.Find({id.name, id.number});
+  if (!version.ok() || !(*version)->model.drift_baseline) return std::nullopt;
+  const absl::StatusOr<Traffic::Recent> recent = backend.traffic.Merged(**version, since);
+  if (!recent.ok() || recent->replicas == 0) return std::nullopt;
+  return RecentDrift{.version = *version, .drift = DriftOf((*version)->model, recent->counts)};
 }
 
 }  // namespace linserve::server::handlers

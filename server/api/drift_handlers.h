@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
+#include "core/drift/drift.h"
 #include "linserve/v1/drift.pb.h"
-#include "linserve/v1/registry.pb.h"
 #include "server/api/backend.h"
 #include "server/api/call.h"
 
@@ -12,7 +15,12 @@ absl::Status MeasureDrift(Backend&, Call&, const v1::MeasureDriftRequest&,
                           v1::MeasureDriftResponse*);
 absl::Status MeasureDriftStream(Backend&, Call&, Stream&);
 
-// Gives a listing its `traffic`, if this process has counted any and has the version in memory.
-void SummarizeTraffic(const Backend& backend, v1::ModelListing& listing);
+struct RecentDrift {
+  VersionPtr version;
+  Drift drift;
+};
+// What GetDrift would say, for the model list and the metrics. Empty without traffic, or on an
+// error.
+std::optional<RecentDrift> DriftOfTraffic(Backend& backend, const VersionId& id, int64_t since = 0);
 
 }  // namespace linserve::server::handlers

@@ -10,8 +10,9 @@ namespace linserve::server::handlers {
 absl::Status ListEffects(Backend& backend, Call& call, const v1::ListEffectsRequest& request,
                          v1::ListEffectsResponse* response) {
   ASSIGN_OR_RETURN(const VersionPage page, VersionPage::Open(backend, call, request));
-  // Ranking the terms reads every coefficient, and an entry's effort covers about ten.
-  RETURN_IF_ERROR(call.Claim(EffortOfEntries(page.model().coefficients.size() / 10 + 100)));
+  // Every term is listed, to rank them. An entry's effort covers two labels, or ten coefficients.
+  RETURN_IF_ERROR(call.Claim(EffortOfEntries(page.model().feature_count() / 2 +
+                                             page.model().coefficients.size() / 10 + 100)));
   const std::vector<Effect> effects = linserve::ListEffects(page.model());
   Fill(page.model().OutputNames(), response->mutable_outputs());
   page.Fill(effects.size(), response, [&](size_t position) {

@@ -33,14 +33,18 @@ bool IsServerFault(const absl::Status& status) {
 LogLevel LevelOf(const Method& method, const absl::Status& status) {
   if (IsServerFault(status)) return LogLevel::kError;
   if (absl::IsResourceExhausted(status)) return LogLevel::kWarning;
-  return status.ok() && method.role == Role::kPredict ? LogLevel::kDebug : LogLevel::kInfo;
+  return status.ok() && method.reads() ? LogLevel::kDebug : LogLevel::kInfo;
 }
 
 }  // namespace
 
-absl::Status Gate::Enter(const Method& method, const Call& call) const {
-  if (tokens_ == nullptr || method.open) return absl::OkStatus();
-  return tokens_->Authorize(call.Header("authorization"), method);
+absl::Status Gate::Enter(const Method& method, Call& call) const {
+  if (tokens_ == nullptr) {
+    call.role = Role::kAdmin;
+  } else if (!method.open) {
+    ASSIGN_OR_RETURN(call.role, tokens_->Authorize(call.Header("authorization"), method));
+  }
+  return absl::OkStatus();
 }
 
 Outcome Gate::Leave(const Method& method, const Call& call, const absl::Status& status) const {

@@ -25,8 +25,8 @@ class Gate {
   // Without tokens, every caller that reaches the gate may do everything.
   explicit Gate(const Tokens* tokens) : tokens_(tokens) {}
 
-  // Runs before the request is parsed. On an error, no handler may run.
-  absl::Status Enter(const Method& method, const Call& call) const;
+  // Runs before the request is parsed, and sets the call's role. On an error, no handler may run.
+  absl::Status Enter(const Method& method, Call& call) const;
   // Records the call, whether or not it got in.
   Outcome Leave(const Method& method, const Call& call, const absl::Status& status) const;
 

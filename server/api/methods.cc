@@ -16,7 +16,7 @@ std::vector<Method> Methods(Backend& backend) {
   list.Add("PredictStream", Role::kPredict, handlers::PredictStream);
   list.Add("Evaluate", Role::kPredict, handlers::Evaluate);
   list.Add("EvaluateStream", Role::kPredict, handlers::EvaluateStream);
-  list.Add("GetDrift", Role::kPredict, handlers::GetDrift);
+  list.Add("GetDrift", Role::kMonitor, handlers::GetDrift);
   list.Add("MeasureDrift", Role::kPredict, handlers::MeasureDrift);
   list.Add("MeasureDriftStream", Role::kPredict, handlers::MeasureDriftStream);
   list.Add("GetModel", Role::kPredict, handlers::GetModel).at_once = true;

@@ -14,9 +14,6 @@ namespace linserve::server {
 
 struct Backend;
 
-// What a caller may do. Each role includes those before it.
-enum class Role { kPredict, kTrain, kAdmin };
-
 inline constexpr const char* kServiceName = "linserve.v1.ModelService";
 
 // One call of a service, in a form that any transport can serve.
@@ -34,6 +31,9 @@ struct Method {
   bool at_once = false;
   // Whether `unary` may wait for minutes, and so counts as a stream.
   bool lengthy = false;
+
+  // Whether it changes nothing and is brief.
+  bool reads() const { return role <= Role::kMonitor; }
 
   const char* service = kServiceName;
   bool open = false;  // to callers without a token

@@ -12,6 +12,7 @@ void EncodeAnswer(const Version& version, const PredictOptions& options,
                   const Predictions& predictions, v1::PredictResponse* response) {
   response->set_name(version.id.name);
   response->set_version(version.id.number);
+  response->set_digest(version.digest);
   EncodePredictions(version.model, options, predictions, response);
 }
 
@@ -46,6 +47,7 @@ absl::Status Predict(Backend& backend, Call& call, const v1::PredictRequest& req
   ASSIGN_OR_RETURN(const Table table,
                    DecodeData(request, backend.limits, 0, &version->model.schema));
   if (table.rows() == 0) return NoRows();
+  if (request.trial()) call.is_traffic = false;
   const PredictOptions options = DecodePredictOptions(request.options());
   ASSIGN_OR_RETURN(const Predictions predictions, PredictForOneReply(backend, call, *version, table,
                                                                      options, "use PredictStream"));
@@ -61,6 +63,7 @@ absl::Status PredictStream(Backend& backend, Call& call, Stream& stream) {
   ASSIGN_OR_RETURN(const VersionPtr version,
                    Resolve(backend, call, model, message.request().routing_key()));
   const PredictOptions options = DecodePredictOptions(message.request().options());
+  if (message.request().trial()) call.is_traffic = false;
   size_t rows = 0;
   while (more) {
     RETURN_IF_ERROR(CheckSameModel(model, message.request().model()));

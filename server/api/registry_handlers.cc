@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/model/coefficients.h"
+#include "server/api/disclosure.h"
 #include "server/api/drift_handlers.h"
 #include "server/api/handlers.h"
 #include "server/api/paging.h"
@@ -12,6 +14,22 @@ namespace linserve::server::handlers {
 namespace {
 
 constexpr size_t kMostListings = 1000;
+
+void SummarizeTraffic(Backend& backend, const VersionId& id, v1::ModelListing& listing) {
+  const std::optional<RecentDrift> recent = DriftOfTraffic(backend, id);
+  if (!recent) return;
+  v1::TrafficSummary& traffic = *listing.mutable_traffic();
+  traffic.set_rows(recent->drift.rows);
+  traffic.set_drifted_columns(recent->drift.drifted_columns);
+  traffic.set_too_few_rows(recent->drift.too_few_rows);
+  traffic.set_uncounted_rows(recent->drift.uncounted_rows);
+}
+
+// The deletion stands even if this fails, and the next save of the counts tries again.
+absl::Status FreeTrafficOfDeleted(Backend& backend) {
+  backend.traffic.ForgetDeleted().IgnoreError();
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -24,6 +42,7 @@ absl::Status GetModel(Backend& backend, Call& call, const v1::GetModelRequest& r
   const size_t entries = version->model.schema.size() + 2 * version->model.classes.size();
   RETURN_IF_ERROR(call.Claim(EffortOfEntries(entries)));
   Describe(backend.registry, *version, response->mutable_model());
+  Withhold(call.role, *response->mutable_model());
   return absl::OkStatus();
 }
 
@@ -36,6 +55,9 @@ absl::Status ListCoefficients(Backend& backend, Call& call,
   if (request.has_confidence_level()) query.confidence_level = request.confidence_level();
   const size_t total = CoefficientCount(page.model());
   RETURN_IF_ERROR(page.Claim(call, total));
+  if (query.largest_first) {
+    RETURN_IF_ERROR(call.Claim({.seconds = 2e-8 * static_cast<double>(total), .bytes = 4 * total}));
+  }
   ASSIGN_OR_RETURN(const std::vector<Coefficient> rows, ListCoefficients(page.model(), query));
   page.Fill(total, response, [&](size_t position) {
     v1::Coefficient* entry = response->add_coefficients();
@@ -45,7 +67,7 @@ absl::Status ListCoefficients(Backend& backend, Call& call,
   return absl::OkStatus();
 }
 
-absl::Status ListModels(Backend& backend, Call& /*call*/, const v1::ListModelsRequest& request,
+absl::Status ListModels(Backend& backend, Call& call, const v1::ListModelsRequest& request,
                         v1::ListModelsResponse* response) {
   const std::string& name = request.name();
   if (!name.empty()) RETURN_IF_ERROR(CheckModelName(name));
@@ -56,9 +78,14 @@ absl::Status ListModels(Backend& backend, Call& /*call*/, const v1::ListModelsRe
   // One more than the page holds tells whether another follows.
   ASSIGN_OR_RETURN(auto listings,
                    backend.registry.List(name, {token.name, token.version}, count + 1));
+  std::set<VersionId> with_traffic;
+  if (SeesRows(call.role)) {
+    ASSIGN_OR_RETURN(with_traffic, backend.traffic.Versions());
+  }
   size_t taken = 0;
   for (size_t bytes = 0; taken < std::min(count, listings.size()) && bytes < kReplyBytes; ++taken) {
-    SummarizeTraffic(backend, listings[taken]);
+    const VersionId id{listings[taken].name(), static_cast<int64_t>(listings[taken].version())};
+    if (with_traffic.contains(id)) SummarizeTraffic(backend, id, listings[taken]);
     bytes += listings[taken].ByteSizeLong() + kEntryFraming;
     *response->add_models() = std::move(listings[taken]);
   }
@@ -78,7 +105,7 @@ absl::Status DeleteModel(Backend& backend, Call& call, const v1::DeleteModelRequ
   if (request.all_versions() && request.model() == ref.name) {
     ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, backend.registry.DeleteAll(ref.name));
     Fill(numbers, response->mutable_versions());
-    return absl::OkStatus();
+    return FreeTrafficOfDeleted(backend);
   }
   if (request.all_versions() || ref.version == 0) {
     return InvalidArgument(
@@ -86,7 +113,9 @@ absl::Status DeleteModel(Backend& backend, Call& call, const v1::DeleteModelRequ
         ref.name);
   }
   response->add_versions(ref.version);
-  return backend.registry.Delete({ref.name, ref.version}, request.force());
+  if (!ref.digest.empty()) RETURN_IF_ERROR(Resolve(backend, call, request.model()).status());
+  RETURN_IF_ERROR(backend.registry.Delete({ref.name, ref.version}, request.force()));
+  return FreeTrafficOfDeleted(backend);
 }
 
 absl::Status PruneModel(Backend& backend, Call& call, const v1::PruneModelRequest& request,
@@ -99,7 +128,7 @@ absl::Status PruneModel(Backend& backend, Call& call, const v1::PruneModelReques
   response->set_name(request.name());
   Fill(pruned.deleted, response->mutable_versions());
   Fill(pruned.needed, response->mutable_needed_versions());
-  return absl::OkStatus();
+  return FreeTrafficOfDeleted(backend);
 }
 
 }  // namespace linserve::server::handlers

@@ -15,6 +15,11 @@ absl::StatusOr<VersionPtr> Resolve(Backend& backend, Call& call, std::string_vie
     call.EndTurn();
     ASSIGN_OR_RETURN(version, backend.registry.Find(ref, routing_key));
   }
+  if (!ref.digest.empty() && ref.digest != version->digest) {
+    return absl::NotFoundError(fmt::format(
+        "{}@{} is now another model than the one asked for, which this server no longer has",
+        ref.name, ref.version));
+  }
   call.subject.number = version->id.number;
   return version;
 }
@@ -37,6 +42,7 @@ absl::Status NoRows() { return InvalidArgument("the table is empty: it has no ro
 void Describe(const Registry& registry, const Version& version, v1::ModelInfo* info) {
   info->set_name(version.id.name);
   info->set_version(version.id.number);
+  info->set_digest(version.digest);
   Fill(registry.AliasesOf(version.id), info->mutable_aliases());
   EncodeModelInfo(version.model, version.provenance, info);
 }

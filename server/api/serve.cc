@@ -42,7 +42,7 @@ absl::Status ClaimParsing(Call& call, size_t bytes, absl::FunctionRef<WireCensus
 }
 
 void EndTurnUnlessServing(const Method& method, Call& call) {
-  if (method.role != Role::kPredict) call.EndTurn();
+  if (!method.reads()) call.EndTurn();
 }
 
 }  // namespace linserve::server

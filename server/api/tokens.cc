@@ -18,7 +18,7 @@
 namespace linserve::server {
 namespace {
 
-constexpr std::array<std::string_view, 3> kRoleNames = {"predict", "train", "admin"};
+constexpr std::array<std::string_view, 4> kRoleNames = {"predict", "monitor", "train", "admin"};
 constexpr size_t kShortestToken = 16;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
@@ -39,7 +39,7 @@ std::vector<std::string> WordsOf(std::string line) {
 absl::StatusOr<Tokens::Grant> Tokens::ParseGrant(const std::vector<std::string>& words) {
   const auto* role = std::ranges::find(kRoleNames, words[0]);
   if (words.size() != 2 || role == kRoleNames.end()) {
-    return InvalidArgument("expected predict, train or admin, and then a token");
+    return InvalidArgument("expected predict, monitor, train or admin, and then a token");
   }
   if (words[1].size() < kShortestToken || !std::ranges::all_of(words[1], absl::ascii_isgraph)) {
     return InvalidArgument("a token needs {} or more ASCII characters; try `openssl rand -hex 32`",
@@ -84,7 +84,7 @@ std::optional<Role> Tokens::RoleOf(std::string_view token) const {
   return role;
 }
 
-absl::Status Tokens::Authorize(std::string_view header, const Method& method) const {
+absl::StatusOr<Role> Tokens::Authorize(std::string_view header, const Method& method) const {
   constexpr std::string_view kScheme = "Bearer ";
   if (!absl::StartsWithIgnoreCase({header.data(), header.size()}, kScheme.data())) {
     return absl::UnauthenticatedError(
@@ -92,10 +92,19 @@ absl::Status Tokens::Authorize(std::string_view header, const Method& method) co
   }
   const std::optional<Role> role = RoleOf(header.substr(kScheme.size()));
   if (!role) return absl::UnauthenticatedError("this server does not know the token");
-  if (*role >= method.role) return absl::OkStatus();
+  if (*role >= method.role) return *role;
   return absl::PermissionDeniedError(fmt::format("{} needs the role {}, and the token has {}",
                                                  method.name, RoleName(method.role),
                                                  RoleName(*role)));
+}
+
+absl::StatusOr<std::string> ReadAdminToken(const std::string& path) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    const std::vector<std::string> words = WordsOf(std::move(line));
+    if (words.size() == 2 && words[0] == RoleName(Role::kAdmin)) return words[1];
+  }
+  return InvalidArgument("{} cannot be read, or has no token of the role admin", path);
 }
 
 }  // namespace linserve::server

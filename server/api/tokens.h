@@ -20,9 +20,9 @@ class Tokens {
   // an error the old ones stay. It is an error to replace them with none.
   absl::StatusOr<size_t> Load(const std::string& path);
 
-  // Checks an Authorization header: kUnauthenticated without a known token, and kPermissionDenied
-  // if its role is too low for the method.
-  absl::Status Authorize(std::string_view header, const Method& method) const;
+  // The role of an Authorization header. It is kUnauthenticated without a known token, and
+  // kPermissionDenied if its role is too low for the method.
+  absl::StatusOr<Role> Authorize(std::string_view header, const Method& method) const;
 
  private:
   struct Grant {
@@ -36,5 +36,8 @@ class Tokens {
   mutable std::shared_mutex mutex_;
   std::vector<Grant> grants_;
 };
+
+// The first token of the role admin in such a file.
+absl::StatusOr<std::string> ReadAdminToken(const std::string& path);
 
 }  // namespace linserve::server

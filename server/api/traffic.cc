@@ -26,6 +26,14 @@ constexpr std::chrono::seconds kSharedSavingPause(2);
 constexpr std::chrono::seconds kLocalSavingPause(60);
 constexpr size_t kBytesBesideTheSums = 512;
 
+// Whether the store still has this very model. A restored one may have another under its number.
+absl::StatusOr<bool> IsStored(Transaction& transaction, const VersionId& id,
+                              const std::string& digest) {
+  const absl::StatusOr<std::string> stored = Catalog(transaction).FileDigest(id);
+  if (stored.ok() || absl::IsNotFound(stored.status())) return stored.ok() && *stored == digest;
+  return stored.status();
+}
+
 int64_t RandomReplica() {
   std::random_device device;
   return std::uniform_int_distribution<int64_t>(1)(device);
@@ -64,17 +72,21 @@ class RowSampler {
 }  // namespace
 
 struct Traffic::Window {
-  Window(MemoryBudget& budget, std::string of) : digest(std::move(of)), memory(budget, "traffic") {}
+  explicit Window(MemoryBudget& budget) : memory(budget, "traffic") {}
 
   DriftCounts Counts() const {
     const std::lock_guard lock(mutex);
-    return {rows, sampled.sums};
+    if (!has_room) return {.uncounted_rows = uncounted_rows};
+    return {.rows = rows, .sums = sampled.sums};
   }
+  uint64_t AllRows() const { return rows + uncounted_rows; }
 
-  const std::string digest;  // a restored database may give the version's number to another model
   MemoryBudget::Reservation memory;
+  // Once there is room, the later rows stand for the window, and `uncounted_rows` is not reported.
+  std::atomic<bool> has_room = false;
   std::atomic<uint64_t> rows = 0;
-  std::atomic<uint64_t> saved_rows = 0;
+  std::atomic<uint64_t> uncounted_rows = 0;
+  std::atomic<uint64_t> saved_rows = 0;  // AllRows at the last save
   mutable std::mutex mutex;
   DriftCounts sampled;
 };
@@ -103,50 +115,62 @@ int64_t Traffic::StartOf(int64_t windows) const {
 
 std::shared_ptr<Traffic::Window> Traffic::CurrentWindow(const Version& version) {
   const int64_t start = StartOf(1);
-  const auto key = std::tie(version.id.name, version.id.number, start);
-  const auto find = [&]() -> std::shared_ptr<Window> {
-    const auto found = windows_.find(key);
-    if (found == windows_.end() || found->second->digest != version.digest) return nullptr;
-    return found->second;
-  };
-  if (const std::shared_lock lock(mutex_); auto window = find()) return window;
+  const auto key = std::tie(version.id, version.digest, start);
+  {
+    const std::shared_lock lock(mutex_);
+    if (const auto found = windows_.find(key); found != windows_.end()) return found->second;
+  }
+  const auto window = std::make_shared<Window>(memory_);
+  const std::lock_guard lock(mutex_);
+  return windows_.emplace(key, window).first->second;
+}
 
+bool Traffic::MakeRoom(const Version& version, Window& window) {
   const size_t size = DriftLayout::Of(version.model).size;
   const size_t bytes = kBytesBesideTheSums + size * sizeof(double);
   const size_t limit = memory_.limit() / 16;
-  if (bytes > limit) return nullptr;
-  auto window = std::make_shared<Window>(memory_, version.digest);
-  if (!window->memory.Resize(bytes, /*wait=*/false).ok()) return nullptr;
-  window->sampled.sums.resize(size);
-
+  const int64_t start = StartOf(1);
   const std::lock_guard lock(mutex_);
-  if (auto made_meanwhile = find()) return made_meanwhile;
-  const auto drop = [this](auto entry) {
-    bytes_ -= entry->second->memory.bytes();
-    return windows_.erase(entry);
-  };
-  for (auto entry = windows_.lower_bound(Key(version.id.name, version.id.number, 0));
-       entry != windows_.end() && std::get<0>(entry->first) == version.id.name &&
-       std::get<1>(entry->first) == version.id.number;) {
-    entry = entry->second->digest == version.digest ? std::next(entry) : drop(entry);
+  if (window.has_room) return true;
+  // Only a window that has ended and is saved may go, since its counts are then in the store.
+  for (auto entry = windows_.begin(); bytes_ + bytes > limit && entry != windows_.end();) {
+    const Window& old = *entry->second;
+    if (std::get<2>(entry->first) >= start || old.saved_rows != old.AllRows()) {
+      ++entry;
+      continue;
+    }
+    bytes_ -= old.memory.bytes();
+    entry = windows_.erase(entry);
   }
-  while (bytes_ + bytes > limit) {
-    const auto oldest = std::ranges::min_element(
-        windows_, {}, [](const auto& entry) { return std::get<2>(entry.first); });
-    // Versions that took the room from each other would lose all their counts.
-    if (std::get<2>(oldest->first) >= start) return nullptr;
-    drop(oldest);
+  const auto held = windows_.find(std::tie(version.id, version.digest, start));
+  if (held == windows_.end() || held->second.get() != &window || bytes_ + bytes > limit ||
+      !window.memory.Resize(bytes, /*wait=*/false).ok()) {
+    return false;
   }
   bytes_ += bytes;
-  windows_.emplace(key, window);
-  return window;
+  const std::lock_guard sums_lock(window.mutex);
+  window.sampled.sums.resize(size);
+  return window.has_room = true;
+}
+
+void Traffic::DropWindows(absl::FunctionRef<bool(const Key&)> condition) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(windows_, [&](const auto& entry) {
+    const bool dropped = condition(entry.first);
+    if (dropped) bytes_ -= entry.second->memory.bytes();
+    return dropped;
+  });
 }
 
 absl::StatusOr<Predictions> Traffic::Predict(const Version& version, const Table& table,
                                              const PredictOptions& options) {
   const Model& model = version.model;
   const auto window = enabled() && model.drift_baseline ? CurrentWindow(version) : nullptr;
-  if (!window) return linserve::Predict(model, table, options);
+  if (!window || !(window->has_room || MakeRoom(version, *window))) {
+    absl::StatusOr<Predictions> predictions = linserve::Predict(model, table, options);
+    if (window && predictions.ok()) window->uncounted_rows += table.rows();
+    return predictions;
+  }
 
   // Of n rows this takes about K (1 + ln(n / K)), which tell as much as a plain sample of 2 K.
   const auto rows = static_cast<double>(std::max(window->rows + table.rows(), kRowsInFull));
@@ -166,74 +190,85 @@ absl::StatusOr<Predictions> Traffic::Predict(const Version& version, const Table
   return predictions;
 }
 
-Traffic::Recent Traffic::LocalSince(const VersionId& id, int64_t start) const {
+absl::StatusOr<Traffic::Recent> Traffic::Merged(const Version& version, int64_t since) const {
+  since = std::max(since, StartOf(kWindows));
   Recent recent;
-  const std::shared_lock lock(mutex_);
-  const auto end =
-      windows_.upper_bound(Key(id.name, id.number, std::numeric_limits<int64_t>::max()));
-  for (auto entry = windows_.lower_bound(Key(id.name, id.number, start)); entry != end; ++entry) {
-    if (entry->second->rows == 0) continue;
-    if (recent.replicas == 0) recent.start = std::get<2>(entry->first);
-    recent.replicas = 1;
-    recent.counts.Add(entry->second->Counts());
+  std::set<int64_t> replicas;
+  const auto add = [&](const TrafficLog::Entry& entry, const DriftCounts& counts) {
+    if (counts.rows + counts.uncounted_rows == 0) return;
+    recent.start = replicas.empty() ? entry.start : std::min(recent.start, entry.start);
+    replicas.insert(entry.replica);
+    recent.replicas = replicas.size();
+    recent.counts.Add(counts);
+  };
+  std::set<int64_t> held;  // the windows in memory, which are newer than their saved copies
+  {
+    const std::shared_lock lock(mutex_);
+    const auto from = [&](int64_t start) {
+      return windows_.lower_bound(std::tie(version.id, version.digest, start));
+    };
+    const auto end = from(std::numeric_limits<int64_t>::max());
+    for (auto entry = from(since - window_seconds_ + 1); entry != end; ++entry) {
+      held.insert(std::get<2>(entry->first));
+      add({.replica = replica_, .start = std::get<2>(entry->first)}, entry->second->Counts());
+    }
   }
-  return recent;
-}
-
-Traffic::Recent Traffic::Local(const VersionId& id, int64_t windows) const {
-  return LocalSince(id, StartOf(windows));
-}
-
-absl::StatusOr<Traffic::Recent> Traffic::Merged(const Version& version, int64_t seconds) const {
-  const int64_t since = std::max(StartOf(kWindows), seconds > 0 ? clock_() - seconds : 0);
-  Recent recent = LocalSince(version.id, since - window_seconds_ + 1);
-  const auto merge = [&](Transaction& transaction) -> absl::Status {
-    // This process has newer counts than it saved, but for windows that it dropped to make room.
-    const int64_t held_from = recent.replicas > 0 ? recent.start : clock_() + 1;
-    std::set<int64_t> replicas;
-    if (recent.replicas > 0) replicas.insert(replica_);
+  RETURN_IF_ERROR(registry_.store().Read([&](Transaction& transaction) -> absl::Status {
     TrafficLog log(transaction);
     ASSIGN_OR_RETURN(const std::vector<TrafficLog::Entry> entries, log.Since(version.id, since));
     for (const TrafficLog::Entry& entry : entries) {
-      if (entry.replica == replica_ && entry.start >= held_from) continue;
+      if (entry.replica == replica_ && held.contains(entry.start)) continue;
       ASSIGN_OR_RETURN(const std::string bytes, log.Counts(version.id, entry));
-      const std::optional<DriftCounts> counts = DecodeDriftCounts(bytes, version.model);
-      if (!counts) continue;
-      recent.start = replicas.empty() ? entry.start : std::min(recent.start, entry.start);
-      replicas.insert(entry.replica);
-      recent.counts.Add(*counts);
+      if (const auto counts = DecodeDriftCounts(bytes, version.model)) add(entry, *counts);
     }
-    recent.replicas = replicas.size();
     return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(registry_.store().Read(merge));
+  }));
   return recent;
 }
 
-std::vector<VersionId> Traffic::Busiest(int64_t windows) const {
-  const int64_t since = StartOf(windows);
-  std::vector<std::pair<VersionId, uint64_t>> totals;
+absl::StatusOr<std::set<VersionId>> Traffic::Versions(int64_t since) const {
+  std::set<VersionId> ids;
+  if (!enabled()) return ids;
+  since = std::max(since, StartOf(kWindows));
+  RETURN_IF_ERROR(registry_.store().Read([&](Transaction& transaction) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto saved, TrafficLog(transaction).VersionsSince(since));
+    ids.insert(saved.begin(), saved.end());
+    return absl::OkStatus();
+  }));
+  const std::shared_lock lock(mutex_);
+  for (const auto& [key, window] : windows_) {
+    const auto& [id, digest, start] = key;
+    if (start + window_seconds_ > since && window->AllRows() > 0) ids.insert(id);
+  }
+  return ids;
+}
+
+absl::Status Traffic::ForgetDeleted() {
+  std::set<std::pair<VersionId, std::string>> gone;
   {
     const std::shared_lock lock(mutex_);
     for (const auto& [key, window] : windows_) {
-      const auto& [name, number, start] = key;
-      if (start < since || window->rows == 0) continue;
-      if (totals.empty() || totals.back().first.name != name ||
-          totals.back().first.number != number) {
-        totals.emplace_back(VersionId{name, number}, 0);
-      }
-      totals.back().second += window->rows;
+      const auto& [id, digest, start] = key;
+      const VersionPtr resident = registry_.FindResident({id.name, id.number});
+      if (!resident || resident->digest != digest) gone.emplace(id, digest);
     }
   }
-  std::ranges::stable_sort(totals, std::greater<>(), &std::pair<VersionId, uint64_t>::second);
-  std::vector<VersionId> ids;
-  ids.reserve(totals.size());
-  for (auto& [id, rows] : totals) ids.push_back(std::move(id));
-  return ids;
+  if (gone.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(registry_.store().Read([&](Transaction& transaction) -> absl::Status {
+    for (auto version = gone.begin(); version != gone.end();) {
+      ASSIGN_OR_RETURN(const bool stored, IsStored(transaction, version->first, version->second));
+      version = stored ? gone.erase(version) : std::next(version);
+    }
+    return absl::OkStatus();
+  }));
+  DropWindows([&](const Key& key) { return gone.contains({std::get<0>(key), std::get<1>(key)}); });
+  return absl::OkStatus();
 }
 
 absl::Status Traffic::Save() {
   const int64_t since = StartOf(kWindows);
+  DropWindows([&](const Key& key) { return std::get<2>(key) < since; });
+  RETURN_IF_ERROR(ForgetDeleted());
   struct Change {
     Key key;
     std::shared_ptr<Window> window;
@@ -241,25 +276,22 @@ absl::Status Traffic::Save() {
   };
   std::vector<Change> changes;
   {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(windows_, [&](const auto& entry) {
-      const auto& [key, window] = entry;
-      const bool expired = std::get<2>(key) < since;
-      if (expired) bytes_ -= window->memory.bytes();
-      if (!expired && window->rows != window->saved_rows) changes.push_back({key, window});
-      return expired;
-    });
+    const std::shared_lock lock(mutex_);
+    for (const auto& [key, window] : windows_) {
+      if (window->AllRows() != window->saved_rows)
+        changes.push_back({key, window, window->AllRows()});
+    }
   }
   if (changes.empty()) return absl::OkStatus();
   const auto write = [&](Transaction& transaction) -> absl::Status {
     TrafficLog log(transaction);
     RETURN_IF_ERROR(log.Expire(since));
-    for (Change& change : changes) {
-      const auto& [name, number, start] = change.key;
-      const DriftCounts counts = change.window->Counts();
-      change.rows = counts.rows;
-      RETURN_IF_ERROR(log.Put({name, number}, {replica_, start}, start + window_seconds_,
-                              EncodeDriftCounts(counts)));
+    for (const Change& change : changes) {
+      const auto& [id, digest, start] = change.key;
+      ASSIGN_OR_RETURN(const bool stored, IsStored(transaction, id, digest));
+      if (!stored) continue;
+      RETURN_IF_ERROR(log.Put(id, {replica_, start}, start + window_seconds_,
+                              EncodeDriftCounts(change.window->Counts())));
     }
     return absl::OkStatus();
   };

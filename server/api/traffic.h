@@ -5,10 +5,13 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <shared_mutex>
 #include <string>
 #include <tuple>
 #include <vector>
+
+#include <absl/functional/function_ref.h>
 
 #include "core/drift/drift_counts.h"
 #include "core/model/predict.h"
@@ -29,8 +32,8 @@ class Traffic {
   // In seconds since 1970.
   using Clock = std::function<int64_t()>;
 
-  // Windows of no seconds count nothing. The counts take up to a sixteenth of `memory`, and beyond
-  // that the oldest go.
+  // Windows of no seconds count nothing. The counts take up to a sixteenth of `memory`. Beyond that
+  // the oldest are kept only in the store, and then further versions' rows go uncounted.
   Traffic(Registry& registry, MemoryBudget& memory, size_t window_seconds, Clock clock = {});
   // Saves what is left.
   ~Traffic();
@@ -46,25 +49,27 @@ class Traffic {
     int64_t start = 0;  // of the first window with rows
     size_t replicas = 0;
   };
-  // This process's counts in its latest windows. Never waits for the store.
-  Recent Local(const VersionId& id, int64_t windows = kWindows) const;
-  // Every process's counts in the windows that reach into the last seconds. 0 means all of them.
-  absl::StatusOr<Recent> Merged(const Version& version, int64_t seconds) const;
-  // The versions with rows in this process's latest windows, the busiest first.
-  std::vector<VersionId> Busiest(int64_t windows) const;
+  // The start of the earliest of this many latest windows.
+  int64_t StartOf(int64_t windows) const;
+  int64_t Now() const { return clock_(); }
+  // Every process's counts in the windows that reach past a time.
+  absl::StatusOr<Recent> Merged(const Version& version, int64_t since = 0) const;
+  // The versions that have such windows.
+  absl::StatusOr<std::set<VersionId>> Versions(int64_t since = 0) const;
 
+  // Frees the counts of versions that have been deleted.
+  absl::Status ForgetDeleted();
   // Writes the windows that have changed to the store, and drops those that are too old.
   absl::Status Save();
 
  private:
   struct Window;
-  using Key = std::tuple<std::string, int64_t, int64_t>;  // name, version and start
+  using Key = std::tuple<VersionId, std::string, int64_t>;  // with the digest and the start
 
-  // The start of the earliest of this many latest windows.
-  int64_t StartOf(int64_t windows) const;
-  // Null where there is no room for it.
   std::shared_ptr<Window> CurrentWindow(const Version& version);
-  Recent LocalSince(const VersionId& id, int64_t start) const;
+  // Gives a window its sums, if there is room for them.
+  bool MakeRoom(const Version& version, Window& window);
+  void DropWindows(absl::FunctionRef<bool(const Key&)> condition);
 
   Registry& registry_;
   MemoryBudget& memory_;

@@ -8,8 +8,10 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "server/api/requests.h"
+#include "server/api/serving_guard.h"
 #include "server/api/spec_like.h"
 #include "server/codec/spec_codec.h"
+#include "server/codec/warning_codec.h"
 
 namespace linserve::server {
 namespace {
@@ -102,16 +104,28 @@ absl::Status TrainingCall::Finish(const Fitting& fitting, v1::TrainResponse* res
     await_digest();
     ASSIGN_OR_RETURN(version, backend_.registry.FindMadeBy(publication_.request));
   }
-  if (!version) {
+  const auto hold = [&](const Model& model) {
+    return HoldAliases(backend_.registry, publication_, model, !provenance_.like.empty());
+  };
+  HeldAliases held;
+  if (version) {
+    held = hold(version->model);
+  } else {
     ASSIGN_OR_RETURN(Model model, Fit(fitting));
     await_digest();
     RETURN_IF_ERROR(call_.CheckCancelled());
+    held = hold(model);
+    for (const std::string& alias : held.aliases) std::erase(publication_.aliases, alias);
     provenance_.create_micros = absl::ToUnixMicros(absl::Now());
     ASSIGN_OR_RETURN(version, backend_.registry.Add({std::move(model), provenance_}, publication_));
   }
   call_.subject = version->id;
   Describe(backend_.registry, *version, response->mutable_model());
   response->set_default_version(DefaultVersion(backend_.registry, version->id.name));
+  Fill(held.aliases, response->mutable_held_aliases());
+  if (!held.aliases.empty()) {
+    EncodeWarnings({held.warning}, response->mutable_model()->mutable_warnings());
+  }
   return absl::OkStatus();
 }
 

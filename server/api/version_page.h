@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
 
+#include "server/api/disclosure.h"
 #include "server/api/paging.h"
 #include "server/api/requests.h"
 
@@ -16,15 +18,22 @@ struct VersionPage {
     constexpr size_t kMostRows = 100'000;  // about what fits a reply
     ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(request.model()));
     ASSIGN_OR_RETURN(const PageToken token, PageToken::Parse(request.page_token(), ref.name));
-    const std::string model =
-        token.version == 0 ? request.model() : fmt::format("{}@{}", ref.name, token.version);
+    const std::string model = token.version == 0 || ref.version != 0
+                                  ? request.model()
+                                  : fmt::format("{}@{}", ref.name, token.version);
     ASSIGN_OR_RETURN(const VersionPtr version, ResolveStable(backend, call, model));
+    std::shared_ptr<const Model> shown(version, &version->model);
+    if (!SeesRows(call.role) && NamesCells(*shown)) {
+      RETURN_IF_ERROR(call.Claim({.bytes = version->memory->bytes()}));
+      shown = std::make_shared<const Model>(WithRoundedCells(*shown));
+    }
     return VersionPage{.version = version,
+                       .shown = shown,
                        .first = static_cast<size_t>(token.position),
                        .size = PageSize(request.page_size(), kMostRows)};
   }
 
-  const Model& model() const { return version->model; }
+  const Model& model() const { return *shown; }
 
   // Claims the time and memory of this page of a table with `total` rows.
   absl::Status Claim(Call& call, size_t total) const {
@@ -46,6 +55,7 @@ struct VersionPage {
   }
 
   VersionPtr version;
+  std::shared_ptr<const Model> shown;  // its model, as the caller may see it
   size_t first = 0;
   size_t size = 0;
 };

@@ -82,6 +82,7 @@ void EncodeComparison(const Comparison& comparison, const Spec& before, const Sp
   test.set_lower(comparison.lower);
   test.set_upper(comparison.upper);
   test.set_verdict(static_cast<v1::Verdict>(comparison.verdict));
+  test.set_doubt(comparison.doubt);
   for (const EffectChange& effect : comparison.effect_changes) {
     v1::EffectChange* entry = message->add_effect_changes();
     entry->set_term(effect.term);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -15,7 +16,14 @@ namespace {
 void EncodeColumnBaseline(const ColumnBaseline& column, storage::v1::ColumnBaseline* message) {
   Fill(column.edges, message->mutable_edges());
   Fill(column.levels, message->mutable_levels());
-  Fill(column.counts, message->mutable_counts());
+  std::vector<uint32_t> counts = column.counts;
+  if (column.rest_bins > 1) {
+    const auto rest = counts.begin() + std::ssize(column.levels);
+    message->mutable_rest_counts()->Add(rest, counts.end() - 1);
+    *rest = std::accumulate(rest, counts.end() - 1, 0U);
+    counts.erase(rest + 1, counts.end() - 1);
+  }
+  Fill(counts, message->mutable_counts());
   message->set_least(column.least);
   message->set_most(column.most);
   message->set_usual_novel(column.usual_novel);
@@ -23,13 +31,18 @@ void EncodeColumnBaseline(const ColumnBaseline& column, storage::v1::ColumnBasel
 }
 
 ColumnBaseline DecodeColumnBaseline(const storage::v1::ColumnBaseline& message) {
-  return {.edges = ToVector(message.edges()),
-          .levels = ToVector(message.levels()),
-          .counts = ToVector(message.counts()),
-          .least = message.least(),
-          .most = message.most(),
-          .usual_novel = message.usual_novel(),
-          .deviations = ToVector(message.deviations())};
+  ColumnBaseline column{.edges = ToVector(message.edges()),
+                        .levels = ToVector(message.levels()),
+                        .counts = ToVector(message.counts()),
+                        .least = message.least(),
+                        .most = message.most(),
+                        .usual_novel = message.usual_novel(),
+                        .deviations = ToVector(message.deviations())};
+  if (const auto& rest = message.rest_counts(); !rest.empty() && column.counts.size() >= 2) {
+    column.rest_bins = rest.size();
+    column.counts.insert(column.counts.erase(column.counts.end() - 2), rest.begin(), rest.end());
+  }
+  return column;
 }
 
 void EncodeDriftBins(const std::vector<DriftBin>& bins,
@@ -53,13 +66,15 @@ void EncodeDriftBaseline(const DriftBaseline& baseline, storage::v1::DriftBaseli
   Fill(baseline.contributions, message->mutable_contributions());
   Fill(baseline.score_deviations, message->mutable_score_deviations());
   if (baseline.confidence) message->set_confidence(*baseline.confidence);
+  message->set_round_edges(baseline.round_edges);
 }
 
 DriftBaseline DecodeDriftBaseline(const storage::v1::DriftBaseline& message) {
   DriftBaseline baseline{.rows = message.rows(),
                          .prediction = DecodeColumnBaseline(message.prediction()),
                          .contributions = ToVector(message.contributions()),
-                         .score_deviations = ToVector(message.score_deviations())};
+                         .score_deviations = ToVector(message.score_deviations()),
+                         .round_edges = message.round_edges()};
   for (const storage::v1::ColumnBaseline& column : message.columns()) {
     baseline.columns.push_back(DecodeColumnBaseline(column));
   }
@@ -71,13 +86,15 @@ std::string EncodeDriftCounts(const DriftCounts& counts) {
   storage::v1::DriftCounts message;
   message.set_rows(counts.rows);
   Fill(counts.sums, message.mutable_sums());
+  message.set_uncounted_rows(counts.uncounted_rows);
   return message.SerializeAsString();
 }
 
 std::optional<DriftCounts> DecodeDriftCounts(std::string_view bytes, const Model& model) {
   storage::v1::DriftCounts message;
   if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return std::nullopt;
-  DriftCounts counts{message.rows(), ToVector(message.sums())};
+  DriftCounts counts{message.rows(), ToVector(message.sums()), message.uncounted_rows()};
+  if (counts.sums.empty() && counts.rows == 0) return counts;
   const DriftLayout& layout = DriftLayout::Of(model);
   if (counts.sums.size() != layout.size || !AllFinite(counts.sums) ||
       std::ranges::min(std::span(counts.sums).first(layout.contributions)) < 0 ||
@@ -92,6 +109,8 @@ void EncodeDrift(const Model& model, const Drift& drift, v1::Drift* message) {
   const std::vector<std::string> outputs = model.OutputNames();
   message->set_drifted(drift.drifted_columns > 0);
   message->set_rows(drift.rows);
+  message->set_too_few_rows(drift.too_few_rows);
+  message->set_uncounted_rows(drift.uncounted_rows);
   message->set_effective_rows(std::llround(drift.effective_rows));
   message->set_baseline_rows(baseline.rows);
   for (const ColumnDrift& column : drift.columns) {

@@ -227,7 +227,8 @@ void EncodeFeatures(const FeatureSet& features, storage::v1::FeatureSet* message
     std::visit(MapEncoder{message, message->add_maps()}, map);
 }
 
-absl::StatusOr<FeatureSet> DecodeFeatures(const storage::v1::FeatureSet& message) {
+absl::StatusOr<FeatureSet> DecodeFeatures(const storage::v1::FeatureSet& message,
+                                          const Schema& schema) {
   FeatureState state{.columns = ToVector(message.columns())};
   state.complete.assign(message.complete_columns().begin(), message.complete_columns().end());
   for (const auto& stored : message.derivations()) {
@@ -241,7 +242,7 @@ absl::StatusOr<FeatureSet> DecodeFeatures(const storage::v1::FeatureSet& message
     ASSIGN_OR_RETURN(FeatureMap map, DecodeFittedMap(stored, embedding));
     state.maps.push_back(std::move(map));
   }
-  return FeatureSet(std::move(state));
+  return FeatureSet::Checked(std::move(state), schema);
 }
 
 }  // namespace linserve::server

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include <absl/strings/escaping.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/util/json_util.h>
@@ -12,6 +13,7 @@
 #include "server/codec/drift_codec.h"
 #include "server/codec/feature_codec.h"
 #include "server/codec/model_format.h"
+#include "server/codec/model_seal.h"
 #include "server/codec/repeated.h"
 #include "server/codec/sha256.h"
 #include "server/codec/statistics_codec.h"
@@ -62,7 +64,7 @@ absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
   StoredModel stored;
   Model& model = stored.model;
   RETURN_IF_ERROR(DecodeModelInfo(message.info(), &model, &stored.provenance));
-  ASSIGN_OR_RETURN(model.features, DecodeFeatures(message.features()));
+  ASSIGN_OR_RETURN(model.features, DecodeFeatures(message.features(), model.schema));
   model.centers = ToVector(message.centers());
   model.deviations = ToVector(message.deviations());
   model.means = ToVector(message.means());
@@ -78,6 +80,7 @@ absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
   if (message.has_drift_baseline()) {
     model.drift_baseline = DecodeDriftBaseline(message.drift_baseline());
   }
+  model.row_hashes = ToVector(message.row_hashes());
   RETURN_IF_ERROR(model.Check());
   return stored;
 }
@@ -85,6 +88,7 @@ absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
 absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored) {
   storage::v1::Model message;
   EncodeStored(stored.model, stored.provenance, &message);
+  Fill(stored.model.row_hashes, message.mutable_row_hashes());
   const uint32_t format = LeastFormat(message);
   HideNewSpecFields(message);
   if (const size_t bytes = kMessageAt + message.ByteSizeLong(); bytes > kLargestModelFile) {
@@ -111,6 +115,7 @@ absl::StatusOr<std::string> EncodeModelJson(const Model& model, const Provenance
   Fill(model.features.Names(), message.mutable_feature_names());
   EncodeStored(model, provenance, message.mutable_model());
   message.set_format(LeastFormat(message.model()));
+  message.set_seal(SealOf(message.model()));
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   std::string json;
@@ -148,15 +153,16 @@ absl::StatusOr<StoredModel> DecodeModelFile(std::string_view file, std::string_v
   return stored;
 }
 
-std::string_view ModelFileDigest(std::string_view file) {
-  return file.substr(std::min(kDigestAt, file.size()), kMessageAt - kDigestAt);
+std::string ModelFileDigest(std::string_view file) {
+  constexpr size_t kBytes = 12;
+  return absl::BytesToHexString(std::string(file.substr(std::min(kDigestAt, file.size()), kBytes)));
 }
 
 size_t LoadedModelBytes(std::string_view file) {
   const WireCensus census =
       CountWire(*storage::v1::Model::descriptor(), file.substr(std::min(kMessageAt, file.size())));
-  // A level or term is a std::string and an entry in its vocabulary's index.
-  return census.bytes + 64 * (census.strings + census.messages) + 8 * census.integers;
+  // A level or term is a std::string and an entry in each of its vocabulary's two indexes.
+  return census.bytes + 96 * (census.strings + census.messages) + 8 * census.integers;
 }
 
 size_t ModelCodingBytes(std::string_view file) { return file.size() + 2 * LoadedModelBytes(file); }

@@ -37,8 +37,8 @@ absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message);
 absl::StatusOr<StoredModel> DecodeModelFile(std::string_view file, std::string_view subject);
 
 // These three are safe on any bytes too.
-// The checksum that a file's head declares.
-std::string_view ModelFileDigest(std::string_view file);
+// The start of the checksum that a file's head declares, in hexadecimal.
+std::string ModelFileDigest(std::string_view file);
 // About the memory that the file's model takes.
 size_t LoadedModelBytes(std::string_view file);
 // The same at the peak of encoding or decoding it, with the file itself.

@@ -26,6 +26,7 @@ bool OnlyDescribes(const Field& field) {
       "storage.v1.Model.level_totals",
       "storage.v1.Model.path",
       "storage.v1.Model.residual_quantiles",
+      "storage.v1.Model.row_hashes",
       "storage.v1.Model.uncertainty",
       "storage.v1.Model.whole_spec",
       "v1.ColumnSpec.levels",

@@ -16,6 +16,7 @@
 #include "linserve/storage/v1/model.pb.h"
 #include "server/codec/feature_codec.h"
 #include "server/codec/model_format.h"
+#include "server/codec/model_seal.h"
 #include "server/codec/repeated.h"
 
 namespace linserve::server {
@@ -81,7 +82,7 @@ absl::Status CompleteLevels(storage::v1::FeatureMap& map, v1::Schema& schema,
                             const Limits& limits) {
   if (!map.has_one_hot() || map.columns_size() != 1 ||
       map.columns(0) >= static_cast<size_t>(schema.inputs_size())) {
-    return absl::OkStatus();  // Model::Check judges the columns
+    return absl::OkStatus();  // DecodeFeatures judges the columns
   }
   v1::InputColumn& input = *schema.mutable_inputs(static_cast<int>(map.columns(0)));
   NameList& levels = *map.mutable_one_hot()->mutable_levels();
@@ -139,7 +140,8 @@ absl::Status CompleteIntercepts(storage::v1::Model& model) {
 }
 
 absl::Status CompleteCoefficients(storage::v1::Model& model, const Limits& limits) {
-  ASSIGN_OR_RETURN(const FeatureSet maps, DecodeFeatures(model.features()));
+  ASSIGN_OR_RETURN(const FeatureSet maps,
+                   DecodeFeatures(model.features(), DecodeInputs(model.info().schema())));
   const size_t features = maps.width();
   const size_t outputs = model.offsets_size();
   if (features > limits.features) {
@@ -219,9 +221,11 @@ absl::StatusOr<StoredModel> DecodeModelJson(std::string_view json, const Limits&
                            document.format(), kModelFormat);
   }
   RETURN_IF_ERROR(CheckUnderstood(document.model()));
-  RETURN_IF_ERROR(CompleteModel(*document.mutable_model(), limits));
-  ASSIGN_OR_RETURN(StoredModel stored, DecodeStored(document.model()));
+  storage::v1::Model completed = document.model();
+  RETURN_IF_ERROR(CompleteModel(completed, limits));
+  ASSIGN_OR_RETURN(StoredModel stored, DecodeStored(completed));
   RETURN_IF_ERROR(CheckRestated(document, stored.model));
+  if (WasEdited(document, stored.model)) ForgetTraining(stored);
   return stored;
 }
 
@@ -230,7 +234,7 @@ absl::StatusOr<StoredModel> DecodeModelJson(std::string_view json, const Limits&
 // In JSON the two bytes "0," become a weight with three more numbers beside it, and a brace or a
 // string becomes an object.
 size_t ImportBytes(std::string_view file) {
-  constexpr size_t kCopies = 3;  // parsed, grown by doubling, and decoded
+  constexpr size_t kCopies = 4;  // parsed, grown by doubling, completed and decoded
   constexpr size_t kObjectBytes = 128;
   if (!BeginsAsJson(file)) return ModelCodingBytes(file);
   const auto count = [file](char c) { return static_cast<size_t>(std::ranges::count(file, c)); };

@@ -161,7 +161,9 @@ absl::StatusOr<Pass> DecodePass(std::string_view bytes, const Limits& limits) {
             .with_targets = message.with_targets(),
             .unseen_classes = ToVector(message.unseen_classes())};
   ASSIGN_OR_RETURN(pass.spec, DecodeSpec(message.spec()));
-  ASSIGN_OR_RETURN(pass.features, DecodeFeatures(message.features()));
+  if (pass.kind != PassKind::kSurvey && pass.kind != PassKind::kSummary) {
+    ASSIGN_OR_RETURN(pass.features, DecodeFeatures(message.features(), pass.schema));
+  }
   RETURN_IF_ERROR(CheckPass(pass, limits));
   return pass;
 }

@@ -57,7 +57,7 @@ absl::StatusOr<HttpReply> RunHttpCall(const Route& route, const HttpRequest& req
   };
   const auto encode = [&](const Message& response) -> absl::Status {
     // A change has been made by now, so its reply must not be refused.
-    if (route.json_bytes > 0 && route.method->role == Role::kPredict) {
+    if (route.json_bytes > 0 && route.method->reads()) {
       const size_t bytes = response.ByteSizeLong();
       RETURN_IF_ERROR(call.Claim(
           {kSecondsForAJsonByte * static_cast<double>(bytes), kJsonBytesForAReplyByte * bytes}));

@@ -176,7 +176,7 @@ class RunningHttpServer : public HttpServer {
   const std::vector<Method>& methods_;
   const Gate& gate_;
   Backend& backend_;
-  const Method scrape_{.name = "Metrics", .role = Role::kPredict};
+  const Method scrape_{.name = "Metrics", .role = Role::kMonitor};
   const Method console_{.name = "Console", .role = Role::kPredict, .open = true};
   TlsContext tls_;
   int port_ = 0;

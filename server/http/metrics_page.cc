@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <functional>
 #include <limits>
+#include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
-#include "core/drift/drift.h"
+#include "server/api/drift_handlers.h"
 
 namespace linserve::server {
 namespace {
@@ -76,11 +78,31 @@ void AddModelFamilies(const PredictionCounts& counts, std::vector<MetricFamily>&
   page.insert(page.end(), {rows, missing, unseen});
 }
 
-// Of this process's last full window and the one under way.
-void AddDriftFamilies(const Backend& backend, std::vector<MetricFamily>& page) {
-  constexpr int64_t kWindows = 2;
+// The versions with traffic in the last full window or the one under way. Those that need attention
+// come first, and then the busiest.
+std::vector<handlers::RecentDrift> RankRecentDrift(Backend& backend) {
   constexpr size_t kMostVersions = 100;
+  const int64_t since = backend.traffic.StartOf(2);
+  const auto urgency = [](const handlers::RecentDrift& one) {
+    return std::pair(one.drift.drifted_columns + one.drift.uncounted_rows > 0, one.drift.rows);
+  };
+  std::vector<handlers::RecentDrift> ranked;
+  for (const VersionId& id : backend.traffic.Versions(since).value_or(std::set<VersionId>())) {
+    std::optional<handlers::RecentDrift> recent = handlers::DriftOfTraffic(backend, id, since);
+    if (!recent) continue;
+    const auto place =
+        std::ranges::upper_bound(ranked, urgency(*recent), std::greater<>(), urgency);
+    ranked.insert(place, *std::move(recent));
+    if (ranked.size() > kMostVersions) ranked.pop_back();
+  }
+  return ranked;
+}
+
+void AddDriftFamilies(Backend& backend, std::vector<MetricFamily>& page) {
   constexpr size_t kMostColumns = 10;
+  MetricFamily uncounted{"linserve_drift_uncounted_rows",
+                         "Recent rows that were not counted, for want of memory.",
+                         MetricType::Gauge};
   MetricFamily rows{"linserve_drift_rows", "Recent rows behind the figures of drift.",
                     MetricType::Gauge};
   MetricFamily drifted{"linserve_drifted_columns", "Inputs that have drifted from training.",
@@ -91,17 +113,16 @@ void AddDriftFamilies(const Backend& backend, std::vector<MetricFamily>& page) {
                         "The mean probability of the predicted label.", MetricType::Gauge};
   MetricFamily psi{"linserve_drift_psi", "The population stability index of an input.",
                    MetricType::Gauge};
-  for (const VersionId& id : backend.traffic.Busiest(kWindows)) {
-    const VersionPtr version = backend.registry.FindResident({id.name, id.number});
-    if (!version || !version->model.drift_baseline) continue;
+  for (auto& [version, drift] : RankRecentDrift(backend)) {
+    const VersionId& id = version->id;
     const Model& model = version->model;
-    Drift drift = DriftOf(model, backend.traffic.Local(id, kWindows).counts);
     std::vector<ClientMetric::Label> labels = {{"model", id.name},
                                                {"version", std::to_string(id.number)}};
     const auto add = [&](MetricFamily& family, double value) {
       family.metric.push_back({.label = labels, .gauge = {value}});
     };
     add(rows, static_cast<double>(drift.rows));
+    add(uncounted, static_cast<double>(drift.uncounted_rows));
     add(drifted, static_cast<double>(drift.drifted_columns));
     const double deviation = model.drift_baseline->score_deviations[drift.output];
     if (deviation > 0) add(shift, drift.score_shifts[drift.output] / deviation);
@@ -112,9 +133,8 @@ void AddDriftFamilies(const Backend& backend, std::vector<MetricFamily>& page) {
       labels.back().value = model.schema[drift.columns[i].column].name;
       add(psi, drift.columns[i].psi);
     }
-    if (rows.metric.size() == kMostVersions) break;
   }
-  page.insert(page.end(), {rows, drifted, shift, accuracy, psi});
+  page.insert(page.end(), {rows, uncounted, drifted, shift, accuracy, psi});
 }
 
 void AddHealthFamilies(const Backend& backend, std::vector<MetricFamily>& page) {
@@ -143,7 +163,7 @@ void AddHealthFamilies(const Backend& backend, std::vector<MetricFamily>& page) 
 
 }  // namespace
 
-HttpReply MetricsPage(const std::vector<Method>& methods, const Backend& backend) {
+HttpReply MetricsPage(const std::vector<Method>& methods, Backend& backend) {
   std::vector<MetricFamily> page = {
       GaugeOf("linserve_trainings_running", "Fits under way.", backend.pool.running()),
       GaugeOf("linserve_trainings_queued", "Fits that wait for a turn.", backend.pool.queued()),

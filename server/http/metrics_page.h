@@ -9,6 +9,6 @@
 namespace linserve::server {
 
 // The server's counts as they are now, in Prometheus's text format.
-HttpReply MetricsPage(const std::vector<Method>& methods, const Backend& backend);
+HttpReply MetricsPage(const std::vector<Method>& methods, Backend& backend);
 
 }  // namespace linserve::server

@@ -19,8 +19,8 @@ absl::Status CheckOrigin(const HttpRequest& request, Role role) {
         "web pages of other origins may not call this server; the request's Origin or "
         "Sec-Fetch-Site header shows one");
   }
-  if (role == Role::kPredict) return absl::OkStatus();
-  return absl::PermissionDeniedError("web pages may make only the calls of the role predict");
+  if (role <= Role::kMonitor) return absl::OkStatus();
+  return absl::PermissionDeniedError("web pages may make only the calls of the role monitor");
 }
 
 bool IsFromBrowser(const HttpRequest& request) {

@@ -30,9 +30,6 @@ sigset_t HoldSignals() {
   sigemptyset(&signals);
   for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  // A closed log pipe or a file past its size limit is an error to handle, not a reason to die.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
   return signals;
 }
 
@@ -73,6 +70,7 @@ absl::Status Serve(const Settings& settings) {
   RETURN_IF_ERROR(settings.tls.Check());
   RETURN_IF_ERROR(CheckExposure(listen, settings));
   ASSIGN_OR_RETURN(const std::optional<ListenAddress> http_listen, HttpAddress(settings));
+  RETURN_IF_ERROR(MakeDefaultTokens(settings));
   Credentials credentials(settings);
   RETURN_IF_ERROR(credentials.Load());
 
@@ -128,7 +126,11 @@ absl::Status Serve(const Settings& settings) {
 
 absl::Status Run(const Settings& settings) {
   SetLogLevel(settings.log_level);
+  // A closed log pipe or a file past its size limit is an error to handle, not a reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   if (!settings.backup.empty()) return BackUp(settings);
+  if (settings.show_token) return ShowToken(settings);
   if (settings.copy_to_store) return CopyToStore(settings);
   if (!settings.check_health) return Serve(settings);
   if (settings.health_socket.empty())

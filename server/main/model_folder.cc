@@ -77,7 +77,7 @@ absl::Status LoadModelFolder(const std::filesystem::path& folder, const Limits& 
 
 void MakeReadOnly(std::vector<Method>& methods) {
   for (Method& method : methods) {
-    if (method.role == Role::kPredict || method.name == "ExportModel") continue;
+    if (method.reads() || method.name == "ExportModel") continue;
     if (method.stream) method.stream = [](Call&, Stream&) { return RefuseAsReadOnly(); };
     if (method.unary) {
       method.unary = [](Call&, const Message&, Message*) { return RefuseAsReadOnly(); };

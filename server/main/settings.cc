@@ -110,6 +110,8 @@ void AddServingOptions(CLI::App& app, Settings& settings) {
 void AddAccessOptions(CLI::App& app, Settings& settings) {
   Group group(app, "Access");
   group.File("--tokens", settings.tokens, "Lines of ROLE TOKEN, read again when they change");
+  group.File("--default-tokens", settings.default_tokens,
+             "Made with one admin token, and used, where no other access control is set");
   group.File("--tls-cert", settings.tls.certificate, "The server's certificate chain");
   group.File("--tls-key", settings.tls.key, "Its private key");
   group.File("--tls-client-ca", settings.tls.client_ca,
@@ -204,6 +206,8 @@ std::variant<Settings, int> ReadSettings(int argc, const char* const* argv) {
       ->check(RefuseEmpty);
   app.add_flag("--copy-to-store", settings.copy_to_store,
                "Copy the registry in --data-dir into an empty --store, and exit");
+  app.add_flag("--show-token", settings.show_token,
+               "Print the first admin token of the tokens file, and exit");
   AddServingOptions(app, settings);
   AddAccessOptions(app, settings);
   AddLimitOptions(app, settings.limits);
@@ -214,6 +218,9 @@ std::variant<Settings, int> ReadSettings(int argc, const char* const* argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   SettleMemory(app, settings);
+  if (settings.tokens.empty() && settings.tls.client_ca.empty() && !settings.no_auth) {
+    settings.tokens = settings.default_tokens;
+  }
   return settings;
 }
 

@@ -24,13 +24,15 @@ struct Settings {
   size_t drain_seconds = 25;
   size_t model_cache_bytes = size_t{256} << 20;
   ServerLimits limits;
-  std::string tokens;  // the file
+  std::string tokens;          // the file
+  std::string default_tokens;  // the file that is made and used where no access control is set
   TlsFiles tls;
   bool no_auth = false;
 
   // Jobs to do in place of serving.
   bool check_health = false;
   bool copy_to_store = false;
+  bool show_token = false;
   std::string backup;  // the file
 };
 

@@ -3,16 +3,21 @@
 #include <utility>
 
 #include "server/codec/model_file.h"
+#include "server/registry/numbering.h"
 
 namespace linserve::server {
 
 absl::StatusOr<int64_t> Catalog::Add(const std::string& name, std::string_view listing,
                                      std::string_view file, const RequestKey& request) {
-  ASSIGN_OR_RETURN(const Rows next,
-                   transaction_.Query("INSERT INTO models VALUES ($1, 1) ON CONFLICT (name) "
-                                      "DO UPDATE SET last_version = models.last_version + 1 "
-                                      "RETURNING last_version",
-                                      {name}));
+  Numbering numbering(transaction_);
+  ASSIGN_OR_RETURN(const int64_t floor, numbering.Floor());
+  RETURN_IF_ERROR(numbering.SetFloor(floor));
+  ASSIGN_OR_RETURN(
+      const Rows next,
+      transaction_.Query("INSERT INTO models VALUES ($1, $2) ON CONFLICT (name) "
+                         "DO UPDATE SET last_version = CASE WHEN models.last_version < $2 "
+                         "THEN $2 ELSE models.last_version + 1 END RETURNING last_version",
+                         {name, floor}));
   const int64_t number = next.at(0).at(0).integer;
   RETURN_IF_ERROR(Put({name, number}, listing, file));
   if (request.id.empty()) return number;
@@ -103,7 +108,7 @@ absl::StatusOr<std::string> Catalog::FileDigest(const VersionId& id) {
   ASSIGN_OR_RETURN(
       const Field head,
       Select("SELECT substr(file, 1, 44) FROM model_files WHERE name = $1 AND version = $2", id));
-  return std::string(ModelFileDigest(head.bytes));
+  return ModelFileDigest(head.bytes);
 }
 
 absl::StatusOr<std::vector<CatalogEntry>> Catalog::List(const std::string& name,

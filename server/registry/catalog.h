@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -14,6 +15,8 @@ namespace linserve::server {
 struct VersionId {
   std::string name;
   int64_t number = 0;
+
+  auto operator<=>(const VersionId&) const = default;
 };
 
 // A training request that may be retried. The digest covers all that decides the model.

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 
+#include "server/registry/numbering.h"
+
 namespace linserve::server {
 namespace {
 
@@ -44,6 +46,15 @@ constexpr std::array kMigrations = {
                             finish BIGINT NOT NULL, counts BYTEA NOT NULL,
                             PRIMARY KEY (name, version, replica, start));
     )"},
+    // One row. See numbering.h.
+    Migration{.sqlite = R"(
+      CREATE TABLE numbering (id INTEGER PRIMARY KEY, incarnation TEXT NOT NULL,
+                              least_version INTEGER NOT NULL);
+    )",
+              .postgres = R"(
+      CREATE TABLE numbering (id BIGINT PRIMARY KEY, incarnation TEXT NOT NULL,
+                              least_version BIGINT NOT NULL);
+    )"},
 };
 
 }  // namespace
@@ -57,7 +68,8 @@ absl::Status Migrate(Transaction& transaction,
     RETURN_IF_ERROR(run(kMigrations.at(i)));
     RETURN_IF_ERROR(transaction.Execute("INSERT INTO migrations VALUES ($1)", {i + 1}));
   }
-  return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Rows numbering, transaction.Query("SELECT id FROM numbering", {}));
+  return numbering.empty() ? Numbering(transaction).SetFloor(1) : absl::OkStatus();
 }
 
 }  // namespace linserve::server

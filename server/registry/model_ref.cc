@@ -46,7 +46,9 @@ absl::StatusOr<ModelRef> ModelRef::Parse(std::string_view text) {
     ref.alias = which;
     return ref;
   }
-  const char* const end = which.data() + which.size();
+  const size_t colon = std::min(which.find(':'), which.size());
+  if (colon < which.size()) ref.digest = which.substr(colon + 1);
+  const char* const end = which.data() + colon;
   if (std::from_chars(which.data(), end, ref.version).ptr != end || ref.version == 0) {
     return InvalidArgument("'{}' is not a version: versions are whole numbers from 1", which);
   }

@@ -160,6 +160,19 @@ absl::StatusOr<PostgresConnection::Result> PostgresConnection::Receive() {
   return last;
 }
 
+// A dump is restored into another table, database or cluster. A failover, or a recovery to an
+// earlier time, starts another timeline, which the last checkpoint shows only a while later.
+absl::StatusOr<std::string> PostgresConnection::Incarnation() {
+  ASSIGN_OR_RETURN(const Rows rows,
+                   Query("SELECT concat_ws('.', (pg_control_system()).system_identifier, "
+                         "GREATEST((pg_control_checkpoint()).timeline_id, "
+                         "(pg_control_recovery()).min_recovery_end_timeline), "
+                         "(SELECT oid FROM pg_database WHERE datname = current_database()), "
+                         "'models'::regclass::oid)",
+                         {}));
+  return rows.at(0).at(0).bytes;
+}
+
 absl::StatusOr<Rows> PostgresConnection::Query(const char* sql,
                                                std::initializer_list<Parameter> values) {
   const WireParameters wire(values);

@@ -24,6 +24,7 @@ class PostgresConnection : public Transaction {
   PostgresConnection(std::string url, Patience patience);
 
   absl::StatusOr<Rows> Query(const char* sql, std::initializer_list<Parameter> values) override;
+  absl::StatusOr<std::string> Incarnation() override;
   // Runs statements that have no parameters.
   absl::Status Script(const char* sql);
   // The same outside a transaction, for statements that are safe to repeat: connects if need be.

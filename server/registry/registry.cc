@@ -15,8 +15,9 @@ namespace {
 
 constexpr std::chrono::milliseconds kFollowingPause(200);
 
-std::string EncodeListing(const StoredModel& stored) {
+std::string EncodeListing(const StoredModel& stored, std::string_view file) {
   v1::ModelListing listing;
+  listing.set_digest(ModelFileDigest(file));
   EncodeTime(stored.provenance.create_micros, listing.mutable_create_time());
   listing.set_task(static_cast<v1::Task>(stored.model.spec.task));
   Fill(stored.model.spec.targets, listing.mutable_targets());
@@ -216,13 +217,14 @@ absl::StatusOr<std::vector<v1::ModelListing>> Registry::List(const std::string& 
 
 absl::StatusOr<VersionPtr> Registry::Add(StoredModel stored, const Publication& publication) {
   ASSIGN_OR_RETURN(const std::string file, EncodeModelFile(stored));
-  const std::string listing = EncodeListing(stored);
+  const std::string listing = EncodeListing(stored, file);
   // The model, its file, and the store's copy of that.
   const size_t bytes = LoadedModelBytes(file) + 2 * file.size();
   MemoryBudget::Reservation room(memory_, "storing the model");
   if (!room.Resize(bytes, /*wait=*/false).ok()) table_.DropUnaliased();
   RETURN_IF_ERROR(room.Resize(bytes));
-  auto version = MakeVersion({publication.name}, std::move(stored), file, room);
+  ASSIGN_OR_RETURN(const auto version,
+                   MakeVersion({publication.name}, std::move(stored), file, room));
   std::optional<VersionId> made;
   const auto work = [&](Transaction& transaction) -> absl::Status {
     Catalog catalog(transaction);

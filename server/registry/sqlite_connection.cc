@@ -1,5 +1,10 @@
 #include "server/registry/sqlite_connection.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
 #include <absl/cleanup/cleanup.h>
 #include <sqlite3.h>
 
@@ -77,6 +82,17 @@ absl::StatusOr<Rows> SqliteConnection::Query(const char* sql,
   return rows;
 }
 
+// The file's time of birth. Unlike its inode and device, that outlasts a remount everywhere. It is
+// zero where the file system keeps none.
+absl::StatusOr<std::string> SqliteConnection::Incarnation() {
+  struct statx file {};
+  const char* path = sqlite3_db_filename(database_, "main");
+  if (statx(AT_FDCWD, path, 0, STATX_BTIME, &file) != 0 || (file.stx_mask & STATX_BTIME) == 0) {
+    return "0";
+  }
+  return fmt::format("{}.{:09}", file.stx_btime.tv_sec, file.stx_btime.tv_nsec);
+}
+
 absl::Status SqliteConnection::Script(const char* sql) {
   if (sqlite3_exec(database_, sql, nullptr, nullptr, nullptr) != SQLITE_OK) return LastError();
   return absl::OkStatus();
@@ -96,12 +112,19 @@ absl::Status SqliteConnection::CopyTo(SqliteConnection& other) {
   if (backup == nullptr) return other.LastError();
   const int result = sqlite3_backup_step(backup, -1);
   sqlite3_backup_finish(backup);
-  return result == SQLITE_DONE ? absl::OkStatus() : absl::UnavailableError(sqlite3_errstr(result));
+  if (result == SQLITE_DONE) return absl::OkStatus();
+  return absl::UnavailableError(
+      fmt::format("cannot copy the registry: {}", sqlite3_errstr(result)));
 }
 
 absl::Status SqliteConnection::LastError() const {
   const char* cause = sqlite3_errmsg(database_);
-  switch (sqlite3_errcode(database_)) {
+  // SQLite calls a quota, or no room for one of its side files, an error of input or output.
+  const int code = sqlite3_errcode(database_);
+  const int system_error = sqlite3_system_errno(database_);
+  const bool full = (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) &&
+                    (system_error == ENOSPC || system_error == EDQUOT);
+  switch (full ? SQLITE_FULL : code) {
     case SQLITE_FULL:
       return ResourceExhausted("the registry's disk is full; free some space and try again");
     case SQLITE_NOMEM:

@@ -19,6 +19,7 @@ class SqliteConnection : public Transaction {
   ~SqliteConnection() override;
 
   absl::StatusOr<Rows> Query(const char* sql, std::initializer_list<Parameter> values) override;
+  absl::StatusOr<std::string> Incarnation() override;
   // Runs statements that have no parameters.
   absl::Status Script(const char* sql);
   // Runs `begin` and `work`, and commits only if both succeed.

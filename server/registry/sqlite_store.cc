@@ -1,6 +1,5 @@
 #include "server/registry/sqlite_store.h"
 
-#include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -8,9 +7,12 @@
 #include <cstdio>
 #include <cstring>
 #include <mutex>
+#include <system_error>
 #include <utility>
 
+#include "io/whole_file.h"
 #include "server/registry/migrations.h"
+#include "server/registry/numbering.h"
 #include "server/registry/sqlite_connection.h"
 #include "server/registry/sqlite_space.h"
 
@@ -30,6 +32,8 @@ constexpr const char* kSettings = R"(
 
 // The tables of format 1, to which migrations.cc adds.
 constexpr const char* kSchema = R"(
+  PRAGMA auto_vacuum = FULL;
+  BEGIN;
   -- A name's row outlives its versions, so that their numbers are never reused.
   CREATE TABLE models (name TEXT PRIMARY KEY, last_version INTEGER NOT NULL);
   -- listing is a linserve.v1.ModelListing, and file a model file.
@@ -45,6 +49,7 @@ constexpr const char* kSchema = R"(
   -- Each alias's latest move.
   CREATE TABLE aliases (name TEXT, alias TEXT, step INTEGER NOT NULL, PRIMARY KEY (name, alias));
   PRAGMA user_version = 1;
+  COMMIT;
 )";
 
 struct CloseFile {
@@ -71,25 +76,54 @@ absl::StatusOr<OpenFile> LockFolder(const std::filesystem::path& folder) {
                                                    error ? error.message() : std::strerror(errno)));
 }
 
-absl::Status PrepareSchema(SqliteConnection& connection, const std::string& path) {
+absl::Status CheckFormat(SqliteConnection& connection, const std::string& path) {
   ASSIGN_OR_RETURN(const Rows rows, connection.Query("PRAGMA user_version", {}));
   const int64_t format = rows.at(0).at(0).integer;
-  if (format > kRegistryFormat) {
-    return absl::FailedPreconditionError(
-        fmt::format("{} is in format {}, and this server reads up to format {}; upgrade linserve",
-                    path, format, kRegistryFormat));
+  if (format == 0) {
+    return absl::DataLossError(fmt::format(
+        "{} is empty, or is no registry; restore a backup, or delete it to start with no models",
+        path));
   }
-  ASSIGN_OR_RETURN(const Rows vacuum, connection.Query("PRAGMA auto_vacuum", {}));
-  // This one writes, and the file remembers it.
-  if (format == 0) RETURN_IF_ERROR(connection.Script("PRAGMA auto_vacuum = FULL"));
-  // A server that was killed while it freed a full disk left the mode INCREMENTAL.
-  if (vacuum.at(0).at(0).integer == 2) connection.Script("PRAGMA auto_vacuum = FULL").IgnoreError();
-  RETURN_IF_ERROR(connection.Script(kSettings));
-  return connection.Transact("BEGIN IMMEDIATE", [&](Transaction& transaction) -> absl::Status {
-    if (format == 0) RETURN_IF_ERROR(connection.Script(kSchema));
+  if (format <= kRegistryFormat) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      fmt::format("{} is in format {}, and this server reads up to format {}; upgrade linserve",
+                  path, format, kRegistryFormat));
+}
+
+absl::Status MigrateSqlite(SqliteConnection& connection) {
+  return connection.Transact("BEGIN IMMEDIATE", [&](Transaction& transaction) {
     return Migrate(transaction,
                    [&](const Migration& migration) { return connection.Script(migration.sqlite); });
   });
+}
+
+// Makes a private database file, whose name appears only once `fill` has made it whole.
+absl::Status CreateDatabase(const std::filesystem::path& file,
+                            absl::FunctionRef<absl::Status(SqliteConnection&)> fill) {
+  try {
+    if (std::filesystem::exists(file)) throw std::system_error(EEXIST, std::generic_category());
+    io::Draft draft(file, io::kPrivate);
+    {
+      ASSIGN_OR_RETURN(const auto connection,
+                       SqliteConnection::Open(draft.path(), SqliteConnection::Mode::kExisting));
+      // A draft that fails is thrown away, so it needs no journal.
+      RETURN_IF_ERROR(connection->Script("PRAGMA journal_mode = OFF"));
+      RETURN_IF_ERROR(fill(*connection));
+    }
+    draft.PublishAsNew();
+    return absl::OkStatus();
+  } catch (const std::system_error& error) {
+    return InvalidArgument("cannot create {}: {}", file.string(), error.code().message());
+  }
+}
+
+absl::Status PrepareSchema(SqliteConnection& connection, const std::string& path) {
+  RETURN_IF_ERROR(CheckFormat(connection, path));
+  ASSIGN_OR_RETURN(const Rows vacuum, connection.Query("PRAGMA auto_vacuum", {}));
+  // A server that was killed while it freed a full disk left the mode INCREMENTAL.
+  if (vacuum.at(0).at(0).integer == 2) connection.Script("PRAGMA auto_vacuum = FULL").IgnoreError();
+  RETURN_IF_ERROR(connection.Script(kSettings));
+  return MigrateSqlite(connection);
 }
 
 class SqliteStore : public Store {
@@ -97,6 +131,9 @@ class SqliteStore : public Store {
   absl::Status Open(const std::filesystem::path& folder) {
     const std::string path = folder / kRegistryFile;
     ASSIGN_OR_RETURN(lock_, LockFolder(folder));
+    if (!HoldsSqliteStore(folder)) {
+      RETURN_IF_ERROR(CreateDatabase(path, [](auto& created) { return created.Script(kSchema); }));
+    }
     ASSIGN_OR_RETURN(writer_, SqliteConnection::Open(path, SqliteConnection::Mode::kCreate));
     RETURN_IF_ERROR(PrepareSchema(*writer_, path));
     space_ = std::make_unique<SqliteSpace>(*writer_, path, folder / "spare-space");
@@ -149,12 +186,6 @@ class MemoryStore : public Store {
   std::unique_ptr<SqliteConnection> connection_;
 };
 
-absl::Status CopyRegistry(const std::filesystem::path& from, const std::filesystem::path& to) {
-  ASSIGN_OR_RETURN(auto source, SqliteConnection::Open(from, SqliteConnection::Mode::kExisting));
-  ASSIGN_OR_RETURN(auto copy, SqliteConnection::Open(to, SqliteConnection::Mode::kExisting));
-  return source->CopyTo(*copy);
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::filesystem::path& folder) {
@@ -166,6 +197,7 @@ absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::filesystem::pa
 absl::StatusOr<std::unique_ptr<Store>> OpenMemoryStore() {
   const std::string path = ":memory:";
   ASSIGN_OR_RETURN(auto connection, SqliteConnection::Open(path, SqliteConnection::Mode::kCreate));
+  RETURN_IF_ERROR(connection->Script(kSchema));
   RETURN_IF_ERROR(PrepareSchema(*connection, path));
   return std::make_unique<MemoryStore>(std::move(connection));
 }
@@ -177,16 +209,17 @@ bool HoldsSqliteStore(const std::filesystem::path& folder) {
 
 absl::Status BackUpSqliteStore(const std::filesystem::path& folder,
                                const std::filesystem::path& file) {
-  // The copy is private, like the data folder, and never replaces a file.
-  const int created = open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (created < 0) {
-    return InvalidArgument("cannot create {}: {}", file.string(), std::strerror(errno));
-  }
-  close(created);
-  absl::Status status = CopyRegistry(std::filesystem::absolute(folder) / kRegistryFile,
-                                     std::filesystem::absolute(file));
-  if (!status.ok()) std::remove(file.c_str());
-  return status;
+  const std::string path = std::filesystem::absolute(folder) / kRegistryFile;
+  ASSIGN_OR_RETURN(const auto source,
+                   SqliteConnection::Open(path, SqliteConnection::Mode::kExisting));
+  RETURN_IF_ERROR(CheckFormat(*source, path));
+  return CreateDatabase(file, [&](SqliteConnection& copy) -> absl::Status {
+    RETURN_IF_ERROR(source->CopyTo(copy));
+    RETURN_IF_ERROR(MigrateSqlite(copy));
+    RETURN_IF_ERROR(Numbering(copy).MarkAsBackup());
+    // The copy took over the source's log mode. Leaving it moves the log into the file, or fails.
+    return copy.Script("PRAGMA journal_mode = DELETE");
+  });
 }
 
 }  // namespace linserve::server

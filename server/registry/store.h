@@ -33,6 +33,9 @@ class Transaction {
   // Runs one statement, whose parameters are $1, $2 and so on.
   virtual absl::StatusOr<Rows> Query(const char* sql, std::initializer_list<Parameter> values) = 0;
 
+  // Names this copy of the database. A restore, a copy or a failover changes it.
+  virtual absl::StatusOr<std::string> Incarnation() = 0;
+
   absl::Status Execute(const char* sql, std::initializer_list<Parameter> values) {
     return Query(sql, values).status();
   }

@@ -2,6 +2,7 @@
 
 #include "server/registry/catalog.h"
 #include "server/registry/change_feed.h"
+#include "server/registry/numbering.h"
 
 namespace linserve::server {
 namespace {
@@ -90,6 +91,8 @@ absl::StatusOr<int64_t> CopyStore(Store& from, Store& to) {
     return to.Write([&](Transaction& target) -> absl::Status {
       Copier copier(source, target);
       RETURN_IF_ERROR(copier.CheckEmpty());
+      ASSIGN_OR_RETURN(const int64_t floor, Numbering(source).Floor());
+      RETURN_IF_ERROR(Numbering(target).SetFloor(floor));
       RETURN_IF_ERROR(copier.CopyNames(to.shared()));
       RETURN_IF_ERROR(copier.CopyVersions(&versions));
       RETURN_IF_ERROR(copier.CopyRequests());

@@ -6,8 +6,6 @@ namespace linserve::server {
 
 absl::Status TrafficLog::Put(const VersionId& id, const Entry& entry, int64_t finish,
                              std::string_view counts) {
-  ASSIGN_OR_RETURN(const bool exists, Catalog(transaction_).Has(id));
-  if (!exists) return absl::OkStatus();
   return transaction_.Execute(
       "INSERT INTO traffic VALUES ($1, $2, $3, $4, $5, $6) "
       "ON CONFLICT (name, version, replica, start) DO UPDATE SET counts = excluded.counts",
@@ -28,6 +26,16 @@ absl::StatusOr<std::vector<TrafficLog::Entry>> TrafficLog::Since(const VersionId
   entries.reserve(rows.size());
   for (const Row& row : rows) entries.push_back({row[0].integer, row[1].integer});
   return entries;
+}
+
+absl::StatusOr<std::vector<VersionId>> TrafficLog::VersionsSince(int64_t time) {
+  ASSIGN_OR_RETURN(
+      const Rows rows,
+      transaction_.Query("SELECT DISTINCT name, version FROM traffic WHERE finish > $1", {time}));
+  std::vector<VersionId> ids;
+  ids.reserve(rows.size());
+  for (const Row& row : rows) ids.push_back({row[0].bytes, row[1].integer});
+  return ids;
 }
 
 absl::StatusOr<std::string> TrafficLog::Counts(const VersionId& id, const Entry& entry) {

@@ -21,13 +21,14 @@ class TrafficLog {
 
   explicit TrafficLog(Transaction& transaction) : transaction_(transaction) {}
 
-  // Does nothing if the version has been deleted.
   absl::Status Put(const VersionId& id, const Entry& entry, int64_t finish,
                    std::string_view counts);
   // Deletes every version's windows that had finished by then.
   absl::Status Expire(int64_t time);
   // The version's windows that had not.
   absl::StatusOr<std::vector<Entry>> Since(const VersionId& id, int64_t time);
+  // The versions that have such windows.
+  absl::StatusOr<std::vector<VersionId>> VersionsSince(int64_t time);
   absl::StatusOr<std::string> Counts(const VersionId& id, const Entry& entry);
 
  private:

@@ -1,9 +1,9 @@
 #include "server/registry/version.h"
 
 #include <utility>
-#include <variant>
 
-#include "core/features/feature_state.h"
+#include "core/drift/counter.h"
+#include "core/model/contributions.h"
 
 namespace linserve::server {
 namespace {
@@ -13,16 +13,21 @@ constexpr size_t kCopiesInReading = 4;
 
 }  // namespace
 
-std::shared_ptr<Version> MakeVersion(VersionId id, StoredModel stored, std::string_view file,
-                                     MemoryBudget::Reservation& memory) {
+absl::StatusOr<std::shared_ptr<Version>> MakeVersion(VersionId id, StoredModel stored,
+                                                     std::string_view file,
+                                                     MemoryBudget::Reservation& memory) {
+  // The layout of drift holds the same lists of columns as the explainer's sums.
+  const size_t kept = 2 * Explainer::KeptBytes(stored.model) +
+                      DriftLayout::kBytesOfAnInput * stored.model.schema.size();
+  RETURN_IF_ERROR(memory.Resize(memory.bytes() + kept, /*wait=*/false));
   const size_t dense_features = stored.model.features.RowEntries();
   return std::make_shared<Version>(Version{.id = std::move(id),
                                            .model = std::move(stored.model),
                                            .provenance = std::move(stored.provenance),
                                            .bytes = file.size(),
-                                           .digest = std::string(ModelFileDigest(file)),
+                                           .digest = ModelFileDigest(file),
                                            .dense_features = dense_features,
-                                           .memory = memory.Split(LoadedModelBytes(file))});
+                                           .memory = memory.Split(LoadedModelBytes(file) + kept)});
 }
 
 absl::StatusOr<std::string> ReadVersion(Transaction& transaction, const VersionId& id,

@@ -18,7 +18,7 @@ struct Version {
   Model model;
   Provenance provenance;
   size_t bytes = 0;           // of its model file
-  std::string digest;         // of that file
+  std::string digest;         // of that file, which tells it from every other model
   size_t dense_features = 0;  // those that cost time in every row, whatever its cells
   std::unique_ptr<MemoryBudget::Reservation> memory;
 };
@@ -26,9 +26,10 @@ struct Version {
 // Stays usable whatever happens to the registry afterwards.
 using VersionPtr = std::shared_ptr<const Version>;
 
-// The version keeps as much of `memory` as it occupies.
-std::shared_ptr<Version> MakeVersion(VersionId id, StoredModel stored, std::string_view file,
-                                     MemoryBudget::Reservation& memory);
+// The version keeps as much of `memory` as it will occupy, with what its first calls add to it.
+absl::StatusOr<std::shared_ptr<Version>> MakeVersion(VersionId id, StoredModel stored,
+                                                     std::string_view file,
+                                                     MemoryBudget::Reservation& memory);
 
 // The two steps of loading a version, of which only the first needs the store. Each sets `memory`
 // to what it needs, and neither waits for any.

@@ -51,7 +51,7 @@ class FittedMaps {
     columns.push_back(Num("y", Values(TableOf(columns).rows())));
     data = Must(ReadTrainingData(TableOf(columns), spec, {}));
     set = Must(FitFeatures(data.spec.features, data.schema, data.inputs, data.weights(), {}));
-    EXPECT_TRUE(set.Check(data.schema).ok());
+    EXPECT_TRUE(FeatureSet::Checked(set.state(), data.schema).ok());
   }
 
   absl::StatusOr<std::vector<FeatureBlock>> Build(Columns columns, bool precise = false) {
@@ -316,7 +316,7 @@ TEST(FeatureSet, CheckRefusesDamagedState) {
   for (size_t i = 0; i < damages.size(); ++i) {
     FeatureState state = maps.set.state();
     damages[i](state);
-    EXPECT_FALSE(FeatureSet(state).Check(maps.data.schema).ok()) << "damage " << i;
+    EXPECT_FALSE(FeatureSet::Checked(state, maps.data.schema).ok()) << "damage " << i;
   }
 }
 

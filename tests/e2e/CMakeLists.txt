@@ -27,6 +27,7 @@ linserve_test(e2e_test
     promotion_test.cc
     real_data_test.cc
     replicas_test.cc
+    restore_test.cc
     rollout_test.cc
     service_test.cc
     soak_test.cc

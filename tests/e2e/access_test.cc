@@ -1,5 +1,6 @@
 #include <chrono>
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 #include "tests/e2e/client.h"
@@ -12,8 +13,9 @@ constexpr const char* kTokenFile =
     "\xEF\xBB\xBF# As an editor on Windows saves it.\r\n"
     "predict secret-for-role-0\r\n"
     "\r\n"
-    "  train\tsecret-for-role-1  # the nightly job\r\n"
-    "admin secret-for-role-2";
+    "monitor secret-for-role-1\r\n"
+    "  train\tsecret-for-role-2  # the nightly job\r\n"
+    "admin secret-for-role-3";
 
 class Access : public testing::Test {
  protected:
@@ -68,22 +70,19 @@ int StatusOverTls(const TestServer& server, const std::string& path,
 }
 
 TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
-  const std::map<std::string, int> roles = {{"Predict", 0},          {"PredictStream", 0},
-                                            {"Evaluate", 0},         {"EvaluateStream", 0},
-                                            {"GetModel", 0},         {"ListModels", 0},
-                                            {"ListCoefficients", 0}, {"GetInference", 0},
-                                            {"GetRatingTable", 0},   {"GetPath", 0},
-                                            {"ListEffects", 0},      {"ListAliases", 0},
-                                            {"ListAliasMoves", 0},   {"Train", 1},
-                                            {"TrainStream", 1},      {"ExportModel", 1},
-                                            {"ImportModel", 2},      {"SetAlias", 2},
-                                            {"RollbackAlias", 2},    {"DeleteAlias", 2},
-                                            {"DeleteModel", 2},      {"TrainDistributed", 1},
-                                            {"ComputePass", 1},      {"GetDrift", 0},
-                                            {"MeasureDrift", 0},     {"MeasureDriftStream", 0},
-                                            {"Compare", 0},          {"CompareStream", 0},
-                                            {"Promote", 2},          {"PromoteStream", 2},
-                                            {"PruneModel", 2}};
+  const std::vector<std::vector<std::string>> methods = {
+      {"Predict", "PredictStream", "Evaluate", "EvaluateStream", "GetModel", "ListModels",
+       "ListCoefficients", "GetInference", "GetRatingTable", "GetPath", "ListEffects",
+       "ListAliases", "ListAliasMoves", "MeasureDrift", "MeasureDriftStream", "Compare",
+       "CompareStream"},
+      {"GetDrift"},
+      {"Train", "TrainStream", "ExportModel", "TrainDistributed", "ComputePass"},
+      {"ImportModel", "SetAlias", "RollbackAlias", "DeleteAlias", "DeleteModel", "Promote",
+       "PromoteStream", "PruneModel"}};
+  std::map<std::string, int> roles;
+  for (int role = 0; role < 4; ++role) {
+    for (const std::string& method : methods[role]) roles[method] = role;
+  }
   const TestServer server(WithHttp({"--tokens", tokens_, "--no-auth", "--log-level", "debug"}));
   const Client client(server);
   const auto* service = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
@@ -98,7 +97,7 @@ TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
           "secret-for-role-2", "Basic secret-for-role-2"}) {
       EXPECT_EQ(CodeWithHeader(client, method, header), StatusCode::UNAUTHENTICATED) << header;
     }
-    for (int role = 0; role < 3; ++role) {
+    for (int role = 0; role < 4; ++role) {
       const auto code =
           CodeWithHeader(client, method, fmt::format("bearer secret-for-role-{}", role));
       if (role < roles.at(method)) {
@@ -112,7 +111,7 @@ TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
       continue;
     }
     EXPECT_EQ(AskMethod(server, method, "{}").status, 401);
-    for (int role = 0; role < 3; ++role) {
+    for (int role = 0; role < 4; ++role) {
       const int status = AskMethod(server, method, "{}", BearerLine(role)).status;
       EXPECT_THAT(status, role < roles.at(method) ? testing::AnyOfArray({403})
                                                   : testing::AnyOfArray({200, 400}));
@@ -158,7 +157,8 @@ TEST_F(Access, HealthRoutesAreOpenAndMetricsAreNot) {
   EXPECT_EQ(Ask(server, GetText("/healthz")).status, 200);
   EXPECT_EQ(Ask(server, GetText("/readyz")).status, 200);
   EXPECT_EQ(Ask(server, GetText("/metrics")).status, 401);
-  EXPECT_EQ(Ask(server, GetText("/metrics", "Host: linserve\r\n" + BearerLine(0))).status, 200);
+  EXPECT_EQ(Ask(server, GetText("/metrics", BearerLine(0))).status, 403);
+  EXPECT_EQ(Ask(server, GetText("/metrics", "Host: linserve\r\n" + BearerLine(1))).status, 200);
 }
 
 TEST_F(Access, TheClientSendsItsTokenOnStreamsToo) {
@@ -170,7 +170,7 @@ TEST_F(Access, TheClientSendsItsTokenOnStreamsToo) {
   EXPECT_THAT(server.Cli(train, with("")).err, HasSubstr("LINSERVE_TOKEN"));
   EXPECT_THAT(server.Cli(train, with("secret-for-role-0")).err, HasSubstr("needs the role train"));
   EXPECT_THAT(server.Cli(train, with("train s\x01")).err, HasSubstr("one word"));
-  EXPECT_EQ(server.Cli(train, with("secret-for-role-1")).exit_code, 0);
+  EXPECT_EQ(server.Cli(train, with("secret-for-role-2")).exit_code, 0);
   EXPECT_EQ(server.Cli({"predict", "m", "-"}, with("secret-for-role-0")).exit_code, 0);
 }
 
@@ -224,6 +224,27 @@ TEST_F(Access, ListeningBeyondLoopbackNeedsAuthenticationOrSayingSo) {
   EXPECT_THAT(exposed({"--tokens", tokens_}), testing::AllOf(accepted, HasSubstr("clear text")));
   tls.insert(tls.end(), {"--tls-client-ca", File("ca.pem")});
   EXPECT_THAT(exposed(tls), accepted);
+}
+
+TEST_F(Access, DefaultTokensAreMadeOnceAndYieldToAnyOtherAccessControl) {
+  const std::string path = File("made");
+  TestServer server({"--default-tokens", path});
+  const std::vector<std::string> show = {harness::ProgramPath("linserve-server"),
+                                         "--default-tokens", path, "--show-token"};
+  const std::string token = harness::RunProgram(show).out;
+  EXPECT_EQ(token.size(), 65);
+  EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms{0600});
+  EXPECT_THAT(server.Log(), testing::Not(HasSubstr(token.substr(0, 16))));
+  server.Stop();
+  server.Start();
+  EXPECT_THAT(server.Cli({"list"}).err, HasSubstr("needs a token"));
+  EXPECT_THAT(server.Cli({"delete", "m@1", "--token", token}).err, HasSubstr("no model"));
+
+  const TestServer given({"--default-tokens", path, "--tokens", tokens_});
+  EXPECT_THAT(given.Cli({"list", "--token", token}).err, HasSubstr("does not know the token"));
+  EXPECT_EQ(TestServer({"--default-tokens", File("unused"), "--no-auth"}).Cli({"list"}).exit_code,
+            0);
+  EXPECT_FALSE(harness::FileExists(File("unused")));
 }
 
 TEST_F(Access, BadTlsFilesAreRefusedByName) {

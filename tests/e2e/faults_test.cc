@@ -182,6 +182,11 @@ TEST(Faults, OnAFullDiskTrainingFailsServingGoesOnAcrossARestartAndDeletingMends
   const Client client = start();
   EXPECT_THAT(client.Call(&Stub::Train, LineRequest("m", 3)).status,
               FailsWith(StatusCode::RESOURCE_EXHAUSTED, "disk is full"));
+  const std::string said = harness::RunCli({"train", "m", "-", "--target", "y", "--server",
+                                            harness::LoggedAddress(server.value().Err())},
+                                           {"x,y\n1,2\n2,4.5\n3,6\n"})
+                               .err;
+  EXPECT_THAT(said, HasSubstr("error: the registry's disk is full"));
   EXPECT_NEAR(client.PredictAtOne("m").value().values(0), 2, 1e-12);
   EXPECT_THAT(client.Versions(), ElementsAre("m@1", "wide@1"));
   client.Call(&Stub::DeleteModel, R"({"model": "wide", "all_versions": true})").value();

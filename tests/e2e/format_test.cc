@@ -84,6 +84,43 @@ TEST_F(Format1, ExportedFilesImportAndKeepTheirPredictions) {
   ExpectRecordedPredictions(empty);
 }
 
+void ExpectRegistryOfFormat2(const TestServer& server) {
+  const auto in_folder = [](const std::string& name) { return "../format-2/" + name; };
+  for (const auto& [model, rows] :
+       {std::pair<std::string, std::string>("curves", "curves-rows.csv"),
+        {"tables", "curves-rows.csv"},
+        {"line", "line-rows.csv"}}) {
+    ExpectRecordedNumbers(server.Cli({"predict", model, Fixture(in_folder(rows))}),
+                          in_folder(model + ".csv"));
+  }
+  for (const std::string model : {"rates", "logged"}) {
+    ExpectRecordedNumbers(server.Cli({"predict", model, Fixture(in_folder("responses-rows.csv")),
+                                      "--interval", "0.8"}),
+                          in_folder(model + ".csv"));
+  }
+  EXPECT_THAT(server.Cli({"history", "line", "--evidence"}).out,
+              testing::ContainsRegex("promote,default,2,,,line@1,30,mse,.*,better"));
+  EXPECT_EQ(server.Cli({"drift", "line", Fixture(in_folder("line-rows.csv")), "--check"}).exit_code,
+            0);
+  EXPECT_EQ(Client(server).TrainLine("line", 2), 3);
+}
+
+TEST(Format2, ASqliteRegistryKeepsItsPredictionsEvidenceAndNumbers) {
+  TestServer server;
+  server.Stop();
+  std::filesystem::remove_all(server.data_dir());
+  std::filesystem::create_directory(server.data_dir());
+  std::filesystem::copy(Fixture("../format-2/registry.sqlite3"), server.data_dir());
+  server.Start();
+  ExpectRegistryOfFormat2(server);
+}
+
+TEST(Format2, APostgresRegistryKeepsItsPredictionsEvidenceAndNumbers) {
+  const std::string url = harness::Postgres::Shared().NewDatabase();
+  harness::Postgres::Sql(url, harness::ReadFile(Fixture("../format-2/postgresql.sql")));
+  ExpectRegistryOfFormat2(TestServer({"--store", url}));
+}
+
 // A failure means that ordinary models now set a new field. See server/codec/model_format.h.
 TEST_F(Format1, ItsModelsAreStillWrittenInFormat1) {
   const harness::TempDir folder;

@@ -148,11 +148,11 @@ TEST(Promotion, TheWholeLoopWorksOverHttp) {
     EXPECT_EQ(reply.status, 200) << reply.body;
     return reply.body;
   };
-  const auto rows = [](int slope) {
+  const auto rows = [](int slope, int first = 1) {
     std::string list;
-    for (int x = 1; x <= 20; ++x)
-      list +=
-          fmt::format(R"({}{{"x": {}, "z": {}, "y": {}}})", x == 1 ? "" : ",", x, x % 3, slope * x);
+    for (int x = first; x < first + 20; ++x)
+      list += fmt::format(R"({}{{"x": {}, "z": {}, "y": {}}})", x == first ? "" : ",", x, x % 3,
+                          slope * x);
     return R"("rows": [)" + list + "]}";
   };
   ask("Train", R"({"name": "m", "spec": {"targets": ["y"], "inputs": {"drop": ["z"]},
@@ -167,10 +167,10 @@ TEST(Promotion, TheWholeLoopWorksOverHttp) {
   EXPECT_THAT(model.given_spec().inputs().drop(), ElementsAre("z"));
   EXPECT_THAT(model.given_spec().penalty().lambdas(), ElementsAre(0));
   const auto compared = FromJson<v1::CompareResponse>(
-      ask("Compare", R"({"model": "m", "candidate": "m@2", )" + rows(2)));
+      ask("Compare", R"({"model": "m", "candidate": "m@2", )" + rows(2, 21)));
   EXPECT_EQ(compared.comparison().verdict(), v1::VERDICT_BETTER);
   EXPECT_EQ(
-      FromJson<v1::PromoteResponse>(ask("Promote", R"({"model": "m@2", )" + rows(2))).outcome(),
+      FromJson<v1::PromoteResponse>(ask("Promote", R"({"model": "m@2", )" + rows(2, 21))).outcome(),
       v1::PROMOTION_OUTCOME_PROMOTED);
   EXPECT_EQ(
       FromJson<v1::EvaluateResponse>(ask("Evaluate", R"({"model": "m", "by": "z", )" + rows(2)))

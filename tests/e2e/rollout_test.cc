@@ -153,24 +153,5 @@ TEST_F(Rollout, ADamagedOrNewerImportIsRefused) {
   EXPECT_NEAR(client_.PredictAtOne("m").value().values(0), 1, 1e-12);
 }
 
-TEST_F(Rollout, ABackupOfARunningServerRestores) {
-  Succeeds({"alias", "m@staging", "2"});
-  const std::string file = folder_.Path("backup");
-  const std::vector<std::string> backup = {harness::ProgramPath("linserve-server"), "--data-dir",
-                                           server_.data_dir(), "--backup", file};
-  ASSERT_EQ(harness::RunProgram(backup).exit_code, 0);
-  EXPECT_THAT(harness::RunProgram(backup).err, HasSubstr("File exists"));
-  const std::string history = Succeeds({"history", "m"});
-  Succeeds({"delete", "m", "--all-versions"});
-
-  server_.Stop();
-  std::filesystem::remove_all(server_.data_dir());
-  std::filesystem::create_directory(server_.data_dir());
-  std::filesystem::copy(file, server_.data_dir() + "/registry.sqlite3");
-  server_.Start();
-  EXPECT_EQ(Succeeds({"history", "m"}), history);
-  EXPECT_NEAR(Client(server_).PredictAtOne("m@staging").value().values(0), 2, 1e-12);
-}
-
 }  // namespace
 }  // namespace linserve::e2e

@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pytest
 
@@ -78,10 +78,14 @@ class Server:
 
     def run(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
         """Both outputs of a command that must succeed."""
-        command = [BIN / "linserve", "--server", self.address, *arguments]
-        result = subprocess.run(command, capture_output=True, text=True)
+        result = self.attempt(*arguments)
         assert result.returncode == 0, result.stderr
         return result
+
+    def attempt(self, *arguments: str | Path, **options: Any) -> subprocess.CompletedProcess[str]:
+        """The exit code and both outputs of a command that may fail."""
+        command = [BIN / "linserve", "--server", self.address, *arguments]
+        return subprocess.run(command, capture_output=True, text=True, **options)
 
     def warnings(self, *arguments: str | Path) -> str:
         return self.run(*arguments).stderr

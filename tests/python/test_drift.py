@@ -2,7 +2,6 @@
 
 import io
 import json
-import subprocess
 import urllib.request
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,15 @@ import pandas as pd
 import pytest
 
 import linserve
-from harness import BIN, PENGUINS, Server, code_blocks, data_file, run
+from harness import PENGUINS, Server, code_blocks, data_file, run
+
+pytestmark = pytest.mark.filterwarnings("ignore::linserve.ModelWarning")
 
 CSV_COLUMNS = ["column", "drifted", "psi", "p_value", "score_shift", "out_of_range"]
 
 
 def exit_code(server: Server, *arguments: str | Path) -> int:
-    command = [BIN / "linserve", "--server", server.address, "drift", *arguments]
-    return subprocess.run(command, capture_output=True).returncode
+    return server.attempt("drift", *arguments).returncode
 
 
 def over_http(address: str, path: str, body: Any = None) -> str:
@@ -92,6 +92,63 @@ def test_traffic_of_every_route_is_counted_and_outlasts_a_restart(tmp_path: Path
         server.stop(gently=True)
         server.start()
         assert client.drift("m").rows == 100
+        assert client.list_models("m")[0].traffic.drifted_columns == 1
+        metrics = over_http(server.logged("http_address"), "/metrics")
+        assert 'linserve_drifted_columns{model="m",version="1"} 1\n' in metrics
+
+
+@pytest.mark.parametrize("values", [[0.1, 0.2, 0.3, 0.7], np.arange(-20, 20) / 10, [0.3]])
+def test_values_that_passed_through_floats_keep_their_bins(client, name, values):
+    x, z = np.random.default_rng(0).choice(values, 3000), np.arange(3000.0) % 5
+    client.train(name, {"x": x[:2000], "z": z[:2000], "y": x[:2000] + z[:2000]}, target="y")
+    exact, rounded = (
+        client.drift(name, {"x": x[2000:].astype(kind), "z": z[2000:]}).to_frame().set_index("column")
+        for kind in ("float64", "float32")
+    )
+    assert not rounded.drifted.any()
+    assert (rounded.psi.x, rounded.out_of_range.x) == (exact.psi.x, 0)
+
+
+@pytest.mark.parametrize(("share", "drifted"), [(0, False), (0.25, True), (1, True)])
+def test_a_rare_level_that_takes_over_is_drift(client, name, share, drifted):
+    random = np.random.default_rng(0)
+    levels = np.char.add("c", random.integers(500, size=5000).astype(str))
+    client.train(name, {"c": levels[:4000], "y": random.normal(size=4000)}, target="y")
+    new = np.where(random.random(1000) < share, "c437", levels[4000:])
+    assert client.drift(name, {"c": new}).drifted == drifted
+
+
+def test_a_handful_of_rows_is_too_few_to_say(server, client, name, penguins, tmp_path):
+    client.train(name, penguins, target="species")
+    rows = penguins[penguins.island == "Torgersen"]
+    few = client.drift(name, rows[:5])
+    assert (few.too_few_rows, few.drifted, client.drift(name, rows).drifted) == (True, False, True)
+    rows[:5].to_csv(path := tmp_path / "five.csv", index=False)
+    assert "too few rows to say" in server.warnings("drift", name, path, "--check")
+
+
+def test_a_report_is_no_traffic(server, client, name, penguins, tmp_path):
+    client.train(name, penguins, target="body_mass_g", only=["bill_length_mm", "bill_depth_mm"])
+    server.cli("evaluate", name, PENGUINS, "--report", tmp_path / "report.html")
+    assert '"grid":{' in (tmp_path / "report.html").read_text()
+    assert client.drift(name).rows == 0
+
+
+def test_a_version_that_is_not_counted_fails_the_check_until_deletions_make_room(tmp_path):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 500))).add_prefix("x")
+    with Server(tmp_path, "--max-memory", "96MiB") as server, linserve.Client(server.address) as client:
+        client.train("live", rows.assign(y=rows.x0), target="y", lambda_=1)
+        client.export_model("live", tmp_path / "model")
+        for _ in range(90):
+            version = client.import_model("spare", tmp_path / "model")
+            client.predict(version, rows[:1])
+        client.predict("live", rows)
+        failed = server.attempt("drift", "live", "--check")
+        assert (failed.returncode, "is not being counted" in failed.stderr) == (3, True)
+        assert client.list_models("live")[0].traffic.uncounted_rows == 30
+        client.delete_model("spare", all_versions=True)
+        client.predict("live", rows)
+        assert (client.drift("live").rows, exit_code(server, "live", "--check")) == (30, 0)
 
 
 def test_a_server_can_be_told_to_count_nothing(tmp_path: Path, penguins: pd.DataFrame) -> None:

@@ -1,7 +1,6 @@
 """Segments, intervals, comparison, promotion, retraining and pruning, against NumPy and SciPy."""
 
 import io
-import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from google.protobuf import json_format
 from scipy import stats
 
 import linserve
-from harness import BIN, ROOT, Server
+from harness import ROOT, Server
 from linserve import messages
 
 pytestmark = pytest.mark.filterwarnings("ignore::linserve.ModelWarning")
@@ -38,11 +37,6 @@ def rows(count: int, seed: int) -> pd.DataFrame:
 def saved(frame: pd.DataFrame, folder: Path) -> Path:
     frame.to_csv(folder / "rows.csv", index=False)
     return folder / "rows.csv"
-
-
-def attempt(server: Server, *arguments: str | Path) -> "subprocess.CompletedProcess[str]":
-    command = [BIN / "linserve", "--server", server.address, *arguments]
-    return subprocess.run(command, capture_output=True, text=True)
 
 
 def bounds(evaluation: messages.Evaluation) -> dict[str, tuple[float, float]]:
@@ -246,7 +240,7 @@ def test_other_targets_tasks_or_classes_are_refused_by_name(
         message = f"{name}@1 and {name}@{version} cannot be compared, because their {cause} differ"
         with pytest.raises(linserve.InvalidArgumentError, match=message):
             client.compare(f"{name}@1", f"{name}@{version}", test)
-        failed = attempt(server, "compare", f"{name}@1", f"{name}@{version}", saved(test, tmp_path))
+        failed = server.attempt("compare", f"{name}@1", f"{name}@{version}", saved(test, tmp_path))
         assert message in failed.stderr
 
 
@@ -266,7 +260,7 @@ def test_promote_moves_an_alias_only_for_a_better_version(
         (4, [], 0, 4),
         (4, [], 0, 4),
     ]:
-        result = attempt(server, "promote", f"{name}@{version}", "--on", test, *flags)
+        result = server.attempt("promote", f"{name}@{version}", "--on", test, *flags)
         assert (result.returncode, client.get_model(name).version) == (code, serves), result.stderr
     history = pd.read_csv(io.StringIO(server.cli("history", name, "--evidence"))).fillna("")
     assert history.cause.tolist() == ["promote", "promote", "train"]
@@ -322,7 +316,7 @@ def test_like_refuses_a_version_that_recorded_no_options(
     client.import_model(name, min((ROOT / "tests/e2e/format-1").glob("*.model")))
     with pytest.raises(linserve.FailedPreconditionError, match="does not record the options"):
         client.train(name, rows(9, 0), like=name)
-    failed = attempt(server, "train", name, saved(rows(9, 0), tmp_path), "--like", name)
+    failed = server.attempt("train", name, saved(rows(9, 0), tmp_path), "--like", name)
     assert "does not record the options" in failed.stderr
 
 
@@ -336,7 +330,7 @@ def test_prune_spares_what_aliases_and_their_rollbacks_need(
     assert (planned.versions, planned.needed_versions) == ([1, 4, 6], [2, 3, 5])
     assert planned.to_frame().pruned.sum() == 3
     assert len(client.list_models(name)) == 8
-    assert "--keep" in attempt(server, "prune", name).stderr
+    assert "--keep" in server.attempt("prune", name).stderr
     assert f"Deleted {name}@4." in server.cli("prune", name, "--keep", "2")
     assert [one.version for one in client.list_models(name)] == [2, 3, 5, 7, 8]
     assert client.rollback_alias(name).target.version == 2

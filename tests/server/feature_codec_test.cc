@@ -50,8 +50,8 @@ storage::v1::FeatureSet EveryMapEncoded() {
 }
 
 TEST(FeatureCodec, DecodesAllThatItEncodes) {
-  const absl::StatusOr<FeatureSet> decoded = DecodeFeatures(EveryMapEncoded());
-  ASSERT_TRUE(decoded.ok() && decoded->Check(SchemaOfEveryType()).ok());
+  const absl::StatusOr<FeatureSet> decoded = DecodeFeatures(EveryMapEncoded(), SchemaOfEveryType());
+  ASSERT_TRUE(decoded.ok());
   storage::v1::FeatureSet again;
   EncodeFeatures(*decoded, &again);
   EXPECT_EQ(again.SerializeAsString(), EveryMapEncoded().SerializeAsString());
@@ -60,7 +60,7 @@ TEST(FeatureCodec, DecodesAllThatItEncodes) {
 TEST(FeatureCodec, NamesATokenizerVersionThatItLacks) {
   storage::v1::FeatureSet message = EveryMapEncoded();
   message.mutable_maps(5)->mutable_bag_of_words()->set_tokenizer_version(7);
-  EXPECT_EQ(std::string(DecodeFeatures(message).status().message()),
+  EXPECT_EQ(std::string(DecodeFeatures(message, SchemaOfEveryType()).status().message()),
             "the model needs tokeniser version 7, and this server has version 1");
 }
 
@@ -74,8 +74,8 @@ TEST(FeatureCodec, DamagedBytesAreRefusedOrGiveBlocksOfTheRightWidth) {
     bytes[engine() % bytes.size()] ^= static_cast<char>(1 << engine() % 7);
     storage::v1::FeatureSet message;
     if (!message.ParseFromString(bytes)) continue;
-    const absl::StatusOr<FeatureSet> features = DecodeFeatures(message);
-    if (!features.ok() || !features->Check(SchemaOfEveryType()).ok()) {
+    const absl::StatusOr<FeatureSet> features = DecodeFeatures(message, SchemaOfEveryType());
+    if (!features.ok()) {
       ++refused;
       continue;
     }

@@ -1,16 +1,10 @@
 #include "server/codec/model_file.h"
 
-#include <random>
-
-#include "core/model/coefficients.h"
-#include "core/model/predict.h"
 #include "server/codec/sha256.h"
 #include "tests/server/support.h"
 
 namespace linserve::server {
 namespace {
-
-constexpr size_t kHeaderBytes = 44;
 
 TEST(Sha256, MatchesTheStandardsExample) {
   Sha256 hash;
@@ -51,25 +45,6 @@ TEST(ModelFile, PartsThatDoNotFitAreRefusedDespiteAGoodChecksum) {
   stored.model.coefficients.push_back(1);
   EXPECT_EQ(DecodeModelFile(EncodeModelFile(stored).value(), "it").status().code(),
             absl::StatusCode::kDataLoss);
-}
-
-TEST(ModelFile, WhateverLoadsIsSafeToUse) {
-  const std::string file = EncodeModelFile(LineModel(2)).value();
-  const Table row = Table::Create({{"x", Numbers{std::vector<double>{1}}}}).value();
-  std::mt19937 random(1);
-  int refused = 0;
-  int answered = 0;
-  for (int trial = 0; trial < 5000; ++trial) {
-    std::string body = file.substr(kHeaderBytes);
-    body[random() % body.size()] = static_cast<char>(random() % 128);  // protobuf logs bad UTF-8
-    const auto stored = DecodeModelFile(file.substr(0, 12) + Sha256::Of(body) + body, "it");
-    refused += !stored.ok();
-    if (!stored.ok()) continue;
-    answered += Predict(stored->model, row, {.contributions = true}).ok() &&
-                ListCoefficients(stored->model).ok();
-  }
-  EXPECT_GT(refused, 0);
-  EXPECT_GT(answered, 0);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ class TrafficInARegistry : public testing::TestWithParam<std::string> {
   }
 
   uint64_t MergedRows(const Traffic& traffic, int64_t seconds = 0) const {
-    return traffic.Merged(*version_, seconds).value().counts.rows;
+    return traffic.Merged(*version_, seconds > 0 ? now_ - seconds : 0).value().counts.rows;
   }
 
   int64_t SavedWindows() const {
@@ -83,7 +83,6 @@ TEST_P(TrafficInARegistry, OldWindowsLeaveMemoryAndTheStoreAndTheRestKeepToTheir
     EXPECT_LE(memory.used(), 2000);
   }
   EXPECT_EQ(SavedWindows(), Traffic::kWindows);
-  EXPECT_LT(traffic->Local(version_->id).counts.rows, 4);
   EXPECT_EQ(MergedRows(*traffic), Traffic::kWindows);
   now_ += 30;
   EXPECT_EQ(MergedRows(*traffic, 30), 1);
@@ -92,6 +91,27 @@ TEST_P(TrafficInARegistry, OldWindowsLeaveMemoryAndTheStoreAndTheRestKeepToTheir
   EXPECT_EQ(MergedRows(*traffic), 0);
   ASSERT_TRUE(traffic->Save().ok());
   EXPECT_EQ(memory.used(), 0);
+}
+
+TEST_P(TrafficInARegistry, AVersionWithoutRoomSaysSoUntilADeletionMakesRoom) {
+  MemoryBudget memory({.limit = size_t{16} * 1000});
+  const auto traffic = Start(memory);
+  const VersionPtr other = registry_->Add(LineModel(3), {"other"}).value();
+  const Table row = Table::Create({{"x", Numbers{std::vector{1.0}}}}).value();
+  ASSERT_TRUE(traffic->Predict(*other, row, {}).ok());
+  ASSERT_TRUE(Send(*traffic, {1, 2}).ok());
+  ASSERT_TRUE(traffic->Save().ok());
+  const DriftCounts elsewhere = Start()->Merged(*version_).value().counts;
+  EXPECT_EQ(elsewhere.rows, 0);
+  EXPECT_EQ(elsewhere.uncounted_rows, 2);
+
+  ASSERT_TRUE(registry_->Delete(other->id, false).ok());
+  ASSERT_TRUE(traffic->ForgetDeleted().ok());
+  EXPECT_EQ(memory.used(), 0);
+  ASSERT_TRUE(Send(*traffic, {1}).ok());
+  const DriftCounts counts = traffic->Merged(*version_).value().counts;
+  EXPECT_EQ(counts.rows, 1);
+  EXPECT_EQ(counts.uncounted_rows, 0);
 }
 
 TEST_P(TrafficInARegistry, ASampleOfHeavyTrafficWeighsLateRowsLikeEarlyOnes) {
@@ -103,7 +123,7 @@ TEST_P(TrafficInARegistry, ASampleOfHeavyTrafficWeighsLateRowsLikeEarlyOnes) {
     };
     const std::jthread threads[] = {std::jthread(send), std::jthread(send)};
   }
-  const Drift drift = DriftOf(version_->model, traffic->Local(version_->id).counts);
+  const Drift drift = DriftOf(version_->model, traffic->Merged(*version_).value().counts);
   EXPECT_EQ(drift.rows, 100'000);
   EXPECT_NEAR(drift.effective_rows, 38'500, 3000);  // n^2 / (K + (n^2 - K^2) / 2K)
   // Seven standard errors. Without weights the shift would be -1.4.

@@ -28,7 +28,7 @@ class AliasCommand : public Command {
                 [this](Text text) { SetVersion(text); }},
                {"--candidate", "VERSION", "Another version, to take a share of the predictions",
                 [this](Text text) {
-                  request_.mutable_target()->set_candidate_version(CountValue(text));
+                  request_.mutable_target()->set_candidate_version(VersionValue(text));
                 }},
                {"--share", "SHARE", "The candidate's share, between 0 and 1",
                 [this](Text text) {
@@ -59,7 +59,7 @@ class AliasCommand : public Command {
  private:
   void SetVersion(const std::string& text) {
     const bool number = text.empty() || std::isalpha(static_cast<unsigned char>(text.front())) == 0;
-    request_.mutable_target()->set_version(number ? CountValue(text) : 0);
+    request_.mutable_target()->set_version(number ? VersionValue(text) : 0);
     if (!number) other_alias_ = text;
   }
 

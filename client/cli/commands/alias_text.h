@@ -18,8 +18,9 @@ struct NamedPart {
 
 template <typename Request>
 Flag ExpectFlag(Request& request) {
-  return {"--expect", "VERSION", "Fail unless the alias points to this version now (0: to none)",
-          [&request](const std::string& text) { request.set_expected_version(CountValue(text)); }};
+  return {
+      "--expect", "VERSION", "Fail unless the alias points to this version now (0: to none)",
+      [&request](const std::string& text) { request.set_expected_version(VersionValue(text)); }};
 }
 
 void PrintChange(const v1::AliasChange& change);

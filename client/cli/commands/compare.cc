@@ -17,6 +17,7 @@ class CompareCommand : public Command {
               {{"MODEL", "", "The version to beat: NAME, NAME@3 or NAME@alias", Store(model_)},
                {"CANDIDATE", "", "The version that may be better", Store(candidate_)},
                file_.Argument(),
+               TieMarginFlag(request_),
                {"--weight", "COL", "A column of row weights", Store(weight_)},
                WeightMeaningFlag([this](auto meaning) { request_.set_weights_are(meaning); })}},
              file_.Group()}};

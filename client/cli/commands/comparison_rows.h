@@ -12,6 +12,12 @@
 
 namespace linserve::cli {
 
+template <typename Request>
+Flag TieMarginFlag(Request& request) {
+  return {"--tie-margin", "SHARE", "How much higher the error may be in a tie (default: 0.05)",
+          [&request](const std::string& text) { request.set_tie_margin(NumberValue(text)); }};
+}
+
 // A file, read once for two versions. A column that they want in different forms is sent in both.
 class ComparisonRows {
  public:

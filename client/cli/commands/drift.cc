@@ -72,7 +72,8 @@ class DriftCommand : public Command {
                file,
                {"--minutes", "N", "With no file: only the traffic of the last N minutes' windows",
                 [this](const std::string& text) { minutes_ = CountValue(text); }},
-               {"--check", "", "Exit with code 3 if a column has drifted", Store(check_)},
+               {"--check", "", "Exit with code 3 if a column has drifted, or rows went uncounted",
+                Store(check_)},
                {"--raw", "", "Exact CSV, with no guard against formulas or escapes", Store(raw_)}}},
              file_.Group()}};
   }
@@ -96,11 +97,18 @@ class DriftCommand : public Command {
   template <typename Response>
   void Report(const Response& response, bool json) {
     const v1::Drift& drift = response.drift();
-    if (check_ && drift.drifted()) exit_code = kDeclinedExitCode;
+    if (check_ && (drift.drifted() || drift.uncounted_rows() > 0)) exit_code = kDeclinedExitCode;
     json ? PrintJson(response) : PrintColumnDrifts(drift, raw_);
-    if (drift.rows() == 0) {
-      Warn(fmt::format("{}@{} has predicted no rows lately, so there is nothing to compare",
-                       drift.name(), drift.version()));
+    const std::string version = fmt::format("{}@{}", drift.name(), drift.version());
+    if (drift.uncounted_rows() > 0) {
+      Warn(
+          fmt::format("{} is not being counted: the server had no room for {} of its rows. Raise "
+                      "its --max-memory, or serve fewer versions.",
+                      version, drift.uncounted_rows()));
+    } else if (drift.rows() == 0) {
+      Warn(fmt::format("{} has predicted no rows lately, so there is nothing to compare", version));
+    } else if (drift.too_few_rows()) {
+      Warn(fmt::format("too few rows to say whether {} has drifted: {}", version, drift.rows()));
     } else if (!json) {
       NoteDriftSummary(drift);
     }

@@ -1,7 +1,4 @@
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <set>
 
 #include "client/cli/commands/commands.h"
@@ -47,7 +44,6 @@ class ExportCommand : public Command {
     request_.set_format(json ? v1::EXPORT_FORMAT_JSON : v1::EXPORT_FORMAT_BINARY);
     Call call(connection);
     const auto stream = connection.models().ExportModel(call.context(), request_);
-    // Nothing is written until all has come, so a failed call spoils no earlier file.
     std::string content;
     std::string source;
     for (v1::ExportModelResponse piece; stream->Read(&piece);) {
@@ -56,10 +52,7 @@ class ExportCommand : public Command {
     }
     connection.Check(stream->Finish(), request_.model());
     if (path_ == "-") return Print(content);
-    std::ofstream file(path_, std::ios::binary);
-    if (!(file << content << std::flush)) {
-      Fail("cannot write {}: {}", Quoted(path_), std::strerror(errno));
-    }
+    WriteFile(path_, content);
     Note(fmt::format("exported {} to {}", source, path_));
   }
 

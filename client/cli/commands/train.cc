@@ -83,6 +83,7 @@ class TrainCommand : public Command {
     BindForTraining(reader, file_, spec_.formulas, request_);
     const v1::TrainResponse result = Train(connection, reader);
     for (const v1::Warning& warning : result.model().warnings()) Warn(Advice(warning));
+    if (!result.held_aliases().empty()) exit_code = kDeclinedExitCode;
     if (json) return PrintJson(result);
     PrintModelSummary(result.model());
     const std::string& name = result.model().name();

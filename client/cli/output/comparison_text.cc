@@ -46,6 +46,7 @@ void PrintEffectChanges(const v1::CompareResponse& response) {
 std::string VerdictName(v1::Verdict verdict) {
   if (verdict == v1::VERDICT_BETTER) return "better";
   if (verdict == v1::VERDICT_WORSE) return "worse";
+  if (verdict == v1::VERDICT_INCONCLUSIVE) return "inconclusive";
   return verdict == v1::VERDICT_TIE ? "tie" : "";
 }
 
@@ -64,11 +65,12 @@ void PrintComparison(const v1::CompareResponse& response) {
     table->Number(figure);
   table->Finish();
   const std::string verdict = VerdictName(test.verdict());
-  Print(test.verdict() == v1::VERDICT_TIE
-            ? fmt::format("\nverdict: tie (these rows cannot tell {} from {})\n", test.candidate(),
-                          test.model())
-            : fmt::format("\nverdict: {0} ({1} is {0} than {2})\n", verdict, test.candidate(),
-                          test.model()));
+  const std::string meaning =
+      test.verdict() == v1::VERDICT_INCONCLUSIVE ? test.doubt()
+      : test.verdict() == v1::VERDICT_TIE
+          ? fmt::format("{} is about as good as {}", test.candidate(), test.model())
+          : fmt::format("{} is {} than {}", test.candidate(), verdict, test.model());
+  Print(fmt::format("\nverdict: {} ({})\n", verdict, meaning));
   PrintSpecChanges(response);
   PrintEffectChanges(response);
 }

@@ -10,9 +10,11 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
+#include <system_error>
 
 #include "client/cli/failure.h"
 #include "client/cli/text/unicode.h"
+#include "io/whole_file.h"
 
 namespace linserve::cli {
 namespace {
@@ -38,6 +40,14 @@ void FlushOutput() {
   if (std::fflush(stdout) != 0) FailToWrite();
 }
 
+void WriteFile(const std::string& path, std::string_view content) {
+  try {
+    io::WriteWholeFile(path, content);
+  } catch (const std::system_error& error) {
+    Fail("cannot write {}: {}", Quoted(path), error.code().message());
+  }
+}
+
 bool OutputIsTerminal() {
   static const bool terminal = isatty(STDOUT_FILENO) != 0;
   return terminal;
@@ -49,7 +59,7 @@ size_t OutputWidth() {
 }
 
 std::string Figure(double value) {
-  const bool long_whole_part = std::abs(value) >= 1e5 && std::abs(value) < 1e12;
+  const bool long_whole_part = std::abs(value) >= 1e5 && std::abs(value) < 1e13;
   return long_whole_part ? fmt::format("{:.0f}", value) : fmt::format("{:.6g}", value);
 }
 

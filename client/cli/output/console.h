@@ -10,6 +10,9 @@ namespace linserve::cli {
 // Standard output. Both fail where it cannot be written, as on a full disk.
 void Print(std::string_view text);
 void FlushOutput();
+
+// Makes or replaces a file. After a failure, an earlier one is as it was.
+void WriteFile(const std::string& path, std::string_view content);
 bool OutputIsTerminal();
 // The terminal's columns. A file or a pipe has no end of them.
 size_t OutputWidth();

@@ -1,4 +1,4 @@
-# The file readers know nothing of gRPC or protobuf, so the fuzz targets build them alone.
+# The file readers know nothing of gRPC or protobuf.
 find_package(ZLIB REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)

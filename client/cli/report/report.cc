@@ -1,10 +1,7 @@
 #include "client/cli/report/report.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <cstring>
-#include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -29,6 +26,7 @@ v1::PredictResponse PredictChunks(Connection& connection, const v1::ModelInfo& m
                                   const v1::PredictOptions& options) {
   v1::PredictRequest request;
   request.set_model(PinnedName(model));
+  request.set_trial(true);
   *request.mutable_options() = options;
   v1::PredictResponse all;
   size_t sent = 0;
@@ -207,10 +205,7 @@ void WriteReport(const std::string& path, Connection& connection, const v1::Mode
     Warn(fmt::format("the report leaves out the picture of the fit: {}", failure.what()));
   }
 
-  std::ofstream file(path, std::ios::binary);
-  file << kReportHead << ScriptSafe(data) << kReportTail;
-  file.close();
-  if (!file) Fail("cannot write {}: {}", path, std::strerror(errno));
+  WriteFile(path, fmt::format("{}{}{}", kReportHead, ScriptSafe(data), kReportTail));
 }
 
 }  // namespace linserve::cli

@@ -146,9 +146,10 @@ class Connection:
 
     def _typed(self, error: Any) -> Error:
         code, text = error.code().name, error.details()
-        if code == UnavailableError.code:
-            text = f"the server at {self.settings.server} is not available: {text}"
         trailers = dict(error.trailing_metadata() or ())
+        # A server that answers, with an id for its log, is speaking of its disk or database.
+        if code == UnavailableError.code and "x-request-id" not in trailers:
+            text = f"the server at {self.settings.server} is not available: {text}"
         details = trailers.get("grpc-status-details-bin", b"")
         typed = error_for(code, text, trailers.get("x-request-id", ""), details)
         typed.busy = "grpc-retry-pushback-ms" in trailers

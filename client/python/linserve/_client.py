@@ -18,7 +18,7 @@ from linserve._model import Model
 from linserve._predictions import BOOLEAN_TARGET_TAG, Predictions
 from linserve._predictor import Predictor
 from linserve._progress import Report, reporting
-from linserve._references import ModelLike, Version, is_version, name_of, number_of, reference
+from linserve._references import ModelLike, Version, is_version, label, name_of, number_of, reference
 from linserve._settings import FilePath, Settings
 from linserve._spec import (
     Costs,
@@ -251,13 +251,18 @@ class Client:
         *,
         weight: Any = None,
         weights_are: WeightsAre | None = None,
+        tie_margin: float | None = None,
     ) -> messages.CompareResponse:
-        """Says whether `candidate` predicts the rows better than `model`, and what changed."""
+        """Says whether `candidate` predicts the rows better than `model`, and what changed.
+
+        In a tie, its error is shown to be higher by less than the share `tie_margin`, by default 5%.
+        """
         both = [self.get_model(model), self.get_model(candidate)]
         source = _scoring.open_with_targets(data, y, both)
         start = messages.CompareRequest(
             model=reference(both[0]),
             candidate=reference(both[1]),
+            tie_margin=tie_margin,
             weight_column=_weight_column(source, weight),
             weights_are=build_weight_meaning(weights_are),
         )
@@ -273,6 +278,7 @@ class Client:
         *,
         alias: str = "default",
         allow_tie: bool = False,
+        tie_margin: float | None = None,
         expect: int | Version | None = None,
         weight: Any = None,
         weights_are: WeightsAre | None = None,
@@ -294,6 +300,7 @@ class Client:
             model=reference(models[0]),
             alias=alias,
             allow_tie=allow_tie,
+            tie_margin=tie_margin,
             # The rows hold this version's columns, so the server must compare with no other.
             expected_version=current if expect is None else number_of(expect, name),
             weight_column=_weight_column(source, weight),
@@ -426,6 +433,9 @@ class Client:
         if version is None and is_version(name):
             version = name
         name = name_of(name)
+        # The request holds only numbers, which another model may have by now.
+        for one in filter(is_version, (version, candidate)):
+            self.get_model(one)
         target = messages.AliasTarget(
             version=number_of(version, name),
             candidate_version=number_of(candidate, name),
@@ -567,7 +577,7 @@ class Client:
 def _need_probabilities(info: messages.ModelInfo) -> None:
     if not info.schema.has_probabilities:
         why = "train it with calibrate=True" if info.schema.classes else "it is a regression"
-        raise InvalidArgumentError(f"{reference(info)} has no probabilities: {why}")
+        raise InvalidArgumentError(f"{label(info)} has no probabilities: {why}")
 
 
 def _weight_column(source: Source, weight: Any) -> str | None:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from linserve import messages
-from linserve._references import reference
+from linserve._references import label
 from linserve._statistics import frame_of
 
 _MOST_ROWS = 12
@@ -116,7 +116,7 @@ def model_view(model: messages.ModelInfo) -> View:
         for column in schema.inputs
     ]
     return View(
-        f"{reference(model)}: {_word(messages.Task, spec.task)} of {', '.join(spec.targets)}",
+        f"{label(model)}: {_word(messages.Task, spec.task)} of {', '.join(spec.targets)}",
         pd.DataFrame(inputs, columns=["input", "type", "levels"]).astype({"levels": "Int64"}),
         facts,
         _warnings(model.warnings),
@@ -138,8 +138,14 @@ def drift_view(drift: messages.Drift) -> View:
     if drift.HasField("expected_accuracy"):
         facts["expected accuracy"] = drift.expected_accuracy
         facts["on the training rows"] = drift.baseline_expected_accuracy
-    notes = [] if drift.rows else ["The version has predicted no rows lately."]
-    return View(f"Drift of {reference(drift)}", pd.DataFrame(rows, columns=names), facts, notes)
+    notes = []
+    if drift.uncounted_rows:
+        notes.append(f"The server had no room to count {drift.uncounted_rows} rows.")
+    elif not drift.rows:
+        notes.append("The version has predicted no rows lately.")
+    elif drift.too_few_rows:
+        facts["drifted"] = "too few rows to say"
+    return View(f"Drift of {label(drift)}", pd.DataFrame(rows, columns=names), facts, notes)
 
 
 def _figures(evaluation: messages.Evaluation) -> dict[tuple[str, str], float]:
@@ -167,7 +173,7 @@ def _figure_frame(evaluation: messages.Evaluation, baseline: messages.Evaluation
 
 @_shows(messages.EvaluateResponse)
 def evaluation_view(response: messages.EvaluateResponse) -> View:
-    title = f"Evaluation of {reference(response)}"
+    title = f"Evaluation of {label(response)}"
     facts: dict[str, object] = {"rows": response.evaluation.rows}
     if response.HasField("validation"):
         facts[f"validation {response.validation.metric}"] = response.validation.error
@@ -198,6 +204,7 @@ def comparison_view(response: messages.CompareResponse) -> View:
     facts: dict[str, object] = {"rows": test.rows}
     if test.model:
         title += f" against {test.model}: {_word(messages.Verdict, test.verdict)}"
+        title += f", since {test.doubt}" if test.doubt else ""
         facts[f"{test.metric} of {test.model}"] = test.model_error
     facts[f"{test.metric} of {test.candidate}"] = test.candidate_error
     if test.model:

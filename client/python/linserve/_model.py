@@ -9,7 +9,7 @@ import pandas as pd
 from linserve import messages
 from linserve._display import model_view
 from linserve._export import formula, sql
-from linserve._references import ModelLike, reference
+from linserve._references import ModelLike, label
 from linserve._settings import FilePath
 from linserve._spec import Names, as_list
 
@@ -31,9 +31,10 @@ class Model:
         self.info = info
         self.name = info.name
         self.version = info.version
+        self.digest = info.digest
 
     def __repr__(self) -> str:
-        return f"linserve.Model({reference(self)!r})"
+        return f"linserve.Model({label(self)!r})"
 
     def _repr_html_(self) -> str:
         return model_view(self.info).html()
@@ -91,7 +92,7 @@ class Model:
         """
         from linserve._export import graph
 
-        return graph.translate(self._formula(), reference(self))
+        return graph.translate(self._formula(), label(self))
 
     def to_sql(
         self, dialect: sql.DialectName, table: str | Sequence[str] = "rows", *, keep: Names = ()

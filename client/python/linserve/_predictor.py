@@ -76,10 +76,8 @@ class Predictor:
         if request is None:
             return None
         reply = self._connection.read("Predict", request)
-        info = guess if reply.version == guess.version else self._remembered.get(reference(reply))
-        # A server that starts with another folder of models numbers them from 1 again.
-        if info is None or not _has_outputs_of(info, reply):
-            info = self._describe(reference(reply))
+        answered = reference(reply)
+        info = self._remembered.get(answered) or self._describe(answered)
         self._remembered[start.model] = info
         check(info)
         return Predictions(info, start.options, source.row_index(), [reply])
@@ -91,9 +89,3 @@ class Predictor:
             self._remembered.clear()
         self._remembered[model] = self._remembered[reference(info)] = info
         return info
-
-
-def _has_outputs_of(info: messages.ModelInfo, reply: messages.PredictResponse) -> bool:
-    if info.schema.classes:
-        return list(info.schema.classes) == list(reply.classes)
-    return list(info.spec.targets) == list(reply.targets)

@@ -20,7 +20,13 @@ ModelLike: TypeAlias = str | Version
 
 
 def reference(model: ModelLike) -> str:
-    """The model as a request names it."""
+    """The model as a request names it. A version's digest keeps another model from answering."""
+    digest = getattr(model, "digest", "")
+    return f"{label(model)}:{digest}" if digest else label(model)
+
+
+def label(model: ModelLike) -> str:
+    """The model as people name it."""
     return model if isinstance(model, str) else f"{name_of(model)}@{model.version}"
 
 
@@ -40,7 +46,7 @@ def number_of(version: int | Version | None, name: str) -> int | None:
     if not is_version(version):
         return cast(int | None, version)
     if version.name != name:
-        raise InvalidArgumentError(f"{reference(version)} is not a version of {name!r}")
+        raise InvalidArgumentError(f"{label(version)} is not a version of {name!r}")
     return version.version
 
 

@@ -11,7 +11,7 @@ from linserve import _polars, _wire, messages
 from linserve._api import Connection, Request
 from linserve._errors import Error, FailedPreconditionError, InvalidArgumentError
 from linserve._progress import Report
-from linserve._references import ModelLike, reference
+from linserve._references import ModelLike, label, reference
 from linserve._spec import columns_with_roles
 from linserve._tables import Source
 
@@ -32,7 +32,7 @@ def start_from(connection: Connection, like: ModelLike | None, options: dict[str
     model = connection.read("GetModel", messages.GetModelRequest(model=reference(like))).model
     if not model.HasField("given_spec"):
         raise FailedPreconditionError(
-            f"{reference(model)} does not record the options that it was trained with, because an"
+            f"{label(model)} does not record the options that it was trained with, because an"
             " earlier release or another library fitted it; train once with the options themselves"
         )
     options["spec"] = model.given_spec

@@ -637,6 +637,7 @@ WARNING_REASON_WILD_CELL: int
 WARNING_REASON_SIMILAR_LEVELS: int
 WARNING_REASON_HEADER_IS_DATA: int
 WARNING_REASON_NO_BETTER_THAN_CONSTANT: int
+WARNING_REASON_NOT_SERVED: int
 WARNING_REASON_OUT_OF_RANGE: int
 WARNING_REASON_TIME_ZONE: int
 
@@ -663,6 +664,7 @@ VERDICT_UNSPECIFIED: int
 VERDICT_BETTER: int
 VERDICT_TIE: int
 VERDICT_WORSE: int
+VERDICT_INCONCLUSIVE: int
 
 class CompareRequest(Message):
     model: str
@@ -672,6 +674,7 @@ class CompareRequest(Message):
     candidate_table: Table
     weight_column: str
     weights_are: int
+    tie_margin: float
     def __init__(
         self,
         *,
@@ -682,6 +685,7 @@ class CompareRequest(Message):
         candidate_table: Table | None = ...,
         weight_column: str | None = ...,
         weights_are: int | None = ...,
+        tie_margin: float | None = ...,
     ) -> None: ...
 
 class CompareResponse(Message):
@@ -726,6 +730,7 @@ class Comparison(Message):
     lower: float
     upper: float
     verdict: int
+    doubt: str
     def __init__(
         self,
         *,
@@ -739,6 +744,7 @@ class Comparison(Message):
         lower: float | None = ...,
         upper: float | None = ...,
         verdict: int | None = ...,
+        doubt: str | None = ...,
     ) -> None: ...
 
 class SpecChange(Message):
@@ -780,6 +786,7 @@ class ModelInfo(Message):
     data_fingerprint: str
     given_spec: Spec
     like: str
+    digest: str
     def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
@@ -796,6 +803,7 @@ class ModelInfo(Message):
         data_fingerprint: str | None = ...,
         given_spec: Spec | None = ...,
         like: str | None = ...,
+        digest: str | None = ...,
     ) -> None: ...
 
 class Schema(Message):
@@ -1040,11 +1048,13 @@ class TrainRequest(Message):
 class TrainResponse(Message):
     model: ModelInfo
     default_version: int
+    held_aliases: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
         model: ModelInfo | None = ...,
         default_version: int | None = ...,
+        held_aliases: Iterable[str] | None = ...,
     ) -> None: ...
 
 class TrainStreamRequest(Message):
@@ -1212,6 +1222,8 @@ class Drift(Message):
     baseline_expected_accuracy: float
     start_time: Timestamp
     replicas: int
+    too_few_rows: bool
+    uncounted_rows: int
     def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
@@ -1234,6 +1246,8 @@ class Drift(Message):
         baseline_expected_accuracy: float | None = ...,
         start_time: Timestamp | None = ...,
         replicas: int | None = ...,
+        too_few_rows: bool | None = ...,
+        uncounted_rows: int | None = ...,
     ) -> None: ...
 
 class ColumnDrift(Message):
@@ -1279,11 +1293,15 @@ class DriftBin(Message):
 class TrafficSummary(Message):
     rows: int
     drifted_columns: int
+    too_few_rows: bool
+    uncounted_rows: int
     def __init__(
         self,
         *,
         rows: int | None = ...,
         drifted_columns: int | None = ...,
+        too_few_rows: bool | None = ...,
+        uncounted_rows: int | None = ...,
     ) -> None: ...
 
 class ListEffectsRequest(Message):
@@ -1635,6 +1653,7 @@ class PredictRequest(Message):
     rows: ListValue
     options: PredictOptions
     routing_key: str
+    trial: bool
     def __init__(
         self,
         *,
@@ -1643,6 +1662,7 @@ class PredictRequest(Message):
         rows: ListValue | None = ...,
         options: PredictOptions | None = ...,
         routing_key: str | None = ...,
+        trial: bool | None = ...,
     ) -> None: ...
 
 class PredictOptions(Message):
@@ -1690,6 +1710,7 @@ class PredictResponse(Message):
     reasons: containers.RepeatedScalarFieldContainer[str]
     reason_values: containers.RepeatedScalarFieldContainer[float]
     abstained: containers.RepeatedScalarFieldContainer[bool]
+    digest: str
     def __init__(
         self,
         *,
@@ -1713,6 +1734,7 @@ class PredictResponse(Message):
         reasons: Iterable[str] | None = ...,
         reason_values: Iterable[float] | None = ...,
         abstained: Iterable[bool] | None = ...,
+        digest: str | None = ...,
     ) -> None: ...
 
 class Contributions(Message):
@@ -1821,6 +1843,7 @@ class ModelListing(Message):
     task: int
     targets: containers.RepeatedScalarFieldContainer[str]
     rows: int
+    digest: str
     traffic: TrafficSummary
     validation: ValidationFigure
     def __init__(
@@ -1833,6 +1856,7 @@ class ModelListing(Message):
         task: int | None = ...,
         targets: Iterable[str] | None = ...,
         rows: int | None = ...,
+        digest: str | None = ...,
         traffic: TrafficSummary | None = ...,
         validation: ValidationFigure | None = ...,
     ) -> None: ...
@@ -1961,6 +1985,7 @@ class PromoteRequest(Message):
     weights_are: int
     allow_tie: bool
     expected_version: int
+    tie_margin: float
     def __init__(
         self,
         *,
@@ -1973,6 +1998,7 @@ class PromoteRequest(Message):
         weights_are: int | None = ...,
         allow_tie: bool | None = ...,
         expected_version: int | None = ...,
+        tie_margin: float | None = ...,
     ) -> None: ...
 
 class PromoteResponse(Message):

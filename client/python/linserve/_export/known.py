@@ -12,7 +12,8 @@ from linserve._errors import InvalidArgumentError
 #: no prediction. A message that is not listed is not looked into.
 KNOWN_FIELDS = {
     "": "info features centers deviations means weights offsets intercepts calibration uncertainty"
-    " baseline whole_spec smearing residual_quantiles level_totals path drift_baseline",
+    " baseline whole_spec smearing residual_quantiles level_totals path drift_baseline"
+    " row_hashes",
     "calibration": "slope shift",
     "features": "columns derivations complete_columns maps embedding",
     "features.derivations": "operation left right",

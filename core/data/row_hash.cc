@@ -1,22 +1,30 @@
-#include "core/distributed/row_hash.h"
+#include "core/data/row_hash.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
+#include <absl/strings/ascii.h>
+
 namespace linserve {
 namespace {
 
-// A missing cell hashes to 0 in every type, since it has none of its own.
-uint64_t HashNumber(double value) {
-  return std::isnan(value) ? 0 : MixBits(std::bit_cast<uint64_t>(value + 0.0));
-}
-
 struct CellHasher {
   std::vector<uint64_t>& out;
+  CellMatch match;
+
+  // A missing cell hashes to 0 in every type, since it has none of its own.
+  uint64_t HashNumber(double value) const {
+    if (match == CellMatch::kLoose) value = static_cast<float>(std::clamp(value, -1e38, 1e38));
+    return std::isnan(value) ? 0 : MixBits(std::bit_cast<uint64_t>(value + 0.0));
+  }
+  uint64_t HashString(const std::string& text) const {
+    if (match == CellMatch::kExact) return HashText(text);
+    return HashText(absl::AsciiStrToLower(absl::StripAsciiWhitespace(text)));
+  }
 
   void operator()(const Numbers& cells) const {
-    std::ranges::transform(cells.values, out.begin(), HashNumber);
+    for (size_t row = 0; row < out.size(); ++row) out[row] = HashNumber(cells.values[row]);
   }
   void operator()(const Integers& cells) const {
     for (size_t row = 0; row < out.size(); ++row) {
@@ -25,7 +33,8 @@ struct CellHasher {
   }
   void operator()(const Strings& cells) const {
     std::vector<uint64_t> by_code(cells.dictionary.size() + 1);
-    std::ranges::transform(cells.dictionary, by_code.begin() + 1, HashText);
+    std::ranges::transform(cells.dictionary, by_code.begin() + 1,
+                           [this](const std::string& text) { return HashString(text); });
     for (size_t row = 0; row < out.size(); ++row) out[row] = by_code[cells.codes[row] + 1];
   }
   void operator()(const DenseVectors& cells) const {
@@ -64,12 +73,12 @@ uint64_t HashText(std::string_view text) {
   return MixBits(hash);
 }
 
-std::vector<uint64_t> HashRows(std::span<const Column> columns, size_t rows) {
+std::vector<uint64_t> HashRows(std::span<const Column> columns, size_t rows, CellMatch match) {
   std::vector<uint64_t> hashes(rows);
   std::vector<uint64_t> cells;
   for (const Column& column : columns) {
     cells.assign(rows, 0);
-    std::visit(CellHasher{cells}, column.cells);
+    std::visit(CellHasher{cells, match}, column.cells);
     const uint64_t factor = HashText(column.name) | 1;
     for (size_t row = 0; row < rows; ++row) hashes[row] += cells[row] * factor;
   }

@@ -1,0 +1,1 @@
+linserve_library(linserve_io SOURCES whole_file.cc)

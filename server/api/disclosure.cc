@@ -1,0 +1,91 @@
+#include "server/api/disclosure.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <variant>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
+
+#include "core/data/rounding.h"
+#include "core/features/feature_state.h"
+
+namespace linserve::server {
+namespace {
+
+// The warnings that hold only counts, errors and names of columns or classes.
+constexpr std::array kWarningsWithoutCells = {v1::WARNING_REASON_CURVES_DID_NOT_HELP,
+                                              v1::WARNING_REASON_EMPTY_COLUMN,
+                                              v1::WARNING_REASON_FEW_TARGET_VALUES,
+                                              v1::WARNING_REASON_MISSING_TARGET,
+                                              v1::WARNING_REASON_NO_BETTER_THAN_CONSTANT,
+                                              v1::WARNING_REASON_NO_EXPOSURE,
+                                              v1::WARNING_REASON_NOT_CONVERGED,
+                                              v1::WARNING_REASON_NOT_VALIDATED,
+                                              v1::WARNING_REASON_OVERDISPERSION,
+                                              v1::WARNING_REASON_OVERFITTING,
+                                              v1::WARNING_REASON_RARE_CLASS};
+
+void Withhold(v1::Warning& warning) {
+  if (std::ranges::count(kWarningsWithoutCells, warning.reason()) > 0) return;
+  const std::string name(v1::WarningReason_Name(warning.reason()));
+  const std::string words = absl::StrReplaceAll(
+      absl::AsciiStrToLower(absl::StripPrefix(name, "WARNING_REASON_")), {{"_", " "}});
+  v1::Warning bare;
+  bare.set_reason(warning.reason());
+  bare.set_message(words + "; the details may quote a training row, and need the role monitor");
+  bare.mutable_columns()->Swap(warning.mutable_columns());
+  warning = std::move(bare);
+}
+
+bool HasCells(const FeatureMap& map) {
+  const auto* tables = std::get_if<TablesMap>(&map);
+  const auto has_points = [](const Axis& axis) { return !axis.points.empty(); };
+  return std::holds_alternative<GaussianMap>(map) ||
+         (tables != nullptr && std::ranges::any_of(tables->axes, has_points));
+}
+
+}  // namespace
+
+void Withhold(Role role, v1::ModelInfo& model) {
+  if (SeesRows(role)) return;
+  for (v1::InputColumn& input : *model.mutable_schema()->mutable_inputs()) {
+    if (input.range_size() != 2) continue;
+    const NumberRange range = RoundedOutward({input.range(0), input.range(1)});
+    input.set_range(0, range.least);
+    input.set_range(1, range.most);
+  }
+  for (v1::Warning& warning : *model.mutable_warnings()) Withhold(warning);
+}
+
+void Withhold(Role role, const DriftBaseline& baseline, v1::Drift& drift) {
+  if (SeesRows(role) || baseline.round_edges) return;
+  drift.clear_prediction_bins();
+  for (v1::ColumnDrift& column : *drift.mutable_columns()) column.clear_bins();
+}
+
+bool NamesCells(const Model& model) {
+  return std::ranges::any_of(model.features.state().maps, HasCells);
+}
+
+Model WithRoundedCells(const Model& model) {
+  FeatureState state = model.features.state();
+  for (FeatureMap& map : state.maps) {
+    if (auto* tables = std::get_if<TablesMap>(&map)) {
+      for (Axis& axis : tables->axes) axis.points = RoundedPoints(axis.points);
+    } else if (auto* gaussians = std::get_if<GaussianMap>(&map)) {
+      for (GaussianCenter& center : gaussians->centers) {
+        const double room = center.width / 10;
+        for (double& x : center.position) x = RoundedToward(x, x + room);
+        center.width = RoundedToward(center.width, center.width + room);
+      }
+    }
+  }
+  Model rounded = model;
+  rounded.features = FeatureSet(std::move(state));
+  return rounded;
+}
+
+}  // namespace linserve::server

@@ -12,7 +12,7 @@ absl::Status MapInputs::ReportUnseen(size_t position, const std::string& finding
                                      const std::string& treatment) const {
   if (warnings == nullptr) return absl::OkStatus();
   const std::string cause = fmt::format("column {} has {}", Quoted(names[position]), finding);
-  if (unseen == UnseenLevels::kRefuse) {
+  if (unseen == UnseenLevels::kRefuse || std::ranges::count(closed, position) > 0) {
     return Refusal(FaultReason::kUnseenLevel, "{}; the model was trained to refuse unseen levels",
                    cause)
         .In(names[position]);
@@ -21,9 +21,13 @@ absl::Status MapInputs::ReportUnseen(size_t position, const std::string& finding
   return absl::OkStatus();
 }
 
-void MapInputs::WarnOfMissing(size_t position, size_t row) const {
-  if (warnings == nullptr) return;
+absl::Status MapInputs::ReportMissing(size_t position, size_t row) const {
+  if (warnings == nullptr) return absl::OkStatus();
   const Column& cells = column(position);
+  if (std::ranges::count(required, position) > 0) {
+    return BadCell(cells.name, RowNumber(row),
+                   "a value is missing, and the model has nothing to put in its place");
+  }
   warnings->push_back(
       {.reason = WarningReason::kMissingValue,
        .message = fmt::format(
@@ -33,6 +37,7 @@ void MapInputs::WarnOfMissing(size_t position, size_t row) const {
            std::holds_alternative<Strings>(cells.cells) ? "no level" : "the training mean"),
        .columns = {cells.name},
        .row = RowNumber(row)});
+  return absl::OkStatus();
 }
 
 bool HasType(const Schema& columns, size_t position, ColumnType type) {

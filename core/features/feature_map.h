@@ -47,6 +47,8 @@ struct MapInputs {
   Warnings* warnings = nullptr;
   UnseenLevels unseen = UnseenLevels::kWarn;
   const Watch* watch = nullptr;
+  std::span<const size_t> required;  // as in FeatureState
+  std::span<const size_t> closed;
 
   size_t rows() const { return table.rows(); }
   // What a message calls the row.
@@ -56,11 +58,11 @@ struct MapInputs {
     return position < inputs ? table.columns()[position] : derived[position - inputs];
   }
 
-  // Warns of or refuses what training never saw in a column, as `unseen` says.
+  // Warns of or refuses what training never saw in a column, as `unseen` and `closed` say.
   absl::Status ReportUnseen(size_t position, const std::string& finding,
                             const std::string& treatment) const;
-  // For a missing cell in a column that was complete in training.
-  void WarnOfMissing(size_t position, size_t row) const;
+  // Warns of a missing cell in a column that was complete in training, or refuses a required one.
+  absl::Status ReportMissing(size_t position, size_t row) const;
 
   // kCancelled once the caller has given up. What a map has built by then is of no use.
   absl::Status Alive() const { return StillWanted(watch); }

@@ -22,12 +22,12 @@ std::vector<size_t> InputsBehind(std::span<const size_t> columns,
   return inputs;
 }
 
-void WarnOfMissingCell(const MapInputs& inputs, size_t position) {
+absl::Status ReportMissingCell(const MapInputs& inputs, size_t position) {
   const Column& column = inputs.column(position);
   for (size_t row = 0; row < inputs.rows(); ++row) {
-    if (!IsMissing(column.cells, row)) continue;
-    return inputs.WarnOfMissing(position, row);
+    if (IsMissing(column.cells, row)) return inputs.ReportMissing(position, row);
   }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -114,8 +114,10 @@ absl::StatusOr<FeatureSet> FeatureSet::Checked(FeatureState state, const Schema&
     }
     columns.push_back({.type = ColumnType::kNumber});
   }
-  if (std::ranges::any_of(state.complete, [&](size_t c) { return c >= columns.size(); })) {
-    return InvalidArgument("the model's features refer to a column that it lacks");
+  for (const std::vector<size_t>* listed : {&state.complete, &state.required, &state.closed}) {
+    if (std::ranges::any_of(*listed, [&](size_t c) { return c >= columns.size(); })) {
+      return InvalidArgument("the model's features refer to a column that it lacks");
+    }
   }
   for (size_t i = 0; i < state.maps.size(); ++i) {
     if (!std::visit([&](const auto& map) { return map.Suits(columns); }, state.maps[i])) {
@@ -129,11 +131,14 @@ absl::StatusOr<std::vector<FeatureBlock>> FeatureSet::Build(const Table& inputs,
                                                             Warnings* warnings, UnseenLevels unseen,
                                                             const Watch* watch) const {
   MapInputs rows{inputs, state_->columns, {}, precise, warnings, unseen, watch};
+  rows.required = state_->required;
+  rows.closed = state_->closed;
   for (const Derivation& derivation : state_->derivations) {
     RETURN_IF_ERROR(Derive(derivation, rows));
   }
   if (warnings != nullptr) {
-    for (const size_t column : state_->complete) WarnOfMissingCell(rows, column);
+    for (const size_t column : state_->required) RETURN_IF_ERROR(ReportMissingCell(rows, column));
+    for (const size_t column : state_->complete) RETURN_IF_ERROR(ReportMissingCell(rows, column));
   }
   std::vector<FeatureBlock> blocks;
   blocks.reserve(state_->maps.size());

@@ -27,6 +27,8 @@ struct FeatureState {
   std::vector<std::string> columns;  // the schema's names, then those of the derived columns
   std::vector<Derivation> derivations;
   std::vector<size_t> complete;  // the columns where a missing cell is unexpected
+  std::vector<size_t> required;  // those where it refuses the row
+  std::vector<size_t> closed;    // those where an unseen level does
   std::vector<FeatureMap> maps;
 };
 

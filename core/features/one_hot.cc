@@ -72,7 +72,8 @@ absl::Status OneHotMap::Build(const MapInputs& inputs, std::vector<FeatureBlock>
   }
   if (inputs.warnings != nullptr) RETURN_IF_ERROR(ReportUnseenLevels(inputs, column, cells, codes));
   if (!missing_level && std::ranges::find(by_code, kMissingLevel) != by_code.end()) {
-    inputs.WarnOfMissing(column, std::ranges::find(codes, kMissingLevel) - codes.begin());
+    RETURN_IF_ERROR(
+        inputs.ReportMissing(column, std::ranges::find(codes, kMissingLevel) - codes.begin()));
     std::ranges::replace(codes, kMissingLevel, -1);
   }
   blocks.emplace_back(CategoricalBlock{width(), std::move(codes)});

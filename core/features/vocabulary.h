@@ -15,10 +15,12 @@ namespace linserve {
 class Vocabulary {
  public:
   Vocabulary() : Vocabulary(std::vector<std::string>()) {}
-  explicit Vocabulary(std::vector<std::string> entries);
+  // With `literal`, FindLevel knows no other spelling of a level, and only "" for a missing cell.
+  explicit Vocabulary(std::vector<std::string> entries, bool literal = false);
 
   const std::vector<std::string>& entries() const;
   size_t size() const { return entries().size(); }
+  bool literal() const;
   // The bytes of the longest entry.
   size_t longest() const;
   // The first position of `entry`, or -1.

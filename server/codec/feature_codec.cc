@@ -27,6 +27,7 @@ struct MapEncoder {
     out->add_columns(map.column);
     Fill(map.levels.entries(), out->mutable_one_hot()->mutable_levels());
     out->mutable_one_hot()->set_missing_level(map.missing_level);
+    out->mutable_one_hot()->set_literal(map.levels.literal());
   }
 
   void operator()(const PolynomialMap& map) const {
@@ -105,6 +106,7 @@ struct MapEncoder {
       Fill(axis.levels.entries(), stored->mutable_levels());
       stored->set_missing_slot(axis.missing_slot);
       stored->set_fill(axis.fill);
+      stored->set_literal(axis.levels.literal());
     }
     for (const TableTerm& term : map.terms) {
       auto* stored = out->mutable_tables()->add_terms();
@@ -168,7 +170,7 @@ FeatureMap DecodeTablesMap(const storage::v1::TablesMap& stored) {
                         .kind = static_cast<AxisKind>(axis.kind()),
                         .part = static_cast<TimePart>(axis.part()),
                         .points = ToVector(axis.points()),
-                        .levels = Vocabulary(ToVector(axis.levels())),
+                        .levels = Vocabulary(ToVector(axis.levels()), axis.literal()),
                         .missing_slot = axis.missing_slot(),
                         .fill = axis.fill()});
   }
@@ -193,7 +195,8 @@ absl::StatusOr<FeatureMap> DecodeFittedMap(const StoredMap& stored,
     case StoredMap::kMissing:
       return MissingMap{column};
     case StoredMap::kOneHot:
-      return OneHotMap{column, Vocabulary(ToVector(stored.one_hot().levels())),
+      return OneHotMap{column,
+                       Vocabulary(ToVector(stored.one_hot().levels()), stored.one_hot().literal()),
                        stored.one_hot().missing_level()};
     case StoredMap::kBagOfWords:
       return DecodeBagOfWordsMap(column, stored.bag_of_words());
@@ -217,6 +220,8 @@ void EncodeFeatures(const FeatureSet& features, storage::v1::FeatureSet* message
   const FeatureState& state = features.state();
   Fill(state.columns, message->mutable_columns());
   Fill(state.complete, message->mutable_complete_columns());
+  Fill(state.required, message->mutable_required_columns());
+  Fill(state.closed, message->mutable_closed_columns());
   for (const Derivation& derivation : state.derivations) {
     auto* stored = message->add_derivations();
     stored->set_operation(static_cast<linserve::v1::Operation>(derivation.operation));
@@ -231,6 +236,8 @@ absl::StatusOr<FeatureSet> DecodeFeatures(const storage::v1::FeatureSet& message
                                           const Schema& schema) {
   FeatureState state{.columns = ToVector(message.columns())};
   state.complete.assign(message.complete_columns().begin(), message.complete_columns().end());
+  state.required.assign(message.required_columns().begin(), message.required_columns().end());
+  state.closed.assign(message.closed_columns().begin(), message.closed_columns().end());
   for (const auto& stored : message.derivations()) {
     state.derivations.push_back(
         {static_cast<Operation>(stored.operation()), stored.left(), stored.right()});

@@ -3,11 +3,13 @@
 import pickle
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from scipy.special import expit
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -43,6 +45,56 @@ def test_the_second_class_has_the_positive_score_whichever_is_called_positive() 
     fitted = LinserveClassifier(positive=False, loss="hinge", lambda_=0.01).fit(X, Y > 0)
     np.testing.assert_array_equal(fitted.decision_function(X) > 0, fitted.predict(X))
     assert not hasattr(fitted, "predict_proba")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"positive": 0},
+        {"multiclass": "softmax"},
+        {"offset": "x1"},
+        {"offset": "x1", "positive": 0},
+        {"loss": "hinge", "calibrate": True, "positive": 0, "class_weight": {0: 5}},
+        {"loss": "hinge", "calibrate": True, "offset": "x1"},
+    ],
+    ids=str,
+)
+def test_the_coefficients_give_the_decision_and_that_the_label(options: Any) -> None:
+    fitted = LinserveClassifier(lambda_=0.05, **options).fit(X, (Y > 1).astype(int))
+    decisions = fitted.decision_function(X)
+    assert fitted.coef_.shape == (1, 3)
+    assert fitted.coef_[0, 2] > 0
+    np.testing.assert_allclose(X @ fitted.coef_[0] + fitted.intercept_, decisions, atol=1e-9)
+    np.testing.assert_array_equal(decisions > 0, fitted.predict(X))
+    np.testing.assert_allclose(expit(decisions), fitted.predict_proba(X)[:, 1], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("options", "cuts"),
+    [
+        ({"threshold": 0.8}, [0]),
+        ({"threshold": 0.8, "positive": 0, "loss": "exponential"}, [0]),
+        ({"cost": {(1, 0): 5, (1, 1): 0.5}}, [0]),
+        ({"cost": {(1, 0): 5, (2, 1): 9}}, [-1, 1]),
+        ({"loss": "hinge", "calibrate": True}, [-1, 1]),
+    ],
+    ids=str,
+)
+def test_the_decision_follows_the_rule(options: Any, cuts: Any) -> None:
+    fitted = LinserveClassifier(lambda_=0.05, **options).fit(X, np.digitize(Y, cuts))
+    decisions = fitted.decision_function(X)
+    chosen = decisions > 0 if len(cuts) == 1 else decisions.argmax(axis=1)
+    np.testing.assert_array_equal(chosen, fitted.predict(X))
+
+
+def test_scikit_learns_names_for_options() -> None:
+    estimator = LinserveRegressor(random_state=7, max_iter=50, tol=1e-5, fit_intercept=False)
+    spec = clone(estimator).fit(X, Y).model_.spec
+    assert (spec.solver.seed, spec.solver.max_iterations, spec.solver.tolerance) == (7, 50, 1e-5)
+    assert estimator.set_params(random_state=np.random.RandomState(0)).fit(X, Y).intercept_ == 0
+    assert estimator.set_params(seed=3).fit(X, Y).model_.spec.solver.seed == 3
+    with pytest.raises(ValueError, match="max_iter and max_iterations"):
+        estimator.set_params(max_iterations=9).fit(X, Y)
 
 
 def test_searches_run_in_two_processes(
@@ -85,10 +137,16 @@ def test_nothing_is_stored_until_it_is_published_and_a_pickle_works_elsewhere(
 
 
 def test_a_published_model_takes_the_same_matrix(client: linserve.Client, name: str) -> None:
-    fitted = LinserveRegressor().fit(X, Y)
-    np.testing.assert_array_equal(
-        client.predict(fitted.publish(name, client), X), fitted.predict(X)
-    )
+    x = np.c_[X, np.full(len(X), np.nan)]  # Training drops a column without values.
+    with pytest.warns(linserve.ModelWarning, match="x3"):
+        fitted = LinserveRegressor().fit(x, Y)
+    model = fitted.publish(name, client)
+    for rows in (x, pd.DataFrame(x)):
+        np.testing.assert_array_equal(client.predict(model, rows), fitted.predict(x))
+    with pytest.raises(
+        linserve.InvalidArgumentError, match="5 columns, but the model was fitted on 4"
+    ):
+        client.predict(model, np.c_[Y, x])
 
 
 def test_options_are_parameters() -> None:

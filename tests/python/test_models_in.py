@@ -1,4 +1,4 @@
-"""Models from elsewhere: the JSON form, scikit-learn, and a folder of files."""
+"""Models from elsewhere: the JSON form, and a folder of files."""
 
 import copy
 import json
@@ -11,23 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
-from sklearn import linear_model as lm
-from sklearn import preprocessing as pre
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.decomposition import PCA
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeRegressor
 
 import linserve
 from harness import BIN, ROOT, Server, code_blocks
 
 WRITTEN = json.loads(code_blocks("json-models.md", "json")[0])
 ROWS = pd.DataFrame({"age": [30, None, 50], "plan": ["basic", "gold", "other"]})
-NUMBERS = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm"]
 
 
 def test_the_manuals_model_scores_as_written(
@@ -75,6 +64,8 @@ def test_exported_json_imports_as_the_same_model(
         ("model.features.maps.1.one_hot.levels", ["a", "a"], "has 'a' twice"),
         ("model.features.maps.1.columns", [0], "map 2 is damaged"),
         ("model.features.maps.0.columns", [9], "map 1 is damaged"),
+        ("model.features.required_columns", [2], "a column that it lacks"),
+        ("model.features.closed_columns", [2], "a column that it lacks"),
         ("feature_names", ["age"], "the maps make 3"),
     ],
 )
@@ -100,143 +91,6 @@ def test_a_document_is_held_to_the_limits(tmp_path: Path) -> None:
             client.import_model("m", tmp_path / "m.json")
         with pytest.raises(linserve.InvalidArgumentError):
             client.import_model("m", tmp_path / "deep.json")
-
-
-def assert_same(client: linserve.Client, name: str, fitted: Any, rows: Any) -> None:
-    model = client.import_sklearn(name, fitted)
-    if not model.schema.classes:
-        expected = fitted.predict(rows)
-        np.testing.assert_allclose(client.predict(model, rows), expected, rtol=1e-9, atol=1e-9)
-        return
-    assert client.predict(model, rows).tolist() == fitted.predict(rows).tolist()
-    assert model.schema.has_probabilities == hasattr(fitted, "predict_proba")
-    if model.schema.has_probabilities:
-        expected = fitted.predict_proba(rows)
-        np.testing.assert_allclose(client.predict_proba(model, rows), expected, rtol=0, atol=1e-9)
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("estimator", "target"),
-    [
-        (lm.LogisticRegression(), "species"),
-        (lm.LogisticRegression(solver="liblinear"), "heavy"),
-        (lm.LogisticRegressionCV(Cs=2, cv=2), "year"),
-        (lm.SGDClassifier(loss="log_loss", alpha=0.1, random_state=0), "species"),
-        (lm.RidgeClassifier(), "species"),
-        (lm.Perceptron(), "heavy"),
-        (LinearSVC(), "species"),
-        (LinearDiscriminantAnalysis(), "species"),
-        (lm.Ridge(fit_intercept=False), "mass"),
-        (lm.Ridge(), ["mass", "year"]),
-        (lm.Lasso(), "mass"),
-        (lm.HuberRegressor(), "mass"),
-        (lm.PoissonRegressor(), "mass"),
-        (lm.GammaRegressor(), "mass"),
-        (lm.TweedieRegressor(power=1.5), "mass"),
-        (lm.TweedieRegressor(), "mass"),
-    ],
-    ids=str,
-)
-def test_estimators_predict_the_same_alone_and_in_a_pipeline(
-    client: linserve.Client, name: str, penguins: pd.DataFrame, estimator: Any, target: Any
-) -> None:
-    mass = penguins.body_mass_g.fillna(4000)
-    y = penguins.assign(mass=mass / 1000, heavy=mass > 4000)[target]
-    steps = make_column_transformer(
-        (make_pipeline(SimpleImputer(add_indicator=True), pre.StandardScaler()), NUMBERS),
-        (pre.OneHotEncoder(handle_unknown="ignore"), ["island", "sex"]),
-        sparse_threshold=0,
-    )
-    rows = penguins.assign(island=penguins.island.replace("Dream", "Atlantis"))
-    assert_same(client, name, make_pipeline(steps, estimator).fit(penguins, y), rows)
-    matrix = pre.scale(penguins[NUMBERS].fillna(40))
-    assert_same(client, name, estimator.fit(matrix, y), matrix)
-
-
-@pytest.mark.parametrize(
-    "numbers",
-    [
-        make_pipeline(pre.MinMaxScaler((-1, 3)), SimpleImputer(strategy="median")),
-        make_pipeline(SimpleImputer(strategy="constant"), pre.RobustScaler(), pre.MaxAbsScaler()),
-        make_pipeline(pre.StandardScaler(with_mean=False), "passthrough", SimpleImputer()),
-    ],
-    ids=range(3),
-)
-@pytest.mark.parametrize(
-    "levels",
-    [
-        pre.OneHotEncoder(drop="first", handle_unknown="ignore"),
-        pre.OneHotEncoder(min_frequency=60, handle_unknown="infrequent_if_exist"),
-        pre.OneHotEncoder(max_categories=2, drop="if_binary", handle_unknown="infrequent_if_exist"),
-        make_pipeline(
-            SimpleImputer(strategy="most_frequent"),
-            pre.OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-            pre.StandardScaler(),
-        ),
-    ],
-    ids=range(4),
-)
-def test_steps_are_followed_through_missing_and_unseen_cells(
-    client: linserve.Client, name: str, penguins: pd.DataFrame, numbers: Any, levels: Any
-) -> None:
-    frame = penguins.assign(offset=1e9 + np.arange(len(penguins)), half=penguins.year / 2)
-    frame = frame.astype({"island": object, "sex": object}).drop(columns="species")
-    steps = make_column_transformer(
-        (numbers, make_column_selector("_mm")),
-        (levels, ["island", "sex"]),
-        (levels, ["half"]),
-        (pre.StandardScaler(), ["offset"]),
-        ("drop", ["body_mass_g"]),
-        remainder="passthrough",
-    )
-    fitted = make_pipeline(steps, lm.Ridge()).fit(frame, penguins.body_mass_g.fillna(0))
-    rows = frame.copy()
-    rows.loc[::3, "island"], rows.loc[::7, "island"], rows.loc[::5, "half"] = "New", np.nan, 0.25
-    assert_same(client, name, fitted, rows)
-
-
-def test_pipelines_of_matrices(client: linserve.Client, name: str) -> None:
-    x = np.random.default_rng(0).integers(0, 3, size=(50, 4)).astype(float)
-    y = x @ [1, 2, 3, 4] + 100
-    sparse = scipy.sparse.csr_matrix(x)
-    assert_same(client, name, make_pipeline(pre.MaxAbsScaler(), lm.Ridge()).fit(sparse, y), sparse)
-    steps = make_column_transformer((pre.OneHotEncoder(drop="first"), [2]), ("passthrough", [3, 0]))
-    assert_same(client, name, make_pipeline(steps, lm.Ridge()).fit(x, y), x)
-    with pytest.raises(linserve.InvalidArgumentError, match="never saw"):  # as the encoder does
-        client.predict(name, x + 5)
-    x[::4, 1] = np.nan
-    fitted = make_pipeline(SimpleImputer(), pre.StandardScaler(), lm.LinearRegression()).fit(x, y)
-    assert_same(client, name, fitted, x)
-    client.import_sklearn(name, fitted, target="y")
-    assert client.evaluate(name, {"features": x, "y": y}).evaluation.regression[0].r2 > 0.9
-
-
-class Doubled(lm.Ridge):  # type: ignore[misc]
-    def predict(self, x: Any) -> Any:
-        return 2 * super().predict(x)
-
-
-@pytest.mark.parametrize(
-    ("steps", "named"),
-    [
-        ([PCA(1), lm.Ridge()], "PCA"),
-        ([make_column_transformer((pre.PolynomialFeatures(), [0])), lm.Ridge()], "PolynomialF"),
-        ([pre.FunctionTransformer(np.exp), lm.Ridge()], r"FunctionTransformer\(exp\)"),
-        ([pre.MinMaxScaler(clip=True), lm.Ridge()], "clip=True"),
-        ([SimpleImputer(missing_values=-1), lm.Ridge()], "missing_values=-1"),
-        ([pre.StandardScaler(), pre.OneHotEncoder(), lm.Ridge()], "after a scaler"),
-        ([DecisionTreeRegressor()], "DecisionTreeRegressor"),
-        ([Doubled()], "Doubled"),
-        ([lm.SGDClassifier(loss="modified_huber")], "modified_huber"),
-    ],
-)
-def test_other_steps_are_refused_by_name(client: linserve.Client, steps: Any, named: str) -> None:
-    fitted = make_pipeline(*steps).fit(np.arange(8.0).reshape(4, 2), [0, 1, 0, 1])
-    with pytest.raises(linserve.InvalidArgumentError, match=named):
-        client.import_sklearn("refused", fitted)
-    with pytest.raises(linserve.InvalidArgumentError, match="not fitted"):
-        client.import_sklearn("refused", lm.Ridge())
 
 
 def test_a_folder_is_served_read_only(

@@ -69,6 +69,10 @@ ReadOptions ModelReadOptions(const FileFlags& flags, const v1::ModelInfo& model)
   const v1::InputSpec& inputs = model.spec().inputs();
   options.missing_markers.insert(options.missing_markers.end(), inputs.missing_markers().begin(),
                                  inputs.missing_markers().end());
+  if (const auto tag = model.tags().find(kMissingInFilesTag); tag != model.tags().end()) {
+    std::istringstream spellings(tag->second);
+    for (std::string cell; spellings >> cell;) options.missing_markers.push_back(cell);
+  }
   options.trained_decimal_mark = static_cast<DecimalMark>(inputs.decimal_mark());
   options.trained_date_order = static_cast<DateOrder>(inputs.date_order());
   options.base_is_known = true;

@@ -17,5 +17,7 @@ inline constexpr const char* kZeroBasedTag = "linserve.zero-based";
 inline constexpr const char* kYearsFromTag = "linserve.years-from";
 // Its value is the columns, one a line.
 inline constexpr const char* kLowercaseTag = "linserve.lowercase";
+// For a model with literal levels: how files spell a missing cell, with spaces between.
+inline constexpr const char* kMissingInFilesTag = "linserve.missing-in-files";
 
 }  // namespace linserve::cli

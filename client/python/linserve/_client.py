@@ -1,11 +1,9 @@
 """The client."""
 
 import io
-import json as jsonlib
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
-from pathlib import Path
+from contextlib import closing, contextmanager
 from typing import Any, BinaryIO, Self, Unpack
 
 import numpy as np
@@ -14,6 +12,7 @@ import pandas as pd
 from linserve import _scoring, _statistics, _training, messages
 from linserve._api import Connection
 from linserve._errors import InvalidArgumentError, warn
+from linserve._files import write_file
 from linserve._model import Model
 from linserve._predictions import BOOLEAN_TARGET_TAG, Predictions
 from linserve._predictor import Predictor
@@ -33,6 +32,8 @@ from linserve._spec import (
 )
 from linserve._tables import TEXT_TYPES, Source, open_source
 
+#: Versions of this model exist only during a call. One name leaves one row in the database.
+SCRATCH_NAME = "sklearn-scratch"
 _FILE_PIECE_BYTES = 1 << 20
 _WEIGHT_COLUMN = "(weight)"
 
@@ -481,16 +482,10 @@ class Client:
     def export_model(self, model: ModelLike, path: FilePath, *, json: bool = False) -> None:
         """Writes one version to a file for `import_model`, or as JSON for scoring elsewhere.
 
-        A failed call leaves the file as it was.
+        A failed call or write leaves the file as it was.
         """
         kind = messages.EXPORT_FORMAT_JSON if json else messages.EXPORT_FORMAT_BINARY
-        partial = Path(path).with_name(f".{uuid.uuid4().hex}.partial")
-        try:
-            with partial.open("wb") as file:
-                self._download(model, kind, file)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_file(path, self._exported(model, kind))
 
     def import_model(
         self, name: str, path: FilePath, *, no_promote: bool = False, alias: Names = ()
@@ -510,26 +505,34 @@ class Client:
     ) -> messages.ModelInfo:
         """Stores a fitted linear estimator of scikit-learn, or a pipeline that ends in one.
 
-        `target` names the column that it predicts, which scikit-learn does not record.
+        `target` names the column that it predicts, which scikit-learn does not record. The server
+        and scikit-learn first predict the same made-up rows, and a difference refuses the import.
         """
-        from linserve._from_sklearn import to_document
+        from linserve._from_sklearn.document import translate
+        from linserve._from_sklearn.proof import prove
 
-        document = jsonlib.dumps(to_document(estimator, as_list(target)))
-        return self._upload(name, io.BytesIO(document.encode()), no_promote, alias)
+        translation = translate(estimator, as_list(target))
+        with self._scratch(translation.file) as trial:
+            prove(self, trial, estimator, translation)
+        return self._upload(name, io.BytesIO(translation.file), no_promote, alias)
 
-    def _download(self, model: ModelLike, kind: int, file: BinaryIO) -> None:
-        request = messages.ExportModelRequest(model=reference(model), format=kind)
-
-        def attempt() -> None:
-            file.truncate(file.seek(0))
-            with closing(self._connection.stream("ExportModel", [request])) as replies:
-                file.writelines(reply.data for reply in replies)
-
-        self._connection.retrying(attempt)
+    @contextmanager
+    def _scratch(self, file: bytes) -> Iterator[messages.ModelInfo]:
+        """A model that is on the server only within the block, and that no alias serves."""
+        model = self._upload(SCRATCH_NAME, io.BytesIO(file), no_promote=True)
+        try:
+            yield model
+        finally:
+            self.delete_model(model)
 
     def _exported(self, model: ModelLike, kind: int) -> bytes:
-        self._download(model, kind, file := io.BytesIO())
-        return file.getvalue()
+        request = messages.ExportModelRequest(model=reference(model), format=kind)
+
+        def attempt() -> bytes:
+            with closing(self._connection.stream("ExportModel", [request])) as replies:
+                return b"".join(reply.data for reply in replies)
+
+        return self._connection.retrying(attempt)
 
     def _upload(
         self, name: str, file: BinaryIO, no_promote: bool, alias: Names = ()

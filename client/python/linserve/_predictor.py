@@ -79,6 +79,8 @@ class Predictor:
         answered = reference(reply)
         info = self._remembered.get(answered) or self._describe(answered)
         self._remembered[start.model] = info
+        if info is not guess and not _scoring.opens_alike(info, guess):
+            return None
         check(info)
         return Predictions(info, start.options, source.row_index(), [reply])
 

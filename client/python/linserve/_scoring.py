@@ -5,31 +5,37 @@ from contextlib import closing
 from itertools import chain, islice
 from typing import Any
 
-import numpy as np
+import pandas as pd
 from google.protobuf.message import Message
 
-from linserve import _wire, messages
+from linserve import _matrices, _sklearn_cells, _wire, messages
 from linserve._api import Connection, message_class
 from linserve._errors import InvalidArgumentError
 from linserve._progress import Report
 from linserve._references import reference
-from linserve._tables import MATRIX_COLUMN, TEXT_TYPES, Source, matrix_name, open_source
+from linserve._tables import TEXT_TYPES, Source, open_source
 from linserve._training import target_columns
 
 # An answer of so few numbers fits one reply, and a unary call is cheaper than a stream.
 _UNARY_NUMBERS = 100_000
 
 
-def open_for_model(data: Any, model: messages.ModelInfo) -> Source:
-    """A bare matrix stands for the inputs x0, x1, ..., or for the only input of a model."""
-    inputs = model.schema.inputs
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        columns = {matrix_name(j): cells for j, cells in enumerate(data.T)}
-        if all(c.name in columns and c.type != messages.COLUMN_TYPE_VECTOR for c in inputs):
-            data = columns
-    source = open_source(data, inputs[0].name if len(inputs) == 1 else MATRIX_COLUMN)
-    source.as_text.update(_text_inputs(model))
+def open_for_model(data: Any, model: messages.ModelInfo, *others: messages.ModelInfo) -> Source:
+    """Rows for all of the models. A bare matrix is laid out for the first."""
+    source = open_source(_matrices.as_columns(data, model))
+    if isinstance(data, pd.DataFrame):
+        source.index = data.index
+    for each in (model, *others):
+        source.as_text.update(_text_inputs(each))
+    _sklearn_cells.read_for(source, [model, *others])
     return source
+
+
+def opens_alike(model: messages.ModelInfo, other: messages.ModelInfo) -> bool:
+    """Whether `open_for_model` gives the same cells for both, whatever the data."""
+    return _sklearn_cells.readings(model) == _sklearn_cells.readings(other) and (
+        _matrices.positions(model) == _matrices.positions(other)
+    )
 
 
 def predict(
@@ -87,9 +93,7 @@ def _fits_one_reply(
 
 def open_with_targets(data: Any, y: Any, models: Sequence[messages.ModelInfo]) -> Source:
     """Rows for all of the models, with the first one's targets in the data or in `y`."""
-    source = open_for_model(data, models[0])
-    for model in models[1:]:
-        source.as_text.update(_text_inputs(model))
+    source = open_for_model(data, *models)
     if y is not None:
         for target, column in target_columns(y, models[0].spec.targets).items():
             source.add(target, column)

@@ -51,6 +51,8 @@ class Source:
     index: Any = None
     #: The columns of a CSV file to leave as they are spelled, even if they look like numbers.
     as_text: set[str] = field(default_factory=set)
+    #: Whether the rows come from a CSV file.
+    is_text: bool = False
     _added: dict[str, Any] = field(default_factory=dict)
 
     def add(self, name: str, column: Any) -> None:
@@ -157,7 +159,7 @@ def matrix_name(position: int) -> str:
     return f"x{position}"
 
 
-def open_source(data: Any, matrix_column: str = MATRIX_COLUMN) -> Source:
+def open_source(data: Any) -> Source:
     """Takes a frame, a mapping of columns, a matrix, Arrow data, or a path to CSV or Parquet."""
     if isinstance(data, pd.DataFrame):
         source = _from_frame(data)
@@ -170,7 +172,7 @@ def open_source(data: Any, matrix_column: str = MATRIX_COLUMN) -> Source:
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name] for name in data.dtype.names}
     elif isinstance(data, np.ndarray) or is_sparse(data):
-        data = {matrix_column: data}
+        data = {MATRIX_COLUMN: data}
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if not isinstance(data, pd.Series) and hasattr(data, "__arrow_c_stream__"):
@@ -246,7 +248,7 @@ def _from_csv(path: str) -> Source:
                 columns[name] = _csv.typed(text[name], name in as_text)
         yield len(text), columns
 
-    return Source(list(text.columns), len(text), read, as_text=as_text)
+    return Source(list(text.columns), len(text), read, as_text=as_text, is_text=True)
 
 
 def _from_parquet(path: str) -> Source:

@@ -8,6 +8,7 @@ A fitted estimator holds its model's file. The model is on a server only during 
 
 import inspect
 import io
+import json
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils import validation as sklearn_validation
@@ -23,7 +25,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from linserve import _polars, messages
 from linserve._cells import Array
-from linserve._client import Client
+from linserve._client import SCRATCH_NAME, Client
 from linserve._columns import is_sparse
 from linserve._local import LocalClient, local
 from linserve._predictions import class_labels
@@ -39,9 +41,15 @@ EXPECTED_FAILED_CHECKS = {
     for kind in ("dense", "sparse")
 }
 
-#: Versions of this model exist only during a call. One name leaves one row in the database.
-_SCRATCH_NAME = "sklearn-scratch"
 _OPTIONS = [name for name in SpecOptions.__annotations__ if name not in ("target", "task")]
+#: scikit-learn's names for some of them.
+_SYNONYMS = {
+    "fit_intercept": "no_intercept",
+    "max_iter": "max_iterations",
+    "random_state": "seed",
+    "tol": "tolerance",
+}
+_PARAMETERS = [*_OPTIONS, *_SYNONYMS]
 _SINCE_1_6 = hasattr(sklearn_validation, "validate_data")
 
 _local_lock = threading.Lock()
@@ -66,11 +74,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     _task: str
 
     def __init__(self, server: str | None = None, **options: Any) -> None:
-        build_spec(dict.fromkeys(options))  # suggests a name for a misspelt one
-        for name in options.keys() - _OPTIONS:
+        build_spec(dict.fromkeys(options.keys() - _SYNONYMS))  # suggests a name for a misspelt one
+        for name in options.keys() - _PARAMETERS:
             raise TypeError(f"{name!r} is not an option of an estimator")
         self.server = server
-        for name in _OPTIONS:
+        for name in _PARAMETERS:
             setattr(self, name, options.get(name))
 
     # scikit-learn finds the parameters in the signature.
@@ -78,13 +86,16 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         [
             inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD),
             inspect.Parameter("server", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None),
-            *(inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in _OPTIONS),
+            *(
+                inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None)
+                for n in _PARAMETERS
+            ),
         ]
     )
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         """A pickle from an earlier release lacks the later options."""
-        super().__setstate__({**dict.fromkeys(_OPTIONS), **state})
+        super().__setstate__({**dict.fromkeys(_PARAMETERS), **state})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")  # the parameter `lambda_` looks like a fitted attribute
@@ -124,10 +135,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """As in scikit-learn, for a model whose features are just the columns of X."""
         table = self.coefficients()
         table = table[table["feature"] != "(intercept)"]
-        names = [f"{MATRIX_COLUMN}[{j}]" for j in range(self.n_features_in_)]
-        if table["feature"].unique().tolist() != (self._columns or names):
+        features = table["feature"].unique().tolist()
+        values = table["coefficient"].to_numpy().reshape(-1, len(features))
+        by_name = dict(zip(features, values.T, strict=True))
+        if offset := self.model_.spec.offset_column:
+            by_name[offset] = np.ones(len(values))
+        names = self._columns or [f"{MATRIX_COLUMN}[{j}]" for j in range(self.n_features_in_)]
+        if by_name.keys() != set(names):
             raise AttributeError("the features are not the columns of X; see coefficients()")
-        values: Array = table["coefficient"].to_numpy().reshape(-1, self.n_features_in_)
+        values = self._as_decisions(np.array([by_name[name] for name in names]), slopes=True).T
         return values[0] if self._flat else values
 
     @property
@@ -135,7 +151,35 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         table = self.coefficients()
         values = table["coefficient"][table["feature"] == "(intercept)"].to_numpy()
         values = values if len(values) > 0 else np.zeros(len(self.model_.schema.outputs))
+        (values,) = self._as_decisions(values[None])
         return values[0] if self._flat else values
+
+    @property
+    def n_iter_(self) -> int:
+        """The solver's iterations in the final fit. A direct solution counts as one."""
+        sklearn_validation.check_is_fitted(self)
+        return max(self.model_.summary.iterations, 1)
+
+    def _as_decisions(self, scores: Array, slopes: bool = False) -> Array:
+        """From a column for each of the model's outputs to one for each of scikit-learn's.
+
+        With `slopes` the numbers are changes in the scores, to which no constant is added.
+        """
+        return scores
+
+    def _options(self) -> dict[str, Any]:
+        options = {name: getattr(self, name) for name in _OPTIONS}
+        for synonym, name in _SYNONYMS.items():
+            value = getattr(self, synonym)
+            # Ensembles set the random_state of their members, whatever seed those have.
+            if value is None or (name == "seed" and options[name] is not None):
+                continue
+            if options[name] is not None:
+                raise ValueError(f"{synonym} and {name} set the same thing; give only one")
+            if isinstance(value, np.random.RandomState):
+                value = value.randint(np.iinfo(np.int32).max)
+            options[name] = not value if name == "no_intercept" else value
+        return options
 
     def _fit(self, X: Any, y: Array, names: list[str], sample_weight: Any) -> None:
         data = self._inputs(X, reset=True)
@@ -144,10 +188,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             sample_weight = sklearn_validation._check_sample_weight(sample_weight, y)
         targets = pd.DataFrame(y.reshape(len(y), -1))
         targets.columns = pd.Index([_unused(name, data) for name in names])
-        options = {name: getattr(self, name) for name in _OPTIONS} | {"task": self._task}
+        options = self._options() | {"task": self._task}
         with _client_of(self.server) as client:
             model = client.train(
-                _SCRATCH_NAME, data, targets, weight=sample_weight, no_promote=True, **options
+                SCRATCH_NAME, data, targets, weight=sample_weight, no_promote=True, **options
             )
             try:
                 self._file = client._exported(model, messages.EXPORT_FORMAT_BINARY)
@@ -159,12 +203,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     @contextmanager
     def _served(self) -> Iterator[tuple[Client, messages.ModelInfo]]:
         sklearn_validation.check_is_fitted(self)
-        with _client_of(self.server) as client:
-            model = client._upload(_SCRATCH_NAME, io.BytesIO(self._file), no_promote=True)
-            try:
-                yield client, model
-            finally:
-                client.delete_model(model)
+        with _client_of(self.server) as client, client._scratch(self._file) as model:
+            yield client, model
 
     def _ask(self, method: str, X: Any, **options: Any) -> Any:
         with self._served() as (client, model):
@@ -242,15 +282,53 @@ class LinserveClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return logs
 
     def decision_function(self, X: Any) -> Array:
-        """A score for each class or, for two classes, the one in favour of the second."""
+        """The predicted class has the largest score. Of two, a positive one means the second."""
+        sklearn_validation.check_is_fitted(self)
+        if self.model_.spec.decision.costs and len(self.classes_) > 2:
+            gains = -self._ask("predict_proba", X).to_numpy() @ self._costs()
+            return self._by_class(gains, -np.inf)
         table = self._ask("predict_table", X, scores=True)
+        scores = table.iloc[:, -len(self.model_.schema.outputs) :].to_numpy(np.float64)
+        if offset := self.model_.spec.offset_column:
+            scores = scores + np.asarray(self._inputs(X, reset=False)[offset], np.float64)[:, None]
+        scores = self._as_decisions(scores)
+        return scores[:, 0] - self._cut() if len(self.classes_) == 2 else scores
+
+    def _as_decisions(self, scores: Array, slopes: bool = False) -> Array:
         schema = self.model_.schema
-        scores = table.iloc[:, -len(schema.outputs) :].to_numpy(np.float64)
+        if self.model_.spec.loss.calibrate:
+            with self._served() as (client, model):
+                stored = json.loads(client._exported(model, messages.EXPORT_FORMAT_JSON))["model"]
+            lines = stored.get("calibration", [{"slope": 1}])
+            scores = scores * [line.get("slope", 0) for line in lines]
+            scores += [0 if slopes else line.get("shift", 0) for line in lines]
         if len(schema.outputs) == 1:
             scores = scores * [label == schema.outputs[0] for label in schema.classes]
-        scores = self._by_class(scores, -np.inf)
-        result: Array = scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-        return result
+        scores = self._by_class(scores, 0 if slopes else -np.inf)
+        return scores[:, 1:] - scores[:, :1] if len(self.classes_) == 2 else scores
+
+    def _cut(self) -> float:
+        """Of two classes: the score above which a threshold or costs choose the second."""
+        spec, classes = self.model_.spec, self.model_.schema.classes
+        if spec.decision.HasField("threshold"):
+            log_odds = float(logit(spec.decision.threshold))
+            first = spec.loss.HasField("positive_class") and spec.loss.positive_class == classes[0]
+            log_odds *= -1 if first else 1
+        else:
+            costs = self._costs()
+            with np.errstate(divide="ignore"):
+                log_odds = np.log((costs[0, 1] - costs[0, 0]) / (costs[1, 0] - costs[1, 1]))
+        # The exponential loss's score is half the log odds.
+        halved = spec.loss.kind == messages.LOSS_EXPONENTIAL and not spec.loss.calibrate
+        return log_odds / 2 if halved else log_odds
+
+    def _costs(self) -> Array:
+        """By the actual class and then the predicted one, in the model's order."""
+        classes = list(self.model_.schema.classes)
+        costs: Array = 1 - np.eye(len(classes))
+        for cost in self.model_.spec.decision.costs:
+            costs[classes.index(cost.actual), classes.index(cost.predicted)] = cost.cost
+        return costs
 
     def _positions(self, labels: Any) -> Array:
         position_of = {label: i for i, label in enumerate(self.classes_.tolist())}

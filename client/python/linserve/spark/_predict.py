@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as spark_types
 
-from linserve import _scoring, messages
+from linserve import _scoring, _sklearn_cells, messages
 from linserve._api import Connection
 from linserve._errors import InvalidArgumentError, warn
 from linserve._predictions import Predictions
@@ -80,6 +80,7 @@ def _score(
 
 
 def _ask(connection: Connection, model: messages.ModelInfo, source: Source) -> Predictions:
+    _sklearn_cells.read_for(source, [model])
     options = messages.PredictOptions()
     with closing(_scoring.predict(connection, model, source, options, lambda *_: None)) as replies:
         return Predictions(model, options, pd.RangeIndex(source.rows), replies)

@@ -1,6 +1,7 @@
 import os
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 import pytest
@@ -42,3 +43,12 @@ def name(request: pytest.FixtureRequest) -> str:
 @pytest.fixture
 def penguins() -> pd.DataFrame:
     return pd.read_csv(PENGUINS)
+
+
+@pytest.fixture(scope="session")
+def databases() -> Iterator[dict[str, Any]]:
+    """By dialect, what runs a query over a frame. It needs the current libraries."""
+    import engines
+
+    with engines.postgres() as postgres:
+        yield {"postgresql": postgres, "sqlite": engines.in_sqlite, "duckdb": engines.in_duckdb}

@@ -1,4 +1,4 @@
-"""Runs an exported model over a frame, in ONNX Runtime and in real databases."""
+"""Runs an exported model over a frame or a file, in ONNX Runtime and in real databases."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ import sqlite3
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pandas as pd
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
 from harness import run
 
@@ -31,10 +32,34 @@ def quoted(name: str) -> str:
 
 
 def in_onnx(model: onnx.ModelProto, frame: pd.DataFrame) -> list[Any]:
+    session = onnx_session(model)
+    outputs: list[Any] = session.run(None, _feeds(session, frame))
+    return outputs
+
+
+def each_in_onnx(model: onnx.ModelProto, frame: pd.DataFrame) -> pd.DataFrame:
+    """The outputs side by side. Each row has a run of its own, and is missing where that fails."""
+    session, rows = onnx_session(model), []
+    feeds = _feeds(session, frame)
+    for i in range(len(frame)):
+        try:
+            outputs = session.run(None, {name: cells[i : i + 1] for name, cells in feeds.items()})
+            rows.append([cell for output in outputs for cell in output.ravel().tolist()])
+        except InvalidArgument as error:
+            if "would refuse one of these rows" not in str(error):
+                raise
+            rows.append([None])
+    return pd.DataFrame(rows)
+
+
+def onnx_session(model: onnx.ModelProto) -> Any:
     onnx.checker.check_model(model, full_check=True)
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def _feeds(session: Any, frame: pd.DataFrame) -> dict[str, Any]:
     feeds = {}
     for tensor in session.get_inputs():
         column: Any = frame[tensor.name]
@@ -50,8 +75,7 @@ def in_onnx(model: onnx.ModelProto, frame: pd.DataFrame) -> list[Any]:
         else:
             cells = np.array(column.tolist(), np.float64)
         feeds[tensor.name] = cells.reshape(len(frame), tensor.shape[1])
-    outputs: list[Any] = session.run(None, feeds)
-    return outputs
+    return feeds
 
 
 def _plain_rows(frame: pd.DataFrame, brackets: str) -> Iterator[list[Any]]:
@@ -64,16 +88,21 @@ def _plain_rows(frame: pd.DataFrame, brackets: str) -> Iterator[list[Any]]:
     return ([plain(cell) for cell in row] for row in frame.astype(object).to_numpy().tolist())
 
 
-def _create(frame: pd.DataFrame) -> str:
+def _create(frame: pd.DataFrame, **declared: str) -> str:
     types = {"f": "float8", "i": "bigint", "b": "boolean", "M": "timestamp", "O": "text"}
-    columns = [f"{quoted(str(name))} {types[cells.dtype.kind]}" for name, cells in frame.items()]
-    columns = [column.replace('"vector" text', '"vector" float8[]') for column in columns]
-    return f"CREATE TEMPORARY TABLE {quoted(TABLE)} ({', '.join(columns)})"
+    found = {str(name): types[cells.dtype.kind] for name, cells in frame.items()}
+    found |= {"vector": "float8[]"} if "vector" in found else {}
+    return _table(found | declared)
 
 
-def in_sqlite(query: str, frame: pd.DataFrame) -> pd.DataFrame:
+def _table(types: Mapping[str, str]) -> str:
+    columns = ", ".join(f"{quoted(name)} {kind}" for name, kind in types.items())
+    return f"CREATE TEMPORARY TABLE {quoted(TABLE)} ({columns})"
+
+
+def in_sqlite(query: str, frame: pd.DataFrame, **types: str) -> pd.DataFrame:
     with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(_create(frame))
+        database.execute(_create(frame, **types))
         places = ", ".join("?" * frame.shape[1])
         database.executemany(
             f"INSERT INTO {quoted(TABLE)} VALUES ({places})", _plain_rows(frame, "[]")
@@ -81,11 +110,37 @@ def in_sqlite(query: str, frame: pd.DataFrame) -> pd.DataFrame:
         return pd.read_sql(query, database)
 
 
-def in_duckdb(query: str, frame: pd.DataFrame) -> pd.DataFrame:
+def in_duckdb(query: str, frame: pd.DataFrame, **types: str) -> pd.DataFrame:
     with duckdb.connect(config={"threads": 1}) as database:
-        database.execute(_create(frame))
+        database.execute(_create(frame, **types))
         database.register("source", frame)
         database.execute(f"INSERT INTO {quoted(TABLE)} SELECT * FROM source")
+        result: pd.DataFrame = database.execute(query).df()
+    return result
+
+
+def file_in_sqlite(
+    query: str, path: Path, separator: str, types: Mapping[str, str]
+) -> pd.DataFrame:
+    """By the sqlite3 program's .import."""
+    script = f"""{_table(types).replace(quoted(TABLE), "loaded")};
+.mode csv
+.separator "{separator}"
+.import --skip 1 --schema temp '{path}' loaded
+ALTER TABLE loaded RENAME TO {quoted(TABLE)};
+.mode json
+{query};"""
+    done = subprocess.run(["sqlite3", "-bail"], input=script, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return pd.DataFrame(json.loads(done.stdout))
+
+
+def file_in_duckdb(query: str, path: Path, **options: Any) -> pd.DataFrame:
+    """By read_csv, which guesses the separator and the types."""
+    with duckdb.connect(config={"threads": 1}) as database:
+        database.execute("SET TimeZone = 'Asia/Tokyo'")
+        database.read_csv(str(path), header=True, **options).to_table("loaded")
+        database.execute(f"ALTER TABLE loaded RENAME TO {quoted(TABLE)}")
         result: pd.DataFrame = database.execute(query).df()
     return result
 
@@ -94,11 +149,23 @@ class Postgres:
     def __init__(self, folder: str) -> None:
         self._folder = folder
 
-    def __call__(self, query: str, frame: pd.DataFrame) -> pd.DataFrame:
+    def __call__(self, query: str, frame: pd.DataFrame, **types: str) -> pd.DataFrame:
         rows = io.StringIO()
-        csv.writer(rows, lineterminator="\n").writerows(_plain_rows(frame, "{}"))
+        csv.writer(rows).writerows(_plain_rows(frame, "{}"))
+        with tempfile.NamedTemporaryFile() as file:
+            Path(file.name).write_text(rows.getvalue())
+            return self._run(_create(frame, **types), f"'{file.name}' CSV", query)
+
+    def file(
+        self, query: str, path: Path, separator: str, types: Mapping[str, str]
+    ) -> pd.DataFrame:
+        """By COPY."""
+        return self._run(_table(types), f"'{path}' CSV HEADER DELIMITER '{separator}'", query)
+
+    def _run(self, create: str, source: str, query: str) -> pd.DataFrame:
         script = f"""SET standard_conforming_strings = off; SET TimeZone = 'Asia/Tokyo';
-            {_create(frame)}; COPY {quoted(TABLE)} FROM STDIN CSV;\n{rows.getvalue()}\\.
+            SET DateStyle = 'SQL, DMY'; {create};
+            \\copy {quoted(TABLE)} FROM {source}
             SELECT json_agg(result) FROM ({query}) AS result;"""
         psql = [
             _program("psql"),

@@ -2,11 +2,11 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
@@ -98,12 +98,6 @@ CASES: dict[str, dict[str, Any]] = {
 }
 
 
-@pytest.fixture(scope="module")
-def databases() -> Iterator[dict[str, Any]]:
-    with engines.postgres() as postgres:
-        yield {"postgresql": postgres, "sqlite": engines.in_sqlite, "duckdb": engines.in_duckdb}
-
-
 def fit(client: linserve.Client, name: str, options: dict[str, Any]) -> linserve.Model:
     drop = [target for target in TARGETS if target not in np.atleast_1d(options["target"])]
     return client.model(client.train(name, TRAINING, **{"lambda_": 0.01, "drop": drop, **options}))
@@ -164,6 +158,11 @@ def test_a_wide_model_with_many_classes_and_levels(
         ({"refuse_unseen": True}, ODD, "unseen"),
         ({"derive": {"a": "log(size)"}}, "size", 0),
         ({"derive": {"a": "z/size"}}, "size", 0),
+        ({}, "size", np.inf),
+        ({"categorical": "code"}, "code", -np.inf),
+        ({"target": "y", "derive": {"a": "z*size"}, "spline": "a"}, "size", 1e305),
+        ({"target": "y2", "loss": "gamma", "offset": "size"}, "size", 800),
+        ({"target": "two", "poly": 2}, "size", 1e200),
     ],
 )
 def test_a_row_that_the_server_refuses_gets_no_prediction(
@@ -180,6 +179,31 @@ def test_a_row_that_the_server_refuses_gets_no_prediction(
     for dialect, execute in databases.items():
         result = execute(model.to_sql(dialect, table=engines.TABLE), rows)
         assert result.isna().mean(axis=1).tolist() == [0, 1, 0]
+
+
+def test_a_score_that_overflows_gets_no_prediction(client, name, databases):
+    model = client.model(client.train(name, {"x": [0, 1, 2.5]}, [0, 100, 250], lambda_=0))
+    rows = pd.DataFrame({"x": [1e100, 1e307, -1e307]})
+    with pytest.raises(linserve.InvalidArgumentError, match="overflows"):
+        model.predict(rows)
+    found = [
+        execute(model.to_sql(kind, engines.TABLE), rows) for kind, execute in databases.items()
+    ]
+    for result in [*found, engines.each_in_onnx(model.to_onnx(), rows)]:
+        np.testing.assert_allclose(result.iloc[:, 0].astype(float), [1e102, np.nan, np.nan])
+
+
+def test_onnx_makes_no_matrix_of_rows_by_levels_or_knots(client, name):
+    codes = np.arange(6000) % 3000
+    rows = pd.DataFrame({"code": codes, "x": codes / 7})
+    trained = client.train(
+        name, rows, np.sin(codes), categorical="code", bins={"x": 200}, lambda_=1
+    )
+    model = client.model(trained)
+    graph = onnx.shape_inference.infer_shapes(model.to_onnx(), data_prop=True).graph
+    shapes = [value.type.tensor_type.shape.dim for value in graph.value_info]
+    assert max(shape[1].dim_value for shape in shapes if len(shape) > 1) == 1
+    assert_same(engines.in_onnx(model.to_onnx(), rows)[0].T, model.predict_table(rows), "ONNX")
 
 
 def test_sqlite_reads_an_imported_file_and_misses_no_absent_column(

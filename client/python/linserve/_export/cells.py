@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
-from linserve._csv import MISSING_SPELLINGS
-from linserve._export.known import refuse, unknown
-from linserve._export.nodes import Node, apply, take, where
+from linserve import messages
+from linserve._export.known import unknown
+from linserve._export.nodes import Node, apply, is_infinite, where
+from linserve._export.spelling import Notation
 
 Json: TypeAlias = Mapping[str, Any]
 
@@ -17,24 +17,33 @@ Json: TypeAlias = Mapping[str, Any]
 class Input:
     name: str
     holds: Literal["numbers", "strings"]
+    notation: Notation
     width: int = 1
+    #: Of the map that reads a category.
+    levels: tuple[str, ...] = ()
 
 
 class Row:
     """Columns are known by their position, as in the model's features."""
 
-    def __init__(self, model: Json) -> None:
+    def __init__(self, model: Json, info: messages.ModelInfo) -> None:
         settings = model["info"]["spec"].get("inputs", {})
+        notation = Notation(
+            markers=tuple(settings.get("missing_markers", [])),
+            decimal_mark=settings.get("decimal_mark", "").removeprefix("DECIMAL_MARK_").lower(),
+            date_order=settings.get("date_order", "").removeprefix("DATE_ORDER_").lower(),
+            years_from=int(info.tags.get("linserve.years-from", 1969)),
+        )
         self.schema: Sequence[Json] = model["info"]["schema"]["inputs"]
         self.names: Sequence[str] = model["features"]["columns"]
-        self.inputs = [_input(column) for column in self.schema]
-        #: Conditions under which the server refuses the row.
+        self.inputs = [_input(column, notation) for column in self.schema]
+        #: Conditions under which the row gets no prediction.
         self.refusals: list[Node] = []
-        self._markers: Sequence[str] = settings.get("missing_markers", [])
         self._refuses_unseen = settings.get("unseen_levels") == "UNSEEN_LEVELS_REFUSE"
-        self._numbers = [self._read(column) for column in self.schema]
+        self._levels: dict[Input, Node] = {}
+        self._numbers = list(map(self._read, info.schema.inputs, self.inputs))
         for step in model["features"].get("derivations", []):
-            self._numbers.append(self._derive(step))
+            self._numbers.append(self._finite(self._derive(step)))
 
     def number(self, column: int, fill: float | None = None) -> Node:
         """A number, or a time in seconds. Without `fill` it may be missing."""
@@ -47,45 +56,38 @@ class Row:
         self.refusals.append(apply("missing", self.number(column)))
         return self.number(column, 0)
 
+    def vector(self, column: int) -> Node:
+        return self._numbers[column]
+
     def level(self, column: int, levels: Sequence[str]) -> Node:
         """The position among `levels`. One past them is a missing cell, and two an unseen level."""
-        count = len(levels)
-        if self.schema[column].get("numeric_levels"):
-            x = self._numbers[column]
-            values = tuple(self._exact_number(column, level) for level in levels)
-            position = where(apply("missing", x), count, apply("find", x, data=values))
-        else:
-            spellings = self._spellings(levels)
-            found = Node("level", data=(self.names[column], tuple(spellings)))
-            position = take([*spellings.values(), count, count + 1], found)
-        if self._refuses_unseen:
-            self.refusals.append(apply("=", position, count + 1))
-        return position
+        source, unseen = replace(self.inputs[column], levels=tuple(levels)), len(levels) + 1
+        if source not in self._levels:
+            position = Node("level", data=source)
+            self.refusals.append(apply("<=" if self._refuses_unseen else "<", unseen, position))
+            self._levels[source] = apply("min", position, unseen)
+        return self._levels[source]
 
-    def _spellings(self, levels: Sequence[str]) -> dict[str, int]:
-        """The levels, and how tables commonly spell a missing cell or a boolean."""
-        spellings = dict.fromkeys(MISSING_SPELLINGS, len(levels))
-        for digit, word in (("0", "false"), ("1", "true")):
-            if len(found := [i for i, level in enumerate(levels) if level.lower() == word]) == 1:
-                spellings |= dict.fromkeys([digit, word, word.title(), word.upper()], found[0])
-        spellings |= {level: i for i, level in enumerate(levels)}
-        return spellings | dict.fromkeys(self._markers, len(levels))
+    def _read(self, column: messages.InputColumn, source: Input) -> Node:
+        match column.type:
+            case messages.COLUMN_TYPE_TIMESTAMP:
+                return self._finite(Node("seconds", data=source))
+            case messages.COLUMN_TYPE_VECTOR:
+                self.refusals.append(Node("bad_vector", data=source))
+                return Node("vector", data=source)
+            case messages.COLUMN_TYPE_NUMBER:
+                markers = source.notation.number_markers()
+                if (column.range.least, column.range.most) == (0, 1):
+                    # Only booleans, which no marker applies to, keep a marked 0 or 1 in training.
+                    markers -= {0, 1}
+                return self._finite(Node("number", data=source), sorted(markers))
+        return Node("constant", data=math.nan)  # A category has no number.
 
-    def _exact_number(self, column: int, level: str) -> float:
-        if level.lstrip("-").isdigit() and int(level) != float(level):
-            refuse(f"the level {level} of {self.names[column]!r} does not fit a double")
-        return float(level)
-
-    def _read(self, column: Json) -> Node:
-        if column["type"] == "COLUMN_TYPE_TIMESTAMP":
-            return Node("seconds", data=(column["name"],))
-        x = Node("number", data=(column["name"],))
-        marked = []
-        for marker in self._markers:
-            with suppress(ValueError):
-                if math.isfinite(float(marker)):
-                    marked.append(apply("=", x, float(marker)))
-        return where(apply("or", *marked), math.nan, x) if marked else x
+    def _finite(self, x: Node, markers: Sequence[float] = ()) -> Node:
+        """Refuses a row where x is infinite. It is missing there, which no engine fails on."""
+        marked = [apply("=", x, marker) for marker in markers]
+        self.refusals.append(is_infinite(x))
+        return where(apply("or", is_infinite(x), *marked), math.nan, x)
 
     def _derive(self, step: Json) -> Node:
         left, right = self._numbers[step.get("left", 0)], self._numbers[step.get("right", 0)]
@@ -107,12 +109,13 @@ class Row:
         unknown(f"the operation {step['operation']}")
 
 
-def _input(column: Json) -> Input:
+def _input(column: Json, notation: Notation) -> Input:
     match column["type"]:
         case "COLUMN_TYPE_NUMBER" | "COLUMN_TYPE_TIMESTAMP":
-            return Input(column["name"], "numbers")
+            return Input(column["name"], "numbers", notation)
         case "COLUMN_TYPE_CATEGORY" | "COLUMN_TYPE_TEXT":
-            return Input(column["name"], "numbers" if column.get("numeric_levels") else "strings")
+            numeric = column.get("numeric_levels")
+            return Input(column["name"], "numbers" if numeric else "strings", notation)
         case "COLUMN_TYPE_VECTOR":
-            return Input(column["name"], "numbers", column["width"])
+            return Input(column["name"], "numbers", notation, column["width"])
     unknown(f"the column type {column['type']}")

@@ -1,6 +1,6 @@
 """A model's predictions as arithmetic on one row, from the JSON of docs/json-models.md."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from linserve import messages
 from linserve._export.cells import Input, Json, Row
 from linserve._export.known import check_known, unknown
 from linserve._export.maps import blocks_of
-from linserve._export.nodes import Node, apply, constant, where
+from linserve._export.nodes import Node, apply, constant, is_finite, where, with_readings
 from linserve._predictions import class_labels
 
 #: For each loss of a classifier, the factor of a score within its sigmoid.
@@ -39,15 +39,26 @@ class Formula:
     predictions: dict[str, Node]
     #: By class. Empty where the model has none.
     probabilities: dict[str, Node]
-    #: Holds for a row that the server refuses, such as one with the logarithm of zero.
-    refused: Node | None
+    #: Holds for a row with a cell that cannot be read, and for one that the server refuses.
+    refused: Node
+
+    def read_by(self, read: Callable[[Node], Node]) -> "Formula":
+        """The same, with an engine's own way to read each cell."""
+        outputs = [*self.predictions.values(), *self.probabilities.values()]
+        new = with_readings([*outputs, self.refused], read)
+        return Formula(
+            self.inputs,
+            {target: new[node] for target, node in self.predictions.items()},
+            {label: new[node] for label, node in self.probabilities.items()},
+            new[self.refused],
+        )
 
 
 def describe(document: Json, info: messages.ModelInfo) -> Formula:
     check_known(document)
     model = document["model"]
     spec, classes = model["info"]["spec"], list(info.schema.classes)
-    row = Row(model)
+    row = Row(model, info)
     scores = _scores(model, row)
     if "offset_column" in spec:
         offset = row.required(spec["offset_column"])
@@ -55,6 +66,7 @@ def describe(document: Json, info: messages.ModelInfo) -> Formula:
     probabilities: list[Node] = []
     if not classes:
         predictions = _values(model, scores, row)
+        scores = [*scores, *predictions]
     else:
         if spec["loss"]["kind"] not in _SLOPES:
             unknown(f"the loss {spec['loss']['kind']}")
@@ -63,11 +75,12 @@ def describe(document: Json, info: messages.ModelInfo) -> Formula:
         probabilities = _softmax(ranks) if info.schema.has_probabilities else []
         position = _decide(spec.get("decision", {}), classes, positive, ranks, probabilities)
         predictions = [apply("label", position, data=class_labels(info))]
+    overflows = apply("not", apply("and", *map(is_finite, dict.fromkeys(scores))))
     return Formula(
         row.inputs,
         dict(zip(spec["targets"], predictions, strict=True)),
         dict(zip(classes, probabilities, strict=False)),
-        apply("or", *row.refusals) if row.refusals else None,
+        apply("or", *row.refusals, overflows),
     )
 
 

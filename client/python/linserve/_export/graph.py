@@ -8,13 +8,13 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from linserve._export import graph_cells
 from linserve._export.formula import Formula
 from linserve._export.known import refuse
 from linserve._export.nodes import Node, in_order
 
-# Old enough for most runtimes. The second domain has the only lookup of strings.
-_OPSETS = {"": 15, "ai.onnx.ml": 2}
-_IR_VERSION = 8
+# The oldest opsets that serve, each with its IR version. Opset 20 brought regular expressions.
+_FOR_NUMBERS, _FOR_STRINGS = (15, 8), (20, 9)
 _OPERATORS = {
     "+": "Add",
     "-": "Sub",
@@ -23,18 +23,20 @@ _OPERATORS = {
     "max": "Max",
     "min": "Min",
     "or": "Or",
+    "and": "And",
     "<": "Less",
     "<=": "LessOrEqual",
     "=": "Equal",
 }
 _FUNCTIONS = {"abs": "Abs", "exp": "Exp", "floor": "Floor", "ln": "Log", "sin": "Sin"}
-_FUNCTIONS |= {"missing": "IsNaN", "where": "Where"}
+_FUNCTIONS |= {"missing": "IsNaN", "not": "Not", "where": "Where"}
 
 
 def translate(formula: Formula, name: str) -> onnx.ModelProto:
     names = [column.name for column in formula.inputs]
     for taken in {"prediction", "probabilities"}.intersection(names):
         refuse(f"its input {taken!r} has the name of an ONNX output")
+    formula = formula.read_by(graph_cells.read)
     graph = _Graph(formula)
     predictions = list(formula.predictions.values())
     if predictions[0].operation == "label":
@@ -51,10 +53,12 @@ def translate(formula: Formula, name: str) -> onnx.ModelProto:
         )
         for column in formula.inputs
     ]
+    has_strings = any(column.holds == "strings" for column in formula.inputs)
+    opset, ir_version = _FOR_STRINGS if has_strings else _FOR_NUMBERS
     return helper.make_model(
         helper.make_graph(graph.nodes, name, inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
-        ir_version=_IR_VERSION,
+        opset_imports=[helper.make_opsetid("", opset), helper.make_opsetid("ai.onnx.ml", 2)],
+        ir_version=ir_version,
         producer_name="linserve",
     )
 
@@ -72,12 +76,11 @@ class _Graph:
         rows = self._add("Shape", formula.inputs[0].name, end=1)
         shape = self._add("Concat", rows, self._constant([1], np.int64), axis=0)
         self._zeros = self._add("Expand", self._constant(0), shape)
-        if formula.refused is not None:
-            # A position past the end fails the run, as the server fails the call.
-            refused = self._add("Cast", self._tensor(formula.refused), to=TensorProto.INT64)
-            zero = self._add("Gather", self._constant([0]), refused)
-            self.nodes[-1].name = "linserve would refuse one of these rows"
-            self._zeros = self._add("Add", self._zeros, zero)
+        # A position past the end fails the run, as the server fails the call.
+        refused = self._add("Cast", self._tensor(formula.refused), to=TensorProto.INT64)
+        zero = self._add("Gather", self._constant([0]), refused)
+        self.nodes[-1].name = "linserve would refuse one of these rows, or a cell cannot be read"
+        self._zeros = self._add("Add", self._zeros, zero)
 
     def matrix(self, name: str, columns: Sequence[Node]) -> onnx.ValueInfoProto:
         self._add("Concat", *map(self._rows, columns), axis=1)
@@ -104,36 +107,24 @@ class _Graph:
         match node.operation:
             case "constant":
                 return self._constant([[node.data]])
-            case "number" | "seconds":
-                return str(node.data[0])
-            case "level":
-                name, levels = node.data
-                positions = {"": len(levels)} | {level: i for i, level in enumerate(levels)}
-                found = self._add(
-                    "LabelEncoder",
-                    name,
-                    domain="ai.onnx.ml",
-                    keys_strings=list(positions),
-                    values_int64s=list(positions.values()),
-                    default_int64=len(levels) + 1,
-                )
-                return self._double(found)
+            case "native":
+                return self._native(node.data, x)
             case "dot":
-                name, fills, centers, weights = node.data
-                filled = self._add("Where", self._add("IsNaN", name), self._constant(fills), name)
-                centred = self._add("Sub", filled, self._constant(centers))
-                return self._add("MatMul", centred, self._constant(np.reshape(weights, (-1, 1))))
-            case "search":
-                passed = self._add("LessOrEqual", self._constant(node.data), x[0])
-                return self._add("ReduceSum", self._double(passed), self._constant([1], np.int64))
-            case "find":
-                # A match at position i takes count + 1 - i away from count + 1.
-                count = len(node.data)
-                matches = self._double(self._add("Equal", self._constant(node.data), x[0]))
-                steps = self._constant(np.arange(count + 1, 1, -1).reshape(-1, 1))
-                return self._add(
-                    "Sub", self._constant(count + 1), self._add("MatMul", matches, steps)
+                fills, centers, weights = node.data
+                centred = self._add(
+                    "Sub", self._first(x[0], self._constant(fills)), self._constant(centers)
                 )
+                return self._add("MatMul", centred, self._constant(np.reshape(weights, (-1, 1))))
+            case "first":
+                return reduce(self._first, x)
+            case "search":
+                return self._search(node.data, x[0])
+            case "find":
+                position = self._search(list(node.data), x[0])
+                keys, values = np.array([(np.nan, np.nan), *node.data.items()]).T
+                found = self._add("Equal", self._take(keys, position), x[0])
+                nan = self._constant(np.nan)
+                return self._add("Where", found, self._take(values, position), nan)
             case "take":
                 return self._take(np.array(node.data, np.float64), x[0])
             case "argmax":
@@ -144,6 +135,26 @@ class _Graph:
             case operation:
                 return reduce(lambda a, b: self._add(_OPERATORS[operation], a, b), x)
 
+    def _native(self, data: str | np.ndarray | graph_cells.Operator, x: list[str]) -> str:
+        if isinstance(data, graph_cells.Operator):
+            return self._add(data.name, *x, **data.attributes)
+        return data if isinstance(data, str) else self._constant(data, data.dtype)
+
+    def _first(self, x: str, otherwise: str) -> str:
+        return self._add("Where", self._add("IsNaN", x), otherwise, x)
+
+    def _search(self, points: Sequence[float], x: str) -> str:
+        """A binary search, whose memory does not grow with rows times points."""
+        bits = len(points).bit_length()
+        padded = np.full(2**bits, np.nan)
+        padded[1 : len(points) + 1] = points
+        count = self._constant([[0]])
+        for bit in reversed(range(bits)):
+            more = self._add("Add", count, self._constant(2**bit))
+            passed = self._add("LessOrEqual", self._take(padded, more), x)
+            count = self._add("Where", passed, more, count)
+        return count
+
     def _take(self, values: Any, position: str) -> str:
         whole = self._add("Cast", position, to=TensorProto.INT64)
         return self._add("Gather", self._constant(values, values.dtype), whole)
@@ -153,7 +164,8 @@ class _Graph:
 
     def _add(self, operator: str, *inputs: str, **attributes: Any) -> str:
         output = f"{self._prefix}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        outputs = [output, f"{output}_counts"] if operator == "StringSplit" else [output]
+        self.nodes.append(helper.make_node(operator, inputs, outputs, **attributes))
         return output
 
     def _constant(self, values: Any, dtype: Any = np.float64) -> str:

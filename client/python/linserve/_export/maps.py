@@ -42,9 +42,9 @@ def blocks_of(fitted: Json, row: Row) -> Iterator[Block]:
         case {"timestamp": kind}:
             yield _each(_time_features(kind, row, columns[0], means))
         case {"dense_vector": _}:
-            yield _vector(row.names[columns[0]], means)
+            yield _vector(row.vector(columns[0]), means)
         case {"sparse_vector": {"width": width}}:
-            yield _vector(row.names[columns[0]], [0.0] * width)
+            yield _vector(row.vector(columns[0]), [0.0] * width)
         case {"tables": kind}:
             axes = [_axis(row, axis) for axis in kind.get("axes", [])]
             for term in kind.get("terms", []):
@@ -70,9 +70,9 @@ def _each(features: Sequence[Node]) -> Block:
     return Block(len(features), score)
 
 
-def _vector(name: str, fills: Sequence[float]) -> Block:
+def _vector(x: Node, fills: Sequence[float]) -> Block:
     return Block(
-        len(fills), lambda weights, centers: Node("dot", (), (name, fills, centers, weights))
+        len(fills), lambda weights, centers: apply("dot", x, data=(fills, centers, weights))
     )
 
 
@@ -81,7 +81,7 @@ def _missing(row: Row, column: int) -> Node:
     if described.get("type") == "COLUMN_TYPE_VECTOR":
         # With no stand-ins, the sum is missing if any element is.
         zeros = np.zeros(described["width"])
-        x = Node("dot", (), (row.names[column], zeros + math.nan, zeros, zeros + 1))
+        x = apply("dot", row.vector(column), data=(zeros + math.nan, zeros, zeros + 1))
     elif described.get("type") in ("COLUMN_TYPE_CATEGORY", "COLUMN_TYPE_TEXT"):
         refuse(f"it has a missing map on the strings of {row.names[column]!r}")
     else:

@@ -8,9 +8,11 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from linserve._errors import InvalidArgumentError
+from linserve._export import sql_cells
 from linserve._export.dialects import Dialect, DuckDB, PostgreSQL, SQLite
 from linserve._export.formula import Formula
 from linserve._export.known import refuse
@@ -26,14 +28,15 @@ _MOST_COLUMNS = 1600
 _MOST_OPERANDS = 100
 # SQLite's parser has a stack of 100 entries before release 3.46. An operation takes up to 12.
 _MOST_NESTING = 3
-_READS_THE_TABLE = ("number", "seconds", "level", "dot")
-_REPEATS_ITS_ARGUMENTS = ("exp", "search", "find", "argmax", "label")
+_LARGEST_EXPONENT = 709.78
+_REPEATS_ITS_ARGUMENTS = ("native", "dot", "exp", "search", "find", "argmax", "label")
 
 
 def translate(formula: Formula, name: str, table: Sequence[str], keep: Sequence[str]) -> str:
     if name not in _DIALECTS:
         raise InvalidArgumentError(f"the dialects are postgresql, sqlite and duckdb, not {name!r}")
     dialect = _DIALECTS[name]
+    formula = formula.read_by(partial(sql_cells.read, dialect))
     several = len(formula.predictions) > 1
     outputs = [
         (f"prediction_{t}" if several else "prediction", x) for t, x in formula.predictions.items()
@@ -41,15 +44,13 @@ def translate(formula: Formula, name: str, table: Sequence[str], keep: Sequence[
     outputs += [(f"p_{label}", x) for label, x in formula.probabilities.items()]
     _check_distinct(dialect, [column.name for column in formula.inputs])
     _check_distinct(dialect, [*keep, *(title for title, _ in outputs)])
-    refusals = [] if formula.refused is None else [formula.refused]
-    query = _Query(dialect, [*(node for _, node in outputs), *refusals * len(outputs)])
-    selected = [(query.column(_Term(query.cell(title))), title) for title in keep]
+    query = _Query(dialect, [*(node for _, node in outputs), *[formula.refused] * len(outputs)])
+    selected = [(query.column(_Term(dialect.cell(title))), title) for title in keep]
+    refused = query.terms[formula.refused]
     for title, node in outputs:
         term = query.terms[node]
-        for refused in map(query.terms.__getitem__, refusals):
-            text = f"CASE WHEN {refused.text} THEN NULL ELSE {term.text} END"
-            term = _Term(text, term.columns | refused.columns)
-        selected.append((term, title))
+        text = f"CASE WHEN {refused.text} THEN NULL ELSE {term.text} END"
+        selected.append((_Term(text, term.columns | refused.columns), title))
     return query.select(selected, ".".join(map(dialect.identifier, table)))
 
 
@@ -69,6 +70,11 @@ class _Term:
     nesting: int = 0
 
 
+def _combined(text: str, parts: Sequence[_Term]) -> _Term:
+    columns = frozenset[int]().union(*(part.columns for part in parts))
+    return _Term(text, columns, max((part.nesting + 1 for part in parts), default=0))
+
+
 class _Query:
     def __init__(self, dialect: Dialect, roots: Sequence[Node]) -> None:
         self._dialect = dialect
@@ -80,19 +86,25 @@ class _Query:
             uses.update(node.arguments * (2 if node.operation in _REPEATS_ITS_ARGUMENTS else 1))
         for node in nodes:
             arguments = [self.terms[x] for x in node.arguments]
-            term = _Term(
-                self._spell(node, [x.text for x in arguments]),
-                frozenset().union(*(x.columns for x in arguments)),
-                max((x.nesting + 1 for x in arguments), default=0),
-            )
+            if node.operation == "or":
+                arguments = self._gathered(arguments)
+            term = _combined(self._spell(node, [x.text for x in arguments]), arguments)
             shared = uses[node] > 1 and node.operation != "constant"
-            if shared or node.operation in _READS_THE_TABLE or term.nesting > _MOST_NESTING:
-                term = self.column(term)
-            self.terms[node] = term
+            # These may read the table, or leave no room on the parser's stack.
+            deep = node.operation in ("native", "dot", "find") or term.nesting > _MOST_NESTING
+            self.terms[node] = self.column(term) if shared or deep else term
 
-    def cell(self, name: str) -> str:
-        # SQLite reads an unknown name without its table as a string.
-        return f"t.{self._dialect.identifier(name)}"
+    def _gathered(self, conditions: Sequence[_Term]) -> list[_Term]:
+        """Joins the conditions that one step can decide, so that no later one needs their cells."""
+        by_step: dict[int, list[_Term]] = {}
+        for term in conditions:
+            by_step.setdefault(self._step_after([term]), []).append(term)
+        if len(by_step) == 1:
+            return list(conditions)
+        return [
+            self.column(_combined(_joined([term.text for term in terms], " OR "), terms))
+            for terms in by_step.values()
+        ]
 
     def column(self, term: _Term) -> _Term:
         """Computes the term in the first step that can."""
@@ -135,17 +147,17 @@ class _Query:
         dialect, data = self._dialect, node.data
         match node.operation:
             case "constant":
-                return "NULL" if math.isnan(data) else dialect.double(data)
-            case "number":
-                return dialect.number(self.cell(data[0]))
-            case "seconds":
-                return dialect.seconds(self.cell(data[0]))
-            case "level":
-                return self._level(*data)
+                return dialect.double(data)
+            case "native":
+                return str(data(*x))
             case "dot":
-                return self._dot(*data)
-            case "+" | "-" | "*" | "/" | "<" | "<=" | "=" | "or":
+                return self._dot(x[0], *data)
+            case "+" | "-" | "*" | "/" | "<" | "<=" | "=" | "or" | "and":
                 return _joined(x, f" {node.operation.upper()} ")
+            case "not":
+                return f"(NOT coalesce({x[0]}, 1 = 0))"
+            case "first":
+                return _joined(x, ", ", "coalesce")
             case "max":
                 return _joined(x, ", ", dialect.greatest)
             case "min":
@@ -153,8 +165,11 @@ class _Query:
             case "argmax":
                 return _case(_joined(x, ", ", dialect.greatest), zip(x, range(len(x)), strict=True))
             case "exp":
-                # PostgreSQL fails where a result, or a later product, is too small for a double.
-                return f"CASE WHEN {x[0]} < -500 THEN 0 ELSE exp({x[0]}) END"
+                # PostgreSQL fails where a result, or a later product, does not fit a double.
+                return (
+                    f"CASE WHEN {x[0]} < -500 THEN 0 WHEN {x[0]} > {_LARGEST_EXPONENT}"
+                    f" THEN {dialect.infinity} ELSE exp({x[0]}) END"
+                )
             case "missing":
                 return f"({x[0]} IS NULL)"
             case "where":
@@ -162,8 +177,7 @@ class _Query:
             case "search":
                 return self._search(x[0], data, 0, len(data))
             case "find":
-                values = [(dialect.exact_double(value), i) for i, value in enumerate(data)]
-                return _case(x[0], values, len(data) + 1)
+                return self._find(x[0], list(data.items()))
             case "take":
                 return dialect.take(data, x[0])
             case "label":
@@ -176,22 +190,26 @@ class _Query:
             return self._dialect.text(label)
         return self._dialect.double(label) if isinstance(label, float) else str(label).upper()
 
-    def _level(self, name: str, levels: Sequence[str]) -> str:
-        cell, dialect = self.cell(name), self._dialect
-        positions = [(dialect.text(text), i) for i, text in enumerate(levels)]
-        found = _case(f"CAST({cell} AS TEXT) COLLATE {dialect.binary}", positions, len(levels) + 1)
-        return f"CASE WHEN {cell} IS NULL THEN {len(levels)} ELSE {found} END"
-
-    def _dot(self, name: str, *numbers: Sequence[float]) -> str:
+    def _dot(self, vector: str, *numbers: Sequence[float]) -> str:
         dialect, terms = self._dialect, []
         for j, (fill, center, weight) in enumerate(zip(*numbers, strict=True)):
-            x = dialect.number(dialect.element(self.cell(name), j))
+            x = dialect.element(vector, j)
             if not math.isnan(fill):
                 x = f"coalesce({x}, {dialect.double(float(fill))})"
             if weight != 0:
                 centred = f"({x} - {dialect.double(float(center))})"
                 terms.append(f"{centred} * {dialect.double(float(weight))}")
         return _joined(terms, " + ")
+
+    def _find(self, x: str, entries: Sequence[tuple[float, float]]) -> str:
+        """A search among rising keys, sixteen ways at a time."""
+        key, value = self._dialect.exact_double, self._dialect.double
+        if len(entries) <= 16:
+            return _case(x, ((key(k), value(float(v))) for k, v in entries))
+        step = -(-len(entries) // 16)
+        runs = [entries[i : i + step] for i in range(0, len(entries), step)]
+        branches = (f"WHEN {x} <= {key(run[-1][0])} THEN {self._find(x, run)}" for run in runs)
+        return f"CASE {' '.join(branches)} END"
 
     def _search(self, x: str, points: Sequence[float], low: int, high: int) -> str:
         """A search among points[low:high], sixteen ways at a time to stay shallow."""
@@ -215,8 +233,5 @@ def _joined(operands: Sequence[str], sign: str, function: str = "") -> str:
     return f"{function}({sign.join(operands)})"
 
 
-def _case(subject: str, branches: Iterable[tuple[object, object]], otherwise: object = None) -> str:
-    whens = " ".join(f"WHEN {value} THEN {result}" for value, result in branches)
-    if not whens:
-        return str(otherwise)
-    return f"CASE {subject} {whens}{'' if otherwise is None else f' ELSE {otherwise}'} END"
+def _case(subject: str, branches: Iterable[tuple[object, object]]) -> str:
+    return f"CASE {subject} {' '.join(f'WHEN {key} THEN {value}' for key, value in branches)} END"

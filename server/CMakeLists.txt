@@ -52,6 +52,7 @@ linserve_library(linserve_codec
     codec/table_codec.cc
     codec/warning_codec.cc
     codec/wire_census.cc
+    codec/zone_codec.cc
   PUBLIC linserve_core linserve_proto linserve_storage_proto
   PRIVATE absl::flat_hash_map absl::strings absl::time OpenSSL::Crypto PkgConfig::utf8proc)
 target_compile_definitions(linserve_codec PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")
@@ -162,6 +163,7 @@ linserve_library(linserve_http
     http/inference_routes.cc
     http/inflater.cc
     http/json_size.cc
+    http/key_order.cc
     http/listener.cc
     http/metrics_page.cc
     http/origin.cc

@@ -11,13 +11,16 @@ function seriesOf(effect, k, outputs, label, ink = BLUE) {
 
 const shapeOf = ({axes}) => axes.length === 2 ? "pair" : axes[0].knots.length > 0 ? "curve" : "bars";
 
+// Of an input or an axis.
+const nameInZone = ({name, time_zone}) => time_zone ? `${name} in ${time_zone}` : name;
+
 // In the column's units. The knots of a time are days.
 function effectScale(series) {
-  const {name, labels} = series[0].axes[0];
+  const {labels} = series[0].axes[0];
   const [min, max] = extent(series.flatMap(({axes}) => axes[0].knots));
   const date = (days) => new Date(days * 864e5).toISOString().slice(0, 10);
   const ticks = Number.isNaN(Number(labels[0])) ? {maxTicksLimit: 4, callback: date} : {maxTicksLimit: 7, format: {useGrouping: "min2"}};
-  return axis(name, {min, max, ticks: {includeBounds: false, maxRotation: 0, ...ticks}});
+  return axis(nameInZone(series[0].axes[0]), {min, max, ticks: {includeBounds: false, maxRotation: 0, ...ticks}});
 }
 
 // The steps of a histogram of the training rows.
@@ -78,6 +81,8 @@ function drawEffectBars(section, series) {
   bars(section, kept.map((label) => shorten(label, 22)), datasets, axis("effect on the score"),
        {callbacks: {title: ([item]) => kept[item.dataIndex]}});
   if (kept.length < weights.size) add(section, "p", `${kept.length} of ${count(weights.size)} are shown.`);
+  const {time_zone} = series[0].axes[0];
+  if (time_zone) add(section, "p", `The cycles follow the clocks of ${time_zone}.`);
 }
 
 // Slots are evenly spaced, so the picture gives its room to where the rows are.
@@ -91,11 +96,12 @@ function drawEffectHeatMap(section, effect) {
     const strength = Math.min(1, Math.abs(values[cell]) / (largest || 1));
     return seen(cell) ? `rgba(${values[cell] > 0 ? "213, 94, 0" : "0, 114, 178"}, ${strength})` : "#eceef2";
   };
-  const [x, y] = effect.axes.map(({name, labels}) => {
+  const [x, y] = effect.axes.map((side) => {
+    const {labels} = side;
     const text = (label) => label === "" || Number.isNaN(Number(label)) ? shorten(label, 12) : figure(Number(label));
     const step = Math.ceil(labels.length / 8);
     const afterBuildTicks = (scale) => scale.ticks = labels.map((_, value) => ({value})).filter(({value}) => value % step === 0);
-    return axis(name, {min: -0.5, max: labels.length - 0.5, grid: {display: false}, afterBuildTicks, ticks: {callback: (slot) => text(labels[slot])}});
+    return axis(nameInZone(side), {min: -0.5, max: labels.length - 0.5, grid: {display: false}, afterBuildTicks, ticks: {callback: (slot) => text(labels[slot])}});
   });
   plot(section, [], x, y, [backdrop(across, up, shade, false)]);
   const output = effect.label ? `For ${effect.label}. ` : "";

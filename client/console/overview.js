@@ -25,7 +25,7 @@ function drawFacts({spec, schema, summary, tags, like, create_time}) {
     ["Penalty", summary.terms ? "one for each term" : `λ = ${figure(summary.lambda)}${ratio}`],
     ["Validation", method === "k fold" ? `${summary.validation.folds} folds` : method],
     ["Solver", summary.solver && `${summary.solver}, ${summary.converged ? "converged" : "not converged"}, ${figure(summary.fit_seconds)} s`],
-    ...types.map((type) => [`${enumWords(type, 2)} inputs`, firstFew(schema.inputs.filter((input) => input.type === type).map(({name}) => name))]),
+    ...types.map((type) => [`${enumWords(type, 2)} inputs`, firstFew(schema.inputs.filter((input) => input.type === type).map(nameInZone))]),
     ...schema.roles.map(({name, role}) => [enumWords(role, 2), name]).slice(0, 12),
     ["Tags", Object.entries(tags).map(([key, value]) => element("div", `${key} = ${value}`))],
   ];

@@ -37,11 +37,11 @@ function fieldsOf({inputs, roles}, effects) {
 }
 
 function hintOf(field) {
-  const {range, level_count = 0, sparse, width} = field.input;
+  const {range, level_count = 0, sparse, width, time_zone} = field.input;
   switch (typeOf(field)) {
     case "number": return range?.length === 2 ? `${figure(range[0])} to ${figure(range[1])}` : "a number";
     case "category": return counted(level_count, "level");
-    case "timestamp": return "such as 2024-03-01T09:30:00Z";
+    case "timestamp": return time_zone ? `such as 2024-03-01T09:30, in ${time_zone}` : "such as 2024-03-01T09:30:00Z";
     case "vector": return sparse ? `INDEX:VALUE pairs, from 0 to ${count(width - 1)}` : `${counted(width, "number")}, parted by commas`;
     default: return "text";
   }

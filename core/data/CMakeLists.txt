@@ -13,6 +13,9 @@ linserve_library(linserve_data
     table.cc
     take_rows.cc
     tally.cc
+    time_zone.cc
     unicode.cc
+    zone_choice.cc
+    zone_database.cc
   PUBLIC linserve_base
   PRIVATE absl::flat_hash_map absl::strings absl::time PkgConfig::utf8proc)

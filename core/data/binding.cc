@@ -72,16 +72,28 @@ void WarnOfFarNumbers(const Table& inputs, const InputColumn& input, const Numbe
        .row = row});
 }
 
-void WarnOfOtherZoning(const InputColumn& input, Zoning now, Warnings& warnings) {
-  if (input.zoning == Zoning::kUnspecified || now == Zoning::kUnspecified || now == input.zoning)
-    return;
-  const bool lost = now == Zoning::kNone;
-  warnings.push_back({WarningReason::kTimeZone,
-                      fmt::format("the times of column {} have {} offset from UTC, but training's "
-                                  "had {}, so their hours may be shifted",
-                                  Quoted(input.name), lost ? "no" : "an", lost ? "one" : "none"),
-                      {input.name},
-                      {{lost ? "add the offset" : "leave the offset out"}}});
+bool HasTimeWithoutZone(const Integers& times) {
+  for (size_t row = 0; row < times.values.size(); ++row) {
+    const bool missing = !times.missing.empty() && times.missing[row] != 0;
+    if (!missing && times.OffsetOf(row) == kNoOffset) return true;
+  }
+  return false;
+}
+
+// A model holds no zone if training's times had none, or if it is in format 1 or 2. Nothing then
+// tells how times with a zone and times without one relate.
+void WarnOfUnknownZone(const InputColumn& input, const Integers& times, Warnings& warnings) {
+  const bool gained = input.zoning == Zoning::kNone && times.zoning == Zoning::kOffset;
+  const bool lost = input.zoning == Zoning::kOffset && HasTimeWithoutZone(times);
+  if (!gained && !lost) return;
+  warnings.push_back(
+      {WarningReason::kTimeZone,
+       fmt::format("the times of column {} have {} offset from UTC, but training's had {} and the "
+                   "model holds no zone, so their hours may be shifted",
+                   Quoted(input.name), lost ? "no" : "an", lost ? "one" : "none"),
+       {input.name},
+       {{lost ? "add the offset" : "leave the offset out"},
+        {lost ? "train again" : "train again with the zone named"}}});
 }
 
 }  // namespace
@@ -115,7 +127,7 @@ void WarnOfUnlikeInputs(const Table& inputs, const Schema& schema, Warnings& war
     if (const auto* numbers = std::get_if<Numbers>(&cells)) {
       WarnOfFarNumbers(inputs, schema[i], *numbers, warnings);
     } else if (const auto* times = std::get_if<Integers>(&cells)) {
-      WarnOfOtherZoning(schema[i], times->zoning, warnings);
+      WarnOfUnknownZone(schema[i], *times, warnings);
     }
   }
 }

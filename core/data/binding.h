@@ -20,7 +20,7 @@ absl::StatusOr<Table> BindInputs(const Table& table, const Schema& schema,
                                  std::span<const std::string> missing_markers);
 
 // Warns of bound inputs that are unlike training's: numbers far outside its range, and times that
-// lack the zone that its times had, or the reverse.
+// differ from its times in having a zone, where the model holds none.
 void WarnOfUnlikeInputs(const Table& inputs, const Schema& schema, Warnings& warnings);
 
 // The row weights in the named column, or ones if the name is empty. None is missing or negative,

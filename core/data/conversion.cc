@@ -37,12 +37,9 @@ absl::Status CheckAllMissing(const Column& column, size_t rows, const char* need
   return absl::OkStatus();
 }
 
-// Of a valid RFC 3339 time, whose date has ten characters.
-Zoning ZoningOf(std::string_view time) {
-  const size_t zone = time.find_first_of("+-Zz", 10);
-  if (zone == std::string_view::npos) return Zoning::kNone;
-  const bool utc = time.find_first_not_of("0:", zone + 1) == std::string_view::npos;
-  return utc ? Zoning::kUnspecified : Zoning::kOffset;
+Zoning ZoningOf(int32_t offset) {
+  if (offset == kNoOffset) return Zoning::kNone;
+  return offset == 0 ? Zoning::kUnspecified : Zoning::kOffset;
 }
 
 // Codes the rows by their key, which is empty for a missing cell, and spells each key once.
@@ -220,6 +217,7 @@ absl::StatusOr<Integers> Converter::ParseTimestamps(const std::string& name,
                                                     const Strings& cells) const {
   std::vector<int64_t> values(rows_);
   std::vector<uint8_t> missing(rows_, 1);
+  std::vector<int32_t> offsets(rows_);
   Zoning zoning = Zoning::kUnspecified;
   for (size_t row = 0; row < rows_; ++row) {
     if (cells.codes[row] < 0) continue;
@@ -232,9 +230,14 @@ absl::StatusOr<Integers> Converter::ParseTimestamps(const std::string& name,
     }
     values[row] = *value;
     missing[row] = 0;
-    zoning = std::max(zoning, ZoningOf(Trimmed(text)));
+    offsets[row] = ParseOffset(text).value_or(kNoOffset);
+    zoning = std::max(zoning, ZoningOf(offsets[row]));
   }
-  return Integers{Integers::Kind::kTimestamp, std::move(values), std::move(missing), zoning};
+  return Integers{.kind = Integers::Kind::kTimestamp,
+                  .values = std::move(values),
+                  .missing = std::move(missing),
+                  .zoning = zoning,
+                  .offsets = std::move(offsets)};
 }
 
 absl::StatusOr<Cells> Converter::ToVectors(const InputColumn& input, const Column& column) const {
@@ -255,8 +258,10 @@ absl::StatusOr<Cells> Converter::To(const InputColumn& input, const Column& colu
   switch (input.type) {
     case ColumnType::kNumber:
       return ToNumbers(column);
-    case ColumnType::kTimestamp:
-      return ToTimestamps(column);
+    case ColumnType::kTimestamp: {
+      ASSIGN_OR_RETURN(Integers times, ToTimestamps(column));
+      return InZone(std::move(times), input.zone);
+    }
     case ColumnType::kVector:
       return ToVectors(input, column);
     default:
@@ -272,6 +277,21 @@ absl::Status Converter::CheckFinite(const Column& column) const {
                                                                      : "the value is infinite")
       .Try("give a finite number")
       .Try("leave it out");
+}
+
+Integers InZone(Integers times, std::shared_ptr<const TimeZone> zone) {
+  if (!zone) return times;
+  std::vector<int64_t> instants;  // a copy, made once a time needs to change
+  for (size_t row = 0; row < times.values.size(); ++row) {
+    if (times.OffsetOf(row) != kNoOffset) continue;
+    if (instants.empty()) instants.assign(times.values.begin(), times.values.end());
+    instants[row] = zone->FromLocal(instants[row]);
+  }
+  return {.kind = times.kind,
+          .values = instants.empty() ? std::move(times.values) : Buffer(std::move(instants)),
+          .missing = std::move(times.missing),
+          .zoning = Zoning::kOffset,
+          .zone = std::move(zone)};
 }
 
 bool HoldsNumbers(const Column& column) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -46,6 +47,10 @@ class Converter {
   std::span<const std::string> markers_;
   std::vector<double> number_markers_;
 };
+
+// Binds timestamps to a zone, in which it reads those that came without one. A null zone changes
+// nothing.
+Integers InZone(Integers times, std::shared_ptr<const TimeZone> zone);
 
 // Whether the cells are numbers or integers, and so sort by value as levels or labels.
 bool HoldsNumbers(const Column& column);

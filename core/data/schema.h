@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "core/data/time_zone.h"
 
 namespace linserve {
 
@@ -30,6 +33,7 @@ struct InputSpec {
   DateOrder date_order = DateOrder::kUnspecified;
   DecimalMark decimal_mark = DecimalMark::kUnspecified;
   std::vector<std::string> only;
+  std::string time_zone;
 };
 
 struct NumberRange {
@@ -49,6 +53,7 @@ struct InputColumn {
   std::vector<std::string> first_levels;  // in training: the levels that its spec puts first
   Zoning zoning = Zoning::kUnspecified;   // timestamps
   std::optional<NumberRange> range;       // numbers, unless training was distributed
+  std::shared_ptr<const TimeZone> zone;   // timestamps; null for UTC
 };
 
 // The columns that a model needs, in training order.

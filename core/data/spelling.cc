@@ -53,6 +53,23 @@ std::optional<int64_t> ParseTimestamp(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<int32_t> ParseOffset(std::string_view time) {
+  constexpr size_t kDateLength = 10;
+  time = Trimmed(time);
+  const size_t sign = time.find_first_of("+-Zz", kDateLength);
+  if (sign == std::string_view::npos) return std::nullopt;
+  std::string digits(time.substr(sign + 1));
+  std::erase(digits, ':');
+  digits.resize(4, '0');
+  const int32_t hhmm = ParseWhole<int32_t>(digits).value_or(0);
+  return (time[sign] == '-' ? -1 : 1) * (hhmm / 100 * 60 + hhmm % 100);
+}
+
+std::string OffsetText(int32_t minutes) {
+  return fmt::format("{}{:02}:{:02}", minutes < 0 ? '-' : '+', std::abs(minutes) / 60,
+                     std::abs(minutes) % 60);
+}
+
 std::string ShortestForm(double value) {
   if (std::abs(value) < 0x1p63 && value == std::trunc(value)) {
     return std::to_string(static_cast<int64_t>(value));

@@ -18,6 +18,12 @@ std::optional<bool> ParseBoolean(std::string_view text);
 // UTC.
 std::optional<int64_t> ParseTimestamp(std::string_view text);
 
+// The minutes ahead of UTC that such a time is written with, if it has a zone.
+std::optional<int32_t> ParseOffset(std::string_view time);
+
+// Such as "-04:00".
+std::string OffsetText(int32_t minutes);
+
 // The fewest digits that read back as `value`, with no fraction or exponent on a 64-bit integer.
 std::string ShortestForm(double value);
 

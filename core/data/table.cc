@@ -23,6 +23,16 @@ struct RowCounter {
       return InvalidArgument("column {} has {} cells but {} missing flags", Quoted(name),
                              cells.values.size(), cells.missing.size());
     }
+    if (!cells.offsets.empty() && cells.offsets.size() != cells.values.size()) {
+      return InvalidArgument("column {} has {} times but {} offsets", Quoted(name),
+                             cells.values.size(), cells.offsets.size());
+    }
+    for (size_t row = 0; row < cells.offsets.size(); ++row) {
+      const int32_t minutes = cells.offsets[row];
+      if (minutes == kNoOffset || (minutes > -24 * 60 && minutes < 24 * 60)) continue;
+      return BadCell(name, first_row + row + 1,
+                     fmt::format("an offset of {} minutes is a day or more", minutes));
+    }
     return cells.values.size();
   }
 
@@ -99,8 +109,11 @@ struct RowSlicer {
   }
 
   Cells operator()(const Numbers& cells) const { return Numbers{Rows(cells.values)}; }
-  Cells operator()(const Integers& cells) const {
-    return Integers{cells.kind, Rows(cells.values), Rows(cells.missing), cells.zoning};
+  Cells operator()(Integers cells) const {
+    cells.values = Rows(cells.values);
+    cells.missing = Rows(cells.missing);
+    cells.offsets = Rows(cells.offsets);
+    return cells;
   }
   Cells operator()(const Strings& cells) const {
     return Strings{cells.dictionary, Rows(cells.codes)};

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,13 +21,29 @@ struct Numbers {
   Buffer<double> values;
 };
 
-// Cells held as 64-bit integers. Timestamps count microseconds since 1970 in UTC.
+// The offset of a time that came without a zone.
+inline constexpr int32_t kNoOffset = 9999;
+
+// Cells held as 64-bit integers. Timestamps count microseconds since 1970 in UTC or, if they came
+// without a zone, on their own clock.
 struct Integers {
   enum class Kind { kInteger, kBoolean, kTimestamp };
   Kind kind = Kind::kInteger;
   Buffer<int64_t> values;
   Buffer<uint8_t> missing;  // one flag a row, or empty where no cell is missing
+
+  // How timestamps came, as in the API's TimestampValues.
   Zoning zoning = Zoning::kUnspecified;
+  Buffer<int32_t> offsets;  // in minutes: one a row, or empty
+  std::string zone_name;
+  // The zone of the model's column, once timestamps are bound to one that has a zone.
+  std::shared_ptr<const TimeZone> zone;
+
+  int32_t OffsetOf(size_t row) const {
+    return !offsets.empty() ? offsets[row] : zoning == Zoning::kNone ? kNoOffset : 0;
+  }
+  // The time that calendar cycles read.
+  int64_t LocalTime(size_t row) const { return zone ? zone->ToLocal(values[row]) : values[row]; }
 };
 
 // Each code is a position in the dictionary, or -1 for a missing cell. The dictionary may repeat a

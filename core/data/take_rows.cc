@@ -25,8 +25,11 @@ struct RowTaker {
 
   Cells operator()(const Numbers& cells) const { return Numbers{Take(cells.values)}; }
 
-  Cells operator()(const Integers& cells) const {
-    return Integers{cells.kind, Take(cells.values), Take(cells.missing), cells.zoning};
+  Cells operator()(Integers cells) const {
+    cells.values = Take(cells.values);
+    cells.missing = Take(cells.missing);
+    cells.offsets = Take(cells.offsets);
+    return cells;
   }
 
   Cells operator()(const Strings& cells) const {

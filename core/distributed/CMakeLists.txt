@@ -8,4 +8,5 @@ linserve_library(linserve_distributed
     remote_rows.cc
     sum_rows.cc
     survey.cc
-  PUBLIC linserve_train)
+  PUBLIC linserve_train
+  PRIVATE absl::time)

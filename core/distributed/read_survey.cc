@@ -63,7 +63,18 @@ void SpreadCounts(const ColumnSurvey& column, std::vector<double>& counts) {
   for (double& count : counts) count *= std::max(1.0, factor);
 }
 
+// The times that were surveyed for their offsets, or else any one time.
+absl::StatusOr<ColumnSample> SampleOfTimes(const ColumnSurvey& column) {
+  const Tally texts = column.counts.empty() ? Tally{{"1970-01-01T00:00:00Z", 1}} : column.counts;
+  ASSIGN_OR_RETURN(const Table spelled, Table::Create({{column.name, CellsOf(texts)}}));
+  ASSIGN_OR_RETURN(Integers times, Converter(spelled, {}).ToTimestamps(spelled.columns()[0]));
+  times.zoning = column.zoning;
+  times.zone_name = column.zone_name;
+  return ColumnSample{spelled.WithColumns({{column.name, std::move(times)}}), AmountsOf(texts)};
+}
+
 absl::StatusOr<ColumnSample> SampleOfInput(const ColumnSurvey& column, const Limits& limits) {
+  if (column.kind == CellKind::kTimestamps) return SampleOfTimes(column);
   if (column.width > limits.features) {
     return Refusal(FaultReason::kTooManyFeatures, "column {} has {} elements, and the limit is {}",
                    Quoted(column.name), column.width, limits.features)

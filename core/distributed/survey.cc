@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include <absl/time/time.h>
+
 #include "core/data/binding.h"
 #include "core/data/conversion.h"
 #include "core/data/row_hash.h"
@@ -63,6 +65,30 @@ void CountCells(const Strings& cells, std::span<const double> weights, bool targ
   Thin(survey.weights = TallyOf(levels));
 }
 
+// Times with offsets are counted as their text would be, so that the sample tells their zone.
+void SurveyTimes(const Integers& times, std::span<const double> weights, ColumnSurvey& survey) {
+  survey.zoning = times.zoning;
+  survey.zone_name = times.zone_name;
+  if (times.offsets.empty()) return;
+  std::vector<std::string> texts;
+  std::vector<int32_t> codes(weights.size(), -1);
+  std::vector<double> counted(weights.size());
+  for (size_t row = 0; row < weights.size(); ++row) {
+    const bool missing = !times.missing.empty() && times.missing[row] != 0;
+    if (missing || weights[row] == 0 || times.offsets[row] == kNoOffset) continue;
+    const std::string text =
+        absl::FormatTime("%E4Y-%m-%d%ET%H:%M:%E*S%Ez", absl::FromUnixMicros(times.values[row]),
+                         absl::FixedTimeZone(times.offsets[row] * 60));
+    if (!ParseTimestamp(text)) continue;  // its year has more than four digits
+    codes[row] = static_cast<int32_t>(texts.size());
+    counted[row] = 1;
+    texts.push_back(text);
+  }
+  if (!texts.empty()) {
+    CountCells({std::move(texts), std::move(codes)}, counted, /*target=*/false, survey);
+  }
+}
+
 absl::Status SurveyInput(const Column& column, const Converter& converter,
                          std::span<const double> weights, ColumnSurvey& survey) {
   if (IsVector(survey.kind)) {
@@ -76,6 +102,7 @@ absl::Status SurveyInput(const Column& column, const Converter& converter,
     return absl::OkStatus();
   }
   Cells cells = column.cells;
+  if (survey.kind == CellKind::kTimestamps) SurveyTimes(std::get<Integers>(cells), weights, survey);
   if (survey.kind == CellKind::kNumbers) {
     ASSIGN_OR_RETURN(cells, converter.ToNumbers(column));
   }
@@ -94,6 +121,12 @@ absl::Status MergeColumns(ColumnSurvey& column, ColumnSurvey other) {
     return InvalidArgument("column {} changes its type or its width from one row to another",
                            Quoted(column.name));
   }
+  if (column.zone_name.empty()) column.zone_name = other.zone_name;
+  if (!other.zone_name.empty() && other.zone_name != column.zone_name) {
+    return InvalidArgument("column {} changes its time zone from {} to {}", Quoted(column.name),
+                           Quoted(column.zone_name), Quoted(other.zone_name));
+  }
+  column.zoning = std::max(column.zoning, other.zoning);
   column.kind = std::max(column.kind, other.kind);
   column.width = std::max(column.width, other.width);
   column.cells += other.cells;
@@ -151,6 +184,7 @@ bool IsSound(const Survey& survey) {
   return std::ranges::all_of(survey.columns, [](const ColumnSurvey& column) {
     const auto text = [](const auto& entry) -> const std::string& { return entry.first; };
     return column.kind >= CellKind::kNone && column.kind <= CellKind::kSparse &&
+           column.zoning >= Zoning::kUnspecified && column.zoning <= Zoning::kOffset &&
            column.cells >= 0 && std::isfinite(column.cells) && IsSound(column.counts) &&
            IsSound(column.weights) && column.counts.size() <= kSurveyedCells &&
            (column.weights.empty() ||

@@ -22,10 +22,12 @@ struct ColumnSurvey {
   std::string name;
   CellKind kind = CellKind::kNone;  // while every cell is missing
   size_t width = 0;                 // of vectors
-  // For strings and targets. Rows are counted by RowsStoodFor.
+  // For strings, targets and times with offsets. Rows are counted by RowsStoodFor.
   double cells = 0;
   Tally counts;
-  Tally weights;  // for a target: the same cells, by their true weight
+  Tally weights;                         // for a target: the same cells, by their true weight
+  Zoning zoning = Zoning::kUnspecified;  // of timestamps
+  std::string zone_name;
 };
 
 // The first look at rows that are in several places.

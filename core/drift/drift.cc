@@ -63,24 +63,26 @@ struct Histograms {
   }
 };
 
-std::string EdgeText(double edge, ColumnType type) {
-  if (type != ColumnType::kTimestamp) return fmt::format("{:.6g}", edge);
-  return absl::FormatTime("%Y-%m-%d %H:%M", absl::UnixEpoch() + absl::Hours(24) * edge,
-                          absl::UTCTimeZone());
+std::string EdgeText(double edge, const InputColumn& input) {
+  if (input.type != ColumnType::kTimestamp) return fmt::format("{:.6g}", edge);
+  const absl::Time time = absl::UnixEpoch() + absl::Hours(24) * edge;
+  if (!input.zone) return absl::FormatTime("%Y-%m-%d %H:%M", time, absl::UTCTimeZone());
+  return absl::FormatTime("%Y-%m-%d %H:%M%Ez", time,
+                          absl::FixedTimeZone(input.zone->OffsetAt(absl::ToUnixMicros(time))));
 }
 
-std::string BinLabel(const ColumnBaseline& column, ColumnType type, size_t bin) {
+std::string BinLabel(const ColumnBaseline& column, const InputColumn& input, size_t bin) {
   if (bin + 1 == column.counts.size()) return "(missing)";
-  if (type == ColumnType::kCategory) {
+  if (input.type == ColumnType::kCategory) {
     if (bin < column.levels.size()) return column.levels[bin];
     if (column.rest_bins == 1) return "(other)";
     return fmt::format("(other, group {})", bin - column.levels.size() + 1);
   }
   const std::vector<double>& edges = column.edges;
   if (edges.empty()) return "(any)";
-  if (bin == 0) return "< " + EdgeText(edges[0], type);
-  if (bin == edges.size()) return ">= " + EdgeText(edges.back(), type);
-  return fmt::format("[{}, {})", EdgeText(edges[bin - 1], type), EdgeText(edges[bin], type));
+  if (bin == 0) return "< " + EdgeText(edges[0], input);
+  if (bin == edges.size()) return ">= " + EdgeText(edges.back(), input);
+  return fmt::format("[{}, {})", EdgeText(edges[bin - 1], input), EdgeText(edges[bin], input));
 }
 
 class DriftFinder {
@@ -118,13 +120,13 @@ class DriftFinder {
   }
 
   // Leaves out the bins that no row of either side is in.
-  std::vector<DriftBin> Bins(const ColumnBaseline& column, ColumnType type, size_t first,
+  std::vector<DriftBin> Bins(const ColumnBaseline& column, const InputColumn& input, size_t first,
                              std::span<const std::string> labels = {}) const {
     const Histograms both = HistogramsOf(column, first);
     std::vector<DriftBin> bins;
     for (size_t b = 0; b < column.counts.size(); ++b) {
       if (both.before[b] == 0 && both.after[b] == 0) continue;
-      bins.push_back({.label = b < labels.size() ? labels[b] : BinLabel(column, type, b),
+      bins.push_back({.label = b < labels.size() ? labels[b] : BinLabel(column, input, b),
                       .baseline_share = both.before[b],
                       .share = both.after[b]});
     }
@@ -218,13 +220,13 @@ Drift DriftOf(const Model& model, const DriftCounts& counts, size_t detailed) {
   for (ColumnDrift& column :
        std::span(drift.columns).first(std::min(detailed, drift.columns.size()))) {
     const size_t c = column.column;
-    column.bins = finder.Bins(baseline.columns[c], model.schema[c].type,
-                              DriftLayout::Of(model).inputs[c].first);
+    column.bins =
+        finder.Bins(baseline.columns[c], model.schema[c], DriftLayout::Of(model).inputs[c].first);
     for (size_t k = 0; outputs > 1 && k < outputs; ++k) {
       column.score_shifts.push_back(finder.Shift(k, c));
     }
   }
-  drift.prediction_bins = finder.Bins(baseline.prediction, ColumnType::kNumber,
+  drift.prediction_bins = finder.Bins(baseline.prediction, {.type = ColumnType::kNumber},
                                       DriftLayout::kPrediction, model.classes);
   drift.prediction_psi = finder.HistogramsOf(baseline.prediction, DriftLayout::kPrediction).Psi();
   if (baseline.confidence && drift.effective_rows > 0) {

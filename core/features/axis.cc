@@ -55,7 +55,9 @@ double AxisValue(const Cells& cells, TimePart part, size_t row) {
   if (const auto* numbers = std::get_if<Numbers>(&cells)) return numbers->values[row];
   const auto& times = std::get<Integers>(cells);
   const bool missing = !times.missing.empty() && times.missing[row] != 0;
-  return missing ? std::nan("") : PartOfTime(times.values[row], part);
+  if (missing) return std::nan("");
+  return PartOfTime(part == TimePart::kUnspecified ? times.values[row] : times.LocalTime(row),
+                    part);
 }
 
 Buffer<double> AxisValues(const Cells& cells, TimePart part) {

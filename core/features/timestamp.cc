@@ -37,10 +37,12 @@ double CyclePhase(int64_t time, int64_t period) {
   return static_cast<double>((time % period + period) % period) / static_cast<double>(period);
 }
 
-// Gives use(j, value) each feature of a time.
+// Gives use(j, value) each feature of a row's time.
 template <typename Use>
-void ForTimeFeatures(int64_t time, std::span<const Wave> waves, const Use& use) {
-  use(0, static_cast<double>(time) / kMicrosInDay);
+void ForTimeFeatures(const Integers& times, size_t row, std::span<const Wave> waves,
+                     const Use& use) {
+  use(0, static_cast<double>(times.values[row]) / kMicrosInDay);
+  const int64_t time = times.LocalTime(row);
   for (size_t i = 0; i < waves.size(); ++i) {
     const double angle =
         2 * std::numbers::pi * waves[i].harmonic * CyclePhase(time, waves[i].period);
@@ -87,8 +89,8 @@ void SummarizeTimes(const Integers& cells, std::span<const double> weights,
     const int64_t time = cells.values[row];
     summary.least = std::min(summary.least, static_cast<double>(time));
     summary.most = std::max(summary.most, static_cast<double>(time));
-    summary.phases |= PhaseBits(time);
-    ForTimeFeatures(time, waves, [&](size_t j, double value) {
+    summary.phases |= PhaseBits(cells.LocalTime(row));
+    ForTimeFeatures(cells, row, waves, [&](size_t j, double value) {
       summary.means[j] += weights[row] / total * value;
     });
   }
@@ -143,7 +145,7 @@ absl::Status TimestampMap::Build(const MapInputs& inputs, std::vector<FeatureBlo
       if (IsMissing(cells, row)) {
         for (size_t j = 0; j < width(); ++j) put(j, means[j]);
       } else {
-        ForTimeFeatures(std::get<Integers>(cells).values[row], waves, put);
+        ForTimeFeatures(std::get<Integers>(cells), row, waves, put);
       }
     }
   });

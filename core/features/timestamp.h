@@ -17,7 +17,8 @@ struct Wave {
   uint32_t harmonic = 0;
 };
 
-// A trend in days since 1970, then the waves. A missing cell gives the training means.
+// A trend in days since 1970, then the waves of the local time. A missing cell gives the training
+// means.
 struct TimestampMap {
   size_t column = 0;
   std::vector<Wave> waves;

@@ -70,8 +70,14 @@ class EffectLister {
     effects_.push_back(std::move(effect));
   }
 
+  // Of a timestamp column.
+  std::string ZoneName(size_t column) const {
+    return model_.schema[column].zone ? model_.schema[column].zone->name : "";
+  }
+
   EffectAxis Describe(const Axis& axis) const {
     EffectAxis described{.name = axis.Name(names_)};
+    if (axis.part != TimePart::kUnspecified) described.time_zone = ZoneName(axis.column);
     for (size_t slot = 0; slot < axis.slots(); ++slot)
       described.labels.push_back(axis.SlotName(slot));
     if (axis.kind != AxisKind::kKnots) return described;
@@ -146,6 +152,7 @@ class EffectLister {
       }
     }
     if (std::is_same_v<Map, MissingMap>) effect.term = axis.labels.front();
+    if constexpr (std::is_same_v<Map, TimestampMap>) axis.time_zone = ZoneName(map.column);
     axis.name = effect.term;
     effect.axes = {std::move(axis)};
     effects_.push_back(std::move(effect));

@@ -14,6 +14,7 @@ struct EffectAxis {
   std::string name;
   std::vector<std::string> labels;
   std::vector<double> knots;
+  std::string time_zone;
 };
 
 struct Effect {

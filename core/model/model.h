@@ -36,6 +36,7 @@ struct PathStep {
 struct Model {
   Spec spec;  // resolved
   Schema schema;
+  bool inputs_unordered = false;  // training's columns came in no known order
   FeatureSet features;
 
   std::vector<std::string> classes;  // sorted; empty for regression

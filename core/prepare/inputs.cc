@@ -9,6 +9,7 @@
 #include "core/data/levels.h"
 #include "core/data/spelling.h"
 #include "core/data/string_typing.h"
+#include "core/data/zone_choice.h"
 #include "core/features/means.h"
 #include "core/linalg/parallel.h"
 #include "core/model/roles.h"
@@ -24,12 +25,14 @@ struct ColumnOptions {
   bool operand = false;
   bool mapped = false;
   bool reserved = false;  // it has a role that keeps it out of the inputs
+  std::string time_zone;
 };
 
 struct TypedColumn {
   InputColumn input;
   Column column;
   std::optional<Warning> dropped;
+  std::optional<Warning> zone_doubt;
   bool needs_char_ngrams = false;
 };
 
@@ -79,6 +82,7 @@ class ColumnTyper {
     InputColumn& input = typed.input;
     if (input.type == ColumnType::kUnspecified) RETURN_IF_ERROR(InferType(column, typed));
     if (!typed.dropped) RETURN_IF_ERROR(Convert(column, typed));
+    if (input.type == ColumnType::kTimestamp) RETURN_IF_ERROR(SettleZone(options.time_zone, typed));
     if (!typed.dropped && IsEmpty(typed.column.cells)) {
       typed.dropped = {WarningReason::kEmptyColumn,
                        fmt::format("column {} has no values and was dropped", Quoted(input.name)),
@@ -166,7 +170,6 @@ class ColumnTyper {
     typed.column.name = column.name;
     ASSIGN_OR_RETURN(typed.column.cells, converter_.To(input, column));
     const Cells& cells = typed.column.cells;
-    if (const auto* times = std::get_if<Integers>(&cells)) input.zoning = times->zoning;
     if (input.type == ColumnType::kCategory) return CountCategory(std::get<Strings>(cells), input);
     if (std::holds_alternative<Numbers>(cells) || std::holds_alternative<DenseVectors>(cells)) {
       if (auto means = CompleteMeans(cells, shares_)) {
@@ -175,6 +178,16 @@ class ColumnTyper {
       }
     }
     return converter_.CheckFinite(typed.column);
+  }
+
+  absl::Status SettleZone(const std::string& declared, TypedColumn& typed) const {
+    auto& times = std::get<Integers>(typed.column.cells);
+    ASSIGN_OR_RETURN(ZoneChoice choice, ChooseZone(typed.input.name, times, weights_, declared));
+    typed.input.zone = choice.zone;
+    typed.input.zoning = choice.zoning;
+    typed.zone_doubt = std::move(choice.doubt);
+    times = InZone(times, choice.zone);
+    return absl::OkStatus();
   }
 
   absl::Status CountCategory(const Strings& cells, InputColumn& input) const {
@@ -281,7 +294,8 @@ absl::Status ChooseInputs(const Table& table, const TypeColumn& type, TrainingDa
   RETURN_IF_ERROR(DropAllBut(table, options, data.spec));
   std::vector<std::pair<const Column*, ColumnOptions>> wanted;
   for (const Column& column : table.columns()) {
-    const ColumnOptions& own = options[column.name];
+    ColumnOptions& own = options[column.name];
+    own.time_zone = data.spec.inputs.time_zone;
     if (!own.reserved && (!own.dropped || own.operand)) wanted.emplace_back(&column, own);
   }
   std::vector<absl::StatusOr<TypedColumn>> results(wanted.size());
@@ -303,6 +317,7 @@ absl::Status ChooseInputs(const Table& table, const TypeColumn& type, TrainingDa
       if (typed.needs_char_ngrams && std::ranges::none_of(maps, takes_all_text)) {
         maps.push_back({{typed.input.name}, CharNgramsSpec{.shortest = 2, .longest = 4}});
       }
+      if (typed.zone_doubt) data.warnings.push_back(*std::move(typed.zone_doubt));
       data.schema.push_back(std::move(typed.input));
       columns.push_back(std::move(typed.column));
     }

@@ -22,6 +22,7 @@ absl::Status ListEffects(Backend& backend, Call& call, const v1::ListEffectsRequ
     for (const EffectAxis& axis : effect.axes) {
       v1::EffectAxis* side = entry->add_axes();
       side->set_name(axis.name);
+      side->set_time_zone(axis.time_zone);
       Fill(axis.labels, side->mutable_labels());
       Fill(axis.knots, side->mutable_knots());
     }

@@ -22,12 +22,20 @@ class Training {
   absl::Status Start(const v1::TrainRequest& request) {
     RETURN_IF_ERROR(call_.Start(request));
     RETURN_IF_ERROR(backend_.pool.CheckRoom());
+    column_order_ = ToVector(request.column_order());
     return Take(request);
   }
 
   template <typename Request>
   absl::Status Take(const Request& request) {
-    ASSIGN_OR_RETURN(const Table chunk, DecodeData(request, backend_.limits, table_.rows()));
+    ASSIGN_OR_RETURN(Table chunk, DecodeData(request, backend_.limits, table_.rows()));
+    // The first rows settle the order of the columns.
+    if (request.has_rows() && table_.rows() == 0 && chunk.rows() > 0) {
+      unordered_ = column_order_.empty();
+      if (!unordered_) {
+        ASSIGN_OR_RETURN(chunk, InColumnOrder(chunk, column_order_));
+      }
+    }
     RETURN_IF_ERROR(table_.Append(chunk));
     return call_.TakeWordVectors(request.word_vectors());
   }
@@ -35,11 +43,14 @@ class Training {
   absl::Status Finish(std::function<void(const Progress&)> progress, v1::TrainResponse* response) {
     ASSIGN_OR_RETURN(const Table table, table_.Finish());
     const Spec& spec = call_.spec();
-    return call_.Finish(
-        {[&] { return Fingerprint(table, spec.features.word_vectors.get()); }, backend_.pool,
-         std::move(progress),
-         [&](const TrainContext& context) { return linserve::Train(table, spec, context); }},
-        response);
+    return call_.Finish({[&] { return Fingerprint(table, spec.features.word_vectors.get()); },
+                         backend_.pool, std::move(progress),
+                         [&](const TrainContext& context) {
+                           absl::StatusOr<Model> model = linserve::Train(table, spec, context);
+                           if (model.ok()) model->inputs_unordered = unordered_;
+                           return model;
+                         }},
+                        response);
   }
 
  private:
@@ -47,6 +58,8 @@ class Training {
   Backend& backend_;
   MemoryBudget::Reservation table_memory_;
   TableBuilder table_;
+  std::vector<std::string> column_order_;
+  bool unordered_ = false;
 };
 
 absl::Status ReceiveUpload(Stream& stream, Training& training) {

@@ -10,6 +10,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "core/data/spelling.h"
 #include "server/codec/growing_array.h"
 
 namespace linserve::server {
@@ -45,43 +46,65 @@ class NumbersBuilder : public ColumnBuilder {
 
 class IntegersBuilder : public ColumnBuilder {
  public:
-  explicit IntegersBuilder(Integers::Kind kind) : kind_(kind) {}
+  explicit IntegersBuilder(const Integers& like)
+      : kind_(like.kind), zoning_(like.zoning), zone_name_(like.zone_name) {}
 
   bool Append(const Cells& cells) override {
     const auto* integers = std::get_if<Integers>(&cells);
-    if (integers == nullptr || integers->kind != kind_) return false;
+    if (integers == nullptr || integers->kind != kind_ || !TakeZone(*integers)) return false;
     if (!integers->missing.empty()) {
       FlagEveryRow();
       missing_.Append(integers->missing);
     }
     values_.Append(integers->values);
-    zoning_ = std::max(zoning_, integers->zoning);
     return true;
   }
   void AppendMissing(size_t rows) override {
     FlagEveryRow();
     missing_.Append(rows, 1);
     values_.Append(rows, 0);
+    if (offsets_.size() > 0) offsets_.Append(rows, 0);
   }
-  size_t bytes() const override { return values_.bytes() + missing_.bytes(); }
+  size_t bytes() const override { return values_.bytes() + missing_.bytes() + offsets_.bytes(); }
   std::string Describe() const override {
     if (kind_ == Integers::Kind::kBoolean) return "booleans";
-    return kind_ == Integers::Kind::kTimestamp ? "timestamps" : "integers";
+    if (kind_ == Integers::Kind::kInteger) return "integers";
+    return zone_name_.empty() ? "timestamps" : "timestamps in " + Quoted(zone_name_);
   }
   Cells Finish() override {
-    if (std::ranges::find(missing_, 1) == missing_.end())
-      return Integers{kind_, values_.Release(), {}, zoning_};
-    FlagEveryRow();
-    return Integers{kind_, values_.Release(), missing_.Release(), zoning_};
+    const bool has_missing = std::ranges::find(missing_, 1) != missing_.end();
+    if (has_missing) FlagEveryRow();
+    return Integers{.kind = kind_,
+                    .values = values_.Release(),
+                    .missing = has_missing ? missing_.Release() : Buffer<uint8_t>(),
+                    .zoning = zoning_,
+                    .offsets = offsets_.Release(),
+                    .zone_name = zone_name_};
   }
 
  private:
   void FlagEveryRow() { missing_.Append(values_.size() - missing_.size(), 0); }
 
+  // False if the chunk names another zone. Rows get offsets of their own only once they differ.
+  bool TakeZone(const Integers& chunk) {
+    if (zone_name_.empty()) zone_name_ = chunk.zone_name;
+    if (!chunk.zone_name.empty() && chunk.zone_name != zone_name_) return false;
+    const int32_t so_far = zoning_ == Zoning::kNone ? kNoOffset : 0;
+    if (offsets_.size() > 0 || !chunk.offsets.empty() || chunk.OffsetOf(0) != so_far) {
+      offsets_.Append(values_.size() - offsets_.size(), so_far);
+      int32_t* out = offsets_.Extend(chunk.values.size());
+      for (size_t row = 0; row < chunk.values.size(); ++row) out[row] = chunk.OffsetOf(row);
+    }
+    zoning_ = std::max(zoning_, chunk.zoning);
+    return true;
+  }
+
   Integers::Kind kind_;
-  Zoning zoning_ = Zoning::kUnspecified;
+  Zoning zoning_;
+  std::string zone_name_;
   GrowingArray<int64_t> values_;
   GrowingArray<uint8_t> missing_;  // ends with the last chunk that had a missing cell
+  GrowingArray<int32_t> offsets_;  // one a row, or empty
 };
 
 class StringsBuilder : public ColumnBuilder {
@@ -194,7 +217,7 @@ class SparseBuilder : public ColumnBuilder {
 
 std::unique_ptr<ColumnBuilder> ColumnBuilder::For(const Cells& cells) {
   if (const auto* integers = std::get_if<Integers>(&cells)) {
-    return std::make_unique<IntegersBuilder>(integers->kind);
+    return std::make_unique<IntegersBuilder>(*integers);
   }
   if (const auto* dense = std::get_if<DenseVectors>(&cells)) {
     return std::make_unique<DenseBuilder>(*dense);

@@ -16,6 +16,7 @@ using google::protobuf::util::TimeUtil;
 
 void EncodeSchema(const Model& model, v1::Schema* message) {
   EncodeInputs(model.schema, message);
+  message->set_inputs_unordered(model.inputs_unordered);
   Fill(model.classes, message->mutable_classes());
   message->set_numeric_classes(model.numeric_classes);
   message->set_has_probabilities(model.HasProbabilities());
@@ -30,6 +31,7 @@ void EncodeSchema(const Model& model, v1::Schema* message) {
 
 void DecodeSchema(const v1::Schema& message, Model* model) {
   model->schema = DecodeInputs(message);
+  model->inputs_unordered = message.inputs_unordered();
   model->classes = ToVector(message.classes());
   model->numeric_classes = message.numeric_classes();
 }
@@ -146,6 +148,7 @@ void EncodeInputs(const Schema& inputs, v1::Schema* message) {
     column->set_level_count(input.level_count);
     column->set_numeric_levels(input.numeric_levels);
     column->set_zoning(static_cast<v1::Zoning>(input.zoning));
+    if (input.zone) column->set_time_zone(input.zone->name);
     if (input.range)
       Fill(std::vector{input.range->least, input.range->most}, column->mutable_range());
   }

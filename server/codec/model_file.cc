@@ -18,6 +18,7 @@
 #include "server/codec/sha256.h"
 #include "server/codec/statistics_codec.h"
 #include "server/codec/wire_census.h"
+#include "server/codec/zone_codec.h"
 
 namespace linserve::server {
 namespace {
@@ -29,6 +30,7 @@ constexpr size_t kMessageAt = kModelHeadBytes;
 
 void EncodeStored(const Model& model, const Provenance& provenance, storage::v1::Model* message) {
   EncodeModelInfo(model, provenance, message->mutable_info());
+  EncodeZones(model.schema, message->mutable_time_zones());
   EncodeFeatures(model.features, message->mutable_features());
   Fill(model.centers, message->mutable_centers());
   Fill(model.deviations, message->mutable_deviations());
@@ -64,6 +66,7 @@ absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
   StoredModel stored;
   Model& model = stored.model;
   RETURN_IF_ERROR(DecodeModelInfo(message.info(), &model, &stored.provenance));
+  RETURN_IF_ERROR(DecodeZones(message.time_zones(), message.info().schema(), &model.schema));
   ASSIGN_OR_RETURN(model.features, DecodeFeatures(message.features(), model.schema));
   model.centers = ToVector(message.centers());
   model.deviations = ToVector(message.deviations());

@@ -123,6 +123,7 @@ uint32_t TokenizerNeeded(const storage::v1::Model& model) {
 }  // namespace
 
 uint32_t LeastFormat(const storage::v1::Model& model) {
+  if (model.time_zones_size() > 0 || !model.info().spec().inputs().time_zone().empty()) return 3;
   return PredictsWithNewFields(model) || TokenizerNeeded(model) > 1 ? 2 : 1;
 }
 

@@ -8,10 +8,11 @@
 namespace linserve::server {
 
 // The newest format of a stored model that this server reads.
-inline constexpr uint32_t kModelFormat = 2;
+inline constexpr uint32_t kModelFormat = 3;
 
 // The least format whose readers predict the model rightly. Every field and enum value that format
 // 1 lacks needs format 2, unless model_format.cc lists it as one that no prediction depends on.
+// A time zone needs format 3.
 uint32_t LeastFormat(const storage::v1::Model& model);
 
 // Readers refuse a spec with fields that they do not know. So where the spec has new fields that

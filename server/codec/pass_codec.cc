@@ -8,6 +8,7 @@
 #include "server/codec/repeated.h"
 #include "server/codec/spec_codec.h"
 #include "server/codec/warning_codec.h"
+#include "server/codec/zone_codec.h"
 
 namespace linserve::server {
 namespace {
@@ -42,6 +43,8 @@ void EncodeSurvey(const Survey& survey, wire::Survey* message) {
     entry->set_kind(static_cast<uint32_t>(column.kind));
     entry->set_width(column.width);
     entry->set_cells(column.cells);
+    entry->set_zoning(static_cast<uint32_t>(column.zoning));
+    entry->set_zone_name(column.zone_name);
     EncodeTally(column.counts, entry->mutable_counts());
     EncodeTally(column.weights, entry->mutable_weights());
   }
@@ -55,7 +58,8 @@ Survey DecodeSurvey(const wire::Survey& message) {
   for (const wire::ColumnSurvey& entry : message.columns()) {
     survey.columns.push_back({entry.name(), static_cast<CellKind>(entry.kind()), entry.width(),
                               entry.cells(), DecodeTally(entry.counts()),
-                              DecodeTally(entry.weights())});
+                              DecodeTally(entry.weights()), static_cast<Zoning>(entry.zoning()),
+                              entry.zone_name()});
   }
   return survey;
 }
@@ -114,6 +118,7 @@ std::string EncodePass(const Pass& pass) {
   message.set_kind(static_cast<uint32_t>(pass.kind));
   EncodeSpec(pass.spec, message.mutable_spec());
   EncodeInputs(pass.schema, message.mutable_schema());
+  EncodeZones(pass.schema, message.mutable_time_zones());
   Fill(pass.classes, message.mutable_schema()->mutable_classes());
   message.mutable_schema()->set_numeric_classes(pass.numeric_classes);
   message.set_target_scale(pass.target_scale);
@@ -160,6 +165,7 @@ absl::StatusOr<Pass> DecodePass(std::string_view bytes, const Limits& limits) {
             .hessian = static_cast<HessianPart>(message.hessian()),
             .with_targets = message.with_targets(),
             .unseen_classes = ToVector(message.unseen_classes())};
+  RETURN_IF_ERROR(DecodeZones(message.time_zones(), message.schema(), &pass.schema));
   ASSIGN_OR_RETURN(pass.spec, DecodeSpec(message.spec()));
   if (pass.kind != PassKind::kSurvey && pass.kind != PassKind::kSummary) {
     ASSIGN_OR_RETURN(pass.features, DecodeFeatures(message.features(), pass.schema));

@@ -10,6 +10,8 @@
 
 #include <fmt/format.h>
 
+#include "core/data/binding.h"
+
 namespace linserve::server {
 namespace {
 
@@ -188,6 +190,19 @@ absl::StatusOr<Table> DecodeRows(const google::protobuf::ListValue& rows, const 
     ASSIGN_OR_RETURN(column.cells, JsonCells(cells, input, limits));
   }
   return Table::Create(std::move(columns), first_row);
+}
+
+absl::StatusOr<Table> InColumnOrder(const Table& table, std::span<const std::string> names) {
+  if (names.size() != table.columns().size()) {
+    return InvalidArgument("column_order has {} names, but the rows have {} keys", names.size(),
+                           table.columns().size());
+  }
+  std::vector<Column> columns;
+  for (const std::string& name : names) {
+    ASSIGN_OR_RETURN(const Column* column, RequireColumn(table, name, "in column_order"));
+    columns.push_back(*column);
+  }
+  return Table::Create(std::move(columns), table.first_row());
 }
 
 }  // namespace linserve::server

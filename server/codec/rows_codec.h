@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
+#include <string>
 
 #include <google/protobuf/struct.pb.h>
 
@@ -16,5 +18,8 @@ namespace linserve::server {
 // cells, and a needed column of nulls gets the type that `needed` gives it.
 absl::StatusOr<Table> DecodeRows(const google::protobuf::ListValue& rows, const TableLimits& limits,
                                  size_t first_row = 0, const Schema* needed = nullptr);
+
+// The same columns in the order of `names`, which must list each once.
+absl::StatusOr<Table> InColumnOrder(const Table& table, std::span<const std::string> names);
 
 }  // namespace linserve::server

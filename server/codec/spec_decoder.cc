@@ -16,6 +16,7 @@ InputSpec DecodeInputs(const v1::InputSpec& message) {
   }
   inputs.drop = ToVector(message.drop());
   inputs.only = ToVector(message.only());
+  inputs.time_zone = message.time_zone();
   inputs.missing_markers = ToVector(message.missing_markers());
   inputs.unseen_levels = static_cast<UnseenLevels>(message.unseen_levels());
   inputs.date_order = static_cast<DateOrder>(message.date_order());

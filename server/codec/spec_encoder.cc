@@ -15,6 +15,7 @@ void EncodeInputs(const InputSpec& inputs, v1::InputSpec* message) {
   }
   Fill(inputs.drop, message->mutable_drop());
   Fill(inputs.only, message->mutable_only());
+  message->set_time_zone(inputs.time_zone);
   Fill(inputs.missing_markers, message->mutable_missing_markers());
   message->set_unseen_levels(static_cast<v1::UnseenLevels>(inputs.unseen_levels));
   message->set_date_order(static_cast<v1::DateOrder>(inputs.date_order));

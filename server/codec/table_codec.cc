@@ -31,10 +31,11 @@ absl::StatusOr<Cells> DecodeCells(const v1::Column& column, const TableLimits& l
     case v1::Column::kIntegers:
       return Integers{Integers::Kind::kInteger, ViewOf(column.integers().values())};
     case v1::Column::kTimestamps:
-      return Integers{Integers::Kind::kTimestamp,
-                      ViewOf(column.timestamps().unix_micros()),
-                      {},
-                      static_cast<Zoning>(column.timestamps().zoning())};
+      return Integers{.kind = Integers::Kind::kTimestamp,
+                      .values = ViewOf(column.timestamps().unix_micros()),
+                      .zoning = static_cast<Zoning>(column.timestamps().zoning()),
+                      .offsets = ViewOf(column.timestamps().offset_minutes()),
+                      .zone_name = column.timestamps().time_zone()};
     case v1::Column::kBooleans: {
       const auto& values = column.booleans().values();
       return Integers{Integers::Kind::kBoolean, std::vector<int64_t>(values.begin(), values.end())};
@@ -86,8 +87,10 @@ Cells WithMissing(const Numbers& cells, const RowFlags& missing) {
   return Numbers{Blanked(cells.values, missing, 1, std::numeric_limits<double>::quiet_NaN())};
 }
 
-Cells WithMissing(const Integers& cells, const RowFlags& missing) {
-  return Integers{cells.kind, Blanked<int64_t>(cells.values, missing, 1, 0), missing, cells.zoning};
+Cells WithMissing(Integers cells, const RowFlags& missing) {
+  cells.values = Blanked<int64_t>(cells.values, missing, 1, 0);
+  cells.missing = missing;
+  return cells;
 }
 
 Cells WithMissing(const Strings& cells, const RowFlags& missing) {

@@ -5,7 +5,9 @@
 #include <google/protobuf/util/json_util.h>
 #include <nlohmann/json.hpp>
 
+#include "linserve/v1/training.pb.h"
 #include "server/codec/fault_codec.h"
+#include "server/http/key_order.h"
 #include "server/http/quick_json.h"
 
 namespace linserve::server {
@@ -44,6 +46,15 @@ absl::Status PredictRequestFromJson(const std::string& body, Message* request) {
   return FromJson(body, request);
 }
 
+absl::Status TrainRequestFromJson(const std::string& body, Message* message) {
+  RETURN_IF_ERROR(FromJson(body, message));
+  auto& request = static_cast<v1::TrainRequest&>(*message);
+  if (request.has_rows() && request.column_order().empty()) {
+    for (const std::string& key : KeyOrderOfRows(body)) request.add_column_order(key);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<HttpReply> PredictResponseToJson(const Message& response) {
   std::optional<std::string> json = FlatMessageToJson(response);
   if (!json) return ToJson(response);
@@ -72,6 +83,9 @@ std::optional<Route> FindConnectRoute(const std::vector<Method>& methods,
     return Route{method, "POST", FromProto, ToProto, /*json_bytes=*/0};
   if (method->request == &v1::PredictRequest::default_instance()) {
     return Route{method, "POST", PredictRequestFromJson, PredictResponseToJson};
+  }
+  if (method->request == &v1::TrainRequest::default_instance()) {
+    return Route{method, "POST", TrainRequestFromJson, ToJson};
   }
   return Route{method, "POST", FromJson, ToJson};
 }

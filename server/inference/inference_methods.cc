@@ -107,8 +107,7 @@ absl::Status ModelInfer(Backend& backend, Call& call, const ModelInferRequest& r
   ASSIGN_OR_RETURN(const VersionPtr version,
                    Resolve(backend, call, ModelText(request.model_name(), request.model_version()),
                            RoutingKey(request)));
-  ASSIGN_OR_RETURN(const Table table,
-                   DecodeInputs(request, version->model.schema, backend.limits.table));
+  ASSIGN_OR_RETURN(const Table table, DecodeInputs(request, version->model, backend.limits.table));
   return Infer(backend, call, *version, table, request, response);
 }
 

@@ -61,6 +61,15 @@ bool IsWholeTable(const InputTensor& tensor, const Schema& schema) {
   return named == schema.end() || (schema.size() > 1 && tensor.width != WidthOfInput(*named));
 }
 
+absl::Status RefuseUnordered(const InputTensor& tensor, const Schema& schema) {
+  std::vector<std::string> names;
+  for (const InputColumn& input : schema) names.push_back(input.name);
+  return InvalidArgument(
+      "tensor {} cannot hold all of the columns, because the model was trained from rows whose "
+      "keys had no order; send a tensor for each of {} by name, or train with column_order",
+      Quoted(tensor.name), QuotedList(names));
+}
+
 absl::StatusOr<Table> SplitIntoColumns(const InputTensor& tensor, const Schema& schema) {
   size_t width = 0;
   for (const InputColumn& input : schema) width += WidthOfInput(input);
@@ -114,8 +123,9 @@ absl::StatusOr<Table> JoinAsColumns(const std::vector<InputTensor>& tensors, con
 
 }  // namespace
 
-absl::StatusOr<Table> DecodeInputs(const inference::ModelInferRequest& request,
-                                   const Schema& schema, const TableLimits& limits) {
+absl::StatusOr<Table> DecodeInputs(const inference::ModelInferRequest& request, const Model& model,
+                                   const TableLimits& limits) {
+  const Schema& schema = model.schema;
   if (request.inputs().empty()) return InvalidArgument("the request has no inputs");
   RETURN_IF_ERROR(limits.CheckColumns(request.inputs_size()));
   const auto& raw = request.raw_input_contents();
@@ -130,6 +140,7 @@ absl::StatusOr<Table> DecodeInputs(const inference::ModelInferRequest& request,
     tensors.push_back(std::move(tensor));
   }
   if (tensors.size() == 1 && IsWholeTable(tensors[0], schema)) {
+    if (model.inputs_unordered && schema.size() > 1) return RefuseUnordered(tensors[0], schema);
     return SplitIntoColumns(tensors[0], schema);
   }
   DropMisfits(tensors, schema);

@@ -60,11 +60,6 @@ TEST(FileSpellings, TwoDigitYearsFarAheadGetAWarningThatSettlesThem) {
   EXPECT_THAT(ParseFile("sold\n12/13/85\n01/25/24\n").warnings, IsEmpty());
 }
 
-TEST(FileSpellings, TimesWithAndWithoutAZoneGetAWarning) {
-  EXPECT_THAT(ParseFile("t\n2024-01-01 10:00-07:00\n2024-01-01 11:00\n").warnings,
-              ElementsAre(Mentions("line 3", "no zone", "line 2")));
-}
-
 TEST(FileSpellings, BackslashEscapesAreNamedAndRead) {
   const std::string file = "a,b\n1,\"say \\\"hi\\\", c:\\\\\"\n";
   EXPECT_THAT(ParseFile(file).error, Mentions("line 2", "--backslash-escapes"));

@@ -6,6 +6,8 @@ import re
 import signal
 import subprocess
 import time
+import urllib.error
+import urllib.request
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -89,6 +91,18 @@ class Server:
 
     def warnings(self, *arguments: str | Path) -> str:
         return self.run(*arguments).stderr
+
+    def post(self, path: str, body: object) -> Any:
+        """The JSON reply or error of a method, or of a whole path. It needs --http-listen."""
+        path = path if path.startswith("/") else f"/linserve.v1.ModelService/{path}"
+        url, headers = f"http://{self.logged('http_address')}{path}", {"Content-Type": "application/json"}
+        request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+        try:
+            with urllib.request.urlopen(request) as reply:
+                return json.load(reply)
+        except urllib.error.HTTPError as error:
+            with error:
+                return json.load(error)
 
     def stop(self, gently: bool = False) -> None:
         self._process.send_signal(signal.SIGTERM if gently else signal.SIGKILL)

@@ -168,15 +168,3 @@ def test_a_boolean_target_is_evaluated_by_the_other_client(clients):
         by_cli = json.loads(clients.server.cli("evaluate", "m", file, "--json"))["evaluation"]
         by_python = clients.python.evaluate("m", pd.read_csv(file)).evaluation
         assert by_cli["classification"]["accuracy"] == by_python.classification.accuracy > 0.8
-
-
-def test_times_without_trainings_offset_get_a_warning_from_every_client(clients):
-    zoned, bare = (pd.read_csv(INPUTS / f"{name}.csv") for name in ("zoned", "zoned-new"))
-    clients.server.cli("train", "m", INPUTS / "zoned.csv", "--target", "y")
-    assert "no offset" in clients.server.warnings("predict", "m", INPUTS / "zoned-new.csv")
-    assert clients.server.warnings("predict", "m", INPUTS / "zoned.csv") == ""
-    reply = clients.post("Predict", {"model": "m", "rows": [{"t": bare.t[0]}]})
-    assert [warning["reason"] for warning in reply["warnings"]] == ["WARNING_REASON_TIME_ZONE"]
-    clients.python.train("m", zoned.assign(t=pd.to_datetime(zoned.t)), target="y")
-    with pytest.warns(linserve.ModelWarning, match="no offset"):
-        clients.python.predict("m", bare.assign(t=pd.to_datetime(bare.t)))

@@ -16,6 +16,7 @@ from linserve import messages
 from linserve._api import Connection
 from linserve._settings import Settings
 from linserve.spark import _train
+from office_hours import NEW_YORK, as_text, naive, office_hours, zone_of
 
 TOKENS = {"predict": "p" * 16, "train": "t" * 16}
 
@@ -65,9 +66,8 @@ def assert_same_model(client, model, rows, **options):
     single = client.train("single", rows, **options)
     assert model.summary.converged
     assert model.summary.rows == single.summary.rows
-    for column in single.schema.inputs:  # only training on one machine records these
+    for column in single.schema.inputs:  # only training on one machine records this
         column.ClearField("range")
-        column.ClearField("zoning")
     assert model.schema == single.schema
     assert model.summary.objective == pytest.approx(single.summary.objective, rel=1e-8)
     ours, theirs = client.coefficients(model.name), client.coefficients("single")
@@ -120,6 +120,35 @@ def test_least_squares_matches_one_server_when_sums_merge_in_a_tree(
     frame = spark.createDataFrame(rows).repartition(3)
     model = linserve.spark.train(frame, "housing", server=server.address, **options)
     assert_same_model(client, model, rows, **options)
+
+
+@pytest.mark.parametrize(
+    ("session", "form", "zone"),
+    [
+        (NEW_YORK, "timestamp", NEW_YORK),
+        ("GMT+05:30", "timestamp", "UTC+05:30"),
+        ("Asia/Tokyo", "string", NEW_YORK),
+    ],
+)
+def test_calendar_cycles_follow_the_zone_as_on_one_server(spark, server, client, session, form, zone):
+    rows = office_hours(NEW_YORK if zone == NEW_YORK else "Asia/Kolkata", rows=300)
+    before = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", session)
+    try:
+        frame = spark.createDataFrame(as_text(rows)).withColumn("t", sql.col("t").cast(form))
+        options = {"target": "y", "lambda_": 0.01}
+        model = linserve.spark.train(frame, "hours", server=server.address, **options)
+        local = spark.createDataFrame(as_text(naive(rows))).select(sql.col("t").cast("timestamp_ntz"))
+        scored = [
+            linserve.spark.predict(new, "hours", server=server.address).select("prediction").toPandas()
+            for new in (frame, local)
+        ]
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", before)
+    assert zone_of(model) == zone
+    assert_same_model(client, model, as_text(rows), **options)
+    for answers in scored:
+        np.testing.assert_allclose(answers.prediction, client.predict("single", rows), atol=1e-6)
 
 
 def test_vectors_text_and_times_train_and_predict_as_on_one_server(spark, server, client):

@@ -34,6 +34,7 @@ void FillColumn(const ChunkColumn& cells, v1::Column& column) {
   } else if (cells.kind == CellKind::kTimestamp) {
     CopyCells(cells.micros, column.mutable_timestamps()->mutable_unix_micros());
     column.mutable_timestamps()->set_zoning(static_cast<v1::Zoning>(cells.zoning));
+    CopyCells(cells.offset_minutes, column.mutable_timestamps()->mutable_offset_minutes());
   } else if (cells.kind == CellKind::kDenseVector) {
     column.mutable_dense_vectors()->set_width(cells.width);
     CopyCells(cells.numbers, column.mutable_dense_vectors()->mutable_doubles());

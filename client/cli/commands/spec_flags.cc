@@ -162,6 +162,8 @@ FlagGroup ColumnGroup(v1::Spec& spec) {
        {"--number", "COL", "A column of quantities", DeclareAs(spec, v1::COLUMN_TYPE_NUMBER)},
        {"--timestamp", "COL", "A column of dates or times",
         DeclareAs(spec, v1::COLUMN_TYPE_TIMESTAMP)},
+       {"--time-zone", "NAME", "The zone of the times, such as Europe/Paris (default: their own)",
+        [&](FlagText name) { spec.mutable_inputs()->set_time_zone(name); }},
        {"--refuse-unseen", "", "Refuse to predict for a level that training never saw",
         [&] { spec.mutable_inputs()->set_unseen_levels(v1::UNSEEN_LEVELS_REFUSE); }}}};
 }

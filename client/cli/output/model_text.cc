@@ -50,7 +50,9 @@ void PrintInputsByType(const v1::Schema& schema) {
     if (column.role() != v1::COLUMN_ROLE_TIME) featureless.insert(column.name());
   }
   for (const v1::InputColumn& input : schema.inputs()) {
-    if (!featureless.contains(input.name())) names[input.type()].push_back(input.name());
+    if (featureless.contains(input.name())) continue;
+    const std::string& zone = input.time_zone();
+    names[input.type()].push_back(input.name() + (zone.empty() ? "" : " in " + zone));
   }
   for (const auto& [type, columns] : names) PrintFact(TypeName(type), ShortList(columns));
 }

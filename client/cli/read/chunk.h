@@ -12,6 +12,9 @@ namespace linserve::cli {
 // Whether times name a zone other than UTC, or none at all. The values are those of the API's.
 enum class Zoning { kUnknown, kNone, kOffset };
 
+// The API's offset for a time without a zone.
+inline constexpr int32_t kNoOffset = 9999;
+
 // The cells of one column in some rows. Only the members that its kind needs are filled.
 struct ChunkColumn {
   std::string name;
@@ -19,6 +22,7 @@ struct ChunkColumn {
   std::vector<double> numbers;  // NaN is missing; also the elements of vectors
   std::vector<int64_t> micros;
   Zoning zoning = Zoning::kUnknown;
+  std::vector<int32_t> offset_minutes;  // one a row, or empty where `zoning` says all
   std::vector<std::string> dictionary;
   std::vector<int32_t> codes;  // positions in the dictionary, or -1 for missing
   std::vector<uint32_t> missing_rows;

@@ -70,32 +70,36 @@ class TimestampEncoder : public ColumnEncoder {
     if (IsMissing(cell)) {
       column_.missing_rows.push_back(column_.micros.size());
       column_.micros.push_back(0);
+      column_.offset_minutes.push_back(kNoOffset);
       return sizeof(int64_t);
     }
     const std::optional<Timestamp> time = ParseTimestamp(cell, plan_.date_order, plan_.years_from);
     if (!time) RefuseDate(line, cell);
     column_.micros.push_back(time->micros);
+    column_.offset_minutes.push_back(time->offset_minutes.value_or(kNoOffset));
     if (!time->offset_minutes) {
-      without_zone_.Note(line, cell);
       column_.zoning = std::max(column_.zoning, Zoning::kNone);
     } else if (*time->offset_minutes != 0) {
-      with_offset_.Note(line, cell);
       column_.zoning = Zoning::kOffset;
     }
     if (time->guessed_year > latest_guess_) {
       latest_guess_ = time->guessed_year;
       latest_ = {line, std::string(cell)};
     }
-    return sizeof(int64_t);
+    return sizeof(int64_t) + (time->offset_minutes ? sizeof(int16_t) : 0);
+  }
+
+  ChunkColumn Take() override {
+    ChunkColumn taken = ColumnEncoder::Take();
+    // Where every time is in UTC, or none has a zone, `zoning` says all.
+    const auto lacks_zone = [](int32_t offset) { return offset == kNoOffset; };
+    if (taken.zoning == Zoning::kUnknown || std::ranges::all_of(taken.offset_minutes, lacks_zone)) {
+      taken.offset_minutes.clear();
+    }
+    return taken;
   }
 
   void Finish() override {
-    if (without_zone_ && with_offset_) {
-      context_.warnings.push_back(
-          fmt::format("{} has no zone and is read as UTC, unlike {} in line {}.",
-                      Cite(without_zone_.line, without_zone_.cell), Quoted(with_offset_.cell),
-                      with_offset_.line));
-    }
     constexpr int kYearsAhead = 10;  // due dates and expiries lie within this
     const auto today = std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now());
     const int this_year = static_cast<int>(std::chrono::year_month_day(today).year());
@@ -117,8 +121,6 @@ class TimestampEncoder : public ColumnEncoder {
     Refuse(line, cell, "a date");
   }
 
-  Witness without_zone_;
-  Witness with_offset_;
   Witness latest_;  // of the dates whose year has two digits
   int latest_guess_ = 0;
 };

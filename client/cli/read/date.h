@@ -10,7 +10,7 @@ namespace linserve::cli {
 
 // A date with an optional time and zone, and what its spelling left open.
 struct Timestamp {
-  int64_t micros = 0;                 // since 1970. No zone means UTC.
+  int64_t micros = 0;                 // since 1970: in UTC, or without a zone on its own clock
   std::optional<int> offset_minutes;  // if it names a zone
   int guessed_year = 0;               // if the year has only two digits
   bool month_only = false;            // such as 2021-01

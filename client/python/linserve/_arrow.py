@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from linserve import _times
 from linserve._cells import Array, Cells, DenseVectors, Integers, Numbers, Strings
 
 _STRING_TYPES = ("string", "large_string", "string_view")
@@ -34,8 +35,7 @@ def to_cells(array: Any) -> Cells:
     if types.is_integer(kind):
         return Integers("integers", _values(array.cast(pa.int64()).fill_null(0)), _missing(array))
     if types.is_timestamp(kind) or types.is_date(kind):
-        micros = _values(array).astype("datetime64[us]", copy=False).view(np.int64)
-        return Integers("timestamps", micros, _missing(array))
+        return _times.from_array(_values(array), getattr(kind, "tz", None))
     if types.is_duration(kind):
         return Numbers(_values(array) / np.timedelta64(1, "s"))
     if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):

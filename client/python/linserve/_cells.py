@@ -60,13 +60,16 @@ class Integers:
     kind: Literal["integers", "booleans", "timestamps"]
     values: Array
     missing: Array | None = None
+    #: How times came, as in the API's TimestampValues.
     zoning: int = messages.ZONING_UNSPECIFIED
+    zone: str = ""
+    offsets: Array | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def row_bytes(self) -> int:
-        return 8
+        return 8 if self.offsets is None else 10
 
     def encode(self, rows: slice) -> Pieces:
         values, missing_rows = self.values[rows], b""
@@ -76,7 +79,11 @@ class Integers:
             missing_rows = _wire.field(messages.Column, "missing_rows", positions)
         packed = _wire.field(*_INTEGER_FIELDS[self.kind], _wire.varints(values))
         if self.zoning:
-            packed += messages.TimestampValues(zoning=self.zoning).SerializeToString()
+            how = messages.TimestampValues(zoning=self.zoning, time_zone=self.zone)
+            packed += how.SerializeToString()
+        if self.offsets is not None:
+            minutes = _wire.signed_varints(self.offsets[rows])
+            packed += _wire.field(messages.TimestampValues, "offset_minutes", minutes)
         return [*_wire.nest(messages.Column, self.kind, [packed]), missing_rows]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linserve import _arrow, _polars, messages
+from linserve import _arrow, _polars, _times
 from linserve._cells import Array, Cells, DenseVectors, Integers, Numbers, SparseVectors, Strings
 
 _LARGEST_INTEGER = np.iinfo(np.int64).max
@@ -58,10 +58,7 @@ def _from_pandas(series: Any) -> Cells:
     if str(getattr(dtype, "storage", "")).startswith("pyarrow"):
         return _arrow.to_cells(series.array.__arrow_array__())
     if isinstance(dtype, pd.DatetimeTZDtype):
-        utc = series.dt.tz_convert(None)
-        shifted = not utc.equals(series.dt.tz_localize(None))
-        zoning = messages.ZONING_OFFSET if shifted else messages.ZONING_UNSPECIFIED
-        return replace(_from_times(utc.to_numpy()), zoning=zoning)
+        return _times.from_zoned_series(series)
     if isinstance(dtype, pd.PeriodDtype):
         return _from_numpy(series.dt.to_timestamp().to_numpy())
     if dtype.kind == "f":
@@ -72,11 +69,6 @@ def _from_pandas(series: Any) -> Cells:
     return _from_objects(series.to_numpy(object))
 
 
-def _from_times(values: Array) -> Integers:
-    micros = values.astype("datetime64[us]", copy=False).view(np.int64)
-    return Integers("timestamps", micros, np.isnat(values), messages.ZONING_NONE)
-
-
 def _from_categories(categories: Any, codes: Array) -> Cells:
     if isinstance(categories, pd.IntervalIndex):  # as pandas.cut makes them
         categories = categories.astype(str)
@@ -84,7 +76,8 @@ def _from_categories(categories: Any, codes: Array) -> Cells:
     if isinstance(levels, Strings):
         return Strings(levels.dictionary, np.append(levels.codes, -1)[codes])
     if isinstance(levels, Integers):
-        return Integers(levels.kind, levels.values[codes], codes < 0)
+        offsets = None if levels.offsets is None else levels.offsets[codes]
+        return replace(levels, values=levels.values[codes], missing=codes < 0, offsets=offsets)
     if isinstance(levels, Numbers):
         return Numbers(np.append(levels.values, np.nan)[codes])
     if levels is not None:
@@ -106,7 +99,7 @@ def _from_numpy(values: Array) -> Cells:
     if kind in "biu":
         return _from_integers(values, None)
     if kind == "M":
-        return _from_times(values)
+        return _times.from_array(values)
     if kind == "m":
         return Numbers(values / np.timedelta64(1, "s"))
     if kind in "OUT":
@@ -150,7 +143,7 @@ def _from_objects(values: Array) -> Cells:
     if kind in ("floating", "mixed-integer-float", "decimal"):
         return Numbers(spread(present.astype(np.float64), np.nan))
     if kind in ("date", "datetime", "datetime64"):
-        return _from_pandas(pd.to_datetime(pd.Series(values, dtype=object), utc=True))
+        return _times.from_objects(values, missing)
     if kind in ("timedelta", "timedelta64"):
         return _from_pandas(pd.to_timedelta(pd.Series(values, dtype=object)))
     types = set(map(type, present))

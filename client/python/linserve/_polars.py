@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from linserve import _times
 from linserve._cells import Array, Cells, Integers, Numbers, Strings
 
 
@@ -34,6 +35,8 @@ def unwrap(series: Any) -> Cells | Array:
         return Integers(name, values.fill_null(0).to_numpy(), series.is_null().to_numpy())
     if kind.is_decimal() or kind == pl.Null:
         return Numbers(series.cast(pl.Float64).to_numpy())
+    if kind == pl.Datetime:
+        return _times.from_array(series.to_numpy(), kind.time_zone)
     if kind == pl.Struct:
         raise TypeError(f"its cells are {kind}, which a model cannot use")
     plain: Array = series.to_numpy()

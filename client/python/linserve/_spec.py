@@ -43,6 +43,7 @@ class SpecOptions(TypedDict, total=False):
     text: Names
     number: Names
     timestamp: Names
+    time_zone: str
     missing: Label | Sequence[Label]
     refuse_unseen: bool
     derive: Mapping[str, str]
@@ -358,6 +359,7 @@ _SETTERS: dict[str, _Setter] = {
     "text": _declare(messages.COLUMN_TYPE_TEXT),
     "number": _declare(messages.COLUMN_TYPE_NUMBER),
     "timestamp": _declare(messages.COLUMN_TYPE_TIMESTAMP),
+    "time_zone": _assign("inputs.time_zone"),
     "missing": _replace("inputs.missing_markers", spell_label),
     "refuse_unseen": _assign(
         "inputs.unseen_levels",

@@ -150,6 +150,7 @@ class InputSpec(Message):
     date_order: int
     decimal_mark: int
     only: containers.RepeatedScalarFieldContainer[str]
+    time_zone: str
     def __init__(
         self,
         *,
@@ -160,6 +161,7 @@ class InputSpec(Message):
         date_order: int | None = ...,
         decimal_mark: int | None = ...,
         only: Iterable[str] | None = ...,
+        time_zone: str | None = ...,
     ) -> None: ...
 
 class ColumnSpec(Message):
@@ -505,11 +507,15 @@ class DictionaryValues(Message):
 class TimestampValues(Message):
     unix_micros: containers.RepeatedScalarFieldContainer[int]
     zoning: int
+    time_zone: str
+    offset_minutes: containers.RepeatedScalarFieldContainer[int]
     def __init__(
         self,
         *,
         unix_micros: Iterable[int] | None = ...,
         zoning: int | None = ...,
+        time_zone: str | None = ...,
+        offset_minutes: Iterable[int] | None = ...,
     ) -> None: ...
 
 class DenseVectors(Message):
@@ -814,6 +820,7 @@ class Schema(Message):
     outputs: containers.RepeatedScalarFieldContainer[str]
     feature_count: int
     roles: containers.RepeatedCompositeFieldContainer[RoleColumn]
+    inputs_unordered: bool
     def __init__(
         self,
         *,
@@ -824,6 +831,7 @@ class Schema(Message):
         outputs: Iterable[str] | None = ...,
         feature_count: int | None = ...,
         roles: Iterable[RoleColumn] | None = ...,
+        inputs_unordered: bool | None = ...,
     ) -> None: ...
 
 class RoleColumn(Message):
@@ -843,6 +851,7 @@ class InputColumn(Message):
     sparse: bool
     level_count: int
     numeric_levels: bool
+    time_zone: str
     zoning: int
     range: containers.RepeatedScalarFieldContainer[float]
     def __init__(
@@ -854,6 +863,7 @@ class InputColumn(Message):
         sparse: bool | None = ...,
         level_count: int | None = ...,
         numeric_levels: bool | None = ...,
+        time_zone: str | None = ...,
         zoning: int | None = ...,
         range: Iterable[float] | None = ...,
     ) -> None: ...
@@ -1029,6 +1039,7 @@ class TrainRequest(Message):
     tags: containers.ScalarMap[str, str]
     like: str
     whole_spec: bool
+    column_order: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
@@ -1043,6 +1054,7 @@ class TrainRequest(Message):
         tags: Mapping[str, str] | None = ...,
         like: str | None = ...,
         whole_spec: bool | None = ...,
+        column_order: Iterable[str] | None = ...,
     ) -> None: ...
 
 class TrainResponse(Message):
@@ -1354,12 +1366,14 @@ class EffectAxis(Message):
     name: str
     labels: containers.RepeatedScalarFieldContainer[str]
     knots: containers.RepeatedScalarFieldContainer[float]
+    time_zone: str
     def __init__(
         self,
         *,
         name: str | None = ...,
         labels: Iterable[str] | None = ...,
         knots: Iterable[float] | None = ...,
+        time_zone: str | None = ...,
     ) -> None: ...
 
 class EvaluateRequest(Message):

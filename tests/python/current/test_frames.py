@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import linserve
 from linserve.sklearn import LinserveClassifier
+from office_hours import naive, office_hours, zone_of
 
 
 def test_polars_is_the_same_data_as_pandas(
@@ -35,6 +37,43 @@ def test_polars_is_the_same_data_as_pandas(
     np.testing.assert_allclose(fitted.predict_proba(inputs), expected, atol=1e-12)
     with pytest.raises(linserve.InvalidArgumentError, match="column 'odd'"):
         client.train(name, polars.with_columns(odd=pl.struct("year")), target="species")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        pa.table,
+        pl.from_pandas,
+        lambda rows: pa.table(rows).to_pandas(types_mapper=pd.ArrowDtype),
+        lambda rows: pa.table(rows.astype({"t": "category"})),
+        "file",
+        "folder",
+    ],
+)
+def test_zoned_times_are_read_as_from_pandas(client, name, tmp_path, form):
+    def convert(rows):
+        if callable(form):
+            return form(rows)
+        pq.write_table(pa.table(rows), tmp_path / "rows.parquet")
+        return tmp_path if form == "folder" else tmp_path / "rows.parquet"
+
+    # In January, only the name tells Toronto from Bogota or New York.
+    rows, summer = office_hours("America/Toronto", days=30), office_hours(start="2023-07-01", days=30)
+    expected = client.predict(client.train(name, rows, target="y", lambda_=0), summer)
+    model = client.train(name, convert(rows), target="y", lambda_=0)
+    assert zone_of(model) == "America/Toronto"
+    for new in (summer, naive(summer), summer.assign(t=summer.t.dt.tz_convert("UTC"))):
+        np.testing.assert_allclose(client.predict(model, convert(new)), expected, atol=1e-9)
+    client.train(name, convert(naive(rows)), target="y", lambda_=0)
+    with pytest.warns(linserve.ModelWarning, match="have an offset"):
+        client.predict(name, convert(summer))
+
+
+def test_a_fixed_offset_from_arrow_is_read_as_its_text_is(client, name):
+    rows = office_hours("America/St_Johns", rows=100, days=30)
+    times = pa.array(rows.t).cast(pa.timestamp("us", "-03:30"))
+    with pytest.warns(linserve.ModelWarning, match="UTC-03:30 and America/St_Johns"):
+        client.train(name, {"t": times, "y": rows.y}, target="y")
 
 
 def test_a_folder_of_parquet_files(

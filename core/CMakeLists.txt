@@ -13,7 +13,7 @@ add_compile_options(-fno-semantic-interposition)
 add_compile_options(-fno-builtin-malloc)
 
 linserve_library(linserve_base
-  SOURCES base/fault.cc
+  SOURCES base/fault.cc base/memory_ledger.cc
   PUBLIC absl::status absl::statusor fmt::fmt
   PRIVATE absl::cord absl::strings)
 

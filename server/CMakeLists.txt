@@ -17,7 +17,7 @@ linserve_library(linserve_log
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
 
 linserve_library(linserve_resources
-  SOURCES resources/busy.cc resources/memory_budget.cc resources/turns.cc
+  SOURCES resources/busy.cc resources/memory_budget.cc resources/serving_load.cc resources/turns.cc
   PUBLIC absl::cord linserve_base)
 
 linserve_library(linserve_net

@@ -5,6 +5,7 @@ linserve_library(linserve_curves
     evidence.cc
     layout.cc
     linear_term.cc
+    search_memory.cc
     side.cc
     table_model.cc
     table_term.cc

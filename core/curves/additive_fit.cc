@@ -21,9 +21,9 @@ LaneSums LaneDots(const Matrix& a, const Matrix& b) {
 
 // The sum of what `part` gives for each term, whatever the number of threads.
 template <typename Part>
-LaneSums SumOverTerms(std::vector<FittedTerm>& terms, const Part& part) {
-  std::vector<LaneSums> sums(terms.size());
-  ParallelFor(terms.size(), [&](size_t t) { sums[t] = part(terms[t]); });
+LaneSums SumOverTerms(std::vector<FittedTerm>& terms, const Watch& watch, const Part& part) {
+  std::vector<LaneSums> sums(terms.size(), LaneSums::Zero());
+  ParallelFor(terms.size(), watch, [&](size_t t) { sums[t] = part(terms[t]); });
   LaneSums total = LaneSums::Zero();
   for (const LaneSums& sum : sums) total += sum;
   return total;
@@ -55,12 +55,12 @@ Matrix PenaltyProduct(const FittedTerm& fitted, const Matrix& x) {
 void SetPreconditioner(const OutputRows& curvatures, const Watch& watch, FittedTerm& fitted) {
   fitted.information.resize(fitted.term->size(), static_cast<Index>(curvatures.size()));
   fitted.inverses.clear();
-  for (Index k = 0; k < fitted.information.cols(); ++k) {
-    Matrix gram = fitted.term->Gram(curvatures[k]);
-    if (gram.size() == 0) {
+  for (Index k = 0; k < fitted.information.cols() && !watch.Cancelled(); ++k) {
+    if (!fitted.term->has_gram()) {
       fitted.information.col(k) = fitted.term->Gather(curvatures[k], true).col(0).cwiseMax(0);
       continue;
     }
+    Matrix gram = fitted.term->Gram(curvatures[k]);
     fitted.information.col(k) = gram.diagonal().cwiseMax(0);
     gram.diagonal() += fitted.prior.cwiseInverse();
     if (fitted.ties.size() > 0) gram += Product(fitted.ties.transpose(), fitted.ties);
@@ -150,7 +150,7 @@ OutputRows AdditiveFit::Scores(const CoordinatesOf& coordinates_of) const {
   watch_.CountPass();
   const size_t outputs = rows_.outputs();
   std::vector<LaneArray> expanded(terms_.size() * outputs);
-  ParallelFor(terms_.size(), [&](size_t t) {
+  ParallelFor(terms_.size(), watch_, [&](size_t t) {
     const Matrix& coordinates = coordinates_of(terms_[t]);
     for (size_t k = 0; k < outputs; ++k) {
       expanded[t * outputs + k] =
@@ -159,7 +159,7 @@ OutputRows AdditiveFit::Scores(const CoordinatesOf& coordinates_of) const {
   });
   OutputRows scores(outputs);
   for (LaneArray& output : scores) output.resize(rows_.count());
-  ParallelFor((rows_.count() + kRun - 1) / kRun * outputs, [&](size_t part) {
+  ParallelFor((rows_.count() + kRun - 1) / kRun * outputs, watch_, [&](size_t part) {
     const size_t k = part % outputs;
     const size_t begin = part / outputs * kRun;
     for (size_t t = 0; t < terms_.size(); ++t) {
@@ -186,6 +186,7 @@ OutputRows AdditiveFit::Residuals() {
 double AdditiveFit::Objective() {
   double value = rows_.Loss(PresentScores());
   for (const FittedTerm& fitted : terms_) {
+    if (watch_.Cancelled()) break;
     const Matrix x = fitted.Solution();
     value += x.cwiseProduct(PenaltyProduct(fitted, x)).sum() / 2;
   }
@@ -199,7 +200,7 @@ double AdditiveFit::Freedom() const {
 }
 
 double AdditiveFit::ConjugateGradients(Effort effort) {
-  LaneSums size = SumOverTerms(terms_, Precondition);
+  LaneSums size = SumOverTerms(terms_, watch_, Precondition);
   LaneSums keep = LaneSums::Zero();
   double decrease = 0;
   // Far from the optimum, the next Newton step undoes any digits beyond these.
@@ -209,7 +210,7 @@ double AdditiveFit::ConjugateGradients(Effort effort) {
     const double left = effort.simulations ? std::max(size[0], size.mean()) : size[0];
     if (i > 0 && !(left > enough)) break;
     ++iterations_;
-    ParallelFor(terms_.size(), [&](size_t t) {
+    ParallelFor(terms_.size(), watch_, [&](size_t t) {
       FittedTerm& fitted = terms_[t];
       if (i == 0) fitted.direction = fitted.product;
       for (Index c = 0; i > 0 && c < fitted.direction.cols(); ++c) {
@@ -220,13 +221,13 @@ double AdditiveFit::ConjugateGradients(Effort effort) {
     OutputRows rows =
         Scores([](const FittedTerm& fitted) -> const Matrix& { return fitted.direction; });
     rows_.MultiplyByHessian(rows);
-    const LaneSums step = RatioOrZero(size, SumOverTerms(terms_, [&](FittedTerm& fitted) {
+    const LaneSums step = RatioOrZero(size, SumOverTerms(terms_, watch_, [&](FittedTerm& fitted) {
                                         fitted.product = GatherOutputs(*fitted.term, rows);
                                         fitted.product += PenaltyProduct(fitted, fitted.direction);
                                         return LaneDots(fitted.direction, fitted.product);
                                       }));
     decrease += step[0] * size[0] / 2;
-    const LaneSums next = SumOverTerms(terms_, [&](FittedTerm& fitted) {
+    const LaneSums next = SumOverTerms(terms_, watch_, [&](FittedTerm& fitted) {
       for (Index c = 0; c < fitted.direction.cols(); ++c) {
         fitted.coordinates.col(c) += step[c % kLanes] * fitted.direction.col(c);
         fitted.residual.col(c) -= step[c % kLanes] * fitted.product.col(c);
@@ -241,11 +242,12 @@ double AdditiveFit::ConjugateGradients(Effort effort) {
 }
 
 double AdditiveFit::NewtonStep(Effort effort) {
+  if (watch_.Cancelled()) return 0;
   const double before = rows_.quadratic() ? 0 : Objective();
   std::vector<Matrix> start(terms_.size());
   {
     const OutputRows residuals = Residuals();
-    ParallelFor(terms_.size(), [&](size_t t) {
+    ParallelFor(terms_.size(), watch_, [&](size_t t) {
       FittedTerm& fitted = terms_[t];
       start[t] = fitted.Solution();
       fitted.residual =
@@ -290,9 +292,10 @@ void AdditiveFit::Learn(int rounds) {
     } else {
       Converge(effort, 2);
     }
+    if (watch_.Cancelled()) return;
     Residuals();
     rows_.UpdateDispersion();
-    ParallelFor(terms_.size() - 1, [&](size_t t) { UpdateVariances(terms_[t + 1]); });
+    ParallelFor(terms_.size() - 1, watch_, [&](size_t t) { UpdateVariances(terms_[t + 1]); });
     scores_.clear();
   }
   NewtonStep(effort);
@@ -320,7 +323,8 @@ void AdditiveFit::Finish() {
   constexpr int kMostActiveSets = 30;
   const Effort effort{.tolerance = 3e-4, .most_iterations = 50, .simulations = false};
   Converge(effort, 0.02);
-  for (int set = 0; set < kMostActiveSets && UpdateTies(); ++set) Converge(effort, 0.02);
+  for (int set = 0; set < kMostActiveSets && !watch_.Cancelled() && UpdateTies(); ++set)
+    Converge(effort, 0.02);
   objective_ = Objective();
 }
 

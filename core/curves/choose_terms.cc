@@ -5,6 +5,7 @@
 #include <random>
 #include <utility>
 
+#include "core/curves/search_memory.h"
 #include "core/curves/table_model.h"
 #include "core/design/row_errors.h"
 #include "core/diagnose/curve_gain.h"
@@ -71,10 +72,10 @@ absl::Status SearchFold(const Job& job, const Layout& layout, const Fold& fold, 
   auto search =
       std::make_unique<TermSearch>(job, layout, SampleOf(fold.training, kMostSearchedRows));
   RETURN_IF_ERROR(search->FitCurves());
-  search->Finish();
+  RETURN_IF_ERROR(search->Finish());
   RETURN_IF_ERROR(Measure(job, *search, fold, contenders[0]));
   for (int round = 1; round <= kMostRounds; ++round) {
-    job.Report(Stage::kValidating, round, done + share * round / (kMostRounds + 1));
+    job.progress.Report(Stage::kValidating, round, done + share * (round + 2) / (kMostRounds + 3));
     ASSIGN_OR_RETURN(const bool added, search->AddPairs());
     if (!added) break;
   }
@@ -84,7 +85,7 @@ absl::Status SearchFold(const Job& job, const Layout& layout, const Fold& fold, 
     search = std::make_unique<TermSearch>(job, layout, fold.training);
     RETURN_IF_ERROR(search->Adopt(plan));
   }
-  search->Finish();
+  RETURN_IF_ERROR(search->Finish());
   return Measure(job, *search, fold, contenders[1]);
 }
 
@@ -134,9 +135,18 @@ absl::StatusOr<bool> ClearlyBetter(const Job& job, const TermChoice& choice,
 }  // namespace
 
 absl::StatusOr<TermChoice> ChooseTerms(const Job& job) {
-  TermChoice choice{.validation = FoldsFor(job)};
-  ASSIGN_OR_RETURN(const std::vector<Fold> folds, FairFolds(job, choice.validation));
+  TermChoice choice{.validation = FoldsFor(job), .memory = ClaimOn(&job.watch)};
+  MemoryClaim fold_memory = ClaimOn(&job.watch);
+  ASSIGN_OR_RETURN(const std::vector<Fold> folds, FairFolds(job, choice.validation, fold_memory));
   if (folds.empty()) return choice;
+  // Two contenders keep the scores of the rows held out, and the winner's are copied.
+  double held = 0;
+  for (const Fold& fold : folds) held += fold.validation.size();
+  const SearchSize expected = ExpectedSize(job);
+  RETURN_IF_ERROR(job.Reserve(choice.memory, static_cast<size_t>(expected.coordinates),
+                              3 * sizeof(double) * held * job.outputs(),
+                              SearchBytes(job, expected)));
+  job.progress.Allot(0.15);
   const auto validator = [&](const FeatureSpec& features) {
     return ValidatorOfRows(job, features, folds);
   };
@@ -151,6 +161,7 @@ absl::StatusOr<TermChoice> ChooseTerms(const Job& job) {
   ASSIGN_OR_RETURN(Layout layout, Layout::Of(job, choice.features));
   if (layout.variables.empty()) return choice;
   std::array<Contender, 2> contenders;
+  job.progress.Allot(0.7);
   const double share = 1.0 / static_cast<double>(folds.size());
   for (size_t f = 0; f < folds.size(); ++f) {
     RETURN_IF_ERROR(SearchFold(job, layout, folds[f], share * f, share, contenders));
@@ -182,18 +193,18 @@ absl::StatusOr<TermChoice> ChooseTerms(const Job& job) {
 
 absl::StatusOr<std::unique_ptr<TermSearch>> FitTerms(const Job& job, const Layout& layout,
                                                      const Plan& plan) {
-  job.Report(Stage::kFitting, 0, 0);
+  job.progress.Allot(0.9);
+  job.progress.Report(Stage::kFitting, 0, 0);
   auto search = std::make_unique<TermSearch>(job, layout, job.data.active);
   RETURN_IF_ERROR(search->Adopt(plan));
   if (job.data.active.size() <= kMostSearchedRows) {
-    search->Relearn();
-    job.Report(Stage::kFitting, 1, 0.4);
+    RETURN_IF_ERROR(search->Relearn());
+    job.progress.Report(Stage::kFitting, 1, 0.4);
     const auto is_pair = [](const Plan::Entry& entry) { return entry.key.is_pair(); };
     if (std::ranges::any_of(plan.terms, is_pair)) RETURN_IF_ERROR(search->AddPairs().status());
-    job.Report(Stage::kFitting, 2, 0.8);
+    job.progress.Report(Stage::kFitting, 2, 0.8);
   }
-  search->Finish();
-  RETURN_IF_ERROR(job.Alive());
+  RETURN_IF_ERROR(search->Finish());
   return search;
 }
 

@@ -22,6 +22,7 @@ struct TermChoice {
   // The rows that were held out, and the chosen candidate's scores of them.
   std::vector<uint32_t> held_rows;
   Matrix held_scores;
+  MemoryClaim memory;
 };
 
 // Each fold's terms and penalties are chosen on its own training rows alone.

@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "core/design/design_memory.h"
+
 namespace linserve::curves {
 namespace {
 
@@ -23,13 +25,16 @@ void AddTimeVariables(const TimestampMap& map, std::vector<Variable>& variables)
 }  // namespace
 
 absl::StatusOr<Layout> Layout::Of(const Job& job, const FeatureSpec& spec) {
-  const auto reserve = [&](size_t width, double bytes) { return job.Reserve(width, bytes); };
+  const auto reserve = [&](size_t width, double bytes) { return job.Require(width, bytes); };
   ASSIGN_OR_RETURN(const FeatureSet plain,
                    FitFeatures(spec, job.data.schema, job.data.inputs, Span(job.responses.weights),
                                job.context.limits, reserve, &job.watch));
   const FeatureState& state = plain.state();
   Layout layout{.plain = plain,
-                .inputs = {.table = job.data.inputs, .names = state.columns, .watch = &job.watch}};
+                .inputs = {.table = job.data.inputs, .names = state.columns, .watch = &job.watch},
+                .memory = ClaimOn(&job.watch)};
+  const SolverMemory posed = MemoryToPose(job, plain, false);
+  RETURN_IF_ERROR(job.Reserve(layout.memory, plain.width(), posed.kept, posed.running));
   for (const Derivation& derivation : state.derivations) {
     RETURN_IF_ERROR(Derive(derivation, layout.inputs));
   }
@@ -47,11 +52,8 @@ absl::StatusOr<Layout> Layout::Of(const Job& job, const FeatureSpec& spec) {
       layout.variables.push_back({.column = levels->column, .levels = levels});
     } else if (missing == nullptr || !curved.contains(missing->column)) {
       layout.kept.push_back({.map = &map});
-      layout.kept_bytes +=
-          std::visit([&](const auto& any) { return any.Bytes(layout.inputs); }, map);
     }
   }
-  RETURN_IF_ERROR(job.Reserve(plain.width(), static_cast<double>(layout.kept_bytes)));
   for (KeptMap& kept : layout.kept) {
     const auto build = [&](const auto& any) { return any.Build(layout.inputs, kept.blocks); };
     RETURN_IF_ERROR(std::visit(build, *kept.map));

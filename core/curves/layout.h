@@ -32,7 +32,7 @@ struct Layout {
   MapInputs inputs;  // with the derived columns
   std::vector<Variable> variables;
   std::vector<KeptMap> kept;
-  size_t kept_bytes = 0;
+  MemoryClaim memory;
 };
 
 // Names a term, whatever rows it is fitted to.

@@ -178,8 +178,9 @@ class SideTable final : public Term {
                      std::move(sums));
   }
 
+  bool has_gram() const override { return second_ == nullptr && first_.has_waves(); }
+
   Matrix Gram(const LaneArray& curvatures) const override {
-    if (second_ != nullptr || !first_.has_waves()) return {};
     // Over the knots it is tridiagonal.
     const Index slots = first_.slots();
     Vector diagonal = Vector::Zero(slots + 1);

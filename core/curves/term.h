@@ -32,7 +32,8 @@ class Term {
                          Lanes* scores) const = 0;
   // B' times the rows' values. With `squared`, B's elements are squared, or nearly so.
   virtual Matrix Gather(const LaneArray& rows, bool squared) const = 0;
-  // B' diag(lane 0) B, for a term that is small enough to be solved directly. Else empty.
+  // Whether the term is small enough to be solved directly, and then B' diag(lane 0) B.
+  virtual bool has_gram() const { return false; }
   virtual Matrix Gram(const LaneArray& /*curvatures*/) const { return {}; }
   // The coefficients of the features that the term stands for, with a column for each of the
   // coordinates'.

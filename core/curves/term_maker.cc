@@ -27,7 +27,7 @@ TermMaker::TermMaker(const Job& job, const Layout& layout, std::vector<uint32_t>
       distributions_(layout.variables.size()),
       centers_(layout.kept.size()) {
   weights_ = (weights_ / weights_.sum()).cwiseMax(1e-200);
-  ParallelFor(distributions_.size(), [&](size_t v) {
+  ParallelFor(distributions_.size(), job.watch, [&](size_t v) {
     if (layout.variables[v].levels == nullptr) Describe(layout.variables[v], distributions_[v]);
   });
 }
@@ -62,9 +62,9 @@ bool TermMaker::MayBeCodes(uint32_t variable) const {
 
 // The priors decide how smooth a term is, so more knots cost only time. These counts keep the work
 // on a term's table near that on its rows.
-size_t TermMaker::KnotCount(Kind kind) const {
-  const double root = std::cbrt(static_cast<double>(rows_.size()));
-  const double wide = 8192.0 / static_cast<double>(layout_.variables.size());
+size_t KnotCount(Kind kind, size_t rows, size_t variables) {
+  const double root = std::cbrt(static_cast<double>(rows));
+  const double wide = 8192.0 / static_cast<double>(variables);
   const double count = kind == Kind::kCurve  ? std::min({4 * root, 192.0, wide})
                        : kind == Kind::kPair ? std::min(2 * root, 32.0)
                                              : std::min(3 * root, 96.0);
@@ -97,7 +97,10 @@ const Side& TermMaker::SideOf(uint32_t variable, Kind kind) const {
   const Variable& own = layout_.variables[variable];
   Distribution& distribution = distributions_[variable];
   const std::vector<double>& values = distribution.sketch.values;
-  if (kind == Kind::kFinePair && values.size() < KnotCount(Kind::kPair)) kind = Kind::kPair;
+  const auto knots_of = [&](Kind any) {
+    return KnotCount(any, rows_.size(), layout_.variables.size());
+  };
+  if (kind == Kind::kFinePair && values.size() < knots_of(Kind::kPair)) kind = Kind::kPair;
   LazySide& lazy = distribution.sides.at(static_cast<size_t>(kind));
   std::call_once(lazy.made, [&] {
     const Cells& cells = layout_.inputs.column(own.column).cells;
@@ -105,7 +108,7 @@ const Side& TermMaker::SideOf(uint32_t variable, Kind kind) const {
       lazy.side.emplace(LevelAxis(variable, kind), Side::Basis::kSlots, cells, rows_, weights_);
       return;
     }
-    const size_t knots = KnotCount(kind) - (distribution.has_missing ? 1 : 0);
+    const size_t knots = knots_of(kind) - (distribution.has_missing ? 1 : 0);
     Axis axis{.column = own.column,
               .part = own.part,
               .points = kind == Kind::kCodes ? values : distribution.sketch.Knots(knots),

@@ -13,6 +13,8 @@
 
 namespace linserve::curves {
 
+size_t KnotCount(TermKey::Kind kind, size_t rows, size_t variables);
+
 // Makes terms for some of a job's rows. It chooses the knots, and keeps the sides that terms share.
 // Its functions may run on many threads at once.
 class TermMaker {
@@ -46,7 +48,6 @@ class TermMaker {
   };
 
   void Describe(const Variable& variable, Distribution& distribution) const;
-  size_t KnotCount(TermKey::Kind kind) const;
   Axis LevelAxis(uint32_t variable, TermKey::Kind kind) const;
 
   const Job& job_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/curves/search_memory.h"
 #include "core/design/design.h"
 #include "core/linalg/parallel.h"
 
@@ -33,41 +34,44 @@ bool SameVariables(const TermKey& a, const TermKey& b) {
 
 }  // namespace
 
+bool SelectsCurves(size_t variables, size_t rows) {
+  return variables > kMostPairedVariables && variables * kFewestRowsInCurve > rows;
+}
+
 TermSearch::TermSearch(const Job& job, const Layout& layout, std::vector<uint32_t> rows)
     : job_(job),
       maker_(job, layout, std::move(rows)),
       fit_(WorkingRows(job.family(),
                        ResponsesOf(job, maker_.rows(),
                                    job.responses.weights(std::span(maker_.rows())).sum()),
-                       static_cast<Index>(job.outputs())),
+                       static_cast<Index>(job.outputs()), job.watch),
            job.watch) {}
 
-absl::Status TermSearch::Reserve(size_t more_terms, double more_coordinates) const {
-  double coordinates = more_coordinates;
-  for (const FittedTerm& fitted : fit_.terms()) coordinates += fitted.term->size();
+absl::Status TermSearch::Reserve(size_t more_terms, std::span<const std::unique_ptr<Term>> more) {
   const Layout& layout = maker_.layout();
-  const double outputs = job_.outputs();
+  const size_t variables = layout.variables.size();
   // A variable has up to four sides, and a term brings at most two.
-  const double sides = std::min(4 * layout.variables.size(), 2 * (keys_.size() + more_terms)) +
-                       std::min(layout.variables.size(), kMostPairedVariables);
-  const double row_bytes = 4 * sides + 80 + sizeof(Lanes) * outputs * (4 + layout.kept.size());
-  const double coordinate_bytes = sizeof(double) * (8 * kLanes * outputs + 8);
-  return job_.Reserve(
-      static_cast<size_t>(coordinates),
-      layout.kept_bytes + row_bytes * maker_.rows().size() + coordinate_bytes * coordinates);
+  const size_t sides = std::min(4 * variables, 2 * (keys_.size() + more_terms)) +
+                       std::min(variables, kMostPairedVariables);
+  SearchSize size{.rows = 1.0 * maker_.rows().size(),
+                  .variables = 1.0 * variables,
+                  .sides = 1.0 * sides,
+                  .kept_maps = 1.0 * layout.kept.size()};
+  for (const FittedTerm& fitted : fit_.terms())
+    size.AddTerm(fitted.term->size(), fitted.term->has_gram());
+  for (const auto& term : more) size.AddTerm(term->size(), term->has_gram());
+  return job_.Reserve(memory_, static_cast<size_t>(size.coordinates), SearchBytes(job_, size));
 }
 
 absl::Status TermSearch::Add(const std::vector<Plan::Entry>& entries) {
-  RETURN_IF_ERROR(Reserve(entries.size(), 0));
+  RETURN_IF_ERROR(Reserve(entries.size()));
   std::vector<std::unique_ptr<Term>> terms(entries.size());
-  ParallelFor(entries.size(), [&](size_t t) {
-    if (!job_.watch.Cancelled()) terms[t] = maker_.Make(entries[t].key);
-  });
+  ParallelFor(entries.size(), job_.watch,
+              [&](size_t t) { terms[t] = maker_.Make(entries[t].key); });
   RETURN_IF_ERROR(job_.Alive());
-  double coordinates = 0;
-  for (const auto& term : terms) coordinates += term->size();
-  RETURN_IF_ERROR(Reserve(entries.size(), coordinates));
+  RETURN_IF_ERROR(Reserve(entries.size(), terms));
   for (size_t t = 0; t < entries.size(); ++t) {
+    RETURN_IF_ERROR(job_.Alive());
     const TermKey& key = entries[t].key;
     FittedTerm fitted{.term = std::move(terms[t]),
                       .variances = entries[t].variances,
@@ -95,8 +99,7 @@ void TermSearch::AppendCurve(uint32_t variable, std::vector<Plan::Entry>& entrie
 
 absl::Status TermSearch::FitCurves() {
   const size_t variables = maker_.layout().variables.size();
-  const bool wide =
-      variables > kMostPairedVariables && variables * kFewestRowsInCurve > maker_.rows().size();
+  const bool wide = SelectsCurves(variables, maker_.rows().size());
   std::vector<Plan::Entry> entries;
   for (uint32_t v = 0; !wide && v < variables; ++v) AppendCurve(v, entries);
   for (uint32_t m = 0; m < maker_.layout().kept.size(); ++m) {
@@ -112,8 +115,7 @@ absl::Status TermSearch::FitCurves() {
 std::vector<TermSearch::Screened> TermSearch::Screen(const std::vector<TermKey>& candidates) {
   std::vector<Screened> screened(candidates.size());
   const OutputRows residuals = fit_.Residuals();
-  ParallelFor(candidates.size(), [&](size_t c) {
-    if (job_.watch.Cancelled()) return;
+  ParallelFor(candidates.size(), job_.watch, [&](size_t c) {
     screened[c] = {candidates[c], EvidenceFor(*maker_.Make(candidates[c]), residuals, fit_.rows())};
   });
   std::ranges::stable_sort(screened, {}, [](const Screened& one) { return -one.evidence.gain; });
@@ -124,7 +126,7 @@ std::vector<TermSearch::Screened> TermSearch::Screen(const std::vector<TermKey>&
 absl::Status TermSearch::SelectCurves() {
   constexpr int kMostRounds = 6;
   const size_t variables = maker_.layout().variables.size();
-  RETURN_IF_ERROR(Reserve(variables, 0));
+  RETURN_IF_ERROR(Reserve(variables));
   std::vector<TermKey> candidates;
   candidates.reserve(variables);
   for (uint32_t v = 0; v < variables; ++v) candidates.push_back({TermKey::Kind::kCurve, v});
@@ -155,9 +157,15 @@ absl::Status TermSearch::Adopt(const Plan& plan) {
   return Add(entries);
 }
 
-void TermSearch::Relearn() {
+absl::Status TermSearch::Relearn() {
   fit_.Learn(3);
   DropIdleTerms();
+  return job_.Alive();
+}
+
+absl::Status TermSearch::Finish() {
+  fit_.Finish();
+  return job_.Alive();
 }
 
 void TermSearch::DropIdleTerms() {
@@ -221,10 +229,10 @@ absl::StatusOr<bool> TermSearch::AddPairs() {
     entries.push_back({one.key, one.evidence.variances});
     if (one.evidence.gain > kGainOfFinePair) entries.back().key.kind = TermKey::Kind::kFinePair;
   }
+  RETURN_IF_ERROR(job_.Alive());
   if (entries.empty()) return false;
   RETURN_IF_ERROR(Add(entries));
-  Relearn();
-  RETURN_IF_ERROR(job_.Alive());
+  RETURN_IF_ERROR(Relearn());
   return true;
 }
 

@@ -20,6 +20,9 @@ struct Plan {
   double noise_share = 1;
 };
 
+// Whether the variables are so many that only those with evidence get a curve.
+bool SelectsCurves(size_t variables, size_t rows);
+
 // Finds and fits the terms of a model on some of a job's rows.
 class TermSearch {
  public:
@@ -29,11 +32,11 @@ class TermSearch {
   absl::Status FitCurves();
   absl::Status Adopt(const Plan& plan);
   // Learns the variances again, as after a change of rows.
-  void Relearn();
+  absl::Status Relearn();
   // Adds the pairs that the residuals call for, and learns all variances again. Returns whether
   // there were any.
   absl::StatusOr<bool> AddPairs();
-  void Finish() { fit_.Finish(); }
+  absl::Status Finish();
 
   Plan plan() const;
   const TermMaker& maker() const { return maker_; }
@@ -52,11 +55,13 @@ class TermSearch {
   void AppendCurve(uint32_t variable, std::vector<Plan::Entry>& entries) const;
   absl::Status SelectCurves();
   absl::Status Add(const std::vector<Plan::Entry>& entries);
-  absl::Status Reserve(size_t more_terms, double more_coordinates) const;
+  // For the present terms, `more` of them, and the sides of as many as `more_terms`.
+  absl::Status Reserve(size_t more_terms, std::span<const std::unique_ptr<Term>> more = {});
   std::vector<TermKey> PairCandidates() const;
   void DropIdleTerms();
 
   const Job& job_;
+  MemoryClaim memory_ = ClaimOn(&job_.watch);
   TermMaker maker_;
   AdditiveFit fit_;
   std::vector<TermKey> keys_;

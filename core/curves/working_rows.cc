@@ -14,9 +14,9 @@ constexpr size_t kRowsInRun = 4096;
 
 // The sum of what `part` gives for each run of rows, whatever the number of threads.
 template <typename Part>
-Eigen::Array3d SumOverRuns(size_t rows, const Part& part) {
-  std::vector<Eigen::Array3d> sums((rows + kRowsInRun - 1) / kRowsInRun);
-  ParallelFor(sums.size(), [&](size_t run) {
+Eigen::Array3d SumOverRuns(size_t rows, const Watch& watch, const Part& part) {
+  std::vector<Eigen::Array3d> sums((rows + kRowsInRun - 1) / kRowsInRun, Eigen::Array3d::Zero());
+  ParallelFor(sums.size(), watch, [&](size_t run) {
     sums[run] = part(run * kRowsInRun, std::min(rows, (run + 1) * kRowsInRun));
   });
   Eigen::Array3d total = Eigen::Array3d::Zero();
@@ -26,8 +26,10 @@ Eigen::Array3d SumOverRuns(size_t rows, const Part& part) {
 
 }  // namespace
 
-WorkingRows::WorkingRows(const Family& family, Responses responses, Index outputs)
+WorkingRows::WorkingRows(const Family& family, Responses responses, Index outputs,
+                         const Watch& watch)
     : family_(family),
+      watch_(watch),
       responses_(std::move(responses)),
       curvatures_(outputs, LaneArray(count())),
       signs_(count() * outputs) {
@@ -42,7 +44,7 @@ WorkingRows::WorkingRows(const Family& family, Responses responses, Index output
   if (!family.regresses) return;
 
   const OutputRows zeros(outputs, LaneArray(count()));
-  const Eigen::Array3d sums = SumOverRuns(count(), [&](size_t begin, size_t end) {
+  const Eigen::Array3d sums = SumOverRuns(count(), watch_, [&](size_t begin, size_t end) {
     Matrix gradient(end - begin, outputs);
     Matrix curvature(end - begin, outputs);
     Evaluate(zeros, begin, gradient, curvature);
@@ -67,7 +69,7 @@ double WorkingRows::Evaluate(const OutputRows& scores, size_t first, Matrix& gra
 }
 
 double WorkingRows::Loss(const OutputRows& scores) const {
-  return SumOverRuns(count(), [&](size_t begin, size_t end) {
+  return SumOverRuns(count(), watch_, [&](size_t begin, size_t end) {
     Matrix gradient(end - begin, outputs());
     Matrix curvature(end - begin, outputs());
     return Eigen::Array3d(Evaluate(scores, begin, gradient, curvature) / dispersion_, 0, 0);
@@ -97,12 +99,13 @@ void WorkingRows::LinearizeRow(size_t row, const double* gradient, const double*
 }
 
 void WorkingRows::Linearize(OutputRows& scores) {
-  const Eigen::Array3d sums = SumOverRuns(count(), [&](size_t begin, size_t end) {
+  const Eigen::Array3d sums = SumOverRuns(count(), watch_, [&](size_t begin, size_t end) {
     Matrix gradient(end - begin, outputs());
     Matrix curvature(end - begin, outputs());
     Evaluate(scores, begin, gradient, curvature);
     Eigen::Array3d own = Eigen::Array3d::Zero();
     for (size_t row = begin; row < end; ++row) {
+      if (row % 512 == 511 && watch_.Cancelled()) break;
       LinearizeRow(row, gradient.data() + (row - begin), curvature.data() + (row - begin),
                    gradient.rows(), scores);
       for (Index k = 0; k < outputs(); ++k) {
@@ -120,6 +123,7 @@ void WorkingRows::Linearize(OutputRows& scores) {
 
 void WorkingRows::MultiplyByHessian(OutputRows& scores) const {
   for (size_t row = 0; row < count(); ++row) {
+    if (row % 512 == 0 && watch_.Cancelled()) return;
     Lanes mean = {};
     for (size_t k = 0; k < scores.size(); ++k) mean += scores[k][row] * curvatures_[k][row][3];
     for (size_t k = 0; k < scores.size(); ++k) {

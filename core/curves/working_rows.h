@@ -17,7 +17,7 @@ using OutputRows = std::vector<LaneArray>;
 class WorkingRows {
  public:
   // `responses` are as the loss takes them, for one fit.
-  WorkingRows(const Family& family, Responses responses, Index outputs);
+  WorkingRows(const Family& family, Responses responses, Index outputs, const Watch& watch);
 
   size_t count() const { return responses_.rows(); }
   Index outputs() const { return origin_.size(); }
@@ -56,6 +56,7 @@ class WorkingRows {
                     OutputRows& scores);
 
   const Family& family_;
+  const Watch& watch_;
   Responses responses_;
   Vector origin_;
   double unit_ = 1;

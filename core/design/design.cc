@@ -4,7 +4,9 @@
 #include <cmath>
 #include <utility>
 
+#include "core/design/design_memory.h"
 #include "core/design/orderings.h"
+#include "core/linalg/parallel.h"
 #include "core/solve/strategy.h"
 
 namespace linserve {
@@ -58,10 +60,17 @@ Coordinates ChooseCoordinates(const Spec& spec, const DesignMatrix& x, Moments m
   return result;
 }
 
-// What a design holds that grows with the rows or the features alone.
-double WorkingBytes(const Job& job, const FeatureSet& features) {
-  const double outputs = job.outputs();
-  return 8 * (job.responses.rows() * (3 + 2 * outputs) + features.width() * (12 + 3 * outputs));
+// The last fit is on all rows, alone. Its needs count now, so that no search ends in a refusal.
+absl::Status ReserveSolver(const Job& job, const SolverMemory& posed, double copies,
+                           Design& design) {
+  const Problem& problem = design.problem;
+  const SolverMemory solver = MemoryToFit(job, problem);
+  const double kept = posed.kept + solver.kept;
+  const double solving = (SolvedInTurn(problem) ? 1 : CallsAtOnce(copies)) * solver.running;
+  const double building = CallsAtOnce(copies - 1) * posed.running;
+  const double after = BytesAfterFit(job, design.features, problem) - (copies - 1) * kept;
+  return job.Reserve(design.memory, design.features.width(), copies * kept,
+                     std::max({solving, building, after}));
 }
 
 std::unique_ptr<RowAccess> RowsInMemory(const Design& design) {
@@ -115,19 +124,21 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
                                                     const std::vector<uint32_t>& rows,
                                                     DesignOptions options) {
   const Spec& spec = job.spec();
+  const auto copies = static_cast<double>(options.copies);
+  MemoryClaim memory = ClaimOn(&job.watch);
   std::vector<double> seen_weights(job.responses.rows());
   for (const uint32_t row : rows) seen_weights[row] = job.responses.weights[row];
   const auto reserve = [&](size_t width, double bytes) {
-    return job.Reserve(width, options.copies * bytes);
+    return job.Require(width, copies * bytes);
   };
   ASSIGN_OR_RETURN(FeatureSet fitted,
                    FitFeatures(features, job.data.schema, job.data.inputs, seen_weights,
                                job.context.limits, reserve, &job.watch));
   RETURN_IF_ERROR(job.Alive());
   // The solver's share is known only later.
-  const double own_bytes =
-      fitted.BuildBytes(job.data.inputs, options.precise) + WorkingBytes(job, fitted);
-  RETURN_IF_ERROR(job.Reserve(fitted.width(), options.copies * own_bytes));
+  const SolverMemory posed =
+      copies > 0 ? MemoryToPose(job, fitted, options.precise) : SolverMemory();
+  RETURN_IF_ERROR(job.Reserve(memory, fitted.width(), copies * posed.kept, posed.running));
   ASSIGN_OR_RETURN(const auto blocks, fitted.Build(job.data.inputs, options.precise, nullptr,
                                                    UnseenLevels::kWarn, &job.watch));
 
@@ -145,23 +156,24 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
                                                .total_weight = total_weight},
                                               RowsInMemory);
   ASSIGN_OR_RETURN(design->problem.orderings, OrderingsOf(features, fitted));
-  const double solver_bytes = SolverBytes(design->problem, MayPenalise(spec), options.copies);
-  design->bytes = options.copies * own_bytes + solver_bytes;
-  RETURN_IF_ERROR(job.Reserve(fitted.width(), design->bytes));
+  design->memory = std::move(memory);
+  if (copies > 0) RETURN_IF_ERROR(ReserveSolver(job, posed, copies, *design));
   return design;
 }
 
 absl::StatusOr<std::unique_ptr<Design>> RestrictDesign(const Job& job, const Design& whole,
                                                        const std::vector<uint32_t>& rows) {
-  const double bytes =
-      WorkingBytes(job, whole.features) + SolverBytes(whole.problem, MayPenalise(job.spec()));
-  RETURN_IF_ERROR(job.Reserve(whole.features.width(), whole.bytes + bytes));
+  const SolverMemory own = MemoryToRefit(job, whole.problem);
+  MemoryClaim memory = ClaimOn(&job.watch);
+  RETURN_IF_ERROR(job.Reserve(memory, whole.features.width(), own.kept, own.running));
   const double total_weight = job.responses.weights(std::span(rows)).sum();
   Problem problem = whole.problem;
   problem.x = problem.x.WithRows(rows);
   problem.responses = ResponsesOf(job, rows, total_weight);
-  return std::make_unique<Design>(whole.features, whole.coordinates, std::move(problem),
-                                  rows.size(), total_weight, RowsInMemory);
+  auto design = std::make_unique<Design>(whole.features, whole.coordinates, std::move(problem),
+                                         rows.size(), total_weight, RowsInMemory);
+  design->memory = std::move(memory);
+  return design;
 }
 
 }  // namespace linserve

@@ -51,7 +51,7 @@ struct Design {
   size_t rows;
   double total_weight;
   Fitter fitter;
-  double bytes = 0;  // that BuildDesign reserved
+  MemoryClaim memory;
 };
 
 // What a design is posed from.
@@ -85,7 +85,7 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
                                                     const std::vector<uint32_t>& rows,
                                                     DesignOptions options);
 
-// Some of the rows of `whole`, with its features and coordinates. It reserves memory for both.
+// Some of the rows of `whole`, with its features and coordinates.
 absl::StatusOr<std::unique_ptr<Design>> RestrictDesign(const Job& job, const Design& whole,
                                                        const std::vector<uint32_t>& rows);
 

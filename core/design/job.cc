@@ -54,7 +54,13 @@ Job::Job(TrainingData training_data, const TrainContext& train_context,
          std::optional<double> given_scale)
     : data(WithLossAndSolverResolved(std::move(training_data))),
       context(train_context),
-      watch(train_context.cancelled),
+      progress(train_context.progress),
+      watch(
+          [this] {
+            progress.Tick();
+            return context.cancelled && context.cancelled();
+          },
+          train_context.reserve_memory),
       readout(data.spec, data.classes),
       responses(classifies() ? WithClassWeights(data) : family().ForLoss(data.responses)) {
   if (classifies() || !family().quadratic()) return;
@@ -67,16 +73,16 @@ void Job::SetResidualScale(double delta) {
   readout = Readout(data.spec, data.classes);
 }
 
-void Job::Report(Stage stage, size_t step, double fraction) const {
-  if (context.progress) context.progress({stage, step, std::clamp(fraction, 0.0, 1.0)});
-}
-
-absl::Status Job::Reserve(size_t features, double bytes) const {
-  if (!context.reserve_memory || bytes == 0) return absl::OkStatus();
-  absl::Status status = context.reserve_memory(static_cast<size_t>(std::min(bytes, 1e18)));
+absl::Status Job::Reserve(MemoryClaim& claim, size_t features, double bytes, double passing) const {
+  absl::Status status = claim.Resize(bytes, passing);
   if (status.ok()) return status;
   return {status.code(), fmt::format("{} features of {} rows do not fit: {}", features, rows,
                                      std::string(status.message()))};
+}
+
+absl::Status Job::Require(size_t features, double passing) const {
+  MemoryClaim none = ClaimOn(&watch);
+  return Reserve(none, features, 0, passing);
 }
 
 absl::Status Job::Alive() const { return StillWanted(&watch); }

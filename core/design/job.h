@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/design/context.h"
+#include "core/design/progress_meter.h"
 #include "core/linalg/watch.h"
 #include "core/model/model.h"
 #include "core/model/readout.h"
@@ -26,14 +27,16 @@ struct Job {
   // Fixes a parameter of the loss that was left to be estimated from the residuals.
   void SetResidualScale(double delta);
 
-  void Report(Stage stage, size_t step, double fraction) const;
   // kCancelled once the caller has given up.
   absl::Status Alive() const;
-  // Asks for the memory of a fit with this many features. Zero bytes ask for nothing.
-  absl::Status Reserve(size_t features, double bytes) const;
+  // Resizes a claim, with room for `passing` bytes more. A refusal gives the count of features.
+  absl::Status Reserve(MemoryClaim& claim, size_t features, double bytes, double passing = 0) const;
+  // The same for passing memory alone.
+  absl::Status Require(size_t features, double passing) const;
 
   TrainingData data;
   const TrainContext& context;
+  mutable ProgressMeter progress;
   mutable Watch watch;
   size_t rows = data.active.size();  // in distributed training, the count over all workers
   Readout readout;                   // with neither calibration nor a decision rule

@@ -133,15 +133,20 @@ void Covariance::MakeRobust(const Job& job, const Design& design, const Fit& fit
                                factor_, order, starts);
 }
 
-Vector Covariance::Deviations() const {
+Vector Covariance::Deviations(const Watch& watch) const {
   if (middle_.size() == 0) return deviation_ * whole_.rowwise().norm();
-  return deviation_ *
-         Product(whole_, middle_).cwiseProduct(whole_).rowwise().sum().cwiseMax(0).cwiseSqrt();
+  return deviation_ * Product(whole_, middle_, watch)
+                          .cwiseProduct(whole_)
+                          .rowwise()
+                          .sum()
+                          .cwiseMax(0)
+                          .cwiseSqrt();
 }
 
-Matrix Covariance::Part(const std::vector<Index>& positions) const {
+Matrix Covariance::Part(const std::vector<Index>& positions, const Watch& watch) const {
   const Matrix rows = deviation_ * whole_(positions, Eigen::all);
-  return Product(middle_.size() == 0 ? rows : Product(rows, middle_), rows.transpose());
+  return Product(middle_.size() == 0 ? rows : Product(rows, middle_, watch), rows.transpose(),
+                 watch);
 }
 
 }  // namespace linserve

@@ -27,9 +27,9 @@ class Covariance {
   void MakeRobust(const Job& job, const Design& design, const Fit& fit, Index which);
 
   // The standard errors.
-  Vector Deviations() const;
+  Vector Deviations(const Watch& watch) const;
   // Some rows and the same columns.
-  Matrix Part(const std::vector<Index>& positions) const;
+  Matrix Part(const std::vector<Index>& positions, const Watch& watch) const;
 
  private:
   Covariance(Matrix factor, const Matrix& origins);

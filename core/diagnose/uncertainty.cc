@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/design/design_memory.h"
 #include "core/diagnose/covariance.h"
 #include "core/diagnose/fit_statistics.h"
 #include "core/linalg/cholesky.h"
@@ -16,9 +17,6 @@ namespace linserve {
 namespace {
 
 constexpr double kUndetermined = std::numeric_limits<double>::quiet_NaN();
-
-// Its joint Hessian then takes 32 MB, and about a second to invert.
-constexpr Index kMostSoftmaxCoefficients = 2048;
 
 size_t ClusterCount(const Job& job) {
   return job.data.clusters.empty() ? 0 : std::ranges::max(job.data.clusters) + 1;
@@ -131,7 +129,7 @@ class InferenceBuilder {
     out_.degrees_of_freedom = !estimated     ? HUGE_VAL
                               : clusters > 0 ? clusters - 1
                                              : size_.residual_freedom();
-    for (Index which = 0; which < design_.problem.fits(); ++which) {
+    for (Index which = 0; which < design_.problem.fits() && !x_.watch().Cancelled(); ++which) {
       if (!AddFit(which))
         return "the classes' coefficients are too poorly determined for standard errors";
     }
@@ -183,7 +181,7 @@ class InferenceBuilder {
     covariance->Scale(robust ? SmallSampleFactor() : dispersion / size_.weight);
 
     const Index side = x_.width() + 1;
-    const Vector deviations = covariance->Deviations();
+    const Vector deviations = covariance->Deviations(x_.watch());
     Vector contrasts(contrasts_ * side);
     for (Index c = 0; c < contrasts_; ++c) {
       const Index output = job_.family().softmax() ? c + 1 : which;
@@ -220,9 +218,9 @@ class InferenceBuilder {
         if (std::ranges::count(undetermined_, j) > 0) continue;
         for (Index c = 0; c < contrasts_; ++c) positions.push_back(c * (x_.width() + 1) + j);
       }
-      if (positions.empty()) continue;
+      if (positions.empty() || x_.watch().Cancelled()) continue;
       // With fewer clusters than levels, the covariance is singular and there is no test.
-      const Cholesky factor(covariance.Part(positions), {}, x_.watch());
+      const Cholesky factor(covariance.Part(positions, x_.watch()), {}, x_.watch());
       if (factor.ill_conditioned()) continue;
       const Vector tested = contrasts(positions);
       const auto count = static_cast<double>(positions.size());

@@ -66,7 +66,7 @@ absl::StatusOr<RemoteDesign> BuildRemoteDesign(const Job& job, Cluster& cluster,
   ASSIGN_OR_RETURN(const PassSum summary, cluster.Run(pass));
   RETURN_IF_ERROR(CheckLevels(job, summary.summary));
   const auto reserve = [&](size_t width, double bytes) {
-    return job.Reserve(width, copies * bytes);
+    return job.Require(width, copies * bytes);
   };
   ASSIGN_OR_RETURN(pass.features, FitFeatures(features, job.data.schema, summary.summary,
                                               /*local_rows=*/0, job.context.limits, reserve));

@@ -205,7 +205,7 @@ absl::StatusOr<PassSum> SumRows(const Pass& pass, const Table& table, uint64_t p
   if (pass.kind == PassKind::kSummary) {
     size_t elements = 0;
     for (const InputColumn& input : pass.schema) elements += input.sparse ? 0 : input.width;
-    RETURN_IF_ERROR(job.Reserve(elements, 64.0 * elements));
+    RETURN_IF_ERROR(job.Require(elements, 64.0 * elements));
     std::vector<double> seen(table.rows());
     for (const uint32_t row : fold.training) seen[row] = job.responses.weights[row];
     ASSIGN_OR_RETURN(sum.summary, Summarize(pass.spec.features, pass.schema, job.data.inputs, seen,
@@ -217,7 +217,7 @@ absl::StatusOr<PassSum> SumRows(const Pass& pass, const Table& table, uint64_t p
                          6.0 * table.rows() * job.outputs() + 8.0 * pass.features.width();
   const bool precise = pass.kind == PassKind::kTriangle;
   RETURN_IF_ERROR(
-      job.Reserve(pass.features.width(),
+      job.Require(pass.features.width(),
                   sizeof(double) * numbers + pass.features.BuildBytes(job.data.inputs, precise)));
   if (fold.training.empty() && pass.kind != PassKind::kValidationErrors) {
     sum.numbers.resize(static_cast<size_t>(pass.SumSize()));

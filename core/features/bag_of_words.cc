@@ -120,17 +120,22 @@ absl::Status PlaceBags(const TermRules& rules, TermWeighting weighting,
 
 absl::StatusOr<Tally> TallyTerms(const Column& texts, const TermRules& rules,
                                  std::span<const double> weights, size_t most_terms,
-                                 const Watch* watch) {
+                                 const Watch* watch, MemoryClaim& memory) {
+  constexpr double kBytesInTerm = 200;  // a table that is doubling has 3.4 slots of 49 bytes
+  const double claimed = memory.bytes();
+  double bytes = 0;
   const auto& cells = std::get<Strings>(texts.cells);
   Tokenizer tokenizer(rules);
   absl::flat_hash_map<std::string, TermTally> tallies;
   for (size_t row = 0; row < weights.size(); ++row) {
-    if (row % kRowsInRun == 0) RETURN_IF_ERROR(StillWanted(watch));
+    if (row % 16 == 0) RETURN_IF_ERROR(StillWanted(watch));
     if (weights[row] == 0 || cells.codes[row] < 0) continue;
     tokenizer.ForEachTerm(cells.dictionary[cells.codes[row]], [&](std::string_view term) {
       TermTally& tally = tallies[absl::string_view(term.data(), term.size())];
+      if (tally.weight == 0) bytes += kBytesInTerm + 2.0 * term.size();
       if (tally.last_row != row) tally = {tally.weight + weights[row], row};
     });
+    if (claimed + bytes > memory.bytes()) RETURN_IF_ERROR(memory.Resize(claimed + 1.1 * bytes));
     if (tallies.size() > most_terms) {
       return Refusal(FaultReason::kTooManyFeatures,
                      "column {} gives at least {} features, which is over the limit",

@@ -30,9 +30,10 @@ struct BagOfWordsMap {
   absl::Status Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const;
 };
 
-// The weight of the rows that hold each term. Fails once there are more than `most_terms`.
+// The weight of the rows that hold each term. Fails once there are more than `most_terms`. `memory`
+// grows with the terms, by enough for the vocabulary that is made of them too.
 absl::StatusOr<Tally> TallyTerms(const Column& texts, const TermRules& rules,
                                  std::span<const double> weights, size_t most_terms,
-                                 const Watch* watch);
+                                 const Watch* watch, MemoryClaim& memory);
 
 }  // namespace linserve

@@ -59,16 +59,22 @@ struct SummaryRows {
 };
 
 absl::StatusOr<ColumnSummary> SummarizeColumn(const InputColumn& input, const Column& column,
-                                              const ColumnNeeds& needs, const SummaryRows& rows) {
+                                              const ColumnNeeds& needs, const SummaryRows& rows,
+                                              MemoryClaim& memory) {
   RETURN_IF_ERROR(StillWanted(rows.watch));
   ColumnSummary summary;
   for (const TermRules& rules : needs.terms) {
     ASSIGN_OR_RETURN(summary.tallies.emplace_back(),
-                     TallyTerms(column, rules, rows.weights, rows.most_terms, rows.watch));
+                     TallyTerms(column, rules, rows.weights, rows.most_terms, rows.watch, memory));
   }
   if (input.type == ColumnType::kText || input.sparse) return summary;
   if (input.type == ColumnType::kCategory) {
-    const Levels levels = CountLevels(std::get<Strings>(column.cells), rows.weights);
+    const auto& cells = std::get<Strings>(column.cells);
+    constexpr double kBytesInLevel = 200;  // its count, and its entries in a tally and a vocabulary
+    double bytes = 0;
+    for (const std::string& level : cells.dictionary) bytes += kBytesInLevel + 2.0 * level.size();
+    RETURN_IF_ERROR(memory.Resize(bytes));
+    const Levels levels = CountLevels(cells, rows.weights);
     summary.tallies = {TallyOf(levels)};
     summary.has_missing = levels.has_missing;
     return summary;
@@ -86,6 +92,8 @@ absl::StatusOr<ColumnSummary> SummarizeColumn(const InputColumn& input, const Co
   }
   if (needs.range) SetRange(std::get<Numbers>(column.cells), rows.weights, summary);
   if (needs.quantiles) {
+    MemoryClaim sorted = ClaimOn(rows.watch);
+    RETURN_IF_ERROR(sorted.Resize(40.0 * rows.weights.size()));
     summary.quantiles =
         QuantileSketch::Of(AxisValues(column.cells, TimePart::kUnspecified), rows.weights);
   }
@@ -135,14 +143,18 @@ absl::StatusOr<TableSummary> Summarize(const FeatureSpec& spec, const Schema& sc
                                        const Table& inputs, std::span<const double> weights,
                                        const Limits& limits, const Watch* watch) {
   ASSIGN_OR_RETURN(const AllColumns all, AllColumns::Of(spec, schema));
+  MemoryClaim derived = ClaimOn(watch);
+  RETURN_IF_ERROR(derived.Resize(8.0 * inputs.rows() * all.derivations.size()));
   MapInputs columns{inputs, all.names};
   for (const Derivation& derivation : all.derivations) RETURN_IF_ERROR(Derive(derivation, columns));
   const std::vector<ColumnNeeds> needs = NeedsOf(spec, all);
   TableSummary summary{std::reduce(weights.begin(), weights.end())};
   std::vector<absl::StatusOr<ColumnSummary>> results(needs.size());
+  std::vector<MemoryClaim> claims(needs.size());
   ParallelFor(results.size(), [&](size_t c) {
+    claims[c] = ClaimOn(watch);
     results[c] = SummarizeColumn(all.schema[c], columns.column(c), needs[c],
-                                 {weights, summary.weight, limits.features, watch});
+                                 {weights, summary.weight, limits.features, watch}, claims[c]);
   });
   for (absl::StatusOr<ColumnSummary>& result : results) {
     ASSIGN_OR_RETURN(summary.columns.emplace_back(), std::move(result));

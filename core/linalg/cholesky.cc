@@ -34,7 +34,7 @@ void UpdatePanel(Matrix& lower, Index from, Index first, Index count) {
 }  // namespace
 
 Cholesky::Cholesky(Matrix a, const std::vector<Index>& pinned, const Watch& watch)
-    : lower_(std::move(a)), inverse_diagonal_(Vector::Zero(lower_.rows())) {
+    : watch_(&watch), lower_(std::move(a)), inverse_diagonal_(Vector::Zero(lower_.rows())) {
   const Index size = lower_.rows();
   Vector diagonal = lower_.diagonal();
   diagonal(pinned).setZero();
@@ -132,7 +132,7 @@ Matrix Cholesky::InverseFactor() const {
   const Index size = this->size();
   Matrix factor = Matrix::Identity(size, size);
   constexpr Index kBand = 32;
-  ParallelFor((size + kBand - 1) / kBand, [&](size_t band) {
+  ParallelFor((size + kBand - 1) / kBand, *watch_, [&](size_t band) {
     const Index top = static_cast<Index>(band) * kBand;
     Matrix rows = factor.middleRows(top, std::min(kBand, size - top));
     for (Index j = top; j < size; ++j) {

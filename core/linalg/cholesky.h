@@ -12,7 +12,7 @@ namespace linserve {
 class Cholesky {
  public:
   // Leaves out the `pinned` columns, those that are zero, and those that rounding cannot tell from
-  // a combination of earlier ones.
+  // a combination of earlier ones. `watch` outlives this.
   Cholesky(Matrix a, const std::vector<Index>& pinned, const Watch& watch);
 
   // Whether any column was left out for the last of those reasons.
@@ -34,6 +34,7 @@ class Cholesky {
   // b = L^-1 b, for the first size() rows.
   void SolveLower(Block b) const;
 
+  const Watch* watch_;
   Matrix lower_;             // with room to grow
   Vector inverse_diagonal_;  // zero where left out
   bool ill_conditioned_ = false;

@@ -2,7 +2,8 @@
 
 #include "core/linalg/matrix.h"
 
-// Eigen's decompositions, behind plain functions because they are slow to compile.
+// Decompositions from Eigen's parts, behind plain functions because those are slow to compile.
+// Eigen's own cannot be interrupted, and take a minute on a few thousand columns.
 namespace linserve {
 
 struct Spectrum {
@@ -10,9 +11,10 @@ struct Spectrum {
   Matrix vectors;  // orthonormal columns
 };
 
-Spectrum SymmetricSpectrum(const Matrix& a);
+// From the lower triangle. The values ascend.
+Spectrum SymmetricSpectrum(Matrix a, const Watch& watch = Watch());
 
 // The T that minimises |AT - B|, for an A whose columns are independent.
-Matrix NearestCombination(Matrix a, const Matrix& b);
+Matrix NearestCombination(Matrix a, const Matrix& b, const Watch& watch);
 
 }  // namespace linserve

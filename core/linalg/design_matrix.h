@@ -70,6 +70,8 @@ class DesignMatrix {
   double entries_per_row() const { return entries_per_row_; }
   // The time of XW for one output, in dense multiplications.
   double ProductCost() const;
+  // The most numbers that a pass holds beside its arguments, for this many outputs.
+  double PassNumbers(Index outputs) const;
 
   // Gets the scores of the rows from `first` on, and returns their part of a sum. It may overwrite
   // the scores with R. It runs on many threads at once.

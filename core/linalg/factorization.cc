@@ -216,6 +216,13 @@ double ExactFactorCost(const DesignMatrix& x) {
   return 20.0 * x.width() * x.width() * (x.rows() + x.width() / 4.0);
 }
 
+// Each part has a triangle and a tile in two halves. The result is copied once.
+double ExactFactorNumbers(const DesignMatrix& x, Index targets) {
+  const double size = x.width() + targets;
+  const double parts = SumsAtOnce(PartCount(ExactFactorCost(x), std::pow(size, 3)));
+  return std::max(2 * parts * size * (size + std::min<Index>(x.rows(), 256)), 4 * size * size);
+}
+
 Factorization FactorExactly(const DesignMatrix& x, const Vector& weights, const Vector& ridge,
                             const Matrix& targets) {
   return TakeApart(x, Triangle(x, ColumnOrder(x), weights, ridge, targets), weights.sum());

@@ -44,4 +44,7 @@ Factorization FactorTriangle(const DesignMatrix& x, const Matrix& triangle, doub
 // The time of FactorExactly, in dense multiplications.
 double ExactFactorCost(const DesignMatrix& x);
 
+// The most numbers that FactorExactly holds at once, with its result.
+double ExactFactorNumbers(const DesignMatrix& x, Index targets);
+
 }  // namespace linserve

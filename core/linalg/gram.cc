@@ -83,6 +83,12 @@ GramSum SumRows(const DesignMatrix& x, const Vector& weights, const Matrix& extr
   return sum;
 }
 
+// A second part keeps a second core busy. Further ones must be well worth their matrices.
+size_t GramParts(const DesignMatrix& x, double size) {
+  return std::max(std::min<size_t>(PartCount(GramCost(x), 4 * size * size), 2),
+                  PartCount(GramCost(x), 8 * size * size));
+}
+
 }  // namespace
 
 void MirrorLowerTriangle(Matrix& square) {
@@ -100,14 +106,18 @@ double GramCost(const DesignMatrix& x) {
   return x.rows() * (dense * dense / 2 + 4 * entries * dense + 8 * entries * entries);
 }
 
+double GramNumbers(const DesignMatrix& x, Index extra_columns) {
+  const double size = x.width() + extra_columns;
+  const double dense = x.dense_width() + extra_columns;
+  const double sparse = dense < size ? size * size : 0;  // and as much for the pairs of levels
+  return SumsAtOnce(GramParts(x, size)) * (dense * (size + 512) + 2 * sparse) + sparse;
+}
+
 Matrix Gram(const DesignMatrix& x, const Vector& weights, const Matrix& extra) {
   x.CountPass();
   const Index size = x.width() + extra.cols();
-  // A second part keeps a second core busy. Further ones must be well worth their matrices.
-  const size_t parts = std::max(std::min<size_t>(PartCount(GramCost(x), 4.0 * size * size), 2),
-                                PartCount(GramCost(x), 8.0 * size * size));
   GramSum sum = ParallelSum<GramSum>(
-      0, x.rows(), parts,
+      0, x.rows(), GramParts(x, size),
       [&](Index begin, Index end) { return SumRows(x, weights, extra, begin, end); },
       [](GramSum& left, const GramSum& right) {
         left.dense += right.dense;

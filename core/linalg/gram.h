@@ -14,4 +14,7 @@ void MirrorLowerTriangle(Matrix& square);
 // The time of Gram, in dense multiplications.
 double GramCost(const DesignMatrix& x);
 
+// The most numbers that Gram holds at once, with its result.
+double GramNumbers(const DesignMatrix& x, Index extra_columns = 0);
+
 }  // namespace linserve

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
 #include <Eigen/Core>
 
 #include "core/linalg/kernels.h"
+#include "core/linalg/watch.h"
 
 namespace linserve {
 
@@ -45,6 +47,18 @@ inline double Dot(const Coefficients& a, const Coefficients& b) { return a.cwise
 inline Matrix Product(const ConstBlock& a, const ConstBlock& b) {
   Matrix product = Matrix::Zero(a.rows(), b.cols());
   kernels::MultiplyAdd(a.rows(), b.cols(), a.cols(), View(a), View(b), View(product));
+  return product;
+}
+
+// The same for matrices that may be large: it gives up between panels of b's columns.
+inline Matrix Product(const ConstBlock& a, const ConstBlock& b, const Watch& watch) {
+  constexpr Index kMultiplications = 1'000'000'000;  // of a panel, which take some 50 ms
+  const Index panel = std::max<Index>(kMultiplications / (a.size() + 1) / 48, 1) * 48;
+  Matrix product = Matrix::Zero(a.rows(), b.cols());
+  for (Index left = 0; left < b.cols() && !watch.Cancelled(); left += panel) {
+    kernels::MultiplyAdd(a.rows(), std::min(panel, b.cols() - left), a.cols(), View(a),
+                         View(b).From(0, left), View(product).From(0, left));
+  }
   return product;
 }
 

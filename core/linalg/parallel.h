@@ -4,10 +4,20 @@
 
 #include <absl/functional/function_ref.h>
 
+#include "core/linalg/watch.h"
+
 namespace linserve {
 
 // Calls body(i) for each i below `count`, on the threads of the current oneTBB arena.
 void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body);
+
+// The same, but once `watch` is cancelled it skips the calls that are left.
+void ParallelFor(size_t count, const Watch& watch, absl::FunctionRef<void(size_t)> body);
+
+// How many of `count` such calls may be under way together, each with memory of its own.
+double CallsAtOnce(double count);
+// How many sums ParallelSum may hold together.
+double SumsAtOnce(size_t parts);
 
 // Runs both, perhaps at the same time.
 void ParallelInvoke(absl::FunctionRef<void()> first, absl::FunctionRef<void()> second);

@@ -271,6 +271,12 @@ class PassRunner {
   PassSum sum_;
 };
 
+size_t PassParts(const DesignMatrix& x, const PassPlan& plan) {
+  constexpr double kLossCost = 30;
+  const double work = (x.ProductCost() + kLossCost * x.rows()) * plan.outputs;
+  return PartCount(work, plan.backward ? x.width() * plan.outputs : 0);
+}
+
 Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function,
                Coefficients* gradient) {
   x.CountPass();
@@ -279,10 +285,8 @@ Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function
     dense_coefficients = (*plan.coefficients)(x.dense_columns(), Eigen::all);
 
   const TileShape shape = ShapeFor(x, plan);
-  constexpr double kLossCost = 30;
-  const double work = (x.ProductCost() + kLossCost * x.rows()) * plan.outputs;
   PassSum sum = ParallelSum<PassSum>(
-      0, x.rows(), PartCount(work, plan.backward ? x.width() * plan.outputs : 0),
+      0, x.rows(), PassParts(x, plan),
       [&](Index begin, Index end) {
         TileShape own = shape;
         const Index height = own.height = std::min(shape.height, end - begin);
@@ -306,6 +310,15 @@ Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function
 }
 
 }  // namespace
+
+double DesignMatrix::PassNumbers(Index outputs) const {
+  const PassPlan forward{nullptr, outputs, false, true};
+  const PassPlan backward{nullptr, outputs, true, true};
+  const TileShape shape = ShapeFor(*this, backward);
+  const double tile = std::min(shape.height, rows()) * (shape.width + 3.0 * outputs);
+  return CallsAtOnce(PassParts(*this, forward)) * tile +
+         (SumsAtOnce(PassParts(*this, backward)) * width() + 2.0 * dense_width()) * outputs;
+}
 
 double DesignMatrix::Pass(const Coefficients& coefficients, RowFunction function,
                           Coefficients* gradient) const {

@@ -6,6 +6,7 @@ linserve_library(linserve_prepare
     formula_leak.cc
     input_checks.cc
     inputs.cc
+    reading_memory.cc
     suspect_cells.cc
     suspect_inputs.cc
     targets.cc

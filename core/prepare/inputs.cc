@@ -332,12 +332,18 @@ absl::Status ChooseInputs(const Table& table, const TypeColumn& type, TrainingDa
 
 }  // namespace
 
-absl::Status ReadInputs(const Table& table, const Limits& limits, TrainingData& data) {
+absl::Status ReadInputs(const Table& table, const Limits& limits, const Watch& watch,
+                        TrainingData& data) {
   const std::vector<double> present =
       RowsPresent(data.spec.weight_column.empty() ? std::span<const double>() : data.weights());
   const ColumnTyper typer(table, data.spec.inputs.missing_markers, data.weights(),
                           present.empty() ? data.weights() : present, limits);
-  return ChooseInputs(table, std::bind_front(&ColumnTyper::Read, &typer), data);
+  const auto type = [&](const Column& column,
+                        const ColumnOptions& options) -> absl::StatusOr<TypedColumn> {
+    RETURN_IF_ERROR(StillWanted(&watch));
+    return typer.Read(column, options);
+  };
+  return ChooseInputs(table, type, data);
 }
 
 absl::Status ReadInputs(const Table& names, const ColumnSampler& sample_of, const Limits& limits,

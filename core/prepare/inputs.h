@@ -13,7 +13,8 @@ namespace linserve {
 
 // Given the targets and weights in `data`: chooses and types the input columns, and records the
 // choices in the spec.
-absl::Status ReadInputs(const Table& table, const Limits& limits, TrainingData& data);
+absl::Status ReadInputs(const Table& table, const Limits& limits, const Watch& watch,
+                        TrainingData& data);
 
 // One column's distinct cells and their counts, which decide its type as its rows would.
 struct ColumnSample {

@@ -275,10 +275,10 @@ void WarnOfMissingHeader(TrainingData& data) {
 
 }  // namespace
 
-void InspectCells(const Spec& given, TrainingData& data) {
+void InspectCells(const Spec& given, const Watch& watch, TrainingData& data) {
   const size_t inputs = data.schema.size();
   std::vector<Finding> findings(inputs + data.spec.targets.size());
-  ParallelFor(findings.size(), [&](size_t i) {
+  ParallelFor(findings.size(), watch, [&](size_t i) {
     findings[i] = i < inputs ? JudgeInput(i, given, data) : JudgeTarget(i - inputs, data);
   });
   constexpr size_t kMostColumnsWarnedOf = 10;

@@ -8,6 +8,6 @@ namespace linserve {
 // number far from all others, two spellings of one level, and a header that is a row of data.
 // It also records the wild rows and each number's range.
 // `given` is the spec before training resolved it.
-void InspectCells(const Spec& given, TrainingData& data);
+void InspectCells(const Spec& given, const Watch& watch, TrainingData& data);
 
 }  // namespace linserve

@@ -108,7 +108,7 @@ bool GivesTargetAway(const InputColumn& input, const Cells& cells, const Trainin
 
 }  // namespace
 
-void WarnOfSuspectInputs(TrainingData& data) {
+void WarnOfSuspectInputs(const Watch& watch, TrainingData& data) {
   if (data.schema.size() < 2) return;
   // A sample clears nearly every column without a pass over it.
   std::vector<uint32_t> sample(std::min(kSuspectSampleRows, data.active.size()));
@@ -116,6 +116,7 @@ void WarnOfSuspectInputs(TrainingData& data) {
     sample[i] = data.active[i * data.active.size() / sample.size()];
   }
   for (size_t i = 0; i < data.schema.size(); ++i) {
+    if (watch.Cancelled()) return;
     const InputColumn& input = data.schema[i];
     const Cells& cells = data.inputs.columns()[i].cells;
     if (input.operand_only) continue;

@@ -6,6 +6,6 @@ namespace linserve {
 
 // Warns of inputs that the user probably meant to drop: one that counts the rows, or that gives
 // the target away by itself. A model's only input is never suspect.
-void WarnOfSuspectInputs(TrainingData& data);
+void WarnOfSuspectInputs(const Watch& watch, TrainingData& data);
 
 }  // namespace linserve

@@ -73,7 +73,7 @@ absl::Status ReadTimes(const Table& table, TrainingData& data) {
 }  // namespace
 
 absl::StatusOr<TrainingData> ReadTrainingData(const Table& table, const Spec& spec,
-                                              const Limits& limits) {
+                                              const Limits& limits, const Watch& watch) {
   RETURN_IF_ERROR(CheckInputsAndFeatures(spec));
   if (table.rows() == 0) return InvalidArgument("the table is empty: it has no rows to train on");
   TrainingData data{.spec = spec};
@@ -84,11 +84,12 @@ absl::StatusOr<TrainingData> ReadTrainingData(const Table& table, const Spec& sp
   ASSIGN_OR_RETURN(data.clusters,
                    ReadGroups(table, data, spec.inference.cluster_column, "the clusters"));
   RETURN_IF_ERROR(ReadTimes(table, data));
-  RETURN_IF_ERROR(ReadInputs(table, limits, data));
+  RETURN_IF_ERROR(ReadInputs(table, limits, watch, data));
   RETURN_IF_ERROR(ResolveFeatures(table, data.schema, data.spec.features));
   RETURN_IF_ERROR(CheckCurvesAndDirections(data));
-  WarnOfSuspectInputs(data);
-  InspectCells(spec, data);
+  WarnOfSuspectInputs(watch, data);
+  InspectCells(spec, watch, data);
+  RETURN_IF_ERROR(StillWanted(&watch));
   return data;
 }
 

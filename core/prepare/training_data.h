@@ -11,6 +11,7 @@
 #include "core/base/warning.h"
 #include "core/data/schema.h"
 #include "core/data/table.h"
+#include "core/linalg/watch.h"
 #include "core/loss/responses.h"
 #include "core/model/spec.h"
 
@@ -47,6 +48,6 @@ struct TrainingData {
 };
 
 absl::StatusOr<TrainingData> ReadTrainingData(const Table& table, const Spec& spec,
-                                              const Limits& limits);
+                                              const Limits& limits, const Watch& watch = Watch());
 
 }  // namespace linserve

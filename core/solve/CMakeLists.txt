@@ -17,6 +17,7 @@ linserve_library(linserve_solve
     quadratic_lasso.cc
     row_space.cc
     separation.cc
+    solver_memory.cc
     square_sums.cc
     stochastic.cc
     strategy.cc

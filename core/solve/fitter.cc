@@ -8,6 +8,7 @@
 #include "core/linalg/parallel.h"
 #include "core/solve/local_objective.h"
 #include "core/solve/methods.h"
+#include "core/solve/solver_memory.h"
 #include "core/solve/strategy.h"
 
 namespace linserve {
@@ -25,7 +26,8 @@ constexpr double kPublishedMeasure = 1e-12;
 void MinimizeNorm(const Problem& problem, const Matrix& null_space, Fit& fit) {
   if (null_space.cols() == 0) return;
   const auto metric = problem.penalty_scales.asDiagonal();
-  const Matrix shift = NearestCombination(metric * null_space, metric * fit.coefficients);
+  const Matrix shift =
+      NearestCombination(metric * null_space, metric * fit.coefficients, problem.x.watch());
   fit.coefficients -= null_space * shift;
   fit.at_origin -= shift.transpose() * (null_space.transpose() * problem.x.origin());
 }
@@ -221,10 +223,8 @@ std::optional<Fit> Fitter::SolveWithoutGram(const Penalty& penalty, double toler
 
 void Fitter::ForEachFit(const Stopping& stopping,
                         absl::FunctionRef<void(Index, const Stopping&)> solve) {
-  // Large fits take turns, since each fills the cores and has large matrices of its own.
-  constexpr double kLargeFitBytes = 1e8;
   const Index fits = problem_.fits();
-  const Index together = SolverBytes(problem_, true) / fits < kLargeFitBytes ? fits : 1;
+  const Index together = FitsTakeTurns(problem_) ? 1 : fits;
   for (Index first = 0; first < fits; first += together) {
     ParallelFor(together, [&](size_t offset) {
       const Index k = first + static_cast<Index>(offset);

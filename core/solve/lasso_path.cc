@@ -21,6 +21,12 @@ constexpr double kMostExplicitCoordinates = 3000;
 // and its factor may cost as much, or 5 ms.
 double MatrixBudget(double product_cost) { return std::max(1e8, 2000 * product_cost); }
 
+// How many of `coordinates` a working set with a matrix may have.
+double MostInMatrix(const Problem& problem, double coordinates) {
+  const double budget = MatrixBudget(problem.x.ProductCost() * problem.outputs_per_fit());
+  return std::min({coordinates, kMostExplicitCoordinates, std::cbrt(6 * budget)});
+}
+
 }  // namespace
 
 // The problem with only some coordinates free, and the point that it has reached.
@@ -146,13 +152,17 @@ double LassoPath::Numbers(const Problem& problem) {
   const double all = x.width() * outputs;
   // A lasso has no more coefficients than rows, for each class.
   const double most = problem.l2_share > 0 ? all : std::min(all, 2.0 * x.rows() * outputs + 100);
-  const double in_matrix = std::min(
-      {most, kMostExplicitCoordinates, std::cbrt(6 * MatrixBudget(x.ProductCost() * outputs))});
+  const double in_matrix = MostInMatrix(problem, most);
   const double entries = x.rows() * (std::min<double>(x.dense_width(), most) + x.entries_per_row());
   const double copies = all <= FewCoordinates(problem) ? 0 : most > in_matrix ? 3 : 0.5;
-  const double batch = static_cast<double>(Batch(problem)) * (x.rows() + x.width());
-  return std::min<double>(problem.fits(), 4) * (4 * in_matrix * in_matrix + copies * entries) +
-         3 * batch * problem.outputs();
+  return 4 * in_matrix * in_matrix + copies * entries;
+}
+
+// Only a working set of all coordinates is kept: its point, curvatures, matrix and factor.
+double LassoPath::KeptNumbers(const Problem& problem) {
+  const double outputs = problem.outputs_per_fit();
+  const double all = problem.x.width() * outputs;
+  return 3 * problem.x.rows() * outputs + 2.5 * std::pow(MostInMatrix(problem, all), 2);
 }
 
 LassoPath::LassoPath(const Problem& problem, Index fit, Coefficients start, Care care)

@@ -23,8 +23,9 @@ class LassoPath {
   static bool Suits(const Problem& problem);
   // How many lambdas to give at once.
   static size_t Batch(const Problem& problem);
-  // The most numbers that the paths of a problem hold, roughly.
+  // The most numbers that one path's working set holds, and those that outlast a call of Follow.
   static double Numbers(const Problem& problem);
+  static double KeptNumbers(const Problem& problem);
 
   // `problem` outlives this, and `fit` is a column of its targets.
   LassoPath(const Problem& problem, Index fit, Coefficients start, Care care);

@@ -6,6 +6,8 @@
 
 #include "core/linalg/cholesky.h"
 #include "core/linalg/decompositions.h"
+#include "core/linalg/parallel.h"
+#include "core/solve/row_space.h"
 
 namespace linserve {
 namespace {
@@ -14,13 +16,14 @@ namespace {
 // G + reference Q first makes this independent of the columns' units, and lets Q be singular.
 Spectrum Diagonalize(const Problem& problem, const Matrix& gram, double reference) {
   const Index width = problem.x.width();
+  const Watch& watch = problem.x.watch();
   Matrix matrix = gram.topLeftCorner(width, width);
   matrix.diagonal() += problem.PenaltyAt(reference).l2;
-  const Matrix whitening = Cholesky(matrix, {}, problem.x.watch()).InverseFactor();
+  const Matrix whitening = Cholesky(std::move(matrix), {}, watch).InverseFactor();
   const Matrix root = problem.penalty_scales.asDiagonal() * whitening;
-  Spectrum spectrum = SymmetricSpectrum(Product(root.transpose(), root));
+  Spectrum spectrum = SymmetricSpectrum(Product(root.transpose(), root, watch), watch);
   return {spectrum.values.cwiseMax(0).cwiseMin(1 / reference),
-          Product(whitening, spectrum.vectors)};
+          Product(whitening, spectrum.vectors, watch)};
 }
 
 }  // namespace
@@ -103,6 +106,15 @@ Matrix LeftOutScores(const Problem& problem, const Matrix& gram, double lambda,
                  nullptr);
   const Matrix& targets = problem.responses.targets;
   return targets - (1 - leverage.array()).inverse().matrix().asDiagonal() * (targets - scores);
+}
+
+// Diagonalising holds six matrices. The pass has a few numbers for each row of a tile and lambda.
+double LeaveOneOutBytes(const Problem& problem) {
+  constexpr double kLambdas = 100;
+  const DesignMatrix& x = problem.x;
+  const double width = RowSpace::Suits(problem) ? x.rows() + 1 : x.width();
+  const double tile = std::min<Index>(x.rows(), 512) * (3 * width + 5 * kLambdas);
+  return sizeof(double) * (6 * width * width + CallsAtOnce(64) * tile + 4.0 * x.rows());
 }
 
 }  // namespace linserve

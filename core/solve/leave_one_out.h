@@ -29,4 +29,7 @@ std::vector<RidgeErrors> LeaveOneOutErrors(const Problem& problem, const Matrix&
 Matrix LeftOutScores(const Problem& problem, const Matrix& gram, double lambda,
                      const Matrix& scores, const Vector& copies);
 
+// The memory that either takes beside the Gram matrix, for the narrowest form of this problem.
+double LeaveOneOutBytes(const Problem& problem);
+
 }  // namespace linserve

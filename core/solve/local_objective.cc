@@ -98,7 +98,7 @@ Matrix LocalObjective::JointHessian(const Point& point) const {
   // Block (k, l) is -X' diag(w p_k p_l) X, and each row of blocks sums to zero.
   for (Index k = 0; k < classes; ++k) {
     const Vector probabilities = point.curvature.col(k).cwiseQuotient(responses.weights);
-    for (Index l = 0; l < k; ++l) {
+    for (Index l = 0; l < k && !x.watch().Cancelled(); ++l) {
       const Matrix pair = Gram(x, probabilities.cwiseProduct(point.curvature.col(l)));
       block(k, l) = -pair;
       block(k, k) += pair;

@@ -35,7 +35,7 @@ Vector NonNegativeMinimum(const Matrix& m, const Vector& c, const Watch& watch) 
     Index steepest = 0;
     if (slopes.minCoeff(&steepest) >= -negligible) break;
     free.push_back(steepest);
-    while (!free.empty()) {
+    while (!free.empty() && !watch.Cancelled()) {
       const Vector from = x(free);
       const Vector to = Cholesky(m(free, free), {}, watch).Solve(-c(free));
       double step = 1;
@@ -87,7 +87,7 @@ class OrderedNewton final : public Method {
     const Vector gradient = Product(factor.transpose(), Matrix(point.gradient));
     const Matrix normals = Differences(factor, orderings_);
     const Vector multipliers = NonNegativeMinimum(
-        Product(normals, normals.transpose()),
+        Product(normals, normals.transpose(), objective.watch),
         Differences(point.coefficients, orderings_) - Product(normals, gradient), objective.watch);
     const Vector whitened = Product(normals.transpose(), multipliers) - gradient;
     return {.direction = Product(factor, whitened),

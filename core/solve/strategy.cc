@@ -23,22 +23,6 @@ bool Penalised(const Penalty& penalty) {
   return penalty.has_l1() || (penalty.l2.array() > 0).any();
 }
 
-bool UsesJointHessian(const Problem& problem, bool penalised) {
-  const double classes = problem.softmax_classes;
-  const double cost = classes * classes / 2 * (GramCost(problem.x) + 1e5) +
-                      std::pow(classes * problem.x.width(), 3) / 6;
-  // A step of 2.5 ms, or of a quarter of a second without a penalty, where the blocks alone
-  // converge slowly.
-  return problem.softmax() && cost < (penalised ? 5e7 : 5e9);
-}
-
-// Where each Hessian costs many passes, L-BFGS gets further on a few than Newton on one a step.
-bool UsesLbfgs(const Problem& problem, const Penalty& penalty) {
-  return problem.family.smooth() && Penalised(penalty) && !penalty.has_l1() &&
-         UsesHessian(problem, true) &&
-         problem.outputs_per_fit() * GramCost(problem.x) > 2e8;  // 10 ms
-}
-
 // A sample that costs about one pass, but has eight rows a feature, or more for each level, which
 // only its own rows tell of. A sample would miss rare words, so with those the Hessian is exact.
 Index SampleSize(const DesignMatrix& x) {
@@ -81,6 +65,22 @@ bool UsesHessian(const Problem& problem, bool penalised) {
   return std::pow(width, 3) / 6 <= std::max(1e7 / outputs, 300 * problem.x.ProductCost());
 }
 
+bool UsesJointHessian(const Problem& problem, bool penalised) {
+  const double classes = problem.softmax_classes;
+  const double cost = classes * classes / 2 * (GramCost(problem.x) + 1e5) +
+                      std::pow(classes * problem.x.width(), 3) / 6;
+  // A step of 2.5 ms, or of a quarter of a second without a penalty, where the blocks alone
+  // converge slowly.
+  return problem.softmax() && cost < (penalised ? 5e7 : 5e9);
+}
+
+// Where each Hessian costs many passes, L-BFGS gets further on a few than Newton on one a step.
+bool RidgeUsesLbfgs(const Problem& problem) {
+  return problem.solver.kind == SolverKind::kUnspecified && problem.family.smooth() &&
+         UsesHessian(problem, true) &&
+         problem.outputs_per_fit() * GramCost(problem.x) > 2e8;  // 10 ms
+}
+
 namespace {
 
 // The Newton method that suits the problem. Its distance to the optimum is the most reliable.
@@ -111,7 +111,8 @@ Solution MinimizeRows(const Problem& problem, const LocalObjective& objective,
     return StochasticDescent(objective, std::move(start), spec, request.curvature, judge.get(),
                              stopping);
   }
-  const bool lbfgs = spec.kind == SolverKind::kUnspecified && UsesLbfgs(problem, objective.penalty);
+  const bool lbfgs =
+      Penalised(objective.penalty) && !objective.penalty.has_l1() && RidgeUsesLbfgs(problem);
   if (lbfgs && start.topRows(problem.x.features()).isZero(0)) {
     start = SubsampleStart(objective, start, request.curvature);
   }
@@ -181,31 +182,6 @@ class LocalRows final : public RowAccess {
 
 std::unique_ptr<RowAccess> LocalRowAccess(const Problem& problem) {
   return std::make_unique<LocalRows>(problem);
-}
-
-bool SolvedInTurn(const Problem& problem) {
-  return problem.x.rows() * problem.outputs() > 2'000'000;
-}
-
-double SolverBytes(const Problem& problem, bool penalised, size_t count) {
-  const DesignMatrix& x = problem.x;
-  const double width = x.width();
-  const double outputs = problem.outputs();
-  const bool hessian = UsesHessian(problem, penalised);
-  // The vectors of conjugate gradients or L-BFGS.
-  double numbers = (hessian ? 70 : 16) * width * outputs;
-  const bool follows_path = penalised && LassoPath::Suits(problem);
-  if (hessian && !follows_path) numbers += (8 + 2 * problem.outputs_per_fit()) * width * width;
-  if (follows_path) {
-    numbers += LassoPath::Numbers(problem);
-  } else if (problem.l1_share > 0 && (problem.softmax() || !hessian)) {
-    numbers += 3 * x.rows() * (x.dense_width() + x.entries_per_row());
-  } else if (penalised && RowSpace::Suits(problem)) {
-    numbers += (12.0 + 2 * problem.outputs_per_fit()) * x.rows() * x.rows();
-  }
-  // Scores and curvatures at two points, and a diagonal, last only while a solver runs.
-  const size_t running = SolvedInTurn(problem) ? std::min<size_t>(count, 1) : count;
-  return sizeof(double) * (count * numbers + 6.0 * running * x.rows() * outputs);
 }
 
 }  // namespace linserve

@@ -16,6 +16,11 @@ namespace linserve {
 // products with X.
 bool UsesHessian(const Problem& problem, bool penalised);
 
+// Whether softmax forms the Hessian of all classes together, and not only each class's block.
+bool UsesJointHessian(const Problem& problem, bool penalised);
+// Whether a fit under an L2 term alone is by L-BFGS.
+bool RidgeUsesLbfgs(const Problem& problem);
+
 // How many passes are worth risking on a ridge before its Gram matrix is formed: what that would
 // cost, or none if they could hardly be enough.
 Index PassesBeforeGram(const Problem& problem);
@@ -25,12 +30,5 @@ size_t MostIterations(const Problem& problem);
 
 // The problem's own rows, with the solvers that suit rows in memory. It refers to `problem`.
 std::unique_ptr<RowAccess> LocalRowAccess(const Problem& problem);
-
-// Whether several problems like this one, such as folds, are solved one after another. Each then
-// fills the cores, and their scores would take much memory together.
-bool SolvedInTurn(const Problem& problem);
-
-// The most memory that solving `count` problems like this one takes beside them, roughly.
-double SolverBytes(const Problem& problem, bool penalised, size_t count = 1);
 
 }  // namespace linserve

@@ -13,12 +13,13 @@ namespace linserve {
 namespace {
 
 Fit FitAll(const Job& job, Design& design, double lambda) {
-  job.Report(Stage::kFitting, 0, 0);
+  job.progress.Allot(0.9);
+  job.progress.Report(Stage::kFitting, 0, 0);
   const double tolerance = *job.spec().solver.tolerance;
   // Solvers gain digits at a fairly steady rate.
   return design.fitter.Solve(lambda, [&](size_t iteration, double measure) {
     const double digits = std::log(std::max(measure, tolerance)) / std::log(tolerance);
-    job.Report(Stage::kFitting, iteration, std::isfinite(digits) ? digits : 0);
+    job.progress.Report(Stage::kFitting, iteration, std::isfinite(digits) ? digits : 0);
   });
 }
 
@@ -97,7 +98,8 @@ absl::StatusOr<Model> FitChoice(const Job& job, const Choice& choice, const Fina
   }
   AddUncertainty(job, design, fit, totals, model);
   AddFitWarnings(job, design, fit, totals, baseline_error, model);
-  if (steps.extend) steps.extend(fit, model);
+  RETURN_IF_ERROR(job.Alive());
+  if (steps.extend) RETURN_IF_ERROR(steps.extend(fit, model));
   RETURN_IF_ERROR(job.Alive());
   return model;
 }

@@ -11,7 +11,7 @@ namespace linserve {
 struct FinalFitSteps {
   std::function<absl::StatusOr<FitTotals>(const Fit&, const Model&)> totals;
   // Adds to the finished model what only rows in memory can give. It may be empty.
-  std::function<void(const Fit&, Model&)> extend;
+  std::function<absl::Status(const Fit&, Model&)> extend;
 };
 
 // Solves the choice's design, and gives the model with its summary and warnings.

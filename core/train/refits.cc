@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/design/design_memory.h"
 #include "core/diagnose/residual_quantiles.h"
 #include "core/linalg/weighted_quantile.h"
 #include "core/model/intervals.h"
@@ -21,6 +22,16 @@ constexpr Index kRowsPerCoefficientToSkipFolds = 50;
 // Of a refit's objective, which changes the size of its residuals by less than that.
 constexpr double kRefitSlack = 1e-2;
 constexpr size_t kMostPathCoefficients = 1'000'000;  // 16 MB
+
+// Whether the fit's own residuals are nearly as large as those of new rows.
+bool SkipsFolds(const Job& job, const DesignMatrix& x) {
+  const bool exchangeable = job.data.groups.empty() && job.data.times.empty();
+  return exchangeable && x.rows() >= kRowsPerCoefficientToSkipFolds * x.width();
+}
+
+bool HasLassoPath(const Job& job, const Choice& choice) {
+  return job.spec().penalty.l1_ratio > 0 && choice.same_features.size() > 1 && choice.report;
+}
 
 // Evenly spaced rows, with their own residuals stretched to the mean size of left-out ones.
 ScoredSample SampleOfFitted(const Job& job, const Design& design, const Fit& fit) {
@@ -42,22 +53,25 @@ ScoredSample SampleOfFitted(const Job& job, const Design& design, const Fit& fit
   return sample;
 }
 
-// Refits folds until enough rows are held out. A fold that cannot be built adds none.
-ScoredSample SampleOfHeldOut(const Job& job, const Choice& choice) {
+// Refits folds until enough rows are held out. A fold whose rows pose no problem adds none.
+absl::StatusOr<ScoredSample> SampleOfHeldOut(const Job& job, const Choice& choice) {
   if (!choice.held_out.rows.empty()) return choice.held_out;
   ValidationSpec validation = choice.validation;
   if (validation.method == ValidationMethod::kLeaveOneOut)
     validation.method = ValidationMethod::kUnspecified;
-  const auto folds = MakeFolds(job.data, ResolveFolds(validation, job.data.active.size()));
+  validation = ResolveFolds(validation, job.data.active.size());
+  MemoryClaim memory = ClaimOn(&job.watch);
+  RETURN_IF_ERROR(memory.Resize(FoldBytes(job.data, validation)));
+  const auto folds = MakeFolds(job.data, validation);
   ScoredSample sample{.scores = Matrix(0, job.outputs())};
   for (size_t f = folds.ok() ? folds->size() : 0; f-- > 0 && sample.rows.size() < kEnoughHeldOut;) {
     const Fold& fold = (*folds)[f];
-    // Maps never see the targets, so a fold may share them, unless it must not see the future. The
-    // design of all rows is still there beside it.
+    // Maps never see the targets, so a fold may share them, unless it must not see the future.
     const auto design = job.data.times.empty()
                             ? RestrictDesign(job, *choice.design, fold.training)
-                            : BuildDesign(job, choice.features, fold.training, {.copies = 2});
-    if (!design.ok()) break;
+                            : BuildDesign(job, choice.features, fold.training, {});
+    if (absl::IsResourceExhausted(design.status())) return design.status();
+    if (!design.ok() || job.watch.Cancelled()) break;
     const Coefficients coefficients =
         (*design)->fitter.Estimate(choice.lambda, kRefitSlack).coefficients;
     sample.Append(fold.validation,
@@ -90,26 +104,39 @@ double DeltaOf(const Matrix& residuals, const Vector& weights) {
 
 }  // namespace
 
-void AddResidualQuantiles(const Job& job, const Choice& choice, const Fit& fit, Model& model) {
-  if (job.classifies() || IntervalNumbers(model) > 0) return;
+absl::Status ReserveRefits(const Job& job, const Choice& choice, MemoryClaim& path) {
+  const Problem& problem = choice.design->problem;
+  const size_t step = problem.x.width() * problem.outputs();
+  const size_t stored = std::min(kMostPathCoefficients + step, choice.same_features.size() * step);
+  // A coefficient has a position and a value, in lists with room to grow.
+  const double path_bytes = HasLassoPath(job, choice) ? 32.0 * stored : 0;
+  const SolverMemory refit = MemoryToRefit(job, problem);
+  const bool exact_intervals = job.family().quadratic() && choice.lambda == 0;
+  const bool refits = !job.classifies() && !exact_intervals && !choice.closed_form &&
+                      choice.held_out.rows.empty() && !SkipsFolds(job, problem.x);
+  const double folds = FoldBytes(job.data, ResolveFolds(choice.validation, job.rows));
+  const double passing = refit.running + (refits ? folds + refit.kept : 0);
+  return job.Reserve(path, problem.x.features(), path_bytes, passing);
+}
+
+absl::Status AddResidualQuantiles(const Job& job, const Choice& choice, const Fit& fit,
+                                  Model& model) {
+  if (job.classifies() || IntervalNumbers(model) > 0) return absl::OkStatus();
   const DesignMatrix& x = choice.design->problem.x;
-  const bool exchangeable = job.data.groups.empty() && job.data.times.empty();
-  const ScoredSample sample = [&] {
-    if (exchangeable && x.rows() >= kRowsPerCoefficientToSkipFolds * x.width()) {
-      return SampleOfFitted(job, *choice.design, fit);
-    }
-    return choice.closed_form ? ScoresLeavingOneOut(job, *choice.design, choice.lambda, fit)
-                              : SampleOfHeldOut(job, choice);
-  }();
-  if (job.watch.Cancelled()) return;
+  const auto take_sample = [&]() -> absl::StatusOr<ScoredSample> {
+    if (SkipsFolds(job, x)) return SampleOfFitted(job, *choice.design, fit);
+    if (!choice.closed_form) return SampleOfHeldOut(job, choice);
+    return ScoresLeavingOneOut(job, *choice.design, choice.lambda, fit);
+  };
+  ASSIGN_OR_RETURN(const ScoredSample sample, take_sample());
+  RETURN_IF_ERROR(job.Alive());
   model.residual_quantiles = TabulateResiduals(job, sample.rows, sample.scores, model.smearing);
+  return absl::OkStatus();
 }
 
 std::vector<PathStep> FollowLassoPath(const Job& job, Choice& choice) {
   std::vector<PathStep> path;
-  if (job.spec().penalty.l1_ratio == 0 || choice.same_features.size() < 2 || !choice.report) {
-    return path;
-  }
+  if (!HasLassoPath(job, choice)) return path;
   Design& design = *choice.design;
   std::vector<Candidate>& candidates = choice.report->candidates;
   Coefficients start;
@@ -151,6 +178,9 @@ void AddLassoPath(const Job& job, const Choice& choice, const Fit& fit, std::vec
 // validation picks for a first scale from the targets alone.
 absl::Status EstimateResidualScale(Job& job) {
   constexpr int kMostRounds = 100;
+  // The rows, their centred targets and residuals, and the sorted copies that give a median.
+  MemoryClaim memory = ClaimOn(&job.watch);
+  RETURN_IF_ERROR(memory.Resize(8.0 * sizeof(double) * job.responses.targets.size()));
   const Responses rows = job.responses.Rows(job.data.active);
   Matrix centered = rows.targets;
   for (auto column : centered.colwise())
@@ -159,6 +189,7 @@ absl::Status EstimateResidualScale(Job& job) {
   // An exact fit would take the scale down to rounding.
   const double least = 1e-9 * delta;
   job.SetResidualScale(delta);
+  job.progress.Allot(0.3);
   ASSIGN_OR_RETURN(const Choice choice, Choose(job));
   ASSIGN_OR_RETURN(const auto design, BuildDesign(job, choice.features, job.data.active, {}));
   for (int round = 0; round < kMostRounds && !job.watch.Cancelled(); ++round) {

@@ -6,8 +6,12 @@ namespace linserve {
 
 // Further fits around the chosen one. Each needs the rows in memory, and the choice's design.
 
+// Makes room for the fits below before the chosen one starts. `path` claims a lasso's path.
+absl::Status ReserveRefits(const Job& job, const Choice& choice, MemoryClaim& path);
+
 // Gives a regression without exact intervals the residuals that conformal ones are read from.
-void AddResidualQuantiles(const Job& job, const Choice& choice, const Fit& fit, Model& model);
+absl::Status AddResidualQuantiles(const Job& job, const Choice& choice, const Fit& fit,
+                                  Model& model);
 
 // Where validation compared lambdas under an L1 penalty: fits all rows at each of them, and counts
 // each candidate's coefficients there. The final fit then starts from its own step.

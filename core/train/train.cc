@@ -4,9 +4,11 @@
 #include <chrono>
 #include <utility>
 
+#include "core/design/design_memory.h"
 #include "core/diagnose/curve_gain.h"
 #include "core/drift/baseline.h"
 #include "core/eval/overlap.h"
+#include "core/prepare/reading_memory.h"
 #include "core/train/curves_fit.h"
 #include "core/train/final_fit.h"
 #include "core/train/refits.h"
@@ -15,11 +17,14 @@ namespace linserve {
 namespace {
 
 absl::StatusOr<Model> FitPlain(const Job& job) {
+  job.progress.Allot(0.75);
   ASSIGN_OR_RETURN(Choice choice, Choose(job));
   if (!choice.design) {
     const bool precise = choice.lambda == 0 || job.family().quadratic();
     ASSIGN_OR_RETURN(choice.design, BuildDesign(job, choice.features, job.data.active, {precise}));
   }
+  MemoryClaim path_memory = ClaimOn(&job.watch);
+  RETURN_IF_ERROR(ReserveRefits(job, choice, path_memory));
   std::vector<PathStep> path = FollowLassoPath(job, choice);
   const Design& design = *choice.design;
   const auto totals = [&](const Fit& fit, const Model& model) {
@@ -31,7 +36,7 @@ absl::StatusOr<Model> FitPlain(const Job& job) {
     const double gain = CurveGain(job, design, fit, 2000);
     model.summary.curve_gain = gain >= 0.05 ? gain : 0;
     AddLassoPath(job, choice, fit, std::move(path), model);
-    AddResidualQuantiles(job, choice, fit, model);
+    return AddResidualQuantiles(job, choice, fit, model);
   };
   return FitChoice(job, choice, {.totals = totals, .extend = extend});
 }
@@ -58,14 +63,28 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
   const auto start = std::chrono::steady_clock::now();
   RETURN_IF_ERROR(CheckSpec(spec));
   if (context.progress) context.progress({Stage::kPreparing});
-  ASSIGN_OR_RETURN(TrainingData data, ReadTrainingData(table, spec, context.limits));
+  const ReadingMemory reading = MemoryToRead(table, spec);
+  const Watch watch(context.cancelled, context.reserve_memory);
+  RETURN_IF_ERROR(watch.memory().Require(reading.kept + reading.passing));
+  ASSIGN_OR_RETURN(TrainingData data, ReadTrainingData(table, spec, context.limits, watch));
   Job job(std::move(data), context);
+  // The job has its own responses, and each design weighs the rows that it sees.
+  const double own = sizeof(double) * (job.responses.targets.size() + 3.0 * table.rows());
+  MemoryClaim memory = ClaimOn(&job.watch);
+  RETURN_IF_ERROR(memory.Resize(reading.kept + own, reading.passing));
   if (job.family().needs_residual_scale()) RETURN_IF_ERROR(EstimateResidualScale(job));
 
   ASSIGN_OR_RETURN(Model model, spec.features.automatic ? FitAutomatic(job) : FitPlain(job));
+  RETURN_IF_ERROR(job.Require(model.feature_count(),
+                              BytesToEncode(model) / 3 + BaselineBytes(job, model.features)));
   AddDriftBaseline(job.data.inputs, job.data.active, HasPlainMeans(job), model);
   model.row_hashes =
       HashTrainingRows(model, job.data.inputs, job.data.responses.targets, job.data.active);
+  RETURN_IF_ERROR(job.Alive());
+  if (context.reserve_memory) {
+    RETURN_IF_ERROR(
+        context.reserve_memory(static_cast<size_t>(reading.kept + own + BytesToEncode(model))));
+  }
   model.summary.fit_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return model;

@@ -191,4 +191,12 @@ absl::StatusOr<std::vector<Fold>> MakeFolds(const TrainingData& data,
   return folds;
 }
 
+double FoldBytes(const TrainingData& data, const ValidationSpec& validation) {
+  // A list of rows may have twice the room that it needs.
+  const double rows = data.active.size();
+  return 8 * std::min<double>(FoldCount(data, validation) * rows,
+                              std::max<double>(kMostFoldRows, 20 * rows)) +
+         8 * rows;
+}
+
 }  // namespace linserve

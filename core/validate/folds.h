@@ -26,4 +26,7 @@ ValidationSpec ResolveFolds(ValidationSpec validation, size_t rows);
 absl::StatusOr<std::vector<Fold>> MakeFolds(const TrainingData& data,
                                             const ValidationSpec& validation);
 
+// The memory that MakeFolds takes.
+double FoldBytes(const TrainingData& data, const ValidationSpec& validation);
+
 }  // namespace linserve

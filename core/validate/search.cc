@@ -84,7 +84,7 @@ class Search {
     if (settled && choice_.validation == ValidationSpec() && !job_.spec().loss.calibrate) {
       return std::move(choice_);
     }
-    job_.Report(Stage::kValidating, 0, 0);
+    job_.progress.Report(Stage::kValidating, 0, 0);
     RETURN_IF_ERROR(PlanValidation());
     if (!closed_form_ && plan_.count == 0) return Unvalidated();
     // The widest goes first, so that one which cannot fit is refused at once.
@@ -124,7 +124,7 @@ class Search {
     }
     choice_.design.reset();
     validation = ResolveFolds(validation, job_.data.active.size());
-    ASSIGN_OR_RETURN(folds_, FairFolds(job_, validation));
+    ASSIGN_OR_RETURN(folds_, FairFolds(job_, validation, memory_));
     plan_ = {validation, folds_.size(), [this](const FeatureSpec& features) {
                return ValidatorOfRows(job_, features, folds_);
              }};
@@ -141,13 +141,14 @@ class Search {
   absl::StatusOr<std::vector<Trial>> LeaveOneOut(const Structure& structure) {
     if (structures_done_ > 0) RETURN_IF_ERROR(BuildWhole(structure));
     Design& design = *choice_.design;
+    RETURN_IF_ERROR(job_.Require(design.features.width(), LeaveOneOutBytes(design.problem)));
     std::vector<Trial> trials =
         TryLeavingOneOut(job_, design, lambdas_.empty() ? AllLambdas(RangeFor(design)) : lambdas_);
     if (lambdas_.empty()) {
       std::erase_if(trials,
                     [](const Trial& t) { return !std::isfinite(t.candidate.validation_error); });
     }
-    job_.Report(Stage::kValidating, trials_.size() + trials.size(), Fraction(1));
+    job_.progress.Report(Stage::kValidating, trials_.size() + trials.size(), Fraction(1));
     return trials;
   }
 
@@ -155,12 +156,14 @@ class Search {
     ASSIGN_OR_RETURN(const auto validator, plan_.validator(structure.features));
     constexpr size_t kUsualSteps = 16;
     const size_t expected = lambdas_.empty() ? kUsualSteps : lambdas_.size();
+    const size_t unknown = lambdas_.empty() ? 2 : 0;  // a walk may always go a little further
     size_t done = 0;
     const auto attempt = [&](std::span<const double> lambdas) {
       std::vector<Trial> some = validator->TrySome(lambdas);
       done += some.size();
-      job_.Report(Stage::kValidating, trials_.size() + done,
-                  Fraction(std::min(1.0, static_cast<double>(done) / expected)));
+      job_.progress.Report(
+          Stage::kValidating, trials_.size() + done,
+          Fraction(static_cast<double>(done) / std::max(expected, done + unknown)));
       return some;
     };
     std::vector<Trial> trials;
@@ -229,6 +232,7 @@ class Search {
   FoldPlan plan_;
   std::vector<double> lambdas_;  // descending; empty for the automatic search
   bool closed_form_ = false;
+  MemoryClaim memory_ = ClaimOn(&job_.watch);
   std::vector<Fold> folds_;
   size_t structures_done_ = 0;
   std::vector<Trial> trials_;
@@ -239,12 +243,14 @@ class Search {
 }  // namespace
 
 // No lambda can help a row whose class its fold never saw, and its loss would drown the others.
-absl::StatusOr<std::vector<Fold>> FairFolds(const Job& job, const ValidationSpec& validation) {
+absl::StatusOr<std::vector<Fold>> FairFolds(const Job& job, const ValidationSpec& validation,
+                                            MemoryClaim& memory) {
   if (validation.method == ValidationMethod::kLeaveOneOut && job.data.active.size() > kMostRefits) {
     return InvalidArgument(
         "leave-one-out would refit this model {} times, and the limit is {}: use k-fold validation",
         job.data.active.size(), kMostRefits);
   }
+  RETURN_IF_ERROR(memory.Resize(FoldBytes(job.data, validation)));
   ASSIGN_OR_RETURN(std::vector<Fold> folds, MakeFolds(job.data, validation));
   if (!job.classifies()) return folds;
   const auto label = [&](uint32_t row) { return job.data.ClassOf(row); };

@@ -34,7 +34,9 @@ struct FoldPlan {
 };
 
 // The folds of a resolved `validation`, less any held-out row whose class its fold never saw.
-absl::StatusOr<std::vector<Fold>> FairFolds(const Job& job, const ValidationSpec& validation);
+// `memory` claims their size.
+absl::StatusOr<std::vector<Fold>> FairFolds(const Job& job, const ValidationSpec& validation,
+                                            MemoryClaim& memory);
 
 // Compares every combination of the spec's degrees, counts and lambdas by validation, unless the
 // spec leaves nothing to choose and asks for none. Without `plan` it splits the job's own rows.

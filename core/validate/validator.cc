@@ -6,7 +6,7 @@
 #include "core/design/row_errors.h"
 #include "core/linalg/parallel.h"
 #include "core/solve/leave_one_out.h"
-#include "core/solve/strategy.h"
+#include "core/solve/solver_memory.h"
 #include "core/validate/calibration.h"
 #include "core/validate/repeats.h"
 

@@ -1,7 +1,5 @@
 #include "server/api/call.h"
 
-#include <utility>
-
 #include <absl/strings/cord.h>
 
 namespace linserve::server {
@@ -45,7 +43,7 @@ absl::Status Call::Claim(const Effort& effort) {
   RETURN_IF_ERROR(CheckMayWait());
   const auto wait = [&] { status = memory_.Resize(claimed_.bytes); };
   if (has_turn_) {
-    has_turn_ = capacity_.turns.Idle(wait);
+    SetHasTurn(capacity_.turns.Idle(wait));
   } else {
     wait();
   }
@@ -57,12 +55,24 @@ absl::Status Call::TakeTurnUnlessBrief() {
   RETURN_IF_ERROR(CheckMayWait());
   RETURN_IF_ERROR(capacity_.turns.Take(std::chrono::duration<double>(claimed_.seconds),
                                        [this] { return Cancelled(); }));
-  has_turn_ = true;
+  SetHasTurn(true);
   return absl::OkStatus();
 }
 
+void Call::SetHasTurn(bool has_turn) {
+  if (serving_ && has_turn != has_turn_) capacity_.load.AddLongCalls(has_turn ? 1 : -1);
+  has_turn_ = has_turn;
+}
+
+void Call::SetServing(bool serving) {
+  if (serving) return capacity_.load.CountCall();
+  EndTurn();
+  serving_ = false;
+}
+
 void Call::EndTurn() {
-  if (std::exchange(has_turn_, false)) capacity_.turns.GiveBack();
+  if (has_turn_) capacity_.turns.GiveBack();
+  SetHasTurn(false);
   claimed_.seconds = 0;
 }
 

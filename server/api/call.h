@@ -51,6 +51,9 @@ class Call {
   absl::Status Claim(const Effort& effort);
   // Comes before a wait for anything but a processor. The memory stays reserved.
   void EndTurn();
+  // Comes after each request or message is read. Fits yield only to calls that serve, and any
+  // other call ends its turn here.
+  void SetServing(bool serving);
   // The part of the claimed memory that must outlast the call, until its reply is sent. Or null.
   std::unique_ptr<MemoryBudget::Reservation> KeepForReply(size_t bytes);
   // Gives back all that was received and claimed.
@@ -64,12 +67,14 @@ class Call {
 
  private:
   absl::Status TakeTurnUnlessBrief();
+  void SetHasTurn(bool has_turn);
 
   Capacity& capacity_;
   MemoryBudget::Reservation received_;
   MemoryBudget::Reservation memory_;
   Effort claimed_;
   bool has_turn_ = false;
+  bool serving_ = true;
 };
 
 // The messages of a streaming call. Read and Write wait, and are for the handler's thread. Both end

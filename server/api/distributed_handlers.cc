@@ -89,7 +89,11 @@ class PassTask {
         joined_memory_(backend.memory, "the table"),
         joined_([this](size_t bytes) { return joined_memory_.Resize(bytes); }),
         total_memory_(backend.memory, "the sum"),
-        context_{.cancelled = [&call] { return call.Cancelled(); },
+        context_{.cancelled =
+                     [&backend, &call] {
+                       backend.passes.GiveWay();
+                       return call.Cancelled();
+                     },
                  .reserve_memory = [this](size_t bytes) { return rows_memory_.Resize(bytes); },
                  .limits = backend.limits.model} {}
 

@@ -42,7 +42,7 @@ absl::Status ClaimParsing(Call& call, size_t bytes, absl::FunctionRef<WireCensus
 }
 
 void EndTurnUnlessServing(const Method& method, Call& call) {
-  if (!method.reads()) call.EndTurn();
+  call.SetServing(method.reads());
 }
 
 }  // namespace linserve::server

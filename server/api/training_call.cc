@@ -111,7 +111,9 @@ absl::Status TrainingCall::Finish(const Fitting& fitting, v1::TrainResponse* res
   if (version) {
     held = hold(version->model);
   } else {
-    ASSIGN_OR_RETURN(Model model, Fit(fitting));
+    // It ends with the size that the model needs while it is encoded.
+    MemoryBudget::Reservation memory(backend_.memory, "the fit");
+    ASSIGN_OR_RETURN(Model model, Fit(fitting, memory));
     await_digest();
     RETURN_IF_ERROR(call_.CheckCancelled());
     held = hold(model);
@@ -129,14 +131,18 @@ absl::Status TrainingCall::Finish(const Fitting& fitting, v1::TrainResponse* res
   return absl::OkStatus();
 }
 
-absl::StatusOr<Model> TrainingCall::Fit(const Fitting& fitting) {
-  MemoryBudget::Reservation memory(backend_.memory, "the fit");
-  const TrainContext context{.cancelled = [this] { return call_.Cancelled(); },
+absl::StatusOr<Model> TrainingCall::Fit(const Fitting& fitting, MemoryBudget::Reservation& memory) {
+  const auto cancelled = [this] { return call_.Cancelled(); };
+  const auto look = [&] {
+    fitting.pool.GiveWay();
+    return cancelled();
+  };
+  const TrainContext context{.cancelled = look,
                              .progress = fitting.progress,
                              .reserve_memory = [&](size_t bytes) { return memory.Resize(bytes); },
                              .limits = backend_.limits.model};
   absl::StatusOr<Model> model;
-  RETURN_IF_ERROR(fitting.pool.Run(context.cancelled, [&] { model = fitting.fit(context); }));
+  RETURN_IF_ERROR(fitting.pool.Run(cancelled, [&] { model = fitting.fit(context); }));
   return model;
 }
 

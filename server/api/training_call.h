@@ -36,7 +36,7 @@ class TrainingCall {
  private:
   // The spec that the request asks for, with what it takes from `like`.
   absl::StatusOr<v1::Spec> GivenSpec(const v1::TrainRequest& request);
-  absl::StatusOr<Model> Fit(const Fitting& fitting);
+  absl::StatusOr<Model> Fit(const Fitting& fitting, MemoryBudget::Reservation& memory);
 
   Backend& backend_;
   Call& call_;

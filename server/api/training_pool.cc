@@ -1,10 +1,15 @@
 #include "server/api/training_pool.h"
 
-#include <sys/resource.h>
+#include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <cstdint>
 #include <future>
+#include <thread>
 
 #include <absl/cleanup/cleanup.h>
 #include <oneapi/tbb/task_arena.h>
@@ -17,23 +22,65 @@ namespace {
 
 constexpr std::chrono::milliseconds kCancellationPoll(50);
 
-// Sets the niceness of each thread that enters an arena. On Linux that is per thread.
-class ArenaNiceness : public tbb::task_scheduler_observer {
+// The first version of Linux's sched_attr, which glibc 2.36 lacks.
+struct Scheduling {
+  uint32_t size = sizeof(Scheduling);
+  uint32_t policy = 0;
+  uint64_t flags = 0;
+  int32_t nice = 0;
+  uint32_t priority = 0;
+  uint64_t slice_nanoseconds = 0;
+  uint64_t deadline = 0;
+  uint64_t period = 0;
+};
+
+// Changes the calling thread's policy, unless the operator chose another for the server.
+void ChangePolicy(uint32_t from, uint32_t to, uint64_t slice_nanoseconds) {
+  Scheduling own;
+  if (syscall(SYS_sched_getattr, 0, &own, sizeof(own), 0) != 0 || own.policy != from) return;
+  own.policy = to;
+  own.slice_nanoseconds = slice_nanoseconds;
+  syscall(SYS_sched_setattr, 0, &own, 0);
+}
+
+// Threads in an arena run as batch work. They keep their share of the processors, but never take
+// one from a call when they wake. From Linux 6.12 on, their long time slice also lets a call that
+// wakes take theirs at once. Unlike niceness, a thread may undo this when it leaves.
+class BatchScheduling : public tbb::task_scheduler_observer {
  public:
-  ArenaNiceness(tbb::task_arena& arena, int nice) : task_scheduler_observer(arena), nice_(nice) {
+  explicit BatchScheduling(tbb::task_arena& arena) : task_scheduler_observer(arena) {
     observe(true);
   }
-  ~ArenaNiceness() override { observe(false); }
+  ~BatchScheduling() override { observe(false); }
 
   void on_scheduler_entry(bool /*is_worker*/) override {
-    setpriority(PRIO_PROCESS, gettid(), nice_);
+    constexpr uint64_t kSliceNanoseconds = 10'000'000;  // the usual one is at most 3 ms
+    ChangePolicy(SCHED_OTHER, SCHED_BATCH, kSliceNanoseconds);
   }
-
- private:
-  int nice_;
+  void on_scheduler_exit(bool /*is_worker*/) override { ChangePolicy(SCHED_BATCH, SCHED_OTHER, 0); }
 };
 
 }  // namespace
+
+void TrainingPool::GiveWay() const {
+  using Seconds = std::chrono::duration<double>;
+  constexpr Seconds kShortestRun(0.001);
+  constexpr Seconds kLongestRun(0.005);  // after a longer gap, the thread was mostly not running
+  constexpr Seconds kLongestPause(0.05);
+  constexpr double kWeightOfANiceLevel = 1.25;  // as Linux has it
+  if (options_.nice == 0 || !options_.serving_share) return;
+  thread_local std::chrono::steady_clock::time_point resumed;
+  const Seconds ran = std::chrono::steady_clock::now() - resumed;
+  if (ran < kShortestRun) return;
+  const double least = 1 / (1 + std::pow(kWeightOfANiceLevel, options_.nice));
+  const double own = std::max(1 - options_.serving_share(), least);
+  // A shorter pause would cost more than it gives.
+  if (own < 0.95) {
+    std::this_thread::sleep_for(
+        std::min(std::min(ran, kLongestRun) * (1 - own) / own, kLongestPause));
+  }
+  resumed = std::chrono::steady_clock::now();
+}
 
 absl::Status TrainingPool::Run(const std::function<bool()>& cancelled,
                                const std::function<void()>& fit) {
@@ -43,11 +90,11 @@ absl::Status TrainingPool::Run(const std::function<bool()>& cancelled,
     --running_;
     changed_.notify_all();
   };
-  // A thread cannot get its priority back, so each fit has a new one.
+  // With a thread of its own, the arena's memory and scheduling end with the fit.
   std::async(std::launch::async, [&] {
     tbb::task_arena arena(options_.threads);
     arena.initialize();
-    const ArenaNiceness niceness(arena, getpriority(PRIO_PROCESS, getpid()) + options_.nice);
+    const BatchScheduling scheduling(arena);
     arena.execute(fit);
   }).get();
   return absl::OkStatus();

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <oneapi/tbb/info.h>
 
@@ -38,6 +40,38 @@ void ApplyGroup(const std::filesystem::path& group, Machine* machine) {
   }
 }
 
+// Where a hierarchy of control groups is mounted, and which of its groups is at the top there.
+struct Mount {
+  std::filesystem::path folder;
+  std::filesystem::path top = "/";
+};
+
+// `controllers` is a list with commas, in any order, or empty for version 2.
+std::vector<Mount> MountsOf(const std::string& controllers, const std::filesystem::path& root) {
+  const std::string wanted = controllers.substr(0, controllers.find(','));
+  std::vector<Mount> mounts;
+  std::ifstream table(root / "proc/self/mountinfo");
+  for (std::string line; std::getline(table, line);) {
+    // ID PARENT DEVICE TOP FOLDER OPTIONS [TAGS...] - TYPE SOURCE CONTROLLERS
+    const std::vector<std::string> fields = absl::StrSplit(line, ' ');
+    const auto dash = std::ranges::find(fields, "-");
+    if (dash - fields.begin() < 6 || fields.end() - dash < 4) continue;
+    const bool matches =
+        wanted.empty()
+            ? dash[1] == "cgroup2"
+            : dash[1] == "cgroup" && absl::StrContains("," + dash[3] + ",", "," + wanted + ",");
+    // Spaces in a path are written in octal.
+    std::string top;
+    std::string folder;
+    if (matches && absl::CUnescape(fields[3], &top) && absl::CUnescape(fields[4], &folder)) {
+      mounts.push_back(
+          {.folder = root / std::filesystem::path(folder).relative_path(), .top = top});
+    }
+  }
+  if (mounts.empty()) mounts.push_back({.folder = root / "sys/fs/cgroup" / controllers});
+  return mounts;
+}
+
 }  // namespace
 
 Machine WithinControlGroups(Machine machine, const std::filesystem::path& root) {
@@ -46,11 +80,12 @@ Machine WithinControlGroups(Machine machine, const std::filesystem::path& root) 
     // ID:CONTROLLERS:PATH, with no controllers in version 2.
     const std::vector<std::string> parts = absl::StrSplit(line, absl::MaxSplits(':', 2));
     if (parts.size() != 3) continue;
-    // A container may see its own group at the top, whatever the path says.
-    std::filesystem::path group = root / "sys/fs/cgroup" / parts[1];
-    ApplyGroup(group, &machine);
-    for (const auto& step : std::filesystem::path(parts[2]).relative_path()) {
-      ApplyGroup(group /= step, &machine);
+    for (const Mount& mount : MountsOf(parts[1], root)) {
+      const auto below = std::filesystem::path(parts[2]).lexically_relative(mount.top);
+      if (below.empty() || *below.begin() == "..") continue;  // it shows only other groups
+      std::filesystem::path group = mount.folder;
+      ApplyGroup(group, &machine);
+      for (const auto& step : below) ApplyGroup(group /= step, &machine);
     }
   }
   return machine;

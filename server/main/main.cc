@@ -83,13 +83,16 @@ absl::Status Serve(const Settings& settings) {
   MemoryBudget memory({.limit = limits.training_memory,
                        .name = "--max-training-memory",
                        .whole = &capacity.memory});
+  const auto serving_share = [&] { return capacity.load.Share(); };
   TrainingPool pool({.running = limits.trainings,
                      .queued = limits.queued_trainings,
                      .threads = static_cast<int>(settings.threads),
-                     .nice = settings.training_nice});
+                     .nice = settings.training_nice,
+                     .serving_share = serving_share});
   TrainingPool passes({.running = limits.streams,
                        .threads = static_cast<int>(settings.threads),
-                       .nice = settings.training_nice});
+                       .nice = settings.training_nice,
+                       .serving_share = serving_share});
   Backend backend{limits, *registry, capacity, memory, pool, passes};
   std::vector<Method> methods = Methods(backend);
   AddInferenceMethods(backend, methods);

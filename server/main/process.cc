@@ -11,11 +11,31 @@
 #include <fmt/core.h>
 #include <jemalloc/jemalloc.h>
 
-// glibc's allocator keeps each thread's peak for good. This one unmaps what has been free for two
-// seconds, so that it counts against no kind of limit.
-const char* malloc_conf =
-    "background_thread:true,max_background_threads:1,dirty_decay_ms:2000,retain:false,"
-    "oversize_threshold:6291456";
+// glibc's allocator keeps each thread's peak for good. This one gives the system back what has been
+// free for two seconds.
+#define LINSERVE_MALLOC_OPTIONS \
+  "background_thread:true,max_background_threads:1,dirty_decay_ms:2000,oversize_threshold:6291456"
+const char* malloc_conf = LINSERVE_MALLOC_OPTIONS;
+
+namespace {
+
+// jemalloc retains the addresses of that memory, since unmapping them leaves holes in the memory
+// map, and Linux limits a process to 65,530 pieces. But `ulimit -d` and `-v` count retained
+// addresses as in use, and gRPC aborts where it cannot allocate. So under those it must unmap them.
+void UnmapFreedMemoryUnderAUlimit() {
+  for (const auto resource : {RLIMIT_DATA, RLIMIT_AS}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+      malloc_conf = LINSERVE_MALLOC_OPTIONS ",retain:false";
+    }
+  }
+}
+
+// jemalloc reads its options when the first library starts. Only this section runs earlier.
+[[gnu::used,
+  gnu::section(".preinit_array")]] void (*const kAtStart)() = UnmapFreedMemoryUnderAUlimit;
+
+}  // namespace
 #endif
 
 namespace linserve::server {

@@ -98,7 +98,7 @@ void AddServingOptions(CLI::App& app, Settings& settings) {
   group.Count("--threads", settings.threads, 1, 4096,
               "Threads for fits and large predictions; by default the CPU quota");
   group.Count("--training-nice", settings.training_nice, 0, 19,
-              "How far training's priority is below serving's");
+              "How far training yields to this server's calls");
   group.Count("--drain-seconds", settings.drain_seconds, 0, 86'400,
               "How long calls may go on after SIGTERM");
   group.Count("--drift-window-seconds", settings.limits.drift_window_seconds, 0, 31'536'000,

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "server/resources/memory_budget.h"
+#include "server/resources/serving_load.h"
 #include "server/resources/turns.h"
 
 namespace linserve::server {
@@ -36,13 +37,15 @@ struct Capacity {
                .name = "the part of --max-memory that is for requests as they came",
                .whole = &memory,
                .patience = kPatience}),
-        turns(threads) {}
+        turns(threads),
+        load(threads) {}
 
   MemoryBudget memory;
   // Requests in their form on the wire. If they could fill the memory, none could be parsed.
   // gRPC holds them, and cancels calls past a quarter, so there must be room for more on their way.
   MemoryBudget inbox;
   Turns turns;
+  ServingLoad load;
 };
 
 }  // namespace linserve::server

@@ -20,6 +20,15 @@ linserve_test(core_train_test
     validation_test.cc
   LIBRARIES linserve_core TBB::tbb)
 
+# It replaces malloc, so it is a program of its own.
+linserve_test(core_fit_limits_test
+  SOURCES
+    fit_limits_test.cc
+    heap_meter.cc
+    table_shape.cc
+    training_case.cc
+  LIBRARIES linserve_core TBB::tbb)
+
 linserve_test(core_features_test
   SOURCES
     drift_test.cc

@@ -164,8 +164,7 @@ TEST(Faults, OnAFullDiskTrainingFailsServingGoesOnAcrossARestartAndDeletingMends
   const auto start = [&] {
     const harness::Process& process = server.emplace(std::vector<std::string>{
         "nsenter", "--target", std::to_string(owner.pid()), "--user", "--mount", "--wd",
-        "--preserve-credentials", harness::ProgramPath("linserve-server"), "--listen=127.0.0.1:0",
-        "--training-nice=0"});
+        "--preserve-credentials", harness::ProgramPath("linserve-server"), "--listen=127.0.0.1:0"});
     Eventually([&] { return process.Err().ends_with('\n'); });
     EXPECT_THAT(process.Err(), HasSubstr("listening"));
     return Client(grpc::CreateChannel(harness::LoggedAddress(process.Err()),

@@ -10,9 +10,12 @@
 #include <deque>
 #include <filesystem>
 #include <functional>
+#include <random>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include <absl/strings/match.h>
 
 #include "tests/e2e/client.h"
 #include "tests/e2e/http_client.h"
@@ -244,11 +247,53 @@ TEST(Overload, DISABLED_TheTimeOfSmallCallsBesideBatches) {
 }
 
 // scripts/soak makes this long.
+// Automatic features on 3,000 rows of 50 numbers, the first of which sets the class.
+v1::TrainRequest ManyClassesRequest(int classes) {
+  auto request = FromJson<v1::TrainRequest>(R"({"name": "m", "spec": {"targets": ["y"],
+      "task": "TASK_CLASSIFICATION", "features": {"automatic": true}, "penalty": {"lambdas": [1]}}})");
+  std::mt19937_64 random(1);
+  for (int j = 0; j <= 50; ++j) {
+    v1::Column* column = request.mutable_table()->add_columns();
+    column->set_name(j == 50 ? "y" : fmt::format("x{}", j));
+    for (int row = 0; row < 3000; ++row) {
+      const double noise = j == 50 ? 0 : std::uniform_real_distribution()(random);
+      column->mutable_numbers()->add_values(noise + (j % 50 == 0 ? row % classes : 0));
+    }
+  }
+  return request;
+}
+
+TEST(Overload, UnderACapAFitOfManyClassesIsRefusedBeforeItStarts) {
+  for (const auto& [limit, classes] : {std::pair{"1GiB", 867}, std::pair{"384MiB", 200}}) {
+    TestServer server({"--max-memory", limit});
+    const Client client(server);
+    Upload upload(client, ManyClassesRequest(classes));
+    EXPECT_FALSE(upload.AwaitStage(v1::STAGE_VALIDATING));
+    EXPECT_THAT(upload.Finish().status, FailsWith(StatusCode::RESOURCE_EXHAUSTED, "do not fit"));
+    EXPECT_LT(Megabytes(server, "VmHWM"), 100);
+  }
+}
+
+TEST(Overload, UnderACapTheLargestFitThatIsAdmittedStaysWithinIt) {
+  TestServer server({"--max-memory", "160MiB"});
+  const Client client(server);
+  int classes = 60;
+  while (absl::StrContains(
+             client.Call(&Stub::Train, ManyClassesRequest(classes)).status.error_message(),
+             "do not fit") &&
+         classes > 10) {
+    classes -= 4;
+  }
+  EXPECT_LT(classes, 60);
+  EXPECT_THAT(client.Versions(), ElementsAre("m@1"));
+  EXPECT_LT(Megabytes(server, "VmHWM"), 160);
+}
+
 TEST(Overload, UnderACapOf1GiBHeavyCallsAreServedOrRefusedAndTheMemoryReturns) {
   const char* asked = std::getenv("LINSERVE_TEST_SOAK_SECONDS");
   const std::chrono::seconds duration(asked == nullptr ? 2 : std::stoi(asked));
   TestServer server(WithHttp({"--max-memory", "1GiB"}));
-  Limit(server, RLIMIT_DATA, 1 << 30);
+  server.RestartWithDataLimit(1 << 30);
   const Client client(server);
   client.TrainLine("line", 2);
   const double idle = Megabytes(server, "VmRSS");

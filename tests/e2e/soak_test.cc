@@ -171,10 +171,7 @@ TEST(Soak, MixedCallsGetRightAnswersInFlatMemory) {
   // With --http-listen, the metrics are kept too.
   TestServer server(
       {"--max-training-memory=64MB", "--model-cache-bytes=4KB", "--http-listen=127.0.0.1:0"});
-  const rlimit cap = {512 << 20, 512 << 20};
-  if (long_run) {
-    ASSERT_EQ(prlimit(server.process().pid(), RLIMIT_DATA, &cap, nullptr), 0);
-  }
+  if (long_run) server.RestartWithDataLimit(512 << 20);
 
   std::atomic<int> calls = 0;
   const auto call_steadily = [&](const std::stop_token& stop, int number) {

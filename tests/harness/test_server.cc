@@ -31,9 +31,8 @@ void TestServer::Start(bool keep_port) {
   std::vector<std::string> command = {program_, "--listen", keep_port ? address_ : "127.0.0.1:0",
                                       "--data-dir", data_dir()};
   command.insert(command.end(), flags_.begin(), flags_.end());
-  // At a low priority, fits would crawl whenever the machine has other work.
-  process_.emplace(std::move(command),
-                   RunOptions{.environment = {{"LINSERVE_TRAINING_NICE", "0"}}});
+  command.insert(command.begin(), launcher_.begin(), launcher_.end());
+  process_.emplace(std::move(command));
   Eventually([&] {
     address_ = LoggedAddress(Log());
     return !address_.empty() || !process().Running();
@@ -44,6 +43,12 @@ void TestServer::Start(bool keep_port) {
 RunResult TestServer::Cli(std::vector<std::string> arguments, const RunOptions& options) const {
   arguments.insert(arguments.begin(), {"--server", address_});
   return RunCli(arguments, options);
+}
+
+void TestServer::RestartWithDataLimit(size_t bytes) {
+  Stop();
+  launcher_ = {"prlimit", "--data=" + std::to_string(bytes)};
+  Start();
 }
 
 int TestServer::Stop() {

@@ -36,6 +36,8 @@ class TestServer {
   int Stop();
   // Sends SIGKILL and waits.
   void Kill();
+  // Under `ulimit -d`, which the server's allocator adapts to at the start.
+  void RestartWithDataLimit(size_t bytes);
   // Starts again on the same data folder, after Stop or Kill.
   void Start(bool keep_port = false);
   // The program that the next start runs.
@@ -44,6 +46,7 @@ class TestServer {
  private:
   std::vector<std::string> flags_;
   std::string program_;
+  std::vector<std::string> launcher_;
   TempDir folder_;
   std::optional<Process> process_;
   std::string address_;

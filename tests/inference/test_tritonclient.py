@@ -66,8 +66,6 @@ def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
         "127.0.0.1:0",
         "--http-listen",
         "127.0.0.1:0",
-        "--training-nice",
-        "0",
         "--data-dir",
     ]
     command = [str(PROGRAMS / "linserve-server"), *flags, str(tmp_path_factory.mktemp("data"))]

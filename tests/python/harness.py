@@ -58,7 +58,7 @@ class Server:
         flags = ["--listen", self.address, "--data-dir", str(self._folder / "data")]
         with (self._folder / "log").open("w") as log:
             self._process = subprocess.Popen(
-                [BIN / "linserve-server", "--training-nice", "0", *flags, *self._flags], stderr=log
+                [BIN / "linserve-server", *flags, *self._flags], stderr=log
             )
         self.address = self.logged("address")
 

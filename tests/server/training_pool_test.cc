@@ -1,5 +1,6 @@
 #include "server/api/training_pool.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -56,16 +57,57 @@ TEST(TrainingPool, RunningOutOfMemoryInAFitIsAnErrorAndFreesThePlace) {
   EXPECT_TRUE(pool.Run(Never, [] {}).ok());
 }
 
-TEST(TrainingPool, OnlyTheFitsThreadsLosePriority) {
+TEST(TrainingPool, AFitsThreadsKeepTheirPriorityAndRunAsBatchWork) {
   const auto niceness = [] { return getpriority(PRIO_PROCESS, gettid()); };
   const int before = niceness();
   std::atomic<int> wrong = 0;
-  const auto fit = [&] {
-    tbb::parallel_for(0, 10'000, [&](int) { wrong += niceness() != std::min(before + 3, 19); });
+  const auto count_unless = [&](int policy) {
+    tbb::parallel_for(
+        0, 10'000, [&](int) { wrong += niceness() != before || sched_getscheduler(0) != policy; });
   };
-  ASSERT_TRUE(TrainingPool({.threads = 2, .nice = 3}).Run(Never, fit).ok());
+  TrainingPool pool({.threads = 2, .nice = 10});
+  ASSERT_TRUE(pool.Run(Never, [&] { count_unless(SCHED_BATCH); }).ok());
   EXPECT_EQ(wrong, 0);
-  EXPECT_EQ(niceness(), before);
+  count_unless(SCHED_OTHER);  // as a large prediction would, on the same workers
+  EXPECT_EQ(wrong, 0);
+}
+
+// How often a thread that gives way goes to sleep in 20 ms. Other programs cannot cause that.
+long PausesBeside(double serving_share, int nice) {
+  const TrainingPool pool({.nice = nice, .serving_share = [=] { return serving_share; }});
+  const auto sleeps = [] {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+  };
+  const long before = sleeps();
+  for (int step = 0; step < 20; ++step) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+    while (std::chrono::steady_clock::now() <= end) {
+    }
+    pool.GiveWay();
+  }
+  return sleeps() - before;
+}
+
+TEST(TrainingPool, AFitPausesOnlyWhileCallsUseTheProcessors) {
+  EXPECT_GE(PausesBeside(0.5, 10), 20);
+  EXPECT_LT(PausesBeside(0, 10), 5);
+  EXPECT_LT(PausesBeside(1, 0), 5);
+}
+
+TEST(ServingLoad, CountsLongCallsWhileTheyRunAndBriefOnesForAWhile) {
+  ServingLoad load(4);
+  EXPECT_EQ(load.Share(), 0);
+  load.AddLongCalls(1);
+  EXPECT_EQ(load.Share(), 0.25);
+  load.AddLongCalls(-1);
+  EXPECT_EQ(load.Share(), 0);
+  EXPECT_TRUE(Eventually([&] {
+    load.CountCall();
+    return load.Share() > 0;
+  }));
+  EXPECT_TRUE(Eventually([&] { return load.Share() == 0; }));
 }
 
 TEST(MemoryBudget, ReservationsShareOneLimitAndGiveItBack) {

@@ -51,7 +51,7 @@ class LocalClient(Client):
             )
         folder = _private_folder()
         self.address = f"unix:{folder}/socket"
-        flags = {"data_dir": f"{folder}/data", "training_nice": 0, "log_level": "error"}
+        flags = {"data_dir": f"{folder}/data", "log_level": "error"}
         flags |= {name: value for name, value in settings.items() if value is not None}
         command = [program, f"--listen={self.address}"]
         command += [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]

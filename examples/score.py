@@ -3,8 +3,9 @@
     python3 score.py MODEL.json < ROWS.jsonl
 
 Each row is a JSON object, with null for a missing cell and RFC 3339 text for a time. The output is
-CSV: the class probabilities or, where the model has none, the scores. docs/json-models.md defines
-every step. This covers all but stemming, and cuts text in scripts that have spaces and no marks.
+CSV: a regression's predictions, or a classifier's probabilities or else its scores.
+docs/json-models.md defines every step. This covers all but stemming and character n-grams, and cuts
+text in scripts that have spaces and no marks. A level must be spelled as the model has it.
 """
 
 import csv
@@ -14,10 +15,12 @@ import operator
 import re
 import sys
 import unicodedata
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 
@@ -29,22 +32,48 @@ OPERATIONS: dict[str, Callable[[float, float], float]] = {
     "OPERATION_RATIO": operator.truediv,
     "OPERATION_LOG": lambda left, _: math.log(left),
 }
+LOG_LINKS = ("LOSS_POISSON", "LOSS_GAMMA", "LOSS_TWEEDIE")
+DAY = 86400
+
+
+class Time(NamedTuple):
+    """Seconds since 1970, in UTC and on the clocks of the column's zone."""
+
+    instant: float
+    local: float
+
+
+def read_time(text: str, zone: Json) -> Time:
+    changes, offsets = list(map(int, zone.get("changes", []))), zone.get("offsets", [0])
+    time = datetime.fromisoformat(text)
+    seconds = (time.replace(tzinfo=time.tzinfo or timezone.utc) - EPOCH) / timedelta(seconds=1)
+    if time.tzinfo is None:
+        steps = [
+            change + max(pair) for change, pair in zip(changes, pairwise(offsets), strict=True)
+        ]
+        seconds -= offsets[bisect_right(steps, seconds)]
+    return Time(seconds, seconds + offsets[bisect_right(changes, seconds)])
 
 
 def read_cells(model: Json, row: Json) -> list[Any]:
-    """The row's inputs, and then its derived columns. Times become seconds since 1970."""
+    """The row's inputs, and then its derived columns."""
     markers = model["info"]["spec"]["inputs"].get("missing_markers", [])
+    zones = {zone.get("column", 0): zone for zone in model.get("time_zones", [])}
     cells: list[Any] = []
-    for column in model["info"]["schema"].get("inputs", []):
+    for position, column in enumerate(model["info"]["schema"].get("inputs", [])):
         cell = row[column["name"]]
         if cell is None or str(cell) in markers:
             cell = None
         elif column["type"] == "COLUMN_TYPE_TIMESTAMP":
-            cell = (datetime.fromisoformat(cell) - EPOCH) / timedelta(seconds=1)
+            cell = read_time(cell, zones.get(position, {}))
         cells.append(cell)
     for step in model["features"].get("derivations", []):
-        left, right = cells[step.get("left", 0)], cells[step.get("right", 0)]
-        cells.append(None if None in (left, right) else OPERATIONS[step["operation"]](left, right))
+        pair = cells[step.get("left", 0)], cells[step.get("right", 0)]
+        left, right = (cell.instant if isinstance(cell, Time) else cell for cell in pair)
+        cells.append(None if None in pair else OPERATIONS[step["operation"]](left, right))
+    for position in model["features"].get("required_columns", []):
+        if cells[position] is None:
+            raise SystemExit(f"a cell of {model['features']['columns'][position]} is missing")
     return cells
 
 
@@ -56,10 +85,55 @@ def words_of(text: str | None) -> list[str]:
     return re.findall(r"\w+", unicodedata.normalize("NFKC", text or "").casefold())
 
 
-def one_hot(kind: Json, cell: object) -> list[float]:
+def one_hot(kind: Json, cell: object, closed: bool) -> list[float]:
     spelled = cell if isinstance(cell, str) else json.dumps(cell).removesuffix(".0")
     levels = [float(cell is not None and spelled == level) for level in kind.get("levels", [])]
-    return [*levels, float(cell is None)] if kind.get("missing_level") else levels
+    if closed and cell is not None and not any(levels):
+        raise SystemExit(f"the model refuses the unseen level {spelled!r}")
+    has_missing = kind.get("missing_level") or kind.get("missing_slot")
+    return [*levels, float(cell is None)] if has_missing else levels
+
+
+def part_of(time: Time, part: str) -> float:
+    return {
+        "": time.instant / DAY,
+        "TIME_PART_HOUR": time.local % DAY / 3600,
+        "TIME_PART_WEEKDAY": (time.local // DAY + 3) % 7,
+        "TIME_PART_DAY_OF_YEAR": time.local % 31_556_952 / DAY,
+    }[part]
+
+
+def slot_weights(axis: Json, cell: Any, closed: bool) -> list[float]:
+    if axis["kind"] == "AXIS_KIND_LEVELS":
+        return one_hot(axis, cell, closed)
+    points, bins = axis.get("points", []), axis["kind"] == "AXIS_KIND_BINS"
+    weights = [0.0] * (len(points) + bins + axis.get("missing_slot", False))
+    x = part_of(cell, axis.get("part", "")) if isinstance(cell, Time) else cell
+    x = axis.get("fill", 0) if x is None else x
+    above = bisect_right(points, x)
+    if cell is None and axis.get("missing_slot"):
+        weights[-1] = 1
+    elif bins:
+        weights[above] = 1
+    elif above in (0, len(points)):
+        weights[max(above - 1, 0)] = 1
+    else:
+        share = (x - points[above - 1]) / (points[above] - points[above - 1])
+        weights[above - 1 : above + 1] = 1 - share, share
+    return weights
+
+
+def tables(kind: Json, cells: list[Any], closed: list[int]) -> list[float]:
+    axes = [
+        slot_weights(axis, cells[axis.get("column", 0)], axis.get("column", 0) in closed)
+        for axis in kind.get("axes", [])
+    ]
+    return [
+        first * second
+        for term in kind.get("terms", [])
+        for first in axes[term.get("first", 0)]
+        for second in (axes[term["second"]] if "second" in term else [1])
+    ]
 
 
 def monomials(kind: Json, x: list[float]) -> list[float]:
@@ -70,8 +144,8 @@ def monomials(kind: Json, x: list[float]) -> list[float]:
 
 
 def bag_of_words(kind: Json, text: str | None) -> list[float]:
-    if "stemmer" in kind:
-        raise SystemExit("this model needs a Snowball stemmer")
+    if "stemmer" in kind or "char_ngrams" in kind:
+        raise SystemExit("this script has no stemmer and no character n-grams")
     words = words_of(text)
     counts = Counter(
         " ".join(words[i : i + n])
@@ -96,16 +170,19 @@ def mean_word_vector(embedding: Json, text: str | None) -> list[float]:
     ]
 
 
-def time_features(kind: Json, seconds: float) -> list[float]:
-    values = [seconds / 86400]
+def time_features(kind: Json, time: Time) -> list[float]:
+    values = [time.instant / DAY]
     for wave in kind.get("waves", []):
         period = int(wave["period_micros"]) / 1e6
-        angle = 2 * math.pi * wave["harmonic"] * (seconds % period) / period
+        angle = 2 * math.pi * wave["harmonic"] * (time.local % period) / period
         values += [math.sin(angle), math.cos(angle)]
     return values
 
 
-def map_features(fitted: Json, all_cells: list[Any], embedding: Json) -> list[float]:
+def map_features(fitted: Json, all_cells: list[Any], state: Json) -> list[float]:
+    closed = state.get("closed_columns", [])
+    if "tables" in fitted:
+        return tables(fitted["tables"], all_cells, closed)
     cells = [all_cells[position] for position in fitted["columns"]]
     cell, means = cells[0], fitted.get("means", [])
     match fitted:
@@ -114,7 +191,7 @@ def map_features(fitted: Json, all_cells: list[Any], embedding: Json) -> list[fl
         case {"missing": _}:
             return [float(cell is None)]
         case {"one_hot": kind}:
-            return one_hot(kind, cell)
+            return one_hot(kind, cell, fitted["columns"][0] in closed)
         case {"polynomial": kind}:
             return monomials(kind, filled(cells, means))
         case {"gaussian": {"centers": centers}}:
@@ -123,7 +200,7 @@ def map_features(fitted: Json, all_cells: list[Any], embedding: Json) -> list[fl
         case {"bag_of_words": kind}:
             return bag_of_words(kind, cell)
         case {"word_vectors": _}:
-            return mean_word_vector(embedding, cell)
+            return mean_word_vector(state["embedding"], cell)
         case {"timestamp": kind}:
             return list(means) if cell is None else time_features(kind, cell)
         case {"dense_vector": _}:
@@ -136,16 +213,24 @@ def map_features(fitted: Json, all_cells: list[Any], embedding: Json) -> list[fl
 def scores_of(model: Json, row: Json) -> list[float]:
     cells, state = read_cells(model, row), model["features"]
     features = [
-        value
-        for fitted in state.get("maps", [])
-        for value in map_features(fitted, cells, state.get("embedding", {}))
+        value for fitted in state.get("maps", []) for value in map_features(fitted, cells, state)
     ]
     centred = [x - center for x, center in zip(features, model.get("centers", []), strict=True)]
-    outputs = len(model["offsets"])
+    outputs, spec = len(model["offsets"]), model["info"]["spec"]
+    shift = row[spec["offset_column"]] if "offset_column" in spec else 0
     return [
-        offset + math.fsum(map(operator.mul, centred, model.get("weights", [])[k::outputs]))
+        shift + offset + math.fsum(map(operator.mul, centred, model.get("weights", [])[k::outputs]))
         for k, offset in enumerate(model["offsets"])
     ]
+
+
+def predictions(model: Json, row: Json, scores: list[float]) -> list[float]:
+    spec = model["info"]["spec"]
+    if spec["loss"]["kind"] not in LOG_LINKS and not spec["loss"].get("log_target"):
+        return scores
+    exposure = row[spec["exposure_column"]] if "exposure_column" in spec else 1
+    factors = model.get("smearing", [1] * len(scores))
+    return [math.exp(x) * exposure * factor for x, factor in zip(scores, factors, strict=True)]
 
 
 def probabilities(model: Json, scores: list[float]) -> list[float]:
@@ -165,18 +250,24 @@ def probabilities(model: Json, scores: list[float]) -> list[float]:
 def main() -> None:
     with open(sys.argv[1], encoding="utf-8") as file:
         document = json.load(file)
-    if document["format"] != 1:
-        raise SystemExit("this script reads format 1")
+    if document["format"] > 3:
+        raise SystemExit("this script reads formats 1 to 3")
     model = document["model"]
     schema = model["info"]["schema"]
     table = csv.writer(sys.stdout, lineterminator="\n")
+    outputs = schema["outputs"]
     if schema.get("has_probabilities"):
         table.writerow(f"p_{label}" for label in schema["classes"])
+    elif "classes" in schema:
+        table.writerow(f"score_{output}" for output in outputs)
     else:
-        table.writerow(f"score_{output}" for output in schema["outputs"])
-    for line in sys.stdin:
-        scores = scores_of(model, json.loads(line))
-        table.writerow(probabilities(model, scores) if schema.get("has_probabilities") else scores)
+        table.writerow([f"prediction_{x}" for x in outputs] if outputs[1:] else ["prediction"])
+    for row in map(json.loads, sys.stdin):
+        scores = scores_of(model, row)
+        if schema.get("has_probabilities"):
+            table.writerow(probabilities(model, scores))
+        else:
+            table.writerow(predictions(model, row, scores))
 
 
 if __name__ == "__main__":

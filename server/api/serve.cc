@@ -41,8 +41,6 @@ absl::Status ClaimParsing(Call& call, size_t bytes, absl::FunctionRef<WireCensus
   return call.Claim({kSecondsForAParsedByte * static_cast<double>(parsed), parsed});
 }
 
-void EndTurnUnlessServing(const Method& method, Call& call) {
-  call.SetServing(method.reads());
-}
+void EndTurnUnlessServing(const Method& method, Call& call) { call.SetServing(method.reads()); }
 
 }  // namespace linserve::server

@@ -85,6 +85,7 @@ grpc::ServerUnaryReactor* GrpcService::StartUnary(const Method& method,
 
   const auto kept = std::make_shared<GrpcCall>(backend_.capacity, context);
   kept->start = call.start;
+  kept->role = call.role;
   kept->may_wait = false;
   if (status = kept->Receive(request->Length()); !status.ok()) {
     finish(*kept, status);

@@ -95,7 +95,10 @@ class Server:
     def post(self, path: str, body: object) -> Any:
         """The JSON reply or error of a method, or of a whole path. It needs --http-listen."""
         path = path if path.startswith("/") else f"/linserve.v1.ModelService/{path}"
-        url, headers = f"http://{self.logged('http_address')}{path}", {"Content-Type": "application/json"}
+        url, headers = (
+            f"http://{self.logged('http_address')}{path}",
+            {"Content-Type": "application/json"},
+        )
         request = urllib.request.Request(url, json.dumps(body).encode(), headers)
         try:
             with urllib.request.urlopen(request) as reply:

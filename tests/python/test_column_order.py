@@ -35,7 +35,9 @@ def test_a_given_order_overrules_the_written_one(server, name):
     server.post("Train", {**request, "column_order": ["age", "width", "y"]})
     assert infer(server, name, all=[3, 7]) == pytest.approx(73)
     for order in (["age", "y"], ["age", "age", "y"], ["age", "height", "y"]):
-        assert server.post("Train", {**request, "column_order": order})["code"] == "invalid_argument"
+        assert (
+            server.post("Train", {**request, "column_order": order})["code"] == "invalid_argument"
+        )
 
 
 @pytest.mark.parametrize("way", ["grpc", "rows in several orders"])

@@ -72,7 +72,9 @@ def every_read(server, role, name):
         if "Stream" not in method.name:
             fields = method.input_type.fields_by_name
             body = {key: value for key, value in known.items() if key in fields}
-            replies[method.name] = ask(server, role, f"/linserve.v1.ModelService/{method.name}", body)
+            replies[method.name] = ask(
+                server, role, f"/linserve.v1.ModelService/{method.name}", body
+            )
     for path in ("/metrics", "/v2", f"/v2/models/{name}", f"/v2/models/{name}/ready", "/readyz"):
         replies[path] = ask(server, role, path)
     return replies
@@ -107,7 +109,9 @@ def test_no_read_shows_a_training_cell(guarded, name):
 def test_trying_values_does_not_find_the_ends_of_the_range(guarded):
     least = people(800, 0).salary.min()
     with linserve.Client(guarded.address, token=token("predict")) as client:
-        below, at = (client.drift("plain", {"salary": [x], "ward": ["east"]}) for x in (least - 1, least))
+        below, at = (
+            client.drift("plain", {"salary": [x], "ward": ["east"]}) for x in (least - 1, least)
+        )
     assert below.to_frame().out_of_range.equals(at.to_frame().out_of_range)
 
 

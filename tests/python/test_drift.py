@@ -102,7 +102,9 @@ def test_values_that_passed_through_floats_keep_their_bins(client, name, values)
     x, z = np.random.default_rng(0).choice(values, 3000), np.arange(3000.0) % 5
     client.train(name, {"x": x[:2000], "z": z[:2000], "y": x[:2000] + z[:2000]}, target="y")
     exact, rounded = (
-        client.drift(name, {"x": x[2000:].astype(kind), "z": z[2000:]}).to_frame().set_index("column")
+        client.drift(name, {"x": x[2000:].astype(kind), "z": z[2000:]})
+        .to_frame()
+        .set_index("column")
         for kind in ("float64", "float32")
     )
     assert not rounded.drifted.any()
@@ -136,7 +138,10 @@ def test_a_report_is_no_traffic(server, client, name, penguins, tmp_path):
 
 def test_a_version_that_is_not_counted_fails_the_check_until_deletions_make_room(tmp_path):
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 500))).add_prefix("x")
-    with Server(tmp_path, "--max-memory", "96MiB") as server, linserve.Client(server.address) as client:
+    with (
+        Server(tmp_path, "--max-memory", "96MiB") as server,
+        linserve.Client(server.address) as client,
+    ):
         client.train("live", rows.assign(y=rows.x0), target="y", lambda_=1)
         client.export_model("live", tmp_path / "model")
         for _ in range(90):

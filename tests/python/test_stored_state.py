@@ -17,7 +17,9 @@ from harness import INPUTS, PENGUINS, Server
 pytestmark = pytest.mark.filterwarnings("ignore::linserve.ModelWarning")
 
 
-@pytest.mark.parametrize("command", [["export"], ["export", "--json"], ["evaluate", PENGUINS, "--report"]])
+@pytest.mark.parametrize(
+    "command", [["export"], ["export", "--json"], ["evaluate", PENGUINS, "--report"]]
+)
 def test_a_failed_write_leaves_the_old_file(server, client, name, penguins, tmp_path, command):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
@@ -90,15 +92,27 @@ def test_reading_and_explaining_a_model_keep_no_memory_outside_the_budget(tmp_pa
             return float(re.search(rb"\nlinserve_memory_bytes (\S+)", reply.read())[1]) / 2**20
 
     x = sparse.eye(4, 2_000_000, format="csr")
-    with Server(tmp_path, "--http-listen", "127.0.0.1:0") as server, linserve.Client(server.address) as client:
+    with (
+        Server(tmp_path, "--http-listen", "127.0.0.1:0") as server,
+        linserve.Client(server.address) as client,
+    ):
         idle = megabytes()
         client.train("wide", x, [1.5, 2, 3, 5], lambda_=1)
         server.stop()
         server.start()
-        request = linserve.messages.ListCoefficientsRequest(model="wide", page_size=5, largest_first=True)
-        assert client._connection.read("ListCoefficients", request).coefficients[0].feature == "features[3]"
+        request = linserve.messages.ListCoefficientsRequest(
+            model="wide", page_size=5, largest_first=True
+        )
+        assert (
+            client._connection.read("ListCoefficients", request).coefficients[0].feature
+            == "features[3]"
+        )
         client.predict_table("wide", x, contributions=True)
-        assert eventually(lambda: megabytes() - idle < reserved() + 15), (megabytes(), idle, reserved())
+        assert eventually(lambda: megabytes() - idle < reserved() + 15), (
+            megabytes(),
+            idle,
+            reserved(),
+        )
 
 
 def eventually(holds):

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from io import StringIO
 from zoneinfo import ZoneInfo
 
@@ -108,11 +108,11 @@ def test_cycles_and_times_without_a_zone_agree_with_zoneinfo_at_every_change(cli
     days = [datetime(y, 1, 1, 12) + timedelta(d) for y in (1975, 2024, 2099) for d in range(365)]
     eves = [day for day in days if rules.utcoffset(day) != rules.utcoffset(day + timedelta(1))]
     clocks = [day + timedelta(minutes=30 * i) for day in eves for i in range(48)]
-    instants = [clock.replace(tzinfo=rules).astimezone(timezone.utc) for clock in clocks]
+    instants = [clock.replace(tzinfo=rules).astimezone(UTC) for clock in clocks]
     assert len(eves) == 6
 
     def seconds(times):
-        return np.array([time.replace(tzinfo=timezone.utc).timestamp() for time in times])
+        return np.array([time.replace(tzinfo=UTC).timestamp() for time in times])
 
     local = seconds(time.astimezone(rules) for time in instants)
     expected = weights["(intercept)"] + weights["t:days"] * seconds(instants) / 86400
@@ -190,7 +190,9 @@ def test_a_model_that_holds_no_zone_warns_of_times_unlike_trainings(server, clie
 def test_the_zone_is_named_with_the_cycles(server, client, name):
     client.train(name, office_hours(), target="y", features="auto")
     assert f"t in {NEW_YORK}" in server.cli("show", name)
-    axes = [a for e in server.post("ListEffects", {"model": name})["effects"] for a in e.get("axes", [])]
+    axes = [
+        a for e in server.post("ListEffects", {"model": name})["effects"] for a in e.get("axes", [])
+    ]
     assert {a["name"]: a.get("timeZone") for a in axes}["hour(t)"] == NEW_YORK
     hours = client.effects(name).query("term == 'hour(t)'").astype({"value": float})
     assert hours.effect[hours.value.between(10, 16)].min() > hours.effect[hours.value < 8].max()
@@ -213,7 +215,11 @@ def test_a_server_without_a_database_predicts_and_will_not_guess(tmp_path, monke
             printed = pd.read_csv(StringIO(bare.cli("predict", model, folder / "rows.csv")))
             pd.testing.assert_frame_equal(printed, pd.read_csv(folder / f"{model}.csv"), rtol=1e-11)
         with pytest.raises(linserve.FailedPreconditionError, match="tzdata"):
-            train(client, "m", as_text(office_hours("UTC", rows=50)).replace("[+]00", "-05", regex=True))
+            train(
+                client,
+                "m",
+                as_text(office_hours("UTC", rows=50)).replace("[+]00", "-05", regex=True),
+            )
 
 
 DAMAGE = {
@@ -246,4 +252,6 @@ def test_a_damaged_zone_is_refused(server, client, name, tmp_path, damage):
 def test_bad_offsets_are_refused(server, client, name, offsets, cause):
     train(client, name, office_hours(rows=50))
     column = {"name": "t", "timestamps": {"unix_micros": [0, 1], "offset_minutes": offsets}}
-    assert cause in server.post("Predict", {"model": name, "table": {"columns": [column]}})["message"]
+    assert (
+        cause in server.post("Predict", {"model": name, "table": {"columns": [column]}})["message"]
+    )

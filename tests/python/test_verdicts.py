@@ -73,7 +73,9 @@ def test_new_rows_that_equal_training_rows_by_chance_still_count(client, name, l
     def rows(count, seed):
         random = np.random.default_rng([seed, levels])
         a, b = random.zipf(1.3, (2, count)) % levels
-        return pd.DataFrame({"a": a, "b": b, "y": np.where(b % 2 + random.normal(size=count) > 0.5, "p", "q")})
+        return pd.DataFrame(
+            {"a": a, "b": b, "y": np.where(b % 2 + random.normal(size=count) > 0.5, "p", "q")}
+        )
 
     first = client.train(name, rows(1000, 0), target="y", only="a", lambda_=0.01)
     second = client.train(name, rows(1000, 0), target="y", categorical="b", lambda_=0.01)
@@ -183,7 +185,8 @@ def test_an_edited_model_keeps_no_record_of_its_fit(server, client, name, tmp_pa
     edited = rewritten(client, name, source, tmp_path / "edited.json", edit)
     assert not edited.summary.HasField("validation")
     assert not edited.summary.training_metrics
-    assert not (edited.data_fingerprint or edited.spec.features.decreasing)
+    assert not edited.data_fingerprint
+    assert not edited.spec.features.decreasing
     assert edited.create_time.ToDatetime() > fitted.create_time.ToDatetime()
     assert edited.tags == {"by": "me"}
     assert not client.list_models(name)[-1].HasField("validation")
@@ -191,7 +194,9 @@ def test_an_edited_model_keeps_no_record_of_its_fit(server, client, name, tmp_pa
     assert len(client.predict(edited, rows)) == 300
 
 
-def test_a_document_of_the_last_release_keeps_its_record_unless_it_is_edited(client, name, tmp_path):
+def test_a_document_of_the_last_release_keeps_its_record_unless_it_is_edited(
+    client, name, tmp_path
+):
     def raise_a_weight(model):
         model["weights"][-1] += 1
 

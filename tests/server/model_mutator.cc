@@ -93,7 +93,7 @@ class Mutator {
                 : r.SetRepeated##Type(&m, f, at, value)
     // NOLINTEND(bugprone-macro-parentheses)
     switch (f->cpp_type()) {
-       // clang-format off
+         // clang-format off
       case FieldDescriptor::CPPTYPE_INT32: SET(Int32, Whole<int32_t>(OLD(Int32)));
       case FieldDescriptor::CPPTYPE_UINT32: SET(UInt32, Whole<uint32_t>(OLD(UInt32)));
       case FieldDescriptor::CPPTYPE_INT64: SET(Int64, Whole<int64_t>(OLD(Int64)));

@@ -130,7 +130,9 @@ def test_least_squares_matches_one_server_when_sums_merge_in_a_tree(
         ("Asia/Tokyo", "string", NEW_YORK),
     ],
 )
-def test_calendar_cycles_follow_the_zone_as_on_one_server(spark, server, client, session, form, zone):
+def test_calendar_cycles_follow_the_zone_as_on_one_server(
+    spark, server, client, session, form, zone
+):
     rows = office_hours(NEW_YORK if zone == NEW_YORK else "Asia/Kolkata", rows=300)
     before = spark.conf.get("spark.sql.session.timeZone")
     spark.conf.set("spark.sql.session.timeZone", session)
@@ -138,9 +140,13 @@ def test_calendar_cycles_follow_the_zone_as_on_one_server(spark, server, client,
         frame = spark.createDataFrame(as_text(rows)).withColumn("t", sql.col("t").cast(form))
         options = {"target": "y", "lambda_": 0.01}
         model = linserve.spark.train(frame, "hours", server=server.address, **options)
-        local = spark.createDataFrame(as_text(naive(rows))).select(sql.col("t").cast("timestamp_ntz"))
+        local = spark.createDataFrame(as_text(naive(rows))).select(
+            sql.col("t").cast("timestamp_ntz")
+        )
         scored = [
-            linserve.spark.predict(new, "hours", server=server.address).select("prediction").toPandas()
+            linserve.spark.predict(new, "hours", server=server.address)
+            .select("prediction")
+            .toPandas()
             for new in (frame, local)
         ]
     finally:

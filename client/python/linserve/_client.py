@@ -17,7 +17,15 @@ from linserve._model import Model
 from linserve._predictions import BOOLEAN_TARGET_TAG, Predictions
 from linserve._predictor import Predictor
 from linserve._progress import Report, reporting
-from linserve._references import ModelLike, Version, is_version, label, name_of, number_of, reference
+from linserve._references import (
+    ModelLike,
+    Version,
+    is_version,
+    label,
+    name_of,
+    number_of,
+    reference,
+)
 from linserve._settings import FilePath, Settings
 from linserve._spec import (
     Costs,
@@ -256,7 +264,7 @@ class Client:
     ) -> messages.CompareResponse:
         """Says whether `candidate` predicts the rows better than `model`, and what changed.
 
-        In a tie, its error is shown to be higher by less than the share `tie_margin`, by default 5%.
+        In a tie, its error is shown to be less than `tie_margin` higher, by default 5%.
         """
         both = [self.get_model(model), self.get_model(candidate)]
         source = _scoring.open_with_targets(data, y, both)

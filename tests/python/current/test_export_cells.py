@@ -9,9 +9,12 @@ import unicodedata
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import engines
-import linserve
+from office_hours import office_hours
 
 pytestmark = pytest.mark.filterwarnings("ignore::linserve.ModelWarning")
 
@@ -98,19 +101,8 @@ MISSING = ["", " ", "NA", " null ", "?", "\\N", "NaN", "none"]
 NUMBERS = ["7", " 7.5 ", "+.5", "5.", "007", "-1.5e3", "1E-2", "TRUE", "false", "-999", "-999.0"]
 NUMBERS += ["$512.30", "-$3", "$-3", "($3)", "$(3)", "(4.5)", "€ 3", "3 €", "3\u00a0£", "¥1,000"]
 NUMBERS += ["12.5%", "(3 %)", "\u22125", "1,234", "1,234,567.25", "1 234", "1'234.5", "1\u202f234"]
-NOT_NUMBERS = [
-    "abc",
-    "inf",
-    "-Infinity",
-    "1e999",
-    "12,34",
-    "0,123",
-    "1,2345",
-    "3 mm",
-    "$",
-    "-",
-    ".",
-]
+NOT_NUMBERS = ["abc", "inf", "-Infinity", "1e999", "12,34", "0,123", "1,2345"]
+NOT_NUMBERS += ["3 mm", "$", "-", "."]
 NOT_NUMBERS += ["0x10", "1_000", "--3", "(-3)", "$3%", "1e", "1.2.3", "2024-01-01", "yes"]
 
 
@@ -181,6 +173,38 @@ def test_a_number_is_no_time_and_an_order_is_not_guessed(files, databases):
     model = files.train(["2024-01-01", "2024-01-02", "2024-01-04"], [0, 1, 3])
     for cells in ([1706659200], [2460340.5], ["03/04/2024"]):
         assert_predictions(in_databases(model, cells, databases), cells, [NONE])
+
+
+@pytest.mark.parametrize("options", [{"lambda_": 0}, {"features": "auto"}], ids=["plain", "auto"])
+def test_exports_follow_a_columns_zone(client, name, databases, options):
+    rows = office_hours().rename(columns={"t": "x"})
+    model = client.model(client.train(name, rows, target="y", **options))
+    # The clocks skip an hour on the first of these days, and repeat one on the second.
+    starts = pd.to_datetime(["2031-03-09", "2031-11-02", "2031-07-04 08:00"], format="ISO8601")
+    clocks = pd.Series([t + pd.Timedelta(minutes=30 * i) for t in starts for i in range(8)])
+    instants = (clocks + pd.Timedelta(hours=4)).dt.tz_localize("UTC")
+    typed = {dialect: databases[dialect] for dialect in ("postgresql", "duckdb")}
+    for times, kind in ((clocks, "timestamp"), (instants, "timestamptz")):
+        cells, expected = [time.isoformat() for time in times], model.predict({"x": times})
+        assert_predictions(in_databases(model, cells, databases), cells, expected)
+        assert_predictions(in_databases(model, cells, typed, x=kind), cells, expected)
+    found = engines.in_onnx(model.to_onnx(), pd.DataFrame({"x": instants.dt.tz_convert(None)}))
+    assert_predictions({"onnx": found[0].ravel()}, cells, expected)
+
+
+@pytest.mark.parametrize("unknown", ["ignore", "error"])
+def test_an_imported_encoder_matches_and_refuses_as_it_did(client, name, databases, unknown):
+    rows = pd.DataFrame({"x": ["red", "blue", "2"]})
+    fitted = make_pipeline(OneHotEncoder(handle_unknown=unknown), Ridge()).fit(rows, [1, 5, 20])
+    model = client.model(client.import_sklearn(name, fitted))
+    others = pd.DataFrame({"x": ["RED", " red", "2.0"]})
+    rest = fitted.predict(others) if unknown == "ignore" else [NONE] * 3
+    cells = [*rows.x, *others.x]
+    assert_predictions(in_engines(model, cells, databases), cells, [*fitted.predict(rows), *rest])
+
+    fitted = Ridge().fit(pd.DataFrame({"x": [1.0, 2.0]}), [3, 3])
+    model = client.model(client.import_sklearn(name, fitted))
+    assert_predictions(in_engines(model, [1.0, NONE], databases), [1.0, NONE], [3, NONE])
 
 
 def test_sql_takes_only_vectors_of_the_width(files, databases):
@@ -263,39 +287,11 @@ def test_onnx_finds_a_level_that_passed_through_a_float(client, name):
     assert_predictions({"onnx": found}, cells, model.predict({"x": cells}))
 
 
-WORDS = [
-    "a",
-    "b c",
-    "NA",
-    "nan",
-    "null",
-    "true",
-    "False",
-    "é",
-    "ǆ",
-    "ß",
-    "ſ",
-    "İz",
-    "ıi",
-    "Σς",
-    "K",
-]  # noqa: RUF001
+WORDS = ["a", "b c", "NA", "nan", "null", "true", "False"]
+WORDS += ["é", "ǆ", "ß", "ſ", "İz", "ıi", "Σς", "K"]  # noqa: RUF001
 WORDS += ["한국", "ที่", "がき", "ａｂ", "ﬁ", "x\ny", "a.b", "[a]", "it's", "%", "\\", "①", "ệ"]  # noqa: RUF001
-WORDS += [
-    "0",
-    "1",
-    "01",
-    "-0",
-    "2.5",
-    "2.50",
-    "0.1",
-    "1e3",
-    "1000",
-    "1,0",
-    "16777217",
-    "1e20",
-    "inf",
-]
+WORDS += ["0", "1", "01", "-0", "2.5", "2.50", "0.1"]
+WORDS += ["1e3", "1000", "1,0", "16777217", "1e20", "inf"]
 WORDS += ["0.10000000149011612", "9007199254740993", "9007199254740992", "1" + "0" * 20]
 RESPELLINGS = [str, str.upper, str.lower, str.title, str.swapcase, str.casefold, " {}".format]
 RESPELLINGS += ["{} \t".format, "{}.0".format, "{},0".format, "0{}".format, "+{}".format]

@@ -58,7 +58,10 @@ def test_zoned_times_are_read_as_from_pandas(client, name, tmp_path, form):
         return tmp_path if form == "folder" else tmp_path / "rows.parquet"
 
     # In January, only the name tells Toronto from Bogota or New York.
-    rows, summer = office_hours("America/Toronto", days=30), office_hours(start="2023-07-01", days=30)
+    rows, summer = (
+        office_hours("America/Toronto", days=30),
+        office_hours(start="2023-07-01", days=30),
+    )
     expected = client.predict(client.train(name, rows, target="y", lambda_=0), summer)
     model = client.train(name, convert(rows), target="y", lambda_=0)
     assert zone_of(model) == "America/Toronto"

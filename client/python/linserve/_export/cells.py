@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from linserve import messages
 from linserve._export.known import unknown
 from linserve._export.nodes import Node, apply, is_infinite, where
 from linserve._export.spelling import Notation
+from linserve._export.zones import Zone
 
 Json: TypeAlias = Mapping[str, Any]
 
@@ -21,6 +24,9 @@ class Input:
     width: int = 1
     #: Of the map that reads a category.
     levels: tuple[str, ...] = ()
+    literal: bool = False
+    #: Of a timestamp that is not in UTC.
+    zone: Zone | None = None
 
 
 class Row:
@@ -37,13 +43,43 @@ class Row:
         self.schema: Sequence[Json] = model["info"]["schema"]["inputs"]
         self.names: Sequence[str] = model["features"]["columns"]
         self.inputs = [_input(column, notation) for column in self.schema]
+        for entry in model.get("time_zones", []):
+            zone = Zone(tuple(map(int, entry.get("changes", []))), tuple(entry["offsets"]))
+            column = entry.get("column", 0)
+            self.inputs[column] = replace(self.inputs[column], zone=zone)
         #: Conditions under which the row gets no prediction.
         self.refusals: list[Node] = []
         self._refuses_unseen = settings.get("unseen_levels") == "UNSEEN_LEVELS_REFUSE"
+        self._closed: Sequence[int] = model["features"].get("closed_columns", [])
+        self._required: Sequence[int] = model["features"].get("required_columns", [])
         self._levels: dict[Input, Node] = {}
+        self._clocks: dict[int, Node] = {}
         self._numbers = list(map(self._read, info.schema.inputs, self.inputs))
         for step in model["features"].get("derivations", []):
             self._numbers.append(self._finite(self._derive(step)))
+        self.refusals += [self.missing(c) for c in self._required if not self.holds_strings(c)]
+
+    def holds_strings(self, column: int) -> bool:
+        return self.type_of(column) in ("COLUMN_TYPE_CATEGORY", "COLUMN_TYPE_TEXT")
+
+    def type_of(self, column: int) -> str:
+        return self.schema[column]["type"] if column < len(self.schema) else "COLUMN_TYPE_NUMBER"
+
+    def missing(self, column: int) -> Node:
+        """Whether a number, a time, or any element of a vector is missing."""
+        x = self._numbers[column]
+        if self.type_of(column) == "COLUMN_TYPE_VECTOR":
+            # With no stand-ins, the sum is missing if any element is.
+            zeros = np.zeros(self.inputs[column].width)
+            x = apply("dot", x, data=(zeros + math.nan, zeros, zeros + 1))
+        return apply("missing", x)
+
+    def clock(self, column: int) -> Node:
+        """A time in seconds, on the clocks of its column's zone. A missing one counts as 1970."""
+        if column not in self._clocks:
+            instant, zone = self.number(column, 0), self.inputs[column].zone
+            self._clocks[column] = zone.local(instant) if zone else instant
+        return self._clocks[column]
 
     def number(self, column: int, fill: float | None = None) -> Node:
         """A number, or a time in seconds. Without `fill` it may be missing."""
@@ -59,12 +95,16 @@ class Row:
     def vector(self, column: int) -> Node:
         return self._numbers[column]
 
-    def level(self, column: int, levels: Sequence[str]) -> Node:
-        """The position among `levels`. One past them is a missing cell, and two an unseen level."""
-        source, unseen = replace(self.inputs[column], levels=tuple(levels)), len(levels) + 1
+    def level(self, column: int, kind: Json) -> Node:
+        """The position among a map's levels. One past them is missing, and two an unseen level."""
+        levels, literal = tuple(kind.get("levels", [])), kind.get("literal", False)
+        source = replace(self.inputs[column], levels=levels, literal=literal)
         if source not in self._levels:
-            position = Node("level", data=source)
-            self.refusals.append(apply("<=" if self._refuses_unseen else "<", unseen, position))
+            position, unseen = Node("level", data=source), len(levels) + 1
+            closed = self._refuses_unseen or column in self._closed
+            self.refusals.append(apply("<=" if closed else "<", unseen, position))
+            if column in self._required:
+                self.refusals.append(apply("=", position, len(levels)))
             self._levels[source] = apply("min", position, unseen)
         return self._levels[source]
 
@@ -77,7 +117,7 @@ class Row:
                 return Node("vector", data=source)
             case messages.COLUMN_TYPE_NUMBER:
                 markers = source.notation.number_markers()
-                if (column.range.least, column.range.most) == (0, 1):
+                if list(column.range) == [0, 1]:
                     # Only booleans, which no marker applies to, keep a marked 0 or 1 in training.
                     markers -= {0, 1}
                 return self._finite(Node("number", data=source), sorted(markers))

@@ -3,11 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from linserve._export.known import refuse
 from linserve._export.nodes import Node
 from linserve._export.spelling import DECIMAL, SPACES, Ranges, re2_class
+
+#: An instant is a time whose type has a zone.
+TypeKind: TypeAlias = Literal["number", "boolean", "time", "instant"]
 
 
 def native(spell: Callable[..., str], *arguments: Node) -> Node:
@@ -88,7 +91,7 @@ class Dialect(ABC):
         return self.double(math.nan)
 
     @abstractmethod
-    def has_type(self, cell: str, kind: Literal["number", "boolean", "time"]) -> str: ...
+    def has_type(self, cell: str, kind: TypeKind) -> str: ...
 
     @abstractmethod
     def typed_number(self, cell: str) -> str:
@@ -152,11 +155,12 @@ class PostgreSQL(Dialect):
             f" THEN {text}::timestamp AT TIME ZONE 'UTC' END)::float8"
         )
 
-    def has_type(self, cell: str, kind: Literal["number", "boolean", "time"]) -> str:
+    def has_type(self, cell: str, kind: TypeKind) -> str:
         types = {
             "number": "int2,int4,int8,float4,float8,numeric",
             "boolean": "bool",
             "time": "date,time,timetz,timestamp,timestamptz,interval",
+            "instant": "timestamptz",
         }
         # The CASE turns a domain into its base type.
         base = f"pg_typeof(CASE WHEN true THEN {cell} END)"
@@ -201,11 +205,12 @@ class DuckDB(Dialect):
             f" THEN epoch_us(TRY_CAST({cell} AS TIMESTAMP)) END / 1e6"
         )
 
-    def has_type(self, cell: str, kind: Literal["number", "boolean", "time"]) -> str:
+    def has_type(self, cell: str, kind: TypeKind) -> str:
         types = {
             "number": "U?([A-Z]+INT|INTEGER)|FLOAT|DOUBLE|DECIMAL.*[)]",
             "boolean": "BOOLEAN",
             "time": "DATE|TIME.*|INTERVAL",
+            "instant": "TIMESTAMP WITH TIME ZONE",
         }
         return f"regexp_full_match(typeof({cell}), '{types[kind]}')"
 
@@ -254,7 +259,7 @@ class SQLite(Dialect):
         runs = [text[i : i + 100] for i in range(0, len(text), 100)]
         return " || ".join(f"char({','.join(str(ord(c)) for c in run)})" for run in runs)
 
-    def has_type(self, cell: str, kind: Literal["number", "boolean", "time"]) -> str:
+    def has_type(self, cell: str, kind: TypeKind) -> str:
         return f"(typeof({cell}) IN ('integer', 'real'))" if kind == "number" else "(1 = 0)"
 
     def typed_number(self, cell: str) -> str:

@@ -13,15 +13,17 @@ from linserve._errors import InvalidArgumentError
 KNOWN_FIELDS = {
     "": "info features centers deviations means weights offsets intercepts calibration uncertainty"
     " baseline whole_spec smearing residual_quantiles level_totals path drift_baseline"
-    " row_hashes",
+    " row_hashes time_zones",
+    "time_zones": "column changes offsets",
     "calibration": "slope shift",
-    "features": "columns derivations complete_columns maps embedding",
+    "features": "columns derivations complete_columns maps embedding required_columns"
+    " closed_columns",
     "features.derivations": "operation left right",
     "features.maps": "columns means number missing one_hot polynomial gaussian bag_of_words"
     " word_vectors timestamp dense_vector sparse_vector tables",
     "features.maps.number": "",
     "features.maps.missing": "",
-    "features.maps.one_hot": "levels missing_level",
+    "features.maps.one_hot": "levels missing_level literal",
     "features.maps.polynomial": "parents factors",
     "features.maps.gaussian": "centers",
     "features.maps.gaussian.centers": "position width",
@@ -30,17 +32,19 @@ KNOWN_FIELDS = {
     "features.maps.dense_vector": "",
     "features.maps.sparse_vector": "width",
     "features.maps.tables": "axes terms",
-    "features.maps.tables.axes": "column kind part points levels missing_slot fill",
+    "features.maps.tables.axes": "column kind part points levels missing_slot fill literal",
     "features.maps.tables.terms": "first second errors",
-    "info.schema.inputs": "name type width sparse level_count numeric_levels zoning range",
+    "info.schema.inputs": "name type width sparse level_count numeric_levels zoning range"
+    " time_zone",
     "info.spec": "targets task weight_column inputs features loss penalty solver validation"
     " decision exposure_column offset_column inference",
-    "info.spec.inputs": "columns drop only missing_markers unseen_levels date_order decimal_mark",
+    "info.spec.inputs": "columns drop only missing_markers unseen_levels date_order decimal_mark"
+    " time_zone",
     "info.spec.loss": "kind multiclass positive_class class_weights balance_classes calibrate"
     " power quantile delta log_target",
     "info.spec.decision": "threshold costs",
 }
-_NEWEST_FORMAT = 2
+_NEWEST_FORMAT = 3
 
 
 def refuse(what: str) -> NoReturn:

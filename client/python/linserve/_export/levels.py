@@ -39,9 +39,10 @@ class LevelTables:
         self.missing, self.unseen = len(source.levels), len(source.levels) + 1
         self._plain = [plain(level) for level in source.levels]
         self._folded = [folded(level) for level in self._plain]
-        self._values = {
-            i: x for i, text in enumerate(self._folded) if (x := _value(text)) is not None
-        }
+        self._literal = source.literal
+        only_bytes = source.literal and not self._numeric
+        values = () if only_bytes else enumerate(map(_value, self._folded))
+        self._values = {i: x for i, x in values if x is not None}
 
         #: By the cell as it is.
         self.exact: dict[str, float] = {level: i for i, level in enumerate(source.levels)}
@@ -50,6 +51,12 @@ class LevelTables:
         self.trimmed = self._trimmed(source.notation.markers)
         #: By that in lower case.
         self.caseless = self._caseless()
+        if only_bytes:
+            # NA and its kin are missing in a file, and unseen in a frame.
+            self.exact = (
+                dict.fromkeys(MISSING_SPELLINGS, UNREADABLE) | {"": self.missing} | self.exact
+            )
+            self.trimmed, self.caseless = {}, {}
 
     def _trimmed(self, markers: Iterable[str]) -> dict[str, float]:
         table: dict[str, float] = dict.fromkeys(MISSING_SPELLINGS, self.missing)
@@ -90,6 +97,8 @@ class LevelTables:
         Unless it is `exactly_read`, the number may be a neighbour of the cell's.
         """
         x = apply("first", typed, spelled)
+        if self._literal and exactly_read:
+            return find(self._by_value(), x)
         singles = [(_single(value), i) for i, value in self._values.items()]
         table = _unique(singles, UNREADABLE) | self._by_value()
         long = {i: value for i, value in self._values.items() if abs(value) >= LONG_INTEGER}

@@ -77,16 +77,9 @@ def _vector(x: Node, fills: Sequence[float]) -> Block:
 
 
 def _missing(row: Row, column: int) -> Node:
-    described = row.schema[column] if column < len(row.schema) else {}
-    if described.get("type") == "COLUMN_TYPE_VECTOR":
-        # With no stand-ins, the sum is missing if any element is.
-        zeros = np.zeros(described["width"])
-        x = apply("dot", row.vector(column), data=(zeros + math.nan, zeros, zeros + 1))
-    elif described.get("type") in ("COLUMN_TYPE_CATEGORY", "COLUMN_TYPE_TEXT"):
+    if row.holds_strings(column):
         refuse(f"it has a missing map on the strings of {row.names[column]!r}")
-    else:
-        x = row.number(column)
-    return where(apply("missing", x), 1, 0)
+    return where(row.missing(column), 1, 0)
 
 
 def _monomials(kind: Json, x: Sequence[Node]) -> list[Node]:
@@ -106,11 +99,12 @@ def _remainder(x: Node, period: float) -> Node:
 
 
 def _time_features(kind: Json, row: Row, column: int, means: Sequence[float]) -> list[Node]:
-    seconds = row.number(column, 0)
-    values = [seconds / _DAY]
+    values = [row.number(column, 0) / _DAY]
     for wave in kind.get("waves", []):
         period = int(wave["period_micros"]) / 1e6
-        angle = _remainder(seconds, period) * (math.tau * wave.get("harmonic", 0) / period)
+        angle = _remainder(row.clock(column), period) * (
+            math.tau * wave.get("harmonic", 0) / period
+        )
         # ONNX Runtime has long had a sine of doubles, but no cosine.
         values += [apply("sin", angle), apply("sin", angle + math.pi / 2)]
     missing = apply("missing", row.number(column))
@@ -145,8 +139,8 @@ def _table(axes: Sequence[_Axis]) -> Block:
 
 
 def _level_axis(row: Row, column: int, kind: Json, missing_slot: bool) -> _Axis:
-    levels = kind.get("levels", [])
-    return _Axis(len(levels) + missing_slot, [(row.level(column, levels), 1)], 2 - missing_slot)
+    slots = len(kind.get("levels", [])) + missing_slot
+    return _Axis(slots, [(row.level(column, kind), 1)], 2 - missing_slot)
 
 
 def _axis(row: Row, axis: Json) -> _Axis:
@@ -174,12 +168,12 @@ def _axis(row: Row, axis: Json) -> _Axis:
 
 
 def _axis_number(row: Row, column: int, part: str | None) -> Node:
-    x = row.number(column)
-    if column >= len(row.schema) or row.schema[column]["type"] != "COLUMN_TYPE_TIMESTAMP":
-        return x
+    if row.type_of(column) != "COLUMN_TYPE_TIMESTAMP":
+        return row.number(column)
+    x = row.clock(column)
     match part:
         case None:
-            return x / _DAY
+            return row.number(column) / _DAY
         case "TIME_PART_HOUR":
             return _remainder(x, _DAY) / 3600
         case "TIME_PART_WEEKDAY":  # 1970 began on a Thursday

@@ -21,7 +21,7 @@ def read(dialect: Dialect, node: Node) -> Node:
         case "number":
             return native(lambda: sql_numbers.number(dialect, cell, source.notation))
         case "seconds":
-            return sql_times.seconds(dialect, cell, source.notation)
+            return sql_times.seconds(dialect, cell, source.notation, source.zone)
         case "level":
             return _level(dialect, cell, LevelTables(source))
         case "vector":

@@ -12,6 +12,7 @@ from string import ascii_lowercase, digits
 from linserve._export.dialects import Dialect, native
 from linserve._export.nodes import Node, apply, constant, where
 from linserve._export.spelling import Notation
+from linserve._export.zones import Zone
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -26,7 +27,7 @@ _ORDERS = ["ymd", "dmy", "mdy", "ym", "my"]
 _GAP = "-/., 年月년월"
 
 
-def seconds(dialect: Dialect, cell: str, notation: Notation) -> Node:
+def seconds(dialect: Dialect, cell: str, notation: Notation, zone: Zone | None) -> Node:
     """Since 1970. NULL for a missing cell, and infinity for one that cannot be read."""
     typed, text = dialect.typed_seconds(cell), dialect.trimmed(dialect.as_text(cell))
     missing = dialect.texts(notation.missing_spellings())
@@ -34,8 +35,13 @@ def seconds(dialect: Dialect, cell: str, notation: Notation) -> Node:
         lambda: f"CASE WHEN {typed} IS NULL AND {text} NOT IN {missing} THEN lower({text}) END"
     )
     days, rest = _date(dialect, spelled, notation)
-    read = apply("first", days * 86_400 + _time(dialect, rest), math.inf)
-    return where(apply("missing", spelled), native(lambda: typed), read)
+    time, suffix = _time(dialect, rest)
+    read = where(apply("missing", spelled), native(lambda: typed), days * 86_400 + time)
+    if zone:
+        zoned = dialect.has_type(cell, "instant")
+        is_instant = apply("or", native(lambda: zoned), native(lambda x: f"{x} <> ''", suffix))
+        read = where(is_instant, read, zone.instant(read))
+    return where(apply("missing", spelled), read, apply("first", read, math.inf))
 
 
 def _cut(text: Node, characters: str) -> tuple[Node, Node]:
@@ -140,8 +146,8 @@ def _first_day(year: Node, month: Node) -> Node:
     return year * 365 + leap_days + apply("floor", (month * 153 + 2) / 5) - 719_468
 
 
-def _time(dialect: Dialect, text: Node) -> Node:
-    """Seconds from the start of the date in UTC, from the text after it."""
+def _time(dialect: Dialect, text: Node) -> tuple[Node, Node]:
+    """From the text after a date: seconds from its start in UTC, and the zone as it is spelled."""
     gap, rest = _cut(text, "t, ")
     clock, rest = _cut(rest, digits + ":")
     fraction, rest = _cut(rest, digits + ".")
@@ -164,7 +170,7 @@ def _time(dialect: Dialect, text: Node) -> Node:
     )
     time = hour * 3600 + minute * 60 + second - _offset(dialect, zone) + micros
     parted = native(lambda x: f"{x} IN ('t', ' ', '  ', ', ')", gap)
-    return where(native(lambda x: f"{x} = ''", text), 0, _only_if(parted, time))
+    return where(native(lambda x: f"{x} = ''", text), 0, _only_if(parted, time)), zone
 
 
 def _offset(dialect: Dialect, zone: Node) -> Node:

@@ -147,7 +147,7 @@ class Contender {
     const auto trained = summary.training_metrics.find(metric);
     if (trained == summary.training_metrics.end()) return 0;
     const bool same =
-        rows == summary.rows && std::abs(error - trained->second) <= kSameErrorShare * error;
+        rows == summary.rows && std::abs(error - trained->second) < kSameErrorShare * error;
     const auto is_beaten = [&](const Candidate& one) {
       return one.chosen && interval.upper < one.validation_error - one.validation_spread;
     };
@@ -298,8 +298,7 @@ class PairedComparator final : public Comparator {
     } else if (worst > margin) {
       comparison.doubt = fmt::format(
           "the candidate's error may be higher by {:.3g}, and a tie allows {:.3g}; the rows are "
-          "too "
-          "few or too noisy",
+          "too few or too noisy",
           worst, margin);
     } else {
       comparison.verdict = Verdict::kTie;

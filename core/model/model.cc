@@ -159,7 +159,10 @@ absl::Status Model::Check() const {
     return InvalidArgument("the model's row_hashes are damaged; they may be left out");
   }
   if (drift_baseline) RETURN_IF_ERROR(drift_baseline->Check(*this));
-  if (!is_classifier()) return absl::OkStatus();
+  if (!is_classifier()) {
+    if (!spec.decision.threshold && spec.decision.costs.empty()) return absl::OkStatus();
+    return InvalidArgument("the model is a regression, and has a threshold or costs");
+  }
   return DecisionRule::Create(spec.decision, {classes, numeric_classes}, PositiveClass(),
                               HasProbabilities())
       .status();

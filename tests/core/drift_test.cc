@@ -207,7 +207,7 @@ TEST(Drift, ATextDriftsByItsWordsAndATimeNotByPassing) {
   Spec spec = SpecFor();
   spec.inputs.columns = {{"note", ColumnType::kText}};
   const Model model = Trained(table(5, 0), spec);
-  const Drift drift = DriftIn(model, TableOf(table(8, 500)));
+  const Drift drift = DriftIn(model, TableOf(table(8, 550)));
   EXPECT_TRUE(DriftOfColumn(model, drift, "note").drifted);
   EXPECT_EQ(DriftOfColumn(model, drift, "when").out_of_range, 1);
   EXPECT_FALSE(DriftOfColumn(model, drift, "when").drifted);

@@ -2,9 +2,6 @@
 
 #include <malloc.h>
 
-#include <execinfo.h>  // TEMP
-#include <cstdio>  // TEMP
-extern char __executable_start;  // TEMP
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -25,7 +22,6 @@ std::atomic<int64_t> peak = 0;
 
 }  // namespace
 
-long alarm_at = 1L << 60; void Trace(const char* w) { void* f[14]; int n = backtrace(f, 14); printf("%s", w); for (int i = 1; i < n; ++i) printf(" %lx", (char*)f[i] - &__executable_start - 1); puts(""); }  // TEMP
 int64_t InUse() { return in_use; }
 int64_t TakePeak() { return peak.exchange(in_use); }
 
@@ -38,7 +34,6 @@ namespace {
 
 void* Counted(void* block) {
   const int64_t now = in_use += static_cast<int64_t>(malloc_usable_size(block));
-  if (now > alarm_at) { alarm_at = 1L << 60; Trace("OVER"); }  // TEMP
   for (int64_t most = peak; now > most && !peak.compare_exchange_weak(most, now);) {
   }
   return block;

@@ -220,10 +220,10 @@ TEST(TrainTest, LargeFoldsReserveTheWorkingMemoryOfOneSolver) {
   size_t asked = 0;
   const auto reserve = [&](size_t bytes) {
     asked = bytes;
-    return bytes > 12 * kScoreBytes ? ResourceExhausted("enough") : absl::OkStatus();
+    return bytes > 4 * kScoreBytes ? ResourceExhausted("enough") : absl::OkStatus();
   };
   EXPECT_TRUE(absl::IsResourceExhausted(Train(table, spec, {.reserve_memory = reserve}).status()));
-  EXPECT_LT(asked, 16 * kScoreBytes);
+  EXPECT_LT(asked, 12 * kScoreBytes);
 }
 
 TEST(TrainTest, ABadSpecIsRefusedByName) {

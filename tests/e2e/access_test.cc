@@ -231,8 +231,9 @@ TEST_F(Access, DefaultTokensAreMadeOnceAndYieldToAnyOtherAccessControl) {
   TestServer server({"--default-tokens", path});
   const std::vector<std::string> show = {harness::ProgramPath("linserve-server"),
                                          "--default-tokens", path, "--show-token"};
-  const std::string token = harness::RunProgram(show).out;
-  EXPECT_EQ(token.size(), 65);
+  std::string token = harness::RunProgram(show).out;
+  ASSERT_EQ(token.size(), 65);
+  token.pop_back();
   EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms{0600});
   EXPECT_THAT(server.Log(), testing::Not(HasSubstr(token.substr(0, 16))));
   server.Stop();

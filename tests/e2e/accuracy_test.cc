@@ -42,6 +42,8 @@ void CheckPrintedColumn(const std::vector<std::string>& cells, const json& expec
 
 void CheckHardCase(const TestServer& server, const json& hard) {
   const json& expect = hard["expect"];
+  // Some cases have no skill, and would not be served in place of the case before.
+  server.Cli({"delete", "m", "--all-versions"});
   const RunResult trained = server.Cli(TrainCommand("-", hard["flags"]), {hard["train"]});
   if (expect.contains("error")) {
     EXPECT_NE(trained.exit_code, 0);
@@ -106,6 +108,7 @@ TEST(Accuracy, NistCoefficientsHave13DigitsAndStandardErrors10) {
     SCOPED_TRACE(name);
     const std::string flags = "--target y --task regression --lambda 0 --poly " +
                               set["degree"].dump() + (set["intercept"] ? "" : " --no-intercept");
+    server.Cli({"delete", "m", "--all-versions"});
     const RunResult trained =
         server.Cli(TrainCommand(DataPath("nist/" + set["file"].get<std::string>()), flags));
     ASSERT_EQ(trained.exit_code, 0) << trained.err;

@@ -189,7 +189,7 @@ TEST(Http, TheServersOwnPageMayOnlyRead) {
   const std::string own = "Host: localhost:1\r\nOrigin: http://localhost:1\r\n";
   EXPECT_THAT(AskMethod(server, "ListModels", "{}", own), Answers(200));
   for (const char* method : {"Train", "SetAlias", "DeleteModel"}) {
-    EXPECT_THAT(AskMethod(server, method, "{}", own), Answers(403, "role predict")) << method;
+    EXPECT_THAT(AskMethod(server, method, "{}", own), Answers(403, "role monitor")) << method;
   }
   const std::string link = "Sec-Fetch-Site: cross-site\r\nSec-Fetch-Mode: navigate\r\n";
   EXPECT_THAT(Ask(server, GetText("/ui/", link)).head,

@@ -246,11 +246,10 @@ TEST(Overload, DISABLED_TheTimeOfSmallCallsBesideBatches) {
   EXPECT_EQ(crowd.refused, 0);
 }
 
-// scripts/soak makes this long.
 // Automatic features on 3,000 rows of 50 numbers, the first of which sets the class.
 v1::TrainRequest ManyClassesRequest(int classes) {
   auto request = FromJson<v1::TrainRequest>(R"({"name": "m", "spec": {"targets": ["y"],
-      "task": "TASK_CLASSIFICATION", "features": {"automatic": true}, "penalty": {"lambdas": [1]}}})");
+      "task": "TASK_CLASSIFICATION", "features": {"automatic": true}}})");
   std::mt19937_64 random(1);
   for (int j = 0; j <= 50; ++j) {
     v1::Column* column = request.mutable_table()->add_columns();
@@ -289,6 +288,7 @@ TEST(Overload, UnderACapTheLargestFitThatIsAdmittedStaysWithinIt) {
   EXPECT_LT(Megabytes(server, "VmHWM"), 160);
 }
 
+// scripts/soak makes this long.
 TEST(Overload, UnderACapOf1GiBHeavyCallsAreServedOrRefusedAndTheMemoryReturns) {
   const char* asked = std::getenv("LINSERVE_TEST_SOAK_SECONDS");
   const std::chrono::seconds duration(asked == nullptr ? 2 : std::stoi(asked));

@@ -33,6 +33,8 @@ storage::v1::FeatureSet EveryMapEncoded() {
       {"x", "c", "s", "t", "v", "d"},
       {{Operation::kSum, 0, 0}},
       {0, 1},
+      {0},
+      {1},
       {NumberMap{5, 0.5}, MissingMap{0}, OneHotMap{1, words, true},
        PolynomialMap{{0, 5}, {1, 2}, {{-1, 0}, {0, 1}}}, GaussianMap{{0}, {1}, {{{3}, 2}}},
        BagOfWordsMap{2,

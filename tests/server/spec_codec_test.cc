@@ -22,7 +22,8 @@ v1::Spec SpecWithEveryField() {
     "inputs": {"columns": [{"name": "t", "type": "COLUMN_TYPE_TEXT", "levels": ["b"]}],
                "drop": ["id"],
                "only": ["a"], "missing_markers": ["?"], "unseen_levels": "UNSEEN_LEVELS_REFUSE",
-               "date_order": "DATE_ORDER_MDY", "decimal_mark": "DECIMAL_MARK_COMMA"},
+               "date_order": "DATE_ORDER_MDY", "decimal_mark": "DECIMAL_MARK_COMMA",
+               "time_zone": "Europe/Paris"},
     "features": {
       "derived": [{"name": "d", "operation": "OPERATION_RATIO", "left": "a", "right": "b"}],
       "maps": [{"columns": ["a"], "polynomial": {"degrees": [1, 2]}},

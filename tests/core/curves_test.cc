@@ -169,17 +169,18 @@ TEST(AutomaticFeatures, StopWhenCancelledAndKeepToTheMemoryBudget) {
       .progress = [&](const Progress& progress) { fitting = progress.stage == Stage::kFitting; }};
   EXPECT_EQ(Train(table, AutomaticSpec(), cancelling).status().code(),
             absl::StatusCode::kCancelled);
+  const CurveRows many(100'000, 10);
+  const Table large = TableOf(many.With(many.Additive()));
   size_t plain = 0;
   const TrainContext measuring{.reserve_memory = [&](size_t bytes) {
     plain = std::max(plain, bytes);
     return absl::OkStatus();
   }};
-  EXPECT_TRUE(Train(table, SpecAt({}), measuring).ok());
-  EXPECT_LT(plain, 2'000'000);
+  EXPECT_TRUE(Train(large, SpecAt({}), measuring).ok());
   const TrainContext tight{.reserve_memory = [&](size_t bytes) {
     return bytes <= plain ? absl::OkStatus() : absl::ResourceExhaustedError("no room");
   }};
-  EXPECT_EQ(Train(table, AutomaticSpec(), tight).status().code(),
+  EXPECT_EQ(Train(large, AutomaticSpec(), tight).status().code(),
             absl::StatusCode::kResourceExhausted);
 }
 

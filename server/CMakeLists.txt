@@ -48,6 +48,7 @@ linserve_library(linserve_codec
     codec/spec_decoder.cc
     codec/spec_encoder.cc
     codec/statistics_codec.cc
+    codec/steady_text.cc
     codec/table_builder.cc
     codec/table_codec.cc
     codec/warning_codec.cc

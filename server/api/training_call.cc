@@ -4,13 +4,12 @@
 #include <utility>
 
 #include <absl/time/clock.h>
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "server/api/requests.h"
 #include "server/api/serving_guard.h"
 #include "server/api/spec_like.h"
 #include "server/codec/spec_codec.h"
+#include "server/codec/steady_text.h"
 #include "server/codec/warning_codec.h"
 
 namespace linserve::server {
@@ -30,18 +29,6 @@ absl::Status CheckNotes(const v1::TrainRequest& request) {
   return InvalidArgument("tags may have {} bytes in all, not {}", kMostTagBytes, bytes);
 }
 
-// Equal specs give equal bytes, whatever the order of their maps' entries.
-std::string SpecBytes(const v1::Spec& spec) {
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream sink(&bytes);
-    google::protobuf::io::CodedOutputStream stream(&sink);
-    stream.SetSerializationDeterministic(true);
-    spec.SerializeToCodedStream(&stream);
-  }
-  return bytes;
-}
-
 }  // namespace
 
 TrainingCall::TrainingCall(Backend& backend, Call& call)
@@ -58,7 +45,9 @@ absl::Status TrainingCall::Start(const v1::TrainRequest& request) {
   publication_.request.id = request.request_id();
   provenance_.tags.insert(request.tags().begin(), request.tags().end());
   digest_.AddArray(request.name());
-  digest_.AddArray(SpecBytes(given));
+  std::string spec_bytes;
+  AppendSteadyBytes(given, &spec_bytes);
+  digest_.AddArray(spec_bytes);
   RETURN_IF_ERROR(CheckSpec(spec_));
   return backend_.registry.CheckReachable();
 }
@@ -137,9 +126,12 @@ absl::StatusOr<Model> TrainingCall::Fit(const Fitting& fitting, MemoryBudget::Re
     fitting.pool.GiveWay();
     return cancelled();
   };
+  // The allocator rounds sizes up and keeps freed pages for a while. A search for terms was
+  // measured to hold up to a quarter more than it had allocated.
+  const auto reserve = [&](size_t bytes) { return memory.Resize(bytes + bytes / 4); };
   const TrainContext context{.cancelled = look,
                              .progress = fitting.progress,
-                             .reserve_memory = [&](size_t bytes) { return memory.Resize(bytes); },
+                             .reserve_memory = reserve,
                              .limits = backend_.limits.model};
   absl::StatusOr<Model> model;
   RETURN_IF_ERROR(fitting.pool.Run(cancelled, [&] { model = fitting.fit(context); }));

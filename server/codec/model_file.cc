@@ -5,9 +5,6 @@
 #include <utility>
 
 #include <absl/strings/escaping.h>
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/util/json_util.h>
 
 #include "linserve/storage/v1/model.pb.h"
 #include "server/codec/drift_codec.h"
@@ -17,6 +14,7 @@
 #include "server/codec/repeated.h"
 #include "server/codec/sha256.h"
 #include "server/codec/statistics_codec.h"
+#include "server/codec/steady_text.h"
 #include "server/codec/wire_census.h"
 #include "server/codec/zone_codec.h"
 
@@ -101,13 +99,7 @@ absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored) {
   std::string file(kMagic);
   file.resize(kMessageAt);
   std::memcpy(&file[kFormatAt], &format, sizeof(format));
-  {
-    // The same model gives the same bytes, whatever the order of its maps' entries in memory.
-    google::protobuf::io::StringOutputStream sink(&file);
-    google::protobuf::io::CodedOutputStream stream(&sink);
-    stream.SetSerializationDeterministic(true);
-    message.SerializeWithCachedSizes(&stream);
-  }
+  AppendSteadyBytes(message, &file);
   Sha256::Of(std::string_view(file).substr(kMessageAt))
       .copy(&file[kDigestAt], kMessageAt - kDigestAt);
   return file;
@@ -119,13 +111,7 @@ absl::StatusOr<std::string> EncodeModelJson(const Model& model, const Provenance
   EncodeStored(model, provenance, message.mutable_model());
   message.set_format(LeastFormat(message.model()));
   message.set_seal(SealOf(message.model()));
-  google::protobuf::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  std::string json;
-  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
-  if (!status.ok()) return absl::InternalError(status.ToString());
-  json += '\n';
-  return json;
+  return SteadyJson(message, JsonKeys::kAsInProto);
 }
 
 absl::StatusOr<StoredModel> DecodeModelFile(std::string_view file, std::string_view subject) {

@@ -7,6 +7,7 @@
 
 #include "linserve/v1/training.pb.h"
 #include "server/codec/fault_codec.h"
+#include "server/codec/steady_text.h"
 #include "server/http/key_order.h"
 #include "server/http/quick_json.h"
 
@@ -34,9 +35,7 @@ absl::Status FromJson(const std::string& body, Message* request) {
 
 absl::StatusOr<HttpReply> ToJson(const Message& response) {
   HttpReply reply;
-  const auto status = google::protobuf::util::MessageToJsonString(response, &reply.body);
-  if (!status.ok()) return absl::InternalError("the reply has no JSON form: " + status.ToString());
-  reply.body += '\n';
+  ASSIGN_OR_RETURN(reply.body, SteadyJson(response, JsonKeys::kCamelCase));
   return reply;
 }
 

@@ -89,7 +89,7 @@ void ServingTable::Admit(const VersionPtr& version) {
   resident.version = version;
   resident.last_use = clock_ + 1;
   clock_ += 2;
-  resident_bytes_ += version->bytes;
+  resident_bytes_ += version->memory->bytes();
 }
 
 void ServingTable::SetAliases(const std::string& name, Aliases aliases) {
@@ -105,7 +105,7 @@ void ServingTable::Erase(const std::string& name, const std::vector<int64_t>& nu
     const auto node = entry.versions.extract(number);
     if (node.empty()) continue;
     erased.push_back(node.mapped().version);
-    resident_bytes_ -= erased.back()->bytes;
+    resident_bytes_ -= erased.back()->memory->bytes();
   }
   if (entry.versions.empty() && entry.aliases.empty()) entries_.erase(name);
 }
@@ -123,7 +123,7 @@ void ServingTable::Replace(const std::string& name, Aliases aliases,
   }
   for (const VersionPtr& version : dropped) {
     entry.versions.erase(version->id.number);
-    resident_bytes_ -= version->bytes;
+    resident_bytes_ -= version->memory->bytes();
   }
   for (const VersionPtr& version : loaded) Admit(version);
   if (entry.versions.empty() && entry.aliases.empty()) entries_.erase(name);
@@ -139,15 +139,15 @@ std::vector<VersionPtr> ServingTable::Evict(size_t cache_bytes, size_t least_kep
       const auto serves = [&](const auto& alias) { return alias.second.Includes(numbered.first); };
       if (std::ranges::any_of(entry.aliases, serves)) continue;
       cached.push_back(&numbered.second);
-      cached_bytes += numbered.second.version->bytes;
+      cached_bytes += numbered.second.version->memory->bytes();
     }
   }
   std::ranges::sort(cached, {}, [](const Resident* resident) { return resident->last_use.load(); });
   std::vector<VersionPtr> evicted;
   for (size_t i = 0; i + least_kept < cached.size() && cached_bytes > cache_bytes; ++i) {
     const VersionPtr& version = evicted.emplace_back(cached[i]->version);
-    cached_bytes -= version->bytes;
-    resident_bytes_ -= version->bytes;
+    cached_bytes -= version->memory->bytes();
+    resident_bytes_ -= version->memory->bytes();
     entries_[version->id.name].versions.erase(version->id.number);
   }
   return evicted;

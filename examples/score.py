@@ -5,7 +5,7 @@
 Each row is a JSON object, with null for a missing cell and RFC 3339 text for a time. The output is
 CSV: a regression's predictions, or a classifier's probabilities or else its scores.
 docs/json-models.md defines every step. This covers all but stemming and character n-grams, and cuts
-text in scripts that have spaces and no marks. A level must be spelled as the model has it.
+text in scripts that have spaces and no marks. A level may differ only in padding or letter case.
 """
 
 import csv
@@ -87,7 +87,11 @@ def words_of(text: str | None) -> list[str]:
 
 def one_hot(kind: Json, cell: object, closed: bool) -> list[float]:
     spelled = cell if isinstance(cell, str) else json.dumps(cell).removesuffix(".0")
-    levels = [float(cell is not None and spelled == level) for level in kind.get("levels", [])]
+    known = kind.get("levels", [])
+    if spelled not in known and not kind.get("literal"):
+        alike = [level for level in known if level.strip().casefold() == spelled.strip().casefold()]
+        spelled = alike[0] if len(alike) == 1 else spelled
+    levels = [float(cell is not None and spelled == level) for level in known]
     if closed and cell is not None and not any(levels):
         raise SystemExit(f"the model refuses the unseen level {spelled!r}")
     has_missing = kind.get("missing_level") or kind.get("missing_slot")

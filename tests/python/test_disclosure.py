@@ -2,8 +2,10 @@
 
 import json
 import re
+import sqlite3
 import urllib.error
 import urllib.request
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -122,11 +124,16 @@ def test_a_comparison_does_not_tell_whether_a_row_was_trained_on(guarded):
             assert ("trained" in client.compare("plain", "auto", rows).comparison.doubt) == told
 
 
-def test_an_earlier_releases_edges_are_withheld(guarded):
+def test_an_earlier_releases_edges_are_withheld(guarded, tmp_path):
     folder = ROOT / "tests/e2e/format-2"
-    rows = pd.read_csv(folder / "curves-rows.csv")
+    rows = pd.read_csv(folder / "line-rows.csv")
+    with closing(
+        sqlite3.connect(f"file:{folder}/registry.sqlite3?immutable=1", uri=True)
+    ) as stored:
+        (file,) = stored.execute("SELECT file FROM model_files WHERE name = 'line'").fetchone()
+    (tmp_path / "old.model").write_bytes(file)
     with linserve.Client(guarded.address, token=token("admin")) as admin:
-        model = admin.import_model("old", folder / "curves.model")
+        model = admin.import_model("old", tmp_path / "old.model")
         assert model.summary.has_drift_baseline
         assert any(column.bins for column in admin.drift(model, rows).columns)
     with linserve.Client(guarded.address, token=token("predict")) as client:

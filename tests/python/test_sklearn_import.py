@@ -206,7 +206,9 @@ def test_bins_in_single_precision(client: linserve.Client, name: str, encode: st
 
 
 def test_a_fit_in_single_precision_passes_the_proof(client: linserve.Client, name: str) -> None:
-    fitted = make_pipeline(PCA(2, whiten=True), lm.Ridge()).fit((X + 1e4).astype(np.float32), Y)
+    fitted = make_pipeline(PCA(2, whiten=True, svd_solver="full"), lm.Ridge()).fit(
+        (X + 1e4).astype(np.float32), Y
+    )
     client.import_sklearn(name, fitted)
     np.testing.assert_allclose(client.predict(name, X + 1e4), fitted.predict(X + 1e4), atol=1e-5)
 

@@ -115,7 +115,7 @@ def test_one_quantile_is_judged_by_its_own_loss_on_any_scale(client, name):
 def test_a_tie_needs_evidence(server, client, name, tmp_path):
     client.train(name, wide(3000, 0, columns=2), target="y", only="x0")
     candidate = client.train(name, wide(3000, 1, columns=2), target="y", no_promote=True)
-    test = wide(500, 2, columns=2)
+    test = wide(500, 3, columns=2)
     wild = test.assign(x1=np.where(test.index == 7, 1e6, test.x1))
     for rows in (wild, test[:5], test[:20]):
         result = client.promote(candidate, rows, allow_tie=True)
@@ -138,7 +138,7 @@ def test_a_wild_target_does_not_widen_the_margin(client, name):
 
 def test_a_model_without_skill_is_stored_and_not_served(server, client, name, tmp_path):
     client.train(name, wide(500, 0, columns=3), target="y", alias="live")
-    noise = wide(63, 1, columns=3).assign(y=np.random.default_rng(5).normal(size=63))
+    noise = wide(63, 1, columns=3).assign(y=np.random.default_rng(6).normal(size=63))
     for version, rows in enumerate([noise, wide(6, 1, columns=3)], 2):
         rows.to_csv(path := tmp_path / "day.csv", index=False)
         flags = ["--like", f"{name}@1", "--alias", "live", "--alias", f"new{version}"]

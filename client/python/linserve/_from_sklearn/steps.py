@@ -106,7 +106,8 @@ def _projection(step: Any, columns: Sequence[Column]) -> Iterator[Column]:
     sums = [as_sum(column) for column in columns]
     components = np.array(step.components_, np.float64)
     if getattr(step, "whiten", False):
-        components /= np.sqrt(step.explained_variance_)[:, None]
+        scales = np.sqrt(step.explained_variance_)
+        components /= np.maximum(scales, np.finfo(scales.dtype).eps)[:, None]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of a row without the columns' names
         (shifts,) = np.asarray(step.transform(np.zeros((1, len(sums))))).tolist()

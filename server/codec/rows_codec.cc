@@ -154,11 +154,11 @@ absl::StatusOr<Cells> JsonCells(const JsonColumn& column, const InputColumn* inp
 }
 
 // Every key of any row, with its entry in `needed` or null.
-using JsonKeys = std::map<std::string_view, const InputColumn*>;
+using RowKeys = std::map<std::string_view, const InputColumn*>;
 
-absl::StatusOr<JsonKeys> KeysOf(const google::protobuf::ListValue& rows, const TableLimits& limits,
+absl::StatusOr<RowKeys> KeysOf(const google::protobuf::ListValue& rows, const TableLimits& limits,
                                 size_t first_row, const Schema* needed) {
-  JsonKeys keys;
+  RowKeys keys;
   for (int row = 0; row < rows.values_size(); ++row) {
     const auto& fields = rows.values(row).struct_value().fields();
     if (fields.empty()) {
@@ -179,7 +179,7 @@ absl::StatusOr<JsonKeys> KeysOf(const google::protobuf::ListValue& rows, const T
 
 absl::StatusOr<Table> DecodeRows(const google::protobuf::ListValue& rows, const TableLimits& limits,
                                  size_t first_row, const Schema* needed) {
-  ASSIGN_OR_RETURN(const JsonKeys keys, KeysOf(rows, limits, first_row, needed));
+  ASSIGN_OR_RETURN(const RowKeys keys, KeysOf(rows, limits, first_row, needed));
   // Columns that are not needed keep their names, so that an error can point to a misspelt one.
   const Numbers unread{std::vector<double>(rows.values_size(), kMissingNumber)};
   std::vector<Column> columns;

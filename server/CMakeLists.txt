@@ -102,6 +102,7 @@ linserve_library(linserve_api
     api/prediction_counts.cc
     api/registry_handlers.cc
     api/requests.cc
+    api/scope.cc
     api/serve.cc
     api/serving_guard.cc
     api/spec_like.cc

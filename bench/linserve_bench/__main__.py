@@ -7,13 +7,23 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from . import clock, curves, drift, footprint, lasso, serving, spark, training
+from . import clock, curves, drift, footprint, lasso, serving, spark, teams, training
 from .cases import CASES
 from .settings import Settings
 
 
 def main() -> None:
-    parts = [*CASES, "clock", *lasso.PARTS, *curves.PARTS, "serving", "drift", "footprint", "spark"]
+    parts = [
+        *CASES,
+        "clock",
+        *lasso.PARTS,
+        *curves.PARTS,
+        "serving",
+        "drift",
+        "teams",
+        "footprint",
+        "spark",
+    ]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=" ".join(parts))
     parser.add_argument("--quick", action="store_true", help="tiny sizes: checks, but no figures")
@@ -41,6 +51,8 @@ def main() -> None:
                 serving.run(settings)
             elif part == "drift":
                 drift.run(settings)
+            elif part == "teams":
+                teams.run(settings)
             elif part == "clock":
                 clock.run(settings)
             elif part in lasso.PARTS:

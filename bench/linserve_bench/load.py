@@ -38,10 +38,13 @@ class Load:
     settings: Settings
     address: str
     request: Any
+    token: str = ""
 
     def reply(self) -> Any:
         with grpc.insecure_channel(self.address) as channel:
-            answer = channel.unary_unary(SERVICE + "Predict")(self.request.SerializeToString())
+            header = [("authorization", f"Bearer {self.token}")]
+            call = channel.unary_unary(SERVICE + "Predict")
+            answer = call(self.request.SerializeToString(), metadata=header)
         return messages.PredictResponse.FromString(answer)
 
     def calls_per_second(self, seconds: float) -> float:
@@ -61,6 +64,7 @@ class Load:
         reply_bytes = FRAME_HEADER + self.reply().ByteSize()
         command = ["h2load", f"-c{CONNECTIONS}", "-m16", f"-D{int(1000 * seconds)}ms", f"-d{body}"]
         command += ["-Hcontent-type: application/grpc", "-Hte: trailers", *options]
+        command += [f"-Hauthorization: Bearer {self.token}"] if self.token else []
         command += [f"http://{self.address}{SERVICE}Predict"]
         report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
         match = re.search(r"(\d+) succeeded.*\((\d+)\) data", report, re.DOTALL)
@@ -85,7 +89,8 @@ def compare_capacities(settings: Settings, *sides: tuple[Server, Any]) -> float:
     def measure(side: tuple[Server, Any]) -> tuple[float, float]:
         server, request = side
         before = cpu_seconds(server.listener.pid)
-        calls = seconds * Load(settings, server.listener.address, request).calls_per_second(seconds)
+        load = Load(settings, server.listener.address, request, server.token)
+        calls = seconds * load.calls_per_second(seconds)
         return calls, calls / (cpu_seconds(server.listener.pid) - before)
 
     with ThreadPoolExecutor(len(sides)) as pool:

@@ -39,6 +39,7 @@ class Server:
     listener: Listener
     client: linserve.Client
     url: str
+    token: str = ""
 
     def train(self, name: str, columns: Columns, **spec: Any) -> messages.FitSummary:
         """Trains on the column "y"."""
@@ -58,7 +59,7 @@ class Server:
 
 @contextmanager
 def linserve_server(
-    settings: Settings, folder: Path | None = None, flags: Sequence[str] = ()
+    settings: Settings, folder: Path | None = None, flags: Sequence[str] = (), token: str = ""
 ) -> Iterator[Server]:
     folder = folder or Path(tempfile.mkdtemp(dir=settings.scratch))
     program = settings.programs / "linserve-server"
@@ -66,6 +67,6 @@ def linserve_server(
     command = [program, "--data-dir", folder, "--log-level", "error", "--http-listen", http]
     with (
         listening([*command, *flags, "--listen"]) as listener,
-        linserve.Client(listener.address, token="", tls=False, progress=False) as client,
+        linserve.Client(listener.address, token=token, tls=False, progress=False) as client,
     ):
-        yield Server(listener, client, f"http://{http}")
+        yield Server(listener, client, f"http://{http}", token)

@@ -29,7 +29,8 @@ add_executable(linserve
   commands/predict.cc
   commands/prediction_stream.cc
   commands/promote.cc
-  commands/prune.cc
+  commands/protect.cc
+    commands/prune.cc
   commands/roles.cc
   commands/rollback.cc
   commands/show.cc

@@ -27,6 +27,7 @@ int main(int argc, char** argv) {
              cli::MakePromoteCommand,
              cli::MakeAliasCommand,
              cli::MakeRollbackCommand,
+             cli::MakeProtectCommand,
              cli::MakeHistoryCommand,
              cli::MakeExportCommand,
              cli::MakeImportCommand,

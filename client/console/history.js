@@ -1,7 +1,10 @@
-// A model's aliases, and how they have moved.
+// A model's aliases, and who has changed what.
 "use strict";
 
-const CAUSES = {train: "training", import: "import", set: "set", rollback: "rollback", delete: "version deleted"};
+const CAUSES = {
+  train: "training", import: "import", set: "set", rollback: "rollback", delete: "version deleted", prune: "version pruned",
+  protect: "protected", unprotect: "protection ended",
+};
 
 // A version that has since been deleted gets no link.
 function targetText(target, versions) {
@@ -22,17 +25,19 @@ function evidenceText({model, metric, model_error, candidate_error, rows = 0, ve
 function drawAliases(aliases, versions) {
   const section = panel("Aliases", "Callers name an alias. The bare name means default.");
   if (aliases.length === 0) return add(section, "p", "This model has none, so callers must name a version.", "nothing");
+  const row = ({alias, target, is_protected}) => [is_protected ? [`${alias} `, badge("protected")] : alias, targetText(target, versions)];
   paged(section, aliases, 10, (holder, some) =>
-    table(holder, ["Alias", "Points to"], some.map(({alias, target}) => [alias, targetText(target, versions)])), "aliases");
+    table(holder, ["Alias", "Points to"], some.map(row)), "aliases");
 }
 
 function drawHistory({moves = [], next_page_token}, versions) {
   const cut = next_page_token ? ` These are the last ${count(moves.length)}, and linserve history lists them all.` : "";
-  const section = panel("History of the aliases", `The newest move is first.${cut}`, true);
-  if (moves.length === 0) return add(section, "p", "No alias has moved.", "nothing");
-  const row = ({move_time, alias, target, cause, evidence}) => [
+  const section = panel("History", `The newest change is first.${cut}`, true);
+  if (moves.length === 0) return add(section, "p", "No change is recorded.", "nothing");
+  const row = ({move_time, alias = "", target, cause, evidence, who = "", reason = ""}) => [
     timeOf(move_time), alias, targetText(target, versions),
-    evidence ? "promotion" : CAUSES[enumWords(cause, 2)] ?? "", evidence ? evidenceText(evidence) : "",
+    evidence ? "promotion" : CAUSES[enumWords(cause, 2)] ?? "", evidence ? evidenceText(evidence) : "", who, reason,
   ];
-  paged(section, moves, 15, (holder, some) => table(holder, ["Time", "Alias", "Moved to", "Cause", "Evidence"], some.map(row)), "moves");
+  paged(section, moves, 15, (holder, some) =>
+    table(holder, ["Time", "Alias", "Version", "Cause", "Evidence", "Who", "Reason"], some.map(row)), "moves");
 }

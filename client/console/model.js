@@ -33,7 +33,7 @@ function drawValidationByVersion(versions) {
 
 async function showModel(main, name) {
   const versions = await fetchVersions(name);
-  const [aliases, moves] = await Promise.all([callAll("ListAliases", {name}, "aliases"), call("ListAliasMoves", {name})]);
+  const [aliases, moves] = await Promise.all([callAll("ListAliases", {name}, "aliases"), call("ListAliasMoves", {name, all_changes: true})]);
   const {targets, task} = leadingVersion(versions);
   heading(main, name, `Predicts ${firstFew(targets)}, by ${enumWords(task)}.`);
   addPanels(main).classList.add("fitted");

@@ -1,4 +1,4 @@
-#include <limits>
+#include <set>
 
 #include "server/api/handlers.h"
 #include "server/api/paging.h"
@@ -8,7 +8,6 @@ namespace linserve::server::handlers {
 namespace {
 
 constexpr size_t kMostAliasEntries = 1000;
-constexpr auto kLargestNumber = std::numeric_limits<int64_t>::max();
 
 absl::StatusOr<AliasTarget> DecodeTarget(const v1::AliasTarget& message) {
   AliasTarget target{.share = message.candidate_share()};
@@ -23,14 +22,20 @@ absl::StatusOr<AliasTarget> DecodeTarget(const v1::AliasTarget& message) {
   return InvalidArgument("the candidate's share must be above 0 and below 1, not {}", target.share);
 }
 
+template <typename Request>
+absl::StatusOr<Registry::AliasChange> ChangeAsked(Call& call, const Request& request) {
+  RETURN_IF_ERROR(CheckModelName(request.name()));
+  RETURN_IF_ERROR(CheckAlias(request.alias()));
+  call.subject.name = request.name();
+  ASSIGN_OR_RETURN(const Author author, AuthorOf(call, request.reason()));
+  return Registry::AliasChange{.name = request.name(), .alias = request.alias(), .author = author};
+}
+
 // Checks which alias a request means, lets `move` change it, and reports the change.
 template <typename Request, typename Move>
 absl::Status ChangeAlias(Call& call, const Request& request, const Move& move,
                          v1::AliasChange* report) {
-  RETURN_IF_ERROR(CheckModelName(request.name()));
-  RETURN_IF_ERROR(CheckAlias(request.alias()));
-  call.subject.name = request.name();
-  Registry::AliasChange change{request.name(), request.alias()};
+  ASSIGN_OR_RETURN(Registry::AliasChange change, ChangeAsked(call, request));
   if (request.has_expected_version()) {
     ASSIGN_OR_RETURN(change.expected, VersionNumber(request.expected_version()));
   }
@@ -61,17 +66,31 @@ absl::Status DeleteAlias(Backend& backend, Call& call, const v1::DeleteAliasRequ
   return ChangeAlias(call, request, remove, response->mutable_change());
 }
 
+absl::Status ProtectAlias(Backend& backend, Call& call, const v1::ProtectAliasRequest& request,
+                          v1::ProtectAliasResponse* response) {
+  ASSIGN_OR_RETURN(const Registry::AliasChange change, ChangeAsked(call, request));
+  ASSIGN_OR_RETURN(const Registry::Moved moved, backend.registry.Protect(change, !request.off()));
+  v1::Alias& alias = *response->mutable_alias();
+  alias.set_alias(change.alias);
+  EncodeTarget(moved.after, alias.mutable_target());
+  alias.set_is_protected(!request.off());
+  return absl::OkStatus();
+}
+
 absl::Status ListAliases(Backend& backend, Call& /*call*/, const v1::ListAliasesRequest& request,
                          v1::ListAliasesResponse* response) {
   RETURN_IF_ERROR(CheckModelName(request.name()));
   RETURN_IF_ERROR(backend.registry.CheckExists(request.name()));
   ASSIGN_OR_RETURN(const PageToken token, PageToken::Parse(request.page_token()));
   const Aliases aliases = backend.registry.AliasesOf(request.name());
+  ASSIGN_OR_RETURN(const std::set<std::string> guarded,
+                   backend.registry.ProtectedAliases(request.name()));
   auto next = aliases.lower_bound(token.name);
   for (size_t room = PageSize(request.page_size(), kMostAliasEntries);
        room > 0 && next != aliases.end(); --room, ++next) {
     v1::Alias* entry = response->add_aliases();
     entry->set_alias(next->first);
+    entry->set_is_protected(guarded.contains(next->first));
     EncodeTarget(next->second, entry->mutable_target());
   }
   if (next != aliases.end()) response->set_next_page_token(PageToken{next->first}.ToString());
@@ -85,9 +104,11 @@ absl::Status ListAliasMoves(Backend& backend, Call& /*call*/,
   if (!request.alias().empty()) RETURN_IF_ERROR(CheckAlias(request.alias()));
   ASSIGN_OR_RETURN(const PageToken token, PageToken::Parse(request.page_token(), request.name()));
   const size_t count = PageSize(request.page_size(), kMostAliasEntries);
-  const int64_t before = token.position == 0 ? kLargestNumber : token.position;
-  ASSIGN_OR_RETURN(std::vector<AliasMove> moves,
-                   backend.registry.History(request.name(), request.alias(), before, count + 1));
+  HistoryQuery query{.alias = request.alias(),
+                     .all_changes = request.all_changes(),
+                     .count = static_cast<int64_t>(count) + 1};
+  if (token.position != 0) query.before = token.position;
+  ASSIGN_OR_RETURN(std::vector<AliasMove> moves, backend.registry.History(request.name(), query));
   if (moves.size() > count) {
     moves.pop_back();
     response->set_next_page_token(PageToken{request.name(), 0, moves.back().step}.ToString());
@@ -98,6 +119,8 @@ absl::Status ListAliasMoves(Backend& backend, Call& /*call*/,
     entry->set_alias(move.alias);
     if (move.target.version != 0) EncodeTarget(move.target, entry->mutable_target());
     entry->set_cause(static_cast<v1::MoveCause>(move.cause));
+    entry->set_who(move.author.who);
+    entry->set_reason(move.author.reason);
     if (!move.evidence.empty() && !entry->mutable_evidence()->ParseFromString(move.evidence))
       entry->clear_evidence();
   }

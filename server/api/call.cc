@@ -1,6 +1,10 @@
 #include "server/api/call.h"
 
+#include <utility>
+
 #include <absl/strings/cord.h>
+
+#include "server/resources/busy.h"
 
 namespace linserve::server {
 namespace {
@@ -11,16 +15,41 @@ constexpr double kBriefSeconds = 0.002;
 constexpr size_t kUnreservedBytes = size_t{512} << 10;
 constexpr const char* kWouldWaitMark = "linserve/would-wait";
 
+const std::shared_ptr<const Caller>& Nobody() {
+  static const auto* const nobody = new std::shared_ptr<const Caller>(std::make_shared<Caller>());
+  return *nobody;
+}
+
 }  // namespace
 
 bool WouldWait(const absl::Status& status) { return status.GetPayload(kWouldWaitMark).has_value(); }
 
 Call::Call(Capacity& capacity)
-    : capacity_(capacity),
+    : caller(Nobody()),
+      capacity_(capacity),
       received_(capacity.inbox, "the request"),
       memory_(capacity.memory, "the call") {}
 
-Call::~Call() { EndTurn(); }
+Call::~Call() {
+  EndTurn();
+  if (long_) --caller->usage->long_calls;
+}
+
+absl::Status Call::CountAsLong() {
+  if (std::exchange(long_, true)) return absl::OkStatus();
+  const size_t most = capacity_.long_calls_of_a_name;
+  if (++caller->usage->long_calls <= most || !caller->named()) return absl::OkStatus();
+  return Busy(fmt::format("{} has {} long calls open, which is its share of --max-streams",
+                          caller->name, most));
+}
+
+absl::Status Call::CheckShareOf(const MemoryBudget& budget) const {
+  const bool crowds = caller->named() && caller->usage->long_calls > 1;
+  if (!crowds || budget.used() <= budget.limit() - budget.limit() / 4) return absl::OkStatus();
+  return Busy(fmt::format(
+      "{} has other long calls open, and the memory that is left is kept for other names",
+      caller->name));
+}
 
 absl::Status Call::CheckMayWait() const {
   if (may_wait) return absl::OkStatus();
@@ -30,7 +59,10 @@ absl::Status Call::CheckMayWait() const {
 }
 
 absl::Status Call::Receive(size_t bytes) {
-  return bytes <= kLargestSmallRequest ? absl::OkStatus() : received_.Resize(bytes, may_wait);
+  if (bytes <= kLargestSmallRequest) return absl::OkStatus();
+  RETURN_IF_ERROR(CountAsLong());
+  RETURN_IF_ERROR(received_.Resize(bytes, may_wait));
+  return CheckShareOf(capacity_.inbox);
 }
 
 absl::Status Call::Claim(const Effort& effort) {
@@ -43,7 +75,7 @@ absl::Status Call::Claim(const Effort& effort) {
   RETURN_IF_ERROR(CheckMayWait());
   const auto wait = [&] { status = memory_.Resize(claimed_.bytes); };
   if (has_turn_) {
-    SetHasTurn(capacity_.turns.Idle(wait));
+    SetHasTurn(capacity_.turns.Idle(caller->name, wait));
   } else {
     wait();
   }
@@ -53,7 +85,9 @@ absl::Status Call::Claim(const Effort& effort) {
 absl::Status Call::TakeTurnUnlessBrief() {
   if (claimed_.seconds <= kBriefSeconds || has_turn_) return absl::OkStatus();
   RETURN_IF_ERROR(CheckMayWait());
-  RETURN_IF_ERROR(capacity_.turns.Take(std::chrono::duration<double>(claimed_.seconds),
+  RETURN_IF_ERROR(CountAsLong());
+  RETURN_IF_ERROR(capacity_.turns.Take(caller->name,
+                                       std::chrono::duration<double>(claimed_.seconds),
                                        [this] { return Cancelled(); }));
   SetHasTurn(true);
   return absl::OkStatus();
@@ -71,7 +105,7 @@ void Call::SetServing(bool serving) {
 }
 
 void Call::EndTurn() {
-  if (has_turn_) capacity_.turns.GiveBack();
+  if (has_turn_) capacity_.turns.GiveBack(caller->name);
   SetHasTurn(false);
   claimed_.seconds = 0;
 }

@@ -9,6 +9,7 @@
 #include <google/protobuf/message.h>
 
 #include "core/base/status.h"
+#include "server/api/caller.h"
 #include "server/registry/catalog.h"
 #include "server/resources/capacity.h"
 
@@ -18,9 +19,6 @@ using Message = google::protobuf::Message;
 
 // A request of up to this size reserves no memory, and never queues behind a larger one.
 inline constexpr size_t kLargestSmallRequest = size_t{256} << 10;
-
-// What a caller may do. Each role includes those before it. disclosure.h says what each may learn.
-enum class Role { kPredict, kMonitor, kTrain, kAdmin };
 
 // Whether a call stopped, with nothing done, because it may not wait. It must start again on a
 // thread where it may.
@@ -44,6 +42,11 @@ class Call {
 
   // Comes before any wait. Fails with WouldWait unless `may_wait`.
   absl::Status CheckMayWait() const;
+  // These two keep a named caller from crowding others out. The first counts this among its long
+  // calls, of which it may have only so many. The second keeps the last quarter of a budget from
+  // it while it has others open.
+  absl::Status CountAsLong();
+  absl::Status CheckShareOf(const MemoryBudget& budget) const;
   // Reserves the memory of the request as it came, which has this size so far.
   absl::Status Receive(size_t bytes);
   // Comes before work. It reserves the memory and, once the call's work is not brief, waits for a
@@ -60,8 +63,8 @@ class Call {
   void Release();
 
   bool may_wait = true;
-  Role role = Role::kPredict;  // the caller's, once the gate has let it in
-  bool is_traffic = true;      // false for rows that only try a model out
+  std::shared_ptr<const Caller> caller;  // nobody, until the gate has read the token
+  bool is_traffic = true;                // false for rows that only try a model out
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
   VersionId subject;  // what the call turned out to be about, for the log
 
@@ -75,6 +78,7 @@ class Call {
   Effort claimed_;
   bool has_turn_ = false;
   bool serving_ = true;
+  bool long_ = false;
 };
 
 // The messages of a streaming call. Read and Write wait, and are for the handler's thread. Both end

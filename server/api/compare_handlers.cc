@@ -39,7 +39,7 @@ class Contest {
       for (const std::string& target : version->model.spec.targets) needed_.push_back({target});
     }
     CompareOptions options{.weight_column = std::string(request.weight_column()),
-                           .reveal_overlap = SeesRows(call_.role)};
+                           .reveal_overlap = SeesRows(call_.caller->role)};
     if (request.has_tie_margin()) options.tie_margin = request.tie_margin();
     if (!options.weight_column.empty()) needed_.push_back({options.weight_column});
     ASSIGN_OR_RETURN(options.weights_are, DecodeWeightMeaning(request.weights_are()));
@@ -133,6 +133,7 @@ class Promotion {
     change_ = {.name = ref.name, .alias = std::string(request.alias())};
     if (change_.alias.empty()) change_.alias = kDefaultAlias;
     RETURN_IF_ERROR(CheckAlias(change_.alias));
+    ASSIGN_OR_RETURN(change_.author, AuthorOf(call_, request.reason()));
     allow_tie_ = request.allow_tie();
     // This also takes in other replicas' moves.
     RETURN_IF_ERROR(backend_.registry.CheckExists(ref.name));

@@ -8,6 +8,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
+#include <google/protobuf/util/field_mask_util.h>
 
 #include "core/data/rounding.h"
 #include "core/features/feature_state.h"
@@ -47,10 +48,43 @@ bool HasCells(const FeatureMap& map) {
          (tables != nullptr && std::ranges::any_of(tables->axes, has_points));
 }
 
+// It lists what stays, so that a new field is withheld until someone decides otherwise.
+void KeepOnlyInputsAndOutputs(v1::ModelInfo& model) {
+  google::protobuf::FieldMask kept;
+  google::protobuf::util::FieldMaskUtil::FromString(
+      "name,version,digest,create_time,aliases,schema,tags,spec.targets,spec.task,spec.inputs,"
+      "spec.exposure_column,spec.offset_column,spec.decision,spec.loss.kind,"
+      "spec.loss.positive_class,spec.loss.quantile",
+      &kept);
+  google::protobuf::util::FieldMaskUtil::TrimMessage(kept, &model);
+  model.mutable_schema()->clear_feature_count();
+  // The clients keep notes on how to read rows under this prefix. Other tags are the trainer's.
+  auto& tags = *model.mutable_tags();
+  for (auto tag = tags.begin(); tag != tags.end();) {
+    tag = tag->first.starts_with("linserve.") ? std::next(tag) : tags.erase(tag);
+  }
+}
+
 }  // namespace
 
-void Withhold(Role role, v1::ModelInfo& model) {
-  if (SeesRows(role)) return;
+absl::Status CheckMayLearn(Role role, const PredictOptions& options) {
+  const bool explains = options.contributions || options.reasons > 0 || options.distances;
+  if (role > Role::kScore || !explains) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      "contributions, reasons and distances reveal the model, so they need the role predict, and "
+      "the token has score");
+}
+
+void Withhold(Role role, v1::ModelListing& listing) {
+  if (role > Role::kScore) return;
+  listing.clear_rows();
+  listing.clear_validation();
+}
+
+void Withhold(const Caller& caller, v1::ModelInfo& model) {
+  if (!caller.Sees(model.like().substr(0, model.like().find('@')))) model.clear_like();
+  if (caller.role == Role::kScore) KeepOnlyInputsAndOutputs(model);
+  if (SeesRows(caller.role)) return;
   for (v1::InputColumn& input : *model.mutable_schema()->mutable_inputs()) {
     if (input.range_size() != 2) continue;
     const NumberRange range = RoundedOutward({input.range(0), input.range(1)});

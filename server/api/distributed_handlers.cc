@@ -209,8 +209,9 @@ absl::Status TrainDistributed(Backend& backend, Call& call, Stream& stream) {
 
 absl::Status ComputePass(Backend& backend, Call& call, Stream& stream) {
   absl::Status status;
-  RETURN_IF_ERROR(backend.passes.Run([&] { return call.Cancelled(); },
-                                     [&] { status = PassTask(backend, call, stream).Run(); }));
+  RETURN_IF_ERROR(backend.passes.Run(
+      call.caller->name, [&] { return call.Cancelled(); },
+      [&] { status = PassTask(backend, call, stream).Run(); }));
   return status;
 }
 

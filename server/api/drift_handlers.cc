@@ -78,7 +78,7 @@ class DriftMeasurement {
   absl::Status Finish(v1::MeasureDriftResponse* response) {
     if (counts_.rows == 0) return NoRows();
     ReportDrift(*version_, counts_, response->mutable_drift());
-    Withhold(call_.role, *version_->model.drift_baseline, *response->mutable_drift());
+    Withhold(call_.caller->role, *version_->model.drift_baseline, *response->mutable_drift());
     return absl::OkStatus();
   }
 

@@ -39,17 +39,20 @@ LogLevel LevelOf(const Method& method, const absl::Status& status) {
 }  // namespace
 
 absl::Status Gate::Enter(const Method& method, Call& call) const {
-  if (tokens_ == nullptr) {
-    call.role = Role::kAdmin;
-  } else if (!method.open) {
-    ASSIGN_OR_RETURN(call.role, tokens_->Authorize(call.Header("authorization"), method));
-  }
-  return absl::OkStatus();
+  if (method.open) return absl::OkStatus();
+  ASSIGN_OR_RETURN(call.caller,
+                   tokens_ ? tokens_->Identify(call.Header("authorization")) : anyone_);
+  if (call.caller->role >= method.role) return absl::OkStatus();
+  return absl::PermissionDeniedError(fmt::format("{} needs the role {}, and the token has {}",
+                                                 method.name, RoleName(method.role),
+                                                 RoleName(call.caller->role)));
 }
 
 Outcome Gate::Leave(const Method& method, const Call& call, const absl::Status& status) const {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - call.start;
   method.counts->Add(status.code(), elapsed);
+  ++call.caller->usage->calls;
+  call.caller->usage->call_seconds += elapsed.count();
   Outcome outcome{.code = status.code()};
   if (!status.ok()) {
     const absl::Status told = WithLimitFlags(status);
@@ -66,6 +69,7 @@ Outcome Gate::Leave(const Method& method, const Call& call, const absl::Status& 
                       {"code", absl::StatusCodeToString(status.code())},
                       {"seconds", elapsed.count()},
                       {"peer", call.Peer()}};
+  if (!call.caller->name.empty()) fields.emplace_back("who", call.caller->name);
   if (!call.subject.name.empty()) fields.emplace_back("model", call.subject.name);
   if (call.subject.number != 0) fields.emplace_back("version", call.subject.number);
   // The message of a caller's error may quote a cell.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -25,13 +26,17 @@ class Gate {
   // Without tokens, every caller that reaches the gate may do everything.
   explicit Gate(const Tokens* tokens) : tokens_(tokens) {}
 
-  // Runs before the request is parsed, and sets the call's role. On an error, no handler may run.
+  // Runs before the request is parsed, and sets the call's caller. On an error, no handler may run.
+  // The scope is checked as each message is parsed, by the method's `model_fields`.
   absl::Status Enter(const Method& method, Call& call) const;
   // Records the call, whether or not it got in.
   Outcome Leave(const Method& method, const Call& call, const absl::Status& status) const;
+  Tokens::UsageByName usage() const { return tokens_ ? tokens_->usage() : Tokens::UsageByName(); }
 
  private:
   const Tokens* tokens_;
+  const std::shared_ptr<const Caller> anyone_ =
+      std::make_shared<const Caller>(Caller{.role = Role::kAdmin, .scope = {"*"}});
 };
 
 }  // namespace linserve::server

@@ -39,6 +39,8 @@ absl::Status SetAlias(Backend&, Call&, const v1::SetAliasRequest&, v1::SetAliasR
 absl::Status RollbackAlias(Backend&, Call&, const v1::RollbackAliasRequest&,
                            v1::RollbackAliasResponse*);
 absl::Status DeleteAlias(Backend&, Call&, const v1::DeleteAliasRequest&, v1::DeleteAliasResponse*);
+absl::Status ProtectAlias(Backend&, Call&, const v1::ProtectAliasRequest&,
+                          v1::ProtectAliasResponse*);
 absl::Status ListAliases(Backend&, Call&, const v1::ListAliasesRequest&, v1::ListAliasesResponse*);
 absl::Status ListAliasMoves(Backend&, Call&, const v1::ListAliasMovesRequest&,
                             v1::ListAliasMovesResponse*);

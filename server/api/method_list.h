@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <utility>
 #include <vector>
 
@@ -8,32 +7,39 @@
 
 namespace linserve::server {
 
-template <typename Request, typename Response>
-auto OnMessages(Backend& backend,
-                absl::Status (*handler)(Backend&, Call&, const Request&, Response*)) {
-  return [&backend, handler](Call& call, const Message& request, Message* response) {
-    return handler(backend, call, static_cast<const Request&>(request),
-                   static_cast<Response*>(response));
-  };
-}
-
-// Makes methods of handlers.
+// Makes methods of handlers. Each must declare the role that it needs and the fields that name a
+// model. No handler runs on a message that names one outside the caller's scope.
 class MethodList {
  public:
   explicit MethodList(Backend& backend) : backend_(backend) {}
 
   template <typename Request, typename Response>
-  Method& Add(const char* name, Role role,
+  Method& Add(const char* name, Role role, const ModelFields& fields,
               absl::Status (*handler)(Backend&, Call&, const Request&, Response*)) {
+    const auto unary = [&backend = backend_, fields, handler](Call& call, const Message& request,
+                                                              Message* response) -> absl::Status {
+      ASSIGN_OR_RETURN(const bool in_scope, CheckScope(fields, request, call));
+      if (!in_scope) return absl::OkStatus();
+      return handler(backend, call, static_cast<const Request&>(request),
+                     static_cast<Response*>(response));
+    };
     return methods_.emplace_back(Method{.name = name,
                                         .role = role,
+                                        .model_fields = fields,
                                         .request = &Request::default_instance(),
                                         .response = &Response::default_instance(),
-                                        .unary = OnMessages(backend_, handler)});
+                                        .unary = unary});
   }
 
-  void Add(const char* name, Role role, absl::Status (*handler)(Backend&, Call&, Stream&)) {
-    methods_.push_back({name, role, std::bind_front(handler, std::ref(backend_))});
+  void Add(const char* name, Role role, const ModelFields& fields,
+           absl::Status (*handler)(Backend&, Call&, Stream&)) {
+    const auto stream = [&backend = backend_, fields, handler](Call& call,
+                                                               Stream& messages) -> absl::Status {
+      RETURN_IF_ERROR(call.CountAsLong());
+      ScopedStream scoped(fields, messages, call);
+      return handler(backend, call, scoped);
+    };
+    methods_.push_back({.name = name, .role = role, .model_fields = fields, .stream = stream});
   }
 
   std::vector<Method> Release() { return std::move(methods_); }

@@ -11,38 +11,47 @@
 namespace linserve::server {
 
 std::vector<Method> Methods(Backend& backend) {
+  using enum Role;
+  using enum Use;
+  const ModelFields reads = {{"model", kReads}};
+  const ModelFields reads_streamed = {{"request.model", kReads}};
+  const ModelFields lists = {{"name", kReads}};
+  const ModelFields changes = {{"name", kChanges}};
+  const ModelFields trains_streamed = {{"start.name", kCreates}, {"start.like", kReads}};
   MethodList list(backend);
-  list.Add("Predict", Role::kPredict, handlers::Predict).at_once = true;
-  list.Add("PredictStream", Role::kPredict, handlers::PredictStream);
-  list.Add("Evaluate", Role::kPredict, handlers::Evaluate);
-  list.Add("EvaluateStream", Role::kPredict, handlers::EvaluateStream);
-  list.Add("GetDrift", Role::kMonitor, handlers::GetDrift);
-  list.Add("MeasureDrift", Role::kPredict, handlers::MeasureDrift);
-  list.Add("MeasureDriftStream", Role::kPredict, handlers::MeasureDriftStream);
-  list.Add("GetModel", Role::kPredict, handlers::GetModel).at_once = true;
-  list.Add("ListCoefficients", Role::kPredict, handlers::ListCoefficients);
-  list.Add("GetInference", Role::kPredict, handlers::GetInference);
-  list.Add("GetRatingTable", Role::kPredict, handlers::GetRatingTable);
-  list.Add("ListEffects", Role::kPredict, handlers::ListEffects);
-  list.Add("GetPath", Role::kPredict, handlers::GetPath);
-  list.Add("Compare", Role::kPredict, handlers::Compare);
-  list.Add("CompareStream", Role::kPredict, handlers::CompareStream);
-  list.Add("ListModels", Role::kPredict, handlers::ListModels);
-  list.Add("ListAliases", Role::kPredict, handlers::ListAliases);
-  list.Add("ListAliasMoves", Role::kPredict, handlers::ListAliasMoves);
-  list.Add("Train", Role::kTrain, handlers::Train).lengthy = true;
-  list.Add("TrainStream", Role::kTrain, handlers::TrainStream);
-  list.Add("TrainDistributed", Role::kTrain, handlers::TrainDistributed);
-  list.Add("ComputePass", Role::kTrain, handlers::ComputePass);
-  list.Add("ExportModel", Role::kTrain, handlers::ExportModel);
-  list.Add("ImportModel", Role::kAdmin, handlers::ImportModel);
-  list.Add("SetAlias", Role::kAdmin, handlers::SetAlias);
-  list.Add("RollbackAlias", Role::kAdmin, handlers::RollbackAlias);
-  list.Add("DeleteAlias", Role::kAdmin, handlers::DeleteAlias);
-  list.Add("DeleteModel", Role::kAdmin, handlers::DeleteModel);
-  list.Add("PruneModel", Role::kAdmin, handlers::PruneModel);
-  list.Add("Promote", Role::kAdmin, handlers::Promote);
-  list.Add("PromoteStream", Role::kAdmin, handlers::PromoteStream);
+  list.Add("Predict", kScore, reads, handlers::Predict).at_once = true;
+  list.Add("PredictStream", kScore, reads_streamed, handlers::PredictStream);
+  list.Add("GetModel", kScore, reads, handlers::GetModel).at_once = true;
+  list.Add("ListModels", kScore, lists, handlers::ListModels);
+  list.Add("ListAliases", kScore, lists, handlers::ListAliases);
+  list.Add("Evaluate", kPredict, reads, handlers::Evaluate);
+  list.Add("EvaluateStream", kPredict, reads_streamed, handlers::EvaluateStream);
+  list.Add("MeasureDrift", kPredict, reads, handlers::MeasureDrift);
+  list.Add("MeasureDriftStream", kPredict, reads_streamed, handlers::MeasureDriftStream);
+  list.Add("ListCoefficients", kPredict, reads, handlers::ListCoefficients);
+  list.Add("GetInference", kPredict, reads, handlers::GetInference);
+  list.Add("GetRatingTable", kPredict, reads, handlers::GetRatingTable);
+  list.Add("ListEffects", kPredict, reads, handlers::ListEffects);
+  list.Add("GetPath", kPredict, reads, handlers::GetPath);
+  list.Add("Compare", kPredict, {{"model", kReads}, {"candidate", kReads}}, handlers::Compare);
+  list.Add("CompareStream", kPredict, {{"request.model", kReads}, {"request.candidate", kReads}},
+           handlers::CompareStream);
+  list.Add("ListAliasMoves", kPredict, lists, handlers::ListAliasMoves);
+  list.Add("GetDrift", kMonitor, reads, handlers::GetDrift);
+  list.Add("Train", kTrain, {{"name", kCreates}, {"like", kReads}}, handlers::Train).lengthy = true;
+  list.Add("TrainStream", kTrain, trains_streamed, handlers::TrainStream);
+  list.Add("TrainDistributed", kTrain, trains_streamed, handlers::TrainDistributed);
+  list.Add("ComputePass", kTrain, {}, handlers::ComputePass);
+  list.Add("ExportModel", kTrain, reads, handlers::ExportModel);
+  list.Add("ImportModel", kAdmin, {{"name", kCreates}}, handlers::ImportModel);
+  list.Add("SetAlias", kAdmin, changes, handlers::SetAlias);
+  list.Add("RollbackAlias", kAdmin, changes, handlers::RollbackAlias);
+  list.Add("DeleteAlias", kAdmin, changes, handlers::DeleteAlias);
+  list.Add("ProtectAlias", kAdmin, changes, handlers::ProtectAlias);
+  list.Add("PruneModel", kAdmin, changes, handlers::PruneModel);
+  list.Add("DeleteModel", kAdmin, {{"model", kChanges}}, handlers::DeleteModel);
+  list.Add("Promote", kAdmin, {{"model", kChanges}}, handlers::Promote);
+  list.Add("PromoteStream", kAdmin, {{"request.model", kChanges}}, handlers::PromoteStream);
   return list.Release();
 }
 

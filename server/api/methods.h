@@ -9,6 +9,7 @@
 
 #include "server/api/call.h"
 #include "server/api/call_counts.h"
+#include "server/api/scope.h"
 
 namespace linserve::server {
 
@@ -20,6 +21,7 @@ inline constexpr const char* kServiceName = "linserve.v1.ModelService";
 struct Method {
   std::string name;
   Role role = Role::kAdmin;
+  ModelFields model_fields;  // the handler below checks the caller's scope by them
 
   // A streaming call has this handler and none of the next five members.
   std::function<absl::Status(Call&, Stream&)> stream;

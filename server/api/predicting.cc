@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "core/model/contributions.h"
+#include "server/api/disclosure.h"
 #include "server/codec/prediction_codec.h"
 
 namespace linserve::server {
@@ -82,6 +83,8 @@ Effort PredictionEffort(const Version& version, const Table& table, const Predic
 absl::StatusOr<Predictions> PredictClaimed(Backend& backend, Call& call, const Version& version,
                                            const Table& table, const PredictOptions& options) {
   RETURN_IF_ERROR(call.CheckCancelled());
+  RETURN_IF_ERROR(CheckMayLearn(call.caller->role, options));
+  call.caller->usage->predicted_rows += table.rows();
   if (!call.is_traffic) return Predict(version.model, table, options);
   ASSIGN_OR_RETURN(Predictions predictions, backend.traffic.Predict(version, table, options));
   backend.predictions.Add(version, table, predictions.warnings);

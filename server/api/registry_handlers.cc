@@ -25,6 +25,23 @@ void SummarizeTraffic(Backend& backend, const VersionId& id, v1::ModelListing& l
   traffic.set_uncounted_rows(recent->drift.uncounted_rows);
 }
 
+// Up to `count` versions that follow `after`, of the models that the caller may see.
+absl::StatusOr<std::vector<v1::ModelListing>> ListInScope(Registry& registry, const Caller& caller,
+                                                          const std::string& name, VersionId after,
+                                                          size_t count) {
+  const size_t step = caller.SeesAll() ? count : kMostListings;
+  std::vector<v1::ModelListing> seen;
+  for (bool more = true; more && seen.size() < count;) {
+    ASSIGN_OR_RETURN(auto listings, registry.List(name, after, step));
+    more = listings.size() == step;
+    for (v1::ModelListing& listing : listings) {
+      after = {listing.name(), static_cast<int64_t>(listing.version())};
+      if (caller.Sees(after.name)) seen.push_back(std::move(listing));
+    }
+  }
+  return seen;
+}
+
 // The deletion stands even if this fails, and the next save of the counts tries again.
 absl::Status FreeTrafficOfDeleted(Backend& backend) {
   backend.traffic.ForgetDeleted().IgnoreError();
@@ -42,7 +59,7 @@ absl::Status GetModel(Backend& backend, Call& call, const v1::GetModelRequest& r
   const size_t entries = version->model.schema.size() + 2 * version->model.classes.size();
   RETURN_IF_ERROR(call.Claim(EffortOfEntries(entries)));
   Describe(backend.registry, *version, response->mutable_model());
-  Withhold(call.role, *response->mutable_model());
+  Withhold(*call.caller, *response->mutable_model());
   return absl::OkStatus();
 }
 
@@ -76,16 +93,17 @@ absl::Status ListModels(Backend& backend, Call& call, const v1::ListModelsReques
                                               : PageToken::Parse(request.page_token(), name));
   const size_t count = PageSize(request.page_size(), kMostListings);
   // One more than the page holds tells whether another follows.
-  ASSIGN_OR_RETURN(auto listings,
-                   backend.registry.List(name, {token.name, token.version}, count + 1));
+  ASSIGN_OR_RETURN(auto listings, ListInScope(backend.registry, *call.caller, name,
+                                              {token.name, token.version}, count + 1));
   std::set<VersionId> with_traffic;
-  if (SeesRows(call.role)) {
+  if (SeesRows(call.caller->role)) {
     ASSIGN_OR_RETURN(with_traffic, backend.traffic.Versions());
   }
   size_t taken = 0;
   for (size_t bytes = 0; taken < std::min(count, listings.size()) && bytes < kReplyBytes; ++taken) {
     const VersionId id{listings[taken].name(), static_cast<int64_t>(listings[taken].version())};
     if (with_traffic.contains(id)) SummarizeTraffic(backend, id, listings[taken]);
+    Withhold(call.caller->role, listings[taken]);
     bytes += listings[taken].ByteSizeLong() + kEntryFraming;
     *response->add_models() = std::move(listings[taken]);
   }
@@ -101,9 +119,11 @@ absl::Status DeleteModel(Backend& backend, Call& call, const v1::DeleteModelRequ
                          v1::DeleteModelResponse* response) {
   ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(request.model()));
   call.subject = {ref.name, ref.version};
+  ASSIGN_OR_RETURN(const Author author, AuthorOf(call, request.reason()));
   response->set_name(ref.name);
   if (request.all_versions() && request.model() == ref.name) {
-    ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, backend.registry.DeleteAll(ref.name));
+    ASSIGN_OR_RETURN(const std::vector<int64_t> numbers,
+                     backend.registry.DeleteAll(ref.name, author));
     Fill(numbers, response->mutable_versions());
     return FreeTrafficOfDeleted(backend);
   }
@@ -114,7 +134,7 @@ absl::Status DeleteModel(Backend& backend, Call& call, const v1::DeleteModelRequ
   }
   response->add_versions(ref.version);
   if (!ref.digest.empty()) RETURN_IF_ERROR(Resolve(backend, call, request.model()).status());
-  RETURN_IF_ERROR(backend.registry.Delete({ref.name, ref.version}, request.force()));
+  RETURN_IF_ERROR(backend.registry.Delete({ref.name, ref.version}, request.force(), author));
   return FreeTrafficOfDeleted(backend);
 }
 
@@ -123,8 +143,10 @@ absl::Status PruneModel(Backend& backend, Call& call, const v1::PruneModelReques
   RETURN_IF_ERROR(CheckModelName(request.name()));
   if (!request.has_keep()) return InvalidArgument("say how many of the newest versions to keep");
   call.subject.name = request.name();
-  ASSIGN_OR_RETURN(const Registry::Pruned pruned,
-                   backend.registry.Prune(request.name(), request.keep(), request.dry_run()));
+  ASSIGN_OR_RETURN(const Author author, AuthorOf(call, request.reason()));
+  ASSIGN_OR_RETURN(
+      const Registry::Pruned pruned,
+      backend.registry.Prune(request.name(), request.keep(), request.dry_run(), author));
   response->set_name(request.name());
   Fill(pruned.deleted, response->mutable_versions());
   Fill(pruned.needed, response->mutable_needed_versions());

@@ -1,7 +1,14 @@
 #include "server/api/requests.h"
 
+#include <algorithm>
+#include <iterator>
 #include <limits>
+#include <set>
 #include <utility>
+
+#include <absl/strings/ascii.h>
+
+#include "core/data/spelling.h"
 
 namespace linserve::server {
 
@@ -62,6 +69,35 @@ absl::StatusOr<Publication> PlanPublication(const std::string& name,
   }
   if (!no_promote) aliases.emplace_back(kDefaultAlias);
   return Publication{name, std::move(aliases)};
+}
+
+absl::StatusOr<Author> AuthorOf(const Call& call, const std::string& reason) {
+  constexpr size_t kLongestReason = 1000;
+  if (reason.size() > kLongestReason || reason.find('\0') != reason.npos) {
+    return InvalidArgument("a reason may have {} bytes, and no NUL", kLongestReason);
+  }
+  return Author{.who = call.caller->name,
+                .reason = std::string(absl::StripAsciiWhitespace(reason))};
+}
+
+std::vector<std::string> WarnOfProtected(Registry& registry, const Publication& publication,
+                                         v1::ModelInfo* info) {
+  std::set<std::string> elsewhere(publication.aliases.begin(), publication.aliases.end());
+  for (const std::string& alias : info->aliases()) elsewhere.erase(alias);
+  if (elsewhere.empty()) return {};
+  // The version is stored by now, so the reply must not fail.
+  std::vector<std::string> stayed;
+  std::ranges::set_intersection(elsewhere,
+                                registry.ProtectedAliases(publication.name).value_or(elsewhere),
+                                std::back_inserter(stayed));
+  if (stayed.empty()) return {};
+  v1::Warning& warning = *info->add_warnings();
+  warning.set_reason(v1::WARNING_REASON_NOT_SERVED);
+  warning.set_message(
+      fmt::format("the new version is stored, but the alias {} is protected and stays; promote "
+                  "{}@{} to move it",
+                  QuotedList(stayed), info->name(), info->version()));
+  return stayed;
 }
 
 absl::StatusOr<int64_t> VersionNumber(uint64_t number) {

@@ -38,9 +38,17 @@ absl::Status NoRows();
 
 void Describe(const Registry& registry, const Version& version, v1::ModelInfo* info);
 
+// The caller, with the reason that it gives for a change.
+absl::StatusOr<Author> AuthorOf(const Call& call, const std::string& reason);
+
 // Checks the name and aliases that a request asks for its new version.
 absl::StatusOr<Publication> PlanPublication(const std::string& name,
                                             std::vector<std::string> aliases, bool no_promote);
+
+// The aliases that did not move to a new version because they are protected. If there are any,
+// `info` gets a warning.
+std::vector<std::string> WarnOfProtected(Registry& registry, const Publication& publication,
+                                         v1::ModelInfo* info);
 
 absl::StatusOr<int64_t> VersionNumber(uint64_t number);
 void EncodeTarget(const AliasTarget& target, v1::AliasTarget* message);

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
+#include <map>
+#include <memory>
 #include <shared_mutex>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <unordered_map>
 
 #include "core/base/status.h"
-#include "server/api/methods.h"
+#include "server/api/caller.h"
 
 namespace linserve::server {
 
@@ -16,26 +17,26 @@ namespace linserve::server {
 // part of one. Safe to share between threads.
 class Tokens {
  public:
-  // Replaces the tokens with those of a file of "ROLE TOKEN" lines, and returns their number. After
-  // an error the old ones stay. It is an error to replace them with none.
+  using UsageByName = std::map<std::string, std::shared_ptr<Usage>>;
+
+  // Replaces the tokens with those of a file of "ROLE TOKEN [name=WHO] [models=PATTERN,...]" lines,
+  // and returns their number. After an error the old ones stay. It is an error to replace them with
+  // none.
   absl::StatusOr<size_t> Load(const std::string& path);
 
-  // The role of an Authorization header. It is kUnauthenticated without a known token, and
-  // kPermissionDenied if its role is too low for the method.
-  absl::StatusOr<Role> Authorize(std::string_view header, const Method& method) const;
+  // The holder of the token in an Authorization header, or kUnauthenticated.
+  absl::StatusOr<std::shared_ptr<const Caller>> Identify(std::string_view header) const;
+  // Of every name since the server started.
+  UsageByName usage() const;
 
  private:
-  struct Grant {
-    std::string digest;
-    Role role;
-  };
-
-  static absl::StatusOr<Grant> ParseGrant(const std::vector<std::string>& words);
-  std::optional<Role> RoleOf(std::string_view token) const;
-
   mutable std::shared_mutex mutex_;
-  std::vector<Grant> grants_;
+  // By the token's digest. The time of a search tells only of digests, which give no token.
+  std::unordered_map<std::string, std::shared_ptr<const Caller>> callers_;
+  UsageByName usage_;
 };
+
+std::string_view RoleName(Role role);
 
 // The first token of the role admin in such a file.
 absl::StatusOr<std::string> ReadAdminToken(const std::string& path);

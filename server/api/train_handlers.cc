@@ -16,12 +16,16 @@ class Training {
       : call_(backend, call),
         backend_(backend),
         table_memory_(backend.memory, "the table"),
-        table_([this](size_t bytes) { return table_memory_.Resize(bytes); }) {}
+        table_([this, &call](size_t bytes) -> absl::Status {
+          RETURN_IF_ERROR(table_memory_.Resize(bytes));
+          return bytes <= kLargestSmallRequest ? absl::OkStatus()
+                                               : call.CheckShareOf(backend_.memory);
+        }) {}
 
   // Checks all that needs no data, and then takes the request's own.
   absl::Status Start(const v1::TrainRequest& request) {
     RETURN_IF_ERROR(call_.Start(request));
-    RETURN_IF_ERROR(backend_.pool.CheckRoom());
+    RETURN_IF_ERROR(call_.CheckRoom());
     column_order_ = ToVector(request.column_order());
     return Take(request);
   }

@@ -42,7 +42,9 @@ absl::Status TrainingCall::Start(const v1::TrainRequest& request) {
   RETURN_IF_ERROR(CheckNotes(request));
   ASSIGN_OR_RETURN(spec_, DecodeSpec(given));
   provenance_.given_spec = given;
+  ASSIGN_OR_RETURN(publication_.author, AuthorOf(call_, request.reason()));
   publication_.request.id = request.request_id();
+  if (!call_.caller->SeesAll()) publication_.request.only_of_model = request.name();
   provenance_.tags.insert(request.tags().begin(), request.tags().end());
   digest_.AddArray(request.name());
   std::string spec_bytes;
@@ -65,6 +67,11 @@ absl::StatusOr<v1::Spec> TrainingCall::GivenSpec(const v1::TrainRequest& request
         provenance_.like));
   }
   return WithChanges(*earlier, request.spec());
+}
+
+absl::Status TrainingCall::CheckRoom() {
+  RETURN_IF_ERROR(call_.CountAsLong());
+  return backend_.pool.CheckRoom(call_.caller->name);
 }
 
 absl::Status TrainingCall::TakeWordVectors(const v1::WordVectorChunk& chunk) {
@@ -113,6 +120,8 @@ absl::Status TrainingCall::Finish(const Fitting& fitting, v1::TrainResponse* res
   call_.subject = version->id;
   Describe(backend_.registry, *version, response->mutable_model());
   response->set_default_version(DefaultVersion(backend_.registry, version->id.name));
+  Fill(WarnOfProtected(backend_.registry, publication_, response->mutable_model()),
+       response->mutable_protected_aliases());
   Fill(held.aliases, response->mutable_held_aliases());
   if (!held.aliases.empty()) {
     EncodeWarnings({held.warning}, response->mutable_model()->mutable_warnings());
@@ -134,7 +143,11 @@ absl::StatusOr<Model> TrainingCall::Fit(const Fitting& fitting, MemoryBudget::Re
                              .reserve_memory = reserve,
                              .limits = backend_.limits.model};
   absl::StatusOr<Model> model;
-  RETURN_IF_ERROR(fitting.pool.Run(cancelled, [&] { model = fitting.fit(context); }));
+  RETURN_IF_ERROR(fitting.pool.Run(call_.caller->name, cancelled, [&] {
+    const absl::Time start = absl::Now();
+    model = fitting.fit(context);
+    call_.caller->usage->training_seconds += absl::ToDoubleSeconds(absl::Now() - start);
+  }));
   return model;
 }
 

@@ -20,6 +20,8 @@ class TrainingCall {
 
   // Checks all that needs no data.
   absl::Status Start(const v1::TrainRequest& request);
+  // Whether the caller may add a fit to the queue, so that an upload can be refused at its start.
+  absl::Status CheckRoom();
   absl::Status TakeWordVectors(const v1::WordVectorChunk& chunk);
   // With the word vectors taken so far.
   const Spec& spec() const { return spec_; }

@@ -20,8 +20,6 @@
 namespace linserve::server {
 namespace {
 
-constexpr std::chrono::milliseconds kCancellationPoll(50);
-
 // The first version of Linux's sched_attr, which glibc 2.36 lacks.
 struct Scheduling {
   uint32_t size = sizeof(Scheduling);
@@ -82,14 +80,18 @@ void TrainingPool::GiveWay() const {
   resumed = std::chrono::steady_clock::now();
 }
 
-absl::Status TrainingPool::Run(const std::function<bool()>& cancelled,
+absl::Status TrainingPool::Run(const std::string& name, const std::function<bool()>& cancelled,
                                const std::function<void()>& fit) {
-  RETURN_IF_ERROR(TakeTurn(cancelled));
-  const absl::Cleanup end_turn = [&] {
-    const std::lock_guard lock(mutex_);
-    --running_;
-    changed_.notify_all();
+  std::unique_lock lock(mutex_);
+  RETURN_IF_ERROR(CheckRoomLocked(name));
+  const auto place = names_.insert(name);
+  lock.unlock();
+  const absl::Cleanup leave = [&] {
+    lock.lock();
+    names_.erase(place);
   };
+  RETURN_IF_ERROR(turns_.Take(name, {}, cancelled));
+  const absl::Cleanup end_turn = [&] { turns_.GiveBack(name); };
   // With a thread of its own, the arena's memory and scheduling end with the fit.
   std::async(std::launch::async, [&] {
     tbb::task_arena arena(options_.threads);
@@ -100,43 +102,15 @@ absl::Status TrainingPool::Run(const std::function<bool()>& cancelled,
   return absl::OkStatus();
 }
 
-absl::Status TrainingPool::TakeTurn(const std::function<bool()>& cancelled) {
-  std::unique_lock lock(mutex_);
-  RETURN_IF_ERROR(CheckRoomLocked());
-  const auto place = queue_.emplace(queue_.end());
-  const absl::Cleanup leave_queue = [&] {
-    queue_.erase(place);
-    changed_.notify_all();
-  };
-  while (!cancelled()) {
-    if (place == queue_.begin() && running_ < options_.running) {
-      ++running_;
-      return absl::OkStatus();
-    }
-    changed_.wait_for(lock, kCancellationPoll);
-  }
-  return absl::CancelledError("the call was cancelled");
-}
-
-absl::Status TrainingPool::CheckRoom() const {
+absl::Status TrainingPool::CheckRoom(const std::string& name) const {
   const std::lock_guard lock(mutex_);
-  return CheckRoomLocked();
+  return CheckRoomLocked(name);
 }
 
-absl::Status TrainingPool::CheckRoomLocked() const {
-  if (running_ + queue_.size() < options_.running + options_.queued) return absl::OkStatus();
+absl::Status TrainingPool::CheckRoomLocked(const std::string& name) const {
+  if (names_.count(name) < options_.running + options_.queued) return absl::OkStatus();
   return Busy(fmt::format("the training queue is full: --max-queued-trainings lets {} wait",
                           options_.queued));
-}
-
-size_t TrainingPool::running() const {
-  const std::lock_guard lock(mutex_);
-  return running_;
-}
-
-size_t TrainingPool::queued() const {
-  const std::lock_guard lock(mutex_);
-  return queue_.size();
 }
 
 }  // namespace linserve::server

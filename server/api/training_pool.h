@@ -1,18 +1,19 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstddef>
 #include <functional>
-#include <list>
 #include <mutex>
+#include <set>
+#include <string>
 #include <utility>
 
 #include "core/base/status.h"
+#include "server/resources/turns.h"
 
 namespace linserve::server {
 
-// Runs a few fits at a time, in order of arrival, on threads that yield to the server's calls.
-// Beside other programs they have the server's own priority.
+// Runs a few fits at a time, on threads that yield to the server's calls. Beside other programs
+// they have the server's own priority. Each name has a queue of its own, and the names take turns.
 class TrainingPool {
  public:
   struct Options {
@@ -23,28 +24,27 @@ class TrainingPool {
     int nice = 0;
     std::function<double()> serving_share;  // of the processors that calls are using
   };
-  explicit TrainingPool(Options options) : options_(std::move(options)) {}
+  explicit TrainingPool(Options options) : options_(std::move(options)), turns_(options_.running) {}
 
   // Waits for a turn and then for `fit`, whose exceptions pass through. Fails at once if the queue
   // is full, and gives up its place when `cancelled` turns true.
-  absl::Status Run(const std::function<bool()>& cancelled, const std::function<void()>& fit);
+  absl::Status Run(const std::string& name, const std::function<bool()>& cancelled,
+                   const std::function<void()>& fit);
   // A fit's threads call it often. It pauses them for the share of the time that calls are using.
   void GiveWay() const;
   // Whether Run would find a place now, so that an upload can be refused before it starts.
-  absl::Status CheckRoom() const;
+  absl::Status CheckRoom(const std::string& name) const;
 
-  size_t running() const;
-  size_t queued() const;
+  size_t running() const { return turns_.taken(); }
+  size_t queued() const { return turns_.waiting(); }
 
  private:
-  absl::Status TakeTurn(const std::function<bool()>& cancelled);
-  absl::Status CheckRoomLocked() const;
+  absl::Status CheckRoomLocked(const std::string& name) const;
 
   const Options options_;
+  Turns turns_;
   mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  size_t running_ = 0;
-  std::list<char> queue_;  // a waiter's place is its node
+  std::multiset<std::string> names_;  // of the fits that run or wait
 };
 
 }  // namespace linserve::server

@@ -70,6 +70,7 @@ absl::Status ImportModel(Backend& backend, Call& call, Stream& stream) {
       Publication publication,
       PlanPublication(message.name(), ToVector(message.aliases()), message.no_promote()));
   publication.cause = MoveCause::kImport;
+  ASSIGN_OR_RETURN(publication.author, AuthorOf(call, message.reason()));
   call.subject.name = publication.name;
   RETURN_IF_ERROR(backend.registry.CheckReachable());
   MemoryBudget::Reservation memory(backend.memory, "the import");
@@ -81,6 +82,8 @@ absl::Status ImportModel(Backend& backend, Call& call, Stream& stream) {
   call.subject = version->id;
   v1::ImportModelResponse response;
   Describe(backend.registry, *version, response.mutable_model());
+  Fill(WarnOfProtected(backend.registry, publication, response.mutable_model()),
+       response.mutable_protected_aliases());
   response.set_default_version(DefaultVersion(backend.registry, publication.name));
   return stream.Write(response);
 }

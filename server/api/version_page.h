@@ -23,7 +23,7 @@ struct VersionPage {
                                   : fmt::format("{}@{}", ref.name, token.version);
     ASSIGN_OR_RETURN(const VersionPtr version, ResolveStable(backend, call, model));
     std::shared_ptr<const Model> shown(version, &version->model);
-    if (!SeesRows(call.role) && NamesCells(*shown)) {
+    if (!SeesRows(call.caller->role) && NamesCells(*shown)) {
       RETURN_IF_ERROR(call.Claim({.bytes = version->memory->bytes()}));
       shown = std::make_shared<const Model>(WithRoundedCells(*shown));
     }

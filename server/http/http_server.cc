@@ -87,7 +87,7 @@ class RunningHttpServer : public HttpServer {
     if (request.path == "/metrics") {
       if (request.verb != "GET") return WrongVerb(request, "GET");
       return ThroughGate(scrape_, connection, request, call,
-                         [&] { return MetricsPage(methods_, backend_); });
+                         [&] { return MetricsPage(methods_, gate_, backend_, *call.caller); });
     }
 
     if (std::optional<HttpReply> file = ConsoleFile(request.path)) {

@@ -62,7 +62,8 @@ void AddCallFamilies(const std::vector<Method>& methods, std::vector<MetricFamil
   page.insert(page.end(), {calls, errors, durations});
 }
 
-void AddModelFamilies(const PredictionCounts& counts, std::vector<MetricFamily>& page) {
+void AddModelFamilies(const PredictionCounts& counts, const Caller& caller,
+                      std::vector<MetricFamily>& page) {
   MetricFamily rows{"linserve_predictions_total", "Rows predicted.", MetricType::Counter};
   MetricFamily missing{"linserve_missing_values_total", "Missing cells in the rows predicted.",
                        MetricType::Counter};
@@ -70,6 +71,7 @@ void AddModelFamilies(const PredictionCounts& counts, std::vector<MetricFamily>&
                       "Cells in the rows predicted whose level training never saw.",
                       MetricType::Counter};
   for (const PredictionCounts::OfModel* model : counts.All()) {
+    if (!caller.Sees(model->name)) continue;
     const ClientMetric::Label label{"model", model->name};
     AddCount(rows, {label}, model->rows);
     AddCount(missing, {label}, model->missing_values);
@@ -78,9 +80,30 @@ void AddModelFamilies(const PredictionCounts& counts, std::vector<MetricFamily>&
   page.insert(page.end(), {rows, missing, unseen});
 }
 
+// A caller with a scope sees only its own name's use.
+void AddUsageFamilies(const Gate& gate, const Caller& caller, std::vector<MetricFamily>& page) {
+  MetricFamily calls{"linserve_caller_calls_total", "Calls that have ended.", MetricType::Counter};
+  MetricFamily seconds{"linserve_caller_call_seconds_total", "How long those calls took.",
+                       MetricType::Counter};
+  MetricFamily rows{"linserve_caller_predictions_total", "Rows predicted.", MetricType::Counter};
+  MetricFamily training{"linserve_caller_training_seconds_total", "How long fits have run.",
+                        MetricType::Counter};
+  MetricFamily open{"linserve_caller_long_calls", "Long calls that are open.", MetricType::Gauge};
+  for (const auto& [name, usage] : gate.usage()) {
+    if (!caller.SeesAll() && !(caller.named() && name == caller.name)) continue;
+    const ClientMetric::Label label{"name", name};
+    AddCount(calls, {label}, usage->calls);
+    AddCount(rows, {label}, usage->predicted_rows);
+    seconds.metric.push_back({.label = {label}, .counter = {usage->call_seconds}});
+    training.metric.push_back({.label = {label}, .counter = {usage->training_seconds}});
+    open.metric.push_back({.label = {label}, .gauge = {static_cast<double>(usage->long_calls)}});
+  }
+  page.insert(page.end(), {calls, seconds, rows, training, open});
+}
+
 // The versions with traffic in the last full window or the one under way. Those that need attention
 // come first, and then the busiest.
-std::vector<handlers::RecentDrift> RankRecentDrift(Backend& backend) {
+std::vector<handlers::RecentDrift> RankRecentDrift(Backend& backend, const Caller& caller) {
   constexpr size_t kMostVersions = 100;
   const int64_t since = backend.traffic.StartOf(2);
   const auto urgency = [](const handlers::RecentDrift& one) {
@@ -88,6 +111,7 @@ std::vector<handlers::RecentDrift> RankRecentDrift(Backend& backend) {
   };
   std::vector<handlers::RecentDrift> ranked;
   for (const VersionId& id : backend.traffic.Versions(since).value_or(std::set<VersionId>())) {
+    if (!caller.Sees(id.name)) continue;
     std::optional<handlers::RecentDrift> recent = handlers::DriftOfTraffic(backend, id, since);
     if (!recent) continue;
     const auto place =
@@ -98,7 +122,7 @@ std::vector<handlers::RecentDrift> RankRecentDrift(Backend& backend) {
   return ranked;
 }
 
-void AddDriftFamilies(Backend& backend, std::vector<MetricFamily>& page) {
+void AddDriftFamilies(Backend& backend, const Caller& caller, std::vector<MetricFamily>& page) {
   constexpr size_t kMostColumns = 10;
   MetricFamily uncounted{"linserve_drift_uncounted_rows",
                          "Recent rows that were not counted, for want of memory.",
@@ -113,7 +137,7 @@ void AddDriftFamilies(Backend& backend, std::vector<MetricFamily>& page) {
                         "The mean probability of the predicted label.", MetricType::Gauge};
   MetricFamily psi{"linserve_drift_psi", "The population stability index of an input.",
                    MetricType::Gauge};
-  for (auto& [version, drift] : RankRecentDrift(backend)) {
+  for (auto& [version, drift] : RankRecentDrift(backend, caller)) {
     const VersionId& id = version->id;
     const Model& model = version->model;
     std::vector<ClientMetric::Label> labels = {{"model", id.name},
@@ -163,7 +187,8 @@ void AddHealthFamilies(const Backend& backend, std::vector<MetricFamily>& page) 
 
 }  // namespace
 
-HttpReply MetricsPage(const std::vector<Method>& methods, Backend& backend) {
+HttpReply MetricsPage(const std::vector<Method>& methods, const Gate& gate, Backend& backend,
+                      const Caller& caller) {
   std::vector<MetricFamily> page = {
       GaugeOf("linserve_trainings_running", "Fits under way.", backend.pool.running()),
       GaugeOf("linserve_trainings_queued", "Fits that wait for a turn.", backend.pool.queued()),
@@ -173,8 +198,9 @@ HttpReply MetricsPage(const std::vector<Method>& methods, Backend& backend) {
               backend.memory.limit())};
   AddHealthFamilies(backend, page);
   AddCallFamilies(methods, page);
-  AddModelFamilies(backend.predictions, page);
-  AddDriftFamilies(backend, page);
+  AddUsageFamilies(gate, caller, page);
+  AddModelFamilies(backend.predictions, caller, page);
+  AddDriftFamilies(backend, caller, page);
   return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
           .body = prometheus::TextSerializer().Serialize(page)};
 }

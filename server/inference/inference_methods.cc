@@ -121,12 +121,12 @@ void MakeProbe(Method& method) {
 
 void AddInferenceMethods(Backend& backend, std::vector<Method>& methods) {
   MethodList list(backend);
-  MakeProbe(list.Add("ServerLive", Role::kPredict, ServerLive));
-  MakeProbe(list.Add("ServerReady", Role::kPredict, ServerReady));
-  list.Add("ServerMetadata", Role::kPredict, ServerMetadata).at_once = true;
-  list.Add("ModelReady", Role::kPredict, ModelReady).at_once = true;
-  list.Add("ModelMetadata", Role::kPredict, ModelMetadata);
-  list.Add("ModelInfer", Role::kPredict, ModelInfer).at_once = true;
+  MakeProbe(list.Add("ServerLive", Role::kScore, {}, ServerLive));
+  MakeProbe(list.Add("ServerReady", Role::kScore, {}, ServerReady));
+  list.Add("ServerMetadata", Role::kScore, {}, ServerMetadata).at_once = true;
+  list.Add("ModelReady", Role::kScore, {{"name", Use::kProbes}}, ModelReady).at_once = true;
+  list.Add("ModelMetadata", Role::kScore, {{"name", Use::kReads}}, ModelMetadata);
+  list.Add("ModelInfer", Role::kScore, {{"model_name", Use::kReads}}, ModelInfer).at_once = true;
   for (Method& method : list.Release()) {
     method.service = kInferenceServiceName;
     methods.push_back(std::move(method));

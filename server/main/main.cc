@@ -77,6 +77,7 @@ absl::Status Serve(const Settings& settings) {
   const size_t resident_limit = std::max(limits.memory, ThisMachine().memory);
   Capacity capacity(limits.memory, limits.message_bytes, settings.threads, PurgeFreedMemory,
                     [=](size_t bytes) { return HasRoom(bytes, resident_limit); });
+  capacity.long_calls_of_a_name = limits.streams - limits.streams / 4;
   ASSIGN_OR_RETURN(auto store, OpenStore(settings));
   ASSIGN_OR_RETURN(const auto registry,
                    Registry::Open(std::move(store), settings.model_cache_bytes, capacity.memory));

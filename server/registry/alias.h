@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
 #include <string>
 #include <string_view>
@@ -25,9 +26,25 @@ struct AliasTarget {
 using Aliases = std::map<std::string, AliasTarget, std::less<>>;
 
 // The values are stored, and are those of the API's MoveCause.
-enum class MoveCause { kTrain = 1, kImport, kSet, kRollback, kDelete };
+enum class MoveCause {
+  kTrain = 1,
+  kImport,
+  kSet,
+  kRollback,
+  kDelete,
+  kProtect,
+  kUnprotect,
+  kPrune
+};
 
-// One entry in a model's history.
+// Who asks for a change, and why.
+struct Author {
+  std::string who;
+  std::string reason;
+};
+
+// One entry in a model's history. Without an alias, its target is a version that was stored or
+// deleted.
 struct AliasMove {
   int64_t step = 0;  // counts the model's moves from 1
   std::string alias;
@@ -36,6 +53,15 @@ struct AliasMove {
   int64_t micros = 0;
   int64_t previous = 0;  // the step that a rollback returns to, or 0
   std::string evidence;  // in the history of a promotion: a serialised v1::Comparison
+  Author author;
+};
+
+// A part of a model's history.
+struct HistoryQuery {
+  std::string alias;                                     // empty for all
+  bool all_changes = false;                              // or only the moves of aliases
+  int64_t before = std::numeric_limits<int64_t>::max();  // a step
+  int64_t count = 0;
 };
 
 }  // namespace linserve::server

@@ -25,8 +25,8 @@ AliasMove ToMove(const Row& row) {
 
 }  // namespace
 
-AliasLog::AliasLog(Transaction& transaction, std::string name)
-    : transaction_(transaction), name_(std::move(name)) {}
+AliasLog::AliasLog(Transaction& transaction, std::string name, Author author)
+    : transaction_(transaction), name_(std::move(name)), author_(std::move(author)) {}
 
 absl::StatusOr<std::map<std::string, Aliases>> AliasLog::OfEveryModel(Transaction& transaction) {
   ASSIGN_OR_RETURN(const Rows rows,
@@ -58,36 +58,78 @@ absl::StatusOr<AliasMove> AliasLog::Latest(const std::string& alias) {
   return rows.empty() ? AliasMove{} : ToMove(rows[0]);
 }
 
-absl::StatusOr<std::vector<AliasMove>> AliasLog::History(const std::string& alias, int64_t before,
-                                                         int64_t count) {
-  ASSIGN_OR_RETURN(const Rows rows,
-                   transaction_.Query("SELECT " LINSERVE_MOVE_COLUMNS ", COALESCE(comparison, '') "
-                                      "FROM moves LEFT JOIN evidence USING (name, step, micros) "
-                                      "WHERE name = $1 AND ($2 = '' OR alias = $2) AND step < $3 "
-                                      "ORDER BY step DESC LIMIT $4",
-                                      {name_, alias, before, count}));
+absl::StatusOr<std::vector<AliasMove>> AliasLog::History(const HistoryQuery& query) {
+  static_assert(static_cast<int>(MoveCause::kDelete) == 5);
+  ASSIGN_OR_RETURN(
+      const Rows rows,
+      transaction_.Query(
+          "SELECT " LINSERVE_MOVE_COLUMNS ", COALESCE(comparison, ''), COALESCE(who, ''), "
+          "COALESCE(reason, '') FROM moves LEFT JOIN evidence USING (name, step, micros) "
+          "LEFT JOIN authors USING (name, step, micros) WHERE name = $1 "
+          "AND ($2 = '' OR alias = $2) AND ($3 = 1 OR alias <> '' AND cause <= 5) AND step < $4 "
+          "ORDER BY step DESC LIMIT $5",
+          {name_, query.alias, int64_t{query.all_changes}, query.before, query.count}));
   std::vector<AliasMove> moves;
   moves.reserve(rows.size());
-  for (const Row& row : rows) moves.emplace_back(ToMove(row)).evidence = row.back().bytes;
+  for (const Row& row : rows) {
+    AliasMove& move = moves.emplace_back(ToMove(row));
+    move.evidence = row[9].bytes;
+    move.author = {.who = row[10].bytes, .reason = row[11].bytes};
+  }
   return moves;
+}
+
+absl::StatusOr<std::set<std::string>> AliasLog::Protected() {
+  ASSIGN_OR_RETURN(const Rows rows,
+                   transaction_.Query("SELECT alias FROM protections WHERE name = $1", {name_}));
+  std::set<std::string> aliases;
+  for (const Row& row : rows) aliases.insert(row[0].bytes);
+  return aliases;
+}
+
+absl::Status AliasLog::Protect(const std::string& alias, bool on) {
+  ASSIGN_OR_RETURN(const std::set<std::string> already, Protected());
+  ASSIGN_OR_RETURN(const AliasMove latest, Latest(alias));
+  if (latest.target.version == 0 && !already.contains(alias)) return NoSuchAlias(alias);
+  if (already.contains(alias) == on) return absl::OkStatus();
+  RETURN_IF_ERROR(
+      transaction_.Execute(on ? "INSERT INTO protections VALUES ($1, $2)"
+                              : "DELETE FROM protections WHERE name = $1 AND alias = $2",
+                           {name_, alias}));
+  const MoveCause cause = on ? MoveCause::kProtect : MoveCause::kUnprotect;
+  return Append({.alias = alias, .target = latest.target, .cause = cause}).status();
+}
+
+absl::Status AliasLog::Note(int64_t version, MoveCause cause) {
+  return Append({.target = {.version = version}, .cause = cause}).status();
+}
+
+absl::Status AliasLog::NoSuchAlias(const std::string& alias) {
+  return Catalog(transaction_).NotFound(name_, fmt::format("alias '{}'", alias));
 }
 
 absl::Status AliasLog::Move(const std::string& alias, const AliasTarget& target, MoveCause cause,
                             std::string_view evidence) {
   ASSIGN_OR_RETURN(const AliasMove latest, Latest(alias));
   if (latest.target == target) return absl::OkStatus();
-  return Append(alias, target, cause, latest.step, evidence);
+  return Apply({.alias = alias,
+                .target = target,
+                .cause = cause,
+                .previous = latest.step,
+                .evidence = std::string(evidence)});
 }
 
 absl::Status AliasLog::RollBack(const std::string& alias) {
   ASSIGN_OR_RETURN(const AliasMove latest, Latest(alias));
-  if (latest.step == 0) {
-    return absl::NotFoundError(fmt::format("model '{}' has no alias '{}'", name_, alias));
-  }
+  if (latest.step == 0) return NoSuchAlias(alias);
   ASSIGN_OR_RETURN(const AliasMove earlier, Before(latest));
   // Taking over the earlier move's link makes the next rollback go further back.
-  if (earlier.step != 0)
-    return Append(alias, earlier.target, MoveCause::kRollback, earlier.previous);
+  if (earlier.step != 0) {
+    return Apply({.alias = alias,
+                  .target = earlier.target,
+                  .cause = MoveCause::kRollback,
+                  .previous = earlier.previous});
+  }
   return absl::FailedPreconditionError(
       fmt::format("{}@{} has no earlier version to roll back to", name_, alias));
 }
@@ -117,10 +159,10 @@ absl::StatusOr<std::set<int64_t>> AliasLog::NeededVersions() {
   return numbers;
 }
 
-absl::Status AliasLog::Clear() {
-  RETURN_IF_ERROR(transaction_.Execute("DELETE FROM evidence WHERE name = $1", {name_}));
-  RETURN_IF_ERROR(transaction_.Execute("DELETE FROM aliases WHERE name = $1", {name_}));
-  return transaction_.Execute("DELETE FROM moves WHERE name = $1", {name_});
+absl::Status AliasLog::RemoveAll() {
+  ASSIGN_OR_RETURN(const Aliases aliases, Current());
+  for (const auto& entry : aliases) RETURN_IF_ERROR(Move(entry.first, {}, MoveCause::kDelete));
+  return transaction_.Execute("DELETE FROM aliases WHERE name = $1", {name_});
 }
 
 absl::StatusOr<AliasMove> AliasLog::At(int64_t step) {
@@ -139,24 +181,50 @@ absl::StatusOr<bool> AliasLog::IsServable(const AliasTarget& target) {
   return catalog.Has({name_, target.candidate});
 }
 
-absl::Status AliasLog::Append(const std::string& alias, const AliasTarget& target, MoveCause cause,
-                              int64_t previous, std::string_view evidence) {
+absl::Status AliasLog::CheckMayMove(const AliasMove& move) {
+  ASSIGN_OR_RETURN(const std::set<std::string> aliases, Protected());
+  if (!aliases.contains(move.alias)) return absl::OkStatus();
+  const bool by_hand = move.cause == MoveCause::kSet || move.cause == MoveCause::kRollback;
+  if (!by_hand || move.target.version == 0) {
+    return absl::FailedPreconditionError(
+        fmt::format("{}@{} is protected, so neither it nor its version can be deleted; end the "
+                    "protection first",
+                    name_, move.alias));
+  }
+  if (!move.evidence.empty() || !author_.reason.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(fmt::format(
+      "{}@{} is protected; promote a version on evidence, or give a reason for the move", name_,
+      move.alias));
+}
+
+absl::Status AliasLog::Apply(const AliasMove& move) {
+  RETURN_IF_ERROR(CheckMayMove(move));
+  ASSIGN_OR_RETURN(const int64_t step, Append(move));
+  return transaction_.Execute(
+      "INSERT INTO aliases VALUES ($1, $2, $3) ON CONFLICT (name, alias) DO UPDATE SET step = $3",
+      {name_, move.alias, step});
+}
+
+absl::StatusOr<int64_t> AliasLog::Append(const AliasMove& entry) {
   ASSIGN_OR_RETURN(
       const Rows next,
       transaction_.Query("SELECT COALESCE(MAX(step), 0) + 1 FROM moves WHERE name = $1", {name_}));
   const int64_t step = next.at(0).at(0).integer;
   const int64_t micros = absl::ToUnixMicros(absl::Now());
-  if (!evidence.empty()) {
+  if (!entry.evidence.empty()) {
     RETURN_IF_ERROR(transaction_.Execute("INSERT INTO evidence VALUES ($1, $2, $3, $4)",
-                                         {name_, step, micros, Blob{evidence}}));
+                                         {name_, step, micros, Blob{entry.evidence}}));
   }
-  RETURN_IF_ERROR(
-      transaction_.Execute("INSERT INTO moves VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-                           {name_, step, alias, target.version, target.candidate, target.share,
-                            static_cast<int64_t>(cause), micros, previous}));
-  return transaction_.Execute(
-      "INSERT INTO aliases VALUES ($1, $2, $3) ON CONFLICT (name, alias) DO UPDATE SET step = $3",
-      {name_, alias, step});
+  if (!author_.who.empty() || !author_.reason.empty()) {
+    RETURN_IF_ERROR(transaction_.Execute("INSERT INTO authors VALUES ($1, $2, $3, $4, $5)",
+                                         {name_, step, micros, author_.who, author_.reason}));
+  }
+  const AliasTarget& target = entry.target;
+  RETURN_IF_ERROR(transaction_.Execute(
+      "INSERT INTO moves VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+      {name_, step, entry.alias, target.version, target.candidate, target.share,
+       static_cast<int64_t>(entry.cause), micros, entry.previous}));
+  return step;
 }
 
 }  // namespace linserve::server

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "server/codec/model_file.h"
+#include "server/registry/model_ref.h"
 #include "server/registry/numbering.h"
 
 namespace linserve::server {
@@ -22,7 +23,7 @@ absl::StatusOr<int64_t> Catalog::Add(const std::string& name, std::string_view l
   RETURN_IF_ERROR(Put({name, number}, listing, file));
   if (request.id.empty()) return number;
   RETURN_IF_ERROR(transaction_.Execute("INSERT INTO requests VALUES ($1, $2, $3, $4)",
-                                       {request.id, request.digest, name, number}));
+                                       {request.StoredId(), request.digest, name, number}));
   return number;
 }
 
@@ -132,9 +133,9 @@ absl::StatusOr<std::vector<CatalogEntry>> Catalog::List(const std::string& name,
 
 absl::StatusOr<std::optional<VersionId>> Catalog::MadeBy(const RequestKey& request) {
   if (request.id.empty()) return std::nullopt;
-  ASSIGN_OR_RETURN(
-      const Rows rows,
-      transaction_.Query("SELECT digest, name, version FROM requests WHERE id = $1", {request.id}));
+  ASSIGN_OR_RETURN(const Rows rows,
+                   transaction_.Query("SELECT digest, name, version FROM requests WHERE id = $1",
+                                      {request.StoredId()}));
   if (rows.empty()) return std::nullopt;
   VersionId made{rows[0][1].bytes, rows[0][2].integer};
   if (rows[0][0].bytes != request.digest) {
@@ -154,7 +155,7 @@ absl::Status Catalog::NotFound(const std::string& name, std::string_view lacking
                    transaction_.Query("SELECT version FROM versions WHERE name = $1 "
                                       "ORDER BY version DESC LIMIT 1",
                                       {name}));
-  if (newest.empty()) return absl::NotFoundError(fmt::format("there is no model '{}'", name));
+  if (newest.empty()) return NoSuchModel(name);
   return absl::NotFoundError(fmt::format("model '{0}' has no {1}; its newest version is {0}@{2}",
                                          name, lacking, newest[0][0].integer));
 }

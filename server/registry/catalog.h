@@ -23,6 +23,10 @@ struct VersionId {
 struct RequestKey {
   std::string id;  // empty for none
   std::string digest;
+  // If set, the id counts only among this model's requests, and so can tell nothing of another's.
+  std::string only_of_model;
+
+  std::string StoredId() const { return only_of_model.empty() ? id : only_of_model + '\x1F' + id; }
 };
 
 struct CatalogEntry {

@@ -55,6 +55,18 @@ constexpr std::array kMigrations = {
       CREATE TABLE numbering (id BIGINT PRIMARY KEY, incarnation TEXT NOT NULL,
                               least_version BIGINT NOT NULL);
     )"},
+    // Who made each entry of `moves` and why, keyed as `evidence` is; and the protected aliases.
+    Migration{.sqlite = R"(
+      CREATE TABLE authors (name TEXT, step INTEGER, micros INTEGER, who TEXT NOT NULL,
+                            reason TEXT NOT NULL, PRIMARY KEY (name, step, micros));
+      CREATE TABLE protections (name TEXT, alias TEXT, PRIMARY KEY (name, alias));
+    )",
+              .postgres = R"(
+      CREATE TABLE authors (name TEXT COLLATE "C", step BIGINT, micros BIGINT, who TEXT NOT NULL,
+                            reason TEXT NOT NULL, PRIMARY KEY (name, step, micros));
+      CREATE TABLE protections (name TEXT COLLATE "C", alias TEXT COLLATE "C",
+                                PRIMARY KEY (name, alias));
+    )"},
 };
 
 }  // namespace

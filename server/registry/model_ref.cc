@@ -28,6 +28,10 @@ absl::Status CheckModelName(std::string_view name) {
       name, kLongestName);
 }
 
+absl::Status NoSuchModel(std::string_view name) {
+  return absl::NotFoundError(fmt::format("there is no model '{}'", name));
+}
+
 absl::Status CheckAlias(std::string_view alias) {
   if (IsName(alias) && absl::ascii_isalpha(alias[0])) return absl::OkStatus();
   return InvalidArgument(

@@ -21,6 +21,7 @@ struct ModelRef {
 };
 
 absl::Status CheckModelName(std::string_view name);
+absl::Status NoSuchModel(std::string_view name);
 absl::Status CheckAlias(std::string_view alias);
 
 }  // namespace linserve::server

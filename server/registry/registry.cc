@@ -47,6 +47,26 @@ absl::Status ReleaseAliases(AliasLog& log, const VersionId& id, bool force) {
   return absl::OkStatus();
 }
 
+// No alias may point to these versions, unless they are the model's last.
+absl::Status RemoveVersions(Catalog& catalog, AliasLog& log, const std::string& name,
+                            const std::vector<int64_t>& numbers, MoveCause cause) {
+  for (const int64_t number : numbers) RETURN_IF_ERROR(catalog.Remove({name, number}));
+  ASSIGN_OR_RETURN(const auto rest, catalog.List(name, {}, 1));
+  if (rest.empty()) RETURN_IF_ERROR(log.RemoveAll());
+  for (const int64_t number : numbers) RETURN_IF_ERROR(log.Note(number, cause));
+  return absl::OkStatus();
+}
+
+absl::Status Publish(AliasLog log, int64_t number, const Publication& publication) {
+  ASSIGN_OR_RETURN(const std::set<std::string> staying, log.Protected());
+  std::vector<std::string> moving = publication.aliases;
+  std::erase_if(moving, [&](const std::string& alias) { return staying.contains(alias); });
+  for (const std::string& alias : moving) {
+    RETURN_IF_ERROR(log.Move(alias, {number}, publication.cause));
+  }
+  return moving.empty() ? log.Note(number, publication.cause) : absl::OkStatus();
+}
+
 absl::StatusOr<Registry::Pruned> PlanPruning(Transaction& transaction, const std::string& name,
                                              size_t keep) {
   Catalog catalog(transaction);
@@ -232,11 +252,8 @@ absl::StatusOr<VersionPtr> Registry::Add(StoredModel stored, const Publication& 
     if (made) return absl::OkStatus();
     ASSIGN_OR_RETURN(version->id.number,
                      catalog.Add(publication.name, listing, file, publication.request));
-    AliasLog log(transaction, publication.name);
-    for (const std::string& alias : publication.aliases) {
-      RETURN_IF_ERROR(log.Move(alias, {version->id.number}, publication.cause));
-    }
-    return absl::OkStatus();
+    return Publish({transaction, publication.name, publication.author}, version->id.number,
+                   publication);
   };
   RETURN_IF_ERROR(Change(publication.name, Writing::kAdding, work, [&] {
     if (!made) table_.Insert(version);
@@ -245,44 +262,42 @@ absl::StatusOr<VersionPtr> Registry::Add(StoredModel stored, const Publication& 
   return version;
 }
 
-absl::Status Registry::Delete(const VersionId& id, bool force) {
+absl::Status Registry::Delete(const VersionId& id, bool force, const Author& author) {
   const auto work = [&](Transaction& transaction) -> absl::Status {
     Catalog catalog(transaction);
-    AliasLog log(transaction, id.name);
+    AliasLog log(transaction, id.name, author);
     RETURN_IF_ERROR(RequireVersion(catalog, id));
     RETURN_IF_ERROR(ReleaseAliases(log, id, force));
-    RETURN_IF_ERROR(catalog.Remove(id));
-    ASSIGN_OR_RETURN(const auto rest, catalog.List(id.name, {}, 1));
-    return rest.empty() ? log.Clear() : absl::OkStatus();
+    return RemoveVersions(catalog, log, id.name, {id.number}, MoveCause::kDelete);
   };
   RETURN_IF_ERROR(Change(id.name, Writing::kDeleting, work));
   Unload(id.name, {id.number});
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<int64_t>> Registry::DeleteAll(const std::string& name) {
+absl::StatusOr<std::vector<int64_t>> Registry::DeleteAll(const std::string& name,
+                                                         const Author& author) {
   std::vector<int64_t> numbers;
   RETURN_IF_ERROR(Change(name, Writing::kDeleting, [&](Transaction& transaction) -> absl::Status {
     Catalog catalog(transaction);
     ASSIGN_OR_RETURN(numbers, catalog.Numbers(name));
     if (numbers.empty()) return catalog.NotFound(name, "");
-    for (const int64_t number : numbers) RETURN_IF_ERROR(catalog.Remove({name, number}));
-    return AliasLog(transaction, name).Clear();
+    AliasLog log(transaction, name, author);
+    return RemoveVersions(catalog, log, name, numbers, MoveCause::kDelete);
   }));
   Unload(name, numbers);
   return numbers;
 }
 
-absl::StatusOr<Registry::Pruned> Registry::Prune(const std::string& name, size_t keep,
-                                                 bool dry_run) {
+absl::StatusOr<Registry::Pruned> Registry::Prune(const std::string& name, size_t keep, bool dry_run,
+                                                 const Author& author) {
   Pruned pruned;
   const auto work = [&](Transaction& transaction) -> absl::Status {
     ASSIGN_OR_RETURN(pruned, PlanPruning(transaction, name, keep));
     if (dry_run) return absl::OkStatus();
-    for (const int64_t number : pruned.deleted)
-      RETURN_IF_ERROR(Catalog(transaction).Remove({name, number}));
-    const bool all_gone = keep == 0 && pruned.needed.empty();
-    return all_gone ? AliasLog(transaction, name).Clear() : absl::OkStatus();
+    Catalog catalog(transaction);
+    AliasLog log(transaction, name, author);
+    return RemoveVersions(catalog, log, name, pruned.deleted, MoveCause::kPrune);
   };
   RETURN_IF_ERROR(dry_run ? store_->Read(work) : Change(name, Writing::kDeleting, work));
   if (!dry_run) Unload(name, pruned.deleted);
@@ -309,35 +324,45 @@ absl::StatusOr<Registry::Moved> Registry::SetAlias(const AliasChange& change,
   for (const int64_t number : {target.version, target.candidate}) {
     if (number != 0) RETURN_IF_ERROR(Find({change.name, number}).status());
   }
-  return ChangeAlias(change, [&](Transaction& transaction) -> absl::Status {
+  return ChangeAlias(change, [&](Transaction& transaction, AliasLog& log) -> absl::Status {
     Catalog catalog(transaction);
-    AliasLog log(transaction, change.name);
     for (const int64_t number : {target.version, target.candidate}) {
       if (number != 0) RETURN_IF_ERROR(RequireVersion(catalog, {change.name, number}));
     }
     ASSIGN_OR_RETURN(const AliasMove latest, log.Latest(change.alias));
-    if (target.version == 0 && latest.target.version == 0) {
-      return catalog.NotFound(change.name, fmt::format("alias '{}'", change.alias));
-    }
+    if (target.version == 0 && latest.target.version == 0) return log.NoSuchAlias(change.alias);
     return log.Move(change.alias, target, MoveCause::kSet, evidence);
   });
 }
 
 absl::StatusOr<Registry::Moved> Registry::RollBack(const AliasChange& change) {
-  return ChangeAlias(change, [&](Transaction& transaction) {
-    return AliasLog(transaction, change.name).RollBack(change.alias);
-  });
+  return ChangeAlias(change,
+                     [&](Transaction&, AliasLog& log) { return log.RollBack(change.alias); });
+}
+
+absl::StatusOr<Registry::Moved> Registry::Protect(const AliasChange& change, bool on) {
+  return ChangeAlias(change,
+                     [&](Transaction&, AliasLog& log) { return log.Protect(change.alias, on); });
+}
+
+absl::StatusOr<std::set<std::string>> Registry::ProtectedAliases(const std::string& name) {
+  std::set<std::string> aliases;
+  RETURN_IF_ERROR(store_->Read([&](Transaction& transaction) -> absl::Status {
+    ASSIGN_OR_RETURN(aliases, AliasLog(transaction, name).Protected());
+    return absl::OkStatus();
+  }));
+  return aliases;
 }
 
 absl::StatusOr<Registry::Moved> Registry::ChangeAlias(const AliasChange& change,
-                                                      const Store::Work& work) {
+                                                      const AliasWork& work) {
   Moved moved;
   RETURN_IF_ERROR(
       Change(change.name, Writing::kAdding, [&](Transaction& transaction) -> absl::Status {
-        AliasLog log(transaction, change.name);
+        AliasLog log(transaction, change.name, change.author);
         ASSIGN_OR_RETURN(const AliasMove before, log.Latest(change.alias));
         RETURN_IF_ERROR(CheckExpected(change, before.target));
-        RETURN_IF_ERROR(work(transaction));
+        RETURN_IF_ERROR(work(transaction, log));
         ASSIGN_OR_RETURN(const AliasMove after, log.Latest(change.alias));
         moved = {before.target, after.target};
         return absl::OkStatus();
@@ -346,15 +371,13 @@ absl::StatusOr<Registry::Moved> Registry::ChangeAlias(const AliasChange& change,
 }
 
 absl::StatusOr<std::vector<AliasMove>> Registry::History(const std::string& name,
-                                                         const std::string& alias, int64_t before,
-                                                         size_t count) {
-  RETURN_IF_ERROR(CheckExists(name));
+                                                         const HistoryQuery& query) {
   std::vector<AliasMove> moves;
   RETURN_IF_ERROR(store_->Read([&](Transaction& transaction) -> absl::Status {
-    ASSIGN_OR_RETURN(
-        moves, AliasLog(transaction, name).History(alias, before, static_cast<int64_t>(count)));
+    ASSIGN_OR_RETURN(moves, AliasLog(transaction, name).History(query));
     return absl::OkStatus();
   }));
+  if (moves.empty() || !query.all_changes) RETURN_IF_ERROR(CheckExists(name));
   return moves;
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,7 @@
 
 namespace linserve::server {
 
+class AliasLog;
 class Follower;
 class PeriodicTask;
 
@@ -27,6 +29,7 @@ struct Publication {
   std::vector<std::string> aliases;  // to move to it
   MoveCause cause = MoveCause::kTrain;
   RequestKey request;
+  Author author;
 };
 
 // Named, versioned models. A change is durable, and visible to readers, before its call returns.
@@ -61,21 +64,23 @@ class Registry {
   absl::StatusOr<std::vector<v1::ModelListing>> List(const std::string& name,
                                                      const VersionId& after, size_t count);
 
-  // Stores a new version and moves its aliases, in one step. A repeated request changes nothing and
-  // gets the version that it first made.
+  // Stores a new version and moves its aliases, except protected ones, in one step. A repeated
+  // request changes nothing and gets the version that it first made.
   absl::StatusOr<VersionPtr> Add(StoredModel stored, const Publication& publication);
   // Refuses a version under an alias unless forced. The alias then goes too or, if it was split,
   // keeps its other side.
-  absl::Status Delete(const VersionId& id, bool force);
+  absl::Status Delete(const VersionId& id, bool force, const Author& author = {});
   // Returns the numbers of the versions that it deleted.
-  absl::StatusOr<std::vector<int64_t>> DeleteAll(const std::string& name);
+  absl::StatusOr<std::vector<int64_t>> DeleteAll(const std::string& name,
+                                                 const Author& author = {});
 
   struct Pruned {
     std::vector<int64_t> deleted;
     std::vector<int64_t> needed;  // old, but an alias or its next rollback needs them
   };
   // Deletes a model's versions but for the `keep` newest and those that are needed, in one step.
-  absl::StatusOr<Pruned> Prune(const std::string& name, size_t keep, bool dry_run);
+  absl::StatusOr<Pruned> Prune(const std::string& name, size_t keep, bool dry_run,
+                               const Author& author = {});
 
   Aliases AliasesOf(const std::string& name) const { return table_.AliasesOf(name); }
   std::vector<std::string> AliasesOf(const VersionId& id) const;
@@ -86,6 +91,7 @@ class Registry {
     std::string name;
     std::string alias;
     std::optional<int64_t> expected;
+    Author author;
   };
   struct Moved {
     AliasTarget before;
@@ -95,9 +101,11 @@ class Registry {
   absl::StatusOr<Moved> SetAlias(const AliasChange& change, const AliasTarget& target,
                                  std::string_view evidence = {});
   absl::StatusOr<Moved> RollBack(const AliasChange& change);
-  // Up to `count` moves before a step, newest first. An empty alias means all of them.
-  absl::StatusOr<std::vector<AliasMove>> History(const std::string& name, const std::string& alias,
-                                                 int64_t before, size_t count);
+  absl::StatusOr<Moved> Protect(const AliasChange& change, bool on);
+  absl::StatusOr<std::set<std::string>> ProtectedAliases(const std::string& name);
+  // Newest first. With all changes, it outlives the model.
+  absl::StatusOr<std::vector<AliasMove>> History(const std::string& name,
+                                                 const HistoryQuery& query);
 
  private:
   enum class Writing { kAdding, kDeleting };
@@ -114,7 +122,8 @@ class Registry {
   absl::Status Change(
       const std::string& name, Writing writing, const Store::Work& work,
       const std::function<void()>& committed = [] {});
-  absl::StatusOr<Moved> ChangeAlias(const AliasChange& change, const Store::Work& work);
+  using AliasWork = std::function<absl::Status(Transaction&, AliasLog&)>;
+  absl::StatusOr<Moved> ChangeAlias(const AliasChange& change, const AliasWork& work);
   void Unload(const std::string& name, const std::vector<int64_t>& numbers);
 
   const std::unique_ptr<Store> store_;

@@ -60,6 +60,20 @@ class Copier {
     });
   }
 
+  absl::Status CopyAuthors() {
+    return ForEach("SELECT name, step, micros, who, reason FROM authors", [&](const Row& row) {
+      return to_.Execute(
+          "INSERT INTO authors VALUES ($1, $2, $3, $4, $5)",
+          {row[0].bytes, row[1].integer, row[2].integer, row[3].bytes, row[4].bytes});
+    });
+  }
+
+  absl::Status CopyProtections() {
+    return ForEach("SELECT name, alias FROM protections", [&](const Row& row) {
+      return to_.Execute("INSERT INTO protections VALUES ($1, $2)", {row[0].bytes, row[1].bytes});
+    });
+  }
+
   absl::Status CopyAliases() {
     return ForEach("SELECT name, alias, step FROM aliases", [&](const Row& row) {
       return to_.Execute("INSERT INTO aliases VALUES ($1, $2, $3)",
@@ -98,6 +112,8 @@ absl::StatusOr<int64_t> CopyStore(Store& from, Store& to) {
       RETURN_IF_ERROR(copier.CopyRequests());
       RETURN_IF_ERROR(copier.CopyMoves());
       RETURN_IF_ERROR(copier.CopyEvidence());
+      RETURN_IF_ERROR(copier.CopyAuthors());
+      RETURN_IF_ERROR(copier.CopyProtections());
       return copier.CopyAliases();
     });
   }));

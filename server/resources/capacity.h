@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <utility>
 
@@ -46,6 +47,8 @@ struct Capacity {
   MemoryBudget inbox;
   Turns turns;
   ServingLoad load;
+  // Streams, trainings, large requests and waits for a turn that one named caller may have open.
+  size_t long_calls_of_a_name = SIZE_MAX;
 };
 
 }  // namespace linserve::server

@@ -1,6 +1,7 @@
 #include "server/resources/turns.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <absl/cleanup/cleanup.h>
 
@@ -14,20 +15,24 @@ constexpr std::chrono::duration<double> kLongestOvertaken(5);
 
 }  // namespace
 
-absl::Status Turns::Take(std::chrono::duration<double> work, absl::FunctionRef<bool()> cancelled) {
+absl::Status Turns::Take(const std::string& name, std::chrono::duration<double> work,
+                         absl::FunctionRef<bool()> cancelled) {
   const auto due =
       std::chrono::steady_clock::now() + std::chrono::duration_cast<std::chrono::nanoseconds>(
                                              std::min(kOvertakenFor * work, kLongestOvertaken));
   std::condition_variable woken;
   std::unique_lock lock(mutex_);
-  const auto place = queue_.emplace(due, &woken);
+  Share& share = shares_[name];
+  const auto place = queue_.emplace(due, Waiter{.share = &share, .woken = &woken});
   const absl::Cleanup leave = [&] {
     queue_.erase(place);
-    WakeFirst();
+    WakeNext();
   };
   while (!cancelled()) {
-    if (place == queue_.begin() && free_ > 0) {
+    if (Next() == &woken) {
       --free_;
+      ++share.held;
+      share.last_turn = ++turns_given_;
       return absl::OkStatus();
     }
     woken.wait_for(lock, kCancellationLook);
@@ -35,17 +40,18 @@ absl::Status Turns::Take(std::chrono::duration<double> work, absl::FunctionRef<b
   return absl::CancelledError("the call was cancelled");
 }
 
-void Turns::GiveBack() {
+void Turns::GiveBack(const std::string& name) {
   const std::lock_guard lock(mutex_);
   ++free_;
-  WakeFirst();
+  --shares_[name].held;
+  WakeNext();
 }
 
-bool Turns::Idle(absl::FunctionRef<void()> wait) {
+bool Turns::Idle(const std::string& name, absl::FunctionRef<void()> wait) {
   const bool keeps = ++idle_ < count_;
   if (!keeps) {
     --idle_;
-    GiveBack();
+    GiveBack(name);
   }
   wait();
   if (keeps) --idle_;
@@ -57,8 +63,21 @@ size_t Turns::waiting() const {
   return queue_.size();
 }
 
-void Turns::WakeFirst() {
-  if (free_ > 0 && !queue_.empty()) queue_.begin()->second->notify_one();
+size_t Turns::taken() const {
+  const std::lock_guard lock(mutex_);
+  return count_ - free_;
+}
+
+std::condition_variable* Turns::Next() const {
+  if (free_ == 0 || queue_.empty()) return nullptr;
+  const auto rank = [](const auto& entry) {
+    return std::pair(entry.second.share->held, entry.second.share->last_turn);
+  };
+  return std::ranges::min_element(queue_, {}, rank)->second.woken;
+}
+
+void Turns::WakeNext() const {
+  if (std::condition_variable* next = Next()) next->notify_one();
 }
 
 }  // namespace linserve::server

@@ -14,10 +14,11 @@
 namespace linserve::server {
 namespace {
 
-// Most of these threads wait, for a turn or for the registry, so they are many more than the cores.
-constexpr size_t kThreadsForSmallCalls = 128;
-constexpr size_t kThreadsForLargeCalls = 128;
 constexpr size_t kBytesOfACall = size_t{8} << 10;
+
+// Most of these threads wait, for a turn or for the registry, so they are many more than the cores.
+// They are also more than one name's long calls can take.
+size_t ThreadsOfALane(const ServerLimits& limits) { return std::max<size_t>(128, limits.streams); }
 
 }  // namespace
 
@@ -32,8 +33,8 @@ GrpcService::GrpcService(const std::vector<Method>& methods, const Gate& gate, B
       small_calls_{
           backend.limits.memory / 32,
           Busy("the server is overloaded: small requests that wait hold a 32nd of --max-memory"),
-          CallThreads(kThreadsForSmallCalls)},
-      large_calls_{0, absl::OkStatus(), CallThreads(kThreadsForLargeCalls)} {
+          CallThreads(ThreadsOfALane(backend.limits))},
+      large_calls_{0, absl::OkStatus(), CallThreads(ThreadsOfALane(backend.limits))} {
   for (const Method& method : methods) {
     NamedService& service = services_[method.service];
     if (method.stream) {
@@ -85,7 +86,7 @@ grpc::ServerUnaryReactor* GrpcService::StartUnary(const Method& method,
 
   const auto kept = std::make_shared<GrpcCall>(backend_.capacity, context);
   kept->start = call.start;
-  kept->role = call.role;
+  kept->caller = call.caller;
   kept->may_wait = false;
   if (status = kept->Receive(request->Length()); !status.ok()) {
     finish(*kept, status);

@@ -78,7 +78,7 @@ TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
       {"GetDrift"},
       {"Train", "TrainStream", "ExportModel", "TrainDistributed", "ComputePass"},
       {"ImportModel", "SetAlias", "RollbackAlias", "DeleteAlias", "DeleteModel", "Promote",
-       "PromoteStream", "PruneModel"}};
+       "PromoteStream", "PruneModel", "ProtectAlias"}};
   std::map<std::string, int> roles;
   for (int role = 0; role < 4; ++role) {
     for (const std::string& method : methods[role]) roles[method] = role;

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import linserve
+import postgres_server
 from harness import BIN, PENGUINS, Server
 
 
@@ -50,5 +51,6 @@ def databases() -> Iterator[dict[str, Any]]:
     """By dialect, what runs a query over a frame. It needs the current libraries."""
     import engines
 
-    with engines.postgres() as postgres:
+    with postgres_server.running() as folder:
+        postgres = engines.Postgres(folder)
         yield {"postgresql": postgres, "sqlite": engines.in_sqlite, "duckdb": engines.in_duckdb}

@@ -8,7 +8,7 @@ import subprocess
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -35,6 +35,14 @@ def run(*command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | 
     )
     assert result.returncode == 0, f"{command} failed:\n{result.stdout}\n{result.stderr}"
     return result.stdout
+
+
+def eventually(holds: Callable[[], object]) -> bool:
+    """Whether the condition comes to hold within half a minute."""
+    deadline = time.monotonic() + 30
+    while not (held := holds()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return bool(held)
 
 
 def code_blocks(page: str, language: str) -> list[str]:

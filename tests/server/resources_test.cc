@@ -52,35 +52,54 @@ TEST(Turns, TheLastTurnAtWorkIsGivenBackDuringAWait) {
   Turns turns(2);
   const auto take = [&] {
     int looks = 0;
-    return turns.Take({}, [&] { return looks++ > 0; }).ok();
+    return turns.Take("", {}, [&] { return looks++ > 0; }).ok();
   };
   ASSERT_TRUE(take() && take());
-  EXPECT_TRUE(turns.Idle([&] {
+  EXPECT_TRUE(turns.Idle("", [&] {
     EXPECT_FALSE(take());
-    EXPECT_FALSE(turns.Idle([&] { EXPECT_TRUE(take()); }));
+    EXPECT_FALSE(turns.Idle("", [&] { EXPECT_TRUE(take()); }));
   }));
 }
 
 TEST(Turns, ShorterWorkGoesFirstAndTheCancelledLeave) {
   Turns turns(1);
-  ASSERT_TRUE(turns.Take({}, [] { return false; }).ok());
+  ASSERT_TRUE(turns.Take("", {}, [] { return false; }).ok());
   std::atomic<bool> cancelled = false;
   std::vector<int> order;
   std::vector<std::future<void>> callers;
   for (const int seconds : {60, 30, 0}) {
     callers.push_back(std::async(std::launch::async, [&, seconds] {
       const auto gone = [&] { return seconds == 30 && cancelled; };
-      if (!turns.Take(std::chrono::seconds(seconds), gone).ok()) return;
+      if (!turns.Take("", std::chrono::seconds(seconds), gone).ok()) return;
       order.push_back(seconds);
-      turns.GiveBack();
+      turns.GiveBack("");
     }));
     EXPECT_TRUE(harness::Eventually([&] { return turns.waiting() == callers.size(); }));
   }
   cancelled = true;
   callers[1].get();
-  turns.GiveBack();
+  turns.GiveBack("");
   callers.clear();
   EXPECT_THAT(order, testing::ElementsAre(0, 60));
+}
+
+TEST(Turns, NamesTakeTurnsHoweverManyCallsOneHasWaiting) {
+  Turns turns(1);
+  const auto never = [] { return false; };
+  ASSERT_TRUE(turns.Take("a", {}, never).ok());
+  std::string order;
+  std::vector<std::future<void>> callers;
+  for (const std::string name : {"a", "a", "a", "b", "b", "c"}) {
+    callers.push_back(std::async(std::launch::async, [&, name] {
+      ASSERT_TRUE(turns.Take(name, {}, never).ok());
+      order += name;
+      turns.GiveBack(name);
+    }));
+    EXPECT_TRUE(harness::Eventually([&] { return turns.waiting() == callers.size(); }));
+  }
+  turns.GiveBack("a");
+  callers.clear();
+  EXPECT_EQ(order, "bcabaa");
 }
 
 TEST(CallThreads, RunEveryTaskOnNoMoreThreadsThanAllowed) {

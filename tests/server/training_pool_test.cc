@@ -32,7 +32,8 @@ TEST(TrainingPool, QueuesInOrderRefusesOverflowAndDropsTheCancelled) {
         if (id == 0) release.get_future().wait();
         order.push_back(id);
       };
-      return pool.Run([&] { return id == 2 && cancelled; }, fit);
+      return pool.Run(
+          "", [&] { return id == 2 && cancelled; }, fit);
     });
   };
   std::vector<std::future<absl::Status>> runs;
@@ -52,9 +53,9 @@ TEST(TrainingPool, QueuesInOrderRefusesOverflowAndDropsTheCancelled) {
 TEST(TrainingPool, RunningOutOfMemoryInAFitIsAnErrorAndFreesThePlace) {
   TrainingPool pool({.running = 1, .threads = 2});
   const auto fit = [] { tbb::parallel_for(0, 100, [](int) { throw std::bad_alloc(); }); };
-  EXPECT_THAT(Guarded([&] { return pool.Run(Never, fit); }),
+  EXPECT_THAT(Guarded([&] { return pool.Run("", Never, fit); }),
               FailsWith(absl::StatusCode::kResourceExhausted, "out of memory"));
-  EXPECT_TRUE(pool.Run(Never, [] {}).ok());
+  EXPECT_TRUE(pool.Run("", Never, [] {}).ok());
 }
 
 TEST(TrainingPool, AFitsThreadsKeepTheirPriorityAndRunAsBatchWork) {
@@ -66,7 +67,7 @@ TEST(TrainingPool, AFitsThreadsKeepTheirPriorityAndRunAsBatchWork) {
         0, 10'000, [&](int) { wrong += niceness() != before || sched_getscheduler(0) != policy; });
   };
   TrainingPool pool({.threads = 2, .nice = 10});
-  ASSERT_TRUE(pool.Run(Never, [&] { count_unless(SCHED_BATCH); }).ok());
+  ASSERT_TRUE(pool.Run("", Never, [&] { count_unless(SCHED_BATCH); }).ok());
   EXPECT_EQ(wrong, 0);
   count_unless(SCHED_OTHER);  // as a large prediction would, on the same workers
   EXPECT_EQ(wrong, 0);

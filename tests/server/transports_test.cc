@@ -4,6 +4,8 @@
 #include <chrono>
 #include <future>
 #include <memory>
+#include <regex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -14,6 +16,7 @@
 #include "server/http/connection.h"
 #include "server/http/http_server.h"
 #include "server/http/route.h"
+#include "server/inference/inference_methods.h"
 #include "server/net/call_threads.h"
 #include "server/registry/sqlite_store.h"
 #include "server/rpc/blocking_stream.h"
@@ -108,6 +111,7 @@ class Transports : public testing::Test {
     auto* stream = new BlockingStream(method, backend_, &context);
     StreamPeer peer(stream, question, 5);
     std::jthread progress([&] { stream->Offer(v1::PredictStreamResponse()); });
+    EXPECT_TRUE(gate_.Enter(method, stream->call()).ok());
     const absl::Status status = method.stream(stream->call(), *stream);
     progress.join();
     stream->Close(gate_.Leave(method, stream->call(), status));
@@ -127,6 +131,46 @@ class Transports : public testing::Test {
   const std::unique_ptr<HttpServer> http_ =
       HttpServer::Start({any_port_}, methods_, gate_, backend_).value();
 };
+
+// The paths of the strings that look like a model's name, in a request or in the one that it wraps.
+std::vector<std::string> ModelLikeFields(const google::protobuf::Descriptor& request,
+                                         const std::string& prefix = "") {
+  const std::regex model_like("names?|like|source|shadow|update|.*(model|candidate)s?(_name)?");
+  std::vector<std::string> paths;
+  for (int i = 0; i < request.field_count(); ++i) {
+    const google::protobuf::FieldDescriptor& field = *request.field(i);
+    const std::string name(field.name());
+    if (field.type() == field.TYPE_STRING && std::regex_match(name, model_like)) {
+      paths.push_back(prefix + name);
+    } else if (field.message_type() && field.message_type()->name().ends_with("Request")) {
+      const auto inner = ModelLikeFields(*field.message_type(), prefix + name + ".");
+      paths.insert(paths.end(), inner.begin(), inner.end());
+    }
+  }
+  return paths;
+}
+
+TEST_F(Transports, EveryCallDeclaresTheFieldsThatNameAModel) {
+  std::vector<Method> methods = methods_;
+  AddInferenceMethods(backend_, methods);
+  const std::set<std::string> of_no_model = {"ComputePass", "ServerLive", "ServerReady",
+                                             "ServerMetadata"};
+  for (const char* name : {kServiceName, kInferenceServiceName}) {
+    const auto* service =
+        google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(name);
+    ASSERT_NE(service, nullptr);
+    for (int i = 0; i < service->method_count(); ++i) {
+      const google::protobuf::MethodDescriptor& rpc = *service->method(i);
+      SCOPED_TRACE(rpc.name());
+      const Method* method = FindMethod(methods, name, rpc.name());
+      ASSERT_NE(method, nullptr);
+      std::vector<std::string> declared;
+      for (const ModelField& field : method->model_fields) declared.push_back(field.path);
+      EXPECT_EQ(declared.empty(), of_no_model.contains(method->name));
+      EXPECT_THAT(declared, testing::UnorderedElementsAreArray(ModelLikeFields(*rpc.input_type())));
+    }
+  }
+}
 
 TEST_F(Transports, ConcurrentStreamsCallsAndConnectionsAreAnsweredAndGiveAllBack) {
   CallOverAStream();

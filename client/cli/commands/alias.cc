@@ -35,6 +35,7 @@ class AliasCommand : public Command {
                   request_.mutable_target()->set_candidate_share(NumberValue(text));
                 }},
                ExpectFlag(request_),
+               ReasonFlag(request_),
                {"--delete", "", "Delete the alias, and keep its versions", Store(delete_)}}}}};
   }
 
@@ -43,7 +44,7 @@ class AliasCommand : public Command {
     request_.set_name(name);
     request_.set_alias(alias);
     if (subject_ == name && !delete_ && !request_.has_target() &&
-        !request_.has_expected_version()) {
+        !request_.has_expected_version() && request_.reason().empty()) {
       return List(connection, json);
     }
     if (alias.empty()) Fail("name the alias, as in {}@default", name);
@@ -86,6 +87,7 @@ class AliasCommand : public Command {
     request.set_name(request_.name());
     request.set_alias(request_.alias());
     if (request_.has_expected_version()) request.set_expected_version(request_.expected_version());
+    request.set_reason(request_.reason());
     v1::DeleteAliasResponse response;
     connection.Check(
         connection.models().DeleteAlias(Call(connection).context(), request, &response),
@@ -96,10 +98,12 @@ class AliasCommand : public Command {
   void List(Connection& connection, bool json) const {
     const v1::ListAliasesResponse all = ListAliases(connection);
     if (json) return PrintJson(all);
-    const auto table = MakeTableWriter({"alias", "version", "candidate", "share"}, false);
+    const auto table =
+        MakeTableWriter({"alias", "version", "candidate", "share", "protected"}, false);
     for (const v1::Alias& alias : all.aliases()) {
       table->Text(alias.alias());
       WriteTarget(alias.target(), *table);
+      table->Text(alias.is_protected() ? "yes" : "");
     }
     table->Finish();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "client/cli/command.h"
@@ -21,6 +22,19 @@ Flag ExpectFlag(Request& request) {
   return {
       "--expect", "VERSION", "Fail unless the alias points to this version now (0: to none)",
       [&request](const std::string& text) { request.set_expected_version(VersionValue(text)); }};
+}
+
+template <typename Request>
+Flag ReasonFlag(Request& request) {
+  return {"--reason", "TEXT", "Why, for the model's history", Store(*request.mutable_reason())};
+}
+
+// The exit code after a new version, where aliases that were named may have stayed.
+template <typename Names>
+int ExitCodeOfStaying(const Names& named, const Names& stayed) {
+  const bool any =
+      std::find_first_of(named.begin(), named.end(), stayed.begin(), stayed.end()) != named.end();
+  return any ? kDeclinedExitCode : 0;
 }
 
 void PrintChange(const v1::AliasChange& change);

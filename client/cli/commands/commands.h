@@ -19,6 +19,7 @@ std::unique_ptr<Command> MakeCompareCommand();
 std::unique_ptr<Command> MakePromoteCommand();
 std::unique_ptr<Command> MakeAliasCommand();
 std::unique_ptr<Command> MakeRollbackCommand();
+std::unique_ptr<Command> MakeProtectCommand();
 std::unique_ptr<Command> MakeHistoryCommand();
 std::unique_ptr<Command> MakeExportCommand();
 std::unique_ptr<Command> MakeImportCommand();

@@ -1,3 +1,4 @@
+#include "client/cli/commands/alias_text.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/connection.h"
 #include "client/cli/failure.h"
@@ -19,7 +20,8 @@ class DeleteCommand : public Command {
            {"--all-versions", "", "Delete every version and alias of the model",
             [this] { request_.set_all_versions(true); }},
            {"--force", "", "Delete a version even though aliases point to it",
-            [this] { request_.set_force(true); }}}}}};
+            [this] { request_.set_force(true); }},
+           ReasonFlag(request_)}}}};
   }
 
   void Run(Connection& connection, bool json) override {

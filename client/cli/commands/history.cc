@@ -22,6 +22,12 @@ const char* CauseName(v1::MoveCause cause) {
       return "rollback";
     case v1::MOVE_CAUSE_DELETE:
       return "delete";
+    case v1::MOVE_CAUSE_PROTECT:
+      return "protect";
+    case v1::MOVE_CAUSE_UNPROTECT:
+      return "unprotect";
+    case v1::MOVE_CAUSE_PRUNE:
+      return "prune";
     default:
       return "";
   }
@@ -41,7 +47,7 @@ class HistoryCommand : public Command {
  public:
   Usage Describe() override {
     return {"history",
-            "List the moves of a model's aliases, newest first",
+            "List who changed a model and why, newest first",
             "  linserve history penguins\n  linserve history penguins@default",
             {{"Aliases",
               {{"MODEL", "", "NAME, or NAME@alias for one alias", Store(subject_)},
@@ -53,12 +59,14 @@ class HistoryCommand : public Command {
     v1::ListAliasMovesRequest request;
     request.set_name(name);
     request.set_alias(alias);
+    request.set_all_changes(true);
     const auto all = connection.AllPages(&v1::ModelService::Stub::ListAliasMoves, request);
     if (json) return PrintJson(all);
     std::vector<std::string> header = {"time", "cause", "alias", "version", "candidate", "share"};
     if (evidence_)
       header.insert(header.end(),
                     {"against", "rows", "metric", "difference", "lower", "upper", "verdict"});
+    header.insert(header.end(), {"who", "reason"});
     const auto table = MakeTableWriter(header, false);
     for (const v1::AliasMove& move : all.moves()) {
       table->Text(TimeText(move.move_time()));
@@ -66,6 +74,8 @@ class HistoryCommand : public Command {
       table->Text(move.alias());
       WriteTarget(move.target(), *table);
       if (evidence_) WriteEvidence(move, *table);
+      table->Text(move.who());
+      table->Text(move.reason());
     }
     table->Finish();
   }

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <utility>
 
+#include "client/cli/commands/alias_text.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/uploader.h"
 #include "client/cli/connection.h"
@@ -32,10 +33,12 @@ class ImportCommand : public Command {
            {"--alias", "NAME", "Point this alias at the new version",
             [this](const std::vector<std::string>& names) {
               request_.mutable_aliases()->Add(names.begin(), names.end());
-            }}}}}};
+            }},
+           ReasonFlag(request_)}}}};
   }
 
   void Run(Connection& connection, bool json) override {
+    const auto named = request_.aliases();
     Call call(connection);
     v1::ImportModelResponse response;
     const auto stream = connection.models().ImportModel(call.context(), &response);
@@ -52,6 +55,10 @@ class ImportCommand : public Command {
     }
     uploader.Close();
     connection.Check(stream->Finish());
+    for (const v1::Warning& warning : response.model().warnings()) {
+      if (warning.reason() == v1::WARNING_REASON_NOT_SERVED) Warn(warning.message());
+    }
+    exit_code = ExitCodeOfStaying(named, response.protected_aliases());
     if (json) return PrintJson(response);
     Print(fmt::format("Imported {}.\n", PinnedName(response.model())));
     if (response.default_version() == 0) return;

@@ -40,6 +40,7 @@ class PromoteCommand : public Command {
             [this] { request_.set_allow_tie(true); }},
            TieMarginFlag(request_),
            ExpectFlag(request_),
+           ReasonFlag(request_),
            {"--weight", "COL", "A column of row weights", Store(weight_)},
            WeightMeaningFlag([this](auto meaning) { request_.set_weights_are(meaning); })}},
          file_.Group()}};

@@ -1,3 +1,4 @@
+#include "client/cli/commands/alias_text.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/connection.h"
 #include "client/cli/failure.h"
@@ -18,7 +19,8 @@ class PruneCommand : public Command {
                {"--keep", "N", "How many of the newest versions stay in any case (required)",
                 [this](const std::string& text) { request_.set_keep(CountValue(text)); }},
                {"--dry-run", "", "Only say what would be deleted",
-                [this] { request_.set_dry_run(true); }}}}}};
+                [this] { request_.set_dry_run(true); }},
+               ReasonFlag(request_)}}}};
   }
 
   void Run(Connection& connection, bool json) override {

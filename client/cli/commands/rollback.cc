@@ -14,7 +14,8 @@ class RollbackCommand : public Command {
             "  linserve rollback penguins\n  linserve rollback penguins@staging --expect 3",
             {{"Aliases",
               {{"ALIAS", "", "NAME@alias, or NAME for the alias default", Store(subject_)},
-               ExpectFlag(request_)}}}};
+               ExpectFlag(request_),
+               ReasonFlag(request_)}}}};
   }
 
   void Run(Connection& connection, bool json) override {

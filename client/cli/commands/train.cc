@@ -3,6 +3,7 @@
 #include <optional>
 #include <variant>
 
+#include "client/cli/commands/alias_text.h"
 #include "client/cli/commands/binding.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/spec_flags.h"
@@ -81,8 +82,10 @@ class TrainCommand : public Command {
     TableReader reader(TrainingReadOptions(file_, spec_.spec));
     *request_.mutable_spec() = spec_.spec;
     BindForTraining(reader, file_, spec_.formulas, request_);
+    const auto named = request_.aliases();
     const v1::TrainResponse result = Train(connection, reader);
     for (const v1::Warning& warning : result.model().warnings()) Warn(Advice(warning));
+    exit_code = ExitCodeOfStaying(named, result.protected_aliases());
     if (!result.held_aliases().empty()) exit_code = kDeclinedExitCode;
     if (json) return PrintJson(result);
     PrintModelSummary(result.model());
@@ -133,6 +136,7 @@ class TrainCommand : public Command {
               [this] { request_.set_no_promote(true); }},
              {"--alias", "NAME", "Point this alias at the new version",
               [this](Texts names) { request_.mutable_aliases()->Add(names.begin(), names.end()); }},
+             ReasonFlag(request_),
              {"--tag", "KEY=VALUE", "A note to store with the version",
               [this](Texts tags) {
                 for (const std::string& tag : tags) AddTag(tag);

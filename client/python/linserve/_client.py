@@ -117,6 +117,7 @@ class Client:
         alias: Names = (),
         tag: Mapping[str, str] | None = None,
         request_id: str | None = None,
+        reason: str = "",
         **options: Unpack[SpecOptions],
     ) -> messages.ModelInfo:
         """Fits a model and stores it as a new version. Options are named like the CLI's flags.
@@ -150,6 +151,7 @@ class Client:
             no_promote=no_promote,
             aliases=as_list(alias),
             tags=tag,
+            reason=reason,
             like=like,
             whole_spec=bool(like),
         )
@@ -291,6 +293,7 @@ class Client:
         expect: int | Version | None = None,
         weight: Any = None,
         weights_are: WeightsAre | None = None,
+        reason: str = "",
     ) -> messages.PromoteResponse:
         """Moves an alias to a version if that predicts the rows `on` better than the alias does.
 
@@ -309,6 +312,7 @@ class Client:
             model=reference(models[0]),
             alias=alias,
             allow_tie=allow_tie,
+            reason=reason,
             tie_margin=tie_margin,
             # The rows hold this version's columns, so the server must compare with no other.
             expected_version=current if expect is None else number_of(expect, name),
@@ -407,20 +411,24 @@ class Client:
         return [listing for page in pages for listing in page.models]
 
     def delete_model(
-        self, model: ModelLike, *, all_versions: bool = False, force: bool = False
+        self, model: ModelLike, *, all_versions: bool = False, force: bool = False, reason: str = ""
     ) -> list[int]:
         """Deletes "NAME@3", or "NAME" with `all_versions`. Returns the versions that are gone."""
         named = name_of(model) if all_versions else reference(model)
-        request = messages.DeleteModelRequest(model=named, all_versions=all_versions, force=force)
+        request = messages.DeleteModelRequest(
+            model=named, all_versions=all_versions, force=force, reason=reason
+        )
         return list(self._connection.call("DeleteModel", request).versions)
 
     def prune(
-        self, name: ModelLike, keep: int, *, dry_run: bool = False
+        self, name: ModelLike, keep: int, *, dry_run: bool = False, reason: str = ""
     ) -> messages.PruneModelResponse:
         """Deletes all but the `keep` newest versions and those that an alias or rollback needs."""
         if keep < 0:
             raise InvalidArgumentError(f"keep must be 0 or more, not {keep}")
-        request = messages.PruneModelRequest(name=name_of(name), keep=keep, dry_run=dry_run)
+        request = messages.PruneModelRequest(
+            name=name_of(name), keep=keep, dry_run=dry_run, reason=reason
+        )
         response: messages.PruneModelResponse = self._connection.call("PruneModel", request)
         return response
 
@@ -433,11 +441,12 @@ class Client:
         candidate: int | Version | None = None,
         share: float | None = None,
         expect: int | Version | None = None,
+        reason: str = "",
     ) -> messages.AliasChange:
         """Points an alias at a version, less the `share` of predictions that go to `candidate`.
 
         `version` may be left out where `name` is one. With `expect`, the alias must be at that
-        version now, or for 0 must not exist.
+        version now, or for 0 must not exist. A protected alias moves only with a `reason`.
         """
         if version is None and is_version(name):
             version = name
@@ -451,29 +460,54 @@ class Client:
             candidate_share=share,
         )
         request = messages.SetAliasRequest(
-            name=name, alias=alias, target=target, expected_version=number_of(expect, name)
+            name=name,
+            alias=alias,
+            target=target,
+            expected_version=number_of(expect, name),
+            reason=reason,
         )
         return self._move("SetAlias", request)
 
     def rollback_alias(
-        self, name: ModelLike, alias: str = "default", *, expect: int | Version | None = None
+        self,
+        name: ModelLike,
+        alias: str = "default",
+        *,
+        expect: int | Version | None = None,
+        reason: str = "",
     ) -> messages.AliasChange:
         """Undoes the alias's last move that is not yet undone."""
         name = name_of(name)
         request = messages.RollbackAliasRequest(
-            name=name, alias=alias, expected_version=number_of(expect, name)
+            name=name, alias=alias, expected_version=number_of(expect, name), reason=reason
         )
         return self._move("RollbackAlias", request)
 
     def delete_alias(
-        self, name: ModelLike, alias: str, *, expect: int | Version | None = None
+        self, name: ModelLike, alias: str, *, expect: int | Version | None = None, reason: str = ""
     ) -> messages.AliasChange:
         """Deletes an alias. Its versions and its history stay."""
         name = name_of(name)
         request = messages.DeleteAliasRequest(
-            name=name, alias=alias, expected_version=number_of(expect, name)
+            name=name, alias=alias, expected_version=number_of(expect, name), reason=reason
         )
         return self._move("DeleteAlias", request)
+
+    def protect(
+        self, name: ModelLike, alias: str = "default", *, off: bool = False, reason: str = ""
+    ) -> messages.Alias:
+        """Lets an alias move only by `promote`, or with a reason. `off` ends that."""
+        request = messages.ProtectAliasRequest(
+            name=name_of(name), alias=alias, off=off, reason=reason
+        )
+        now: messages.Alias = self._connection.call("ProtectAlias", request).alias
+        return now
+
+    def protected_aliases(self, name: ModelLike) -> list[str]:
+        """Those of a model's aliases that are protected."""
+        request = messages.ListAliasesRequest(name=name_of(name))
+        pages = self._connection.pages("ListAliases", request)
+        return [item.alias for page in pages for item in page.aliases if item.is_protected]
 
     def list_aliases(self, name: ModelLike) -> dict[str, messages.AliasTarget]:
         """Where each of a model's aliases points."""
@@ -483,9 +517,12 @@ class Client:
 
     def list_alias_moves(self, name: ModelLike, alias: str = "") -> list[messages.AliasMove]:
         """The history of one of a model's aliases, or of all, newest first."""
-        request = messages.ListAliasMovesRequest(name=name_of(name), alias=alias)
-        pages = self._connection.pages("ListAliasMoves", request)
-        return [move for page in pages for move in page.moves]
+        return self._moves(messages.ListAliasMovesRequest(name=name_of(name), alias=alias))
+
+    def history(self, name: ModelLike, alias: str = "") -> list[messages.AliasMove]:
+        """Every change of a model, newest first, with who made it and why. It outlives the model."""
+        request = messages.ListAliasMovesRequest(name=name_of(name), alias=alias, all_changes=True)
+        return self._moves(request)
 
     def export_model(self, model: ModelLike, path: FilePath, *, json: bool = False) -> None:
         """Writes one version to a file for `import_model`, or as JSON for scoring elsewhere.
@@ -496,11 +533,17 @@ class Client:
         write_file(path, self._exported(model, kind))
 
     def import_model(
-        self, name: str, path: FilePath, *, no_promote: bool = False, alias: Names = ()
+        self,
+        name: str,
+        path: FilePath,
+        *,
+        no_promote: bool = False,
+        alias: Names = (),
+        reason: str = "",
     ) -> messages.ModelInfo:
         """Stores an exported file, or a model written as JSON, as a new version of `name`."""
         with open(path, "rb") as file:
-            return self._upload(name, file, no_promote, alias)
+            return self._upload(name, file, no_promote, alias, reason)
 
     def import_sklearn(
         self,
@@ -510,6 +553,7 @@ class Client:
         target: Names = (),
         no_promote: bool = False,
         alias: Names = (),
+        reason: str = "",
     ) -> messages.ModelInfo:
         """Stores a fitted linear estimator of scikit-learn, or a pipeline that ends in one.
 
@@ -522,7 +566,7 @@ class Client:
         translation = translate(estimator, as_list(target))
         with self._scratch(translation.file) as trial:
             prove(self, trial, estimator, translation)
-        return self._upload(name, io.BytesIO(translation.file), no_promote, alias)
+        return self._upload(name, io.BytesIO(translation.file), no_promote, alias, reason)
 
     @contextmanager
     def _scratch(self, file: bytes) -> Iterator[messages.ModelInfo]:
@@ -543,10 +587,10 @@ class Client:
         return self._connection.retrying(attempt)
 
     def _upload(
-        self, name: str, file: BinaryIO, no_promote: bool, alias: Names = ()
+        self, name: str, file: BinaryIO, no_promote: bool, alias: Names = (), reason: str = ""
     ) -> messages.ModelInfo:
         start = messages.ImportModelRequest(
-            name=name, no_promote=no_promote, aliases=as_list(alias)
+            name=name, no_promote=no_promote, aliases=as_list(alias), reason=reason
         )
 
         def requests() -> Iterator[messages.ImportModelRequest]:
@@ -556,6 +600,8 @@ class Client:
 
         (reply,) = self._connection.stream("ImportModel", requests())
         model: messages.ModelInfo = reply.model
+        if reply.protected_aliases:
+            warn(model.warnings[-1:], stacklevel=3)
         return model
 
     def _describe(self, request: messages.GetModelRequest) -> messages.ModelInfo:
@@ -579,6 +625,10 @@ class Client:
             return self._connection.retrying(
                 lambda: _scoring.measure(self._connection, models, source, start, report)
             )
+
+    def _moves(self, request: messages.ListAliasMovesRequest) -> list[messages.AliasMove]:
+        pages = self._connection.pages("ListAliasMoves", request)
+        return [move for page in pages for move in page.moves]
 
     def _move(self, method: str, request: Any) -> messages.AliasChange:
         change: messages.AliasChange = self._connection.call(method, request).change

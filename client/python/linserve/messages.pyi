@@ -1040,6 +1040,7 @@ class TrainRequest(Message):
     like: str
     whole_spec: bool
     column_order: containers.RepeatedScalarFieldContainer[str]
+    reason: str
     def __init__(
         self,
         *,
@@ -1055,18 +1056,21 @@ class TrainRequest(Message):
         like: str | None = ...,
         whole_spec: bool | None = ...,
         column_order: Iterable[str] | None = ...,
+        reason: str | None = ...,
     ) -> None: ...
 
 class TrainResponse(Message):
     model: ModelInfo
     default_version: int
     held_aliases: containers.RepeatedScalarFieldContainer[str]
+    protected_aliases: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
         model: ModelInfo | None = ...,
         default_version: int | None = ...,
         held_aliases: Iterable[str] | None = ...,
+        protected_aliases: Iterable[str] | None = ...,
     ) -> None: ...
 
 class TrainStreamRequest(Message):
@@ -1879,12 +1883,14 @@ class DeleteModelRequest(Message):
     model: str
     all_versions: bool
     force: bool
+    reason: str
     def __init__(
         self,
         *,
         model: str | None = ...,
         all_versions: bool | None = ...,
         force: bool | None = ...,
+        reason: str | None = ...,
     ) -> None: ...
 
 class DeleteModelResponse(Message):
@@ -1901,12 +1907,14 @@ class PruneModelRequest(Message):
     name: str
     keep: int
     dry_run: bool
+    reason: str
     def __init__(
         self,
         *,
         name: str | None = ...,
         keep: int | None = ...,
         dry_run: bool | None = ...,
+        reason: str | None = ...,
     ) -> None: ...
 
 class PruneModelResponse(Message):
@@ -1935,6 +1943,9 @@ MOVE_CAUSE_IMPORT: int
 MOVE_CAUSE_SET: int
 MOVE_CAUSE_ROLLBACK: int
 MOVE_CAUSE_DELETE: int
+MOVE_CAUSE_PROTECT: int
+MOVE_CAUSE_UNPROTECT: int
+MOVE_CAUSE_PRUNE: int
 
 ExportFormat: EnumTypeWrapper
 EXPORT_FORMAT_UNSPECIFIED: int
@@ -1972,6 +1983,7 @@ class SetAliasRequest(Message):
     alias: str
     target: AliasTarget
     expected_version: int
+    reason: str
     def __init__(
         self,
         *,
@@ -1979,6 +1991,7 @@ class SetAliasRequest(Message):
         alias: str | None = ...,
         target: AliasTarget | None = ...,
         expected_version: int | None = ...,
+        reason: str | None = ...,
     ) -> None: ...
 
 class SetAliasResponse(Message):
@@ -2000,6 +2013,7 @@ class PromoteRequest(Message):
     allow_tie: bool
     expected_version: int
     tie_margin: float
+    reason: str
     def __init__(
         self,
         *,
@@ -2013,6 +2027,7 @@ class PromoteRequest(Message):
         allow_tie: bool | None = ...,
         expected_version: int | None = ...,
         tie_margin: float | None = ...,
+        reason: str | None = ...,
     ) -> None: ...
 
 class PromoteResponse(Message):
@@ -2048,12 +2063,14 @@ class RollbackAliasRequest(Message):
     name: str
     alias: str
     expected_version: int
+    reason: str
     def __init__(
         self,
         *,
         name: str | None = ...,
         alias: str | None = ...,
         expected_version: int | None = ...,
+        reason: str | None = ...,
     ) -> None: ...
 
 class RollbackAliasResponse(Message):
@@ -2068,12 +2085,14 @@ class DeleteAliasRequest(Message):
     name: str
     alias: str
     expected_version: int
+    reason: str
     def __init__(
         self,
         *,
         name: str | None = ...,
         alias: str | None = ...,
         expected_version: int | None = ...,
+        reason: str | None = ...,
     ) -> None: ...
 
 class DeleteAliasResponse(Message):
@@ -2082,6 +2101,28 @@ class DeleteAliasResponse(Message):
         self,
         *,
         change: AliasChange | None = ...,
+    ) -> None: ...
+
+class ProtectAliasRequest(Message):
+    name: str
+    alias: str
+    off: bool
+    reason: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        alias: str | None = ...,
+        off: bool | None = ...,
+        reason: str | None = ...,
+    ) -> None: ...
+
+class ProtectAliasResponse(Message):
+    alias: Alias
+    def __init__(
+        self,
+        *,
+        alias: Alias | None = ...,
     ) -> None: ...
 
 class ListAliasesRequest(Message):
@@ -2109,11 +2150,13 @@ class ListAliasesResponse(Message):
 class Alias(Message):
     alias: str
     target: AliasTarget
+    is_protected: bool
     def __init__(
         self,
         *,
         alias: str | None = ...,
         target: AliasTarget | None = ...,
+        is_protected: bool | None = ...,
     ) -> None: ...
 
 class ListAliasMovesRequest(Message):
@@ -2121,6 +2164,7 @@ class ListAliasMovesRequest(Message):
     alias: str
     page_size: int
     page_token: str
+    all_changes: bool
     def __init__(
         self,
         *,
@@ -2128,6 +2172,7 @@ class ListAliasMovesRequest(Message):
         alias: str | None = ...,
         page_size: int | None = ...,
         page_token: str | None = ...,
+        all_changes: bool | None = ...,
     ) -> None: ...
 
 class ListAliasMovesResponse(Message):
@@ -2146,6 +2191,8 @@ class AliasMove(Message):
     target: AliasTarget
     cause: int
     evidence: Comparison
+    who: str
+    reason: str
     def __init__(
         self,
         *,
@@ -2154,6 +2201,8 @@ class AliasMove(Message):
         target: AliasTarget | None = ...,
         cause: int | None = ...,
         evidence: Comparison | None = ...,
+        who: str | None = ...,
+        reason: str | None = ...,
     ) -> None: ...
 
 class ExportModelRequest(Message):
@@ -2183,6 +2232,7 @@ class ImportModelRequest(Message):
     no_promote: bool
     aliases: containers.RepeatedScalarFieldContainer[str]
     data: bytes
+    reason: str
     def __init__(
         self,
         *,
@@ -2190,16 +2240,19 @@ class ImportModelRequest(Message):
         no_promote: bool | None = ...,
         aliases: Iterable[str] | None = ...,
         data: bytes | None = ...,
+        reason: str | None = ...,
     ) -> None: ...
 
 class ImportModelResponse(Message):
     model: ModelInfo
     default_version: int
+    protected_aliases: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
         model: ModelInfo | None = ...,
         default_version: int | None = ...,
+        protected_aliases: Iterable[str] | None = ...,
     ) -> None: ...
 
 class GetInferenceRequest(Message):

@@ -3,15 +3,11 @@
 import csv
 import io
 import json
-import os
-import shutil
-import signal
 import sqlite3
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +18,7 @@ import onnxruntime
 import pandas as pd
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
-from harness import run
+from postgres_server import program
 
 TABLE = 'some "rows"; --'
 
@@ -168,7 +164,7 @@ class Postgres:
             \\copy {quoted(TABLE)} FROM {source}
             SELECT json_agg(result) FROM ({query}) AS result;"""
         psql = [
-            _program("psql"),
+            program("psql"),
             "-XqAt",
             "-vON_ERROR_STOP=1",
             "-h",
@@ -179,38 +175,3 @@ class Postgres:
         done = subprocess.run(psql, input=script, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[:2000]
         return pd.DataFrame(json.loads(done.stdout))
-
-
-def _program(name: str) -> str:
-    """Debian keeps the server's programs off PATH."""
-    return str(next(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), name))
-
-
-@contextmanager
-def postgres() -> Iterator[Postgres]:
-    """A server on a socket in a private folder. It refuses to run as root."""
-    unprivileged = ["setpriv", "--pdeathsig=QUIT"]
-    with tempfile.TemporaryDirectory() as folder:
-        if os.geteuid() == 0:
-            unprivileged += ["--reuid=65534", "--regid=65534", "--clear-groups"]
-            shutil.chown(folder, 65534, 65534)
-        data = ["-D", f"{folder}/data"]
-        run(
-            *unprivileged,
-            _program("initdb"),
-            *data,
-            "--no-sync",
-            "-Utester",
-            "-EUTF8",
-            "--locale=C",
-            cwd=Path(folder),
-        )
-        command = [*unprivileged, _program("postgres"), *data, "-F", "-h", "", "-k", folder]
-        with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as server:
-            try:
-                while subprocess.run([_program("pg_isready"), "-qh", folder]).returncode != 0:
-                    assert server.poll() is None
-                    time.sleep(0.05)
-                yield Postgres(folder)
-            finally:
-                server.send_signal(signal.SIGQUIT)

@@ -51,6 +51,7 @@ def train(
     alias: Names = (),
     tag: Mapping[str, str] | None = None,
     request_id: str | None = None,
+    reason: str = "",
     **options: Unpack[SpecOptions],
 ) -> messages.ModelInfo:
     """Fits a model on `server` and stores it there as a new version.
@@ -85,6 +86,7 @@ def train(
         no_promote=no_promote,
         aliases=as_list(alias),
         tags=tag,
+        reason=reason,
         like=like,
         whole_spec=bool(like),
     )

@@ -16,6 +16,7 @@ COPY cmake cmake
 COPY proto proto
 COPY io io
 COPY core core
+COPY files files
 COPY server server
 COPY client/charts client/charts
 COPY client/cli client/cli

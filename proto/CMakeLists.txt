@@ -33,6 +33,7 @@ linserve_proto_library(linserve_proto
     linserve/v1/effects
     linserve/v1/evaluation
     linserve/v1/fault
+    linserve/v1/file
     linserve/v1/model
     linserve/v1/prediction
     linserve/v1/registry

@@ -94,6 +94,7 @@ linserve_library(linserve_api
     api/drift_handlers.cc
     api/effects_handler.cc
     api/evaluate_handlers.cc
+    api/file_upload.cc
     api/gate.cc
     api/methods.cc
     api/paging.cc
@@ -115,7 +116,7 @@ linserve_library(linserve_api
     api/training_call.cc
     api/training_pool.cc
     api/transfer_handlers.cc
-  PUBLIC linserve_log linserve_net linserve_registry
+  PUBLIC linserve_files linserve_log linserve_net linserve_registry
   PRIVATE OpenSSL::SSL TBB::tbb)
 
 linserve_proto_library(linserve_health_proto SERVICES rpc/health)
@@ -157,6 +158,7 @@ linserve_library(linserve_http
     http/connect.cc
     http/connection.cc
     http/console.cc
+    http/csv_routes.cc
     http/exchange.cc
     http/http_call.cc
     http/http_server.cc

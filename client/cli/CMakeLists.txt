@@ -2,49 +2,38 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
-add_subdirectory(read)
-
 linserve_read_files(report_js report/report.js)
 linserve_read_files(report_css report/report.css)
 configure_file(report/assets.cc.in report_assets.cc @ONLY)
 
 add_executable(linserve
-  command.cc
   command_line.cc
   connection.cc
   main.cc
   commands/alias.cc
   commands/alias_text.cc
   commands/compare.cc
-  commands/comparison_rows.cc
   commands/delete.cc
   commands/drift.cc
   commands/evaluate.cc
   commands/export.cc
-  commands/file_flags.cc
   commands/history.cc
   commands/import.cc
   commands/list.cc
-  commands/model_binding.cc
   commands/predict.cc
   commands/prediction_stream.cc
   commands/promote.cc
   commands/protect.cc
     commands/prune.cc
-  commands/roles.cc
   commands/rollback.cc
   commands/show.cc
-  commands/spec_flags.cc
   commands/statistics_tables.cc
   commands/train.cc
-  commands/training_binding.cc
-  output/advice.cc
   output/comparison_text.cc
   output/console.cc
   output/evaluation_text.cc
   output/json.cc
   output/model_text.cc
-  output/prediction_table.cc
   output/table_writer.cc
   report/report.cc
   report/row_sample.cc
@@ -53,5 +42,5 @@ linserve_configure(linserve)
 set_target_properties(linserve PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(linserve PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(linserve PRIVATE
-  linserve_cli_read linserve_io linserve_proto CLI11::CLI11 nlohmann_json::nlohmann_json
+  linserve_files linserve_io CLI11::CLI11 nlohmann_json::nlohmann_json
   Threads::Threads)

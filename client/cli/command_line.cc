@@ -6,10 +6,10 @@
 
 #include "client/cli/command.h"
 #include "client/cli/connection_options.h"
-#include "client/cli/failure.h"
 #include "client/cli/output/console.h"
-#include "client/cli/text/names.h"
-#include "client/cli/text/unicode.h"
+#include "files/text/failure.h"
+#include "files/text/names.h"
+#include "files/text/unicode.h"
 
 namespace linserve::cli {
 namespace {
@@ -66,19 +66,12 @@ std::vector<std::string> GivenValues(const Flag& flag, const std::vector<const C
   return {variable};
 }
 
-void Apply(const FlagGroup& group, const std::vector<const CLI::App*>& apps) {
+void ApplyGroup(const FlagGroup& group, const std::vector<const CLI::App*>& apps) {
   for (const Flag& flag : group.flags) {
     const std::vector<std::string> values = GivenValues(flag, apps);
     if (values.empty()) continue;
     try {
-      if (const auto* all = std::get_if<Flag::Values>(&flag.handler)) {
-        (*all)(values);
-      } else if (const auto* one = std::get_if<Flag::Value>(&flag.handler)) {
-        if (values.size() > 1) Fail("give it only once");
-        (*one)(values.front());
-      } else {
-        std::get<Flag::Switch>(flag.handler)();
-      }
+      Apply(flag, values);
     } catch (const Failure& failure) {
       throw CLI::ValidationError(flag.name, failure.what());
     }
@@ -123,8 +116,8 @@ int RunCommandLine(int argc, char** argv, const std::vector<std::unique_ptr<Comm
     if (chosen == usages.size()) throw CLI::ValidationError("name a command");
     const CLI::App* subcommand = app.get_subcommand(usages[chosen].name);
     RefuseExtras(*subcommand);
-    Apply(shared, {subcommand, &app});
-    for (const FlagGroup& group : usages[chosen].groups) Apply(group, {subcommand});
+    ApplyGroup(shared, {subcommand, &app});
+    for (const FlagGroup& group : usages[chosen].groups) ApplyGroup(group, {subcommand});
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     ReportError(fmt::format("{}\n  --help lists the commands and flags.", error.what()));

@@ -13,11 +13,11 @@
 #include <thread>
 #include <utility>
 
-#include "client/cli/failure.h"
-#include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
-#include "client/cli/text/names.h"
-#include "client/cli/text/unicode.h"
+#include "files/flags/advice.h"
+#include "files/text/failure.h"
+#include "files/text/names.h"
+#include "files/text/unicode.h"
 
 namespace linserve::cli {
 namespace {

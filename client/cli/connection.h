@@ -6,7 +6,7 @@
 #include <string>
 
 #include "client/cli/connection_options.h"
-#include "client/cli/output/advice.h"
+#include "files/flags/advice.h"
 #include "linserve/v1/service.grpc.pb.h"
 
 namespace linserve::cli {

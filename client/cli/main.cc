@@ -7,6 +7,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/connection.h"
 #include "client/cli/output/console.h"
+#include "files/text/failure.h"
 
 int main(int argc, char** argv) {
   namespace cli = linserve::cli;
@@ -37,6 +38,9 @@ int main(int argc, char** argv) {
     const int exit_code = cli::RunCommandLine(argc, argv, commands);
     cli::FlushOutput();
     return exit_code;
+  } catch (const cli::Failure& failure) {
+    cli::ReportError(cli::Advice(failure.faults));
+    return 1;
   } catch (const std::exception& error) {
     cli::ReportError(error.what());
     return 1;

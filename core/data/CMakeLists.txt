@@ -13,6 +13,7 @@ linserve_library(linserve_data
     table.cc
     take_rows.cc
     tally.cc
+    time_text.cc
     time_zone.cc
     unicode.cc
     zone_choice.cc

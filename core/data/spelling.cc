@@ -4,8 +4,9 @@
 #include <charconv>
 #include <cmath>
 
-#include <absl/time/time.h>
 #include <fmt/core.h>
+
+#include "core/data/time_text.h"
 
 namespace linserve {
 namespace {
@@ -18,6 +19,14 @@ std::optional<T> ParseWhole(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return value;
+}
+
+// The strings of a table are times only if they start as RFC 3339 has it. Files have more forms.
+std::optional<Timestamp> ParseIsoTime(std::string_view text) {
+  text = Trimmed(text);
+  const bool iso = (text.size() == 7 || (text.size() >= 10 && text[7] == '-')) && text[4] == '-' &&
+                   text.find_first_not_of("-0123456789") >= std::min<size_t>(text.size(), 10);
+  return iso ? ParseTime(text, DateOrder::kUnspecified) : std::nullopt;
 }
 
 }  // namespace
@@ -40,29 +49,12 @@ std::optional<bool> ParseBoolean(std::string_view text) {
 std::optional<double> ParseNumber(std::string_view text) { return ParseWhole<double>(text); }
 
 std::optional<int64_t> ParseTimestamp(std::string_view text) {
-  std::string date(Trimmed(text));
-  if (date.size() == 7 && date >= "1800" && date < "2200") date += "-01";  // a month, not a code
-  // Abseil alone would also take "1-2-3" and "infinite-future".
-  if (date.size() < 10 || date[4] != '-' || date[7] != '-') return std::nullopt;
-  for (const char* format :
-       {"%Y-%m-%d", "%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d %H:%M:%E*S%Ez",
-        "%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d%ET%H:%M", "%Y-%m-%d %H:%M"}) {
-    absl::Time time;
-    if (absl::ParseTime(format, date, &time, nullptr)) return absl::ToUnixMicros(time);
-  }
-  return std::nullopt;
+  const std::optional<Timestamp> time = ParseIsoTime(text);
+  return time ? std::optional(time->micros) : std::nullopt;
 }
 
 std::optional<int32_t> ParseOffset(std::string_view time) {
-  constexpr size_t kDateLength = 10;
-  time = Trimmed(time);
-  const size_t sign = time.find_first_of("+-Zz", kDateLength);
-  if (sign == std::string_view::npos) return std::nullopt;
-  std::string digits(time.substr(sign + 1));
-  std::erase(digits, ':');
-  digits.resize(4, '0');
-  const int32_t hhmm = ParseWhole<int32_t>(digits).value_or(0);
-  return (time[sign] == '-' ? -1 : 1) * (hhmm / 100 * 60 + hhmm % 100);
+  return ParseIsoTime(time).value_or(Timestamp()).offset_minutes;
 }
 
 std::string OffsetText(int32_t minutes) {
@@ -86,9 +78,11 @@ std::string ShortestForm(std::string_view text) {
 bool IsBlank(std::string_view text) { return Trimmed(text).empty(); }
 
 bool IsUsualMissing(std::string_view text) {
+  // client/python/generate.py copies this list for the exports to ONNX and SQL.
   constexpr std::string_view kSpellings[] = {"NA",  "N/A",  "n/a",  "#N/A", "<NA>", "NaN", "nan",
                                              "NaT", "null", "Null", "NULL", "\\N",  "?"};
-  return std::ranges::find(kSpellings, Trimmed(text)) != std::end(kSpellings);
+  text = Trimmed(text);
+  return text.size() <= 4 && std::ranges::find(kSpellings, text) != std::end(kSpellings);
 }
 
 std::string Quoted(std::string_view text) {

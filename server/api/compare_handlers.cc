@@ -7,6 +7,7 @@
 
 #include "core/eval/comparator.h"
 #include "server/api/disclosure.h"
+#include "server/api/file_upload.h"
 #include "server/api/handlers.h"
 #include "server/api/predicting.h"
 #include "server/api/requests.h"
@@ -62,6 +63,21 @@ class Contest {
                            table.rows());
   }
 
+  // Takes the whole stream.
+  template <typename StreamRequest>
+  absl::Status TakeFile(Stream& stream, const StreamRequest& first) {
+    if (first.request().has_candidate_table()) {
+      return InvalidArgument("a file is read for both versions, so it takes no candidate_table");
+    }
+    FileUpload file = FileOnStream(backend_, call_, stream, first);
+    RETURN_IF_ERROR(file.OpenForModels({.targets = true, .weight = first.request().weight_column()},
+                                       *model_, candidate_.get()));
+    RETURN_IF_ERROR(file.ForEach(
+        [&](const FileUpload::Rows& rows) { return Add(rows.table, rows.candidate_table); }));
+    file.AddWarnings(&file_warnings_);
+    return absl::OkStatus();
+  }
+
   absl::Status Finish(v1::CompareResponse* response) const {
     if (rows_ == 0) return NoRows();
     ASSIGN_OR_RETURN(Comparison comparison, comparator_->Finish());
@@ -70,6 +86,7 @@ class Contest {
     std::erase_if(comparison.warnings,
                   [&](const Warning& warning) { return !given.insert(warning.message).second; });
     EncodeComparison(comparison, model_->model.spec, candidate_->model.spec, response);
+    response->mutable_warnings()->MergeFrom(file_warnings_);
     response->mutable_comparison()->set_model(NameAndNumber(*model_));
     response->mutable_comparison()->set_candidate(NameAndNumber(*candidate_));
     return absl::OkStatus();
@@ -109,6 +126,7 @@ class Contest {
   Schema needed_;
   std::unique_ptr<Comparator> comparator_;
   size_t rows_ = 0;
+  WarningMessages file_warnings_;
 };
 
 absl::Status StartComparison(Backend& backend, Call& call, const v1::CompareRequest& request,
@@ -204,6 +222,7 @@ class Promotion {
 // Gives the contest the rows of `message`, which is the stream's first, and of all that follow.
 template <typename StreamRequest>
 absl::Status TakeStream(Stream& stream, StreamRequest& message, Contest& contest) {
+  if (message.request().has_file()) return contest.TakeFile(stream, message);
   const auto candidate_of = [&]() -> std::string {
     if constexpr (requires { message.request().candidate(); }) {
       return std::string(message.request().candidate());

@@ -5,6 +5,7 @@
 
 #include "core/drift/counter.h"
 #include "server/api/disclosure.h"
+#include "server/api/file_upload.h"
 #include "server/api/paging.h"
 #include "server/api/predicting.h"
 #include "server/api/requests.h"
@@ -55,10 +56,24 @@ class DriftMeasurement {
   }
 
   absl::Status Take(const v1::MeasureDriftRequest& request) {
+    ASSIGN_OR_RETURN(const Table table,
+                     DecodeData(request, backend_.limits, counts_.rows, &version_->model.schema));
+    return Add(table);
+  }
+
+  // Takes the whole stream, and adds the file's warnings to the response.
+  absl::Status TakeFile(Stream& stream, const v1::MeasureDriftStreamRequest& first,
+                        v1::MeasureDriftResponse* response) {
+    FileUpload file = FileOnStream(backend_, call_, stream, first);
+    RETURN_IF_ERROR(file.OpenForModels({}, *version_));
+    RETURN_IF_ERROR(file.ForEach([&](const FileUpload::Rows& rows) { return Add(rows.table); }));
+    file.AddWarnings(response->mutable_warnings());
+    return absl::OkStatus();
+  }
+
+  absl::Status Add(const Table& table) {
     const Model& model = version_->model;
     const DriftLayout& layout = DriftLayout::Of(model);
-    ASSIGN_OR_RETURN(const Table table,
-                     DecodeData(request, backend_.limits, counts_.rows, &model.schema));
     DriftCounter counter(model, layout);
     const size_t step = std::max<size_t>(1, kSumsInAStep / layout.size);
     for (size_t first = 0; first < table.rows(); first += step) {
@@ -130,12 +145,16 @@ absl::Status MeasureDriftStream(Backend& backend, Call& call, Stream& stream) {
   const std::string model = message.request().model();
   DriftMeasurement measurement(backend, call);
   RETURN_IF_ERROR(measurement.Start(model));
+  v1::MeasureDriftStreamResponse reply;
+  if (message.request().has_file()) {
+    RETURN_IF_ERROR(measurement.TakeFile(stream, message, reply.mutable_response()));
+    more = false;
+  }
   while (more) {
     RETURN_IF_ERROR(CheckSameModel(model, message.request().model()));
     RETURN_IF_ERROR(measurement.Take(message.request()));
     ASSIGN_OR_RETURN(more, stream.Read(&message));
   }
-  v1::MeasureDriftStreamResponse reply;
   RETURN_IF_ERROR(measurement.Finish(reply.mutable_response()));
   return stream.Write(reply);
 }

@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "core/eval/evaluator.h"
+#include "server/api/file_upload.h"
 #include "server/api/handlers.h"
 #include "server/api/predicting.h"
 #include "server/api/requests.h"
@@ -35,6 +36,22 @@ class Assessment {
 
   absl::Status Take(const v1::EvaluateRequest& request) {
     ASSIGN_OR_RETURN(const Table table, DecodeData(request, backend_.limits, rows_, &needed_));
+    return Add(table);
+  }
+
+  // Takes the whole stream, and adds the file's warnings to the response.
+  absl::Status TakeFile(Stream& stream, const v1::EvaluateStreamRequest& first,
+                        v1::EvaluateResponse* response) {
+    const v1::EvaluateRequest& request = first.request();
+    FileUpload file = FileOnStream(backend_, call_, stream, first);
+    RETURN_IF_ERROR(file.OpenForModels(
+        {.targets = true, .weight = request.weight_column(), .by = request.by()}, *version_));
+    RETURN_IF_ERROR(file.ForEach([&](const FileUpload::Rows& rows) { return Add(rows.table); }));
+    file.AddWarnings(response->mutable_warnings());
+    return absl::OkStatus();
+  }
+
+  absl::Status Add(const Table& table) {
     const size_t step = std::max<size_t>(1, kScoresInAStep / version_->model.output_count());
     for (size_t first = 0; first < table.rows(); first += step) {
       RETURN_IF_ERROR(call_.CheckCancelled());
@@ -92,12 +109,16 @@ absl::Status EvaluateStream(Backend& backend, Call& call, Stream& stream) {
   const std::string model = message.request().model();
   Assessment assessment(backend, call);
   RETURN_IF_ERROR(assessment.Start(message.request()));
+  v1::EvaluateStreamResponse reply;
+  if (message.request().has_file()) {
+    RETURN_IF_ERROR(assessment.TakeFile(stream, message, reply.mutable_response()));
+    more = false;
+  }
   while (more) {
     RETURN_IF_ERROR(CheckSameModel(model, message.request().model()));
     RETURN_IF_ERROR(assessment.Take(message.request()));
     ASSIGN_OR_RETURN(more, stream.Read(&message));
   }
-  v1::EvaluateStreamResponse reply;
   RETURN_IF_ERROR(assessment.Finish(reply.mutable_response()));
   return stream.Write(reply);
 }

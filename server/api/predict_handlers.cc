@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "server/api/file_upload.h"
 #include "server/api/handlers.h"
 #include "server/api/predicting.h"
 #include "server/api/requests.h"
@@ -17,8 +18,13 @@ void EncodeAnswer(const Version& version, const PredictOptions& options,
 }
 
 absl::Status AnswerInPieces(Backend& backend, Call& call, const Version& version,
-                            const Table& table, const PredictOptions& options, Stream& stream) {
-  const ReplySize size = PredictionReplySize(version.model, options);
+                            const FileUpload::Rows& rows, const PredictOptions& options,
+                            Stream& stream) {
+  const Table& table = rows.table;
+  ReplySize size = PredictionReplySize(version.model, options);
+  size_t kept_bytes = 0;
+  for (const std::string& cell : rows.kept) kept_bytes += sizeof(uint64_t) + cell.size();
+  size.fixed += kept_bytes;
   const size_t room = kReplyBytes - std::min(size.fixed, kReplyBytes);
   const size_t step = std::max<size_t>(1, room / size.per_row);
   size_t claimed_bytes = 0;
@@ -33,9 +39,32 @@ absl::Status AnswerInPieces(Backend& backend, Call& call, const Version& version
     ASSIGN_OR_RETURN(const Predictions predictions,
                      PredictClaimed(backend, call, version, piece, options));
     EncodeAnswer(version, options, predictions, reply.mutable_response());
+    const size_t width = rows.kept_columns.size();
+    const auto kept = rows.kept.subspan(first * width, piece.rows() * width);
+    reply.mutable_response()->mutable_kept()->Add(kept.begin(), kept.end());
+    reply.mutable_response()->mutable_kept_columns()->Add(rows.kept_columns.begin(),
+                                                          rows.kept_columns.end());
     RETURN_IF_ERROR(stream.Write(reply));
   }
   return absl::OkStatus();
+}
+
+absl::Status AnswerFile(Backend& backend, Call& call, const Version& version,
+                        const v1::PredictStreamRequest& first, const PredictOptions& options,
+                        Stream& stream) {
+  FileUpload file = FileOnStream(backend, call, stream, first);
+  RETURN_IF_ERROR(file.OpenForModels({.predictions = true}, version));
+  RETURN_IF_ERROR(file.ForEach([&](const FileUpload::Rows& rows) {
+    return AnswerInPieces(backend, call, version, rows, options, stream);
+  }));
+  v1::PredictStreamResponse last;
+  v1::PredictResponse& response = *last.mutable_response();
+  file.AddWarnings(response.mutable_warnings());
+  if (response.warnings().empty()) return absl::OkStatus();
+  response.set_name(version.id.name);
+  response.set_version(version.id.number);
+  response.set_digest(version.digest);
+  return stream.Write(last);
 }
 
 }  // namespace
@@ -64,12 +93,14 @@ absl::Status PredictStream(Backend& backend, Call& call, Stream& stream) {
                    Resolve(backend, call, model, message.request().routing_key()));
   const PredictOptions options = DecodePredictOptions(message.request().options());
   if (message.request().trial()) call.is_traffic = false;
+  if (message.request().has_file())
+    return AnswerFile(backend, call, *version, message, options, stream);
   size_t rows = 0;
   while (more) {
     RETURN_IF_ERROR(CheckSameModel(model, message.request().model()));
     ASSIGN_OR_RETURN(const Table table,
                      DecodeData(message.request(), backend.limits, rows, &version->model.schema));
-    RETURN_IF_ERROR(AnswerInPieces(backend, call, *version, table, options, stream));
+    RETURN_IF_ERROR(AnswerInPieces(backend, call, *version, {table}, options, stream));
     rows += table.rows();
     ASSIGN_OR_RETURN(more, stream.Read(&message));
   }

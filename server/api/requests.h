@@ -30,6 +30,9 @@ absl::Status CheckSameModel(const std::string& first, const std::string& later);
 template <typename Request>
 absl::StatusOr<Table> DecodeData(const Request& request, const ServerLimits& limits,
                                  size_t first_row = 0, const Schema* needed = nullptr) {
+  if (request.has_file()) {
+    return InvalidArgument("a file needs a stream, and must begin in the stream's first message");
+  }
   if (request.has_rows()) return DecodeRows(request.rows(), limits.table, first_row, needed);
   return DecodeTable(request.table(), limits.table, first_row, needed);
 }

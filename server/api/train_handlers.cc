@@ -1,5 +1,7 @@
+#include <optional>
 #include <utility>
 
+#include "server/api/file_upload.h"
 #include "server/api/handlers.h"
 #include "server/api/requests.h"
 #include "server/api/training_call.h"
@@ -15,6 +17,7 @@ class Training {
   Training(Backend& backend, Call& call)
       : call_(backend, call),
         backend_(backend),
+        stream_call_(call),
         table_memory_(backend.memory, "the table"),
         table_([this, &call](size_t bytes) -> absl::Status {
           RETURN_IF_ERROR(table_memory_.Resize(bytes));
@@ -44,22 +47,59 @@ class Training {
     return call_.TakeWordVectors(request.word_vectors());
   }
 
+  // Takes the file that begins in `start`, and the rest of the stream. Its header settles the spec.
+  absl::Status TakeFile(const v1::TrainRequest& start, Stream& stream) {
+    RETURN_IF_ERROR(CheckModelName(start.name()));
+    RETURN_IF_ERROR(call_.CheckRoom());
+    v1::TrainRequest request = start;
+    request.clear_file();
+    VersionPtr like;
+    if (!start.like().empty()) {
+      ASSIGN_OR_RETURN(like, ResolveStable(backend_, stream_call_, start.like()));
+      request.set_like(fmt::format("{}@{}", like->id.name, like->id.number));
+      ASSIGN_OR_RETURN(*request.mutable_spec(), call_.GivenSpec(request));
+      request.set_whole_spec(true);
+    }
+    stream_call_.subject = {start.name()};
+    RETURN_IF_ERROR(call_.TakeWordVectors(start.word_vectors()));
+    v1::TrainStreamRequest message;
+    file_.emplace(backend_, stream_call_, start.file(),
+                  [&]() -> absl::StatusOr<const v1::FilePart*> {
+                    while (true) {
+                      ASSIGN_OR_RETURN(const bool more, stream.Read(&message));
+                      if (!more) return nullptr;
+                      if (message.has_file()) return &message.file();
+                      if (!message.has_word_vectors()) return NotAFilePart();
+                      RETURN_IF_ERROR(call_.TakeWordVectors(message.word_vectors()));
+                    }
+                  });
+    RETURN_IF_ERROR(file_->OpenForTraining(like.get(), request));
+    RETURN_IF_ERROR(call_.Start(request));
+    return file_->ForEach([&](const FileUpload::Rows& rows) { return table_.Append(rows.table); });
+  }
+
   absl::Status Finish(std::function<void(const Progress&)> progress, v1::TrainResponse* response) {
     ASSIGN_OR_RETURN(const Table table, table_.Finish());
     const Spec& spec = call_.spec();
-    return call_.Finish({[&] { return Fingerprint(table, spec.features.word_vectors.get()); },
-                         backend_.pool, std::move(progress),
-                         [&](const TrainContext& context) {
-                           absl::StatusOr<Model> model = linserve::Train(table, spec, context);
-                           if (model.ok()) model->inputs_unordered = unordered_;
-                           return model;
-                         }},
-                        response);
+    const absl::Status status =
+        call_.Finish({[&] { return Fingerprint(table, spec.features.word_vectors.get()); },
+                      backend_.pool, std::move(progress),
+                      [&](const TrainContext& context) {
+                        absl::StatusOr<Model> model = linserve::Train(table, spec, context);
+                        if (model.ok()) model->inputs_unordered = unordered_;
+                        return model;
+                      }},
+                     response);
+    if (!file_) return status;
+    file_->AddWarnings(response->mutable_model()->mutable_warnings());
+    return file_->WithLines(status);
   }
 
  private:
   TrainingCall call_;
   Backend& backend_;
+  Call& stream_call_;
+  std::optional<FileUpload> file_;
   MemoryBudget::Reservation table_memory_;
   TableBuilder table_;
   std::vector<std::string> column_order_;
@@ -72,6 +112,7 @@ absl::Status ReceiveUpload(Stream& stream, Training& training) {
   if (!more || !message.has_start()) {
     return InvalidArgument("a training stream must begin with a `start` message");
   }
+  if (message.start().has_file()) return training.TakeFile(message.start(), stream);
   RETURN_IF_ERROR(training.Start(message.start()));
   while (true) {
     ASSIGN_OR_RETURN(more, stream.Read(&message));

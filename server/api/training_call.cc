@@ -41,6 +41,7 @@ absl::Status TrainingCall::Start(const v1::TrainRequest& request) {
   call_.subject = {request.name()};
   RETURN_IF_ERROR(CheckNotes(request));
   ASSIGN_OR_RETURN(spec_, DecodeSpec(given));
+  if (!word_vectors_->words.empty()) spec_.features.word_vectors = word_vectors_;
   provenance_.given_spec = given;
   ASSIGN_OR_RETURN(publication_.author, AuthorOf(call_, request.reason()));
   publication_.request.id = request.request_id();

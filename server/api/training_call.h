@@ -18,6 +18,8 @@ class TrainingCall {
  public:
   TrainingCall(Backend& backend, Call& call);
 
+  // The spec that the request asks for, with what it takes from `like`.
+  absl::StatusOr<v1::Spec> GivenSpec(const v1::TrainRequest& request);
   // Checks all that needs no data.
   absl::Status Start(const v1::TrainRequest& request);
   // Whether the caller may add a fit to the queue, so that an upload can be refused at its start.
@@ -36,8 +38,6 @@ class TrainingCall {
   absl::Status Finish(const Fitting& fitting, v1::TrainResponse* response);
 
  private:
-  // The spec that the request asks for, with what it takes from `like`.
-  absl::StatusOr<v1::Spec> GivenSpec(const v1::TrainRequest& request);
   absl::StatusOr<Model> Fit(const Fitting& fitting, MemoryBudget::Reservation& memory);
 
   Backend& backend_;

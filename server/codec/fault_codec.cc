@@ -79,8 +79,11 @@ std::string StatusDetails(absl::StatusCode code, const std::string& message,
   // The message travels percent-encoded, and the details in base 64.
   const size_t escaped =
       std::ranges::count_if(message, [](char c) { return c < ' ' || c > '~' || c == '%'; });
-  const size_t bytes = message.size() + 2 * escaped + status.ByteSizeLong() * 4 / 3;
-  return bytes <= kTrailerBytes ? status.SerializeAsString() : "";
+  const auto fits = [&] {
+    return message.size() + 2 * escaped + status.ByteSizeLong() * 4 / 3 <= kTrailerBytes;
+  };
+  if (!fits()) status.clear_message();  // the faults say the same
+  return fits() ? status.SerializeAsString() : "";
 }
 
 }  // namespace linserve::server

@@ -17,13 +17,6 @@ namespace {
 constexpr const char* kJsonType = "application/json";
 constexpr const char* kProtoType = "application/proto";
 
-std::string MediaType(const HttpRequest& request) {
-  const std::string_view header = request.Header("content-type");
-  std::string type(header.substr(0, header.find_first_of("; ")));
-  absl::AsciiStrToLower(&type);
-  return type;
-}
-
 absl::Status FromJson(const std::string& body, Message* request) {
   if (body.empty()) return absl::OkStatus();
   const auto status = google::protobuf::util::JsonStringToMessage(body, request);
@@ -78,7 +71,7 @@ std::optional<Route> FindConnectRoute(const std::vector<Method>& methods,
   if (!request.path.starts_with(prefix)) return std::nullopt;
   const Method* method = FindMethod(methods, kServiceName, request.path.substr(prefix.size()));
   if (method == nullptr) return std::nullopt;
-  if (MediaType(request) == kProtoType)
+  if (request.MediaType() == kProtoType)
     return Route{method, "POST", FromProto, ToProto, /*json_bytes=*/0};
   if (method->request == &v1::PredictRequest::default_instance()) {
     return Route{method, "POST", PredictRequestFromJson, PredictResponseToJson};
@@ -90,7 +83,7 @@ std::optional<Route> FindConnectRoute(const std::vector<Method>& methods,
 }
 
 bool HasConnectType(const HttpRequest& request) {
-  const std::string type = MediaType(request);
+  const std::string type = request.MediaType();
   return type == kJsonType || type == kProtoType;
 }
 

@@ -11,6 +11,8 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <absl/time/clock.h>
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/parser.hpp>
@@ -129,6 +131,7 @@ class Exchange {
     request_.verb = head_only_ ? "GET" : TextOf(head.method_string());
     request_.declared_bytes = parser_.content_length().value_or(0);
     request_.read_body = std::bind_front(&Exchange::ReadBody, this);
+    request_.next_piece = std::bind_front(&Exchange::NextPiece, this);
     AdoptTarget(TextOf(head.target()));
     return 200;
   }
@@ -142,7 +145,15 @@ class Exchange {
       request_.headers["host"] = target.substr(host, path - host);
       target.erase(0, path);
     }
-    request_.path = PercentDecoded(std::string_view(target).substr(0, target.find('?')));
+    const size_t mark = std::min(target.find('?'), target.size());
+    request_.path = PercentDecoded(std::string_view(target).substr(0, mark));
+    if (mark == target.size()) return;
+    const std::string query = absl::StrReplaceAll(target.substr(mark + 1), {{"+", " "}});
+    for (const absl::string_view part : absl::StrSplit(query, '&', absl::SkipEmpty())) {
+      const std::pair<std::string, std::string> pair =
+          absl::StrSplit(part, absl::MaxSplits('=', 1));
+      request_.query.emplace_back(PercentDecoded(pair.first), PercentDecoded(pair.second));
+    }
   }
 
   std::string Lowered(const char* header) const {
@@ -159,32 +170,44 @@ class Exchange {
     }
     if (parser_.is_done()) return absl::OkStatus();
     const bool keep_alive = std::exchange(keep_alive_, false);  // unless the whole body is good
-    // Only now, so that a caller who is refused need not send the body.
-    if (Lowered("expect") == "100-continue" && parser_.get().version() >= 11) {
-      connection_.Send("HTTP/1.1 100 Continue\r\n\r\n", patience_);
-    }
     size_t fruitless = 0;
     const auto deliver = [&](std::string_view piece) {
       if (!piece.empty()) fruitless = 0;
       return receiver(piece);
     };
-    for (std::array<char, kLongestHead> buffer; !parser_.is_done();) {
-      auto& body = parser_.get().body();
-      body.data = buffer.data();
-      body.size = buffer.size();
-      const size_t before = connection_.received().size();
-      const auto error = before == 0 ? http::error::need_more : Parse(kLongestHead);
-      fruitless += before - connection_.received().size();
-      if (const std::string_view piece(buffer.data(), buffer.size() - body.size); !piece.empty()) {
-        RETURN_IF_ERROR(inflater ? inflater->Feed(piece, deliver) : deliver(piece));
-      }
-      const bool starved = error == http::error::need_more && before < kLongestHead;
-      if ((error && !starved) || fruitless > kLongestFraming) return Malformed();
-      if (starved) RETURN_IF_ERROR(ReceiveMore());
+    while (true) {
+      ASSIGN_OR_RETURN(const std::string_view piece, NextPiece());
+      if (piece.empty()) break;
+      fruitless += piece.size();
+      RETURN_IF_ERROR(inflater ? inflater->Feed(piece, deliver) : deliver(piece));
+      if (fruitless > kLongestFraming) return Malformed();
     }
     if (inflater && !inflater->complete()) return Malformed();
     keep_alive_ = keep_alive;
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::string_view> NextPiece() {
+    // Only now, so that a caller who is refused need not send the body.
+    if (!std::exchange(body_begun_, true) && !parser_.is_done() &&
+        Lowered("expect") == "100-continue" && parser_.get().version() >= 11) {
+      connection_.Send("HTTP/1.1 100 Continue\r\n\r\n", patience_);
+    }
+    for (size_t framing = 0; !parser_.is_done();) {
+      auto& body = parser_.get().body();
+      body.data = piece_.data();
+      body.size = piece_.size();
+      const size_t before = connection_.received().size();
+      const auto error = before == 0 ? http::error::need_more : Parse(kLongestHead);
+      const bool starved = error == http::error::need_more && before < kLongestHead;
+      if (error && !starved) return Malformed();
+      if (body.size < piece_.size())
+        return std::string_view(piece_.data(), piece_.size() - body.size);
+      framing += before - connection_.received().size();
+      if (framing > kLongestFraming) return Malformed();
+      if (starved) RETURN_IF_ERROR(ReceiveMore());
+    }
+    return std::string_view();
   }
 
   absl::Status ReceiveMore() {
@@ -205,9 +228,16 @@ class Exchange {
   HttpRequest request_;
   bool head_only_ = false;
   bool keep_alive_ = false;
+  bool body_begun_ = false;
+  std::array<char, kLongestHead> piece_;
 };
 
 }  // namespace
+
+std::string HttpRequest::MediaType() const {
+  const std::string_view header = Header("content-type");
+  return absl::AsciiStrToLower(std::string(header.substr(0, header.find_first_of("; "))));
+}
 
 void Conversation::Run(Connection& connection) const {
   for (bool reusable = true; reusable;) {

@@ -7,6 +7,8 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <absl/functional/function_ref.h>
 
@@ -28,11 +30,18 @@ struct HttpRequest {
     return found == headers.end() ? std::string_view() : found->second;
   }
 
-  std::string verb;  // HEAD arrives as GET
-  std::string path;  // decoded, without the query
+  // Content-Type in lower case, without its parameters.
+  std::string MediaType() const;
+
+  std::string verb;                                        // HEAD arrives as GET
+  std::string path;                                        // decoded, without the query
+  std::vector<std::pair<std::string, std::string>> query;  // decoded, in order
   HttpHeaders headers;
   size_t declared_bytes = 0;  // Content-Length, or 0
+  // Use one of these two. The second gives the next piece as it was sent, whatever its
+  // Content-Encoding, and an empty one at the end.
   std::function<absl::Status(Receiver)> read_body;
+  std::function<absl::StatusOr<std::string_view>()> next_piece;
 };
 
 struct HttpReply {

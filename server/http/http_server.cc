@@ -6,6 +6,7 @@
 #include "server/http/call_runner.h"
 #include "server/http/connect.h"
 #include "server/http/console.h"
+#include "server/http/csv_routes.h"
 #include "server/http/http_call.h"
 #include "server/http/inference_routes.h"
 #include "server/http/listener.h"
@@ -21,7 +22,8 @@ namespace {
 constexpr size_t kSpareConnections = 256;
 
 // An error in the form of the protocol that the path belongs to.
-HttpReply ErrorReply(const HttpRequest& request, const Outcome& outcome) {
+HttpReply ErrorReply(const HttpRequest& request, Outcome outcome) {
+  if (IsCsvPath(request.path)) WordForQuery(outcome);
   HttpReply reply{.status = HttpStatusOf(outcome.code),
                   .body = IsInferencePath(request.path) ? InferenceError(outcome.message)
                                                         : ConnectError(outcome)};
@@ -97,13 +99,15 @@ class RunningHttpServer : public HttpServer {
 
     const bool inference = IsInferencePath(request.path);
     const std::optional<Route> route =
-        inference ? FindInferenceRoute(methods_, request) : FindConnectRoute(methods_, request);
+        inference                 ? FindInferenceRoute(methods_, request)
+        : IsCsvPath(request.path) ? FindCsvRoute(methods_, request, backend_.capacity.memory)
+                                  : FindConnectRoute(methods_, request);
     if (!route) return Misdirected(request, 404, "there is nothing at this path");
     if (request.verb != route->verb) return WrongVerb(request, route->verb);
-    if (route->method->stream) {
+    if (route->method->stream && !route->run) {
       return Misdirected(request, 501, route->method->name + " is a stream, which needs gRPC");
     }
-    if (!inference && !HasConnectType(request)) {
+    if (!inference && !route->run && !HasConnectType(request)) {
       return Misdirected(request, 415, "send the header 'Content-Type: application/json'");
     }
     if (backend_.draining) {
@@ -169,6 +173,7 @@ class RunningHttpServer : public HttpServer {
       return Busy(fmt::format("{} HTTP calls are under way, which is all that --max-streams allows",
                               backend_.limits.streams));
     }
+    if (route.run) return route.run(call);
     return RunHttpCall(route, request, call, backend_.limits.message_bytes);
   }
 

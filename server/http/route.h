@@ -20,6 +20,8 @@ struct Route {
   std::function<absl::StatusOr<HttpReply>(const Message& response)> encode;
   // How much of the body, from its start, `decode` may parse as JSON.
   size_t json_bytes = std::string::npos;
+  // For a method that streams, in place of those three: takes the admitted call to its reply.
+  std::function<absl::StatusOr<HttpReply>(Call&)> run;
 };
 
 // Null if the service has no such method.

@@ -12,13 +12,13 @@ linserve_test(cli_test
     report_test.cc
     terminal_test.cc
     word_vector_reader_test.cc
-  LIBRARIES linserve_cli_read linserve_harness nlohmann_json::nlohmann_json)
+  LIBRARIES linserve_files linserve_harness nlohmann_json::nlohmann_json)
 add_dependencies(cli_test linserve linserve-server)
 
-linserve_fuzzer(csv SOURCE fuzz/table_fuzzer.cc LIBRARIES linserve_cli_read
+linserve_fuzzer(csv SOURCE fuzz/table_fuzzer.cc LIBRARIES linserve_reader
   DEFINITIONS FUZZED_FORMAT=kCsv)
-linserve_fuzzer(jsonl SOURCE fuzz/table_fuzzer.cc LIBRARIES linserve_cli_read
+linserve_fuzzer(jsonl SOURCE fuzz/table_fuzzer.cc LIBRARIES linserve_reader
   DEFINITIONS FUZZED_FORMAT=kJsonLines)
-linserve_fuzzer(libsvm SOURCE fuzz/table_fuzzer.cc LIBRARIES linserve_cli_read
+linserve_fuzzer(libsvm SOURCE fuzz/table_fuzzer.cc LIBRARIES linserve_reader
   DEFINITIONS FUZZED_FORMAT=kLibsvm)
-linserve_fuzzer(vectors SOURCE fuzz/word_vector_fuzzer.cc LIBRARIES linserve_cli_read)
+linserve_fuzzer(vectors SOURCE fuzz/word_vector_fuzzer.cc LIBRARIES linserve_reader)

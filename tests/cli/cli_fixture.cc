@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "client/cli/text/names.h"
+#include "client/cli/shared_names.h"
+#include "files/text/names.h"
 
 namespace linserve::cli {
 namespace {

@@ -1,8 +1,12 @@
 // An ambiguous or broken file gets a message that names the line, the column and the flag, and
 // that flag settles it.
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
 
 #include "tests/cli/cli_fixture.h"
 #include "tests/cli/parsed_file.h"
@@ -133,6 +137,56 @@ TEST(FileFaults, ARowOfTotals) {
   EXPECT_THAT(ParseFile(file, {}, {{"shop", Want::kLevels}}).warnings,
               ElementsAre(HasSubstr("--ignore-lines 4")));
   EXPECT_EQ(ParseFile("kind,y\nTotal,1\npart,2\nTotal,3\n").error, "");
+}
+
+TEST(FileFaults, TotalsAreKnownByTheirSums) {
+  const std::string north = "a,412,-3.5\nb,77,20.25\nc,1290,7\n";
+  const std::string south = "d,503,1.5\ne,61,4\nf,948,11.75\n";
+  const std::string sum_north = "北,1779,23.75\n";
+  const std::string sum_south = "南,1512,17.25\n";
+  const std::string sum = "計,3291,41\n";
+  const auto error_of = [](const std::string& rows) { return ParseFile("k,x,y\n" + rows).error; };
+  EXPECT_EQ(error_of(north + south), "");
+  EXPECT_THAT(error_of(sum + north + south), Mentions("--ignore-lines 2)", "--keep-totals"));
+  EXPECT_THAT(error_of(north + sum + south), HasSubstr("--ignore-lines 5)"));
+  EXPECT_THAT(error_of(north + south + "計,3292,6.8\n"), HasSubstr("--ignore-lines 8)"));
+  EXPECT_THAT(error_of(north + sum_north + south + sum_south + sum),
+              HasSubstr("--ignore-lines 5,9,10)"));
+  EXPECT_THAT(error_of(sum_north + north + sum_south + south), HasSubstr("--ignore-lines 2,6)"));
+  EXPECT_EQ(ParseFile("k,x,y\n" + north + south + sum, {.totals = Totals::kKeep}).error, "");
+}
+
+TEST(FileFaults, ChanceSumsAreNoTotals) {
+  EXPECT_EQ(ParseFile("dose\n1\n1\n2\n4\n8\n16\n32\n64\n128\n256\n512\n1024\n").error, "");
+  EXPECT_EQ(ParseFile("x,y\n1000,10\n2000,20\n3000,30\n6000,60\n").error, "");
+  std::mt19937 random(1);
+  for (int table = 0; table < 600; ++table) {
+    std::lognormal_distribution<double> size(table % 5, 0.5 + table % 3);
+    const double shift = table % 2 == 0 ? 0 : std::exp(table % 5);
+    const int columns = 1 + table % 4;
+    std::string file = Repeat("a,", columns - 1) + "y\n";
+    for (int cell = 0; cell < columns * (5 + table % 40); ++cell) {
+      file += fmt::format("{:.{}f}{}", size(random) - shift, table % 7 % 3,
+                          (cell + 1) % columns == 0 ? "\n" : ",");
+    }
+    EXPECT_EQ(ParseFile(file).error, "") << file;
+  }
+}
+
+TEST(FileFaults, NotesArePassedOverButNoRowIs) {
+  for (const std::string notes : {"Source: ONS\n", "\nProvisional\n", "* estimated,,\n",
+                                  "Note: rounded, so sums may differ, a little, or more\n"}) {
+    for (const char* start : {"1", "Bonn"}) {
+      ParsedFile file = ParseFile(fmt::format("k,x,y\n{0},2,3\n{0},4,5\n{1}", start, notes));
+      EXPECT_EQ(file.columns["x"], "2 4") << notes;
+      EXPECT_THAT(file.warnings, ElementsAre(HasSubstr("notes below the table")));
+    }
+  }
+  EXPECT_EQ(ParseFile("k,x,y\nBonn,2,3\nNew York,,\n").columns["x"], "2 _");
+  EXPECT_EQ(ParseFile("k,x,y\nBonn,2,3\n\nSource: none,,\nRome,4,5\n").columns["x"], "2 _ 4");
+  for (const std::string cut : {"Rom", "Rome,4", "New York,4", "7", "Source: ONS\nRome,4,5"}) {
+    EXPECT_THAT(ParseFile("k,x,y\nBonn,2,3\n" + cut).error, Mentions("line 3", "3 columns")) << cut;
+  }
 }
 
 TEST(FileFaults, AnAbsentJsonKey) {

@@ -8,7 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "client/cli/read/rows.h"
+#include "client/cli/shared_names.h"
+#include "files/read/rows.h"
 #include "tests/cli/parsed_file.h"
 #include "tests/harness/files.h"
 
@@ -230,7 +231,7 @@ TEST(FileForms, CsvSpectrumParsesToItsExpectedCells) {
     std::filesystem::path path = entry.path();
     if (path.extension() != ".csv") continue;
     const ReadOptions options;
-    Input input(path, "", options.block_bytes);
+    Input input(OpenPath(path), "", options.block_bytes);
     const auto rows = Rows::Open(input, options);
     nlohmann::json parsed;
     while (const std::optional<Row> row = rows->Next()) {

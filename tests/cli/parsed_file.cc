@@ -8,8 +8,9 @@
 #include <cmath>
 #include <span>
 
-#include "client/cli/failure.h"
-#include "client/cli/read/table_reader.h"
+#include "files/flags/advice.h"
+#include "files/read/table_reader.h"
+#include "files/text/failure.h"
 #include "tests/harness/files.h"
 
 namespace linserve::cli {
@@ -57,7 +58,7 @@ void ReadAll(TableReader& reader, const std::map<std::string, Want>& wants, Pars
       }
     }
   }
-  parsed.warnings = reader.TakeWarnings();
+  for (const Fault& warning : reader.warnings()) parsed.warnings.push_back(Advice(warning));
 }
 
 }  // namespace
@@ -65,13 +66,12 @@ void ReadAll(TableReader& reader, const std::map<std::string, Want>& wants, Pars
 ParsedFile ParseFile(const std::string& content, ReadOptions options,
                      const std::map<std::string, Want>& wants) {
   const harness::TempDir folder;
-  options.path = folder.Write("data", content);
   ParsedFile parsed;
   try {
-    TableReader reader(options);
+    TableReader reader(OpenPath(folder.Write("data", content)), std::move(options));
     ReadAll(reader, wants, parsed);
   } catch (const Failure& failure) {
-    parsed.error = failure.what();
+    parsed.error = Advice(failure.faults);
     parsed.columns = {{"error", parsed.error}};  // so that a failed comparison shows it
   }
   return parsed;

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/read/column_plan.h"
-#include "client/cli/read/options.h"
+#include "client/cli/shared_names.h"
+#include "files/read/column_plan.h"
+#include "files/read/options.h"
 
 namespace linserve::cli {
 

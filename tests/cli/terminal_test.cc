@@ -6,7 +6,8 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "client/cli/text/names.h"
+#include "client/cli/shared_names.h"
+#include "files/text/names.h"
 #include "tests/cli/cli_fixture.h"
 #include "tests/cli/parsed_file.h"
 

@@ -1,9 +1,10 @@
-#include "client/cli/read/word_vector_reader.h"
+#include "files/read/word_vector_reader.h"
+#include "client/cli/shared_names.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "client/cli/failure.h"
+#include "files/text/failure.h"
 #include "tests/cli/parsed_file.h"
 #include "tests/harness/files.h"
 

@@ -24,11 +24,6 @@ Flag ExpectFlag(Request& request) {
       [&request](const std::string& text) { request.set_expected_version(VersionValue(text)); }};
 }
 
-template <typename Request>
-Flag ReasonFlag(Request& request) {
-  return {"--reason", "TEXT", "Why, for the model's history", Store(*request.mutable_reason())};
-}
-
 // The exit code after a new version, where aliases that were named may have stayed.
 template <typename Names>
 int ExitCodeOfStaying(const Names& named, const Names& stayed) {

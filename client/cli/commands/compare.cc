@@ -1,8 +1,9 @@
 #include "client/cli/commands/commands.h"
-#include "client/cli/commands/comparison_rows.h"
-#include "client/cli/commands/spec_flags.h"
+#include "client/cli/commands/file_upload.h"
 #include "client/cli/output/comparison_text.h"
 #include "client/cli/output/json.h"
+#include "files/flags/file_flags.h"
+#include "files/flags/spec_flags.h"
 
 namespace linserve::cli {
 namespace {
@@ -10,17 +11,18 @@ namespace {
 class CompareCommand : public Command {
  public:
   Usage Describe() override {
-    return {"compare",
-            "Say which of two versions predicts a file better, and what changed",
-            "  linserve compare churn churn@4 march.csv",
-            {{"Comparison",
-              {{"MODEL", "", "The version to beat: NAME, NAME@3 or NAME@alias", Store(model_)},
-               {"CANDIDATE", "", "The version that may be better", Store(candidate_)},
-               file_.Argument(),
-               TieMarginFlag(request_),
-               {"--weight", "COL", "A column of row weights", Store(weight_)},
-               WeightMeaningFlag([this](auto meaning) { request_.set_weights_are(meaning); })}},
-             file_.Group()}};
+    return {
+        "compare",
+        "Say which of two versions predicts a file better, and what changed",
+        "  linserve compare churn churn@4 march.csv",
+        {{"Comparison",
+          {{"MODEL", "", "The version to beat: NAME, NAME@3 or NAME@alias", Store(model_)},
+           {"CANDIDATE", "", "The version that may be better", Store(candidate_)},
+           file_.Argument(),
+           TieMarginFlag(request_),
+           {"--weight", "COL", "A column of row weights", Store(*request_.mutable_weight_column())},
+           WeightMeaningFlag([this](auto meaning) { request_.set_weights_are(meaning); })}},
+         file_.Group()}};
   }
 
   void Run(Connection& connection, bool json) override {
@@ -28,20 +30,20 @@ class CompareCommand : public Command {
     const v1::ModelInfo candidate = connection.GetModel(candidate_);
     request_.set_model(PinnedName(model));
     request_.set_candidate(PinnedName(candidate));
-    ComparisonRows rows(file_, model, candidate, weight_);
+    ModelRows rows(OpenPath(file_.path), file_.options,
+                   {.targets = true, .weight = request_.weight_column()}, model, &candidate);
     Call call(connection);
     v1::CompareStreamResponse reply;
     const auto stream = connection.models().CompareStream(call.context(), &reply);
-    rows.Upload<v1::CompareStreamRequest>(call, *stream, request_);
-    const grpc::Status status = stream->Finish();
-    rows.Check(connection, status, reply.response());
+    UploadRows<v1::CompareStreamRequest>(rows, call, *stream, request_, "comparing");
+    CheckUpload(connection, stream->Finish(), rows.reader());
+    for (const v1::Warning& warning : reply.response().warnings()) Warn(Advice(warning));
     json ? PrintJson(reply.response()) : PrintComparison(reply.response());
   }
 
  private:
   std::string model_;
   std::string candidate_;
-  std::string weight_;
   FileFlags file_;
   v1::CompareRequest request_;
 };

@@ -6,14 +6,14 @@
 
 #include <fmt/format.h>
 
-#include "client/cli/commands/binding.h"
 #include "client/cli/commands/commands.h"
-#include "client/cli/commands/uploader.h"
-#include "client/cli/failure.h"
+#include "client/cli/commands/file_upload.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/model_text.h"
 #include "client/cli/output/table_writer.h"
+#include "files/flags/file_flags.h"
+#include "files/text/failure.h"
 
 namespace linserve::cli {
 namespace {
@@ -116,26 +116,14 @@ class DriftCommand : public Command {
 
   v1::MeasureDriftResponse Measure(Connection& connection) {
     const v1::ModelInfo model = connection.GetModel(model_);
-    TableReader reader(ModelReadOptions(file_, model));
-    reader.Start(ModelColumns(reader, file_, model, false));
+    ModelRows rows(OpenPath(file_.path), file_.options, {}, model);
+    v1::MeasureDriftRequest request;
+    request.set_model(PinnedName(model));
+    Call call(connection);
     v1::MeasureDriftStreamResponse reply;
-    {
-      ProgressBar bar;
-      Call call(connection);
-      const auto stream = connection.models().MeasureDriftStream(call.context(), &reply);
-      Uploader<v1::MeasureDriftStreamRequest> uploader(call, *stream);
-      while (const std::optional<Chunk> chunk = reader.Next()) {
-        v1::MeasureDriftStreamRequest message;
-        message.mutable_request()->set_model(PinnedName(model));
-        FillTable(*chunk, *message.mutable_request()->mutable_table());
-        if (!uploader.Send(std::move(message))) break;
-        bar.Show("measuring", reader.fraction_read(), fmt::format("{} rows", reader.rows_read()));
-      }
-      uploader.Close();
-      connection.Check(stream->Finish(), model_,
-                       [&](int64_t row) { return reader.WhereIsRow(row); });
-    }
-    for (const std::string& warning : reader.TakeWarnings()) Warn(warning);
+    const auto stream = connection.models().MeasureDriftStream(call.context(), &reply);
+    UploadRows<v1::MeasureDriftStreamRequest>(rows, call, *stream, request, "measuring");
+    CheckUpload(connection, stream->Finish(), rows.reader(), model_);
     return reply.response();
   }
 

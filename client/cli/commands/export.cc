@@ -3,16 +3,16 @@
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/connection.h"
-#include "client/cli/failure.h"
 #include "client/cli/output/console.h"
-#include "client/cli/text/unicode.h"
+#include "files/text/failure.h"
+#include "files/text/unicode.h"
 
 namespace linserve::cli {
 namespace {
 
 // A file's name must not promise a format that it will not hold.
 void CheckExtension(const std::string& path, bool json) {
-  const std::string extension = Lowercase(std::filesystem::path(path).extension().string());
+  const std::string extension = LowercaseText(std::filesystem::path(path).extension().string());
   if (extension == ".onnx" || extension == ".sql") {
     Fail("export does not write {} files. In Python, use client.model(NAME).to_{}().", extension,
          extension.substr(1));

@@ -7,10 +7,10 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/uploader.h"
 #include "client/cli/connection.h"
-#include "client/cli/failure.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
-#include "client/cli/text/unicode.h"
+#include "files/text/failure.h"
+#include "files/text/unicode.h"
 
 namespace linserve::cli {
 namespace {

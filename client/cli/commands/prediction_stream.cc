@@ -2,15 +2,15 @@
 
 #include <future>
 
-#include "client/cli/commands/binding.h"
 #include "client/cli/commands/uploader.h"
-#include "client/cli/failure.h"
+#include "files/bind/chunk_table.h"
+#include "files/text/failure.h"
 
 namespace linserve::cli {
 
 void StreamPredictions(Connection& connection, const v1::PredictRequest& first,
                        const std::function<std::optional<Chunk>()>& next,
-                       const std::function<void(const v1::PredictResponse&)>& answer) {
+                       const std::function<void(v1::PredictResponse&)>& answer) {
   Call call(connection);
   const auto stream = connection.models().PredictStream(call.context());
   std::future<size_t> rows_sent = std::async(std::launch::async, [&] {
@@ -31,7 +31,7 @@ void StreamPredictions(Connection& connection, const v1::PredictRequest& first,
   try {
     for (v1::PredictStreamResponse reply; stream->Read(&reply);) {
       rows_answered += reply.response().row_count();
-      answer(reply.response());
+      answer(*reply.mutable_response());
     }
   } catch (...) {
     call.context()->TryCancel();  // frees the writer

@@ -3,7 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "client/cli/read/chunk.h"
+#include "client/cli/shared_names.h"
+#include "files/read/chunk.h"
 #include "linserve/v1/prediction.pb.h"
 
 namespace linserve::cli {
@@ -14,6 +15,6 @@ class Connection;
 // and `answer` on this one, for each reply in turn. Fails unless every row is answered.
 void StreamPredictions(Connection& connection, const v1::PredictRequest& first,
                        const std::function<std::optional<Chunk>()>& next,
-                       const std::function<void(const v1::PredictResponse&)>& answer);
+                       const std::function<void(v1::PredictResponse&)>& answer);
 
 }  // namespace linserve::cli

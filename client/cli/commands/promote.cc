@@ -1,10 +1,11 @@
 #include "client/cli/commands/alias_text.h"
 #include "client/cli/commands/commands.h"
-#include "client/cli/commands/comparison_rows.h"
-#include "client/cli/commands/spec_flags.h"
-#include "client/cli/failure.h"
+#include "client/cli/commands/file_upload.h"
 #include "client/cli/output/comparison_text.h"
 #include "client/cli/output/json.h"
+#include "files/flags/file_flags.h"
+#include "files/flags/spec_flags.h"
+#include "files/text/failure.h"
 
 namespace linserve::cli {
 namespace {
@@ -34,20 +35,20 @@ class PromoteCommand : public Command {
         {{"Promotion",
           {{"MODEL", "", "The candidate: NAME@3 or NAME@alias", Store(candidate_)},
            {"--on", "FILE", "Rows that neither version was trained on (required)",
-            Store(file_.options.path)},
+            Store(file_.path)},
            {"--alias", "NAME", "The alias to move (default: that of the bare name)", Store(alias_)},
            {"--allow-tie", "", "Also move it if the rows show that the candidate is no worse",
             [this] { request_.set_allow_tie(true); }},
            TieMarginFlag(request_),
            ExpectFlag(request_),
            ReasonFlag(request_),
-           {"--weight", "COL", "A column of row weights", Store(weight_)},
+           {"--weight", "COL", "A column of row weights", Store(*request_.mutable_weight_column())},
            WeightMeaningFlag([this](auto meaning) { request_.set_weights_are(meaning); })}},
          file_.Group()}};
   }
 
   void Run(Connection& connection, bool json) override {
-    if (file_.options.path.empty()) Fail("name the file to compare the versions on with --on FILE");
+    if (file_.path.empty()) Fail("name the file to compare the versions on with --on FILE");
     if (candidate_.find('@') == std::string::npos)
       Fail("name the version to promote, as in {0}@3 or {0}@staging", candidate_);
     const uint64_t current = CurrentVersion(connection);
@@ -56,17 +57,18 @@ class PromoteCommand : public Command {
     request_.set_alias(alias_);
     // The file is read for this version's columns, so the server must compare with no other.
     if (!request_.has_expected_version()) request_.set_expected_version(current);
-    ComparisonRows rows(file_,
-                        current == 0
-                            ? candidate
-                            : connection.GetModel(fmt::format("{}@{}", candidate.name(), current)),
-                        candidate, weight_);
+    ModelRows rows(
+        OpenPath(file_.path), file_.options, {.targets = true, .weight = request_.weight_column()},
+        current == 0 ? candidate
+                     : connection.GetModel(fmt::format("{}@{}", candidate.name(), current)),
+        &candidate);
     Call call(connection);
     const auto stream = connection.models().PromoteStream(call.context());
-    rows.Upload<v1::PromoteStreamRequest>(call, *stream, request_);
+    UploadRows<v1::PromoteStreamRequest>(rows, call, *stream, request_, "comparing");
     v1::PromoteResponse response;
     for (v1::PromoteStreamResponse reply; stream->Read(&reply);) response = reply.response();
-    rows.Check(connection, stream->Finish(), response.result());
+    CheckUpload(connection, stream->Finish(), rows.reader());
+    for (const v1::Warning& warning : response.result().warnings()) Warn(Advice(warning));
     json ? PrintJson(response) : PrintPromotion(response);
     if (response.outcome() == v1::PROMOTION_OUTCOME_DECLINED) exit_code = kDeclinedExitCode;
   }
@@ -85,7 +87,6 @@ class PromoteCommand : public Command {
 
   std::string candidate_;
   std::string alias_ = "default";
-  std::string weight_;
   FileFlags file_;
   v1::PromoteRequest request_;
 };

@@ -1,9 +1,9 @@
 #include "client/cli/commands/alias_text.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/connection.h"
-#include "client/cli/failure.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
+#include "files/text/failure.h"
 
 namespace linserve::cli {
 namespace {

@@ -3,11 +3,11 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/statistics_tables.h"
 #include "client/cli/connection.h"
-#include "client/cli/failure.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/model_text.h"
 #include "client/cli/output/table_writer.h"
+#include "files/text/failure.h"
 
 namespace linserve::cli {
 namespace {

@@ -6,11 +6,11 @@
 
 #include <fmt/format.h>
 
-#include "client/cli/failure.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/table_writer.h"
-#include "client/cli/text/unicode.h"
+#include "files/text/failure.h"
+#include "files/text/unicode.h"
 
 namespace linserve::cli {
 namespace {

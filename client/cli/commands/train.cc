@@ -1,27 +1,24 @@
-#include <functional>
 #include <map>
 #include <optional>
-#include <variant>
 
 #include "client/cli/commands/alias_text.h"
-#include "client/cli/commands/binding.h"
 #include "client/cli/commands/commands.h"
-#include "client/cli/commands/spec_flags.h"
-#include "client/cli/commands/uploader.h"
-#include "client/cli/failure.h"
-#include "client/cli/output/advice.h"
+#include "client/cli/commands/file_upload.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/model_text.h"
-#include "client/cli/read/word_vector_reader.h"
-#include "client/cli/text/unicode.h"
+#include "files/bind/chunk_table.h"
+#include "files/bind/training_binding.h"
+#include "files/flags/advice.h"
+#include "files/flags/call_flags.h"
+#include "files/read/word_vector_reader.h"
 
 namespace linserve::cli {
 namespace {
 
 using TrainUploader = Uploader<v1::TrainStreamRequest>;
 
-void UploadRows(TableReader& reader, TrainUploader& uploader, ProgressBar& bar) {
+void UploadTable(TableReader& reader, TrainUploader& uploader, ProgressBar& bar) {
   while (const std::optional<Chunk> chunk = reader.Next()) {
     v1::TrainStreamRequest message;
     FillTable(*chunk, *message.mutable_table());
@@ -55,9 +52,17 @@ void ShowTrainingProgress(const v1::Progress& progress, ProgressBar& bar) {
            progress.step() == 0 ? "" : fmt::format("step {}", progress.step()));
 }
 
+std::string ReadSpecFile(const std::string& path) {
+  Input input(OpenPath(path), "", 1 << 16);
+  while (input.Extend()) {
+  }
+  return std::string(input.window());
+}
+
 class TrainCommand : public Command {
  public:
   Usage Describe() override {
+    flags_.spec.spec_json = ReadSpecFile;
     Usage usage = {
         "train", "Fit a model to a file and store it as a new version",
         "  linserve train penguins penguins.csv --target species\n"
@@ -66,26 +71,27 @@ class TrainCommand : public Command {
         "  linserve train mpg cars.csv --target mpg --drop name --poly 1,2,3\n"
         "  linserve train spam sms.tsv --columns label,text --target label --ngrams 2\n"
         "  linserve train line points.csv --target y --lambda 0",
-        spec_.Groups()};
-    for (FlagGroup& group : usage.groups) {
-      for (Flag& flag : group.flags) Record(flag);
-    }
-    usage.groups.push_back(VersionGroup());
-    usage.groups.push_back(file_.Group());
+        flags_.Groups()};
+    std::vector<Flag>& versions =
+        std::ranges::find(usage.groups, "Versions", &FlagGroup::title)->flags;
+    versions.insert(versions.begin(),
+                    {{"NAME", "", "The model's name", Store(*flags_.request.mutable_name())},
+                     flags_.file.Argument()});
     usage.commonest = {"--target", "--features", "--drop", "--categorical", "--loss",
                        "--lambda", "--weight",   "--like", "--no-promote"};
     return usage;
   }
 
   void Run(Connection& connection, bool json) override {
-    if (!request_.like().empty()) StartFrom(connection.GetModel(request_.like()));
-    TableReader reader(TrainingReadOptions(file_, spec_.spec));
-    *request_.mutable_spec() = spec_.spec;
-    BindForTraining(reader, file_, spec_.formulas, request_);
-    const auto named = request_.aliases();
-    const v1::TrainResponse result = Train(connection, reader);
+    std::optional<v1::ModelInfo> earlier;
+    if (!flags_.request.like().empty()) earlier = connection.GetModel(flags_.request.like());
+    const v1::ModelInfo* like = earlier ? &*earlier : nullptr;
+    flags_.Finish(like);
+    const auto reader =
+        OpenForTraining(OpenPath(flags_.file.path), flags_.file.options, like, flags_.request);
+    const v1::TrainResponse result = Train(connection, *reader);
     for (const v1::Warning& warning : result.model().warnings()) Warn(Advice(warning));
-    exit_code = ExitCodeOfStaying(named, result.protected_aliases());
+    exit_code = ExitCodeOfStaying(flags_.request.aliases(), result.protected_aliases());
     if (!result.held_aliases().empty()) exit_code = kDeclinedExitCode;
     if (json) return PrintJson(result);
     PrintModelSummary(result.model());
@@ -96,75 +102,19 @@ class TrainCommand : public Command {
   }
 
  private:
-  // The spec of --like comes from the server, after the flags were applied. So they are kept, to be
-  // applied to it again.
-  void Record(Flag& flag) {
-    const auto record = [this, name = flag.name](auto& handler) {
-      handler = [this, name, apply = handler](const auto&... values) {
-        apply(values...);
-        given_flags_.emplace_back(name, std::bind_front(apply, values...));
-      };
-    };
-    std::visit(record, flag.handler);
-  }
-
-  void StartFrom(const v1::ModelInfo& model) {
-    request_.set_like(PinnedName(model));
-    if (!model.has_given_spec()) {
-      Fail(
-          "{} does not record the options that it was trained with, because an earlier release or "
-          "another library fitted it. Train once with the options themselves.",
-          request_.like());
-    }
-    request_.set_whole_spec(true);
-    spec_.spec = model.given_spec();
-    for (const auto& [name, apply] : given_flags_) {
-      if (name == "--spec") Fail("--like and --spec each give a whole spec; pass only one");
-      apply();
-    }
-    RecallFileFlags(model, file_);
-  }
-
-  FlagGroup VersionGroup() {
-    using Texts = const std::vector<std::string>&;
-    return {"Versions",
-            {{"NAME", "", "The model's name", Store(*request_.mutable_name())},
-             file_.Argument(),
-             {"--like", "MODEL", "Repeat the options that this version was given; others override",
-              Store(*request_.mutable_like())},
-             {"--no-promote", "", "Leave the bare name on the version that it serves now",
-              [this] { request_.set_no_promote(true); }},
-             {"--alias", "NAME", "Point this alias at the new version",
-              [this](Texts names) { request_.mutable_aliases()->Add(names.begin(), names.end()); }},
-             ReasonFlag(request_),
-             {"--tag", "KEY=VALUE", "A note to store with the version",
-              [this](Texts tags) {
-                for (const std::string& tag : tags) AddTag(tag);
-              }},
-             {"--request-id", "ID", "Makes a retry return the version that it first made",
-              Store(*request_.mutable_request_id())}}};
-  }
-
-  void AddTag(const std::string& tag) {
-    const size_t equals = tag.find('=');
-    if (equals == std::string::npos) Fail("{} is not KEY=VALUE", Quoted(tag));
-    (*request_.mutable_tags())[tag.substr(0, equals)] = tag.substr(equals + 1);
-  }
-
   v1::TrainResponse Train(Connection& connection, TableReader& reader) {
     std::optional<WordVectorReader> vectors;
-    if (!spec_.vectors_path.empty()) vectors.emplace(spec_.vectors_path);
+    if (!flags_.spec.vectors_path.empty()) vectors.emplace(flags_.spec.vectors_path);
     ProgressBar bar;
     Call call(connection);
     const auto stream = connection.models().TrainStream(call.context());
     TrainUploader uploader(call, *stream);
     v1::TrainStreamRequest start;
-    *start.mutable_start() = request_;
+    *start.mutable_start() = flags_.request;
     uploader.Send(std::move(start));
-    UploadRows(reader, uploader, bar);
+    UploadTable(reader, uploader, bar);
     if (vectors) UploadWordVectors(*vectors, uploader, bar);
     uploader.Close();
-    for (const std::string& warning : reader.TakeWarnings()) Warn(warning);
 
     v1::TrainStreamResponse reply;
     v1::TrainResponse result;
@@ -172,14 +122,11 @@ class TrainCommand : public Command {
       if (reply.has_progress()) ShowTrainingProgress(reply.progress(), bar);
       if (reply.has_result()) result = reply.result();
     }
-    connection.Check(stream->Finish(), "", [&](int64_t row) { return reader.WhereIsRow(row); });
+    CheckUpload(connection, stream->Finish(), reader);
     return result;
   }
 
-  SpecFlags spec_;
-  std::vector<std::pair<std::string, std::function<void()>>> given_flags_;
-  FileFlags file_;
-  v1::TrainRequest request_;
+  TrainFlags flags_;
 };
 
 }  // namespace

@@ -12,8 +12,8 @@
 #include <cstring>
 #include <system_error>
 
-#include "client/cli/failure.h"
-#include "client/cli/text/unicode.h"
+#include "files/text/failure.h"
+#include "files/text/unicode.h"
 #include "io/whole_file.h"
 
 namespace linserve::cli {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "client/cli/shared_names.h"
+
 namespace linserve::cli {
 
 // Standard output. Both fail where it cannot be written, as on a full disk.

@@ -7,10 +7,10 @@
 #include <map>
 #include <utility>
 
-#include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/table_writer.h"
-#include "client/cli/text/unicode.h"
+#include "files/flags/advice.h"
+#include "files/text/unicode.h"
 
 namespace linserve::cli {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "client/cli/failure.h"
 #include "client/cli/output/console.h"
+#include "files/text/failure.h"
 
 namespace linserve::cli {
 namespace {
@@ -41,10 +41,5 @@ std::string ToJson(const google::protobuf::Message& message, bool brief) {
 }
 
 void PrintJson(const google::protobuf::Message& message) { Print(ToJson(message) + '\n'); }
-
-void ParseJson(const std::string& json, google::protobuf::Message& message) {
-  const auto status = google::protobuf::util::JsonStringToMessage(json, &message);
-  if (!status.ok()) Fail("{}", std::string(status.message()));
-}
 
 }  // namespace linserve::cli

@@ -17,7 +17,4 @@ std::string JsonString(std::string_view text);
 std::string ToJson(const google::protobuf::Message& message, bool brief = false);
 void PrintJson(const google::protobuf::Message& message);
 
-// Fails on bad JSON and on unknown fields.
-void ParseJson(const std::string& json, google::protobuf::Message& message);
-
 }  // namespace linserve::cli

@@ -9,11 +9,11 @@
 #include <set>
 #include <vector>
 
-#include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/table_writer.h"
-#include "client/cli/text/unicode.h"
+#include "files/flags/advice.h"
+#include "files/text/unicode.h"
 
 namespace linserve::cli {
 namespace {

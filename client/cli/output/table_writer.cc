@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <span>
 
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
-#include "client/cli/read/number.h"
-#include "client/cli/text/unicode.h"
+#include "files/text/unicode.h"
 
 namespace linserve::cli {
 namespace {
@@ -88,70 +86,6 @@ class AlignedWriter : public TableWriter {
   bool started_ = false;
 };
 
-bool StartsLikeFormula(std::string_view text) {
-  if (text.starts_with('\t') || text.starts_with('\r')) return true;
-  const size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == text.npos || std::string_view("=+-@").find(text[first]) == text.npos) return false;
-  const std::optional<double> number =
-      ParseNumber(text, {.decimal_comma = text.find(',') != text.npos});
-  return !number || !std::isfinite(*number);
-}
-
-class CsvWriter : public TableWriter {
- public:
-  CsvWriter(const std::vector<std::string>& header, bool raw) : width_(header.size()), raw_(raw) {
-    for (const std::string& name : header) CsvWriter::Text(name);
-  }
-
-  void Text(std::string_view text) override {
-    const std::string cell = raw_ ? std::string(text) : Defused(text);
-    // Semicolons and tabs are quoted too: a spreadsheet may split there and find a formula.
-    if (cell.find_first_of(",;\t\"\r\n") == std::string::npos && (width_ > 1 || !cell.empty())) {
-      line_ += cell;
-    } else {
-      line_ += '"';
-      for (const char c : cell) line_.append(c == '"' ? 2 : 1, c);
-      line_ += '"';
-    }
-    EndCell();
-  }
-
-  void Number(double value) override {
-    if (!std::isnan(value)) fmt::format_to(std::back_inserter(line_), "{}", value);
-    EndCell();
-  }
-
-  void Finish() override {}
-
- private:
-  std::string Defused(std::string_view text) {
-    std::string safe = Printable(text, "\t\r\n");
-    if (StartsLikeFormula(text)) safe.insert(0, "'");
-    if (safe != text && !warned_) {
-      warned_ = true;
-      Warn(
-          fmt::format("{} was written as {}, so that it cannot act as a spreadsheet formula or a "
-                      "terminal escape. So are other such cells. --raw and --json are exact.",
-                      Quoted(text), Quoted(safe)));
-    }
-    return safe;
-  }
-
-  void EndCell() {
-    const bool last = ++cells_ % width_ == 0;
-    line_ += last ? '\n' : ',';
-    if (!last) return;
-    Print(line_);
-    line_.clear();
-  }
-
-  size_t width_;
-  bool raw_;
-  bool warned_ = false;
-  size_t cells_ = 0;
-  std::string line_;
-};
-
 class JsonWriter : public TableWriter {
  public:
   explicit JsonWriter(const std::vector<std::string>& header) {
@@ -184,16 +118,13 @@ std::unique_ptr<TableWriter> MakeAlignedWriter(const std::vector<std::string>& h
   return std::make_unique<AlignedWriter>(header);
 }
 
-std::unique_ptr<TableWriter> MakeCsvWriter(const std::vector<std::string>& header, bool raw) {
-  return std::make_unique<CsvWriter>(header, raw);
-}
-
 std::unique_ptr<TableWriter> MakeJsonWriter(const std::vector<std::string>& header) {
   return std::make_unique<JsonWriter>(header);
 }
 
 std::unique_ptr<TableWriter> MakeTableWriter(const std::vector<std::string>& header, bool raw) {
-  return OutputIsTerminal() && !raw ? MakeAlignedWriter(header) : MakeCsvWriter(header, raw);
+  if (OutputIsTerminal() && !raw) return MakeAlignedWriter(header);
+  return MakeCsvWriter(header, raw, Print, Warn);
 }
 
 }  // namespace linserve::cli

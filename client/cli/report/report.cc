@@ -8,13 +8,13 @@
 #include "client/cli/commands/prediction_stream.h"
 #include "client/cli/commands/statistics_tables.h"
 #include "client/cli/connection.h"
-#include "client/cli/failure.h"
-#include "client/cli/output/advice.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/evaluation_text.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/model_text.h"
 #include "client/cli/report/assets.h"
+#include "files/flags/advice.h"
+#include "files/text/failure.h"
 
 namespace linserve::cli {
 namespace {

@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/read/chunk.h"
+#include "client/cli/shared_names.h"
+#include "files/read/chunk.h"
 #include "linserve/v1/evaluation.pb.h"
 #include "linserve/v1/model.pb.h"
 

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/read/table_reader.h"
+#include "client/cli/shared_names.h"
+#include "files/read/table_reader.h"
 
 namespace linserve::cli {
 

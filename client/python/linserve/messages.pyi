@@ -556,6 +556,68 @@ class WordVectorChunk(Message):
         values: Iterable[float] | None = ...,
     ) -> None: ...
 
+FileFormat: EnumTypeWrapper
+FILE_FORMAT_UNSPECIFIED: int
+FILE_FORMAT_CSV: int
+FILE_FORMAT_JSONL: int
+FILE_FORMAT_LIBSVM: int
+
+class FilePart(Message):
+    data: bytes
+    options: FileOptions
+    more_columns: Table
+    def __init__(
+        self,
+        *,
+        data: bytes | None = ...,
+        options: FileOptions | None = ...,
+        more_columns: Table | None = ...,
+    ) -> None: ...
+
+class FileOptions(Message):
+    missing: containers.RepeatedScalarFieldContainer[str]
+    decimal_mark: int
+    date_order: int
+    years_from: int
+    lowercase: containers.RepeatedScalarFieldContainer[str]
+    ignore_lines: containers.RepeatedScalarFieldContainer[str]
+    no_header: bool
+    columns: containers.RepeatedScalarFieldContainer[str]
+    encoding: str
+    format: int
+    delimiter: str
+    literal_quotes: bool
+    backslash_escapes: bool
+    keep_empty_rows: bool
+    keep_totals: bool
+    allow_absent: bool
+    zero_based: bool
+    derive: containers.RepeatedScalarFieldContainer[str]
+    keep: containers.RepeatedScalarFieldContainer[str]
+    def __init__(
+        self,
+        *,
+        missing: Iterable[str] | None = ...,
+        decimal_mark: int | None = ...,
+        date_order: int | None = ...,
+        years_from: int | None = ...,
+        lowercase: Iterable[str] | None = ...,
+        ignore_lines: Iterable[str] | None = ...,
+        no_header: bool | None = ...,
+        columns: Iterable[str] | None = ...,
+        encoding: str | None = ...,
+        format: int | None = ...,
+        delimiter: str | None = ...,
+        literal_quotes: bool | None = ...,
+        backslash_escapes: bool | None = ...,
+        keep_empty_rows: bool | None = ...,
+        keep_totals: bool | None = ...,
+        allow_absent: bool | None = ...,
+        zero_based: bool | None = ...,
+        derive: Iterable[str] | None = ...,
+        keep: Iterable[str] | None = ...,
+    ) -> None: ...
+
 FaultReason: EnumTypeWrapper
 FAULT_REASON_UNSPECIFIED: int
 FAULT_REASON_SPEC: int
@@ -646,6 +708,7 @@ WARNING_REASON_NO_BETTER_THAN_CONSTANT: int
 WARNING_REASON_NOT_SERVED: int
 WARNING_REASON_OUT_OF_RANGE: int
 WARNING_REASON_TIME_ZONE: int
+WARNING_REASON_FILE: int
 
 class Warning(Message):
     reason: int
@@ -677,6 +740,7 @@ class CompareRequest(Message):
     candidate: str
     table: Table
     rows: ListValue
+    file: FilePart
     candidate_table: Table
     weight_column: str
     weights_are: int
@@ -688,6 +752,7 @@ class CompareRequest(Message):
         candidate: str | None = ...,
         table: Table | None = ...,
         rows: ListValue | None = ...,
+        file: FilePart | None = ...,
         candidate_table: Table | None = ...,
         weight_column: str | None = ...,
         weights_are: int | None = ...,
@@ -1032,6 +1097,7 @@ class TrainRequest(Message):
     spec: Spec
     table: Table
     rows: ListValue
+    file: FilePart
     word_vectors: WordVectorChunk
     request_id: str
     no_promote: bool
@@ -1048,6 +1114,7 @@ class TrainRequest(Message):
         spec: Spec | None = ...,
         table: Table | None = ...,
         rows: ListValue | None = ...,
+        file: FilePart | None = ...,
         word_vectors: WordVectorChunk | None = ...,
         request_id: str | None = ...,
         no_promote: bool | None = ...,
@@ -1078,6 +1145,7 @@ class TrainStreamRequest(Message):
     table: Table
     rows: ListValue
     word_vectors: WordVectorChunk
+    file: FilePart
     def __init__(
         self,
         *,
@@ -1085,6 +1153,7 @@ class TrainStreamRequest(Message):
         table: Table | None = ...,
         rows: ListValue | None = ...,
         word_vectors: WordVectorChunk | None = ...,
+        file: FilePart | None = ...,
     ) -> None: ...
 
 class TrainStreamResponse(Message):
@@ -1187,20 +1256,24 @@ class MeasureDriftRequest(Message):
     model: str
     table: Table
     rows: ListValue
+    file: FilePart
     def __init__(
         self,
         *,
         model: str | None = ...,
         table: Table | None = ...,
         rows: ListValue | None = ...,
+        file: FilePart | None = ...,
     ) -> None: ...
 
 class MeasureDriftResponse(Message):
     drift: Drift
+    warnings: containers.RepeatedCompositeFieldContainer[Warning]
     def __init__(
         self,
         *,
         drift: Drift | None = ...,
+        warnings: Iterable[Warning] | None = ...,
     ) -> None: ...
 
 class MeasureDriftStreamRequest(Message):
@@ -1384,6 +1457,7 @@ class EvaluateRequest(Message):
     model: str
     table: Table
     rows: ListValue
+    file: FilePart
     weight_column: str
     decision: Decision
     curves: bool
@@ -1398,6 +1472,7 @@ class EvaluateRequest(Message):
         model: str | None = ...,
         table: Table | None = ...,
         rows: ListValue | None = ...,
+        file: FilePart | None = ...,
         weight_column: str | None = ...,
         decision: Decision | None = ...,
         curves: bool | None = ...,
@@ -1669,6 +1744,7 @@ class PredictRequest(Message):
     model: str
     table: Table
     rows: ListValue
+    file: FilePart
     options: PredictOptions
     routing_key: str
     trial: bool
@@ -1678,6 +1754,7 @@ class PredictRequest(Message):
         model: str | None = ...,
         table: Table | None = ...,
         rows: ListValue | None = ...,
+        file: FilePart | None = ...,
         options: PredictOptions | None = ...,
         routing_key: str | None = ...,
         trial: bool | None = ...,
@@ -1729,6 +1806,8 @@ class PredictResponse(Message):
     reason_values: containers.RepeatedScalarFieldContainer[float]
     abstained: containers.RepeatedScalarFieldContainer[bool]
     digest: str
+    kept_columns: containers.RepeatedScalarFieldContainer[str]
+    kept: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
@@ -1753,6 +1832,8 @@ class PredictResponse(Message):
         reason_values: Iterable[float] | None = ...,
         abstained: Iterable[bool] | None = ...,
         digest: str | None = ...,
+        kept_columns: Iterable[str] | None = ...,
+        kept: Iterable[str] | None = ...,
     ) -> None: ...
 
 class Contributions(Message):
@@ -2007,6 +2088,7 @@ class PromoteRequest(Message):
     alias: str
     table: Table
     rows: ListValue
+    file: FilePart
     candidate_table: Table
     weight_column: str
     weights_are: int
@@ -2021,6 +2103,7 @@ class PromoteRequest(Message):
         alias: str | None = ...,
         table: Table | None = ...,
         rows: ListValue | None = ...,
+        file: FilePart | None = ...,
         candidate_table: Table | None = ...,
         weight_column: str | None = ...,
         weights_are: int | None = ...,

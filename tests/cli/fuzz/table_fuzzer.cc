@@ -4,9 +4,10 @@
 #include <cmath>
 #include <random>
 
-#include "client/cli/failure.h"
-#include "client/cli/read/table_reader.h"
-#include "client/cli/text/unicode.h"
+#include "client/cli/shared_names.h"
+#include "files/read/table_reader.h"
+#include "files/text/failure.h"
+#include "files/text/unicode.h"
 #include "tests/cli/fuzz/memory_file.h"
 
 namespace linserve::cli {
@@ -34,16 +35,16 @@ void CheckColumn(const ChunkColumn& column, size_t rows) {
 void ReadTable(const uint8_t* bytes, size_t size) {
   std::mt19937 random(size);
   const auto sometimes = [&] { return random() % 8 == 0; };
-  ReadOptions options = {.path = MemoryFile(bytes, size),
-                         .encoding = sometimes() ? "shift_jis" : "",
+  ReadOptions options = {.encoding = sometimes() ? "shift_jis" : "",
                          .format = sometimes() ? FileFormat::kUnknown : FileFormat::FUZZED_FORMAT,
                          .no_header = sometimes(),
                          .sought_names = {"y"},
                          .allow_absent_keys = sometimes(),
                          .missing_markers = {"-1"},
                          .block_bytes = size_t{4} << random() % 8};
+  if (sometimes()) options.delimiter = kWhitespace;
   if (sometimes()) options.ignored_lines = {{2, 3}};
-  TableReader reader(options);
+  TableReader reader(OpenPath(MemoryFile(bytes, size)), options);
   std::vector<ColumnRequest> requests;
   for (const std::string& name : reader.names()) {
     requests.push_back({.position = requests.size(),

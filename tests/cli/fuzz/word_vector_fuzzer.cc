@@ -2,9 +2,10 @@
 
 #include <cmath>
 
-#include "client/cli/failure.h"
-#include "client/cli/read/word_vector_reader.h"
-#include "client/cli/text/unicode.h"
+#include "client/cli/shared_names.h"
+#include "files/read/word_vector_reader.h"
+#include "files/text/failure.h"
+#include "files/text/unicode.h"
 #include "tests/cli/fuzz/memory_file.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {

@@ -1,11 +1,15 @@
 """Writes linserve/api.binpb and linserve/messages.pyi from proto/linserve/v1.
 
+It also copies the spellings of a missing cell from the core, for the exports.
+
 Run it after a change to the protos. It needs protoc and Python's protobuf:
 
     python3 client/python/generate.py [OUTPUT_FOLDER]
 """
 
+import json
 import keyword
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -92,6 +96,15 @@ def module_stub(api: FileDescriptorSet) -> Iterator[str]:
             yield from class_stub(message)
 
 
+def missing_module() -> Iterator[str]:
+    core = (HERE.parents[1] / "core/data/spelling.cc").read_text()
+    (listed,) = re.findall(r"kSpellings\[\] = \{(.*?)\};", core, re.DOTALL)
+    yield STUB_HEADER.splitlines()[0]
+    yield "MISSING_SPELLINGS = ["
+    yield from (f"    {json.dumps(cell)}," for cell in ["", *json.loads(f"[{listed}]")])
+    yield "]"
+
+
 def main() -> None:
     output = Path(sys.argv[1]) if len(sys.argv) > 1 else HERE / "linserve"
     descriptors = output / "api.binpb"
@@ -101,6 +114,7 @@ def main() -> None:
     )
     api = FileDescriptorSet.FromString(descriptors.read_bytes())
     (output / "messages.pyi").write_text("\n".join(module_stub(api)) + "\n")
+    (output / "_missing.py").write_text("\n".join(missing_module()) + "\n")
 
 
 if __name__ == "__main__":

@@ -106,6 +106,60 @@ def test_the_inference_protocol_keeps_to_the_scope(pair, role):
         assert call(f"risk-{role}", "fraud-a") == call("root", "absent")
 
 
+@pytest.mark.parametrize(
+    ("action", "method", "needed"),
+    [
+        ("predict", "PredictStream", "score"),
+        ("evaluate", "EvaluateStream", "predict"),
+        ("train?target=y", "TrainStream", "train"),
+    ],
+)
+def test_the_csv_routes_need_their_role_and_their_models_in_scope(pair, action, method, needed):
+    root, server, _ = pair
+    body = "".join(f"{i},{2 * i + i % 3}\n" for i in range(30))
+
+    def ask(who, name, more=""):
+        path = f"/csv/{name}/{action}{more}"
+        status, text = http(server, who, path, f"x,y\n{body}".encode(), "text/csv")
+        return status, text.replace(f"'{name}'", "NAME")
+
+    before = root.history("fraud-a")
+    assert ask("nobody", "shared")[0] == 401
+    for role in ROLES:
+        who, own = f"risk-{role}", f"risk-csv-{method}-{role}"
+        if ROLES.index(role) < ROLES.index(needed):
+            status, text = ask(who, "shared")
+            assert (status, f"{method} needs the role {needed}" in text) == (403, True)
+            continue
+        teams.two_versions(root, own)
+        assert ask(who, own)[0] == 200
+        creates = method in CREATING
+        for hidden in ("fraud-a", "risk", "shared-not"):
+            assert ask(who, hidden) == ask(who if creates else "root", "absent")
+            assert ask(who, hidden)[0] == (403 if creates else 404)
+        if creates:
+            assert ask(who, own, "&like=shared")[0] == 200
+            status, text = ask(who, own, "&like=fraud-a@1")
+            assert (status, json.loads(text)["message"]) == (404, "there is no model 'fraud-a'")
+    assert root.history("fraud-a") == before
+
+
+def test_the_role_score_predicts_from_a_file_as_training_read_its_own(pair, tmp_path):
+    root, server, _ = pair
+    (path := tmp_path / "rows.txt").write_text("x  y\n1,5  3\n2,5  5\n1.000  2000\n-  669,33\n")
+    options = {"delimiter": "whitespace", "missing": "-", "task": "regression", "lambda_": 0}
+    root.train("risk-german", path, target="y", **options)
+    path.write_text("id  x\na  1.404\nb  -\n")
+    expected = cli(server, "root", "predict", "risk-german", path).stdout
+    assert float(expected.split()[1]) == pytest.approx(2808)
+    assert cli(server, "risk-score", "predict", "risk-german", path).stdout == expected
+    route, body = "/csv/risk-german/predict", path.read_bytes()
+    assert http(server, "risk-score", route, body, "text/csv") == (200, expected)
+    assert http(server, "risk-score", route + "?contributions", body, "text/csv")[0] == 403
+    with client_of(server, "risk-score") as client:
+        assert list(client.predict("risk-german", path)) == list(map(float, expected.split()[1:]))
+
+
 def test_lists_pages_suggestions_and_metrics_show_only_the_scope(pair):
     root, server, _ = pair
     with client_of(server, "root") as everything, client_of(server, "risk-score") as own:
@@ -115,7 +169,7 @@ def test_lists_pages_suggestions_and_metrics_show_only_the_scope(pair):
         seen = [name for name in names if name == "shared" or name.startswith("risk-")]
         assert [one.name for one in own.list_models()] == seen
     page = json.loads(over_json(server, "fraud", "ListModels", {"page_size": 1})[1])
-    request = {"page_size": 1, "page_token": page["next_page_token"]}
+    request = {"page_size": 1, "page_token": page["nextPageToken"]}
     page = json.loads(over_json(server, "fraud", "ListModels", request)[1])
     assert (page["models"][0]["name"], page["models"][0]["version"]) == ("fraud-a", "2")
     assert "fraud-a" not in cli(server, "risk-admin", "show", "fraud-b").stderr

@@ -1,7 +1,9 @@
 """Words the server's remedies, which name fields of the spec, as this package's options."""
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from linserve import messages
 from linserve._descriptors import DEFINITIONS
@@ -43,16 +45,18 @@ def faults_in(details: bytes) -> list[messages.Fault]:
 
 
 def _setting(remedy: messages.Remedy, columns: Sequence[str]) -> str:
-    from linserve._spec import Names, SpecOptions  # that module raises this one's errors
+    # These modules raise this one's errors.
+    from linserve._spec import Names
+    from linserve._text_file import TrainOptions
 
     declares = remedy.field == "inputs.columns"
     key = remedy.value if declares else remedy.field
     option = _OTHER_NAMES.get(key, key.rpartition(".")[2])
-    if key not in _OTHER_NAMES and option not in SpecOptions.__annotations__:
+    if key not in _OTHER_NAMES and option not in TrainOptions.__annotations__:
         return ": ".join(filter(None, [remedy.field, remedy.value])) + " in spec="
     if remedy.value and not declares:
         return f"{option}={_literal(remedy.value)}"
-    if columns and SpecOptions.__annotations__.get(option) in (Names, str):
+    if columns and TrainOptions.__annotations__.get(option) in (Names, str):
         return f"{option}={columns[0] if len(columns) == 1 else list(columns)!r}"
     return f"{option}=..."
 
@@ -60,6 +64,10 @@ def _setting(remedy: messages.Remedy, columns: Sequence[str]) -> str:
 def _literal(value: str) -> str:
     if value in ("true", "false"):
         return value.title()
+    if re.fullmatch(r'\[".*"\]', value):
+        with suppress(ValueError):
+            values = json.loads(value)
+            return repr(values[0] if len(values) == 1 else values)
     if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", value):
         return value
     if value.isupper() and value in DEFINITIONS:  # MULTICLASS_ONE_VS_ALL is "one-vs-all"

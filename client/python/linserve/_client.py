@@ -30,7 +30,6 @@ from linserve._settings import FilePath, Settings
 from linserve._spec import (
     Costs,
     Names,
-    SpecOptions,
     WeightsAre,
     as_list,
     build_decision,
@@ -38,7 +37,8 @@ from linserve._spec import (
     build_weight_meaning,
     declare_categories,
 )
-from linserve._tables import TEXT_TYPES, Source, open_source
+from linserve._tables import Source, open_source
+from linserve._text_file import FileOptions, TextFile, TrainOptions, open_text_file, take_reading
 
 #: Versions of this model exist only during a call. One name leaves one row in the database.
 SCRATCH_NAME = "sklearn-scratch"
@@ -51,8 +51,9 @@ class Client:
 
     A model is "NAME", "NAME@3", "NAME@alias", or a version such as `train` returns. Data is a
     pandas or Polars frame, a dict of columns, a NumPy or SciPy matrix, an Arrow table, or the path
-    of a CSV file, a Parquet file or a folder of Parquet files. A failed call raises a
-    `linserve.Error`, and the server's warnings are issued as `linserve.ModelWarning`.
+    of a Parquet file, a folder of them, or a file that the command line reads, such as CSV. Each
+    method with data takes the command line's options for reading such a file. A failed call raises
+    a `linserve.Error`, and the server's warnings are issued as `linserve.ModelWarning`.
     """
 
     def __init__(
@@ -118,7 +119,7 @@ class Client:
         tag: Mapping[str, str] | None = None,
         request_id: str | None = None,
         reason: str = "",
-        **options: Unpack[SpecOptions],
+        **options: Unpack[TrainOptions],
     ) -> messages.ModelInfo:
         """Fits a model and stores it as a new version. Options are named like the CLI's flags.
 
@@ -126,8 +127,12 @@ class Client:
         column's name, or one value a row. `vectors` holds word vectors for the text columns.
         `like` repeats the options that a version was given, which other options override.
         """
-        source = open_source(data)
-        given = {**options, "weight": _weight_column(source, weight)}
+        given: dict[str, Any] = {**options}
+        source = open_text_file(data, take_reading(given)) or open_source(data)
+        given["weight"] = _weight_column(source, weight)
+        if isinstance(source, TextFile) and (formulas := given.pop("derive", None)):
+            build_spec({"derive": formulas})  # checks their form; only the header can split them
+            source.options.derive.extend(f"{new}={formula}" for new, formula in formulas.items())
         like = _training.start_from(self._connection, like, given)
         spec = build_spec(given, source.names)
         if y is not None:
@@ -142,7 +147,6 @@ class Client:
             spec,
             {name: source.categorical[name] for name in source.names if name in source.categorical},
         )
-        source.as_text.update(c.name for c in spec.inputs.columns if c.type in TEXT_TYPES)
         word_vectors = _training.add_word_vectors(spec, vectors)
         start = messages.TrainRequest(
             name=name,
@@ -155,6 +159,8 @@ class Client:
             like=like,
             whole_spec=bool(like),
         )
+        if isinstance(source, TextFile):
+            start.file.options.CopyFrom(source.options)
         if source.holds_booleans(spec.targets[0]):
             start.tags[BOOLEAN_TARGET_TAG] = "true"
         with reporting(self._progress) as report:
@@ -172,19 +178,27 @@ class Client:
         threshold: float | None = None,
         cost: Costs | None = None,
         routing_key: str | None = None,
+        **file: Unpack[FileOptions],
     ) -> "pd.Series[Any] | Any":  # Any spares those with one target a check for DataFrame
         """Each row's label or value, on the data's index. Several targets give a DataFrame."""
         options = messages.PredictOptions(
             omit_probabilities=True, decision=build_decision(threshold, cost)
         )
-        return self._predict(model, data, options, routing_key).predictions()
+        return self._predict(model, data, options, routing_key, file).predictions()
 
     def predict_proba(
-        self, model: ModelLike, data: Any, *, routing_key: str | None = None
+        self,
+        model: ModelLike,
+        data: Any,
+        *,
+        routing_key: str | None = None,
+        **file: Unpack[FileOptions],
     ) -> pd.DataFrame:
         """The probabilities, with a column for each class, on the data's index."""
         options = messages.PredictOptions()
-        return self._predict(model, data, options, routing_key, _need_probabilities).probabilities()
+        return self._predict(
+            model, data, options, routing_key, file, _need_probabilities
+        ).probabilities()
 
     def predict_table(
         self,
@@ -201,6 +215,8 @@ class Client:
         threshold: float | None = None,
         cost: Costs | None = None,
         routing_key: str | None = None,
+        keep: Names | None = None,
+        **file: Unpack[FileOptions],
     ) -> pd.DataFrame:
         """The columns that `linserve predict` prints with the same flags, on the data's index."""
         options = messages.PredictOptions(
@@ -214,7 +230,7 @@ class Client:
             interval_level=interval,
             decision=build_decision(threshold, cost),
         )
-        return self._predict(model, data, options, routing_key).table()
+        return self._predict(model, data, options, routing_key, file, keep=keep).table()
 
     def evaluate(
         self,
@@ -231,13 +247,14 @@ class Client:
         interval: float | None = None,
         by: str | None = None,
         weights_are: WeightsAre | None = None,
+        **file: Unpack[FileOptions],
     ) -> messages.EvaluateResponse:
         """Compares predictions with the targets, which are in the data or in `y`.
 
         `by` names a column, and adds the figures for each of its values.
         """
         info = self.get_model(model)
-        source = _scoring.open_with_targets(data, y, [info])
+        source = _scoring.open_with_targets(data, y, [info], file)
         start = messages.EvaluateRequest(
             model=reference(info),
             weight_column=_weight_column(source, weight),
@@ -263,13 +280,14 @@ class Client:
         weight: Any = None,
         weights_are: WeightsAre | None = None,
         tie_margin: float | None = None,
+        **file: Unpack[FileOptions],
     ) -> messages.CompareResponse:
         """Says whether `candidate` predicts the rows better than `model`, and what changed.
 
         In a tie, its error is shown to be less than `tie_margin` higher, by default 5%.
         """
         both = [self.get_model(model), self.get_model(candidate)]
-        source = _scoring.open_with_targets(data, y, both)
+        source = _scoring.open_with_targets(data, y, both, file)
         start = messages.CompareRequest(
             model=reference(both[0]),
             candidate=reference(both[1]),
@@ -294,6 +312,7 @@ class Client:
         weight: Any = None,
         weights_are: WeightsAre | None = None,
         reason: str = "",
+        **file: Unpack[FileOptions],
     ) -> messages.PromoteResponse:
         """Moves an alias to a version if that predicts the rows `on` better than the alias does.
 
@@ -307,7 +326,7 @@ class Client:
         models = [self.get_model(model)]
         if current != 0:
             models.append(self.get_model(f"{name}@{current}"))
-        source = _scoring.open_with_targets(on, y, models)
+        source = _scoring.open_with_targets(on, y, models, file)
         start = messages.PromoteRequest(
             model=reference(models[0]),
             alias=alias,
@@ -327,7 +346,9 @@ class Client:
         warn(response.result.warnings, stacklevel=2)
         return response
 
-    def drift(self, model: ModelLike, data: Any = None, *, minutes: int = 0) -> messages.Drift:
+    def drift(
+        self, model: ModelLike, data: Any = None, *, minutes: int = 0, **file: Unpack[FileOptions]
+    ) -> messages.Drift:
         """Compares the data with the model's training rows, or without data its recent traffic.
 
         `minutes` keeps to the windows of traffic that reach into so many last minutes.
@@ -335,13 +356,15 @@ class Client:
         if minutes < 0 or (minutes and data is not None):
             raise InvalidArgumentError("minutes must be positive, and is only for traffic")
         if data is None:
+            open_text_file(None, file)  # refuses any option
             request = messages.GetDriftRequest(model=reference(model), minutes=minutes)
             response = self._connection.read("GetDrift", request)
         else:
             info = self.get_model(model)
-            source = _scoring.open_with_targets(data, None, [info])
+            source = _scoring.open_with_targets(data, None, [info], file)
             start = messages.MeasureDriftRequest(model=reference(info))
             response = self._measure([info], source, start)
+            warn(response.warnings, stacklevel=2)
         drift: messages.Drift = response.drift
         return drift
 
@@ -614,8 +637,11 @@ class Client:
         data: Any,
         options: messages.PredictOptions,
         routing_key: str | None,
+        file: Mapping[str, Any],
         check: Callable[[messages.ModelInfo], None] = lambda _: None,
+        keep: Names | None = None,
     ) -> Predictions:
+        data = open_text_file(data, file, keep) or data
         predictions = self._predictor.predict(reference(model), data, options, routing_key, check)
         warn(predictions.warnings, stacklevel=3)
         return predictions

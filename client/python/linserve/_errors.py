@@ -105,12 +105,13 @@ def warn(reported: Iterable[messages.Warning], stacklevel: int) -> None:
     frame = sys._getframe(stacklevel)
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("linserve."):
         frame, stacklevel = frame.f_back, stacklevel + 1
-    first: dict[tuple[int, tuple[str, ...]], str] = {}
+    first: dict[tuple[int, tuple[str, ...], str], str] = {}
     for item in reported:
         text = advice(item) if item.remedies else item.message
-        first.setdefault((item.reason, tuple(item.columns)), text)
+        own = text if item.reason == messages.WARNING_REASON_FILE else ""  # these never repeat
+        first.setdefault((item.reason, tuple(item.columns), own), text)
     names = {number: name for name, number in messages.WarningReason.items()}
-    for (reason, columns), text in first.items():
+    for (reason, columns, _), text in first.items():
         warning = ModelWarning(text)
         warning.reason = names.get(reason, str(reason)).removeprefix("WARNING_REASON_")
         warning.columns = columns

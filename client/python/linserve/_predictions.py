@@ -48,9 +48,14 @@ class Predictions:
         index: Any,
         replies: Iterable[Any],
     ) -> None:
-        """The replies are packed ones. Only the fields that are asked for are decoded."""
+        """The replies are packed ones. Only the fields that are asked for are decoded.
+
+        Without an index, the rows are numbered.
+        """
         self._model, self._options, self._index = model, options, index
         self._replies = list(replies)
+        if index is None:
+            self._index = pd.RangeIndex(sum(reply.row_count for reply in self._replies))
         # Copies, since a part of a reply would keep all of it in memory.
         self.warnings: list[messages.Warning] = [
             copy.deepcopy(warning) for reply in self._replies for warning in reply.warnings
@@ -102,9 +107,19 @@ class Predictions:
         if options.contributions:
             columns += self._contribution_columns()
         columns += self._reason_columns(options.reasons)
+        columns[:0] = self._kept_columns({name for name, _ in columns})
         frame = pd.DataFrame(dict(enumerate(cells for _, cells in columns)), self._index)
         frame.columns = pd.Index([name for name, _ in columns])
         return self._signed(frame)
+
+    def _kept_columns(self, taken: set[str]) -> Iterable[tuple[str, Array]]:
+        names = self._replies[0].kept_columns if self._replies else ()
+        cells = np.array(self._cells("kept"), object)
+        for i, name in enumerate(names):
+            while name in taken:
+                name = "input_" + name
+            taken.add(name)
+            yield name, cells[i :: len(names)]
 
     def _top_columns(self, ranks: int) -> Iterable[tuple[str, Array]]:
         if ranks == 0:

@@ -14,6 +14,7 @@ from linserve._errors import FailedPreconditionError, InvalidArgumentError, NotF
 from linserve._predictions import Predictions
 from linserve._progress import Report, reporting
 from linserve._references import reference
+from linserve._text_file import TextFile
 
 _MOST_REMEMBERED = 256
 # With more rows, one more call is no part of the time.
@@ -52,13 +53,16 @@ class Predictor:
                     return predictions
         info = self._describe(model, key)
         check(info)
-        source = _scoring.open_for_model(data, info)
+        is_file = isinstance(data, TextFile)
+        source = data if is_file else _scoring.open_for_model(data, info)
         with reporting(self._progress) as report:
 
             def attempt() -> Predictions:
                 replies = _scoring.predict(self._connection, info, source, options, report)
                 with closing(replies):
-                    return Predictions(info, options, source.row_index(), replies)
+                    return Predictions(
+                        info, options, None if is_file else source.row_index(), replies
+                    )
 
             return self._connection.retrying(attempt)
 

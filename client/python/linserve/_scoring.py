@@ -1,6 +1,6 @@
 """Sends rows to a trained model, to be predicted, evaluated, compared or measured for drift."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain, islice
 from typing import Any
@@ -13,8 +13,9 @@ from linserve._api import Connection, message_class
 from linserve._errors import InvalidArgumentError
 from linserve._progress import Report
 from linserve._references import reference
-from linserve._tables import TEXT_TYPES, Source, open_source
-from linserve._training import target_columns
+from linserve._tables import Source, open_source
+from linserve._text_file import TextFile, open_text_file
+from linserve._training import pieces_of, target_columns
 
 # An answer of so few numbers fits one reply, and a unary call is cheaper than a stream.
 _UNARY_NUMBERS = 100_000
@@ -25,8 +26,6 @@ def open_for_model(data: Any, model: messages.ModelInfo, *others: messages.Model
     source = open_source(_matrices.as_columns(data, model))
     if isinstance(data, pd.DataFrame):
         source.index = data.index
-    for each in (model, *others):
-        source.as_text.update(_text_inputs(each))
     _sklearn_cells.read_for(source, [model, *others])
     return source
 
@@ -46,10 +45,16 @@ def predict(
     report: Report,
 ) -> Generator[messages.PredictResponse, None, None]:
     """Makes one attempt, and yields the replies."""
+    start = messages.PredictRequest(model=reference(model), options=options)
+    if isinstance(source, TextFile):
+        requests = _upload(start, source, [], lambda share: report("predicting", share))
+        stream = _wrapped(messages.PredictStreamRequest, requests)
+        with closing(connection.stream("PredictStream", stream)) as replies:
+            yield from (reply.response for reply in replies)
+        return
     source.require(column.name for column in model.schema.inputs)
     if source.rows == 0:
         return
-    start = messages.PredictRequest(model=reference(model), options=options)
     tables = _input_tables(model, source)
     if _fits_one_reply(model, source, options):
         first, second = next(tables), next(tables, None)
@@ -91,13 +96,15 @@ def _fits_one_reply(
     return source.rows * width <= _UNARY_NUMBERS and not wordy
 
 
-def open_with_targets(data: Any, y: Any, models: Sequence[messages.ModelInfo]) -> Source:
+def open_with_targets(
+    data: Any, y: Any, models: Sequence[messages.ModelInfo], file: Mapping[str, Any]
+) -> Source:
     """Rows for all of the models, with the first one's targets in the data or in `y`."""
-    source = open_for_model(data, *models)
+    source = open_text_file(data, file) or open_for_model(data, *models)
     if y is not None:
         for target, column in target_columns(y, models[0].spec.targets).items():
             source.add(target, column)
-    if source.rows == 0:
+    if source.rows == 0 and not isinstance(source, TextFile):
         raise InvalidArgumentError("the data has no rows")
     return source
 
@@ -121,20 +128,29 @@ def measure(
             names += models[0].spec.targets
         names += filter(None, [start.weight_column, getattr(start, "by", "")])
 
-    def tables() -> Iterator[_wire.Pieces]:
-        sent = 0
-        for table, rows in source.tables(list(dict.fromkeys(names))):
-            yield table
-            sent += rows
-            report("evaluating", sent / source.rows)
-
-    stream = _wrapped(message_class(method + "Request"), _with_tables(start, tables()))
+    requests = _upload(
+        start, source, list(dict.fromkeys(names)), lambda share: report("evaluating", share)
+    )
+    stream = _wrapped(message_class(method + "Request"), requests)
     *_, reply = connection.stream(method, stream)
     return reply.response
 
 
-def _text_inputs(model: messages.ModelInfo) -> Iterator[str]:
-    return (c.name for c in model.schema.inputs if c.type in TEXT_TYPES and not c.numeric_levels)
+def _upload(
+    start: Any, source: Source, names: Sequence[str], report: Callable[[float], object]
+) -> Iterator[_wire.Pieces]:
+    """The requests that carry the columns `names`, or a file. Only the first has `start`."""
+    head = start.SerializeToString()
+    if isinstance(source, TextFile):
+        yield [
+            head,
+            type(start)(file=messages.FilePart(options=source.options)).SerializeToString(),
+        ]
+        head = b""
+    for field, pieces, share in pieces_of(source, names):
+        yield [head, *_wire.nest(type(start), field, pieces)]
+        head = b""
+        report(share)
 
 
 def _with_tables(start: Message, tables: Iterable[_wire.Pieces]) -> Iterator[_wire.Pieces]:

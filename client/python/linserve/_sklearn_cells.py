@@ -53,7 +53,7 @@ def read_for(source: Source, models: Sequence[messages.ModelInfo]) -> None:
 
     def converted(name: str, column: Any) -> Any:
         ways = {some[name] for some in all_readings if name in some}
-        changed = [x for way in ways if (x := _convert(name, column, way, source)) is not column]
+        changed = [x for way in ways if (x := _convert(name, column, way)) is not column]
         if changed and len(ways) > 1:
             raise InvalidArgumentError(
                 f"column {name!r} has times, durations, None or empty strings, which a version from"
@@ -68,12 +68,12 @@ def read_for(source: Source, models: Sequence[messages.ModelInfo]) -> None:
     source.read = read_converted
 
 
-def _convert(name: str, column: Any, reading: _Reading, source: Source) -> Any:
+def _convert(name: str, column: Any, reading: _Reading) -> Any:
     """The column itself where nothing changes."""
     if reading == "counts":
         return _counts(name, column)
-    # The missing cells of a file or an Arrow table are neither None nor NaN.
-    if reading == "either" or source.is_text or _arrow.is_array(column):
+    # The missing cells of an Arrow table are neither None nor NaN.
+    if reading == "either" or _arrow.is_array(column):
         return column
     return _levels(name, column, reading)
 

@@ -16,14 +16,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linserve import _csv, _polars, _wire, messages
+from linserve import _polars, _wire, messages
 from linserve._cells import Cells, Integers, Numbers, Strings
 from linserve._columns import is_categorical, is_sparse, ordered_levels, to_cells
 from linserve._errors import InvalidArgumentError
 
 #: The name of the one column that a bare matrix makes, as for a LIBSVM file.
 MATRIX_COLUMN = "features"
-TEXT_TYPES = (messages.COLUMN_TYPE_CATEGORY, messages.COLUMN_TYPE_TEXT)
 
 # Small messages stay in cache from one copy to the next, but each column of each takes time too.
 _LEAST_MESSAGE_BYTES = 1 << 20
@@ -49,10 +48,6 @@ class Source:
     categorical: dict[str, list[Any]] = field(default_factory=dict)
     #: A pandas frame's index.
     index: Any = None
-    #: The columns of a CSV file to leave as they are spelled, even if they look like numbers.
-    as_text: set[str] = field(default_factory=set)
-    #: Whether the rows come from a CSV file.
-    is_text: bool = False
     _added: dict[str, Any] = field(default_factory=dict)
 
     def add(self, name: str, column: Any) -> None:
@@ -160,13 +155,13 @@ def matrix_name(position: int) -> str:
 
 
 def open_source(data: Any) -> Source:
-    """Takes a frame, a mapping of columns, a matrix, Arrow data, or a path to CSV or Parquet."""
+    """Takes a frame, a mapping of columns, a matrix, Arrow data, or a path to Parquet."""
     if isinstance(data, pd.DataFrame):
         source = _from_frame(data)
         source.index = data.index
         return source
     if isinstance(data, str | os.PathLike):
-        return _from_path(os.path.expanduser(data))
+        return _from_parquet(os.path.expanduser(data))
     if _polars.is_a(data, "DataFrame", "LazyFrame"):
         data = data.lazy().collect().to_dict()
     if isinstance(data, np.ndarray) and data.dtype.names:
@@ -230,25 +225,11 @@ def _from_arrow(data: Any) -> Source:
     return _with_schema(table.schema, table.num_rows, read)
 
 
-def _from_path(path: str) -> Source:
+def is_parquet(path: str) -> bool:
     if os.path.isdir(path):
-        return _from_parquet(path)
+        return True
     with open(path, "rb") as file:
-        return _from_parquet(path) if file.read(4) == b"PAR1" else _from_csv(path)
-
-
-def _from_csv(path: str) -> Source:
-    text = _csv.read_text(path)
-    as_text: set[str] = set()
-
-    def read(names: Sequence[str]) -> Iterator[Batch]:
-        columns = {}
-        for name in names:
-            with _blaming(name):
-                columns[name] = _csv.typed(text[name], name in as_text)
-        yield len(text), columns
-
-    return Source(list(text.columns), len(text), read, as_text=as_text, is_text=True)
+        return file.read(4) == b"PAR1"
 
 
 def _from_parquet(path: str) -> Source:

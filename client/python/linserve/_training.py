@@ -1,6 +1,6 @@
 """Uploads a training set and follows the fit."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -14,6 +14,7 @@ from linserve._progress import Report
 from linserve._references import ModelLike, label, reference
 from linserve._spec import columns_with_roles
 from linserve._tables import Source
+from linserve._text_file import TextFile
 
 _STAGES = {
     messages.STAGE_QUEUED: "queued",
@@ -86,6 +87,19 @@ def _word_vector_chunks(vectors: Any) -> list[bytes]:
         ) from None
 
 
+def pieces_of(
+    source: Source, names: Sequence[str] | None = None, blank: Collection[str] = ()
+) -> Iterator[tuple[str, _wire.Pieces, float]]:
+    """For each message of an upload: the request's field, its content, and the share now sent."""
+    if isinstance(source, TextFile):
+        yield from (("file", part, share) for part, share in source.parts())
+        return
+    sent = 0
+    for table, rows in source.tables(names, blank):
+        sent += rows
+        yield "table", table, sent / source.rows
+
+
 def train(
     connection: Connection,
     start: messages.TrainRequest,
@@ -98,11 +112,9 @@ def train(
 
     def requests() -> Iterator[Request]:
         yield messages.TrainStreamRequest(start=start)
-        sent = 0
-        for table, rows in source.tables(blank=unread):
-            yield b"".join(_wire.nest(messages.TrainStreamRequest, "table", table))
-            sent += rows
-            report("uploading", sent / source.rows)
+        for field, pieces, share in pieces_of(source, blank=unread):
+            yield b"".join(_wire.nest(messages.TrainStreamRequest, field, pieces))
+            report("uploading", share)
         for chunk in word_vectors:
             yield _wire.field(messages.TrainStreamRequest, "word_vectors", chunk)
 

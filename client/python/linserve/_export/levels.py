@@ -15,11 +15,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from linserve._csv import MISSING_SPELLINGS
 from linserve._export import spelling
 from linserve._export.cells import Input
 from linserve._export.nodes import Node, apply, find, where
 from linserve._export.spelling import SPACES, Ranges, folded, lowercase, plain
+from linserve._missing import MISSING_SPELLINGS
 
 UNREADABLE = math.inf
 #: From here on, a double stands for several whole numbers.

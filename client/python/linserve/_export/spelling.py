@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from linserve._csv import MISSING_SPELLINGS
+from linserve._missing import MISSING_SPELLINGS
 
 #: Code points, each pair from the first to the last.
 Ranges: TypeAlias = Sequence[tuple[int, int]]

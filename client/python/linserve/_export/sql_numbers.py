@@ -1,4 +1,4 @@
-"""Reads a number in SQL, in the forms of client/cli/read/number.cc.
+"""Reads a number in SQL, in the forms of files/read/number.cc.
 
 Each cell takes one expression, since a database limits the columns that a step may have.
 """

@@ -1,4 +1,4 @@
-"""Reads a time in SQL, in the forms of client/cli/read/date.cc.
+"""Reads a time in SQL, in the forms of core/data/time_text.cc.
 
 A database's own reading of text depends on its settings, and takes 30 February or fails the query.
 So the text is cut into pieces with `ltrim`, which all have. A piece that does not fit is NULL, and

@@ -5,6 +5,7 @@ linserve_library(linserve_model_fuzzing
   PUBLIC linserve_codec)
 target_compile_options(linserve_model_fuzzing PRIVATE -O0)
 linserve_fuzzer(model SOURCE fuzz/model_fuzzer.cc LIBRARIES linserve_model_fuzzing)
+linserve_fuzzer(file SOURCE fuzz/file_fuzzer.cc LIBRARIES linserve_http)
 linserve_fuzzer(request SOURCE fuzz/request_fuzzer.cc LIBRARIES linserve_codec)
 
 linserve_test(server_test

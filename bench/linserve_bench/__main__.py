@@ -7,7 +7,7 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from . import clock, curves, drift, footprint, lasso, serving, spark, teams, training
+from . import clock, curves, drift, files, footprint, lasso, serving, spark, teams, training
 from .cases import CASES
 from .settings import Settings
 
@@ -22,6 +22,7 @@ def main() -> None:
         "drift",
         "teams",
         "footprint",
+        "files",
         "spark",
     ]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
@@ -61,6 +62,8 @@ def main() -> None:
                 curves.run(part, settings)
             elif part == "footprint":
                 footprint.run(settings)
+            elif part == "files":
+                files.run(settings)
             elif part == "spark":
                 spark.run(settings)
             else:

@@ -1,13 +1,10 @@
 """linserve beside itself: start-up, memory, and how cost grows."""
 
-import subprocess
 import time
 from statistics import median
 from typing import Any
 
 import numpy as np
-import pyarrow
-import pyarrow.csv
 
 from . import datasets
 from .process import MEGABYTE, memory, reset_peak
@@ -58,26 +55,9 @@ def _growth(settings: Settings, classified: bool) -> None:
     print(f"  resident afterwards: {left:.0f} MB", flush=True)
 
 
-def _large_file(settings: Settings) -> None:
-    x, y = datasets.correlated(settings.size(1_100_000), classified=True)
-    table = pyarrow.table({**{f"x{j}": column.round(6) for j, column in enumerate(x.T)}, "y": y})
-    path, report = settings.scratch / "large.csv", settings.scratch / "time.txt"
-    pyarrow.csv.write_csv(table, path)
-    with linserve_server(settings) as server:
-        # A child of this process would start with this process's peak as its own.
-        command = ["time", "--format", "%e %M", "--output", str(report)]
-        command += server.train_command(settings, path)
-        subprocess.run(command, check=True, capture_output=True)
-    seconds, kibibytes = map(float, report.read_text().split())
-    print(f"\nA CSV file of {path.stat().st_size / MEGABYTE:.0f} MB, with lambda auto")
-    print(f"  {seconds:.1f} s, the CLI's peak {1024 * kibibytes / MEGABYTE:.0f} MB", flush=True)
-    path.unlink()
-
-
 def run(settings: Settings) -> None:
     print("\nStart-up")
     for models in (1, settings.size(10_000)):
         _start_up(settings, models)
     for classified in (False, True):
         _growth(settings, classified)
-    _large_file(settings)

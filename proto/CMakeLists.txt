@@ -34,6 +34,7 @@ linserve_proto_library(linserve_proto
     linserve/v1/evaluation
     linserve/v1/fault
     linserve/v1/file
+    linserve/v1/live
     linserve/v1/model
     linserve/v1/prediction
     linserve/v1/registry
@@ -50,6 +51,7 @@ linserve_proto_library(linserve_storage_proto
     linserve/pass/v1/pass
     linserve/storage/v1/drift
     linserve/storage/v1/features
+    linserve/storage/v1/log
     linserve/storage/v1/model
   PUBLIC linserve_proto)
 

@@ -72,8 +72,10 @@ linserve_library(linserve_registry
     registry/postgres_connection.cc
     registry/postgres_store.cc
     registry/postgres_url.cc
+    registry/prediction_log.cc
     registry/registry.cc
     registry/serving_table.cc
+    registry/shadow_counts.cc
     registry/sqlite_connection.cc
     registry/sqlite_space.cc
     registry/sqlite_store.cc
@@ -82,6 +84,19 @@ linserve_library(linserve_registry
     registry/version.cc
   PUBLIC linserve_codec linserve_resources
   PRIVATE absl::time linserve_io linserve_log PostgreSQL::PostgreSQL SQLite::SQLite3)
+
+linserve_library(linserve_live
+  SOURCES
+    live/answers.cc
+    live/cell_text.cc
+    live/labels.cc
+    live/log_block.cc
+    live/log_listing.cc
+    live/log_writer.cc
+    live/logged_rows.cc
+    live/recorder.cc
+  PUBLIC absl::flat_hash_map linserve_registry
+  PRIVATE absl::strings absl::time)
 
 linserve_library(linserve_api
   SOURCES
@@ -96,6 +111,9 @@ linserve_library(linserve_api
     api/evaluate_handlers.cc
     api/file_upload.cc
     api/gate.cc
+    api/label_handlers.cc
+    api/log_handlers.cc
+    api/logged.cc
     api/methods.cc
     api/paging.cc
     api/predict_handlers.cc
@@ -116,7 +134,8 @@ linserve_library(linserve_api
     api/training_call.cc
     api/training_pool.cc
     api/transfer_handlers.cc
-  PUBLIC linserve_files linserve_log linserve_net linserve_registry
+    api/update_source.cc
+  PUBLIC linserve_files linserve_live linserve_log linserve_net
   PRIVATE OpenSSL::SSL TBB::tbb)
 
 linserve_proto_library(linserve_health_proto SERVICES rpc/health)
@@ -169,6 +188,7 @@ linserve_library(linserve_http
     http/json_size.cc
     http/key_order.cc
     http/listener.cc
+    http/live_metrics.cc
     http/metrics_page.cc
     http/origin.cc
     http/quick_json.cc

@@ -7,7 +7,7 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from . import clock, curves, drift, files, footprint, lasso, serving, spark, teams, training
+from . import clock, curves, drift, files, footprint, lasso, live, serving, spark, teams, training, updates
 from .cases import CASES
 from .settings import Settings
 
@@ -21,6 +21,8 @@ def main() -> None:
         "serving",
         "drift",
         "teams",
+        "live",
+        "updates",
         "footprint",
         "files",
         "spark",
@@ -54,6 +56,10 @@ def main() -> None:
                 drift.run(settings)
             elif part == "teams":
                 teams.run(settings)
+            elif part == "live":
+                live.run(settings)
+            elif part == "updates":
+                updates.run(settings)
             elif part == "clock":
                 clock.run(settings)
             elif part in lasso.PARTS:

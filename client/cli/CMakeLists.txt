@@ -19,7 +19,10 @@ add_executable(linserve
   commands/export.cc
   commands/history.cc
   commands/import.cc
-  commands/list.cc
+  commands/label.cc
+    commands/list.cc
+    commands/log.cc
+    commands/log_flags.cc
   commands/predict.cc
   commands/prediction_stream.cc
   commands/promote.cc
@@ -33,7 +36,8 @@ add_executable(linserve
   output/console.cc
   output/evaluation_text.cc
   output/json.cc
-  output/model_text.cc
+  output/log_text.cc
+    output/model_text.cc
   output/table_writer.cc
   report/report.cc
   report/row_sample.cc

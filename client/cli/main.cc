@@ -30,6 +30,8 @@ int main(int argc, char** argv) {
              cli::MakeRollbackCommand,
              cli::MakeProtectCommand,
              cli::MakeHistoryCommand,
+             cli::MakeLogCommand,
+             cli::MakeLabelCommand,
              cli::MakeExportCommand,
              cli::MakeImportCommand,
          }) {

@@ -4,6 +4,7 @@
 const CAUSES = {
   train: "training", import: "import", set: "set", rollback: "rollback", delete: "version deleted", prune: "version pruned",
   protect: "protected", unprotect: "protection ended",
+  "start log": "log started", "stop log": "log stopped", forget: "ids forgotten", "erase log": "log erased",
 };
 
 // A version that has since been deleted gets no link.
@@ -12,8 +13,8 @@ function targetText(target, versions) {
   const [{name}] = versions;
   const to = (number) => versions.some(({version}) => version === number) ?
     link(`version ${number}`, addressOf(name, number)) : `version ${number}`;
-  if (!target.candidate_version) return to(target.version);
-  return [to(target.version), `, and ${percent(target.candidate_share)} to `, to(target.candidate_version)];
+  const split = target.candidate_version ? [`, and ${percent(target.candidate_share)} to `, to(target.candidate_version)] : [];
+  return [to(target.version), ...split, ...target.shadow_version ? [", shadowed by ", to(target.shadow_version)] : []];
 }
 
 function evidenceText({model, metric, model_error, candidate_error, rows = 0, verdict}) {
@@ -35,7 +36,7 @@ function drawHistory({moves = [], next_page_token}, versions) {
   const section = panel("History", `The newest change is first.${cut}`, true);
   if (moves.length === 0) return add(section, "p", "No change is recorded.", "nothing");
   const row = ({move_time, alias = "", target, cause, evidence, who = "", reason = ""}) => [
-    timeOf(move_time), alias, targetText(target, versions),
+    timeOf(move_time), alias, alias || target ? targetText(target, versions) : "",
     evidence ? "promotion" : CAUSES[enumWords(cause, 2)] ?? "", evidence ? evidenceText(evidence) : "", who, reason,
   ];
   paged(section, moves, 15, (holder, some) =>

@@ -14,13 +14,14 @@ function drawHeadlines(main, {schema, summary}) {
   tile(tiles, "Features", count(schema.feature_count), `from ${counted(schema.inputs.length, "column")}`);
 }
 
-function drawFacts({spec, schema, summary, tags, like, create_time}) {
+function drawFacts({spec, schema, summary, tags, like, updated_from, create_time}) {
   const types = [...new Set(schema.inputs.map(({type}) => type))];
   const ratio = spec.penalty?.l1_ratio ? `, with an L1 share of ${figure(spec.penalty.l1_ratio)}` : "";
   const method = enumWords(summary.validation?.method, 2);
   const facts = [
     ["Trained", timeOf(create_time)],
     ["Trained like", like],
+    ["Update of", updated_from],
     ["Classes", firstFew(schema.classes)],
     ["Penalty", summary.terms ? "one for each term" : `λ = ${figure(summary.lambda)}${ratio}`],
     ["Validation", method === "k fold" ? `${summary.validation.folds} folds` : method],

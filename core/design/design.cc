@@ -17,7 +17,25 @@ bool MayPenalise(const Spec& spec) {
   return lambdas.empty() || std::ranges::max(lambdas) > 0;
 }
 
-// Also fills `penalty_scales`, which take a solver's weight to the scale that the penalty is on.
+// The last fit is on all rows, alone. Its needs count now, so that no search ends in a refusal.
+absl::Status ReserveSolver(const Job& job, const SolverMemory& posed, double copies,
+                           Design& design) {
+  const Problem& problem = design.problem;
+  const SolverMemory solver = MemoryToFit(job, problem);
+  const double kept = posed.kept + solver.kept;
+  const double solving = (SolvedInTurn(problem) ? 1 : CallsAtOnce(copies)) * solver.running;
+  const double building = CallsAtOnce(copies - 1) * posed.running;
+  const double after = BytesAfterFit(job, design.features, problem) - (copies - 1) * kept;
+  return job.Reserve(design.memory, design.features.width(), copies * kept,
+                     std::max({solving, building, after}));
+}
+
+std::unique_ptr<RowAccess> RowsInMemory(const Design& design) {
+  return LocalRowAccess(design.problem);
+}
+
+}  // namespace
+
 Coordinates ChooseCoordinates(const Spec& spec, const DesignMatrix& x, Moments moments,
                               Vector& penalty_scales) {
   const Index features = x.features();
@@ -59,25 +77,6 @@ Coordinates ChooseCoordinates(const Spec& spec, const DesignMatrix& x, Moments m
   }
   return result;
 }
-
-// The last fit is on all rows, alone. Its needs count now, so that no search ends in a refusal.
-absl::Status ReserveSolver(const Job& job, const SolverMemory& posed, double copies,
-                           Design& design) {
-  const Problem& problem = design.problem;
-  const SolverMemory solver = MemoryToFit(job, problem);
-  const double kept = posed.kept + solver.kept;
-  const double solving = (SolvedInTurn(problem) ? 1 : CallsAtOnce(copies)) * solver.running;
-  const double building = CallsAtOnce(copies - 1) * posed.running;
-  const double after = BytesAfterFit(job, design.features, problem) - (copies - 1) * kept;
-  return job.Reserve(design.memory, design.features.width(), copies * kept,
-                     std::max({solving, building, after}));
-}
-
-std::unique_ptr<RowAccess> RowsInMemory(const Design& design) {
-  return LocalRowAccess(design.problem);
-}
-
-}  // namespace
 
 Responses ResponsesOf(const Job& job, std::span<const uint32_t> rows, double total_weight) {
   Responses responses = job.responses.Rows(rows);

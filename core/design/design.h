@@ -25,6 +25,11 @@ struct Coordinates {
   std::vector<Index> numbers;  // the features that standardising applies to
 };
 
+// For the columns of `x`. Also fills `penalty_scales`, which take a solver's weight to the scale
+// that the penalty is on.
+Coordinates ChooseCoordinates(const Spec& spec, const DesignMatrix& x, Moments moments,
+                              Vector& penalty_scales);
+
 // Feature maps fitted to some rows, and the problem that those rows then pose.
 struct Design {
   // Makes the solver's access to the rows. It runs before `fitter` exists, and must not use it.

@@ -157,6 +157,7 @@ double BytesToEncode(const Model& model) {
       for (const TableTerm& term : tables->terms) numbers += term.errors.size();
     }
   }
+  if (model.curvature) numbers += model.curvature->blocks.size() + 2.0 * model.feature_count();
   if (const auto& baseline = model.drift_baseline) numbers += baseline->contributions.size();
   return kCopiesToEncode * ModelBytes(model.features, numbers);
 }

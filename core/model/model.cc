@@ -112,6 +112,21 @@ bool HasSoundTables(const Model& model) {
          std::ranges::all_of(model.path, is_step);
 }
 
+bool HasSoundCurvature(const Model& model) {
+  if (!model.curvature) return true;
+  const Curvature& curvature = *model.curvature;
+  const size_t features = model.feature_count();
+  const bool intercept = model.spec.features.intercept.value_or(true);
+  const size_t size = curvature.BlockSize(features + (intercept ? 1 : 0));
+  const auto is_positive = [](double x) { return x > 0 && std::isfinite(x); };
+  return is_positive(curvature.weight) && curvature.scales.size() == features &&
+         std::ranges::all_of(curvature.scales, is_positive) &&
+         curvature.means.size() == (intercept ? 0 : features) && AllFinite(curvature.means) &&
+         AllFinite(curvature.blocks) &&
+         (curvature.blocks.size() == size ||
+          HasShape(curvature.blocks.size(), model.output_count(), size));
+}
+
 }  // namespace
 
 std::vector<std::string> Model::OutputNames() const {
@@ -158,6 +173,7 @@ absl::Status Model::Check() const {
   if (!std::ranges::is_sorted(row_hashes) || row_hashes.size() > summary.rows) {
     return InvalidArgument("the model's row_hashes are damaged; they may be left out");
   }
+  if (!HasSoundCurvature(*this)) return InvalidArgument("the model's curvature is damaged");
   if (drift_baseline) RETURN_IF_ERROR(drift_baseline->Check(*this));
   if (!is_classifier()) {
     if (!spec.decision.threshold && spec.decision.costs.empty()) return absl::OkStatus();

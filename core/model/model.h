@@ -10,6 +10,7 @@
 #include "core/base/warning.h"
 #include "core/data/schema.h"
 #include "core/features/feature_set.h"
+#include "core/model/curvature.h"
 #include "core/model/drift_baseline.h"
 #include "core/model/link.h"
 #include "core/model/memo.h"
@@ -61,6 +62,7 @@ struct Model {
   std::vector<PathStep> path;  // by descending lambda
   std::optional<DriftBaseline> drift_baseline;
   std::vector<uint32_t> row_hashes;  // sorted; of a sample of the training rows, or none
+  std::optional<Curvature> curvature;
 
   FitSummary summary;
   Warnings warnings;

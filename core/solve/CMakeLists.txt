@@ -22,6 +22,7 @@ linserve_library(linserve_solve
     stochastic.cc
     strategy.cc
     subsample_start.cc
+    update_objective.cc
   PUBLIC linserve_loss)
 # Every file here spends most of its compile time on the same parts of Eigen.
 set_target_properties(linserve_solve PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)

@@ -30,6 +30,7 @@ class LeastSquares {
 
   // [X Y]'D[X Y].
   const Matrix& gram();
+  bool has_gram() const { return gram_.size() > 0; }
   bool used_qr() const { return used_qr_; }
 
  private:

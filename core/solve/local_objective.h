@@ -13,7 +13,7 @@ namespace linserve {
 // sum_i weights[i] * loss(x_i W + offsets[i], targets[i]) + penalty(W), for rows in memory. The
 // weights sum to 1, or to less if these rows are a part of all. It refers to its arguments, and no
 // call depends on an earlier one.
-class LocalObjective final : public Objective {
+class LocalObjective : public Objective {
  public:
   // `target_column` picks the fit among those of `row_responses`.
   LocalObjective(const DesignMatrix& design, const Loss& row_loss, const Responses& row_responses,

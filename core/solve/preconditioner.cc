@@ -60,8 +60,10 @@ Vector Importances(const DesignMatrix& x, const Vector& curvature) {
   return importances;
 }
 
-// X'DX from a sample. A row is drawn with probability p = min(1, importance / unit) and then weighs
-// d / p, which leaves the expectation right.
+}  // namespace
+
+// A row is drawn with probability p = min(1, importance / unit) and then weighs d / p, which leaves
+// the expectation right.
 Matrix SampledGram(const DesignMatrix& x, const Vector& curvature, Index sample_size) {
   const Vector importances = Importances(x, curvature);
   const double unit = importances.sum() / static_cast<double>(sample_size);
@@ -90,8 +92,6 @@ Matrix SampledGram(const DesignMatrix& x, const Vector& curvature, Index sample_
   const Eigen::Map<const Vector> sample_weights(weights.data(), static_cast<Index>(weights.size()));
   return Gram(x.Sample(std::move(rows)), sample_weights);
 }
-
-}  // namespace
 
 Preconditioner DiagonalPreconditioner(const Objective& objective, const Point& point) {
   DiagonalSums sums = objective.HessianDiagonal(point);

@@ -16,6 +16,9 @@ struct Preconditioner {
   bool exact = false;
 };
 
+// X'DX from about `sample_size` rows, drawn by their curvature and the rarity of their levels.
+Matrix SampledGram(const DesignMatrix& x, const Vector& curvature, Index sample_size);
+
 // `pinned` columns are known to depend on others, and take no step.
 
 // The diagonal of the Hessian of the features centred on their mean. Two passes, at any width.
@@ -25,8 +28,7 @@ Preconditioner DiagonalPreconditioner(const Objective& objective, const Point& p
 Preconditioner BlockPreconditioner(const Objective& objective, const Point& point,
                                    const std::vector<Index>& pinned);
 
-// Each output's own Hessian, from about `sample_size` rows drawn by their curvature and
-// the rarity of their levels.
+// Each output's own Hessian, by SampledGram.
 Preconditioner SampledPreconditioner(const LocalObjective& objective, const Point& point,
                                      Index sample_size);
 

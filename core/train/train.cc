@@ -11,6 +11,7 @@
 #include "core/prepare/reading_memory.h"
 #include "core/train/curves_fit.h"
 #include "core/train/final_fit.h"
+#include "core/train/hessians.h"
 #include "core/train/refits.h"
 
 namespace linserve {
@@ -26,12 +27,13 @@ absl::StatusOr<Model> FitPlain(const Job& job) {
   MemoryClaim path_memory = ClaimOn(&job.watch);
   RETURN_IF_ERROR(ReserveRefits(job, choice, path_memory));
   std::vector<PathStep> path = FollowLassoPath(job, choice);
-  const Design& design = *choice.design;
+  Design& design = *choice.design;
   const auto totals = [&](const Fit& fit, const Model& model) {
     return SumFitTotals(job, model.calibration, design.problem.x, job.data.active, fit.scores,
                         design.fitter.constant().intercepts, 1 / design.total_weight);
   };
-  const auto extend = [&](const Fit& fit, Model& model) {
+  const auto extend = [&](const Fit& fit, Model& model) -> absl::Status {
+    RETURN_IF_ERROR(AddCurvature(job, design, fit, model));
     // So few rows make no fit noticeably slower, and show any gain that is worth a hint.
     const double gain = CurveGain(job, design, fit, 2000);
     model.summary.curve_gain = gain >= 0.05 ? gain : 0;
@@ -43,7 +45,10 @@ absl::StatusOr<Model> FitPlain(const Job& job) {
 
 absl::StatusOr<Model> FitAutomatic(Job& job) {
   ASSIGN_OR_RETURN(std::optional<Model> curved, FitCurvesAndPairs(job));
-  if (curved) return *std::move(curved);
+  if (curved) {
+    RETURN_IF_ERROR(AddCurvatureOfTables(job, *curved));
+    return *std::move(curved);
+  }
   ASSIGN_OR_RETURN(Model plain, FitPlain(job));
   plain.summary.curve_gain = 0;  // validation has settled that
   return plain;

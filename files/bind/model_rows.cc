@@ -49,6 +49,7 @@ ReadOptions ModelReadOptions(const v1::FileOptions& given, const Purpose& purpos
   options.base_is_known = true;
   options.label_name = model.spec().targets(0);
   options.sought_names.assign(model.spec().targets().begin(), model.spec().targets().end());
+  if (!purpose.only_input.empty()) options.sought_names.push_back(purpose.only_input);
   for (const v1::InputColumn& input : model.schema().inputs()) {
     options.sought_names.push_back(input.name());
     if (input.type() == v1::COLUMN_TYPE_VECTOR) options.features_name = input.name();
@@ -80,8 +81,10 @@ std::vector<ColumnRequest> ModelColumns(const TableReader& reader, const v1::Fil
   };
   const v1::Schema& schema = model.schema();
   for (const v1::InputColumn& input : schema.inputs()) {
-    add(input.name(), WantOfInput(input), input.width());
+    if (purpose.only_input.empty() || input.name() == purpose.only_input)
+      add(input.name(), WantOfInput(input), input.width());
   }
+  if (requests.empty() && !purpose.only_input.empty()) add(purpose.only_input, Want::kStrings, 0);
   for (int i = 0; purpose.targets && i < model.spec().targets_size(); ++i) {
     const bool strings = !schema.classes().empty() && !schema.numeric_classes();
     add(model.spec().targets(i), strings ? Want::kStrings : Want::kNumbers, 0);
@@ -89,6 +92,23 @@ std::vector<ColumnRequest> ModelColumns(const TableReader& reader, const v1::Fil
   // A model of the intercept alone still needs to know how many rows there are.
   if (requests.empty()) requests.push_back({.name = "(rows)", .want = Want::kNothing});
   return requests;
+}
+
+// As text, since any cell can be that.
+void AddIfPresent(const TableReader& reader, const v1::InputColumn& wanted,
+                  std::vector<ColumnRequest>& columns) {
+  const std::vector<std::string>& names = reader.names();
+  auto found = std::ranges::find(names, wanted.name());
+  if (found == names.end()) found = std::ranges::find(names, FoldedText(wanted.name()), FoldedText);
+  if (found == names.end() || std::ranges::count(columns, wanted.name(), &ColumnRequest::name) > 0)
+    return;
+  columns.push_back({.position = static_cast<size_t>(found - names.begin()),
+                     .name = wanted.name(),
+                     .want = Want::kStrings,
+                     .from_model = true,
+                     .keep_usual_missing = true,
+                     .dispensable = true,
+                     .spells_numbers = wanted.type() == v1::COLUMN_TYPE_NUMBER});
 }
 
 }  // namespace
@@ -106,12 +126,18 @@ ModelRows::ModelRows(Source source, const v1::FileOptions& options, const Purpos
       candidate == nullptr ||
       std::ranges::is_permutation(model.spec().targets(), candidate->spec().targets());
   std::vector<ColumnRequest> columns = ModelColumns(reader_, options, wanted, model);
+  const std::string& weight = purpose.update ? model.spec().weight_column() : purpose.weight;
   for (const auto& [name, want] :
-       {std::pair(purpose.weight, Want::kNumbers), std::pair(purpose.by, Want::kStrings)}) {
+       {std::pair(weight, Want::kNumbers), std::pair(purpose.by, Want::kStrings)}) {
     const bool known = std::ranges::count(columns, name, &ColumnRequest::name) > 0 ||
                        std::ranges::count(purpose.beside, name) > 0;
     if (!name.empty() && !known) columns.push_back({reader_.Require(name), name, want});
   }
+  if (const std::string& group = model.spec().validation().group_column();
+      purpose.update && !group.empty()) {
+    wanted.also_wanted.Add()->set_name(group);
+  }
+  for (const v1::InputColumn& column : wanted.also_wanted) AddIfPresent(reader_, column, columns);
   first_count_ = columns.size();
   if (candidate != nullptr)
     AddCandidate(ModelColumns(reader_, options, wanted, *candidate), columns);

@@ -17,6 +17,10 @@ struct Purpose {
   std::string weight;               // a column, or empty
   std::string by;                   // likewise
   std::vector<std::string> beside;  // columns that come from elsewhere, and that the file must lack
+  bool update = false;              // training goes on, with the model's own weights and groups
+  std::string only_input;           // a column of ids, which stands in for the model's inputs
+  // Columns that are read if the file has them, and that cannot fail it.
+  google::protobuf::RepeatedPtrField<v1::InputColumn> also_wanted;
 };
 
 // A file, read as a model's schema and its memory of training ask. For a comparison it is read once

@@ -8,6 +8,7 @@
 #include "files/flags/file_flags.h"
 #include "files/flags/spec_flags.h"
 #include "linserve/v1/evaluation.pb.h"
+#include "linserve/v1/live.pb.h"
 #include "linserve/v1/prediction.pb.h"
 #include "linserve/v1/training.pb.h"
 
@@ -45,6 +46,13 @@ struct EvaluateFlags {
   std::vector<FlagGroup> Groups();
 
   v1::EvaluateRequest request;
+  FileFlags file;
+};
+
+struct LabelFlags {
+  std::vector<FlagGroup> Groups() { return {file.Group()}; }
+
+  v1::LabelRequest request;
   FileFlags file;
 };
 

@@ -10,9 +10,9 @@ Flag::Values Store(google::protobuf::RepeatedPtrField<std::string>& target) {
   };
 }
 
-Flag FileFlags::Argument() {
-  return {"FILE", "", "CSV, TSV, JSON Lines or LIBSVM, plain or gzipped; - for standard input",
-          Store(path)};
+Flag FileFlags::Argument(bool optional) {
+  return {"FILE", optional ? "(optional)" : "",
+          "CSV, TSV, JSON Lines or LIBSVM, plain or gzipped; - for standard input", Store(path)};
 }
 
 FlagGroup FileFlags::Group() {

@@ -12,7 +12,7 @@ struct FileFlags {
   v1::FileOptions options;
   std::string path;  // on the command line
 
-  Flag Argument();
+  Flag Argument(bool optional = false);
   FlagGroup Group();
 };
 

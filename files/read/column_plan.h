@@ -33,8 +33,11 @@ struct ColumnRequest {
   bool optional = false;  // left out if it holds no values
   bool lowercase = false;
   bool keep_usual_missing = false;  // NA and the like are strings like any other
-  bool inferred = false;  // no type was declared, so levels that look like slips are refused
-  uint32_t width = 0;     // of a vector column; 0 for the file's own
+  bool inferred = false;     // no type was declared, so levels that look like slips are refused
+  uint32_t width = 0;        // of a vector column; 0 for the file's own
+  bool dispensable = false;  // its key may be absent from a row
+  bool spells_numbers =
+      false;  // strings, of which the numbers are respelled as programs write them
 };
 
 // The form in which a column's cells are sent. kEmpty is a column that must hold no values.

@@ -27,6 +27,13 @@ bool SaysTotal(std::string_view cell) {
   });
 }
 
+void RespellNumbers(bool decimal_comma, std::vector<std::string>& texts) {
+  for (std::string& text : texts) {
+    const NumberStyle style{.decimal_comma = decimal_comma, .thousands = true};
+    if (const auto value = ParseNumber(text, style)) text = fmt::to_string(*value);
+  }
+}
+
 }  // namespace
 
 TableReader::TableReader(Source source, ReadOptions options)
@@ -169,7 +176,9 @@ void TableReader::NoteRow(const Row& row) {
   if (header().format != FileFormat::kJsonLines || options_.allow_absent_keys) return;
   for (const ColumnPlan& column : plan_.columns) {
     const ColumnRequest& request = column.request;
-    if (request.want == Want::kNothing || row.cells[request.position].data() != nullptr) continue;
+    if (request.want == Want::kNothing || request.dispensable ||
+        row.cells[request.position].data() != nullptr)
+      continue;
     Fail(Flaw("{}: the key {} is absent, which may mean zero or missing", input_.Where(row.line),
               Quoted(request.name))
              .In(request.name)
@@ -189,8 +198,13 @@ size_t TableReader::Encode(const Row& row) {
 
 Chunk TableReader::TakeChunk(size_t rows) {
   Chunk chunk{.rows = rows};
-  for (const auto& encoder : encoders_) {
-    ChunkColumn column = encoder->Take();
+  const bool decimal_comma = plan_.decimal_mark == DecimalMark::kComma ||
+                             options_.decimal_mark == DecimalMark::kComma ||
+                             (plan_.decimal_mark == DecimalMark::kUnspecified &&
+                              options_.trained_decimal_mark == DecimalMark::kComma);
+  for (size_t i = 0; i < encoders_.size(); ++i) {
+    ChunkColumn column = encoders_[i]->Take();
+    if (plan_.columns[i].request.spells_numbers) RespellNumbers(decimal_comma, column.dictionary);
     if (column.kind != CellKind::kEmpty) chunk.columns.push_back(std::move(column));
   }
   return chunk;

@@ -1,6 +1,8 @@
 #include <set>
 
+#include "server/api/disclosure.h"
 #include "server/api/handlers.h"
+#include "server/api/log_handlers.h"
 #include "server/api/paging.h"
 #include "server/api/requests.h"
 
@@ -13,13 +15,31 @@ absl::StatusOr<AliasTarget> DecodeTarget(const v1::AliasTarget& message) {
   AliasTarget target{.share = message.candidate_share()};
   ASSIGN_OR_RETURN(target.version, VersionNumber(message.version()));
   ASSIGN_OR_RETURN(target.candidate, VersionNumber(message.candidate_version()));
+  ASSIGN_OR_RETURN(target.shadow, VersionNumber(message.shadow_version()));
   if (target.version == 0) return InvalidArgument("the alias needs a version to point to");
+  if (target.shadow != 0 && target.Includes(target.shadow)) {
+    return InvalidArgument("version {} would serve, so it cannot be the shadow", target.shadow);
+  }
   if (target.candidate == 0 && target.share == 0) return target;
   if (target.candidate == 0 || target.candidate == target.version) {
     return InvalidArgument("a split needs a candidate other than version {}", target.version);
   }
   if (target.share > 0 && target.share < 1) return target;
   return InvalidArgument("the candidate's share must be above 0 and below 1, not {}", target.share);
+}
+
+absl::Status CheckShadow(Registry& registry, const std::string& name, const AliasTarget& target) {
+  if (target.shadow == 0) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const VersionPtr shadow, registry.Find({name, target.shadow}));
+  for (const int64_t number : target.WithoutShadow().Versions()) {
+    ASSIGN_OR_RETURN(const VersionPtr served, registry.Find({name, number}));
+    const Spec& spec = served->model.spec;
+    if (spec.task == shadow->model.spec.task && spec.targets == shadow->model.spec.targets)
+      continue;
+    return InvalidArgument("version {} cannot shadow version {}, since its targets or task differ",
+                           target.shadow, number);
+  }
+  return absl::OkStatus();
 }
 
 template <typename Request>
@@ -50,7 +70,10 @@ absl::Status ChangeAlias(Call& call, const Request& request, const Move& move,
 absl::Status SetAlias(Backend& backend, Call& call, const v1::SetAliasRequest& request,
                       v1::SetAliasResponse* response) {
   ASSIGN_OR_RETURN(const AliasTarget target, DecodeTarget(request.target()));
-  const auto set = [&](const auto& change) { return backend.registry.SetAlias(change, target); };
+  const auto set = [&](const auto& change) -> absl::StatusOr<Registry::Moved> {
+    RETURN_IF_ERROR(CheckShadow(backend.registry, change.name, target));
+    return backend.registry.SetAlias(change, target);
+  };
   return ChangeAlias(call, request, set, response->mutable_change());
 }
 
@@ -77,7 +100,7 @@ absl::Status ProtectAlias(Backend& backend, Call& call, const v1::ProtectAliasRe
   return absl::OkStatus();
 }
 
-absl::Status ListAliases(Backend& backend, Call& /*call*/, const v1::ListAliasesRequest& request,
+absl::Status ListAliases(Backend& backend, Call& call, const v1::ListAliasesRequest& request,
                          v1::ListAliasesResponse* response) {
   RETURN_IF_ERROR(CheckModelName(request.name()));
   RETURN_IF_ERROR(backend.registry.CheckExists(request.name()));
@@ -92,6 +115,9 @@ absl::Status ListAliases(Backend& backend, Call& /*call*/, const v1::ListAliases
     entry->set_alias(next->first);
     entry->set_is_protected(guarded.contains(next->first));
     EncodeTarget(next->second, entry->mutable_target());
+    if (next->second.shadow == 0 || !SeesRows(call.caller->role)) continue;
+    backend.recorder.Flush().IgnoreError();
+    ASSIGN_OR_RETURN(*entry->mutable_shadow(), StoredShadow(backend, request.name(), next->second));
   }
   if (next != aliases.end()) response->set_next_page_token(PageToken{next->first}.ToString());
   return absl::OkStatus();

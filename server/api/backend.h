@@ -7,6 +7,7 @@
 #include "server/api/prediction_counts.h"
 #include "server/api/traffic.h"
 #include "server/api/training_pool.h"
+#include "server/live/recorder.h"
 #include "server/registry/registry.h"
 #include "server/resources/capacity.h"
 
@@ -26,6 +27,7 @@ struct Backend {
   TrainingPool& passes;
   PredictionCounts predictions;
   Traffic traffic{registry, capacity.memory, limits.drift_window_seconds};
+  Recorder recorder{registry, capacity.memory};
   std::atomic<uint64_t> dropped_connections = 0;  // for want of room or descriptors
   std::atomic<bool> draining = false;
 };

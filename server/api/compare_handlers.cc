@@ -9,6 +9,7 @@
 #include "server/api/disclosure.h"
 #include "server/api/file_upload.h"
 #include "server/api/handlers.h"
+#include "server/api/logged.h"
 #include "server/api/predicting.h"
 #include "server/api/requests.h"
 #include "server/codec/comparison_codec.h"
@@ -54,6 +55,7 @@ class Contest {
 
   template <typename Request>
   absl::Status Take(const Request& request) {
+    if (request.has_logged() && rows_ == 0) return TakeLogged(request);
     ASSIGN_OR_RETURN(const Table table, DecodeData(request, backend_.limits, rows_, &needed_));
     if (!request.has_candidate_table()) return Add(table, table);
     ASSIGN_OR_RETURN(const Table other,
@@ -74,7 +76,7 @@ class Contest {
                                        *model_, candidate_.get()));
     RETURN_IF_ERROR(file.ForEach(
         [&](const FileUpload::Rows& rows) { return Add(rows.table, rows.candidate_table); }));
-    file.AddWarnings(&file_warnings_);
+    file.AddWarnings(&source_warnings_);
     return absl::OkStatus();
   }
 
@@ -86,13 +88,29 @@ class Contest {
     std::erase_if(comparison.warnings,
                   [&](const Warning& warning) { return !given.insert(warning.message).second; });
     EncodeComparison(comparison, model_->model.spec, candidate_->model.spec, response);
-    response->mutable_warnings()->MergeFrom(file_warnings_);
+    response->mutable_warnings()->MergeFrom(source_warnings_);
     response->mutable_comparison()->set_model(NameAndNumber(*model_));
     response->mutable_comparison()->set_candidate(NameAndNumber(*candidate_));
     return absl::OkStatus();
   }
 
  private:
+  template <typename Request>
+  absl::Status TakeLogged(const Request& request) {
+    if (request.has_candidate_table()) {
+      return InvalidArgument("the log serves both versions, so it takes no candidate_table");
+    }
+    ASSIGN_OR_RETURN(LoggedQuery query,
+                     QueryFor(call_, request.logged(), {model_.get(), candidate_.get()}));
+    if (!request.weight_column().empty()) query.needed.push_back(request.weight_column());
+    query.leave_out_trained = true;
+    Warnings warnings;
+    const auto add = [&](const Table& rows) { return Add(rows, rows); };
+    RETURN_IF_ERROR(TakeLoggedRows(backend_, call_, query, add, warnings).status());
+    EncodeWarnings(warnings, &source_warnings_);
+    return absl::OkStatus();
+  }
+
   absl::Status Add(const Table& table, const Table& other) {
     const size_t row_bytes = Comparator::BytesOfARow(model_->model, candidate_->model);
     const size_t step = std::max<size_t>(1, kComparedBytesInAStep / row_bytes);
@@ -126,7 +144,7 @@ class Contest {
   Schema needed_;
   std::unique_ptr<Comparator> comparator_;
   size_t rows_ = 0;
-  WarningMessages file_warnings_;
+  WarningMessages source_warnings_;
 };
 
 absl::Status StartComparison(Backend& backend, Call& call, const v1::CompareRequest& request,
@@ -223,6 +241,10 @@ class Promotion {
 template <typename StreamRequest>
 absl::Status TakeStream(Stream& stream, StreamRequest& message, Contest& contest) {
   if (message.request().has_file()) return contest.TakeFile(stream, message);
+  if (message.request().has_logged()) {
+    RETURN_IF_ERROR(RequireEnd<StreamRequest>(stream));
+    return contest.Take(message.request());
+  }
   const auto candidate_of = [&]() -> std::string {
     if constexpr (requires { message.request().candidate(); }) {
       return std::string(message.request().candidate());

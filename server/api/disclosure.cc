@@ -52,7 +52,8 @@ bool HasCells(const FeatureMap& map) {
 void KeepOnlyInputsAndOutputs(v1::ModelInfo& model) {
   google::protobuf::FieldMask kept;
   google::protobuf::util::FieldMaskUtil::FromString(
-      "name,version,digest,create_time,aliases,schema,tags,spec.targets,spec.task,spec.inputs,"
+      "name,version,digest,create_time,aliases,schema,also_wanted,tags,spec.targets,spec.task,spec."
+      "inputs,"
       "spec.exposure_column,spec.offset_column,spec.decision,spec.loss.kind,"
       "spec.loss.positive_class,spec.loss.quantile",
       &kept);
@@ -82,7 +83,12 @@ void Withhold(Role role, v1::ModelListing& listing) {
 }
 
 void Withhold(const Caller& caller, v1::ModelInfo& model) {
-  if (!caller.Sees(model.like().substr(0, model.like().find('@')))) model.clear_like();
+  for (std::string* source : {model.mutable_like(), model.mutable_updated_from()}) {
+    if (!caller.Sees(source->substr(0, source->find('@')))) source->clear();
+  }
+  for (v1::LoggedSpan& span : *model.mutable_trained_on_log()) {
+    if (!caller.Sees(span.name())) span.Clear();
+  }
   if (caller.role == Role::kScore) KeepOnlyInputsAndOutputs(model);
   if (SeesRows(caller.role)) return;
   for (v1::InputColumn& input : *model.mutable_schema()->mutable_inputs()) {

@@ -189,6 +189,9 @@ absl::Status TrainDistributed(Backend& backend, Call& call, Stream& stream) {
     return InvalidArgument("a distributed fit must begin with a `start` message that has no rows");
   }
   TrainingCall training(backend, call);
+  if (!first.start().update().empty() || first.start().has_logged()) {
+    return InvalidArgument("distributed training takes neither update nor logged; use Train");
+  }
   RETURN_IF_ERROR(training.Start(first.start()));
   const Spec& spec = training.spec();
   RETURN_IF_ERROR(CheckDistributable(spec));

@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/data/spelling.h"
 #include "core/eval/evaluator.h"
 #include "server/api/file_upload.h"
 #include "server/api/handlers.h"
+#include "server/api/log_handlers.h"
+#include "server/api/logged.h"
 #include "server/api/predicting.h"
 #include "server/api/requests.h"
 #include "server/codec/evaluation_codec.h"
@@ -48,6 +51,25 @@ class Assessment {
         {.targets = true, .weight = request.weight_column(), .by = request.by()}, *version_));
     RETURN_IF_ERROR(file.ForEach([&](const FileUpload::Rows& rows) { return Add(rows.table); }));
     file.AddWarnings(response->mutable_warnings());
+    return absl::OkStatus();
+  }
+
+  absl::Status TakeLogged(const v1::EvaluateRequest& request, v1::EvaluateResponse* response) {
+    ASSIGN_OR_RETURN(LoggedQuery query, QueryFor(call_, request.logged(), {version_.get()}));
+    for (const std::string& name : {request.weight_column(), request.by()}) {
+      if (!name.empty()) query.needed.push_back(name);
+    }
+    backend_.recorder.Flush().IgnoreError();
+    Warnings warnings;
+    const auto add = [&](const Table& rows) { return Add(rows); };
+    RETURN_IF_ERROR(TakeLoggedRows(backend_, call_, query, add, warnings).status());
+    EncodeWarnings(warnings, response->mutable_warnings());
+    ASSIGN_OR_RETURN(const v1::GetLogResponse stored, StoredLog(backend_, query.name));
+    for (const v1::LogDay& day : stored.log().days()) {
+      const int64_t start = ParseTimestamp(day.day()).value_or(0);
+      if (start < query.range.until && start + kMicrosADay > query.range.since)
+        *response->add_days() = day;
+    }
     return absl::OkStatus();
   }
 
@@ -98,7 +120,8 @@ absl::Status Evaluate(Backend& backend, Call& call, const v1::EvaluateRequest& r
                       v1::EvaluateResponse* response) {
   Assessment assessment(backend, call);
   RETURN_IF_ERROR(assessment.Start(request));
-  RETURN_IF_ERROR(assessment.Take(request));
+  RETURN_IF_ERROR(request.has_logged() ? assessment.TakeLogged(request, response)
+                                       : assessment.Take(request));
   return assessment.Finish(response);
 }
 
@@ -112,6 +135,10 @@ absl::Status EvaluateStream(Backend& backend, Call& call, Stream& stream) {
   v1::EvaluateStreamResponse reply;
   if (message.request().has_file()) {
     RETURN_IF_ERROR(assessment.TakeFile(stream, message, reply.mutable_response()));
+    more = false;
+  } else if (message.request().has_logged()) {
+    RETURN_IF_ERROR(RequireEnd<v1::EvaluateStreamRequest>(stream));
+    RETURN_IF_ERROR(assessment.TakeLogged(message.request(), reply.mutable_response()));
     more = false;
   }
   while (more) {

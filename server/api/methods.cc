@@ -5,6 +5,7 @@
 
 #include "server/api/drift_handlers.h"
 #include "server/api/handlers.h"
+#include "server/api/log_handlers.h"
 #include "server/api/method_list.h"
 #include "server/api/statistics_handlers.h"
 
@@ -17,7 +18,8 @@ std::vector<Method> Methods(Backend& backend) {
   const ModelFields reads_streamed = {{"request.model", kReads}};
   const ModelFields lists = {{"name", kReads}};
   const ModelFields changes = {{"name", kChanges}};
-  const ModelFields trains_streamed = {{"start.name", kCreates}, {"start.like", kReads}};
+  const ModelFields trains_streamed = {
+      {"start.name", kCreates}, {"start.like", kReads}, {"start.update", kReads}};
   MethodList list(backend);
   list.Add("Predict", kScore, reads, handlers::Predict).at_once = true;
   list.Add("PredictStream", kScore, reads_streamed, handlers::PredictStream);
@@ -38,7 +40,14 @@ std::vector<Method> Methods(Backend& backend) {
            handlers::CompareStream);
   list.Add("ListAliasMoves", kPredict, lists, handlers::ListAliasMoves);
   list.Add("GetDrift", kMonitor, reads, handlers::GetDrift);
-  list.Add("Train", kTrain, {{"name", kCreates}, {"like", kReads}}, handlers::Train).lengthy = true;
+  list.Add("GetLog", kMonitor, lists, handlers::GetLog);
+  list.Add("ListLoggedRows", kTrain, lists, handlers::ListLoggedRows);
+  list.Add("SetLog", kTrain, changes, handlers::SetLog);
+  list.Add("Label", kTrain, {{"model", kChanges}}, handlers::Label);
+  list.Add("LabelStream", kTrain, {{"request.model", kChanges}}, handlers::LabelStream);
+  list.Add("Train", kTrain, {{"name", kCreates}, {"like", kReads}, {"update", kReads}},
+           handlers::Train)
+      .lengthy = true;
   list.Add("TrainStream", kTrain, trains_streamed, handlers::TrainStream);
   list.Add("TrainDistributed", kTrain, trains_streamed, handlers::TrainDistributed);
   list.Add("ComputePass", kTrain, {}, handlers::ComputePass);

@@ -80,27 +80,28 @@ Effort PredictionEffort(const Version& version, const Table& table, const Predic
   return {seconds, static_cast<size_t>(bytes)};
 }
 
-absl::StatusOr<Predictions> PredictClaimed(Backend& backend, Call& call, const Version& version,
+absl::StatusOr<Predictions> PredictClaimed(Backend& backend, Call& call, const VersionPtr& version,
                                            const Table& table, const PredictOptions& options) {
   RETURN_IF_ERROR(call.CheckCancelled());
   RETURN_IF_ERROR(CheckMayLearn(call.caller->role, options));
   call.caller->usage->predicted_rows += table.rows();
-  if (!call.is_traffic) return Predict(version.model, table, options);
-  ASSIGN_OR_RETURN(Predictions predictions, backend.traffic.Predict(version, table, options));
-  backend.predictions.Add(version, table, predictions.warnings);
+  if (!call.is_traffic) return Predict(version->model, table, options);
+  ASSIGN_OR_RETURN(Predictions predictions, backend.traffic.Predict(*version, table, options));
+  backend.predictions.Add(*version, table, predictions.warnings);
+  backend.recorder.Record(version, table, predictions);
   return predictions;
 }
 
-absl::StatusOr<Predictions> PredictForOneReply(Backend& backend, Call& call, const Version& version,
-                                               const Table& table, const PredictOptions& options,
-                                               const char* remedy) {
-  const size_t row_bytes = PredictionReplySize(version.model, options).per_row;
+absl::StatusOr<Predictions> PredictForOneReply(Backend& backend, Call& call,
+                                               const VersionPtr& version, const Table& table,
+                                               const PredictOptions& options, const char* remedy) {
+  const size_t row_bytes = PredictionReplySize(version->model, options).per_row;
   if (table.rows() > backend.limits.message_bytes / row_bytes) {
     return ResourceExhausted(
         "the reply for {} rows could take {} bytes, and --max-message-bytes allows {}; {}",
         table.rows(), table.rows() * row_bytes, backend.limits.message_bytes, remedy);
   }
-  RETURN_IF_ERROR(call.Claim(PredictionEffort(version, table, options)));
+  RETURN_IF_ERROR(call.Claim(PredictionEffort(*version, table, options)));
   return PredictClaimed(backend, call, version, table, options);
 }
 

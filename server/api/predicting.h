@@ -10,14 +10,14 @@ namespace linserve::server {
 // cells, and not with the levels and terms that they do not hold.
 Effort PredictionEffort(const Version& version, const Table& table, const PredictOptions& options);
 
-// Predicts and counts rows whose effort has been claimed.
-absl::StatusOr<Predictions> PredictClaimed(Backend& backend, Call& call, const Version& version,
+// Predicts, counts and records rows whose effort has been claimed.
+absl::StatusOr<Predictions> PredictClaimed(Backend& backend, Call& call, const VersionPtr& version,
                                            const Table& table, const PredictOptions& options);
 
 // The same for all of a unary call's rows, with the claim. A reply that could pass
 // --max-message-bytes is refused, with `remedy` as the advice.
-absl::StatusOr<Predictions> PredictForOneReply(Backend& backend, Call& call, const Version& version,
-                                               const Table& table, const PredictOptions& options,
-                                               const char* remedy);
+absl::StatusOr<Predictions> PredictForOneReply(Backend& backend, Call& call,
+                                               const VersionPtr& version, const Table& table,
+                                               const PredictOptions& options, const char* remedy);
 
 }  // namespace linserve::server

@@ -59,6 +59,7 @@ absl::Status GetModel(Backend& backend, Call& call, const v1::GetModelRequest& r
   const size_t entries = version->model.schema.size() + 2 * version->model.classes.size();
   RETURN_IF_ERROR(call.Claim(EffortOfEntries(entries)));
   Describe(backend.registry, *version, response->mutable_model());
+  *response->mutable_model()->mutable_also_wanted() = AlsoWanted(backend, *version);
   Withhold(*call.caller, *response->mutable_model());
   return absl::OkStatus();
 }

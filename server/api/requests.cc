@@ -54,6 +54,13 @@ void Describe(const Registry& registry, const Version& version, v1::ModelInfo* i
   EncodeModelInfo(version.model, version.provenance, info);
 }
 
+google::protobuf::RepeatedPtrField<v1::InputColumn> AlsoWanted(const Backend& backend,
+                                                               const Version& version) {
+  v1::Schema schema;
+  EncodeInputs(backend.recorder.AlsoWanted(version), &schema);
+  return schema.inputs();
+}
+
 absl::StatusOr<Publication> PlanPublication(const std::string& name,
                                             std::vector<std::string> aliases, bool no_promote) {
   constexpr size_t kMostAliases = 64;
@@ -110,6 +117,7 @@ void EncodeTarget(const AliasTarget& target, v1::AliasTarget* message) {
   message->set_version(target.version);
   message->set_candidate_version(target.candidate);
   message->set_candidate_share(target.share);
+  message->set_shadow_version(target.shadow);
 }
 
 void EncodeAliasChange(const Registry::AliasChange& change, const Registry::Moved& moved,

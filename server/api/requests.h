@@ -33,6 +33,10 @@ absl::StatusOr<Table> DecodeData(const Request& request, const ServerLimits& lim
   if (request.has_file()) {
     return InvalidArgument("a file needs a stream, and must begin in the stream's first message");
   }
+  if constexpr (requires { request.has_logged(); }) {
+    if (request.has_logged())
+      return InvalidArgument("only a call's first message can name the log");
+  }
   if (request.has_rows()) return DecodeRows(request.rows(), limits.table, first_row, needed);
   return DecodeTable(request.table(), limits.table, first_row, needed);
 }
@@ -40,6 +44,10 @@ absl::StatusOr<Table> DecodeData(const Request& request, const ServerLimits& lim
 absl::Status NoRows();
 
 void Describe(const Registry& registry, const Version& version, v1::ModelInfo* info);
+
+// ModelInfo's `also_wanted`.
+google::protobuf::RepeatedPtrField<v1::InputColumn> AlsoWanted(const Backend& backend,
+                                                               const Version& version);
 
 // The caller, with the reason that it gives for a change.
 absl::StatusOr<Author> AuthorOf(const Call& call, const std::string& reason);

@@ -1,8 +1,10 @@
 #include <optional>
 #include <utility>
 
+#include "core/model/roles.h"
 #include "server/api/file_upload.h"
 #include "server/api/handlers.h"
+#include "server/api/logged.h"
 #include "server/api/requests.h"
 #include "server/api/training_call.h"
 #include "server/codec/fingerprint.h"
@@ -30,7 +32,7 @@ class Training {
     RETURN_IF_ERROR(call_.Start(request));
     RETURN_IF_ERROR(call_.CheckRoom());
     column_order_ = ToVector(request.column_order());
-    return Take(request);
+    return request.has_logged() ? TakeLogged(request) : Take(request);
   }
 
   template <typename Request>
@@ -73,8 +75,10 @@ class Training {
                       RETURN_IF_ERROR(call_.TakeWordVectors(message.word_vectors()));
                     }
                   });
-    RETURN_IF_ERROR(file_->OpenForTraining(like.get(), request));
+    if (request.update().empty()) RETURN_IF_ERROR(file_->OpenForTraining(like.get(), request));
     RETURN_IF_ERROR(call_.Start(request));
+    if (call_.update() != nullptr)
+      RETURN_IF_ERROR(file_->OpenForModels({.targets = true, .update = true}, *call_.source()));
     return file_->ForEach([&](const FileUpload::Rows& rows) { return table_.Append(rows.table); });
   }
 
@@ -85,17 +89,44 @@ class Training {
         call_.Finish({[&] { return Fingerprint(table, spec.features.word_vectors.get()); },
                       backend_.pool, std::move(progress),
                       [&](const TrainContext& context) {
+                        if (const UpdateSource* update = call_.update())
+                          return Update(update->model, table, update->options, context);
                         absl::StatusOr<Model> model = linserve::Train(table, spec, context);
                         if (model.ok()) model->inputs_unordered = unordered_;
                         return model;
                       }},
                      response);
+    if (status.ok()) EncodeWarnings(log_warnings_, response->mutable_model()->mutable_warnings());
     if (!file_) return status;
     file_->AddWarnings(response->mutable_model()->mutable_warnings());
     return file_->WithLines(status);
   }
 
  private:
+  absl::Status TakeLogged(const v1::TrainRequest& request) {
+    const Version* source = call_.source();
+    if (source == nullptr) {
+      return InvalidArgument("training on the log needs a version to train like, or to update");
+    }
+    ASSIGN_OR_RETURN(LoggedQuery query, QueryFor(stream_call_, request.logged(), {source}));
+    const Spec& spec = call_.spec();
+    for (const RoleColumn& column : RolesOf(spec)) {
+      if (call_.update() == nullptr || column.role == ColumnRole::kWeight)
+        query.needed.push_back(column.name);
+    }
+    query.leave_out_trained = true;
+    if (call_.update() == nullptr) query.versions.clear();
+    unordered_ = source->model.inputs_unordered;
+    const auto add = [&](const Table& rows) -> absl::Status {
+      ASSIGN_OR_RETURN(const Table typed, ForTraining(rows, source->model, spec, query.needed));
+      return table_.Append(typed);
+    };
+    ASSIGN_OR_RETURN(const v1::LoggedSpan span,
+                     TakeLoggedRows(backend_, stream_call_, query, add, log_warnings_));
+    call_.NoteLoggedRows(span);
+    return call_.TakeWordVectors(request.word_vectors());
+  }
+
   TrainingCall call_;
   Backend& backend_;
   Call& stream_call_;
@@ -104,6 +135,7 @@ class Training {
   TableBuilder table_;
   std::vector<std::string> column_order_;
   bool unordered_ = false;
+  Warnings log_warnings_;
 };
 
 absl::Status ReceiveUpload(Stream& stream, Training& training) {
@@ -114,9 +146,13 @@ absl::Status ReceiveUpload(Stream& stream, Training& training) {
   }
   if (message.start().has_file()) return training.TakeFile(message.start(), stream);
   RETURN_IF_ERROR(training.Start(message.start()));
+  const bool logged = message.start().has_logged();
   while (true) {
     ASSIGN_OR_RETURN(more, stream.Read(&message));
     if (!more) return absl::OkStatus();
+    if (logged && !message.has_word_vectors()) {
+      return InvalidArgument("a stream that names the log can send only word_vectors");
+    }
     if (message.has_start() || message.part_case() == v1::TrainStreamRequest::PART_NOT_SET) {
       return InvalidArgument("after `start`, each message must hold table, rows or word_vectors");
     }

@@ -11,6 +11,7 @@
 #include "server/codec/spec_codec.h"
 #include "server/codec/steady_text.h"
 #include "server/codec/warning_codec.h"
+#include "server/live/logged_rows.h"
 
 namespace linserve::server {
 namespace {
@@ -37,29 +38,50 @@ TrainingCall::TrainingCall(Backend& backend, Call& call)
 absl::Status TrainingCall::Start(const v1::TrainRequest& request) {
   ASSIGN_OR_RETURN(publication_, PlanPublication(request.name(), ToVector(request.aliases()),
                                                  request.no_promote()));
-  ASSIGN_OR_RETURN(const v1::Spec given, GivenSpec(request));
+  digest_.AddArray(request.name());
+  RETURN_IF_ERROR(request.update().empty() ? StartFit(request) : StartUpdate(request));
   call_.subject = {request.name()};
   RETURN_IF_ERROR(CheckNotes(request));
-  ASSIGN_OR_RETURN(spec_, DecodeSpec(given));
-  if (!word_vectors_->words.empty()) spec_.features.word_vectors = word_vectors_;
-  provenance_.given_spec = given;
   ASSIGN_OR_RETURN(publication_.author, AuthorOf(call_, request.reason()));
   publication_.request.id = request.request_id();
   if (!call_.caller->SeesAll()) publication_.request.only_of_model = request.name();
-  provenance_.tags.insert(request.tags().begin(), request.tags().end());
-  digest_.AddArray(request.name());
+  for (const auto& tag : request.tags()) provenance_.tags[tag.first] = tag.second;
+  return backend_.registry.CheckReachable();
+}
+
+absl::Status TrainingCall::StartFit(const v1::TrainRequest& request) {
+  if (request.forget() != 0) {
+    return InvalidArgument("only an update can forget; name the version to update");
+  }
+  ASSIGN_OR_RETURN(const v1::Spec given, GivenSpec(request));
+  call_.subject = {request.name()};
+  ASSIGN_OR_RETURN(spec_, DecodeSpec(given));
+  if (!word_vectors_->words.empty()) spec_.features.word_vectors = word_vectors_;
+  provenance_.given_spec = given;
   std::string spec_bytes;
   AppendSteadyBytes(given, &spec_bytes);
   digest_.AddArray(spec_bytes);
-  RETURN_IF_ERROR(CheckSpec(spec_));
-  return backend_.registry.CheckReachable();
+  return CheckSpec(spec_);
+}
+
+absl::Status TrainingCall::StartUpdate(const v1::TrainRequest& request) {
+  ASSIGN_OR_RETURN(update_, UpdateSource::Open(backend_, call_, request));
+  spec_ = update_->model.spec;
+  provenance_ = update_->Inheritance();
+  // Without the number, since an alias has moved by the time of a retry.
+  digest_.AddArray(fmt::format("update {} {}", update_->version->id.name, request.forget()));
+  return absl::OkStatus();
+}
+
+void TrainingCall::NoteLoggedRows(const v1::LoggedSpan& span) {
+  AddSpan(span, provenance_.trained_on_log);
 }
 
 absl::StatusOr<v1::Spec> TrainingCall::GivenSpec(const v1::TrainRequest& request) {
   if (request.like().empty()) return request.spec();
-  ASSIGN_OR_RETURN(const VersionPtr like, ResolveStable(backend_, call_, request.like()));
-  provenance_.like = fmt::format("{}@{}", like->id.name, like->id.number);
-  const std::optional<v1::Spec>& earlier = like->provenance.given_spec;
+  ASSIGN_OR_RETURN(like_, ResolveStable(backend_, call_, request.like()));
+  provenance_.like = fmt::format("{}@{}", like_->id.name, like_->id.number);
+  const std::optional<v1::Spec>& earlier = like_->provenance.given_spec;
   if (request.whole_spec()) return WithoutRepeats(earlier.value_or(v1::Spec()), request.spec());
   if (!earlier) {
     return absl::FailedPreconditionError(fmt::format(
@@ -102,12 +124,21 @@ absl::Status TrainingCall::Finish(const Fitting& fitting, v1::TrainResponse* res
     ASSIGN_OR_RETURN(version, backend_.registry.FindMadeBy(publication_.request));
   }
   const auto hold = [&](const Model& model) {
-    return HoldAliases(backend_.registry, publication_, model, !provenance_.like.empty());
+    return HoldAliases(backend_.registry, publication_, model, source() != nullptr);
   };
   HeldAliases held;
   if (version) {
     held = hold(version->model);
   } else {
+    if (update_) {
+      if (!word_vectors_->words.empty()) return InvalidArgument("an update takes no word vectors");
+      await_digest();
+      if (provenance_.data_fingerprint == source()->provenance.data_fingerprint) {
+        return absl::FailedPreconditionError(
+            fmt::format("{} has just learned these rows, and they would count twice",
+                        provenance_.updated_from));
+      }
+    }
     // It ends with the size that the model needs while it is encoded.
     MemoryBudget::Reservation memory(backend_.memory, "the fit");
     ASSIGN_OR_RETURN(Model model, Fit(fitting, memory));

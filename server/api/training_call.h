@@ -9,6 +9,7 @@
 #include "linserve/v1/training.pb.h"
 #include "server/api/backend.h"
 #include "server/api/call.h"
+#include "server/api/update_source.h"
 #include "server/codec/sha256.h"
 
 namespace linserve::server {
@@ -27,6 +28,11 @@ class TrainingCall {
   absl::Status TakeWordVectors(const v1::WordVectorChunk& chunk);
   // With the word vectors taken so far.
   const Spec& spec() const { return spec_; }
+  // Null unless the request is an update.
+  const UpdateSource* update() const { return update_.get(); }
+  // The version that the request repeats or updates, or null.
+  const Version* source() const { return update_ ? update_->version.get() : like_.get(); }
+  void NoteLoggedRows(const v1::LoggedSpan& span);
 
   struct Fitting {
     std::function<std::string()> data_fingerprint;  // runs beside the fit
@@ -38,6 +44,8 @@ class TrainingCall {
   absl::Status Finish(const Fitting& fitting, v1::TrainResponse* response);
 
  private:
+  absl::Status StartFit(const v1::TrainRequest& request);
+  absl::Status StartUpdate(const v1::TrainRequest& request);
   absl::StatusOr<Model> Fit(const Fitting& fitting, MemoryBudget::Reservation& memory);
 
   Backend& backend_;
@@ -46,6 +54,8 @@ class TrainingCall {
   std::shared_ptr<WordVectors> word_vectors_ = std::make_shared<WordVectors>();
   size_t vector_bytes_ = 0;
   Spec spec_;
+  VersionPtr like_;
+  std::unique_ptr<UpdateSource> update_;
   Publication publication_;
   Provenance provenance_;
   Sha256 digest_;

@@ -21,6 +21,7 @@ constexpr double kBlank = std::numeric_limits<double>::quiet_NaN();
 // Takes integers too, since a chunk of numbers may happen to hold only whole ones.
 class NumbersBuilder : public ColumnBuilder {
  public:
+  bool Matches(const Cells& cells) const override { return std::holds_alternative<Numbers>(cells); }
   bool Append(const Cells& cells) override {
     if (const auto* numbers = std::get_if<Numbers>(&cells)) {
       values_.Append(numbers->values);
@@ -49,6 +50,10 @@ class IntegersBuilder : public ColumnBuilder {
   explicit IntegersBuilder(const Integers& like)
       : kind_(like.kind), zoning_(like.zoning), zone_name_(like.zone_name) {}
 
+  bool Matches(const Cells& cells) const override {
+    const auto* integers = std::get_if<Integers>(&cells);
+    return integers != nullptr && integers->kind == kind_ && integers->zone_name == zone_name_;
+  }
   bool Append(const Cells& cells) override {
     const auto* integers = std::get_if<Integers>(&cells);
     if (integers == nullptr || integers->kind != kind_ || !TakeZone(*integers)) return false;
@@ -109,6 +114,7 @@ class IntegersBuilder : public ColumnBuilder {
 
 class StringsBuilder : public ColumnBuilder {
  public:
+  bool Matches(const Cells& cells) const override { return std::holds_alternative<Strings>(cells); }
   bool Append(const Cells& cells) override {
     const auto* strings = std::get_if<Strings>(&cells);
     if (strings == nullptr) return false;
@@ -154,12 +160,14 @@ class DenseBuilder : public ColumnBuilder {
   explicit DenseBuilder(const DenseVectors& like)
       : width_(like.width), single_(!like.floats.empty()) {}
 
-  bool Append(const Cells& cells) override {
+  bool Matches(const Cells& cells) const override {
     const auto* dense = std::get_if<DenseVectors>(&cells);
-    if (dense == nullptr || dense->width != width_ || single_ == dense->floats.empty())
-      return false;
-    doubles_.Append(dense->doubles);
-    floats_.Append(dense->floats);
+    return dense != nullptr && dense->width == width_ && single_ != dense->floats.empty();
+  }
+  bool Append(const Cells& cells) override {
+    if (!Matches(cells)) return false;
+    doubles_.Append(std::get<DenseVectors>(cells).doubles);
+    floats_.Append(std::get<DenseVectors>(cells).floats);
     return true;
   }
   void AppendMissing(size_t rows) override {
@@ -184,6 +192,9 @@ class SparseBuilder : public ColumnBuilder {
  public:
   SparseBuilder() { starts_.Append(1, 0); }
 
+  bool Matches(const Cells& cells) const override {
+    return std::holds_alternative<SparseVectors>(cells);
+  }
   bool Append(const Cells& cells) override {
     const auto* sparse = std::get_if<SparseVectors>(&cells);
     if (sparse == nullptr) return false;

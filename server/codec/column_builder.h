@@ -15,6 +15,8 @@ class ColumnBuilder {
   static std::unique_ptr<ColumnBuilder> For(const Cells& cells);
   virtual ~ColumnBuilder() = default;
 
+  // Whether the cells are of just the type that this builder was made for.
+  virtual bool Matches(const Cells& cells) const = 0;
   // Copies the cells, or returns false if they are of a type that this builder cannot hold.
   virtual bool Append(const Cells& cells) = 0;
   virtual void AppendMissing(size_t rows) = 0;

@@ -182,6 +182,9 @@ void EncodeModelInfo(const Model& model, const Provenance& provenance, v1::Model
   info->set_data_fingerprint(provenance.data_fingerprint);
   if (provenance.given_spec) *info->mutable_given_spec() = *provenance.given_spec;
   info->set_like(provenance.like);
+  info->set_updated_from(provenance.updated_from);
+  info->set_forget(provenance.forget);
+  Fill(provenance.trained_on_log, info->mutable_trained_on_log());
 }
 
 absl::Status DecodeModelInfo(const v1::ModelInfo& info, Model* model, Provenance* provenance) {
@@ -199,6 +202,9 @@ absl::Status DecodeModelInfo(const v1::ModelInfo& info, Model* model, Provenance
   provenance->data_fingerprint = info.data_fingerprint();
   if (info.has_given_spec()) provenance->given_spec = info.given_spec();
   provenance->like = info.like();
+  provenance->updated_from = info.updated_from();
+  provenance->forget = info.forget();
+  provenance->trained_on_log = ToVector(info.trained_on_log());
   return absl::OkStatus();
 }
 

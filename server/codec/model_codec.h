@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/model/coefficients.h"
 #include "core/model/model.h"
@@ -18,6 +19,9 @@ struct Provenance {
   std::string data_fingerprint;
   std::optional<v1::Spec> given_spec;  // before the server chose anything
   std::string like;
+  std::string updated_from;
+  double forget = 0;
+  std::vector<v1::LoggedSpan> trained_on_log;
 };
 
 void EncodeInputs(const Schema& inputs, v1::Schema* message);

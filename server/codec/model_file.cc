@@ -49,6 +49,14 @@ void EncodeStored(const Model& model, const Provenance& provenance, storage::v1:
   }
 }
 
+void EncodeCurvature(const Curvature& curvature, storage::v1::Curvature* message) {
+  message->set_weight(curvature.weight);
+  Fill(curvature.scales, message->mutable_scales());
+  Fill(curvature.means, message->mutable_means());
+  message->set_whole(curvature.whole);
+  Fill(curvature.blocks, message->mutable_blocks());
+}
+
 absl::Status Damaged(std::string_view subject, std::string_view cause) {
   return absl::DataLossError(fmt::format("{} is damaged: {}", subject, cause));
 }
@@ -82,6 +90,13 @@ absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
     model.drift_baseline = DecodeDriftBaseline(message.drift_baseline());
   }
   model.row_hashes = ToVector(message.row_hashes());
+  if (const storage::v1::Curvature& curvature = message.curvature(); message.has_curvature()) {
+    model.curvature = {.weight = curvature.weight(),
+                       .scales = ToVector(curvature.scales()),
+                       .means = ToVector(curvature.means()),
+                       .whole = curvature.whole(),
+                       .blocks = ToVector(curvature.blocks())};
+  }
   RETURN_IF_ERROR(model.Check());
   return stored;
 }
@@ -90,6 +105,7 @@ absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored) {
   storage::v1::Model message;
   EncodeStored(stored.model, stored.provenance, &message);
   Fill(stored.model.row_hashes, message.mutable_row_hashes());
+  if (stored.model.curvature) EncodeCurvature(*stored.model.curvature, message.mutable_curvature());
   const uint32_t format = LeastFormat(message);
   HideNewSpecFields(message);
   if (const size_t bytes = kMessageAt + message.ByteSizeLong(); bytes > kLargestModelFile) {

@@ -22,6 +22,7 @@ using Field = google::protobuf::FieldDescriptor;
 // the model was fitted, or what it saw. Names go without "linserve.".
 bool OnlyDescribes(const Field& field) {
   static const std::set<std::string_view> kFields = {
+      "storage.v1.Model.curvature",
       "storage.v1.Model.drift_baseline",
       "storage.v1.Model.level_totals",
       "storage.v1.Model.path",

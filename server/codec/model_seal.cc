@@ -104,8 +104,10 @@ void ForgetTraining(StoredModel& stored) {
   model.path.clear();
   model.drift_baseline.reset();
   model.row_hashes.clear();
+  model.curvature.reset();
   stored.provenance = {.create_micros = absl::ToUnixMicros(absl::Now()),
-                       .tags = std::move(stored.provenance.tags)};
+                       .tags = std::move(stored.provenance.tags),
+                       .trained_on_log = std::move(stored.provenance.trained_on_log)};
 }
 
 }  // namespace linserve::server

@@ -178,16 +178,23 @@ absl::StatusOr<RowKeys> KeysOf(const google::protobuf::ListValue& rows, const Ta
 }  // namespace
 
 absl::StatusOr<Table> DecodeRows(const google::protobuf::ListValue& rows, const TableLimits& limits,
-                                 size_t first_row, const Schema* needed) {
+                                 size_t first_row, const Schema* needed, const Schema& optional) {
   ASSIGN_OR_RETURN(const RowKeys keys, KeysOf(rows, limits, first_row, needed));
   // Columns that are not needed keep their names, so that an error can point to a misspelt one.
   const Numbers unread{std::vector<double>(rows.values_size(), kMissingNumber)};
   std::vector<Column> columns;
-  for (const auto& [name, input] : keys) {
-    Column& column = columns.emplace_back(Column{std::string(name), unread});
-    if (needed != nullptr && input == nullptr) continue;
-    ASSIGN_OR_RETURN(const JsonColumn cells, Gather(rows, column.name, first_row));
-    ASSIGN_OR_RETURN(column.cells, JsonCells(cells, input, limits));
+  for (const auto& [key, input] : keys) {
+    const std::string name(key);
+    const bool required = needed == nullptr || input != nullptr;
+    if (!required && std::ranges::count(optional, name, &InputColumn::name) == 0) {
+      columns.push_back({name, unread});
+      continue;
+    }
+    const absl::StatusOr<JsonColumn> gathered = Gather(rows, name, first_row);
+    absl::StatusOr<Cells> cells =
+        gathered.ok() ? JsonCells(*gathered, input, limits) : gathered.status();
+    if (required) RETURN_IF_ERROR(cells.status());
+    if (cells.ok()) columns.push_back({name, *std::move(cells)});
   }
   return Table::Create(std::move(columns), first_row);
 }

@@ -15,9 +15,11 @@ namespace linserve::server {
 // Turns JSON objects into columns, ordered by name. A column with any string holds strings.
 //
 // With `needed`, only those columns are read: the others may hold anything and come out as missing
-// cells, and a needed column of nulls gets the type that `needed` gives it.
+// cells, and a needed column of nulls gets the type that `needed` gives it. The `optional`
+// columns are read too, and left out if that fails.
 absl::StatusOr<Table> DecodeRows(const google::protobuf::ListValue& rows, const TableLimits& limits,
-                                 size_t first_row = 0, const Schema* needed = nullptr);
+                                 size_t first_row = 0, const Schema* needed = nullptr,
+                                 const Schema& optional = {});
 
 // The same columns in the order of `names`, which must list each once.
 absl::StatusOr<Table> InColumnOrder(const Table& table, std::span<const std::string> names);

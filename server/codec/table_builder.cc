@@ -14,6 +14,13 @@ bool OnlyMissingNumbers(const Cells& cells) {
   return numbers && std::ranges::all_of(numbers->values, [](double x) { return std::isnan(x); });
 }
 
+std::vector<const Column*> AddressesOf(const std::vector<Column>& columns) {
+  std::vector<const Column*> addresses;
+  addresses.reserve(columns.size());
+  for (const Column& column : columns) addresses.push_back(&column);
+  return addresses;
+}
+
 }  // namespace
 
 TableBuilder::TableBuilder(std::function<absl::Status(size_t)> reserve)
@@ -21,33 +28,41 @@ TableBuilder::TableBuilder(std::function<absl::Status(size_t)> reserve)
 
 absl::Status TableBuilder::Append(const Table& chunk) {
   if (chunk.rows() == 0) return absl::OkStatus();
-  if (rows_ == 0) {
-    for (const Column& column : chunk.columns()) parts_.push_back({column.name, nullptr});
-  }
-  std::unordered_map<std::string_view, const Cells*> unused;
-  for (const Column& column : chunk.columns()) unused[column.name] = &column.cells;
-  for (Part& part : parts_) {
+  if (rows_ == 0) return Append(AddressesOf(chunk.columns()), chunk.rows());
+  std::unordered_map<std::string_view, const Column*> unused;
+  for (const Column& column : chunk.columns()) unused[column.name] = &column;
+  std::vector<const Column*> ordered;
+  for (const Part& part : parts_) {
     const auto found = unused.extract(part.name);
     if (found.empty()) {
       return InvalidArgument("column '{}' is absent from row {} on, but earlier rows have it",
                              part.name, rows_ + 1);
     }
-    RETURN_IF_ERROR(AppendCells(*found.mapped(), chunk.rows(), &part));
+    ordered.push_back(found.mapped());
   }
-  if (!unused.empty()) {
-    return InvalidArgument("column '{}' appears at row {}, but earlier rows lack it",
-                           unused.begin()->first, rows_ + 1);
+  if (unused.empty()) return Append(ordered, chunk.rows());
+  return InvalidArgument("column '{}' appears at row {}, but earlier rows lack it",
+                         unused.begin()->first, rows_ + 1);
+}
+
+absl::Status TableBuilder::Append(Columns columns, size_t rows) {
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (i == parts_.size()) parts_.push_back({columns[i]->name, nullptr});
+    RETURN_IF_ERROR(AppendCells(columns[i]->cells, rows, &parts_[i]));
   }
-  rows_ += chunk.rows();
+  rows_ += rows;
   bytes_ = Bytes();
   return reserve_(bytes_);
 }
 
 bool TableBuilder::Matches(const Table& chunk) const {
-  return std::ranges::equal(parts_, chunk.columns(), [](const Part& part, const Column& column) {
-    return part.name == column.name &&
-           (!part.builder || OnlyMissingNumbers(column.cells) ||
-            part.builder->Describe() == ColumnBuilder::For(column.cells)->Describe());
+  return Matches(AddressesOf(chunk.columns()));
+}
+
+bool TableBuilder::Matches(Columns columns) const {
+  return std::ranges::equal(parts_, columns, [](const Part& part, const Column* column) {
+    return part.name == column->name && (!part.builder || part.builder->Matches(column->cells) ||
+                                         OnlyMissingNumbers(column->cells));
   });
 }
 

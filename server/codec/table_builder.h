@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,11 @@ class TableBuilder {
   absl::Status Append(const Table& chunk);
   // Whether the chunk has the same columns in the same order and types, so that Append takes it.
   bool Matches(const Table& chunk) const;
+  // The same two for some columns of a table. This Append needs them in the order of earlier ones.
+  using Columns = std::span<const Column* const>;
+  absl::Status Append(Columns columns, size_t rows);
+  bool Matches(Columns columns) const;
+
   size_t bytes() const { return bytes_; }
   size_t rows() const { return rows_; }
   // Refuses a table without rows. It leaves the builder empty.

@@ -143,7 +143,66 @@ absl::StatusOr<Table> MarkMissingRows(const v1::Table& message, const Table& tab
   return Table::Create(std::move(columns), table.first_row());
 }
 
+void EncodeCells(const Numbers& cells, v1::Column& column) {
+  Fill(cells.values, column.mutable_numbers()->mutable_values());
+}
+
+void EncodeCells(const Integers& cells, v1::Column& column) {
+  for (size_t row = 0; row < cells.missing.size(); ++row) {
+    if (cells.missing[row]) column.add_missing_rows(row);
+  }
+  if (cells.kind == Integers::Kind::kInteger) {
+    Fill(cells.values, column.mutable_integers()->mutable_values());
+  } else if (cells.kind == Integers::Kind::kBoolean) {
+    for (const int64_t value : cells.values) column.mutable_booleans()->add_values(value != 0);
+  } else {
+    v1::TimestampValues& times = *column.mutable_timestamps();
+    Fill(cells.values, times.mutable_unix_micros());
+    Fill(cells.offsets, times.mutable_offset_minutes());
+    times.set_zoning(static_cast<v1::Zoning>(cells.zoning));
+    times.set_time_zone(cells.zone_name);
+  }
+}
+
+// Only the strings in use are written, so that none outlives its rows.
+void EncodeCells(const Strings& cells, v1::Column& column) {
+  v1::DictionaryValues& strings = *column.mutable_dictionary();
+  std::vector<int32_t> own_codes(cells.dictionary.size(), -1);
+  for (const int32_t code : cells.codes) {
+    if (code >= 0 && own_codes[code] < 0) {
+      own_codes[code] = strings.values_size();
+      strings.add_values(cells.dictionary[code]);
+    }
+    strings.add_codes(code < 0 ? -1 : own_codes[code]);
+  }
+}
+
+void EncodeCells(const DenseVectors& cells, v1::Column& column) {
+  v1::DenseVectors& dense = *column.mutable_dense_vectors();
+  dense.set_width(cells.width);
+  Fill(cells.doubles, dense.mutable_doubles());
+  Fill(cells.floats, dense.mutable_floats());
+}
+
+void EncodeCells(const SparseVectors& cells, v1::Column& column) {
+  v1::SparseVectors& sparse = *column.mutable_sparse_vectors();
+  sparse.set_width(cells.width);
+  const size_t first = cells.row_starts[0];
+  const size_t entries = cells.row_starts[cells.row_starts.size() - 1] - first;
+  for (const uint64_t start : cells.row_starts) sparse.add_row_starts(start - first);
+  Fill(cells.indices.Slice(first, entries), sparse.mutable_indices());
+  Fill(cells.values.Slice(first, entries), sparse.mutable_values());
+}
+
 }  // namespace
+
+void EncodeTable(const Table& table, v1::Table* message) {
+  for (const Column& column : table.columns()) {
+    v1::Column& encoded = *message->add_columns();
+    encoded.set_name(column.name);
+    std::visit([&](const auto& cells) { EncodeCells(cells, encoded); }, column.cells);
+  }
+}
 
 absl::StatusOr<Table> DecodeTable(const v1::Table& message, const TableLimits& limits,
                                   size_t first_row, const Schema* needed) {

@@ -16,6 +16,8 @@ namespace linserve::server {
 absl::StatusOr<Table> DecodeTable(const v1::Table& message, const TableLimits& limits,
                                   size_t first_row = 0, const Schema* needed = nullptr);
 
+void EncodeTable(const Table& table, v1::Table* message);
+
 absl::Status AppendWordVectors(const v1::WordVectorChunk& chunk, WordVectors* vectors);
 
 }  // namespace linserve::server

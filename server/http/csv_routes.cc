@@ -226,6 +226,15 @@ struct CsvCall {
                                            });
   }
 
+  absl::Status Label(HttpReply& reply) const {
+    files::LabelFlags flags;
+    return Run<v1::LabelStreamResponse>(FirstMessage<v1::LabelStreamRequest>(flags),
+                                        [&](const v1::LabelStreamResponse& event) {
+                                          v1::LabelResponse result = event.response();
+                                          return AsJson(result, *result.mutable_warnings(), reply);
+                                        });
+  }
+
   template <typename StreamRequest, typename Flags>
   StreamRequest FirstMessage(Flags& flags) const {
     ApplyQuery(request, flags.Groups());
@@ -278,7 +287,8 @@ std::optional<Route> FindCsvRoute(const std::vector<Method>& methods, const Http
   static const std::map<std::string, std::pair<const char*, Action>> kActions = {
       {"train", {"TrainStream", &CsvCall::Train}},
       {"predict", {"PredictStream", &CsvCall::Predict}},
-      {"evaluate", {"EvaluateStream", &CsvCall::Evaluate}}};
+      {"evaluate", {"EvaluateStream", &CsvCall::Evaluate}},
+      {"label", {"LabelStream", &CsvCall::Label}}};
   const std::vector<std::string> words = absl::StrSplit(request.path, '/', absl::SkipEmpty());
   const auto known = words.size() == 3 ? kActions.find(words[2]) : kActions.end();
   if (known == kActions.end() || !files::IsText(words[1])) return std::nullopt;

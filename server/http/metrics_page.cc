@@ -12,6 +12,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "server/api/drift_handlers.h"
+#include "server/http/live_metrics.h"
 
 namespace linserve::server {
 namespace {
@@ -201,6 +202,7 @@ HttpReply MetricsPage(const std::vector<Method>& methods, const Gate& gate, Back
   AddUsageFamilies(gate, caller, page);
   AddModelFamilies(backend.predictions, caller, page);
   AddDriftFamilies(backend, caller, page);
+  AddLiveFamilies(backend, caller, page);
   return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
           .body = prometheus::TextSerializer().Serialize(page)};
 }

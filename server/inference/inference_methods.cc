@@ -77,9 +77,9 @@ absl::Status ModelMetadata(Backend& backend, Call& call,
   return absl::OkStatus();
 }
 
-absl::Status Infer(Backend& backend, Call& call, const Version& version, const Table& table,
+absl::Status Infer(Backend& backend, Call& call, const VersionPtr& version, const Table& table,
                    const ModelInferRequest& request, ModelInferResponse* response) {
-  const Model& model = version.model;
+  const Model& model = version->model;
   ASSIGN_OR_RETURN(const std::vector<Output> outputs, ChooseOutputs(model, request));
   // Batching proxies send a batch of no rows, and expect outputs of none.
   Predictions predictions;
@@ -88,8 +88,8 @@ absl::Status Infer(Backend& backend, Call& call, const Version& version, const T
                                                      OptionsFor(outputs), "send fewer rows"));
   }
 
-  response->set_model_name(version.id.name);
-  response->set_model_version(std::to_string(version.id.number));
+  response->set_model_name(version->id.name);
+  response->set_model_version(std::to_string(version->id.number));
   response->set_id(request.id());
   EncodeOutputs(model, predictions, outputs, !request.raw_input_contents().empty(), response);
   if (!predictions.warnings.empty()) {
@@ -108,7 +108,7 @@ absl::Status ModelInfer(Backend& backend, Call& call, const ModelInferRequest& r
                    Resolve(backend, call, ModelText(request.model_name(), request.model_version()),
                            RoutingKey(request)));
   ASSIGN_OR_RETURN(const Table table, DecodeInputs(request, version->model, backend.limits.table));
-  return Infer(backend, call, *version, table, request, response);
+  return Infer(backend, call, version, table, request, response);
 }
 
 // Health needs no token, and must not wait behind other calls.

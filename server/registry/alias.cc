@@ -23,6 +23,12 @@ uint64_t RoutingBits(std::string_view model, std::string_view key) {
 
 }  // namespace
 
+std::vector<int64_t> AliasTarget::Versions() const {
+  std::vector<int64_t> numbers = {version, candidate, shadow};
+  std::erase(numbers, 0);
+  return numbers;
+}
+
 int64_t AliasTarget::Route(std::string_view model, std::string_view key) const {
   if (candidate == 0) return version;
   const double uniform = std::ldexp(static_cast<double>(RoutingBits(model, key) >> 11), -53);

@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace linserve::server {
 
@@ -14,9 +15,14 @@ struct AliasTarget {
   int64_t version = 0;    // 0 for nowhere
   int64_t candidate = 0;  // 0 without a split
   double share = 0;       // the candidate's
+  int64_t shadow = 0;     // a version that scores the same rows and serves none, or 0
 
   bool operator==(const AliasTarget&) const = default;
   bool Includes(int64_t number) const { return version == number || candidate == number; }
+  bool Needs(int64_t number) const { return Includes(number) || shadow == number; }
+  AliasTarget WithoutShadow() const { return {version, candidate, share}; }
+  // The versions that it needs.
+  std::vector<int64_t> Versions() const;
 
   // The version for one call. A key always lands on the same side, on every server, and stays with
   // the candidate as its share grows. Without a key the side is drawn at random.
@@ -34,7 +40,11 @@ enum class MoveCause {
   kDelete,
   kProtect,
   kUnprotect,
-  kPrune
+  kPrune,
+  kStartLog,
+  kStopLog,
+  kForget,
+  kEraseLog
 };
 
 // Who asks for a change, and why.

@@ -7,8 +7,9 @@
 #include "server/registry/catalog.h"
 
 #define LINSERVE_MOVE_COLUMNS \
-  "step, alias, version, candidate, share, cause, micros, previous, name"
-#define LINSERVE_SELECT_MOVES "SELECT " LINSERVE_MOVE_COLUMNS " FROM moves "
+  "step, alias, version, candidate, share, cause, micros, previous, COALESCE(shadow, 0), name"
+#define LINSERVE_MOVES " FROM moves LEFT JOIN shadows USING (name, step, micros) "
+#define LINSERVE_SELECT_MOVES "SELECT " LINSERVE_MOVE_COLUMNS LINSERVE_MOVES
 #define LINSERVE_SELECT_LATEST_MOVES LINSERVE_SELECT_MOVES "JOIN aliases USING (name, alias, step) "
 
 namespace linserve::server {
@@ -17,7 +18,7 @@ namespace {
 AliasMove ToMove(const Row& row) {
   return {.step = row[0].integer,
           .alias = row[1].bytes,
-          .target = {row[2].integer, row[3].integer, row[4].real},
+          .target = {row[2].integer, row[3].integer, row[4].real, row[8].integer},
           .cause = static_cast<MoveCause>(row[5].integer),
           .micros = row[6].integer,
           .previous = row[7].integer};
@@ -64,7 +65,7 @@ absl::StatusOr<std::vector<AliasMove>> AliasLog::History(const HistoryQuery& que
       const Rows rows,
       transaction_.Query(
           "SELECT " LINSERVE_MOVE_COLUMNS ", COALESCE(comparison, ''), COALESCE(who, ''), "
-          "COALESCE(reason, '') FROM moves LEFT JOIN evidence USING (name, step, micros) "
+          "COALESCE(reason, '')" LINSERVE_MOVES "LEFT JOIN evidence USING (name, step, micros) "
           "LEFT JOIN authors USING (name, step, micros) WHERE name = $1 "
           "AND ($2 = '' OR alias = $2) AND ($3 = 1 OR alias <> '' AND cause <= 5) AND step < $4 "
           "ORDER BY step DESC LIMIT $5",
@@ -73,8 +74,8 @@ absl::StatusOr<std::vector<AliasMove>> AliasLog::History(const HistoryQuery& que
   moves.reserve(rows.size());
   for (const Row& row : rows) {
     AliasMove& move = moves.emplace_back(ToMove(row));
-    move.evidence = row[9].bytes;
-    move.author = {.who = row[10].bytes, .reason = row[11].bytes};
+    move.evidence = row[10].bytes;
+    move.author = {.who = row[11].bytes, .reason = row[12].bytes};
   }
   return moves;
 }
@@ -112,11 +113,14 @@ absl::Status AliasLog::Move(const std::string& alias, const AliasTarget& target,
                             std::string_view evidence) {
   ASSIGN_OR_RETURN(const AliasMove latest, Latest(alias));
   if (latest.target == target) return absl::OkStatus();
-  return Apply({.alias = alias,
-                .target = target,
-                .cause = cause,
-                .previous = latest.step,
-                .evidence = std::string(evidence)});
+  const AliasMove move{.alias = alias,
+                       .target = target,
+                       .cause = cause,
+                       .previous = latest.step,
+                       .evidence = std::string(evidence)};
+  // A shadow changes no reply, so a protection does not concern it.
+  if (latest.target.WithoutShadow() != target.WithoutShadow()) RETURN_IF_ERROR(CheckMayMove(move));
+  return Apply(move);
 }
 
 absl::Status AliasLog::RollBack(const std::string& alias) {
@@ -125,10 +129,12 @@ absl::Status AliasLog::RollBack(const std::string& alias) {
   ASSIGN_OR_RETURN(const AliasMove earlier, Before(latest));
   // Taking over the earlier move's link makes the next rollback go further back.
   if (earlier.step != 0) {
-    return Apply({.alias = alias,
-                  .target = earlier.target,
-                  .cause = MoveCause::kRollback,
-                  .previous = earlier.previous});
+    const AliasMove move{.alias = alias,
+                         .target = earlier.target,
+                         .cause = MoveCause::kRollback,
+                         .previous = earlier.previous};
+    RETURN_IF_ERROR(CheckMayMove(move));
+    return Apply(move);
   }
   return absl::FailedPreconditionError(
       fmt::format("{}@{} has no earlier version to roll back to", name_, alias));
@@ -138,7 +144,8 @@ absl::StatusOr<AliasMove> AliasLog::Before(const AliasMove& latest) {
   for (int64_t step = latest.previous; step != 0;) {
     ASSIGN_OR_RETURN(AliasMove earlier, At(step));
     ASSIGN_OR_RETURN(const bool servable, IsServable(earlier.target));
-    if (servable && earlier.target != latest.target) return earlier;
+    earlier.target.shadow = 0;
+    if (servable && earlier.target != latest.target.WithoutShadow()) return earlier;
     step = earlier.previous;
   }
   return AliasMove{};
@@ -153,7 +160,7 @@ absl::StatusOr<std::set<int64_t>> AliasLog::NeededVersions() {
     const AliasMove latest = ToMove(row);
     ASSIGN_OR_RETURN(const AliasMove earlier, Before(latest));
     for (const AliasTarget& target : {latest.target, earlier.target})
-      numbers.insert({target.version, target.candidate});
+      numbers.insert({target.version, target.candidate, target.shadow});
   }
   numbers.erase(0);
   return numbers;
@@ -198,7 +205,6 @@ absl::Status AliasLog::CheckMayMove(const AliasMove& move) {
 }
 
 absl::Status AliasLog::Apply(const AliasMove& move) {
-  RETURN_IF_ERROR(CheckMayMove(move));
   ASSIGN_OR_RETURN(const int64_t step, Append(move));
   return transaction_.Execute(
       "INSERT INTO aliases VALUES ($1, $2, $3) ON CONFLICT (name, alias) DO UPDATE SET step = $3",
@@ -220,6 +226,10 @@ absl::StatusOr<int64_t> AliasLog::Append(const AliasMove& entry) {
                                          {name_, step, micros, author_.who, author_.reason}));
   }
   const AliasTarget& target = entry.target;
+  if (target.shadow != 0) {
+    RETURN_IF_ERROR(transaction_.Execute("INSERT INTO shadows VALUES ($1, $2, $3, $4)",
+                                         {name_, step, micros, target.shadow}));
+  }
   RETURN_IF_ERROR(transaction_.Execute(
       "INSERT INTO moves VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
       {name_, step, entry.alias, target.version, target.candidate, target.share,

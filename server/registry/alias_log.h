@@ -28,13 +28,14 @@ class AliasLog {
   absl::StatusOr<std::set<std::string>> Protected();
 
   absl::Status Protect(const std::string& alias, bool on);
-  // Records that a version was stored or deleted.
+  // Records that a version was stored or deleted or, with version 0, that the log was changed.
   absl::Status Note(int64_t version, MoveCause cause);
   // Does nothing if the alias is already there. An empty target removes the alias. A protected
   // alias takes only a setting or a rollback, and only with evidence or a reason.
   absl::Status Move(const std::string& alias, const AliasTarget& target, MoveCause cause,
                     std::string_view evidence = {});
-  // Undoes the last move that is not yet undone, passing over versions that have been deleted.
+  // Undoes the last move that is not yet undone, passing over versions that have been deleted and
+  // moves that changed only the shadow. It ends any shadow.
   absl::Status RollBack(const std::string& alias);
   // The versions that an alias points to, or would after one rollback.
   absl::StatusOr<std::set<int64_t>> NeededVersions();

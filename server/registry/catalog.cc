@@ -51,6 +51,9 @@ absl::Status Catalog::Remove(const VersionId& id) {
                                        {id.name, id.number}));
   RETURN_IF_ERROR(transaction_.Execute("DELETE FROM traffic WHERE name = $1 AND version = $2",
                                        {id.name, id.number}));
+  RETURN_IF_ERROR(transaction_.Execute(
+      "DELETE FROM shadow_counts WHERE name = $1 AND (version = $2 OR shadow = $2)",
+      {id.name, id.number}));
   return transaction_.Execute("DELETE FROM model_files WHERE name = $1 AND version = $2",
                               {id.name, id.number});
 }

@@ -47,12 +47,11 @@ struct AliasLoader {
   // Whether both sides of a target load. Only a fault of the store is an error.
   absl::StatusOr<bool> Load(const AliasTarget& target) {
     bool loaded = true;
-    for (const int64_t number : {target.version, target.candidate}) {
-      if (number == 0) continue;
+    for (const int64_t number : target.Versions()) {
       if (!versions.contains(number)) versions.emplace(number, Fetch({name, number}));
       const absl::Status& status = versions.at(number).status();
       if (!status.ok() && UnloadableReason(status).empty()) return status;
-      loaded = loaded && status.ok();
+      loaded = loaded && (status.ok() || number == target.shadow);
     }
     return loaded;
   }
@@ -67,7 +66,7 @@ struct AliasLoader {
       ASSIGN_OR_RETURN(move, log.At(move.previous));
       if (move.target.version == 0) break;
       ASSIGN_OR_RETURN(loaded, Load(move.target));
-      if (loaded) return move.target;
+      if (loaded) return move.target.WithoutShadow();
     }
     return target;
   }
@@ -103,8 +102,8 @@ absl::Status Follower::Refresh(Transaction& transaction, const std::string& name
   ServingTable::Failures failures;
   for (const auto& [alias, target] : stored) {
     ASSIGN_OR_RETURN(served[alias], loader.Servable(alias, target));
-    for (const int64_t number : {target.version, target.candidate}) {
-      if (number == 0 || loader.versions.at(number).ok()) continue;
+    for (const int64_t number : target.Versions()) {
+      if (loader.versions.at(number).ok()) continue;
       failures[number] = loader.versions.at(number).status();
       if (absl::IsResourceExhausted(failures[number])) short_of_memory_.insert(name);
     }

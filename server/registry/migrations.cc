@@ -67,6 +67,51 @@ constexpr std::array kMigrations = {
       CREATE TABLE protections (name TEXT COLLATE "C", alias TEXT COLLATE "C",
                                 PRIMARY KEY (name, alias));
     )"},
+    // The shadow of each entry of `moves` that has one, and the tables of shadow_counts.h and
+    // prediction_log.h.
+    Migration{.sqlite = R"(
+      CREATE TABLE shadows (name TEXT, step INTEGER, micros INTEGER,
+                            shadow INTEGER NOT NULL, PRIMARY KEY (name, step, micros));
+      CREATE TABLE shadow_counts (name TEXT, version INTEGER, shadow INTEGER,
+                                  scored INTEGER, disagreements INTEGER,
+                                  distances REAL, farthest REAL,
+                                  skipped INTEGER, failed INTEGER,
+                                  PRIMARY KEY (name, version, shadow));
+      CREATE TABLE logs (name TEXT PRIMARY KEY, id_column TEXT,
+                         keep_days REAL, max_bytes INTEGER, stopped INTEGER,
+                         bytes INTEGER, dropped INTEGER, last_block INTEGER,
+                         labelled_by INTEGER, layout BLOB);
+      CREATE TABLE log_blocks (name TEXT, block INTEGER, version INTEGER,
+                               earliest INTEGER, latest INTEGER, size INTEGER, labelled INTEGER,
+                               bytes INTEGER, metric TEXT, validation REAL,
+                               weight REAL, error REAL,
+                               ids BLOB, data BLOB, PRIMARY KEY (name, block));
+      CREATE INDEX log_blocks_by_time ON log_blocks (name, earliest);
+      CREATE TABLE log_erasures (name TEXT, hash INTEGER, micros INTEGER,
+                                 PRIMARY KEY (name, hash));
+    )",
+              .postgres = R"(
+      CREATE TABLE shadows (name TEXT COLLATE "C", step BIGINT, micros BIGINT,
+                            shadow BIGINT NOT NULL, PRIMARY KEY (name, step, micros));
+      CREATE TABLE shadow_counts (name TEXT COLLATE "C", version BIGINT, shadow BIGINT,
+                                  scored BIGINT, disagreements BIGINT,
+                                  distances DOUBLE PRECISION, farthest DOUBLE PRECISION,
+                                  skipped BIGINT, failed BIGINT,
+                                  PRIMARY KEY (name, version, shadow));
+      CREATE TABLE logs (name TEXT COLLATE "C" PRIMARY KEY, id_column TEXT,
+                         keep_days DOUBLE PRECISION, max_bytes BIGINT, stopped BIGINT,
+                         bytes BIGINT, dropped BIGINT, last_block BIGINT,
+                         labelled_by BIGINT, layout BYTEA);
+      CREATE TABLE log_blocks (name TEXT COLLATE "C", block BIGINT, version BIGINT,
+                               earliest BIGINT, latest BIGINT, size BIGINT, labelled BIGINT,
+                               bytes BIGINT, metric TEXT, validation DOUBLE PRECISION,
+                               weight DOUBLE PRECISION, error DOUBLE PRECISION,
+                               ids BYTEA, data BYTEA, PRIMARY KEY (name, block));
+      CREATE INDEX log_blocks_by_time ON log_blocks (name, earliest);
+      CREATE TABLE log_erasures (name TEXT COLLATE "C", hash BIGINT, micros BIGINT,
+                                 PRIMARY KEY (name, hash));
+      ALTER TABLE log_blocks ALTER ids SET STORAGE EXTERNAL, ALTER data SET STORAGE EXTERNAL;
+    )"},
 };
 
 }  // namespace

@@ -29,7 +29,7 @@ constexpr Oid kDoubleType = 701;
 
 // Parameters in PostgreSQL's binary form, in which numbers are big-endian.
 struct WireParameters {
-  explicit WireParameters(std::initializer_list<Parameter> values) {
+  explicit WireParameters(Parameters values) {
     numbers.reserve(values.size());
     for (const Parameter& value : values) std::visit([&](auto held) { Add(held); }, value);
   }
@@ -173,8 +173,7 @@ absl::StatusOr<std::string> PostgresConnection::Incarnation() {
   return rows.at(0).at(0).bytes;
 }
 
-absl::StatusOr<Rows> PostgresConnection::Query(const char* sql,
-                                               std::initializer_list<Parameter> values) {
+absl::StatusOr<Rows> PostgresConnection::Query(const char* sql, Parameters values) {
   const WireParameters wire(values);
   if (PQsendQueryParams(connection_.get(), sql, static_cast<int>(values.size()), wire.types.data(),
                         wire.starts.data(), wire.lengths.data(), wire.formats.data(),

@@ -23,7 +23,7 @@ class PostgresConnection : public Transaction {
   // The URL must have passed CheckPostgresUrl.
   PostgresConnection(std::string url, Patience patience);
 
-  absl::StatusOr<Rows> Query(const char* sql, std::initializer_list<Parameter> values) override;
+  absl::StatusOr<Rows> Query(const char* sql, Parameters values) override;
   absl::StatusOr<std::string> Incarnation() override;
   // Runs statements that have no parameters.
   absl::Status Script(const char* sql);

@@ -8,6 +8,7 @@
 #include "server/registry/catalog.h"
 #include "server/registry/follower.h"
 #include "server/registry/periodic_task.h"
+#include "server/registry/prediction_log.h"
 #include "server/resources/busy.h"
 
 namespace linserve::server {
@@ -35,24 +36,30 @@ absl::Status RequireVersion(Catalog& catalog, const VersionId& id) {
 absl::Status ReleaseAliases(AliasLog& log, const VersionId& id, bool force) {
   ASSIGN_OR_RETURN(const Aliases aliases, log.Current());
   for (const auto& [alias, target] : aliases) {
-    if (!target.Includes(id.number)) continue;
+    if (!target.Needs(id.number)) continue;
+    const bool served = target.Includes(id.number);
     if (!force) {
-      return absl::FailedPreconditionError(fmt::format(
-          "{}@{} is served by the alias '{}'; move the alias first, or force the deletion", id.name,
-          id.number, alias));
+      return absl::FailedPreconditionError(
+          fmt::format("{}@{} is {} the alias '{}'; move the alias first, or force the deletion",
+                      id.name, id.number, served ? "served by" : "the shadow of", alias));
     }
     const int64_t other_side = target.version == id.number ? target.candidate : target.version;
-    RETURN_IF_ERROR(log.Move(alias, {other_side}, MoveCause::kDelete));
+    RETURN_IF_ERROR(log.Move(alias, served ? AliasTarget{other_side} : target.WithoutShadow(),
+                             MoveCause::kDelete));
   }
   return absl::OkStatus();
 }
 
 // No alias may point to these versions, unless they are the model's last.
-absl::Status RemoveVersions(Catalog& catalog, AliasLog& log, const std::string& name,
+absl::Status RemoveVersions(Transaction& transaction, AliasLog& log, const std::string& name,
                             const std::vector<int64_t>& numbers, MoveCause cause) {
+  Catalog catalog(transaction);
   for (const int64_t number : numbers) RETURN_IF_ERROR(catalog.Remove({name, number}));
   ASSIGN_OR_RETURN(const auto rest, catalog.List(name, {}, 1));
-  if (rest.empty()) RETURN_IF_ERROR(log.RemoveAll());
+  if (rest.empty()) {
+    RETURN_IF_ERROR(log.RemoveAll());
+    RETURN_IF_ERROR(PredictionLog(transaction, name).Remove());
+  }
   for (const int64_t number : numbers) RETURN_IF_ERROR(log.Note(number, cause));
   return absl::OkStatus();
 }
@@ -120,8 +127,8 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(std::unique_ptr<Store> 
 void Registry::LoadAliased(const std::string& name) {
   ServingTable::Failures failures;
   for (const auto& [alias, target] : table_.AliasesOf(name)) {
-    for (const int64_t number : {target.version, target.candidate}) {
-      if (number == 0 || failures.contains(number) || FindResident({name, number})) continue;
+    for (const int64_t number : target.Versions()) {
+      if (failures.contains(number) || FindResident({name, number})) continue;
       const absl::Status status = Load({name, number}).status();
       if (!UnloadableReason(status).empty()) failures[number] = status;
     }
@@ -268,7 +275,7 @@ absl::Status Registry::Delete(const VersionId& id, bool force, const Author& aut
     AliasLog log(transaction, id.name, author);
     RETURN_IF_ERROR(RequireVersion(catalog, id));
     RETURN_IF_ERROR(ReleaseAliases(log, id, force));
-    return RemoveVersions(catalog, log, id.name, {id.number}, MoveCause::kDelete);
+    return RemoveVersions(transaction, log, id.name, {id.number}, MoveCause::kDelete);
   };
   RETURN_IF_ERROR(Change(id.name, Writing::kDeleting, work));
   Unload(id.name, {id.number});
@@ -283,7 +290,7 @@ absl::StatusOr<std::vector<int64_t>> Registry::DeleteAll(const std::string& name
     ASSIGN_OR_RETURN(numbers, catalog.Numbers(name));
     if (numbers.empty()) return catalog.NotFound(name, "");
     AliasLog log(transaction, name, author);
-    return RemoveVersions(catalog, log, name, numbers, MoveCause::kDelete);
+    return RemoveVersions(transaction, log, name, numbers, MoveCause::kDelete);
   }));
   Unload(name, numbers);
   return numbers;
@@ -295,9 +302,8 @@ absl::StatusOr<Registry::Pruned> Registry::Prune(const std::string& name, size_t
   const auto work = [&](Transaction& transaction) -> absl::Status {
     ASSIGN_OR_RETURN(pruned, PlanPruning(transaction, name, keep));
     if (dry_run) return absl::OkStatus();
-    Catalog catalog(transaction);
     AliasLog log(transaction, name, author);
-    return RemoveVersions(catalog, log, name, pruned.deleted, MoveCause::kPrune);
+    return RemoveVersions(transaction, log, name, pruned.deleted, MoveCause::kPrune);
   };
   RETURN_IF_ERROR(dry_run ? store_->Read(work) : Change(name, Writing::kDeleting, work));
   if (!dry_run) Unload(name, pruned.deleted);
@@ -321,14 +327,12 @@ absl::StatusOr<Registry::Moved> Registry::SetAlias(const AliasChange& change,
                                                    const AliasTarget& target,
                                                    std::string_view evidence) {
   // Loading first keeps an alias off a damaged version, and spares its first caller the wait.
-  for (const int64_t number : {target.version, target.candidate}) {
-    if (number != 0) RETURN_IF_ERROR(Find({change.name, number}).status());
-  }
+  for (const int64_t number : target.Versions())
+    RETURN_IF_ERROR(Find({change.name, number}).status());
   return ChangeAlias(change, [&](Transaction& transaction, AliasLog& log) -> absl::Status {
     Catalog catalog(transaction);
-    for (const int64_t number : {target.version, target.candidate}) {
-      if (number != 0) RETURN_IF_ERROR(RequireVersion(catalog, {change.name, number}));
-    }
+    for (const int64_t number : target.Versions())
+      RETURN_IF_ERROR(RequireVersion(catalog, {change.name, number}));
     ASSIGN_OR_RETURN(const AliasMove latest, log.Latest(change.alias));
     if (target.version == 0 && latest.target.version == 0) return log.NoSuchAlias(change.alias);
     return log.Move(change.alias, target, MoveCause::kSet, evidence);

@@ -84,6 +84,8 @@ class Registry {
 
   Aliases AliasesOf(const std::string& name) const { return table_.AliasesOf(name); }
   std::vector<std::string> AliasesOf(const VersionId& id) const;
+  // Never waits. The shadows of the aliases that serve a version, each once.
+  std::vector<int64_t> ShadowsOf(const VersionId& id) const { return table_.ShadowsOf(id); }
 
   // An alias to change. With `expected`, the change is kAborted unless the alias points to that
   // version now, or with 0 unless it does not exist.

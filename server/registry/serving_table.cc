@@ -36,6 +36,18 @@ Aliases ServingTable::AliasesOf(const std::string& name) const {
   return entry == entries_.end() ? Aliases() : entry->second.aliases;
 }
 
+std::vector<int64_t> ServingTable::ShadowsOf(const VersionId& id) const {
+  const std::shared_lock lock(mutex_);
+  std::vector<int64_t> shadows;
+  const auto entry = entries_.find(id.name);
+  if (entry == entries_.end()) return shadows;
+  for (const auto& [alias, target] : entry->second.aliases) {
+    if (target.shadow == 0 || !target.Includes(id.number)) continue;
+    if (std::ranges::count(shadows, target.shadow) == 0) shadows.push_back(target.shadow);
+  }
+  return shadows;
+}
+
 std::set<std::string> ServingTable::Names() const {
   const std::shared_lock lock(mutex_);
   std::set<std::string> names;
@@ -136,7 +148,7 @@ std::vector<VersionPtr> ServingTable::Evict(size_t cache_bytes, size_t least_kep
   size_t cached_bytes = 0;
   for (const auto& [name, entry] : entries_) {
     for (const auto& numbered : entry.versions) {
-      const auto serves = [&](const auto& alias) { return alias.second.Includes(numbered.first); };
+      const auto serves = [&](const auto& alias) { return alias.second.Needs(numbered.first); };
       if (std::ranges::any_of(entry.aliases, serves)) continue;
       cached.push_back(&numbered.second);
       cached_bytes += numbered.second.version->memory->bytes();

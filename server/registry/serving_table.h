@@ -30,6 +30,7 @@ class ServingTable {
   };
   Match Find(const ModelRef& ref, std::string_view routing_key) const;
   Aliases AliasesOf(const std::string& name) const;
+  std::vector<int64_t> ShadowsOf(const VersionId& id) const;
   std::set<std::string> Names() const;
 
   // The versions that an alias should serve and that do not load, each with the cause.

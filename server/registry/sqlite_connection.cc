@@ -65,8 +65,7 @@ absl::StatusOr<std::unique_ptr<SqliteConnection>> SqliteConnection::Open(const s
 
 SqliteConnection::~SqliteConnection() { sqlite3_close(database_); }
 
-absl::StatusOr<Rows> SqliteConnection::Query(const char* sql,
-                                             std::initializer_list<Parameter> values) {
+absl::StatusOr<Rows> SqliteConnection::Query(const char* sql, Parameters values) {
   sqlite3_stmt* statement = nullptr;
   if (sqlite3_prepare_v2(database_, sql, -1, &statement, nullptr) != SQLITE_OK) return LastError();
   const absl::Cleanup finalize = [&] { sqlite3_finalize(statement); };

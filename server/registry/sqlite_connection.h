@@ -18,7 +18,7 @@ class SqliteConnection : public Transaction {
   SqliteConnection& operator=(const SqliteConnection&) = delete;
   ~SqliteConnection() override;
 
-  absl::StatusOr<Rows> Query(const char* sql, std::initializer_list<Parameter> values) override;
+  absl::StatusOr<Rows> Query(const char* sql, Parameters values) override;
   absl::StatusOr<std::string> Incarnation() override;
   // Runs statements that have no parameters.
   absl::Status Script(const char* sql);

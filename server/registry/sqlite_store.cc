@@ -26,6 +26,7 @@ constexpr int64_t kRegistryFormat = 1;
 constexpr const char* kSettings = R"(
   PRAGMA journal_mode = WAL;
   PRAGMA journal_size_limit = 16777216;
+  PRAGMA secure_delete = ON;
   PRAGMA synchronous = FULL;
   PRAGMA temp_store = MEMORY;
 )";
@@ -158,6 +159,11 @@ class SqliteStore : public Store {
     if (absl::Status status = Write(work); !absl::IsResourceExhausted(status)) return status;
     const std::lock_guard lock(writer_mutex_);
     return space_->DeleteOnFullDisk(work);
+  }
+
+  absl::Status Scrub() override {
+    const std::scoped_lock lock(writer_mutex_, reader_mutex_);
+    return writer_->Script("PRAGMA wal_checkpoint(TRUNCATE)");
   }
 
  private:

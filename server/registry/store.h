@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
+
+#include <absl/types/span.h>
 
 #include "core/base/status.h"
 
@@ -16,6 +17,7 @@ struct Blob {
   std::string_view bytes;
 };
 using Parameter = std::variant<int64_t, double, std::string_view, Blob>;
+using Parameters = absl::Span<const Parameter>;
 
 // One value of a result, in the member that suits its column.
 struct Field {
@@ -31,14 +33,12 @@ class Transaction {
   virtual ~Transaction() = default;
 
   // Runs one statement, whose parameters are $1, $2 and so on.
-  virtual absl::StatusOr<Rows> Query(const char* sql, std::initializer_list<Parameter> values) = 0;
+  virtual absl::StatusOr<Rows> Query(const char* sql, Parameters values) = 0;
 
   // Names this copy of the database. A restore, a copy or a failover changes it.
   virtual absl::StatusOr<std::string> Incarnation() = 0;
 
-  absl::Status Execute(const char* sql, std::initializer_list<Parameter> values) {
-    return Query(sql, values).status();
-  }
+  absl::Status Execute(const char* sql, Parameters values) { return Query(sql, values).status(); }
 };
 
 // A SQL database with the registry's tables. A store supplies only the schema and transactions:
@@ -56,6 +56,9 @@ class Store {
   virtual absl::Status Write(const Work& work) = 0;
   // The same for work that deletes, and that should succeed on a full disk. It may run twice.
   virtual absl::Status WriteToFree(const Work& work) { return Write(work); }
+
+  // Overwrites what a journal still holds of deleted rows, where the store can.
+  virtual absl::Status Scrub() { return absl::OkStatus(); }
 
   // Whether other servers write to it too. Such a store has a ChangeFeed.
   virtual bool shared() const { return false; }

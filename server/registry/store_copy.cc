@@ -7,95 +7,72 @@
 namespace linserve::server {
 namespace {
 
-class Copier {
- public:
-  Copier(Transaction& from, Transaction& to) : from_(from), to_(to) {}
-
-  absl::Status CheckEmpty() {
-    ASSIGN_OR_RETURN(const Rows rows, to_.Query("SELECT name FROM models LIMIT 1", {}));
-    if (rows.empty()) return absl::OkStatus();
-    return absl::FailedPreconditionError(fmt::format(
-        "the database already holds a registry, with the model '{}'; copy into a new database, or "
-        "move single models with export and import",
-        rows[0][0].bytes));
-  }
-
-  absl::Status CopyNames(bool announce) {
-    return ForEach("SELECT name, last_version FROM models", [&](const Row& row) -> absl::Status {
-      if (announce) RETURN_IF_ERROR(ChangeFeed(to_).Append(row[0].bytes));
-      return to_.Execute("INSERT INTO models VALUES ($1, $2)", {row[0].bytes, row[1].integer});
-    });
-  }
-
-  // One file is in memory at a time.
-  absl::Status CopyVersions(int64_t* count) {
-    return ForEach("SELECT name, version, listing FROM versions", [&](const Row& row) {
-      ++*count;
-      return CopyVersion({row[0].bytes, row[1].integer}, row[2].bytes);
-    });
-  }
-
-  absl::Status CopyRequests() {
-    return ForEach("SELECT id, digest, name, version FROM requests", [&](const Row& row) {
-      return to_.Execute("INSERT INTO requests VALUES ($1, $2, $3, $4)",
-                         {row[0].bytes, row[1].bytes, row[2].bytes, row[3].integer});
-    });
-  }
-
-  absl::Status CopyMoves() {
-    return ForEach(
-        "SELECT name, step, alias, version, candidate, share, cause, micros, previous FROM moves",
-        [&](const Row& row) {
-          return to_.Execute(
-              "INSERT INTO moves VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-              {row[0].bytes, row[1].integer, row[2].bytes, row[3].integer, row[4].integer,
-               row[5].real, row[6].integer, row[7].integer, row[8].integer});
-        });
-  }
-
-  absl::Status CopyEvidence() {
-    return ForEach("SELECT name, step, micros, comparison FROM evidence", [&](const Row& row) {
-      return to_.Execute("INSERT INTO evidence VALUES ($1, $2, $3, $4)",
-                         {row[0].bytes, row[1].integer, row[2].integer, Blob{row[3].bytes}});
-    });
-  }
-
-  absl::Status CopyAuthors() {
-    return ForEach("SELECT name, step, micros, who, reason FROM authors", [&](const Row& row) {
-      return to_.Execute(
-          "INSERT INTO authors VALUES ($1, $2, $3, $4, $5)",
-          {row[0].bytes, row[1].integer, row[2].integer, row[3].bytes, row[4].bytes});
-    });
-  }
-
-  absl::Status CopyProtections() {
-    return ForEach("SELECT name, alias FROM protections", [&](const Row& row) {
-      return to_.Execute("INSERT INTO protections VALUES ($1, $2)", {row[0].bytes, row[1].bytes});
-    });
-  }
-
-  absl::Status CopyAliases() {
-    return ForEach("SELECT name, alias, step FROM aliases", [&](const Row& row) {
-      return to_.Execute("INSERT INTO aliases VALUES ($1, $2, $3)",
-                         {row[0].bytes, row[1].bytes, row[2].integer});
-    });
-  }
-
- private:
-  absl::Status ForEach(const char* select, const std::function<absl::Status(const Row&)>& copy) {
-    ASSIGN_OR_RETURN(const Rows rows, from_.Query(select, {}));
-    for (const Row& row : rows) RETURN_IF_ERROR(copy(row));
-    return absl::OkStatus();
-  }
-
-  absl::Status CopyVersion(const VersionId& id, std::string_view listing) {
-    ASSIGN_OR_RETURN(const std::string file, Catalog(from_).File(id));
-    return Catalog(to_).Put(id, listing, file);
-  }
-
-  Transaction& from_;
-  Transaction& to_;
+// A table that is copied as it is. Its columns are text (t), integers (i), reals (r) and blobs (b).
+struct PlainTable {
+  const char* name;
+  std::string_view columns;
 };
+constexpr PlainTable kPlainTables[] = {
+    {"requests", "ttti"}, {"moves", "titiiriii"},         {"evidence", "tiib"},
+    {"authors", "tiitt"}, {"protections", "tt"},          {"aliases", "tti"},
+    {"shadows", "tiii"},  {"shadow_counts", "tiiiirrii"}, {"logs", "ttriiiiiib"}};
+constexpr PlainTable kLogBlocks = {"log_blocks", "tiiiiiiitrrrbb"};
+
+absl::Status CheckEmpty(Transaction& to) {
+  ASSIGN_OR_RETURN(const Rows rows, to.Query("SELECT name FROM models LIMIT 1", {}));
+  if (rows.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(fmt::format(
+      "the database already holds a registry, with the model '{}'; copy into a new database, or "
+      "move single models with export and import",
+      rows[0][0].bytes));
+}
+
+absl::Status CopyRows(Transaction& from, Transaction& to, const PlainTable& table,
+                      std::string_view condition = "", Parameters bounds = {}) {
+  const std::string select = fmt::format("SELECT * FROM {} {}", table.name, condition);
+  std::string insert = fmt::format("INSERT INTO {} VALUES ($1", table.name);
+  for (size_t i = 2; i <= table.columns.size(); ++i) insert += fmt::format(", ${}", i);
+  insert += ')';
+  ASSIGN_OR_RETURN(const Rows rows, from.Query(select.c_str(), bounds));
+  for (const Row& row : rows) {
+    std::vector<Parameter> values;
+    for (const char kind : table.columns) {
+      const Field& field = row.at(values.size());
+      values.push_back(kind == 'i'   ? Parameter(field.integer)
+                       : kind == 'r' ? Parameter(field.real)
+                       : kind == 'b' ? Parameter(Blob{field.bytes})
+                                     : Parameter(field.bytes));
+    }
+    RETURN_IF_ERROR(to.Execute(insert.c_str(), values));
+  }
+  return absl::OkStatus();
+}
+
+// Of these two, one file or block is in memory at a time.
+absl::StatusOr<int64_t> CopyVersions(Transaction& from, Transaction& to) {
+  ASSIGN_OR_RETURN(const Rows rows, from.Query("SELECT name, version, listing FROM versions", {}));
+  for (const Row& row : rows) {
+    const VersionId id{row[0].bytes, row[1].integer};
+    ASSIGN_OR_RETURN(const std::string file, Catalog(from).File(id));
+    RETURN_IF_ERROR(Catalog(to).Put(id, row[2].bytes, file));
+  }
+  return std::ssize(rows);
+}
+
+absl::Status CopyLogBlocks(Transaction& from, Transaction& to) {
+  ASSIGN_OR_RETURN(const Rows rows, from.Query("SELECT name, block FROM log_blocks", {}));
+  for (const Row& row : rows) {
+    RETURN_IF_ERROR(CopyRows(from, to, kLogBlocks, "WHERE name = $1 AND block = $2",
+                             {row[0].bytes, row[1].integer}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AnnounceModels(Transaction& to) {
+  ASSIGN_OR_RETURN(const Rows rows, to.Query("SELECT name FROM models", {}));
+  for (const Row& row : rows) RETURN_IF_ERROR(ChangeFeed(to).Append(row[0].bytes));
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -103,18 +80,14 @@ absl::StatusOr<int64_t> CopyStore(Store& from, Store& to) {
   int64_t versions = 0;
   RETURN_IF_ERROR(from.Read([&](Transaction& source) {
     return to.Write([&](Transaction& target) -> absl::Status {
-      Copier copier(source, target);
-      RETURN_IF_ERROR(copier.CheckEmpty());
+      RETURN_IF_ERROR(CheckEmpty(target));
       ASSIGN_OR_RETURN(const int64_t floor, Numbering(source).Floor());
       RETURN_IF_ERROR(Numbering(target).SetFloor(floor));
-      RETURN_IF_ERROR(copier.CopyNames(to.shared()));
-      RETURN_IF_ERROR(copier.CopyVersions(&versions));
-      RETURN_IF_ERROR(copier.CopyRequests());
-      RETURN_IF_ERROR(copier.CopyMoves());
-      RETURN_IF_ERROR(copier.CopyEvidence());
-      RETURN_IF_ERROR(copier.CopyAuthors());
-      RETURN_IF_ERROR(copier.CopyProtections());
-      return copier.CopyAliases();
+      RETURN_IF_ERROR(CopyRows(source, target, {"models", "ti"}));
+      if (to.shared()) RETURN_IF_ERROR(AnnounceModels(target));
+      ASSIGN_OR_RETURN(versions, CopyVersions(source, target));
+      for (const PlainTable& table : kPlainTables) RETURN_IF_ERROR(CopyRows(source, target, table));
+      return CopyLogBlocks(source, target);
     });
   }));
   return versions;

@@ -1,5 +1,6 @@
 #include "server/registry/version.h"
 
+#include <optional>
 #include <utility>
 
 #include "core/drift/counter.h"
@@ -20,6 +21,10 @@ absl::StatusOr<std::shared_ptr<Version>> MakeVersion(VersionId id, StoredModel s
   const size_t kept = 2 * Explainer::KeptBytes(stored.model) +
                       DriftLayout::kBytesOfAnInput * stored.model.schema.size();
   RETURN_IF_ERROR(memory.Resize(memory.bytes() + kept, /*wait=*/false));
+  // Only an update needs the curvature, and reads the file again.
+  const std::optional<Curvature> unkept = std::exchange(stored.model.curvature, std::nullopt);
+  const size_t loaded =
+      LoadedModelBytes(file) - (unkept ? sizeof(double) * unkept->blocks.size() : 0);
   const size_t dense_features = stored.model.features.RowEntries();
   return std::make_shared<Version>(Version{.id = std::move(id),
                                            .model = std::move(stored.model),
@@ -27,7 +32,7 @@ absl::StatusOr<std::shared_ptr<Version>> MakeVersion(VersionId id, StoredModel s
                                            .bytes = file.size(),
                                            .digest = ModelFileDigest(file),
                                            .dense_features = dense_features,
-                                           .memory = memory.Split(LoadedModelBytes(file) + kept)});
+                                           .memory = memory.Split(loaded + kept)});
 }
 
 absl::StatusOr<std::string> ReadVersion(Transaction& transaction, const VersionId& id,

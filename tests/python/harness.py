@@ -115,6 +115,19 @@ class Server:
             with error:
                 return json.load(error)
 
+    def post_file(self, path: str, file: Path) -> str:
+        """The reply of a route under /csv, which must succeed."""
+        url = f"http://{self.logged('http_address')}{path}"
+        request = urllib.request.Request(url, file.read_bytes(), {"Content-Type": "text/csv"})
+        with urllib.request.urlopen(request) as reply:
+            return str(reply.read().decode())
+
+    def metric(self, series: str) -> float | None:
+        """The value of a series, as /metrics spells it with its labels."""
+        with urllib.request.urlopen(f"http://{self.logged('http_address')}/metrics") as reply:
+            lines = dict(line.rsplit(" ", 1) for line in reply.read().decode().splitlines())
+        return float(lines[series]) if series in lines else None
+
     def stop(self, gently: bool = False) -> None:
         self._process.send_signal(signal.SIGTERM if gently else signal.SIGKILL)
         self._process.wait()

@@ -107,13 +107,17 @@ def requests_for(name, other, model_file):
             "GetPath": model,
             "ListAliasMoves": named | {"all_changes": True},
         },
-        "monitor": {"GetDrift": model},
+        "monitor": {"GetDrift": model, "GetLog": named},
         "train": {
             "Train": train | {"rows": ROWS},
             "TrainStream": {"start": train | {"rows": ROWS}},
             "TrainDistributed": {"start": train},
             "ComputePass": {},
             "ExportModel": model,
+            "SetLog": named | {"start": {"id_column": "x"}},
+            "ListLoggedRows": named,
+            "Label": rows,
+            "LabelStream": {"request": rows},
         },
         "admin": {
             "ImportModel": named | {"data": base64.b64encode(model_file).decode()},

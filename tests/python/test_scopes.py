@@ -17,6 +17,7 @@ CREATING = {"Train", "TrainStream", "TrainDistributed", "ImportModel"}
 WITH_A_SECOND_MODEL = {"Compare", "CompareStream", "Train", "TrainStream", "TrainDistributed"}
 # These pass the gate, and then find that the request or the model lacks something.
 REFUSED_LATER = {"TrainDistributed", "ComputePass", "GetRatingTable", "GetPath"}
+REFUSED_LATER |= {"ListLoggedRows", "Label", "LabelStream"}
 
 
 @pytest.fixture(scope="module", params=["one server", "two replicas"])
@@ -190,6 +191,43 @@ def test_lists_pages_suggestions_and_metrics_show_only_the_scope(pair):
             "fraud-a@1",
             "",
         )
+
+
+def test_only_those_who_may_train_a_model_use_its_log(pair):
+    root, server, _ = pair
+    rows = {column: [row[column] for row in teams.LATER] for column in ("x", "y")}
+    for name in ("risk-logged", "fraud-logged"):
+        teams.two_versions(root, name)
+        root.log(name, start=True, id="x")
+        root.set_alias(name, "default", 2, shadow=1)
+        root.predict(name, rows)
+        root.label(name, rows)
+        root.shadows(name)
+    for role in ROLES[1:]:
+        with client_of(server, f"risk-{role}") as client:
+            assert bool(client.shadows("risk-logged")) == (role != "predict")
+            for call in (
+                lambda: client.evaluate("risk-logged", logged=True),
+                lambda: client.compare("risk-logged", "risk-logged@1", logged=True),
+            ):
+                if role in ("train", "admin"):
+                    call()
+                    continue
+                with pytest.raises(linserve.PermissionDeniedError, match="need the role train"):
+                    call()
+    for field in ("like", "update"):
+        request = {"name": "risk-thief", field: "fraud-logged", "logged": {}}
+        refusal = ("NOT_FOUND", "there is no model 'fraud-logged'")
+        assert over_json(server, "risk-admin", "Train", request) == refusal
+        assert over_grpc(server, "risk-admin", "TrainStream", {"start": request}) == refusal
+    for who, status in (("risk-monitor", 403), ("risk-train", 404), ("fraud", 200)):
+        assert http(server, who, "/csv/fraud-logged/label", b"x,y\n0.5,2\n", "text/csv")[0] == status
+    metrics = http(server, "risk-monitor", "/metrics")[1]
+    assert 'linserve_live_error{model="risk-logged"' in metrics
+    assert "fraud" not in metrics
+    root.train("risk-heir", update="fraud-logged", logged=True)
+    with client_of(server, "risk-admin") as own:
+        assert "fraud" not in str(own.get_model("risk-heir"))
 
 
 def test_a_request_id_tells_nothing_of_another_teams(pair):

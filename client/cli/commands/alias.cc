@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 
 #include "client/cli/commands/alias_text.h"
 #include "client/cli/commands/commands.h"
@@ -9,6 +10,18 @@
 
 namespace linserve::cli {
 namespace {
+
+void WriteShadow(const v1::Alias& alias, TableWriter& table) {
+  const uint64_t version = alias.target().shadow_version();
+  table.Number(version == 0 ? NAN : static_cast<double>(version));
+  const v1::ShadowReport& report = alias.shadow();
+  for (const double figure :
+       {static_cast<double>(report.rows()), static_cast<double>(report.disagreements()),
+        report.mean_distance(), report.max_distance(), static_cast<double>(report.skipped_rows()),
+        static_cast<double>(report.failed_rows())}) {
+    table.Number(alias.has_shadow() ? figure : NAN);
+  }
+}
 
 class AliasCommand : public Command {
  public:
@@ -20,6 +33,7 @@ class AliasCommand : public Command {
             "  linserve alias penguins@default staging\n"
             "  linserve alias penguins@default 3 --expect 2\n"
             "  linserve alias penguins@default 2 --candidate 3 --share 0.1\n"
+            "  linserve alias penguins@default 2 --shadow 3\n"
             "  linserve alias penguins@staging --delete\n"
             "  linserve alias penguins",
             {{"Aliases",
@@ -33,6 +47,10 @@ class AliasCommand : public Command {
                {"--share", "SHARE", "The candidate's share, between 0 and 1",
                 [this](Text text) {
                   request_.mutable_target()->set_candidate_share(NumberValue(text));
+                }},
+               {"--shadow", "VERSION", "Another version, to score the same rows after each reply",
+                [this](Text text) {
+                  request_.mutable_target()->set_shadow_version(VersionValue(text));
                 }},
                ExpectFlag(request_),
                ReasonFlag(request_),
@@ -72,6 +90,7 @@ class AliasCommand : public Command {
     const v1::ListAliasesResponse all = ListAliases(connection);
     const auto known = std::ranges::find(all.aliases(), other_alias_, &v1::Alias::alias);
     if (known != all.aliases().end()) target = known->target();
+    target.clear_shadow_version();
     target.MergeFrom(request_.target());
     *request_.mutable_target() = target;
   }
@@ -98,12 +117,21 @@ class AliasCommand : public Command {
   void List(Connection& connection, bool json) const {
     const v1::ListAliasesResponse all = ListAliases(connection);
     if (json) return PrintJson(all);
-    const auto table =
-        MakeTableWriter({"alias", "version", "candidate", "share", "protected"}, false);
+    std::vector<std::string> header = {"alias", "version", "candidate", "share"};
+    const bool protection = std::ranges::any_of(all.aliases(), &v1::Alias::is_protected);
+    if (protection) header.emplace_back("protected");
+    const bool shadows = std::ranges::any_of(
+        all.aliases(), [](const v1::Alias& alias) { return alias.target().shadow_version() != 0; });
+    if (shadows) {
+      header.insert(header.end(), {"shadow", "scored", "disagreements", "mean_distance",
+                                   "max_distance", "skipped", "failed"});
+    }
+    const auto table = MakeTableWriter(header, false);
     for (const v1::Alias& alias : all.aliases()) {
       table->Text(alias.alias());
       WriteTarget(alias.target(), *table);
-      table->Text(alias.is_protected() ? "yes" : "");
+      if (protection) table->Text(alias.is_protected() ? "yes" : "");
+      if (shadows) WriteShadow(alias, *table);
     }
     table->Finish();
   }

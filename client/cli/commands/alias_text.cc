@@ -11,9 +11,14 @@ namespace {
 
 std::string TargetText(const v1::AliasTarget& target) {
   if (target.version() == 0) return "nothing";
-  if (target.candidate_version() == 0) return fmt::format("version {}", target.version());
-  return fmt::format("version {}, with {:g}% to version {}", target.version(),
-                     100 * target.candidate_share(), target.candidate_version());
+  std::string text = fmt::format("version {}", target.version());
+  if (target.candidate_version() != 0) {
+    text += fmt::format(", with {:g}% to version {}", 100 * target.candidate_share(),
+                        target.candidate_version());
+  }
+  if (target.shadow_version() != 0)
+    text += fmt::format(", shadowed by version {}", target.shadow_version());
+  return text;
 }
 
 }  // namespace

@@ -21,6 +21,8 @@ std::unique_ptr<Command> MakeAliasCommand();
 std::unique_ptr<Command> MakeRollbackCommand();
 std::unique_ptr<Command> MakeProtectCommand();
 std::unique_ptr<Command> MakeHistoryCommand();
+std::unique_ptr<Command> MakeLogCommand();
+std::unique_ptr<Command> MakeLabelCommand();
 std::unique_ptr<Command> MakeExportCommand();
 std::unique_ptr<Command> MakeImportCommand();
 

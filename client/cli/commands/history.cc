@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "client/cli/commands/alias_text.h"
@@ -28,6 +29,14 @@ const char* CauseName(v1::MoveCause cause) {
       return "unprotect";
     case v1::MOVE_CAUSE_PRUNE:
       return "prune";
+    case v1::MOVE_CAUSE_START_LOG:
+      return "start-log";
+    case v1::MOVE_CAUSE_STOP_LOG:
+      return "stop-log";
+    case v1::MOVE_CAUSE_FORGET:
+      return "forget";
+    case v1::MOVE_CAUSE_ERASE_LOG:
+      return "erase-log";
     default:
       return "";
   }
@@ -67,6 +76,9 @@ class HistoryCommand : public Command {
       header.insert(header.end(),
                     {"against", "rows", "metric", "difference", "lower", "upper", "verdict"});
     header.insert(header.end(), {"who", "reason"});
+    const bool shadows = std::ranges::any_of(
+        all.moves(), [](const v1::AliasMove& move) { return move.target().shadow_version() != 0; });
+    if (shadows) header.emplace_back("shadow");
     const auto table = MakeTableWriter(header, false);
     for (const v1::AliasMove& move : all.moves()) {
       table->Text(TimeText(move.move_time()));
@@ -76,6 +88,8 @@ class HistoryCommand : public Command {
       if (evidence_) WriteEvidence(move, *table);
       table->Text(move.who());
       table->Text(move.reason());
+      const uint64_t shadow = move.target().shadow_version();
+      if (shadows) table->Number(shadow == 0 ? NAN : static_cast<double>(shadow));
     }
     table->Finish();
   }

@@ -58,7 +58,8 @@ class PredictCommand : public Command {
     if (key.empty()) key = std::to_string(std::random_device()());
     const v1::ModelInfo model = connection.GetModel(model_, key);
     flags_.request.set_model(PinnedName(model));
-    ModelRows rows(OpenPath(flags_.file.path), flags_.file.options, {.predictions = true}, model);
+    ModelRows rows(OpenPath(flags_.file.path), flags_.file.options,
+                   {.predictions = true, .also_wanted = model.also_wanted()}, model);
 
     KeptCells kept;
     WarningFilter warnings;

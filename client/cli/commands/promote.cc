@@ -1,6 +1,7 @@
 #include "client/cli/commands/alias_text.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/file_upload.h"
+#include "client/cli/commands/log_flags.h"
 #include "client/cli/output/comparison_text.h"
 #include "client/cli/output/json.h"
 #include "files/flags/file_flags.h"
@@ -31,11 +32,11 @@ class PromoteCommand : public Command {
         "promote",
         "Move an alias to a version if that predicts a file better; else exit with code 3",
         "  linserve promote churn@4 --on march.csv\n"
+        "  linserve promote churn@4 --logged --since 30d\n"
         "  linserve promote churn@staging --on march.csv --alias production --allow-tie",
         {{"Promotion",
           {{"MODEL", "", "The candidate: NAME@3 or NAME@alias", Store(candidate_)},
-           {"--on", "FILE", "Rows that neither version was trained on (required)",
-            Store(file_.path)},
+           {"--on", "FILE", "Rows that neither version was trained on", Store(file_.path)},
            {"--alias", "NAME", "The alias to move (default: that of the bare name)", Store(alias_)},
            {"--allow-tie", "", "Also move it if the rows show that the candidate is no worse",
             [this] { request_.set_allow_tie(true); }},
@@ -44,11 +45,12 @@ class PromoteCommand : public Command {
            ReasonFlag(request_),
            {"--weight", "COL", "A column of row weights", Store(*request_.mutable_weight_column())},
            WeightMeaningFlag([this](auto meaning) { request_.set_weights_are(meaning); })}},
+         log_.Group(),
          file_.Group()}};
   }
 
   void Run(Connection& connection, bool json) override {
-    if (file_.path.empty()) Fail("name the file to compare the versions on with --on FILE");
+    const bool logged = log_.Chosen(file_, "--on FILE");
     if (candidate_.find('@') == std::string::npos)
       Fail("name the version to promote, as in {0}@3 or {0}@staging", candidate_);
     const uint64_t current = CurrentVersion(connection);
@@ -57,6 +59,22 @@ class PromoteCommand : public Command {
     request_.set_alias(alias_);
     // The file is read for this version's columns, so the server must compare with no other.
     if (!request_.has_expected_version()) request_.set_expected_version(current);
+    v1::PromoteResponse response;
+    if (logged) {
+      *request_.mutable_logged() = log_.range;
+      connection.Check(
+          connection.models().Promote(Call(connection).context(), request_, &response));
+    } else {
+      response = OnFile(connection, current, candidate);
+    }
+    for (const v1::Warning& warning : response.result().warnings()) Warn(Advice(warning));
+    json ? PrintJson(response) : PrintPromotion(response);
+    if (response.outcome() == v1::PROMOTION_OUTCOME_DECLINED) exit_code = kDeclinedExitCode;
+  }
+
+ private:
+  v1::PromoteResponse OnFile(Connection& connection, uint64_t current,
+                             const v1::ModelInfo& candidate) {
     ModelRows rows(
         OpenPath(file_.path), file_.options, {.targets = true, .weight = request_.weight_column()},
         current == 0 ? candidate
@@ -68,12 +86,9 @@ class PromoteCommand : public Command {
     v1::PromoteResponse response;
     for (v1::PromoteStreamResponse reply; stream->Read(&reply);) response = reply.response();
     CheckUpload(connection, stream->Finish(), rows.reader());
-    for (const v1::Warning& warning : response.result().warnings()) Warn(Advice(warning));
-    json ? PrintJson(response) : PrintPromotion(response);
-    if (response.outcome() == v1::PROMOTION_OUTCOME_DECLINED) exit_code = kDeclinedExitCode;
+    return response;
   }
 
- private:
   // The version that the alias points to, or 0.
   uint64_t CurrentVersion(Connection& connection) const {
     v1::ListAliasesRequest request;
@@ -88,6 +103,7 @@ class PromoteCommand : public Command {
   std::string candidate_;
   std::string alias_ = "default";
   FileFlags file_;
+  LoggedFlags log_;
   v1::PromoteRequest request_;
 };
 

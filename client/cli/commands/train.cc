@@ -4,6 +4,7 @@
 #include "client/cli/commands/alias_text.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/file_upload.h"
+#include "client/cli/commands/log_flags.h"
 #include "client/cli/output/console.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/model_text.h"
@@ -76,7 +77,8 @@ class TrainCommand : public Command {
         std::ranges::find(usage.groups, "Versions", &FlagGroup::title)->flags;
     versions.insert(versions.begin(),
                     {{"NAME", "", "The model's name", Store(*flags_.request.mutable_name())},
-                     flags_.file.Argument()});
+                     flags_.file.Argument(/*optional=*/true)});
+    usage.groups.insert(usage.groups.end() - 1, log_.Group());
     usage.commonest = {"--target", "--features", "--drop", "--categorical", "--loss",
                        "--lambda", "--weight",   "--like", "--no-promote"};
     return usage;
@@ -87,9 +89,7 @@ class TrainCommand : public Command {
     if (!flags_.request.like().empty()) earlier = connection.GetModel(flags_.request.like());
     const v1::ModelInfo* like = earlier ? &*earlier : nullptr;
     flags_.Finish(like);
-    const auto reader =
-        OpenForTraining(OpenPath(flags_.file.path), flags_.file.options, like, flags_.request);
-    const v1::TrainResponse result = Train(connection, *reader);
+    const v1::TrainResponse result = TrainOnRows(connection, like);
     for (const v1::Warning& warning : result.model().warnings()) Warn(Advice(warning));
     exit_code = ExitCodeOfStaying(flags_.request.aliases(), result.protected_aliases());
     if (!result.held_aliases().empty()) exit_code = kDeclinedExitCode;
@@ -102,7 +102,24 @@ class TrainCommand : public Command {
   }
 
  private:
-  v1::TrainResponse Train(Connection& connection, TableReader& reader) {
+  v1::TrainResponse TrainOnRows(Connection& connection, const v1::ModelInfo* like) {
+    v1::TrainRequest& request = flags_.request;
+    const FileFlags& file = flags_.file;
+    if (log_.Chosen(file)) {
+      *request.mutable_logged() = log_.range;
+      return Train(connection, nullptr);
+    }
+    if (request.update().empty())
+      return Train(connection,
+                   OpenForTraining(OpenPath(file.path), file.options, like, request).get());
+    const v1::ModelInfo model = connection.GetModel(request.update());
+    request.set_update(PinnedName(model));
+    ModelRows rows(OpenPath(file.path), file.options, {.targets = true, .update = true}, model);
+    return Train(connection, &rows.reader());
+  }
+
+  // Without a reader, the rows are the log's.
+  v1::TrainResponse Train(Connection& connection, TableReader* reader) {
     std::optional<WordVectorReader> vectors;
     if (!flags_.spec.vectors_path.empty()) vectors.emplace(flags_.spec.vectors_path);
     ProgressBar bar;
@@ -112,7 +129,7 @@ class TrainCommand : public Command {
     v1::TrainStreamRequest start;
     *start.mutable_start() = flags_.request;
     uploader.Send(std::move(start));
-    UploadTable(reader, uploader, bar);
+    if (reader != nullptr) UploadTable(*reader, uploader, bar);
     if (vectors) UploadWordVectors(*vectors, uploader, bar);
     uploader.Close();
 
@@ -122,11 +139,13 @@ class TrainCommand : public Command {
       if (reply.has_progress()) ShowTrainingProgress(reply.progress(), bar);
       if (reply.has_result()) result = reply.result();
     }
-    CheckUpload(connection, stream->Finish(), reader);
+    reader != nullptr ? CheckUpload(connection, stream->Finish(), *reader)
+                      : connection.Check(stream->Finish());
     return result;
   }
 
   TrainFlags flags_;
+  LoggedFlags log_;
 };
 
 }  // namespace

@@ -218,6 +218,10 @@ void PrintModelSummary(const v1::ModelInfo& model) {
             fmt::format("{}@{}: {}", model.name(), model.version(), DescribeMethod(model.spec()))) +
         '\n');
   PrintFact("like", model.like());
+  PrintFact("update of", model.forget() == 0
+                             ? model.updated_from()
+                             : fmt::format("{}, forgetting {:g}% of its rows", model.updated_from(),
+                                           100 * model.forget()));
   PrintFact("target", ShortList(model.spec().targets()));
   PrintFact("classes", DescribeClasses(model));
   PrintFact("rule", DescribeRule(model, {}));

@@ -9,12 +9,13 @@ from typing import Any, BinaryIO, Self, Unpack
 import numpy as np
 import pandas as pd
 
-from linserve import _scoring, _statistics, _training, messages
+from linserve import _live, _scoring, _statistics, _training, messages
 from linserve._api import Connection
-from linserve._errors import InvalidArgumentError, warn
+from linserve._errors import FailedPreconditionError, InvalidArgumentError, warn
 from linserve._files import write_file
+from linserve._live import When
 from linserve._model import Model
-from linserve._predictions import BOOLEAN_TARGET_TAG, Predictions
+from linserve._predictions import Predictions
 from linserve._predictor import Predictor
 from linserve._progress import Report, reporting
 from linserve._references import (
@@ -35,7 +36,6 @@ from linserve._spec import (
     build_decision,
     build_spec,
     build_weight_meaning,
-    declare_categories,
 )
 from linserve._tables import Source, open_source
 from linserve._text_file import FileOptions, TextFile, TrainOptions, open_text_file, take_reading
@@ -108,10 +108,15 @@ class Client:
     def train(
         self,
         name: str,
-        data: Any,
+        data: Any = None,
         y: Any = None,
         *,
         like: ModelLike | None = None,
+        update: ModelLike | None = None,
+        forget: float = 0,
+        logged: bool = False,
+        since: When = None,
+        until: When = None,
         weight: Any = None,
         vectors: pd.DataFrame | Mapping[str, Any] | None = None,
         no_promote: bool = False,
@@ -126,46 +131,43 @@ class Client:
         The targets are the columns that `target` names, or the values in `y`. `weight` is a
         column's name, or one value a row. `vectors` holds word vectors for the text columns.
         `like` repeats the options that a version was given, which other options override.
+        `update` lets a version go on learning from these rows alone, and `forget` is the share of
+        its earlier rows to drop. With `logged`, the rows are the labelled ones in its model's log.
         """
         given: dict[str, Any] = {**options}
-        source = open_text_file(data, take_reading(given)) or open_source(data)
-        given["weight"] = _weight_column(source, weight)
-        if isinstance(source, TextFile) and (formulas := given.pop("derive", None)):
-            build_spec({"derive": formulas})  # checks their form; only the header can split them
-            source.options.derive.extend(f"{new}={formula}" for new, formula in formulas.items())
-        like = _training.start_from(self._connection, like, given)
-        spec = build_spec(given, source.names)
-        if y is not None:
-            targets = _training.target_columns(y, spec.targets)
-            spec.targets[:] = list(targets)
-            for target, column in targets.items():
-                source.add(target, column)
-        if not spec.targets:
-            raise InvalidArgumentError("name the column to predict with target=, or give y")
-        source.require([*spec.targets, *spec.inputs.drop])
-        declare_categories(
-            spec,
-            {name: source.categorical[name] for name in source.names if name in source.categorical},
-        )
-        word_vectors = _training.add_word_vectors(spec, vectors)
+        reading = take_reading(given)
         start = messages.TrainRequest(
             name=name,
-            spec=spec,
             request_id=request_id or uuid.uuid4().hex,
             no_promote=no_promote,
             aliases=as_list(alias),
             tags=tag,
             reason=reason,
-            like=like,
-            whole_spec=bool(like),
+            forget=forget,
+            logged=_live.logged_range(logged, since, until, data, y, _by_value(weight), reading or None),
         )
+        start.like = _training.start_from(self._connection, like, given)
+        start.whole_spec = bool(start.like)
+        source, names = None, None
+        if update is not None:
+            earlier = self.get_model(update)
+            start.update = reference(earlier)
+            if not logged:
+                source = _scoring.open_with_targets(data, y, [earlier], reading)
+                weight = _weight_column(source, weight)
+                names = _training.columns_to_update(earlier, source)
+        if update is not None or logged:
+            start.spec.CopyFrom(build_spec({**given, "weight": weight}))
+        else:
+            source = open_text_file(data, reading) or open_source(data)
+            given["weight"] = _weight_column(source, weight)
+            _training.describe_fit(source, y, given, start)
+        word_vectors = _training.add_word_vectors(start.spec, vectors)
         if isinstance(source, TextFile):
             start.file.options.CopyFrom(source.options)
-        if source.holds_booleans(spec.targets[0]):
-            start.tags[BOOLEAN_TARGET_TAG] = "true"
         with reporting(self._progress) as report:
             result = self._connection.retrying(
-                lambda: _training.train(self._connection, start, source, word_vectors, report)
+                lambda: _training.train(self._connection, start, source, word_vectors, report, names)
             )
         warn(result.model.warnings, stacklevel=2)
         return result.model
@@ -235,9 +237,12 @@ class Client:
     def evaluate(
         self,
         model: ModelLike,
-        data: Any,
+        data: Any = None,
         y: Any = None,
         *,
+        logged: bool = False,
+        since: When = None,
+        until: When = None,
         weight: Any = None,
         threshold: float | None = None,
         cost: Costs | None = None,
@@ -251,11 +256,14 @@ class Client:
     ) -> messages.EvaluateResponse:
         """Compares predictions with the targets, which are in the data or in `y`.
 
-        `by` names a column, and adds the figures for each of its values.
+        `by` names a column, and adds the figures for each of its values. With `logged`, the rows
+        are the labelled ones in the model's log, from `since` to `until`.
         """
+        times = _live.logged_range(logged, since, until, data, y, _by_value(weight), file or None)
         info = self.get_model(model)
-        source = _scoring.open_with_targets(data, y, [info], file)
+        source = None if logged else _scoring.open_with_targets(data, y, [info], file)
         start = messages.EvaluateRequest(
+            logged=times,
             model=reference(info),
             weight_column=_weight_column(source, weight),
             decision=build_decision(threshold, cost),
@@ -274,9 +282,12 @@ class Client:
         self,
         model: ModelLike,
         candidate: ModelLike,
-        data: Any,
+        data: Any = None,
         y: Any = None,
         *,
+        logged: bool = False,
+        since: When = None,
+        until: When = None,
         weight: Any = None,
         weights_are: WeightsAre | None = None,
         tie_margin: float | None = None,
@@ -286,9 +297,11 @@ class Client:
 
         In a tie, its error is shown to be less than `tie_margin` higher, by default 5%.
         """
+        times = _live.logged_range(logged, since, until, data, y, _by_value(weight), file or None)
         both = [self.get_model(model), self.get_model(candidate)]
-        source = _scoring.open_with_targets(data, y, both, file)
+        source = None if logged else _scoring.open_with_targets(data, y, both, file)
         start = messages.CompareRequest(
+            logged=times,
             model=reference(both[0]),
             candidate=reference(both[1]),
             tie_margin=tie_margin,
@@ -302,9 +315,12 @@ class Client:
     def promote(
         self,
         model: ModelLike,
-        on: Any,
+        on: Any = None,
         y: Any = None,
         *,
+        logged: bool = False,
+        since: When = None,
+        until: When = None,
         alias: str = "default",
         allow_tie: bool = False,
         tie_margin: float | None = None,
@@ -326,8 +342,10 @@ class Client:
         models = [self.get_model(model)]
         if current != 0:
             models.append(self.get_model(f"{name}@{current}"))
-        source = _scoring.open_with_targets(on, y, models, file)
+        times = _live.logged_range(logged, since, until, on, y, _by_value(weight), file or None)
+        source = None if logged else _scoring.open_with_targets(on, y, models, file)
         start = messages.PromoteRequest(
+            logged=times,
             model=reference(models[0]),
             alias=alias,
             allow_tie=allow_tie,
@@ -367,6 +385,71 @@ class Client:
             warn(response.warnings, stacklevel=2)
         drift: messages.Drift = response.drift
         return drift
+
+    def log(
+        self,
+        name: ModelLike,
+        *,
+        start: bool = False,
+        id: str | None = None,
+        keep_days: float | None = None,
+        max_bytes: int | None = None,
+        stop: bool = False,
+        forget: Any = None,
+        erase: bool = False,
+        reason: str = "",
+        status: bool = False,
+        since: When = None,
+        until: When = None,
+    ) -> Any:
+        """The rows of a model's log of predictions, as a frame.
+
+        `start`, `stop`, `forget` (an id or a list of them) and `erase` change the log instead, and
+        return a SetLogResponse. `status` returns its PredictionLog, or None without one.
+        """
+        name = name_of(name)
+        settings = messages.LogSettings(id_column=id, keep_days=keep_days, max_bytes=max_bytes)
+        times = _live.log_range(since, until)
+        actions = start + stop + (forget is not None) + erase + status
+        if actions > 1:
+            raise InvalidArgumentError("give only one of start, stop, forget, erase and status")
+        if settings.ByteSize() and not start:
+            raise InvalidArgumentError("id, keep_days and max_bytes need start=True")
+        if reason and (status or not actions):
+            raise InvalidArgumentError("reason needs a change")
+        if not actions:
+            return _live.rows(self._connection, name, times)
+        if times.ByteSize():
+            raise InvalidArgumentError("since and until are only for listing the rows")
+        if status:
+            state = self._connection.read("GetLog", messages.GetLogRequest(name=name))
+            return state.log if state.HasField("log") else None
+        request = messages.SetLogRequest(
+            name=name,
+            start=settings if start else None,
+            stop=stop or None,
+            forget=None if forget is None else messages.LoggedIds(ids=_live.id_texts(forget)),
+            erase=erase or None,
+            reason=reason,
+        )
+        return self._connection.call("SetLog", request)
+
+    def label(
+        self, name: ModelLike, data: Any, y: Any = None, **file: Unpack[FileOptions]
+    ) -> messages.LabelResponse:
+        """Joins outcomes to logged rows. The data has the log's id column, and the targets or `y`."""
+        info = self.get_model(name)
+        state = self.log(info.name, status=True)
+        if state is None:
+            raise FailedPreconditionError(f"{info.name} has no log of predictions; start one first")
+        source = _scoring.open_with_targets(data, y, [info], file)
+        ids = state.settings.id_column
+        with reporting(self._progress) as report:
+            response = self._connection.retrying(
+                lambda: _scoring.label(self._connection, info, source, ids, report)
+            )
+        warn(response.warnings, stacklevel=2)
+        return response
 
     def model(self, model: ModelLike) -> Model:
         """A handle on the version that `model` names now."""
@@ -463,6 +546,7 @@ class Client:
         *,
         candidate: int | Version | None = None,
         share: float | None = None,
+        shadow: int | Version | None = None,
         expect: int | Version | None = None,
         reason: str = "",
     ) -> messages.AliasChange:
@@ -470,17 +554,19 @@ class Client:
 
         `version` may be left out where `name` is one. With `expect`, the alias must be at that
         version now, or for 0 must not exist. A protected alias moves only with a `reason`.
+        `shadow` scores the same rows after each reply, and `shadows` says how it differs.
         """
         if version is None and is_version(name):
             version = name
         name = name_of(name)
         # The request holds only numbers, which another model may have by now.
-        for one in filter(is_version, (version, candidate)):
+        for one in filter(is_version, (version, candidate, shadow)):
             self.get_model(one)
         target = messages.AliasTarget(
             version=number_of(version, name),
             candidate_version=number_of(candidate, name),
             candidate_share=share,
+            shadow_version=number_of(shadow, name),
         )
         request = messages.SetAliasRequest(
             name=name,
@@ -528,15 +614,15 @@ class Client:
 
     def protected_aliases(self, name: ModelLike) -> list[str]:
         """Those of a model's aliases that are protected."""
-        request = messages.ListAliasesRequest(name=name_of(name))
-        pages = self._connection.pages("ListAliases", request)
-        return [item.alias for page in pages for item in page.aliases if item.is_protected]
+        return [item.alias for item in self._aliases(name) if item.is_protected]
 
     def list_aliases(self, name: ModelLike) -> dict[str, messages.AliasTarget]:
         """Where each of a model's aliases points."""
-        request = messages.ListAliasesRequest(name=name_of(name))
-        pages = self._connection.pages("ListAliases", request)
-        return {item.alias: item.target for page in pages for item in page.aliases}
+        return {item.alias: item.target for item in self._aliases(name)}
+
+    def shadows(self, name: ModelLike) -> dict[str, messages.ShadowReport]:
+        """For each alias with a shadow, how often and how far that differs from what it serves."""
+        return {item.alias: item.shadow for item in self._aliases(name) if item.HasField("shadow")}
 
     def list_alias_moves(self, name: ModelLike, alias: str = "") -> list[messages.AliasMove]:
         """The history of one of a model's aliases, or of all, newest first."""
@@ -646,11 +732,16 @@ class Client:
         warn(predictions.warnings, stacklevel=3)
         return predictions
 
-    def _measure(self, models: list[messages.ModelInfo], source: Source, start: Any) -> Any:
+    def _measure(self, models: list[messages.ModelInfo], source: Source | None, start: Any) -> Any:
         with reporting(self._progress) as report:
             return self._connection.retrying(
                 lambda: _scoring.measure(self._connection, models, source, start, report)
             )
+
+    def _aliases(self, name: ModelLike) -> list[messages.Alias]:
+        request = messages.ListAliasesRequest(name=name_of(name))
+        pages = self._connection.pages("ListAliases", request)
+        return [item for page in pages for item in page.aliases]
 
     def _moves(self, request: messages.ListAliasMovesRequest) -> list[messages.AliasMove]:
         pages = self._connection.pages("ListAliasMoves", request)
@@ -667,8 +758,12 @@ def _need_probabilities(info: messages.ModelInfo) -> None:
         raise InvalidArgumentError(f"{label(info)} has no probabilities: {why}")
 
 
-def _weight_column(source: Source, weight: Any) -> str | None:
-    if weight is None or isinstance(weight, str):
-        return weight
+def _by_value(weight: Any) -> Any:
+    return None if isinstance(weight, str) else weight
+
+
+def _weight_column(source: Source | None, weight: Any) -> str | None:
+    if source is None or _by_value(weight) is None:
+        return weight if isinstance(weight, str) else None
     source.add(_WEIGHT_COLUMN, weight)
     return _WEIGHT_COLUMN

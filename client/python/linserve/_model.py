@@ -52,15 +52,15 @@ class Model:
     def predict_table(self, data: Any, **options: Any) -> pd.DataFrame:
         return self._client.predict_table(self, data, **options)
 
-    def evaluate(self, data: Any, y: Any = None, **options: Any) -> messages.EvaluateResponse:
+    def evaluate(self, data: Any = None, y: Any = None, **options: Any) -> messages.EvaluateResponse:
         return self._client.evaluate(self, data, y, **options)
 
     def compare(
-        self, candidate: ModelLike, data: Any, y: Any = None, **options: Any
+        self, candidate: ModelLike, data: Any = None, y: Any = None, **options: Any
     ) -> messages.CompareResponse:
         return self._client.compare(self, candidate, data, y, **options)
 
-    def promote(self, on: Any, y: Any = None, **options: Any) -> messages.PromoteResponse:
+    def promote(self, on: Any = None, y: Any = None, **options: Any) -> messages.PromoteResponse:
         return self._client.promote(self, on, y, **options)
 
     def drift(self, data: Any = None, **options: Any) -> messages.Drift:

@@ -77,12 +77,15 @@ def only_request(
     """`start` with all the rows, if one unary call can carry them and the answer."""
     if not _fits_one_reply(model, source, start.options):
         return None
+    sent = {column.name for column in chain(model.schema.inputs, model.also_wanted)}
+    start.unsent_columns.extend(name for name in source.names if name not in sent)
     first, *others = islice(_with_tables(start, _input_tables(model, source)), 2)
     return None if others else b"".join(first)
 
 
 def _input_tables(model: messages.ModelInfo, source: Source) -> Iterator[_wire.Pieces]:
-    names = [column.name for column in model.schema.inputs]
+    source.any_cells = [c.name for c in model.also_wanted if source.names.count(c.name) == 1]
+    names = [*(column.name for column in model.schema.inputs), *source.any_cells]
     # A model of the intercept alone still needs to know how many rows there are.
     tables = source.tables(names) if names else source.tables(["rows"], blank=["rows"])
     return (table for table, _ in tables)
@@ -112,14 +115,17 @@ def open_with_targets(
 def measure(
     connection: Connection,
     models: Sequence[messages.ModelInfo],
-    source: Source,
+    source: Source | None,
     start: messages.EvaluateRequest
     | messages.CompareRequest
     | messages.PromoteRequest
     | messages.MeasureDriftRequest,
     report: Report,
 ) -> Any:
-    """Makes one attempt at the stream of the call that `start` belongs to. Returns its response."""
+    """Makes one attempt at the stream of the call that `start` belongs to. Returns its response.
+
+    Without a source, `start` names the log.
+    """
     method = start.DESCRIPTOR.name.removesuffix("Request") + "Stream"
     names = [column.name for model in models for column in model.schema.inputs]
     if not isinstance(start, messages.MeasureDriftRequest):
@@ -136,11 +142,28 @@ def measure(
     return reply.response
 
 
+def label(
+    connection: Connection, model: messages.ModelInfo, source: Source, ids: str, report: Report
+) -> messages.LabelResponse:
+    """Makes one attempt. `ids` is the log's id column."""
+    source.any_cells = [ids]
+    start = messages.LabelRequest(model=reference(model))
+    requests = _upload(
+        start, source, [ids, *model.spec.targets], lambda share: report("labelling", share)
+    )
+    *_, reply = connection.stream("LabelStream", _wrapped(messages.LabelStreamRequest, requests))
+    response: messages.LabelResponse = reply.response
+    return response
+
+
 def _upload(
-    start: Any, source: Source, names: Sequence[str], report: Callable[[float], object]
+    start: Any, source: Source | None, names: Sequence[str], report: Callable[[float], object]
 ) -> Iterator[_wire.Pieces]:
     """The requests that carry the columns `names`, or a file. Only the first has `start`."""
     head = start.SerializeToString()
+    if source is None:
+        yield [head]
+        return
     if isinstance(source, TextFile):
         yield [
             head,

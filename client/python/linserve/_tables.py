@@ -48,6 +48,8 @@ class Source:
     categorical: dict[str, list[Any]] = field(default_factory=dict)
     #: A pandas frame's index.
     index: Any = None
+    #: The columns that go as text if their cells are of no type that the API has, such as UUIDs.
+    any_cells: Collection[str] = ()
     _added: dict[str, Any] = field(default_factory=dict)
 
     def add(self, name: str, column: Any) -> None:
@@ -123,6 +125,8 @@ class Source:
                         columns[name] = Strings.blank(rows), 0
                     elif name in self._added:
                         columns[name] = self._added[name], first
+                    elif name in self.any_cells:
+                        columns[name] = _cells_or_text(batch[name]), 0
                     else:
                         columns[name] = to_cells(batch[name]), 0
                 except _CELL_ERRORS as error:  # `_blaming` would cost as much as a short column
@@ -142,6 +146,13 @@ class Source:
                     parts += _wire.nest(messages.Table, "columns", [_label(name), *encoded])
                 yield parts, stop - start
             first += rows
+
+
+def _cells_or_text(column: Any) -> Cells:
+    try:
+        return to_cells(column)
+    except _CELL_ERRORS:
+        return to_cells([None if pd.isna(cell) is True else str(cell) for cell in column])
 
 
 @lru_cache(maxsize=4096)

@@ -10,9 +10,10 @@ import pandas as pd
 from linserve import _polars, _wire, messages
 from linserve._api import Connection, Request
 from linserve._errors import Error, FailedPreconditionError, InvalidArgumentError
+from linserve._predictions import BOOLEAN_TARGET_TAG
 from linserve._progress import Report
 from linserve._references import ModelLike, label, reference
-from linserve._spec import columns_with_roles
+from linserve._spec import build_spec, columns_with_roles, declare_categories
 from linserve._tables import Source
 from linserve._text_file import TextFile
 
@@ -38,6 +39,38 @@ def start_from(connection: Connection, like: ModelLike | None, options: dict[str
         )
     options["spec"] = model.given_spec
     return reference(model)
+
+
+def describe_fit(
+    source: Source, y: Any, options: dict[str, Any], start: messages.TrainRequest
+) -> None:
+    """Gives the request the spec that the options and the data's own types ask for."""
+    if isinstance(source, TextFile) and (formulas := options.pop("derive", None)):
+        build_spec({"derive": formulas})  # checks their form; only the header can split them
+        source.options.derive.extend(f"{new}={formula}" for new, formula in formulas.items())
+    spec = start.spec
+    spec.CopyFrom(build_spec(options, source.names))
+    if y is not None:
+        targets = target_columns(y, spec.targets)
+        spec.targets[:] = list(targets)
+        for target, column in targets.items():
+            source.add(target, column)
+    if not spec.targets:
+        raise InvalidArgumentError("name the column to predict with target=, or give y")
+    source.require([*spec.targets, *spec.inputs.drop])
+    declare_categories(
+        spec, {name: source.categorical[name] for name in source.names if name in source.categorical}
+    )
+    if source.holds_booleans(spec.targets[0]):
+        start.tags[BOOLEAN_TARGET_TAG] = "true"
+
+
+def columns_to_update(model: messages.ModelInfo, source: Source) -> list[str]:
+    """What an update of the model reads: its inputs, targets and weights, and any groups."""
+    spec = model.spec
+    names = [*(column.name for column in model.schema.inputs), *spec.targets, spec.weight_column]
+    names += {spec.validation.group_column} & set(source.names)
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def target_columns(y: Any, names: Sequence[str]) -> dict[str, Any]:
@@ -103,16 +136,17 @@ def pieces_of(
 def train(
     connection: Connection,
     start: messages.TrainRequest,
-    source: Source,
+    source: Source | None,
     word_vectors: Iterable[bytes],
     report: Report,
+    names: Sequence[str] | None = None,
 ) -> messages.TrainResponse:
-    """Makes one attempt."""
+    """Makes one attempt. Without a source the rows are the log's. `names` are those to send."""
     unread = set(start.spec.inputs.drop) - columns_with_roles(start.spec)
 
     def requests() -> Iterator[Request]:
         yield messages.TrainStreamRequest(start=start)
-        for field, pieces, share in pieces_of(source, blank=unread):
+        for field, pieces, share in pieces_of(source, names, unread) if source else ():
             yield b"".join(_wire.nest(messages.TrainStreamRequest, field, pieces))
             report("uploading", share)
         for chunk in word_vectors:

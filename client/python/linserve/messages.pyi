@@ -709,6 +709,7 @@ WARNING_REASON_NOT_SERVED: int
 WARNING_REASON_OUT_OF_RANGE: int
 WARNING_REASON_TIME_ZONE: int
 WARNING_REASON_FILE: int
+WARNING_REASON_LOGGED_ROWS: int
 
 class Warning(Message):
     reason: int
@@ -728,6 +729,216 @@ class Warning(Message):
         row: int | None = ...,
     ) -> None: ...
 
+class LogRange(Message):
+    since: str
+    until: str
+    def __init__(
+        self,
+        *,
+        since: str | None = ...,
+        until: str | None = ...,
+    ) -> None: ...
+
+class SetLogRequest(Message):
+    name: str
+    start: LogSettings
+    stop: bool
+    forget: LoggedIds
+    erase: bool
+    reason: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        start: LogSettings | None = ...,
+        stop: bool | None = ...,
+        forget: LoggedIds | None = ...,
+        erase: bool | None = ...,
+        reason: str | None = ...,
+    ) -> None: ...
+
+class LogSettings(Message):
+    id_column: str
+    keep_days: float
+    max_bytes: int
+    def __init__(
+        self,
+        *,
+        id_column: str | None = ...,
+        keep_days: float | None = ...,
+        max_bytes: int | None = ...,
+    ) -> None: ...
+
+class LoggedIds(Message):
+    ids: containers.RepeatedScalarFieldContainer[str]
+    def __init__(
+        self,
+        *,
+        ids: Iterable[str] | None = ...,
+    ) -> None: ...
+
+class SetLogResponse(Message):
+    log: PredictionLog
+    erased_rows: int
+    def __init__(
+        self,
+        *,
+        log: PredictionLog | None = ...,
+        erased_rows: int | None = ...,
+    ) -> None: ...
+
+class GetLogRequest(Message):
+    name: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+    ) -> None: ...
+
+class GetLogResponse(Message):
+    log: PredictionLog
+    def __init__(
+        self,
+        *,
+        log: PredictionLog | None = ...,
+    ) -> None: ...
+
+class PredictionLog(Message):
+    settings: LogSettings
+    running: bool
+    rows: int
+    labelled_rows: int
+    bytes: int
+    dropped_rows: int
+    days: containers.RepeatedCompositeFieldContainer[LogDay]
+    def __init__(
+        self,
+        *,
+        settings: LogSettings | None = ...,
+        running: bool | None = ...,
+        rows: int | None = ...,
+        labelled_rows: int | None = ...,
+        bytes: int | None = ...,
+        dropped_rows: int | None = ...,
+        days: Iterable[LogDay] | None = ...,
+    ) -> None: ...
+
+class LogDay(Message):
+    day: str
+    version: int
+    rows: int
+    labelled_rows: int
+    metric: str
+    error: float
+    validation_error: float
+    def __init__(
+        self,
+        *,
+        day: str | None = ...,
+        version: int | None = ...,
+        rows: int | None = ...,
+        labelled_rows: int | None = ...,
+        metric: str | None = ...,
+        error: float | None = ...,
+        validation_error: float | None = ...,
+    ) -> None: ...
+
+class ListLoggedRowsRequest(Message):
+    name: str
+    range: LogRange
+    page_token: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        range: LogRange | None = ...,
+        page_token: str | None = ...,
+    ) -> None: ...
+
+class ListLoggedRowsResponse(Message):
+    columns: containers.RepeatedScalarFieldContainer[str]
+    types: containers.RepeatedScalarFieldContainer[int]
+    cells: containers.RepeatedScalarFieldContainer[str]
+    next_page_token: str
+    def __init__(
+        self,
+        *,
+        columns: Iterable[str] | None = ...,
+        types: Iterable[int] | None = ...,
+        cells: Iterable[str] | None = ...,
+        next_page_token: str | None = ...,
+    ) -> None: ...
+
+class LabelRequest(Message):
+    model: str
+    table: Table
+    rows: ListValue
+    file: FilePart
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        table: Table | None = ...,
+        rows: ListValue | None = ...,
+        file: FilePart | None = ...,
+    ) -> None: ...
+
+class LabelResponse(Message):
+    added: int
+    corrected: int
+    unchanged: int
+    unknown: int
+    unknown_ids: containers.RepeatedScalarFieldContainer[str]
+    repeated_rows: int
+    empty_rows: int
+    warnings: containers.RepeatedCompositeFieldContainer[Warning]
+    def __init__(
+        self,
+        *,
+        added: int | None = ...,
+        corrected: int | None = ...,
+        unchanged: int | None = ...,
+        unknown: int | None = ...,
+        unknown_ids: Iterable[str] | None = ...,
+        repeated_rows: int | None = ...,
+        empty_rows: int | None = ...,
+        warnings: Iterable[Warning] | None = ...,
+    ) -> None: ...
+
+class LabelStreamRequest(Message):
+    request: LabelRequest
+    def __init__(
+        self,
+        *,
+        request: LabelRequest | None = ...,
+    ) -> None: ...
+
+class LabelStreamResponse(Message):
+    response: LabelResponse
+    def __init__(
+        self,
+        *,
+        response: LabelResponse | None = ...,
+    ) -> None: ...
+
+class ShadowReport(Message):
+    rows: int
+    disagreements: int
+    mean_distance: float
+    max_distance: float
+    skipped_rows: int
+    failed_rows: int
+    def __init__(
+        self,
+        *,
+        rows: int | None = ...,
+        disagreements: int | None = ...,
+        mean_distance: float | None = ...,
+        max_distance: float | None = ...,
+        skipped_rows: int | None = ...,
+        failed_rows: int | None = ...,
+    ) -> None: ...
+
 Verdict: EnumTypeWrapper
 VERDICT_UNSPECIFIED: int
 VERDICT_BETTER: int
@@ -741,6 +952,7 @@ class CompareRequest(Message):
     table: Table
     rows: ListValue
     file: FilePart
+    logged: LogRange
     candidate_table: Table
     weight_column: str
     weights_are: int
@@ -753,6 +965,7 @@ class CompareRequest(Message):
         table: Table | None = ...,
         rows: ListValue | None = ...,
         file: FilePart | None = ...,
+        logged: LogRange | None = ...,
         candidate_table: Table | None = ...,
         weight_column: str | None = ...,
         weights_are: int | None = ...,
@@ -858,6 +1071,10 @@ class ModelInfo(Message):
     given_spec: Spec
     like: str
     digest: str
+    updated_from: str
+    forget: float
+    trained_on_log: containers.RepeatedCompositeFieldContainer[LoggedSpan]
+    also_wanted: containers.RepeatedCompositeFieldContainer[InputColumn]
     def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
@@ -875,6 +1092,24 @@ class ModelInfo(Message):
         given_spec: Spec | None = ...,
         like: str | None = ...,
         digest: str | None = ...,
+        updated_from: str | None = ...,
+        forget: float | None = ...,
+        trained_on_log: Iterable[LoggedSpan] | None = ...,
+        also_wanted: Iterable[InputColumn] | None = ...,
+    ) -> None: ...
+
+class LoggedSpan(Message):
+    name: str
+    since: int
+    until: int
+    labelled_by: int
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        since: int | None = ...,
+        until: int | None = ...,
+        labelled_by: int | None = ...,
     ) -> None: ...
 
 class Schema(Message):
@@ -1098,6 +1333,7 @@ class TrainRequest(Message):
     table: Table
     rows: ListValue
     file: FilePart
+    logged: LogRange
     word_vectors: WordVectorChunk
     request_id: str
     no_promote: bool
@@ -1107,6 +1343,8 @@ class TrainRequest(Message):
     whole_spec: bool
     column_order: containers.RepeatedScalarFieldContainer[str]
     reason: str
+    update: str
+    forget: float
     def __init__(
         self,
         *,
@@ -1115,6 +1353,7 @@ class TrainRequest(Message):
         table: Table | None = ...,
         rows: ListValue | None = ...,
         file: FilePart | None = ...,
+        logged: LogRange | None = ...,
         word_vectors: WordVectorChunk | None = ...,
         request_id: str | None = ...,
         no_promote: bool | None = ...,
@@ -1124,6 +1363,8 @@ class TrainRequest(Message):
         whole_spec: bool | None = ...,
         column_order: Iterable[str] | None = ...,
         reason: str | None = ...,
+        update: str | None = ...,
+        forget: float | None = ...,
     ) -> None: ...
 
 class TrainResponse(Message):
@@ -1458,6 +1699,7 @@ class EvaluateRequest(Message):
     table: Table
     rows: ListValue
     file: FilePart
+    logged: LogRange
     weight_column: str
     decision: Decision
     curves: bool
@@ -1473,6 +1715,7 @@ class EvaluateRequest(Message):
         table: Table | None = ...,
         rows: ListValue | None = ...,
         file: FilePart | None = ...,
+        logged: LogRange | None = ...,
         weight_column: str | None = ...,
         decision: Decision | None = ...,
         curves: bool | None = ...,
@@ -1492,6 +1735,7 @@ class EvaluateResponse(Message):
     segments: containers.RepeatedCompositeFieldContainer[Segment]
     gaps: containers.RepeatedCompositeFieldContainer[SegmentGap]
     validation: ValidationFigure
+    days: containers.RepeatedCompositeFieldContainer[LogDay]
     def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
@@ -1504,6 +1748,7 @@ class EvaluateResponse(Message):
         segments: Iterable[Segment] | None = ...,
         gaps: Iterable[SegmentGap] | None = ...,
         validation: ValidationFigure | None = ...,
+        days: Iterable[LogDay] | None = ...,
     ) -> None: ...
 
 class EvaluateStreamRequest(Message):
@@ -1748,6 +1993,7 @@ class PredictRequest(Message):
     options: PredictOptions
     routing_key: str
     trial: bool
+    unsent_columns: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
@@ -1758,6 +2004,7 @@ class PredictRequest(Message):
         options: PredictOptions | None = ...,
         routing_key: str | None = ...,
         trial: bool | None = ...,
+        unsent_columns: Iterable[str] | None = ...,
     ) -> None: ...
 
 class PredictOptions(Message):
@@ -2027,6 +2274,10 @@ MOVE_CAUSE_DELETE: int
 MOVE_CAUSE_PROTECT: int
 MOVE_CAUSE_UNPROTECT: int
 MOVE_CAUSE_PRUNE: int
+MOVE_CAUSE_START_LOG: int
+MOVE_CAUSE_STOP_LOG: int
+MOVE_CAUSE_FORGET: int
+MOVE_CAUSE_ERASE_LOG: int
 
 ExportFormat: EnumTypeWrapper
 EXPORT_FORMAT_UNSPECIFIED: int
@@ -2037,12 +2288,14 @@ class AliasTarget(Message):
     version: int
     candidate_version: int
     candidate_share: float
+    shadow_version: int
     def __init__(
         self,
         *,
         version: int | None = ...,
         candidate_version: int | None = ...,
         candidate_share: float | None = ...,
+        shadow_version: int | None = ...,
     ) -> None: ...
 
 class AliasChange(Message):
@@ -2089,6 +2342,7 @@ class PromoteRequest(Message):
     table: Table
     rows: ListValue
     file: FilePart
+    logged: LogRange
     candidate_table: Table
     weight_column: str
     weights_are: int
@@ -2104,6 +2358,7 @@ class PromoteRequest(Message):
         table: Table | None = ...,
         rows: ListValue | None = ...,
         file: FilePart | None = ...,
+        logged: LogRange | None = ...,
         candidate_table: Table | None = ...,
         weight_column: str | None = ...,
         weights_are: int | None = ...,
@@ -2234,12 +2489,14 @@ class Alias(Message):
     alias: str
     target: AliasTarget
     is_protected: bool
+    shadow: ShadowReport
     def __init__(
         self,
         *,
         alias: str | None = ...,
         target: AliasTarget | None = ...,
         is_protected: bool | None = ...,
+        shadow: ShadowReport | None = ...,
     ) -> None: ...
 
 class ListAliasMovesRequest(Message):

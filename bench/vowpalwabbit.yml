@@ -1,0 +1,6 @@
+# The peer of updates. bench/run makes this under build/envs/vowpalwabbit.
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - vowpalwabbit

@@ -162,7 +162,7 @@ target_compile_definitions(linserve_inference PRIVATE LINSERVE_VERSION="${PROJEC
 
 # The console's scripts are joined in this order, so main.js is last.
 set(console ${CMAKE_CURRENT_SOURCE_DIR}/../client/console)
-set(console_scripts api.js address.js widgets.js token.js models.js history.js model.js version.js
+set(console_scripts api.js address.js widgets.js token.js models.js history.js live.js model.js version.js
   overview.js effects.js coefficients.js drift.js row_form.js snippets.js predict.js main.js)
 list(TRANSFORM console_scripts PREPEND ${console}/)
 linserve_read_files(console_js ${console_scripts})

@@ -7,7 +7,20 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from . import clock, curves, drift, files, footprint, lasso, live, serving, spark, teams, training, updates
+from . import (
+    clock,
+    curves,
+    drift,
+    files,
+    footprint,
+    lasso,
+    live,
+    serving,
+    spark,
+    teams,
+    training,
+    updates,
+)
 from .cases import CASES
 from .settings import Settings
 

@@ -1,4 +1,4 @@
-"""Daily updates beside Vowpal Wabbit: the loss on each next day, and the time from file to model."""
+"""Daily updates beside Vowpal Wabbit: the loss on each next day, and the time of each."""
 
 import subprocess
 import time
@@ -11,7 +11,11 @@ from scipy.special import expit
 from .server import Server, linserve_server
 from .settings import Settings
 
-PEER = ["build/envs/vowpalwabbit/bin/python", "-P", str(Path(__file__).with_name("vowpal_wabbit.py"))]
+PEER = [
+    "build/envs/vowpalwabbit/bin/python",
+    "-P",
+    str(Path(__file__).with_name("vowpal_wabbit.py")),
+]
 # The peer's best rate counts, which it could not know beforehand.
 PEER_RATES = (0.05, 0.1, 0.25, 0.5, 1, 2)
 NUMBERS = 10
@@ -35,7 +39,9 @@ def run(settings: Settings) -> None:
         rate = min(runs, key=lambda rate: runs[rate][0].mean())
         theirs, their_seconds = runs[rate]
         print(f"  Vowpal Wabbit at the rate {rate}: loss {theirs.mean():.4f}")
-        print(f"    ours is lower on {(losses < theirs).sum()} of {len(losses)} days, by a ratio of")
+        print(
+            f"    ours is lower on {(losses < theirs).sum()} of {len(losses)} days, by a ratio of"
+        )
         print(f"    {losses.mean() / theirs.mean():.4f}", end="; ")
         print(f"time ratio {np.median(seconds) / np.median(their_seconds):.2f}", flush=True)
 

@@ -15,7 +15,7 @@ function canvas(section, height) {
   return Object.assign(add(frame, "canvas"), {role: "img", ariaLabel: `Chart: ${section.firstChild.textContent}`});
 }
 
-const axis = (text, more) => ({type: "linear", title: {display: true, text: shorten(text, 48)}, ...more});
+const axis = (text, more) => ({type: "linear", title: {display: true, text: tickLabel(shorten(text, 48))}, ...more});
 const shareAxis = (text) => axis(text, {min: 0, max: 1});
 const line = (label, points, borderColor, more) => ({
   label, data: points, borderColor, backgroundColor: borderColor, showLine: true, pointRadius: 0,
@@ -28,11 +28,47 @@ const dots = (label, points, fill, more) => ({
 });
 const DIAGONAL = [{x: 0, y: 0}, {x: 1, y: 1}];
 
+// Chart.js keeps the widths of texts in an object, where a label such as toString would find a function.
+const tickLabel = (text) => text in Object.prototype ? `${text}\u200b` : text;
+
+// Shows the values of a chart's `points` on hover, tap and focus. The arrow keys move among them, and
+// up and down by `rise`. describe(index) gives the lines of text for one, which are also read aloud.
+function makeReadable(chart, {points, describe, dataset = 0, start = 0, across = 1, rise = 1, axis: along = "xy"}) {
+  const frame = chart.canvas.parentNode;
+  const readout = Object.assign(add(frame, "output", [], "readout"), {hidden: true, ariaLive: "polite"});
+  let at = start;
+  const show = (index) => {
+    at = Math.max(0, Math.min(points - 1, index));
+    const {x, y} = chart.getDatasetMeta(dataset).data[at];
+    readout.replaceChildren(...describe(at).map((text) => element("div", text)));
+    readout.hidden = false;
+    frame.style.setProperty("--x", `${x}px`);
+    frame.style.setProperty("--y", `${y}px`);
+    readout.classList.toggle("low", y < chart.height / 2);
+  };
+  const nearest = ({offsetX, offsetY}) => {
+    const distances = chart.getDatasetMeta(dataset).data.slice(0, points).map(
+        ({x, y}) => (along.includes("x") ? (x - offsetX) ** 2 : 0) + (along.includes("y") ? (y - offsetY) ** 2 : 0));
+    show(distances.indexOf(extent(distances)[0]));
+  };
+  Object.assign(chart.canvas, {
+    tabIndex: 0, onpointermove: nearest, onpointerdown: nearest, onfocus: () => show(at), onblur: () => readout.hidden = true,
+    onpointerleave: () => readout.hidden = document.activeElement !== chart.canvas,
+    onkeydown: (event) => {
+      const step = {ArrowRight: across, ArrowLeft: -across, ArrowUp: rise, ArrowDown: -rise}[event.key];
+      if (!step) return;
+      event.preventDefault();
+      show(at + step);
+    },
+  });
+  chart.options.plugins.tooltip.enabled = false;
+}
+
 // Series without a label stay out of the legend.
 function plotWithScales(section, datasets, scales, plugins = []) {
   const labels = {boxWidth: 10, filter: (item) => item.text, sort: (a, b) => a.datasetIndex - b.datasetIndex};
   const legend = {display: datasets.some((set) => set.label), position: "bottom", labels};
-  new Chart(canvas(section), {type: "scatter", data: {datasets}, options: {scales, plugins: {legend}}, plugins});
+  return new Chart(canvas(section), {type: "scatter", data: {datasets}, options: {scales, plugins: {legend}}, plugins});
 }
 
 const plot = (section, datasets, x, y, plugins) => plotWithScales(section, datasets, {x, y}, plugins);
@@ -41,10 +77,10 @@ const plot = (section, datasets, x, y, plugins) => plotWithScales(section, datas
 function bars(section, labels, series, x, tooltip = {}) {
   const legend = {display: series.some(({label}) => label), position: "bottom", labels: {boxWidth: 10}};
   const y = {grid: {display: false}, ticks: {autoSkip: false, font: {size: labels.length > 10 ? 10 : 12}}};
-  const rowHeight = Math.max(7 * series.length, Array.isArray(labels[0]) ? 19 * labels[0].length : 0);
-  new Chart(canvas(section, Math.max(300, 90 + rowHeight * labels.length)), {
+  const rowHeight = Math.max(14, 7 * series.length, Array.isArray(labels[0]) ? 19 * labels[0].length : 0);
+  return new Chart(canvas(section, Math.max(300, 90 + rowHeight * labels.length)), {
     type: "bar",
-    data: {labels, datasets: series.map((one) => ({maxBarThickness: 28, ...one}))},
+    data: {labels: labels.map(tickLabel), datasets: series.map((one) => ({maxBarThickness: 28, ...one}))},
     options: {indexAxis: "y", scales: {x, y}, plugins: {legend, tooltip}},
   });
 }

@@ -11,19 +11,36 @@ const TITLES = {
 const title = (metric) => TITLES[metric] ?? metric.replaceAll("_", " ");
 const count = (n) => Number(n).toLocaleString("en", {maximumFractionDigits: 2});
 
+// A right-to-left text is isolated, so that it cannot reorder the sentence around it.
 function shorten(text, most = 28) {
   const characters = [...text];
-  if (characters.length <= most) return text;
-  return `${characters.slice(0, most / 2).join("")}…${characters.slice(1 - most / 2).join("")}`;
+  const short = characters.length <= most ? text : `${characters.slice(0, most / 2).join("")}…${characters.slice(1 - most / 2).join("")}`;
+  if (/[\u0590-\u08ff\u200f\u202b\u202e\ufb1d-\ufdff\ufe70-\ufefc]/.test(short)) return `\u2068${short}\u2069`;
+  return short;
 }
 
-function figure(value) {
+function figure(value, digits = 3) {
   if (typeof value !== "number") return "undefined";
   const size = Math.abs(value);
-  if (size !== 0 && (size < 1e-3 || size >= 1e9)) return Number(value.toPrecision(3)).toExponential();
+  const rounded = Number(value.toPrecision(digits));
+  if (size !== 0 && (size < 1e-3 || size >= 1e15)) return rounded.toExponential();
   // Four digits stay ungrouped, since they may be a year.
-  return size >= 1000 ? Math.round(value).toLocaleString("en", {useGrouping: "min2"}) : String(Number(value.toPrecision(3)));
+  return (size >= 10 ** digits ? Math.round(value) : rounded).toLocaleString("en", {useGrouping: "min2", maximumFractionDigits: 20});
 }
+
+// The fewest digits, from `least` on, that tell different numbers apart.
+function digitsFor(values, least = 3) {
+  const different = new Set(values).size;
+  let digits = least;
+  while (digits < 15 && new Set(values.map((value) => figure(value, digits))).size < different) ++digits;
+  return digits;
+}
+
+const figures = (values, least) => values.map((value) => figure(value, digitsFor(values, least)));
+const span = (from, to) => figures([from, to]).join(" to ");
+const signed = (value) => (value > 0 ? "+" : "") + figure(value);
+// What is not certain does not round to 100%.
+const percent = (share) => `${figure(100 * share, digitsFor([100 * share, 100]) + (share > 0.999 && share < 1 ? 1 : 0))}%`;
 
 // `content` is a text, an element or a list of them.
 function element(tag, content = [], className = "") {

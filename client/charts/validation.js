@@ -7,7 +7,7 @@ function lambdaAxis(lambdas, more) {
   const decades = Array.from({length: Math.floor(Math.log10(max / min)) + 2}, (_, i) => 10 ** (Math.floor(Math.log10(min)) + i))
       .filter((value) => value > 0.999 * min && value < 1.001 * max);
   const afterBuildTicks = (scale) => scale.ticks = (decades.length > 1 ? decades : [min, max]).map((value) => ({value}));
-  return axis("λ", {type: "logarithmic", min, max, afterBuildTicks, ticks: {align: "inner", maxRotation: 0, callback: figure}, ...more});
+  return axis("λ", {type: "logarithmic", min, max, afterBuildTicks, ticks: {align: "inner", maxRotation: 0, autoSkipPadding: 14, callback: (value) => figure(value)}, ...more});
 }
 
 // Automatic features compare the plain model, curves alone, and curves with pairs.
@@ -56,6 +56,6 @@ function drawValidation(model) {
       line("", series((c) => c.validation_error + c.validation_spread), ORANGE, {...band, fill: "-1"}),
     ], toScale ? lambdaAxis(shown.map(setting)) :
        axis(name, {min: 0, max: Math.max(1, shown.length - 1), ticks: {precision: 0, maxTicksLimit: 7, callback: tick}}),
-       axis(title(metric), logarithmic ? {type: "logarithmic", ticks: {maxTicksLimit: 6, callback: figure}} : {}));
+       axis(title(metric), logarithmic ? {type: "logarithmic", ticks: {maxTicksLimit: 6, callback: (value) => figure(value)}} : {}));
   }
 }

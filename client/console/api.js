@@ -16,14 +16,17 @@ const OMITTED = {
   candidates: {lambda: 0, training_error: 0, validation_error: 0, validation_spread: 0, chosen: false, settings: []},
   coefficients: {output: "", value: 0, effect: 0},
   columns: {psi: 0, p_value: 0, score_shift: 0, out_of_range: 0, missing: 0, baseline_missing: 0, unseen: 0, bins: []},
+  days: {rows: 0, labelled_rows: 0},
   drift: {rows: 0, baseline_rows: 0, score_shift: 0, score_deviation: 0, prediction_psi: 0, columns: [], prediction_bins: []},
-  effects: {term: "", axes: [], values: [], errors: [], shares: [], importance: 0},
+  effects: {term: "", axes: [], values: [], errors: [], shares: [], deviations: [], importance: 0},
   evidence: {candidate_error: 0},
+  log: {rows: 0, labelled_rows: 0, dropped_rows: 0, days: []},
   model: {aliases: [], warnings: [], tags: {}, summary: {}},
   models: {aliases: [], targets: [], rows: 0},
   prediction_bins: {label: "", baseline_share: 0, share: 0},
   schema: {inputs: [], classes: [], outputs: [], roles: [], feature_count: 0},
   settings: {value: 0},
+  shadow: {rows: 0, disagreements: 0, mean_distance: 0, max_distance: 0, skipped_rows: 0, failed_rows: 0},
   summary: {rows: 0, lambda: 0, fit_seconds: 0, training_metrics: {}},
   traffic: {rows: 0, drifted_columns: 0},
   validation: {error: 0, spread: 0},
@@ -45,6 +48,8 @@ function restore(value, field) {
 
 const methodUrl = (method) => new URL(`../linserve.v1.ModelService/${method}`, location).href;
 
+const PATIENCE_SECONDS = 30;
+
 let screenCalls = new AbortController();
 
 // So that a late reply never draws on the next screen.
@@ -57,13 +62,20 @@ async function call(method, request) {
   const headers = {"Content-Type": "application/json"};
   if (storedToken()) headers.Authorization = `Bearer ${storedToken()}`;
   const {signal} = screenCalls;
+  const limited = new AbortController();
+  const stop = () => limited.abort();
+  const timer = setTimeout(stop, 1000 * PATIENCE_SECONDS);
+  signal.addEventListener("abort", stop);
   let reply, body;
   try {
-    reply = await fetch(methodUrl(method), {method: "POST", headers, body: JSON.stringify(request), signal});
+    reply = await fetch(methodUrl(method), {method: "POST", headers, body: JSON.stringify(request), signal: limited.signal});
     body = await reply.json();
   } catch {
     signal.throwIfAborted();
     throw new CallError("unavailable", "The server does not answer.");
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", stop);
   }
   if (!reply.ok) throw new CallError(body.code, body.message);
   return restore(body);
@@ -78,4 +90,12 @@ async function callAll(method, request, field) {
     page_token = page.next_page_token;
   }
   return pages.flat();
+}
+
+// The reply, or an empty one where the token's role may not have it.
+function callIfAllowed(method, request) {
+  return call(method, request).catch((error) => {
+    if (error.code === "permission_denied") return {};
+    throw error;
+  });
 }

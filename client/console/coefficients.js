@@ -13,7 +13,7 @@ async function showCoefficients(main, model) {
   columns.push(["#Coefficient", ({value}) => figure(value)], ["Effect", ({effect}) => signedBar(effect, most)]);
   if (coefficients.some(({inference}) => inference)) {
     columns.push(["#Estimate", tested(({estimate}) => figure(estimate))],
-                 ["#95% interval", tested(({lower, upper}) => `${figure(lower)} to ${figure(upper)}`)],
+                 ["#95% interval", tested(({lower, upper}) => span(lower, upper))],
                  ["#p-value", tested(({p_value}) => figure(p_value))],
                  ["Measured from", tested(({reference = ""}) => shorten(reference, 40))]);
   }

@@ -38,9 +38,13 @@ async function showScreen() {
   // The keyboard stays on the control that drew this screen, if that is still there.
   const wanted = document.getElementById("token") ?? main.querySelector(`[id="${focused}"]`) ?? main.querySelector("h1");
   wanted.focus({preventScroll: true});
+  if (history.state?.scrolled) scrollTo(0, history.state.scrolled);
   main.ariaBusy = false;
 }
 
 document.getElementById("forget").onclick = forgetToken;
+// The browser would restore the place before the screen is drawn.
+history.scrollRestoration = "manual";
+addEventListener("click", ({target}) => target.closest("a") && history.replaceState({scrolled: scrollY}, ""));
 addEventListener("hashchange", showScreen);
 showScreen();

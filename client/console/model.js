@@ -33,12 +33,17 @@ function drawValidationByVersion(versions) {
 
 async function showModel(main, name) {
   const versions = await fetchVersions(name);
-  const [aliases, moves] = await Promise.all([callAll("ListAliases", {name}, "aliases"), call("ListAliasMoves", {name, all_changes: true})]);
+  const [aliases, moves, {log}] = await Promise.all([
+    callAll("ListAliases", {name}, "aliases"), call("ListAliasMoves", {name, all_changes: true}), callIfAllowed("GetLog", {name}),
+  ]);
+  markCandidate(versions, aliases);
   const {targets, task} = leadingVersion(versions);
   heading(main, name, `Predicts ${firstFew(targets)}, by ${enumWords(task)}.`);
   addPanels(main).classList.add("fitted");
   drawVersions(versions);
   drawValidationByVersion(versions);
+  if (log) drawLiveError(log);
   drawAliases(aliases, versions);
+  for (const alias of aliases.filter(({shadow}) => shadow)) drawShadow(name, alias, task);
   drawHistory(moves, versions);
 }

@@ -29,8 +29,13 @@ function aliasLinks(versions) {
   return links.length > 4 ? [...links.slice(0, 3), faint(`and ${count(links.length - 3)} more`)] : links;
 }
 
-// The version that a model's name serves, or else its newest.
-const leadingVersion = (versions) => versions.find(({aliases}) => aliases.includes("default")) ?? versions.at(-1);
+// The version that a model's name serves, or else its newest. Of a split, it is not the candidate.
+const leadingVersion = (versions) => versions.find(({aliases, is_candidate}) => aliases.includes("default") && !is_candidate) ?? versions.at(-1);
+
+function markCandidate(versions, aliases) {
+  const candidate = aliases.find(({alias}) => alias === "default")?.target.candidate_version;
+  for (const one of versions) one.is_candidate = one.version === candidate;
+}
 
 function modelRow(versions) {
   const leading = leadingVersion(versions);
@@ -54,6 +59,8 @@ function drawSearch(main, models) {
     const words = search.value.toLowerCase().split(/\s+/);
     const found = models.filter((versions, i) =>
       words.every((word) => texts[i].includes(word)) && (!drifted.checked || versions.some(hasDrifted)));
+    const isExact = ([{name}]) => name.toLowerCase() === search.value.trim().toLowerCase();
+    found.sort((a, b) => isExact(b) - isExact(a));
     clear(results);
     if (found.length === 0) return add(results, "p", "No model matches.", "nothing");
     paged(results, found, 50, (holder, some) =>
@@ -75,10 +82,12 @@ async function showModels(main) {
     if (models.at(-1)?.[0].name !== listing.name) models.push([]);
     models.at(-1).push(listing);
   }
+  const split = models.filter((versions) => versions.filter(({aliases}) => aliases.includes("default")).length > 1);
+  await Promise.all(split.map(async (versions) => markCandidate(versions, await callAll("ListAliases", {name: versions[0].name}, "aliases"))));
   heading(main, "Models");
   if (models.length === 0) {
-    return notice(main, "There are no models yet", "Train one, and then reload this page.",
-                  "linserve train penguins examples/penguins.csv --target species");
+    return notice(main, "There are no models yet", "Train one from a CSV file, with its column to predict as the target. Then reload this page.",
+                  `curl ${shellQuoted(new URL("../csv/penguins/train?target=species", location).href)} \\\n${tokenFlag()}  --data-binary @examples/penguins.csv`);
   }
   const tiles = add(main, "div", [], "tiles");
   tile(tiles, "Models", count(models.length));

@@ -16,14 +16,15 @@ function drawHeadlines(main, {schema, summary}) {
 
 function drawFacts({spec, schema, summary, tags, like, updated_from, create_time}) {
   const types = [...new Set(schema.inputs.map(({type}) => type))];
-  const ratio = spec.penalty?.l1_ratio ? `, with an L1 share of ${figure(spec.penalty.l1_ratio)}` : "";
   const method = enumWords(summary.validation?.method, 2);
   const facts = [
     ["Trained", timeOf(create_time)],
     ["Trained like", like],
     ["Update of", updated_from],
+    ["Effects change the", scaleOf({spec, schema}).subject()],
     ["Classes", firstFew(schema.classes)],
-    ["Penalty", summary.terms ? "one for each term" : `λ = ${figure(summary.lambda)}${ratio}`],
+    ["Penalty", summary.terms ? "one for each term" : penaltyText({spec, summary})],
+    ["Rule", spec.decision?.threshold !== undefined && `${shorten(schema.outputs[0])} from a probability of ${percent(spec.decision.threshold)}`],
     ["Validation", method === "k fold" ? `${summary.validation.folds} folds` : method],
     ["Solver", summary.solver && `${summary.solver}, ${summary.converged ? "converged" : "not converged"}, ${figure(summary.fit_seconds)} s`],
     ...types.map((type) => [`${enumWords(type, 2)} inputs`, firstFew(schema.inputs.filter((input) => input.type === type).map(nameInZone))]),
@@ -54,5 +55,5 @@ async function showOverview(main, model) {
   if (terms.length === 0) return;
   add(main, "div", [element("h2", "What the model has learnt"), link("All effects", addressOf(model.name, model.version, "effects"))], "divider");
   addPanels(main);
-  drawEffects({outputs: model.schema.outputs, effects: terms.slice(0, OVERVIEW_EFFECTS)});
+  drawEffects(terms.slice(0, OVERVIEW_EFFECTS), model.schema.outputs, scaleFor(model, terms));
 }

@@ -5,13 +5,23 @@ const MOST_SUGGESTIONS = 200;
 
 const typeOf = ({input}) => enumWords(input.type, 2);
 
-// The commonest level, or the value in the middle of the training rows.
-function typicalText({axes: [{labels, knots}], shares}) {
-  if (knots.length === 0) return labels[shares.indexOf(extent(shares)[1])] ?? "";
-  let below = 0;
-  const middle = shares.length > 0 ? shares.findIndex((share) => (below += share) >= 0.5) : Math.floor(knots.length / 2);
-  const label = labels[middle] ?? "";
-  return Number.isNaN(Number(label)) ? label : String(Number(Number(label).toPrecision(4)));
+// The usual value of a number, which is a whole one where the ends of its range are.
+function usualNumber(value, {range = []}) {
+  const whole = range.length === 2 && range.every(Number.isInteger);
+  return String(whole ? Math.round(value) : Number(value.toPrecision(digitsFor([value, ...range], 4))));
+}
+
+// `effect` is the column's own term, if it has one.
+function usualText(input, role, effect) {
+  const [least, most] = input.range?.length === 2 ? input.range : [];
+  const type = typeOf({input});
+  const label = effect && (type === "category" || shapeOf(effect) === "curve") ? effect.axes[0].labels[typicalSlot(effect)] ?? "" : "";
+  if (type === "timestamp") return label || new Date().toISOString().slice(0, 10);
+  if (type !== "number") return label === "(missing)" ? "" : label;
+  const neutral = {COLUMN_ROLE_EXPOSURE: 1, COLUMN_ROLE_OFFSET: 0}[role];
+  if (neutral !== undefined && !(neutral < least || neutral > most)) return String(neutral);
+  if (label !== "") return usualNumber(Number(label), input);
+  return least === undefined ? "" : usualNumber((least + most) / 2, input);
 }
 
 // The effects know each column's levels and usual values, so the form starts as a typical row.
@@ -20,26 +30,36 @@ function fieldsOf({inputs, roles}, effects) {
   for (const effect of effects.filter(({axes}) => axes.length === 1)) {
     if (!tables.has(effect.term) || shapeOf(effect) === "curve") tables.set(effect.term, effect);
   }
-  const given = new Map(roles.map(({name, role}) => [name, {COLUMN_ROLE_EXPOSURE: "1", COLUMN_ROLE_OFFSET: "0"}[role]]));
+  const given = new Map(roles.map(({name, role}) => [name, role]));
   return inputs.map((input) => {
-    const field = {input, text: given.get(input.name) ?? "", levels: []};
     const effect = tables.get(input.name);
-    const category = typeOf(field) === "category";
-    if (effect && (category || shapeOf(effect) === "curve")) field.text = typicalText(effect).replace(/^\(missing\)$/, "");
-    if (effect && category) {
+    const field = {input, text: usualText(input, given.get(input.name), effect), levels: []};
+    if (effect && typeOf(field) === "category") {
       const {axes: [{labels}], shares} = effect;
       field.levels = labels.map((_, j) => j).sort((a, b) => shares[b] - shares[a]).slice(0, MOST_SUGGESTIONS)
           .map((j) => labels[j]).filter((level) => level !== "(missing)");
     }
-    if (field.text === "" && input.range?.length === 2) field.text = String(Number(((input.range[0] + input.range[1]) / 2).toPrecision(4)));
     return field;
   });
+}
+
+// What was typed for a model stays until the tab is closed, whichever version or screen is shown.
+const rowKey = (name) => `linserve-row:${name}`;
+
+function recallRow(name, fields) {
+  const typed = new Map(JSON.parse(sessionStorage.getItem(rowKey(name)) ?? "[]"));
+  for (const field of fields) field.text = typed.get(field.input.name) ?? field.text;
+}
+
+function keepRow(name, {input, text}) {
+  const typed = new Map(JSON.parse(sessionStorage.getItem(rowKey(name)) ?? "[]")).set(input.name, text);
+  sessionStorage.setItem(rowKey(name), JSON.stringify([...typed]));
 }
 
 function hintOf(field) {
   const {range, level_count = 0, sparse, width, time_zone} = field.input;
   switch (typeOf(field)) {
-    case "number": return range?.length === 2 ? `${figure(range[0])} to ${figure(range[1])}` : "a number";
+    case "number": return range?.length === 2 ? span(...range) : "a number";
     case "category": return counted(level_count, "level");
     case "timestamp": return time_zone ? `such as 2024-03-01T09:30, in ${time_zone}` : "such as 2024-03-01T09:30:00Z";
     case "vector": return sparse ? `INDEX:VALUE pairs, from 0 to ${count(width - 1)}` : `${counted(width, "number")}, parted by commas`;
@@ -47,31 +67,43 @@ function hintOf(field) {
   }
 }
 
-function drawField(holder, field, i) {
-  const long = ["text", "vector"].includes(typeOf(field));
+// The row that is sent is always the one that the controls show. changed(field) follows each edit.
+function drawField(holder, field, i, changed) {
+  const long = ["text", "vector"].includes(typeOf(field)) || [field.text, ...field.levels].some((text) => /[\r\n]/.test(text));
   const control = Object.assign(element(long ? "textarea" : "input"), {value: field.text, autocomplete: "off", spellcheck: false});
-  control.oninput = () => field.text = control.value;
-  add(holder, "label", [element("span", [element("b", field.input.name), faint(hintOf(field))]), control], long ? "wide" : "");
-  if (field.levels.length === 0) return;
-  add(holder, "datalist", field.levels.map((level) => new Option("", level))).id = `levels-${i}`;
-  control.setAttribute("list", `levels-${i}`);
-  // A browser suggests only what matches the field, so it is emptied while the list is open.
-  control.onpointerdown = () => {
-    if (document.activeElement !== control) [control.placeholder, control.value] = [field.text, ""];
+  field.control = control;
+  control.oninput = () => {
+    field.text = control.value;
+    changed(field);
   };
-  control.onblur = () => [control.placeholder, control.value] = ["", field.text];
+  const cell = add(holder, "div", [], long ? "field wide" : "field");
+  add(cell, "label", [element("span", [element("b", field.input.name), faint(hintOf(field))]), control]);
+  if (field.levels.length === 0) return;
+  add(cell, "datalist", field.levels.map((level) => new Option("", level))).id = `levels-${i}`;
+  control.setAttribute("list", `levels-${i}`);
+  // A browser suggests only the levels that match the field, so a list beside it has them all.
+  const picker = add(cell, "select", field.levels.map((level) => new Option(shorten(level, 60), level)));
+  Object.assign(picker, {selectedIndex: -1, ariaLabel: `Levels of ${field.input.name}`, tabIndex: -1});
+  picker.onchange = () => {
+    field.text = control.value = picker.value;
+    picker.selectedIndex = -1;
+    changed(field);
+  };
 }
 
-function drawFields(form, fields) {
+function drawFields(form, fields, changed) {
   paged(form, fields, 60, (holder, some) => {
     holder.className = "fields";
-    some.forEach((field, i) => drawField(holder, field, i));
+    some.forEach((field, i) => drawField(holder, field, i, changed));
   });
 }
 
+// JavaScript would also take 0x10 and 0b11, which the server does not.
+const isNumber = (text) => /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i.test(text) && Number.isFinite(Number(text));
+
 function numberIn(text, {name}) {
-  if (text.trim() !== "" && Number.isFinite(Number(text))) return Number(text);
-  throw new CallError("invalid_argument", `In ${name}, "${shorten(text)}" is not a number.`);
+  if (isNumber(text)) return Number(text);
+  throw new CallError("invalid_argument", `column '${name}': "${shorten(text)}" is not a number.`);
 }
 
 // A number, a text, a list, a sparse {width, indices, values}, or null for a missing cell. The
@@ -85,5 +117,5 @@ function cellOf(field) {
   }
   if (text.trim() === "") return null;
   if (typeOf(field) === "vector") return words.map((word) => numberIn(word, input));
-  return typeOf(field) === "number" && Number.isFinite(Number(text)) ? Number(text) : text;
+  return typeOf(field) === "number" && isNumber(text) ? Number(text) : text;
 }

@@ -21,9 +21,10 @@ function predictRequest(model, row, options) {
 
 const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
+const tokenFlag = () => storedToken() ? '  --header "Authorization: Bearer $LINSERVE_TOKEN" \\\n' : "";
+
 function curlSnippet(request) {
-  const token = storedToken() ? '  --header "Authorization: Bearer $LINSERVE_TOKEN" \\\n' : "";
-  return `curl ${shellQuoted(methodUrl("Predict"))} \\\n${token}  --json ${shellQuoted(JSON.stringify(request))}`;
+  return `curl ${shellQuoted(methodUrl("Predict"))} \\\n${tokenFlag()}  --json ${shellQuoted(JSON.stringify(request))}`;
 }
 
 // JSON's strings, numbers and lists are Python's too.
@@ -37,15 +38,18 @@ function pythonColumn([{type, width, sparse}, cell]) {
 function pythonSnippet(model, row, {reasons, interval_level}) {
   const options = (reasons ? `, reasons=${reasons}` : "") + (interval_level ? `, interval=${interval_level}` : "");
   return [
+    "import os",
+    "",
     "import linserve",
     ...row.some(([{sparse}]) => sparse) ? ["from scipy.sparse import csr_matrix"] : [],
     "",
-    "client = linserve.Client()  # reads LINSERVE_SERVER and LINSERVE_TOKEN",
+    "# The address is that of gRPC. The client also reads LINSERVE_TOKEN.",
+    `client = linserve.Client(os.environ.get("LINSERVE_SERVER", "${location.hostname}:50051"))`,
     "row = {",
     ...row.map((column) => `    ${JSON.stringify(column[0].name)}: ${pythonColumn(column)},`),
     "}",
     `answer = client.predict_table("${pinnedName(model)}", row${options})`,
-    "print(answer.T)",
+    "print(answer.T.to_string())",
   ].join("\n");
 }
 

@@ -5,8 +5,6 @@ const link = (content, href, className) => Object.assign(element("a", content, c
 const button = (text, onclick) => Object.assign(element("button", text), {type: "button", onclick});
 const badge = (text, kind = "") => element("span", text, `badge ${kind}`);
 const faint = (text) => element("span", text, "faint");
-const percent = (share) => `${figure(100 * share)}%`;
-const signed = (value) => (value > 0 ? "+" : "") + figure(value);
 const counted = (n, noun) => `${count(n)} ${noun}${Number(n) === 1 ? "" : "s"}`;
 const addPanels = (parent) => add(parent, "div", [], "panels");
 
@@ -14,12 +12,12 @@ const addPanels = (parent) => add(parent, "div", [], "panels");
 const enumWords = (name = "", skipped = 1) => name.split("_").slice(skipped).join(" ").toLowerCase();
 
 function firstFew(names, most = 6) {
-  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${count(names.length - most)} more` : "");
+  return names.slice(0, most).map((name) => shorten(name, 200)).join(", ") + (names.length > most ? ` and ${count(names.length - most)} more` : "");
 }
 
 function timeOf(stamp) {
   if (!stamp) return "";
-  const text = new Date(stamp).toLocaleString("en-GB", {dateStyle: "medium", timeStyle: "short"});
+  const text = new Date(stamp).toLocaleString("en-GB", {day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short"});
   return Object.assign(element("time", text), {dateTime: stamp, title: stamp});
 }
 
@@ -56,7 +54,7 @@ function bar(share, text, className = "") {
   return element("span", [element("span", fill, "track"), element("span", text)], `bar ${className}`);
 }
 
-const signedBar = (value, most) => bar(value / most, signed(value), "signed");
+const signedBar = (value, most, text = signed) => bar(value / most, text(value), "signed");
 const largestSize = (values) => extent(values.map(Math.abs))[1];
 
 function clear(parent) {
@@ -110,5 +108,8 @@ function notice(parent, headline, text, code = "") {
 }
 
 function drawWarnings(parent, warnings = []) {
-  for (const {message} of warnings) add(parent, "p", message, "warning");
+  // A warning's message names fields of the API, which its advice alone does not.
+  for (const {message, cause, remedies = []} of warnings) {
+    add(parent, "p", cause ? [cause, remedies.map(({advice}) => advice).join(", or ")].filter((text) => text).join("; ") : message, "warning");
+  }
 }

@@ -1,13 +1,16 @@
 #include "core/model/effects.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include <absl/time/time.h>
 
+#include "core/data/rounding.h"
 #include "core/data/spelling.h"
 #include "core/features/feature_state.h"
 
@@ -16,6 +19,7 @@ namespace {
 
 // A text has too many words to read, and ListCoefficients has them all.
 constexpr size_t kMostFeaturesListed = 100;
+constexpr size_t kFeaturesOfEachOutput = 10;
 
 std::string TimeOfDays(double days) {
   const absl::Time time = absl::UnixEpoch() + absl::Seconds(std::round(days * 86'400));
@@ -108,12 +112,17 @@ class EffectLister {
     AddTable({.term = names_[map.column], .axes = {Describe(axis)}}, first_, map.width());
   }
 
-  // A straight line, at the mean and a standard deviation to either side.
+  // A straight line, at the mean and a standard deviation to either side, within the range.
   void Add(const NumberMap& map) {
     Effect effect{.term = names_[map.column], .importance = SpreadOf(first_)};
     EffectAxis& axis = effect.axes.emplace_back(EffectAxis{.name = effect.term});
+    NumberRange range = {-HUGE_VAL, HUGE_VAL};
+    // The exact ends would be cells of training rows.
+    if (map.column < model_.schema.size() && model_.schema[map.column].range)
+      range = RoundedOutward(*model_.schema[map.column].range);
     for (const double steps : {-1, 0, 1}) {
-      const double value = map.mean + steps * model_.deviations[first_];
+      const double value =
+          std::max(range.least, std::min(map.mean + steps * model_.deviations[first_], range.most));
       if (!axis.knots.empty() && value == axis.knots.back()) continue;
       axis.knots.push_back(value);
       axis.labels.push_back(ShortestForm(value));
@@ -121,6 +130,24 @@ class EffectLister {
         effect.values.push_back(value * CoefficientAt(first_, k));
     }
     effects_.push_back(std::move(effect));
+  }
+
+  // The features that raise some output most, and that are not among the first of `ranked`.
+  std::vector<size_t> StrongestOfEachOutput(const std::vector<size_t>& ranked) const {
+    // The table has a column for each output, so it must not also have rows for very many.
+    constexpr size_t kMostOutputs = 100;
+    if (outputs_ < 2 || outputs_ > kMostOutputs) return {};
+    std::set<size_t> chosen;
+    std::array<size_t, kFeaturesOfEachOutput> strongest{};
+    for (size_t k = 0; k < outputs_; ++k) {
+      const auto fall = [&](size_t j) {
+        return std::pair(-CoefficientAt(first_ + j, k) * model_.deviations[first_ + j], j);
+      };
+      std::ranges::partial_sort_copy(ranked, strongest, {}, fall, fall);
+      chosen.insert(strongest.begin(), strongest.end());
+    }
+    for (size_t i = 0; i < kMostFeaturesListed; ++i) chosen.erase(ranked[i]);
+    return {chosen.begin(), chosen.end()};
   }
 
   // Any other map has no table, and lists the coefficients of its strongest features.
@@ -137,13 +164,16 @@ class EffectLister {
     if (listed.size() > kMostFeaturesListed) {
       std::ranges::partial_sort(listed, listed.begin() + kMostFeaturesListed, {},
                                 [&](size_t j) { return std::pair(-spreads[j], j); });
+      const std::vector<size_t> own = StrongestOfEachOutput(listed);
       listed.resize(kMostFeaturesListed);
+      listed.insert(listed.end(), own.begin(), own.end());
     }
     std::vector<size_t> columns;
     EffectAxis axis;
     for (const size_t j : listed) {
       FeatureLabel label = map.Label(j, names_);
       axis.labels.push_back(std::move(label.name));
+      effect.deviations.push_back(model_.deviations[first_ + j]);
       for (size_t k = 0; k < outputs_; ++k) effect.values.push_back(CoefficientAt(first_ + j, k));
       for (const size_t column : label.columns) {
         if (std::ranges::count(columns, column) > 0) continue;

@@ -24,6 +24,7 @@ struct Effect {
   std::vector<double> errors;
   std::vector<double> shares;
   double importance = 0;
+  std::vector<double> deviations;
 };
 
 // The intercept, and then every term of the model with the most important first.

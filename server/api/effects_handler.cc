@@ -29,6 +29,7 @@ absl::Status ListEffects(Backend& backend, Call& call, const v1::ListEffectsRequ
     Fill(effect.values, entry->mutable_values());
     Fill(effect.errors, entry->mutable_errors());
     Fill(effect.shares, entry->mutable_shares());
+    Fill(effect.deviations, entry->mutable_deviations());
     entry->set_importance(effect.importance);
     return entry;
   });

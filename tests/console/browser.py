@@ -99,6 +99,13 @@ class Browser:
             heading,
         )
 
+    def canvas(self, heading: str) -> WebElement:
+        return next(one for one in self.all("canvas") if one.accessible_name == f"Chart: {heading}")
+
+    def readout(self) -> list[str]:
+        """The lines of the values that a chart is showing."""
+        return self.texts(".readout:not([hidden]) div")
+
     def complaints(self) -> list[str]:
         """Scripts' errors and the policy's refusals since the last time."""
         log = self.driver.get_log("browser")

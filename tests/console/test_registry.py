@@ -3,6 +3,7 @@
 import io
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -32,24 +33,28 @@ def test_ten_thousand_models(browser: Browser, site: Site, tmp_path):
 
 def test_versions_have_their_figures_and_a_promotion_its_evidence(browser: Browser, tmp_path):
     with Site(tmp_path) as site:
-        mass = ("train", "mass", PENGUINS, "--target", "body_mass_g")
+        penguins = pd.read_csv(PENGUINS).dropna()
+        penguins[::2].to_csv(tmp_path / "earlier.csv", index=False)
+        penguins[1::2].to_csv(tmp_path / "later.csv", index=False)
+        mass = ("train", "mass", tmp_path / "earlier.csv", "--target", "body_mass_g")
         site.cli(*mass, "--only", "bill_depth_mm")
         site.cli(*mass, "--no-promote")
-        site.cli("promote", "mass@2", "--on", PENGUINS)
+        site.cli("promote", "mass@2", "--on", tmp_path / "later.csv")
         site.cli("alias", "mass@canary", "2", "--candidate", "1", "--share", "0.25")
         listed = pd.read_csv(io.StringIO(site.cli("list", "--validation")))
         browser.open(site.page("models/mass"))
 
-    second, first, canary, _, _, promotion, training = browser.rows()
+    second, first, canary, _, _, promotion, stored, training = browser.rows()
     assert [row[4].split(" ± ")[0] for row in (first, second)] == [
         f"{error:,.0f}" for error in listed.validation_error
     ]
     drawn = browser.chart("Validation error by version")[""]
     assert [point["y"] for point in drawn] == pytest.approx(list(listed.validation_error))
     assert canary == ["canary", "version 2, and 25% to version 1"]
-    assert training[1:] == ["default", "version 1", "training", ""]
+    assert training[1:] == ["default", "version 1", "training", "", "", ""]
+    assert stored[1:4] == ["", "version 2", "training"]
     assert promotion[1:4] == ["default", "version 2", "promotion"]
-    assert re.fullmatch(r"betterMSE [\d,]+ against [\d,]+ of mass@1, on 342 rows", promotion[4])
+    assert re.fullmatch(r"betterMSE [\d,]+ against [\d,]+ of mass@1, on 166 rows", promotion[4])
 
 
 def test_drift_is_signed_in_the_list_and_ranked_on_its_screen(browser: Browser, tmp_path):
@@ -68,7 +73,7 @@ def test_drift_is_signed_in_the_list_and_ranked_on_its_screen(browser: Browser, 
         names, verdicts, shifts, *_ = zip(*browser.rows(), strict=True)
         assert (names[0], verdicts) == ("body_mass_g", ("drifted", *["steady"] * 6))
         assert list(names) == list(printed.column)
-        assert float(shifts[0]) == pytest.approx(printed.score_shift[0], rel=5e-3)
+        assert float(shifts[0][2:]) == pytest.approx(np.exp(printed.score_shift[0]), rel=5e-3)
         shares = browser.chart("body_mass_g")
         assert shares["recent"][0] == pytest.approx(100 * 342 / 344)
         assert shares["training"][0] < 15

@@ -3,13 +3,14 @@
 import io
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
 from browser import PHONE, Browser
-from harness import PENGUINS, ROOT
+from harness import PENGUINS, ROOT, run
 from site_server import Site
 
 
@@ -17,6 +18,8 @@ def test_the_readme_leads_from_an_empty_registry_to_curves(browser: Browser, tmp
     with Site(tmp_path) as site:
         browser.open(f"{site.origin}/ui")
         assert browser.texts("h2") == ["There are no models yet"]
+        run("bash", "-c", browser.texts("pre")[0], cwd=ROOT)
+        assert "penguins" in site.cli("list")
         command = re.search(r"linserve (train .*auto.*)", (ROOT / "README.md").read_text())[1]
         site.cli(*command.replace("examples/penguins.csv", str(PENGUINS)).split())
         browser.reload()
@@ -40,7 +43,10 @@ def test_an_overview_has_the_warnings_and_the_validation_curve(browser: Browser,
     model = model.get("model", model)
     browser.open(site.page("models/flipper/default"))
     assert browser.texts("h1") == ["flipper@1"]
-    assert browser.texts(".warning") == [warning["message"] for warning in model["warnings"]] != []
+    assert model["warnings"]
+    for shown, warning in zip(browser.texts(".warning"), model["warnings"], strict=True):
+        assert shown.startswith(warning["cause"])
+        assert all(remedy["advice"] in shown for remedy in warning["remedies"])
     drawn = browser.chart("Training and validation error by λ")["validation"]
     assert {point["x"]: point["y"] for point in drawn} == {
         one["lambda"]: one["validation_error"]
@@ -52,9 +58,8 @@ def test_two_versions_effects_share_a_plot(browser: Browser, site: Site):
     browser.open(site.page("models/flipper/2/effects"))
     effects = pd.read_csv(io.StringIO(site.cli("show", "flipper@2", "--effects")))
     curve = browser.chart("Effect of bill_depth_mm")[""]
-    assert [point["y"] for point in curve] == pytest.approx(
-        list(effects.query("term == 'bill_depth_mm'").effect)
-    )
+    listed = effects.query("term == 'bill_depth_mm'").effect
+    assert np.diff([point["y"] for point in curve]) == pytest.approx(np.diff(listed))
 
     Select(browser.one("#with")).select_by_value("1")
     browser.reload()

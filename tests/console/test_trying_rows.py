@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.select import Select
 
 import linserve
 from browser import Browser
@@ -60,7 +61,7 @@ def test_a_classifier_with_every_kind_of_column_and_markup_for_names(browser: Br
     assert python[f"p_{MARKUP}"] == pytest.approx(curl["probabilities"][0])
     shown = dict(zip(browser.texts("#results dt"), browser.texts("#results dd"), strict=True))
     assert float(shown["other"].rstrip("%")) == pytest.approx(100 * python["p_other"], rel=5e-3)
-    assert float(shown["__proto__"]) == pytest.approx(curl["reasonValues"][0], rel=5e-3)
+    assert float(shown["__proto__"][2:]) == pytest.approx(np.exp(curl["reasonValues"][0]), rel=5e-3)
     assert [warning["reason"] for warning in curl["warnings"]] == ["WARNING_REASON_MISSING_VALUE"]
 
     fill(browser, {"__proto__": MARKUP})
@@ -80,8 +81,8 @@ def test_a_regression_has_an_interval_and_is_no_traffic(browser: Browser, site: 
     curl, python = run_snippets(browser, site)
     assert traffic() != before
     assert python["prediction"] == pytest.approx(curl["values"][0])
-    assert browser.texts(".answer") == [f"{python['prediction']:.0f}"]
-    assert f"{python['lower']:.0f} to {python['upper']:.0f}" in browser.one("#results").text
+    assert browser.texts(".answer") == [f"{python['prediction']:.5g}"]
+    assert f"{python['lower']:.5g} to {python['upper']:.5g}" in browser.one("#results").text
 
 
 def test_a_model_of_a_million_features(browser: Browser, site: Site, tmp_path):
@@ -99,3 +100,35 @@ def test_a_model_of_a_million_features(browser: Browser, site: Site, tmp_path):
     curl, python = run_snippets(browser, site)
     assert browser.texts(".answer") == curl["labels"] == ["1"]
     assert python["p_1"] == pytest.approx(curl["probabilities"][1])
+
+
+def test_the_form_sends_what_it_shows_and_keeps_it(browser: Browser, site: Site):
+    def field(name: str):
+        return browser.all(".fields :read-write")[browser.texts(".fields b").index(name)]
+
+    def sent() -> dict:
+        browser.click("Predict")
+        return json.loads(browser.texts("pre")[0].split("--json '")[1][:-1])["rows"][0]
+
+    browser.open(site.page("models/species/1/predict"))
+    assert sent()["year"] == 2008
+    level = field("island").get_attribute("value")
+    field("island").click()
+    assert field("island").get_attribute("value") == level
+    browser.press(Keys.END, *[Keys.BACKSPACE] * len(level))
+    assert not browser.all(".answer, pre")
+    assert sent()["island"] is None
+    Select(browser.all(".fields select")[0]).select_by_value("Torgersen")
+    assert field("island").get_attribute("value") == sent()["island"] == "Torgersen"
+
+    fill(browser, {"year": "0x10"})
+    assert field("year").get_attribute("aria-invalid") == "true"
+    assert field("island").get_attribute("aria-invalid") == "false"
+    browser.click("Effects")
+    browser.driver.back()
+    browser.reload()
+    assert [field(name).get_attribute("value") for name in ("island", "year")] == [
+        "Torgersen",
+        "0x10",
+    ]
+    browser.script("sessionStorage.clear()")

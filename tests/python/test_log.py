@@ -73,12 +73,24 @@ def test_every_client_logs_and_labels_the_same_rows(tmp_path):
         assert client.label("m", paths[3]).added == 20
         assert "20 added" in server.cli("label", "m", paths[0])
         assert '"added":"20"' in server.post_file("/csv/m/label", paths[1]).replace(" ", "")
-        assert server.post("Label", {"model": "m", "rows": days[2].to_dict("records")})["added"] == "20"
+        assert (
+            server.post("Label", {"model": "m", "rows": days[2].to_dict("records")})["added"]
+            == "20"
+        )
 
         everything = pd.concat(days, ignore_index=True)
         listed = pd.read_csv(io.StringIO(server.cli("log", "m")), float_precision="round_trip")
         listed = listed.sort_values("id", ignore_index=True)
-        assert list(listed.columns) == ["time", "id", "version", "prediction", "label", "x", "z", "g"]
+        assert list(listed.columns) == [
+            "time",
+            "id",
+            "version",
+            "prediction",
+            "label",
+            "x",
+            "z",
+            "g",
+        ]
         assert listed.rename(columns={"label": "y"})[everything.columns].equals(everything)
         assert "100%" in server.cli("evaluate", "m", "--logged", "--since", "1d")
         assert "holds 100 rows" in server.cli("log", "m", "--status")

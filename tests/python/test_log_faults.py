@@ -61,7 +61,9 @@ def test_a_kill_loses_no_acknowledged_label(tmp_path, store, kind):
             server.start()
         with linserve.Client(server.address) as client:
             log = client.log("m")
-            stored = dict(log.dropna(subset="label")[["id", "label"]].astype({"label": float}).values)
+            stored = dict(
+                log.dropna(subset="label")[["id", "label"]].astype({"label": float}).values
+            )
             assert acknowledged.items() <= stored.items() <= sent.items()
             assert (log.id.is_unique, len(stored) % 20) == (True, 0)
             assert client.log("m", status=True).labelled_rows == len(stored)
@@ -116,25 +118,27 @@ def test_predictions_go_on_while_the_store_refuses_rows(tmp_path, socket, store)
 
 def test_under_overload_every_row_is_logged_or_counted(tmp_path):
     rows = day(1, 90_000).assign(g="long " * 40).drop(columns="y")
-    with Server(tmp_path, "--max-memory", "256MiB") as server:
-        with linserve.Client(server.address) as client:
-            logged_model(client, "m")
-            client.train("m", day(9), like="m", no_promote=True)
-            client.set_alias("m", "default", 1, shadow=2)
-            request = linserve.messages.PredictRequest(model="m")
-            for column in ("x", "z"):
-                request.table.columns.add(name=column).numbers.values.extend(rows[column])
-            levels = request.table.columns.add(name="g").dictionary
-            levels.values.append(rows.g[0])
-            levels.codes.extend([0] * len(rows))
-            assert client._connection.call("Predict", request).row_count == 90_000
-            state, report = client.log("m", status=True), client.shadows("m")["default"]
-            assert state.rows + state.dropped_rows == report.rows + report.skipped_rows == 90_000
-            assert state.dropped_rows == report.skipped_rows > 0
+    with (
+        Server(tmp_path, "--max-memory", "256MiB") as server,
+        linserve.Client(server.address) as client,
+    ):
+        logged_model(client, "m")
+        client.train("m", day(9), like="m", no_promote=True)
+        client.set_alias("m", "default", 1, shadow=2)
+        request = linserve.messages.PredictRequest(model="m")
+        for column in ("x", "z"):
+            request.table.columns.add(name=column).numbers.values.extend(rows[column])
+        levels = request.table.columns.add(name="g").dictionary
+        levels.values.append(rows.g[0])
+        levels.codes.extend([0] * len(rows))
+        assert client._connection.call("Predict", request).row_count == 90_000
+        state, report = client.log("m", status=True), client.shadows("m")["default"]
+        assert state.rows + state.dropped_rows == report.rows + report.skipped_rows == 90_000
+        assert state.dropped_rows == report.skipped_rows > 0
 
-            # A stream waits for the log, and so loses nothing.
-            client.predict("m", rows.assign(g=rows.g + rows.id))
-            assert client.log("m", status=True).rows == state.rows + 90_000
+        # A stream waits for the log, and so loses nothing.
+        client.predict("m", rows.assign(g=rows.g + rows.id))
+        assert client.log("m", status=True).rows == state.rows + 90_000
 
 
 def test_a_backup_and_a_copy_hold_the_log(tmp_path, store):

@@ -221,7 +221,9 @@ def test_only_those_who_may_train_a_model_use_its_log(pair):
         assert over_json(server, "risk-admin", "Train", request) == refusal
         assert over_grpc(server, "risk-admin", "TrainStream", {"start": request}) == refusal
     for who, status in (("risk-monitor", 403), ("risk-train", 404), ("fraud", 200)):
-        assert http(server, who, "/csv/fraud-logged/label", b"x,y\n0.5,2\n", "text/csv")[0] == status
+        assert (
+            http(server, who, "/csv/fraud-logged/label", b"x,y\n0.5,2\n", "text/csv")[0] == status
+        )
     metrics = http(server, "risk-monitor", "/metrics")[1]
     assert 'linserve_live_error{model="risk-logged"' in metrics
     assert "fraud" not in metrics

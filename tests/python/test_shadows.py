@@ -104,6 +104,10 @@ def test_a_shadow_is_kept_while_it_is_needed_and_ends_with_a_move(client, name):
 def test_a_shadow_must_be_another_version_of_the_same_task(client, name):
     shadowed(client, name)
     client.train(name, day(0, kind="class"), target="y", drop="id", no_promote=True)
-    for shadow, why in ((1, "cannot be the shadow"), (3, "targets or task differ"), (9, "version 9")):
+    for shadow, why in (
+        (1, "cannot be the shadow"),
+        (3, "targets or task differ"),
+        (9, "version 9"),
+    ):
         with pytest.raises(linserve.Error, match=why):
             client.set_alias(name, "default", 1, shadow=shadow)

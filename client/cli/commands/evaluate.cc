@@ -71,6 +71,7 @@ class EvaluateCommand : public Command {
     if (!report_.empty()) {
       WriteReport(report_, connection, model, request.decision(), response,
                   sample_.Encode(rows.reader()));
+      Note(fmt::format("the report is in {}", report_));
     }
     return response;
   }

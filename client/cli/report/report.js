@@ -23,7 +23,7 @@ for (const headline of data.headlines) {
 
 function drawHeader() {
   document.title = `${model.name}@${model.version}`;
-  const penalty = model.spec.features.automatic ? "automatic features" : `λ = ${figure(model.summary.lambda)}`;
+  const penalty = model.spec.features.automatic ? "automatic features" : penaltyText(model);
   add(document.body, "h1", document.title);
   add(document.body, "p", `Predicts ${targets.join(", ")}: ${data.method}, ${penalty}. ` +
       `Trained on ${count(model.summary.rows)} rows and evaluated on ${count(result.evaluation.rows)}.`);
@@ -37,6 +37,16 @@ function drawHeader() {
     tile(tiles, headlineName(headline), figure(headline.model), headline.baseline === null ? "" : `baseline ${figure(headline.baseline)}`);
   }
   add(document.body, "main", [], "panels");
+}
+
+function drawSegments() {
+  const figuresOf = ({evaluation}) => evaluation.classification ?? evaluation.regression[0] ?? {};
+  const names = (metrics ? ["accuracy", "log_loss", "roc_auc"] : logLink ? ["deviance", "mean_bias"] : ["rmse", "mae", "mean_bias"])
+      .filter((name) => result.segments.some((segment) => name in figuresOf(segment)));
+  list(panel("Segments", targets.length > 1 ? `For ${shorten(targets[0])}. The largest come first.` : "The largest come first.", true),
+       ["segment", "rows", ...names.map(title)],
+       result.segments.map((segment) => [segment.missing ? "(missing)" : segment.value, count(segment.evaluation.rows),
+                                         ...names.map((name) => figure(figuresOf(segment)[name]))]));
 }
 
 function headlineName({metric, target}) {
@@ -260,8 +270,10 @@ if (metrics) {
   if (logLink) regressions.forEach(drawLorenzCurve);
   if (logLink) plottedTargets.forEach(drawResiduals);
 }
-if (data.effects) drawEffects(data.effects);
+const terms = data.effects && termsOf(model, data.effects.effects);
+if (terms) drawEffects(terms, model.schema.outputs, scaleFor(model, terms));
 else drawCoefficients();
+if (result.segments.length > 0) drawSegments();
 drawValidation(model);
 drawPath();
 drawAllMetrics();

@@ -144,7 +144,9 @@ class Client:
             tags=tag,
             reason=reason,
             forget=forget,
-            logged=_live.logged_range(logged, since, until, data, y, _by_value(weight), reading or None),
+            logged=_live.logged_range(
+                logged, since, until, data, y, _by_value(weight), reading or None
+            ),
         )
         start.like = _training.start_from(self._connection, like, given)
         start.whole_spec = bool(start.like)
@@ -167,7 +169,9 @@ class Client:
             start.file.options.CopyFrom(source.options)
         with reporting(self._progress) as report:
             result = self._connection.retrying(
-                lambda: _training.train(self._connection, start, source, word_vectors, report, names)
+                lambda: _training.train(
+                    self._connection, start, source, word_vectors, report, names
+                )
             )
         warn(result.model.warnings, stacklevel=2)
         return result.model
@@ -437,7 +441,7 @@ class Client:
     def label(
         self, name: ModelLike, data: Any, y: Any = None, **file: Unpack[FileOptions]
     ) -> messages.LabelResponse:
-        """Joins outcomes to logged rows. The data has the log's id column, and the targets or `y`."""
+        """Joins outcomes to logged rows. The data has their ids, and the targets or else `y`."""
         info = self.get_model(name)
         state = self.log(info.name, status=True)
         if state is None:
@@ -629,7 +633,7 @@ class Client:
         return self._moves(messages.ListAliasMovesRequest(name=name_of(name), alias=alias))
 
     def history(self, name: ModelLike, alias: str = "") -> list[messages.AliasMove]:
-        """Every change of a model, newest first, with who made it and why. It outlives the model."""
+        """Every change of a model, newest first, with who made it and why, also once deleted."""
         request = messages.ListAliasMovesRequest(name=name_of(name), alias=alias, all_changes=True)
         return self._moves(request)
 

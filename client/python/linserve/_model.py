@@ -52,7 +52,9 @@ class Model:
     def predict_table(self, data: Any, **options: Any) -> pd.DataFrame:
         return self._client.predict_table(self, data, **options)
 
-    def evaluate(self, data: Any = None, y: Any = None, **options: Any) -> messages.EvaluateResponse:
+    def evaluate(
+        self, data: Any = None, y: Any = None, **options: Any
+    ) -> messages.EvaluateResponse:
         return self._client.evaluate(self, data, y, **options)
 
     def compare(

@@ -59,7 +59,8 @@ def describe_fit(
         raise InvalidArgumentError("name the column to predict with target=, or give y")
     source.require([*spec.targets, *spec.inputs.drop])
     declare_categories(
-        spec, {name: source.categorical[name] for name in source.names if name in source.categorical}
+        spec,
+        {name: source.categorical[name] for name in source.names if name in source.categorical},
     )
     if source.holds_booleans(spec.targets[0]):
         start.tags[BOOLEAN_TARGET_TAG] = "true"

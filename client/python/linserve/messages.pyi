@@ -1669,6 +1669,7 @@ class Effect(Message):
     errors: containers.RepeatedScalarFieldContainer[float]
     shares: containers.RepeatedScalarFieldContainer[float]
     importance: float
+    deviations: containers.RepeatedScalarFieldContainer[float]
     def __init__(
         self,
         *,
@@ -1678,6 +1679,7 @@ class Effect(Message):
         errors: Iterable[float] | None = ...,
         shares: Iterable[float] | None = ...,
         importance: float | None = ...,
+        deviations: Iterable[float] | None = ...,
     ) -> None: ...
 
 class EffectAxis(Message):

@@ -60,6 +60,11 @@ def _level_of_text(dialect: Dialect, cell: str, trimmed: Node, tables: LevelTabl
     text, whole = dialect.level_text(cell), tables.whole_numbers()
     exact = {x: i for x, i in tables.exact.items() if tables.trimmed.get(x.strip(SPACES)) != i}
     caseless = {x: i for x, i in tables.caseless.items() if x not in whole}
+    lowered = trimmed
+    # SQLite's lower() may drop a leading byte order mark, so something goes before it.
+    if any(x.startswith("\ufeff") for x in caseless):
+        caseless = {f".{x}": i for x, i in caseless.items()}
+        lowered = native(lambda x: f"'.' || {x}", trimmed)
     as_it_is = (
         f"CASE WHEN {cell} IS NULL THEN {tables.missing}"
         f" WHEN {dialect.has_type(cell, 'boolean')} THEN {dialect.lookup(text, tables.booleans())}"
@@ -69,7 +74,7 @@ def _level_of_text(dialect: Dialect, cell: str, trimmed: Node, tables: LevelTabl
         "first",
         native(lambda: as_it_is),
         native(lambda x: dialect.lookup(x, tables.trimmed_beyond_case()), trimmed),
-        native(lambda x: dialect.lookup(x, caseless), _lower(dialect, trimmed, "".join(caseless))),
+        native(lambda x: dialect.lookup(x, caseless), _lower(dialect, lowered, "".join(caseless))),
     )
 
 

@@ -74,7 +74,7 @@ TEST_F(Rollout, RollbacksWalkBackAndTheHistoryRecordsThem) {
   EXPECT_THAT(Fails({"rollback", "m"}), HasSubstr("no earlier version"));
   EXPECT_EQ(Serves("m"), 1);
   Succeeds({"alias", "m@staging", "3"});
-  EXPECT_THAT(Succeeds({"history", "m"}), HasSubstr("Z,alias,staging,3,,\n"));
+  EXPECT_THAT(Succeeds({"history", "m"}), HasSubstr("Z,alias,staging,3,,,,\n"));
 
   std::vector<std::string> moves;
   auto request =

@@ -263,6 +263,8 @@ def test_promote_moves_an_alias_only_for_a_better_version(
         result = server.attempt("promote", f"{name}@{version}", "--on", test, *flags)
         assert (result.returncode, client.get_model(name).version) == (code, serves), result.stderr
     history = pd.read_csv(io.StringIO(server.cli("history", name, "--evidence"))).fillna("")
+    assert history.version[history.alias == ""].tolist() == [4, 3, 2]
+    history = history[history.alias == "default"]
     assert history.cause.tolist() == ["promote", "promote", "train"]
     assert history.verdict.tolist() == ["better", "tie", ""]
     assert history.against.tolist() == [f"{name}@3", f"{name}@1", ""]

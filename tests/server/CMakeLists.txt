@@ -27,3 +27,5 @@ linserve_test(server_test
     transports_test.cc
   LIBRARIES gRPC::grpc++ linserve_harness linserve_http linserve_model_fuzzing linserve_rpc
     linserve_settings TBB::tbb)
+# One test walks the services' descriptors, which a linker would leave in their archive.
+target_sources(server_test PRIVATE $<TARGET_OBJECTS:linserve_proto>)

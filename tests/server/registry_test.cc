@@ -182,7 +182,7 @@ TEST_P(RegistryTest, ARegistryThatALaterReleaseMigratedStillOpens) {
 
 TEST_P(RegistryTest, EvictsTheLeastRecentUnaliasedVersion) {
   for (int i = 0; i < 4; ++i) Add("m");
-  Reopen(2 * EncodeModelFile(model_)->size());
+  Reopen(2 * Find("m").value()->memory->bytes());
   EXPECT_TRUE(Resident("m"));
   for (const char* model : {"m", "m@1", "m@2", "m@1", "m@3"}) ASSERT_NE(Serves(model), 0);
   EXPECT_TRUE(Resident("m"));

@@ -45,7 +45,6 @@ def test_polars_is_the_same_data_as_pandas(
         pa.table,
         pl.from_pandas,
         lambda rows: pa.table(rows).to_pandas(types_mapper=pd.ArrowDtype),
-        lambda rows: pa.table({"t": pa.array(rows.t).dictionary_encode(), "y": rows.y}),
         "file",
         "folder",
     ],

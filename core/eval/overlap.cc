@@ -76,7 +76,8 @@ double CountTrainingRows(const Model& model, std::vector<uint32_t> hashes) {
     if (copies == 1) continue;
     const double chance = 1 - std::pow(a, copies) - std::pow(1 - a, copies);
     if (chance > kNearlyCertain) continue;
-    const auto own = static_cast<double>(std::ranges::equal_range(trained, *first).size());
+    const auto [from, to] = std::equal_range(trained.begin(), trained.end(), *first);
+    const auto own = static_cast<double>(to - from);
     ++repeated;
     shared += own > 0 && own < copies ? 1 : 0;
     expected += chance;

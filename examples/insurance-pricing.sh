@@ -10,7 +10,7 @@ trap 'rm -r "$work"' EXIT
 # Four policies have a claim but no time insured, which no rate can explain.
 awk -F, 'NR == 1 || $7 > 0' "${1:?the path of motorcycles.csv}" >"$work/policies.csv"
 linserve train frequency "$work/policies.csv" --target antskad --loss poisson --exposure duration \
-  --drop skadkost,bonuskl --categorical mcklass --reference zon=4 --lambda 0 --errors hc1
+  --drop skadkost,bonuskl --categorical mcklass --reference zon=4 --lambda 0
 linserve show frequency --rating-table
 
 # The mean cost of several claims is more precise than the cost of one.

@@ -32,7 +32,7 @@ OPERATIONS: dict[str, Callable[[float, float], float]] = {
     "OPERATION_RATIO": operator.truediv,
     "OPERATION_LOG": lambda left, _: math.log(left),
 }
-LOG_LINKS = ("LOSS_POISSON", "LOSS_GAMMA", "LOSS_TWEEDIE")
+LOG_LINKS = ("LOSS_POISSON", "LOSS_GAMMA", "LOSS_TWEEDIE", "LOSS_NEGATIVE_BINOMIAL")
 DAY = 86400
 
 
@@ -230,6 +230,8 @@ def scores_of(model: Json, row: Json) -> list[float]:
 
 def predictions(model: Json, row: Json, scores: list[float]) -> list[float]:
     spec = model["info"]["spec"]
+    if spec["loss"]["kind"] == "LOSS_BINOMIAL":
+        return [math.exp(min(x, 0)) / (1 + math.exp(-abs(x))) for x in scores]
     if spec["loss"]["kind"] not in LOG_LINKS and not spec["loss"].get("log_target"):
         return scores
     exposure = row[spec["exposure_column"]] if "exposure_column" in spec else 1

@@ -13,6 +13,7 @@ from . import (
     drift,
     files,
     footprint,
+    inference,
     lasso,
     live,
     serving,
@@ -30,6 +31,7 @@ def main() -> None:
         *CASES,
         "clock",
         *lasso.PARTS,
+        *inference.PARTS,
         *curves.PARTS,
         "serving",
         "drift",
@@ -77,6 +79,8 @@ def main() -> None:
                 clock.run(settings)
             elif part in lasso.PARTS:
                 lasso.run(part, settings)
+            elif part in inference.PARTS:
+                inference.run(part, settings)
             elif part in curves.PARTS:
                 curves.run(part, settings)
             elif part == "footprint":

@@ -11,9 +11,8 @@ from scipy.special import logsumexp
 
 from . import datasets
 from .server import Server, linserve_server
-from .settings import Settings
+from .settings import RSCRIPT, Settings
 
-RSCRIPT = Path("build/envs/glmnet/bin/Rscript")
 CLASSES = {"gaussian": 0, "binomial": 2, "multinomial": 4}
 PARTS = {
     f"lasso-{name}-{shape}": (family, rows, width)

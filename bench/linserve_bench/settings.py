@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+RSCRIPT = Path("build/envs/r/bin/Rscript")
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -36,6 +36,10 @@ enum class WarningReason {
   kNoBetterThanConstant,
   kOutOfRange,
   kTimeZone,
+  kUninformativeLevels,
+  kTotalsDiffer,
+  kPlainRows,
+  kNoTest,
 };
 
 // Something that did not stop the work but that the user should know.

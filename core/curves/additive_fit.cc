@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <tuple>
 #include <utility>
 
 #include "core/linalg/cholesky.h"
@@ -326,6 +327,50 @@ void AdditiveFit::Finish() {
   for (int set = 0; set < kMostActiveSets && !watch_.Cancelled() && UpdateTies(); ++set)
     Converge(effort, 0.02);
   objective_ = Objective();
+}
+
+// With b a draw of the prior's and the noise's gradient, x = H^-1 b is a draw of the posterior's
+// error. A term's part of it, less what its own block alone makes of b, is its mean given the other
+// terms. The variance of that mean is what holding them fixed leaves out.
+void AdditiveFit::SampleCouplings(int batches) {
+  std::mt19937_64 random(0);
+  const auto sign = [&] { return random() % 2 == 0 ? 1.0 : -1.0; };
+  const std::pair record(iterations_, gap_);
+  std::vector<Matrix> fitted(terms_.size());
+  std::vector<Matrix> draws(terms_.size());
+  for (size_t t = 0; t < terms_.size(); ++t) {
+    FittedTerm& term = terms_[t];
+    fitted[t] = term.coordinates;
+    term.couplings = term.inverses;
+    for (Matrix& coupling : term.couplings) coupling.setZero();
+  }
+  for (int batch = 0; batch < batches && !watch_.Cancelled(); ++batch) {
+    {
+      const OutputRows noise = rows_.DrawNoise(random);
+      ParallelFor(terms_.size(), watch_,
+                  [&](size_t t) { draws[t] = GatherOutputs(*terms_[t].term, noise); });
+    }
+    if (watch_.Cancelled()) break;
+    for (size_t t = 0; t < terms_.size(); ++t) {
+      FittedTerm& term = terms_[t];
+      draws[t] += term.prior.cwiseSqrt().cwiseInverse().asDiagonal() *
+                  Matrix::NullaryExpr(draws[t].rows(), draws[t].cols(), sign).eval();
+      term.residual = draws[t];
+      term.coordinates.setZero();
+    }
+    ConjugateGradients({.tolerance = 3e-3, .most_iterations = 20, .simulations = true});
+    for (size_t t = 0; t < terms_.size(); ++t) {
+      FittedTerm& term = terms_[t];
+      for (Index k = 0; k < std::ssize(term.couplings); ++k) {
+        const Matrix means = term.coordinates.middleCols(kLanes * k, kLanes) -
+                             Product(term.inverses[k], draws[t].middleCols(kLanes * k, kLanes));
+        term.couplings[k] +=
+            means.lazyProduct(means.transpose()) / static_cast<double>(kLanes * batches);
+      }
+    }
+  }
+  for (size_t t = 0; t < terms_.size(); ++t) terms_[t].coordinates = std::move(fitted[t]);
+  std::tie(iterations_, gap_) = record;
 }
 
 }  // namespace linserve::curves

@@ -38,6 +38,8 @@ struct FittedTerm {
   Matrix information;            // size x outputs: the diagonal of the loss's Hessian
   std::vector<Matrix> inverses;  // of each output's own block, where the term has a Gram matrix
   Matrix ties;                   // T, where |Tx|^2 / 2 holds the active constraints at zero
+  // Where there are inverses, one an output: the covariance that the other terms' uncertainty adds.
+  std::vector<Matrix> couplings;
   Matrix residual;
   Matrix direction;
   Matrix product;
@@ -62,6 +64,8 @@ class AdditiveFit {
   void Learn(int rounds);
   // Fits the coordinates closely, under their constraints.
   void Finish();
+  // After Finish: estimates the couplings from `batches` times kLanes draws of the posterior.
+  void SampleCouplings(int batches);
   // The negative gradient of the loss in each lane, at the present coordinates.
   OutputRows Residuals();
 

@@ -205,6 +205,9 @@ absl::StatusOr<std::unique_ptr<TermSearch>> FitTerms(const Job& job, const Layou
     job.progress.Report(Stage::kFitting, 2, 0.8);
   }
   RETURN_IF_ERROR(search->Finish());
+  // Where the other terms double a variance, 32 draws give its root to 6%, and 8 to 12%.
+  search->WidenBands(job.data.active.size() <= kMostSearchedRows / 10 ? 8 : 2);
+  RETURN_IF_ERROR(job.Alive());
   return search;
 }
 

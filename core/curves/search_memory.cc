@@ -39,11 +39,11 @@ double SearchBytes(const Job& job, const SearchSize& size) {
       size.rows * (outputs * (3 * sizeof(Lanes) + 3 * kNumber + sizeof(Lanes) * size.kept_maps) +
                    4 * size.sides + 48 + 48 * CallsAtOnce(size.variables)) +
       16 * size.variables * std::min(size.rows, 16'384.0);
-  // FittedTerm has five matrices in lanes, and the table model some copies of the solution.
-  const double coordinates = size.coordinates * ((5 * kLanes + 8) * outputs + 16) +
+  // A term has seven matrices in lanes, and the table model some copies of the solution.
+  const double coordinates = size.coordinates * ((7 * kLanes + 8) * outputs + 16) +
                              CallsAtOnce(size.variables) * size.largest_term * 3 * kLanes * outputs;
-  // An inverse for each output, and the bases of the sides.
-  return rows + kNumber * (coordinates + (outputs + 5) * size.squares);
+  // An inverse and a coupling for each output, and the bases of the sides.
+  return rows + kNumber * (coordinates + (2 * outputs + 5) * size.squares);
 }
 
 SearchSize ExpectedSize(const Job& job) {

@@ -24,11 +24,13 @@ Matrix Refined(const Axis& coarse, const Matrix& values, const Axis& fine) {
   return refined;
 }
 
-// The standard errors of a curve's values, with the other terms held fixed.
+// The standard errors of a curve's values. Without couplings, the other terms are held fixed.
 Matrix BandOf(const FittedTerm& fitted, const Side& side) {
   Matrix errors(side.slots(), fitted.inverses.size());
   for (Index k = 0; k < errors.cols(); ++k) {
-    errors.col(k) = Product(side.basis(), fitted.inverses[k])
+    Matrix covariance = fitted.inverses[k];
+    if (!fitted.couplings.empty()) covariance += fitted.couplings[k];
+    errors.col(k) = Product(side.basis(), covariance)
                         .cwiseProduct(side.basis())
                         .rowwise()
                         .sum()

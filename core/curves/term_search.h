@@ -37,6 +37,8 @@ class TermSearch {
   // there were any.
   absl::StatusOr<bool> AddPairs();
   absl::Status Finish();
+  // After that: lets the curves' bands allow for the other terms.
+  void WidenBands(int batches) { fit_.SampleCouplings(batches); }
 
   Plan plan() const;
   const TermMaker& maker() const { return maker_; }

@@ -51,7 +51,7 @@ WorkingRows::WorkingRows(const Family& family, Responses responses, Index output
     return Eigen::Array3d(gradient.squaredNorm(), curvature.sum(), 0);
   });
   if (sums[0] > 0 && sums[1] > 0) {
-    if (!family.log_link) unit_ = std::sqrt(sums[0] / dispersion_) / sums[1];
+    if (!family.linked()) unit_ = std::sqrt(sums[0] / dispersion_) / sums[1];
     dispersion_ = sums[0] / sums[1];
   }
 }
@@ -130,6 +130,22 @@ void WorkingRows::MultiplyByHessian(OutputRows& scores) const {
       scores[k][row] = (scores[k][row] - mean) * curvatures_[k][row][2];
     }
   }
+}
+
+OutputRows WorkingRows::DrawNoise(std::mt19937_64& random) const {
+  OutputRows noise(outputs(), LaneArray(count()));
+  for (size_t row = 0; row < count(); ++row) {
+    if (row % 512 == 0 && watch_.Cancelled()) break;
+    Lanes common = {};
+    for (size_t k = 0; k < noise.size(); ++k) {
+      const uint64_t bits = random();
+      const auto sign = [&](int lane) { return (bits >> lane & 1) == 0 ? 1.0F : -1.0F; };
+      noise[k][row] = Lanes{sign(0), sign(1), sign(2), sign(3)} * std::sqrt(curvatures_[k][row][2]);
+      common += noise[k][row];
+    }
+    for (size_t k = 0; k < noise.size(); ++k) noise[k][row] -= common * curvatures_[k][row][3];
+  }
+  return noise;
 }
 
 void WorkingRows::UpdateDispersion() {

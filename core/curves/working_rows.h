@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <random>
 #include <vector>
 
 #include "core/curves/term.h"
@@ -35,6 +36,8 @@ class WorkingRows {
   void Linearize(OutputRows& scores);
   // Multiplies each row by the Hessian of that model.
   void MultiplyByHessian(OutputRows& scores) const;
+  // Gradients of noise alone in every lane, whose covariance is that Hessian.
+  OutputRows DrawNoise(std::mt19937_64& random) const;
   // Lane 0 holds that Hessian's diagonal, and lane 1 the square of the gradient.
   const OutputRows& curvatures() const { return curvatures_; }
 

@@ -7,6 +7,7 @@
 #include "core/linalg/factorization.h"
 #include "core/linalg/gram.h"
 #include "core/linalg/parallel.h"
+#include "core/model/error_plan.h"
 #include "core/solve/strategy.h"
 
 // tests/core/fit_limits_test.cc holds these figures against measured peaks.
@@ -66,6 +67,12 @@ double RowBytes(const Table& table) {
   return bytes / static_cast<double>(std::max<size_t>(table.rows(), 1));
 }
 
+// The bins of a sample of the residuals, by each input.
+double SpreadNumbers(const Job& job) {
+  const double rows = std::min<double>(job.data.active.size(), 2e4);
+  return 16 * rows + std::min(rows * job.data.schema.size(), kMostSpreadCells);
+}
+
 bool HasZeroLambda(const Spec& spec) { return std::ranges::count(spec.penalty.lambdas, 0) > 0; }
 
 // Standard errors: the information, its factor in several forms, and a sandwich's sums.
@@ -75,9 +82,9 @@ double CovarianceNumbers(const Job& job, const Problem& problem) {
   if (problem.softmax() && side > kMostSoftmaxCoefficients) return 0;
   const double rows = job.data.active.size();
   const double numbers = 5 * side * side + GramNumbers(x) + 4 * rows * problem.outputs_per_fit();
-  if (!job.spec().inference.robust()) return numbers;
+  if (!PlanErrors(job.spec()).robust()) return numbers;
   const double sums = SumsAtOnce(PartCount(2 * rows * side * side, side * side));
-  return numbers + sums * side * (2 * side + 512) + 4 * rows + x.PassNumbers(x.width());
+  return numbers + (2 + sums) * side * side + 6 * rows + 2 * x.PassNumbers(x.width());
 }
 
 }  // namespace
@@ -100,6 +107,7 @@ SolverMemory MemoryToFit(const Job& job, const Problem& problem) {
   const std::vector<double>& lambdas = job.spec().penalty.lambdas;
   const double rows = job.data.active.size();
   SolverMemory most;
+  if (!job.spec().absorb_columns.empty()) return most;  // that solver makes its own claims
   if (HasZeroLambda(job.spec())) most = MemoryToSolve(problem, false, rows);
   if (!lambdas.empty() && std::ranges::max(lambdas) == 0) return most;
   const SolverMemory penalised = MemoryToSolve(problem, true, rows);
@@ -122,9 +130,11 @@ double BytesAfterFit(const Job& job, const FeatureSet& features, const Problem& 
   // regression's residuals are sorted.
   double passing =
       outputs * (4 * CallsAtOnce(64) * std::min(rows, 512.0) + 2 * std::min(rows, 2e3)) +
-      (job.classifies() ? 0 : 4 * rows * outputs + 8 * std::min(rows, 2e4));
-  if (HasZeroLambda(job.spec()) && UsesHessian(problem, false)) {
-    in_model += width * (2 * outputs + 1 + (job.family().quadratic() ? width : 0));
+      (job.classifies() ? 0 : 4 * rows * outputs + 8 * std::min(rows, 2e4) + SpreadNumbers(job));
+  if (!job.spec().absorb_columns.empty()) {
+    in_model += 4 * width;
+  } else if (HasZeroLambda(job.spec()) && UsesHessian(problem, false)) {
+    in_model += width * (3 * outputs + 1 + (job.family().quadratic() ? width : 0));
     passing = std::max(passing, CovarianceNumbers(job, problem));
   }
   const double model = ModelBytes(features, in_model);
@@ -150,7 +160,7 @@ double BytesToEncode(const Model& model) {
   for (const PathStep& step : model.path) numbers += 2.0 * step.values.size();
   if (const auto& known = model.uncertainty) {
     numbers +=
-        2.0 * known->estimates.size() + known->references.size() + known->interval_factor.size();
+        3.0 * known->estimates.size() + known->references.size() + known->interval_factor.size();
   }
   for (const FeatureMap& map : model.features.state().maps) {
     if (const auto* tables = std::get_if<TablesMap>(&map)) {

@@ -11,6 +11,9 @@ namespace linserve {
 // a second to invert.
 inline constexpr Index kMostSoftmaxCoefficients = 2048;
 
+// The search for inputs that the residuals' size follows reads no more cells than these.
+inline constexpr double kMostSpreadCells = 400'000;
+
 // A design with these features, apart from its solver. `running` is needed while it is built.
 SolverMemory MemoryToPose(const Job& job, const FeatureSet& features, bool precise);
 

@@ -15,6 +15,13 @@ TrainingData WithLossAndSolverResolved(TrainingData data) {
   ResolveFamily(data.classes.size(), spec.loss);
   if (data.classes.size() == 2 && !spec.loss.positive_class)
     spec.loss.positive_class = data.classes.back();
+  WeightMeaning& meaning = spec.inference.weights_are;
+  if (!spec.weight_column.empty() && meaning != WeightMeaning::kSampling) {
+    // Trials are the frequencies of outcomes, and so the precisions of their proportion.
+    if (TraitsOf(spec.loss.kind).logit_link) meaning = WeightMeaning::kPrecision;
+    if (meaning == WeightMeaning::kUnspecified) meaning = WeightMeaning::kSampling;
+  }
+  if (!spec.absorb_columns.empty()) spec.penalty.lambdas = {0};
   if (!spec.solver.tolerance) {
     spec.solver.tolerance = spec.solver.kind == SolverKind::kSgd ? 1e-3 : 1e-8;
   }
@@ -28,7 +35,7 @@ TrainingData WithLossAndSolverResolved(TrainingData data) {
 Responses WithClassWeights(const TrainingData& data) {
   const LossSpec& loss = data.spec.loss;
   Responses responses = data.responses;
-  if (!loss.balance_classes && loss.class_weights.empty()) return responses;
+  if (!data.spec.has_class_weights()) return responses;
   std::vector<double> totals(data.classes.size());
   for (const uint32_t row : data.active) totals[data.ClassOf(row)] += responses.weights[row];
   const double even = std::accumulate(totals.begin(), totals.end(), 0.0) / totals.size();
@@ -68,8 +75,9 @@ Job::Job(TrainingData training_data, const TrainContext& train_context,
   if (target_scale != 1) responses.targets *= target_scale;
 }
 
-void Job::SetResidualScale(double delta) {
-  data.spec.loss.*family().parameter = delta;
+void Job::SetLossParameter(double value) {
+  data.spec.loss.*family().parameter = value;
+  estimated_parameter = true;
   readout = Readout(data.spec, data.classes);
 }
 

@@ -13,8 +13,8 @@ namespace linserve {
 
 // What every step of one training run shares.
 struct Job {
-  // Resolves the spec's loss and solver, and applies its class weights. A worker of a distributed
-  // fit is given the scale of the targets.
+  // Resolves the spec's loss, weights and solver, and applies its class weights. A worker of a
+  // distributed fit is given the scale of the targets.
   Job(TrainingData training_data, const TrainContext& train_context,
       std::optional<double> given_scale = {});
 
@@ -25,7 +25,7 @@ struct Job {
   size_t outputs() const { return classifies() ? link().outputs() : spec().targets.size(); }
 
   // Fixes a parameter of the loss that was left to be estimated from the residuals.
-  void SetResidualScale(double delta);
+  void SetLossParameter(double value);
 
   // kCancelled once the caller has given up.
   absl::Status Alive() const;
@@ -45,6 +45,7 @@ struct Job {
   Responses responses;
   // A power of two that least squares multiplies its targets by, so that their squares stay finite.
   double target_scale = 1;
+  bool estimated_parameter = false;  // whether SetLossParameter has run
 };
 
 }  // namespace linserve

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/design/design.h"
@@ -19,25 +20,30 @@ class Covariance {
                                                       const Factorization& basis, Index which,
                                                       bool robust);
 
-  // For classical errors.
+  // From what whole() gave.
+  Covariance(Coefficients whole, Index outputs) : whole_(std::move(whole)), outputs_(outputs) {}
+
+  // F, where the inverse information is FF'.
+  const Coefficients& whole() const { return whole_; }
+  Index outputs() const { return outputs_; }
+  // The rows of F that belong to one output's coefficients. X times them is X whitened.
+  Coefficients FactorOf(Index output) const;
+
+  // Turns the inverse information into the sandwich F M F'.
+  void SetMiddle(Matrix middle) { middle_ = std::move(middle); }
   void Scale(double factor) { deviation_ *= std::sqrt(factor); }
 
-  // Turns the inverse information A^-1 into the sandwich A^-1 (sum of s s') A^-1, where s is the
-  // gradient of a row or of a cluster. Needs the rows in memory.
-  void MakeRobust(const Job& job, const Design& design, const Fit& fit, Index which);
-
-  // The standard errors.
+  // The standard errors. NaN where two-way clusters make a variance negative.
   Vector Deviations(const Watch& watch) const;
   // Some rows and the same columns.
   Matrix Part(const std::vector<Index>& positions, const Watch& watch) const;
 
  private:
-  Covariance(Matrix factor, const Matrix& origins);
-  Vector Leverages(const Design& design, const Point& point) const;
+  static Covariance Of(const Matrix& factor, const Matrix& origins);
 
   // The covariance is deviation^2 F M F', with M the identity where `middle_` is empty.
-  Matrix factor_;  // F without the rows of the origin
-  Matrix whole_;   // F
+  Coefficients whole_;
+  Index outputs_;
   Matrix middle_;
   double deviation_ = 1;
 };

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/model/distributions.h"
+#include "core/model/roles.h"
 
 namespace linserve {
 namespace {
@@ -22,7 +23,7 @@ std::optional<double> LogLikelihood(const Job& job, const SampleSize& size, cons
   }
   if (family.cross_entropy()) return -deviance / 2;
   const double saturated = size.weight * totals.Mean(FitTotals::kSaturated, which);
-  if (family.counts()) return saturated - deviance / 2;
+  if (family.dispersion == Dispersion::kOne) return saturated - deviance / 2;
   if (family.variance_power != 2 || n != size.weight) return std::nullopt;
   const double shape = 1 / dispersion;
   return saturated - shape * deviance / 2 + n * (shape * (std::log(shape) - 1) - LogGamma(shape));
@@ -33,14 +34,15 @@ std::optional<double> LogLikelihood(const Job& job, const SampleSize& size, cons
 SampleSize SampleSizeOf(const Job& job, const Design& design, const FitTotals& totals,
                         double rank) {
   // Without class weights the totals' own sum of weights is 1, but for rounding.
-  const bool class_weights =
-      job.spec().loss.balance_classes || !job.spec().loss.class_weights.empty();
+  const Spec& spec = job.spec();
   const double weight =
-      design.total_weight * (class_weights ? totals.sums(0, FitTotals::kWeight) : 1);
-  const bool precision = job.spec().inference.weights_are == WeightMeaning::kPrecision;
-  return {.weight = weight,
-          .observations = precision ? static_cast<double>(design.rows) : weight,
-          .rank = rank};
+      design.total_weight * (spec.has_class_weights() ? totals.sums(0, FitTotals::kWeight) : 1);
+  if (WeightsAreCounts(spec)) return {.weight = weight, .observations = weight, .rank = rank};
+  // Sampling weights have no unit. Only an estimated dispersion would take theirs out again.
+  const bool rescaled = MeaningOfWeights(spec) == WeightMeaning::kSampling &&
+                        job.family().dispersion == Dispersion::kOne;
+  const auto rows = static_cast<double>(design.rows);
+  return {.weight = rescaled ? rows : weight, .observations = rows, .rank = rank};
 }
 
 double PearsonDispersion(const Family& family, const SampleSize& size, const FitTotals& totals,
@@ -67,7 +69,9 @@ FitStatistics StatisticsOf(const Job& job, const SampleSize& size, const FitTota
   const double deviance = in_user_units(mean_deviance) * size.weight;
   statistics.deviance = finite(deviance);
   statistics.log_likelihood = finite(LogLikelihood(job, size, totals, which, deviance, dispersion));
-  if (statistics.log_likelihood) statistics.aic = 2 * (size.rank - *statistics.log_likelihood);
+  if (statistics.log_likelihood)
+    statistics.aic =
+        2 * (size.rank + (job.estimated_parameter ? 1 : 0) - *statistics.log_likelihood);
   if (job.family().quadratic()) {
     const double spread = totals.Mean(FitTotals::kConstantError, which) / (size.observations - 1);
     statistics.adjusted_r2 = finite(1 - mean_deviance / size.residual_freedom() / spread);

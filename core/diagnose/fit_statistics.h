@@ -9,7 +9,7 @@ namespace linserve {
 // The rows that an unpenalised fit rests on, and the coefficients that it spends on them.
 struct SampleSize {
   double weight = 0;        // the sum of the row weights. Class weights are never observations.
-  double observations = 0;  // the same, or the number of rows where weights are precisions
+  double observations = 0;  // the same, or the number of rows unless weights are frequencies
   double rank = 0;          // of one fit
 
   double residual_freedom() const { return observations - rank; }

@@ -7,14 +7,25 @@
 #include "core/base/status.h"
 #include "core/design/row_errors.h"
 #include "core/model/distributions.h"
+#include "core/model/roles.h"
 
 namespace linserve {
 namespace {
 
-// ln p(y | mean = y) for counts. For the gamma loss, the part of it that holds no dispersion.
-double SaturatedTerm(const Family& family, double y) {
-  if (y == 0) return 0;
-  return family.counts() ? y * std::log(y) - y - LogGamma(y + 1) : -std::log(y);
+// ln p(y | mean = y) for counts, and for a proportion the same over its trials. For the gamma loss,
+// the part of it that holds no dispersion.
+double SaturatedTerm(const Family& family, double y, double trials) {
+  if (y == 0 || (family.logit_link && y == 1)) return 0;
+  if (family.logit_link) {
+    return y * std::log(y) + (1 - y) * std::log1p(-y) +
+           (LogGamma(trials + 1) - LogGamma(trials * y + 1) - LogGamma(trials * (1 - y) + 1)) /
+               trials;
+  }
+  if (!family.counts()) return -std::log(y);
+  const double theta = family.theta();
+  if (std::isinf(theta)) return y * std::log(y) - y - LogGamma(y + 1);
+  return LogGamma(y + theta) - LogGamma(theta) - LogGamma(y + 1) - theta * std::log1p(y / theta) -
+         y * std::log1p(theta / y);
 }
 
 void AddClassifierRun(const Readout& readout, const Responses& rows, const Matrix& scores,
@@ -28,7 +39,7 @@ void AddClassifierRun(const Readout& readout, const Responses& rows, const Matri
 }
 
 void AddRegressionRun(const Readout& readout, const Responses& rows, const Matrix& scores,
-                      const Vector& constants, bool likelihood_terms, Matrix& sums) {
+                      const Vector& constants, Matrix& sums) {
   const Family& family = readout.family();
   const auto totals = [&](Matrix at) -> Vector {
     return readout.Errors(readout.validation_error(), std::move(at), rows)
@@ -45,14 +56,15 @@ void AddRegressionRun(const Readout& readout, const Responses& rows, const Matri
     Vector gradient = scores.col(k);
     Vector curvature(gradient.size());
     rows.AddOffsets(0, gradient);
+    if (family.log_link) {
+      sums(k, FitTotals::kActual) = rows.weights.dot(rows.targets.col(k));
+      sums(k, FitTotals::kExpected) = rows.weights.dot(gradient.array().exp().matrix());
+    }
     family.loss().Evaluate(rows.targets.col(k).data(), rows.weights.data(), gradient, curvature);
     sums(k, FitTotals::kCurvature) = curvature.sum();
     Vector expected = rows.weights;
     family.ExpectCurvature(rows, scores.col(k), expected);
     sums(k, FitTotals::kPearson) = gradient.dot(gradient.cwiseQuotient(expected.cwiseMax(1e-300)));
-    if (!likelihood_terms) continue;
-    sums(k, FitTotals::kSaturated) = rows.weights.dot(
-        rows.targets.col(k).unaryExpr([&](double y) { return SaturatedTerm(family, y); }));
   }
 }
 
@@ -84,20 +96,27 @@ absl::StatusOr<FitTotals> SumFitTotals(const Job& job, const std::vector<Calibra
   const Responses& all = job.classifies() ? data.responses : job.responses;
   // Only an unpenalised fit reports its likelihood.
   const bool likelihood_terms =
-      job.family().log_link && std::ranges::count(job.spec().penalty.lambdas, 0) > 0;
-  const bool precision = job.spec().inference.weights_are == WeightMeaning::kPrecision;
+      job.family().linked() && std::ranges::count(job.spec().penalty.lambdas, 0) > 0;
+  const bool counted = WeightsAreCounts(job.spec());
+  const bool trials = MeaningOfWeights(job.spec()) == WeightMeaning::kPrecision;
   const Matrix zero = Matrix::Zero(all.targets.cols(), FitTotals::kColumns);
   const auto sum_run = [&](Index first, Index count) {
     Responses run = all.Rows(rows.subspan(first, count));
     Matrix sums = zero;
-    if (precision) sums.col(FitTotals::kLogWeight).setConstant(run.weights.array().log().sum());
+    for (Index k = 0; likelihood_terms && k < sums.rows(); ++k) {
+      for (Index i = 0; i < count; ++i) {
+        sums(k, FitTotals::kSaturated) +=
+            unit * run.weights[i] *
+            SaturatedTerm(job.family(), run.targets(i, k), trials ? run.weights[i] : 1);
+      }
+    }
+    if (!counted) sums.col(FitTotals::kLogWeight).setConstant(run.weights.array().log().sum());
     run.weights *= unit;
     sums.col(FitTotals::kWeight).setConstant(run.weights.sum());
     if (job.classifies()) {
       AddClassifierRun(readout, run, scores.middleRows(first, count), sums);
     } else {
-      AddRegressionRun(readout, run, scores.middleRows(first, count), constants, likelihood_terms,
-                       sums);
+      AddRegressionRun(readout, run, scores.middleRows(first, count), constants, sums);
     }
     return sums;
   };

@@ -21,6 +21,8 @@ struct FitTotals {
     kExpResidual,  // with a log target
     kSaturated,    // the part of the log likelihood that depends on the target alone
     kLogWeight,    // of the row's own weight, and not multiplied by it
+    kActual,       // the target, under the log link
+    kExpected,     // its prediction
     kColumns,
   };
 

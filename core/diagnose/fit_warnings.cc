@@ -21,14 +21,14 @@ struct Culprits {
 };
 
 Culprits NameFeatures(const Model& model, const std::set<Index>& features) {
-  const std::vector<std::string> names = model.features.Names();
-  const std::vector<std::vector<size_t>> sources = model.features.Sources();
+  const std::vector<SourceRun> runs = model.features.SourceRuns();
   std::vector<std::string> shown;
   std::set<size_t> columns;
   for (const Index j : features) {
-    if (j >= static_cast<Index>(names.size())) continue;  // the intercept
-    shown.push_back(names[j]);
-    columns.insert(sources[j].begin(), sources[j].end());
+    if (j >= static_cast<Index>(model.feature_count())) continue;  // the intercept
+    shown.push_back(model.features.NameOf(j));
+    const auto run = std::ranges::upper_bound(runs, static_cast<size_t>(j), {}, &SourceRun::end);
+    columns.insert(run->columns.begin(), run->columns.end());
   }
   Culprits culprits{QuotedList(shown)};
   for (const size_t column : columns) culprits.columns.push_back(model.schema[column].name);
@@ -44,8 +44,11 @@ void WarnOfConvergence(const Fit& fit, Model& model) {
              "separation: {} can tell {} perfectly, so the coefficients have no finite optimum "
              "and {}; use a lambda above 0",
              culprits.names,
-             model.is_classifier() ? "some rows' classes" : "rows whose targets are all 0",
-             model.is_classifier() ? "probabilities are too sure" : "those rows are predicted 0"),
+             model.is_classifier()   ? "some rows' classes"
+             : model.is_proportion() ? "rows whose targets are all 0 or all 1"
+                                     : "rows whose targets are all 0",
+             model.is_classifier() || model.is_proportion() ? "probabilities are too sure"
+                                                            : "those rows are predicted 0"),
          std::move(culprits.columns)});
   } else if (TraitsOf(model.spec.loss.kind).shape == LossShape::kPerceptron && !fit.converged) {
     model.warnings.push_back(
@@ -86,6 +89,40 @@ void WarnOfDependence(const DesignMatrix& x, const Factorization& basis, Model& 
        std::move(culprits.columns)});
 }
 
+void WarnOfAbsorption(const DesignMatrix& x, const Absorption& absorption,
+                      const Factorization& basis, Model& model) {
+  for (const Absorption::Factor& factor : absorption.factors) {
+    const std::string column = model.features.TermOf(factor.levels.first);
+    const auto warn = [&](const std::vector<uint32_t>& levels, const char* cause,
+                          const char* effect) {
+      constexpr size_t kMostNamed = 5;
+      if (levels.empty()) return;
+      std::set<Index> features;
+      for (const uint32_t level : std::span(levels).first(std::min(levels.size(), kMostNamed)))
+        features.insert(factor.levels.first + level);
+      model.warnings.push_back(
+          {WarningReason::kUninformativeLevels,
+           fmt::format("column {} has {} {} {}, such as {}; such rows are {}, and count for "
+                       "nothing in the other estimates",
+                       Quoted(column), levels.size(), levels.size() == 1 ? "level" : "levels",
+                       cause, NameFeatures(model, features).names, effect),
+           {column}});
+    };
+    warn(factor.singletons, "left with a single row (singletons)", "fitted exactly");
+    warn(factor.all_zero, "whose counts are all zero", "predicted 0");
+  }
+  std::set<Index> features;
+  for (const Index v : SurprisingDependences(x, basis)) features.insert(basis.dependent[v]);
+  if (features.empty()) return;
+  Culprits culprits = NameFeatures(model, features);
+  model.warnings.push_back(
+      {WarningReason::kDependentColumns,
+       fmt::format("the absorbed columns, with the features before them, entirely explain {}; such "
+                   "a feature has no estimate, and its coefficient is 0",
+                   culprits.names),
+       std::move(culprits.columns)});
+}
+
 void WarnOfOverfitting(const Design& design, double baseline_error, Model& model) {
   const ValidationReport& report = *model.summary.validation;
   const Candidate& chosen = *std::ranges::find(report.candidates, true, &Candidate::chosen);
@@ -108,8 +145,7 @@ std::optional<std::pair<double, double>> ErrorBesideConstant(const Job& job, dou
                                                              const Model& model) {
   const ErrorKind kind = job.readout.validation_error();
   const auto& metrics = model.summary.training_metrics;
-  const bool class_weights =
-      job.spec().loss.balance_classes || !job.spec().loss.class_weights.empty();
+  const bool class_weights = job.spec().has_class_weights();
   if (job.classifies() && kind != ErrorKind::kLogLoss) {
     const bool own_rule = model.spec.decision.threshold || !model.spec.decision.costs.empty();
     if (class_weights || own_rule) return std::nullopt;
@@ -174,24 +210,25 @@ void WarnOfFormula(const Design& design, Model& model) {
       FormulaLeak(culprits.names, std::move(culprits.columns), model.spec.targets.front()));
 }
 
-// Poisson's errors assume that a count's variance is its mean. At a dispersion of 1.5 they are a
-// fifth too small. Without overdispersion, Pearson's estimate has a variance of at least 2 /
-// freedom.
+// Classical errors of counts and proportions assume a dispersion of 1. At 1.2 they are a tenth too
+// small. Without overdispersion, Pearson's estimate has a variance of at least 2 / freedom.
 void WarnOfOverdispersion(const Job& job, const Design& design, const FitTotals& totals,
                           Model& model) {
   const SampleSize size =
       SampleSizeOf(job, design, totals, static_cast<double>(design.problem.x.width()));
-  if (!job.family().counts() || job.spec().inference.robust() || size.residual_freedom() < 1)
+  if (job.classifies() || job.family().dispersion != Dispersion::kOne ||
+      job.spec().inference.errors != StandardErrors::kClassical || size.residual_freedom() < 1) {
     return;
+  }
   for (Index k = 0; k < design.problem.fits(); ++k) {
     const double dispersion = PearsonDispersion(job.family(), size, totals, k);
-    if (dispersion < std::max(1.5, 1 + 4 * std::sqrt(2 / size.residual_freedom()))) continue;
+    if (dispersion < std::max(1.2, 1 + 4 * std::sqrt(2 / size.residual_freedom()))) continue;
     model.warnings.push_back(
         {WarningReason::kOverdispersion,
          fmt::format(
-             "overdispersion: target {} varies {:.3g} times as much as Poisson counts would, so "
+             "overdispersion: target {} varies {:.3g} times as much as the {} loss assumes, so "
              "classical standard errors are too small",
-             Quoted(job.spec().targets[k]), dispersion),
+             Quoted(job.spec().targets[k]), dispersion, job.family().name),
          {job.spec().targets[k]},
          {{"use robust errors", "inference.errors", "STANDARD_ERRORS_HC1"}}});
   }
@@ -202,7 +239,11 @@ void WarnOfOverdispersion(const Job& job, const Design& design, const FitTotals&
 void AddFitWarnings(const Job& job, const Design& design, const Fit& fit, const FitTotals& totals,
                     double baseline_error, Model& model) {
   WarnOfConvergence(fit, model);
-  if (fit.basis) WarnOfDependence(design.problem.x, *fit.basis, model);
+  if (fit.basis && fit.absorption) {
+    WarnOfAbsorption(design.problem.x, *fit.absorption, *fit.basis, model);
+  } else if (fit.basis) {
+    WarnOfDependence(design.problem.x, *fit.basis, model);
+  }
   if (model.summary.validation) WarnOfOverfitting(design, baseline_error, model);
   WarnIfConstant(job, design, baseline_error, model);
   WarnOfFormula(design, model);

@@ -1,11 +1,32 @@
 #include "core/diagnose/training_metrics.h"
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
 
 namespace linserve {
 namespace {
+
+// Of the losses with the log link, only Poisson's makes the predictions add up to the targets.
+void AddTotalRatio(const Job& job, const FitTotals& totals, Model& model) {
+  constexpr double kNotableGap = 0.05;
+  const Family& family = job.family();
+  if (!family.log_link || (family.counts() && std::isinf(family.theta()))) return;
+  const double ratio =
+      totals.sums.col(FitTotals::kExpected).sum() / totals.sums.col(FitTotals::kActual).sum();
+  if (!std::isfinite(ratio)) return;
+  model.summary.training_metrics["total_ratio"] = ratio;
+  if (std::abs(ratio - 1) <= kNotableGap) return;
+  model.warnings.push_back(
+      {WarningReason::kTotalsDiffer,
+       fmt::format(
+           "the training rows' predictions add up to {:.3g} times their targets, since the {} "
+           "loss does not keep the total",
+           ratio, family.name),
+       job.spec().targets,
+       {{"where the total matters, use the poisson loss", "loss.kind", "LOSS_POISSON"}}});
+}
 
 double AddRegressionMetrics(const Job& job, const Vector& constants, const FitTotals& totals,
                             Model& model) {
@@ -29,6 +50,7 @@ double AddRegressionMetrics(const Job& job, const Vector& constants, const FitTo
   const bool plain = kind == ErrorKind::kSquared && !job.spec().has_offsets();
   if ((constant > 0).all())
     metrics[plain ? "r2" : "deviance_explained"] = 1 - (errors / constant).mean();
+  AddTotalRatio(job, totals, model);
   return in_user_units(constant);
 }
 
@@ -47,6 +69,7 @@ double AddClassifierMetrics(const Job& job, const FitTotals& totals, Model& mode
 
 void AddLevelTotals(const DesignMatrix& x, const Matrix& levels, Model& model) {
   for (const auto& block : x.categorical()) {
+    if (model.spec.absorbs(model.features.TermOf(block.first))) continue;
     const auto own = levels.middleRows(block.first, block.width);
     model.level_totals.push_back({.column = model.features.TermOf(block.first),
                                   .first_feature = static_cast<size_t>(block.first),
@@ -62,6 +85,21 @@ double AddTrainingMetrics(const Job& job, const DesignMatrix& x, const Vector& c
   if (totals.levels.size() > 0) AddLevelTotals(x, totals.levels, model);
   return job.classifies() ? AddClassifierMetrics(job, totals, model)
                           : AddRegressionMetrics(job, constants, totals, model);
+}
+
+std::vector<double> LargestRates(const TrainingData& data) {
+  const Responses& responses = data.responses;
+  std::vector<double> rates(responses.targets.cols());
+  for (Index k = 0; k < responses.targets.cols(); ++k) {
+    for (const uint32_t row : data.active) {
+      const double target = responses.targets(row, k);
+      if (target == 0) continue;
+      rates[k] = std::max(
+          rates[k], responses.has_offsets() ? target * std::exp(-responses.offsets[row]) : target);
+    }
+    rates[k] = std::exp2(std::min(std::ceil(std::log2(rates[k])), 1000.0));
+  }
+  return rates;
 }
 
 }  // namespace linserve

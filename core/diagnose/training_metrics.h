@@ -12,4 +12,8 @@ namespace linserve {
 double AddTrainingMetrics(const Job& job, const DesignMatrix& x, const Vector& constants,
                           const FitTotals& totals, Model& model);
 
+// Each target's largest value for a unit of exposure. It is rounded up to a power of two, so that
+// it gives no row's target away.
+std::vector<double> LargestRates(const TrainingData& data);
+
 }  // namespace linserve

@@ -33,6 +33,19 @@ absl::StatusOr<FitTotals> RunFitTotals(Cluster& cluster, Pass pass, const Design
       .levels = reader.Take<Matrix>(design.problem.x.width(), HasRatingTable(pass.spec) ? 2 : 0)};
 }
 
+absl::StatusOr<SandwichSums> RunSandwich(Cluster& cluster, Pass pass, const Fit& fit, Index which,
+                                         const Covariance& inverse) {
+  pass.kind = PassKind::kSandwich;
+  pass.coefficients = Flat(fit.coefficients);
+  pass.direction = Flat(inverse.whole());
+  pass.fit = which;
+  ASSIGN_OR_RETURN(const PassSum sum, cluster.Run(pass));
+  FlatReader reader(sum.numbers);
+  return SandwichSums{
+      .middle = reader.Take<Matrix>(inverse.whole().cols(), inverse.whole().cols()),
+      .influence = reader.Take<Matrix>(inverse.whole().rows() + 1, SandwichSums::kColumns)};
+}
+
 class RemoteValidator final : public Validator {
  public:
   RemoteValidator(Cluster& cluster, std::vector<RemoteDesign> folds)
@@ -104,7 +117,10 @@ absl::StatusOr<Model> CoordinateFit(const Job& job, Cluster& cluster) {
   const auto totals = [&](const Fit& fit, const Model&) {
     return RunFitTotals(cluster, whole.pass, *choice.design, fit);
   };
-  ASSIGN_OR_RETURN(Model model, FitChoice(job, choice, {.totals = totals}));
+  const auto sandwich = [&](const Fit& fit, Index which, const Covariance& inverse) {
+    return RunSandwich(cluster, whole.pass, fit, which, inverse);
+  };
+  ASSIGN_OR_RETURN(Model model, FitChoice(job, choice, {.totals = totals, .sandwich = sandwich}));
   CountAllLevels(model);
   // Sums that only look right must not leave a version that cannot be loaded.
   RETURN_IF_ERROR(model.Check());

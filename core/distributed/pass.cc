@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/diagnose/fit_totals.h"
+#include "core/diagnose/sandwich.h"
 #include "core/distributed/flat.h"
 #include "core/features/feature_map.h"
 #include "core/linalg/factorization.h"
@@ -35,12 +36,16 @@ bool HasSoundCoefficientSizes(const Pass& pass) {
   const bool squares = pass.kind == PassKind::kCrossProducts || pass.kind == PassKind::kTriangle;
   const bool stepping =
       pass.kind == PassKind::kHessianProduct || pass.kind == PassKind::kScoreChanges;
-  const size_t constants =
-      pass.kind == PassKind::kFitTotals ? pass.fits() * pass.outputs_per_fit() : 0;
+  size_t others = pass.kind == PassKind::kFitTotals ? pass.fits() * pass.outputs_per_fit() : 0;
+  if (pass.kind == PassKind::kSandwich) {
+    const size_t side = pass.contrasts() * pass.width();
+    if (side == 0 || side > pass.direction.size() / side) return false;
+    others = (side + pass.contrasts()) * side;
+  }
   const bool coefficients = (squares && pass.coefficients.empty()) ||
                             pass.coefficients.size() ==
                                 of_one_fit * (pass.kind >= PassKind::kResiduals ? pass.fits() : 1);
-  return coefficients && pass.direction.size() == (stepping ? of_one_fit : constants) &&
+  return coefficients && pass.direction.size() == (stepping ? of_one_fit : others) &&
          pass.centers.size() == pass.features.width() && !pass.centers.empty() &&
          pass.scales.size() == pass.centers.size() && IsFinitePositive(pass.total_weight) &&
          pass.fit < pass.fits() && pass.output < pass.outputs_per_fit() &&
@@ -116,6 +121,9 @@ double Pass::SumSize() const {
     case PassKind::kFitTotals:
       return 1.0 * spec.targets.size() * size_t{FitTotals::kColumns} +
              (HasRatingTable(spec) ? 2 * columns : 0) + 1;
+    case PassKind::kSandwich:
+      return std::pow(columns * contrasts(), 2) +
+             ((columns + 1) * contrasts() + 1) * size_t{SandwichSums::kColumns};
     default:
       return 0;
   }
@@ -157,9 +165,13 @@ absl::Status CheckDistributable(const Spec& spec) {
     return refuse("automatic features", "find them on a sample, then ask for splines and pairs");
   }
   if (spec.features.has_directions()) return refuse("monotone constraints", "train on a sample");
-  if (family.needs_residual_scale()) return refuse("estimating Huber's delta", "give the delta");
-  if (spec.inference.robust())
-    return refuse("robust or clustered standard errors", "use classical ones");
+  if (family.needs_parameter()) {
+    return family.counts() ? refuse("estimating theta", "give it")
+                           : refuse("estimating Huber's delta", "give the delta");
+  }
+  if (!spec.inference.cluster_column.empty())
+    return refuse("clustered standard errors", "train on one server");
+  if (!spec.absorb_columns.empty()) return refuse("absorbed columns", "train on one server");
   if (spec.solver.kind != SolverKind::kUnspecified) {
     return refuse("gradient descent or SGD", "leave the solver unset");
   }
@@ -178,7 +190,7 @@ absl::Status CheckPass(const Pass& pass, const Limits& limits) {
   RETURN_IF_ERROR(CheckDistributable(pass.spec));
   if (pass.kind == PassKind::kSurvey) return absl::OkStatus();
   absl::Status damaged = InvalidArgument("the pass is damaged: its parts do not agree");
-  if (pass.kind < PassKind::kSurvey || pass.kind > PassKind::kFitTotals ||
+  if (pass.kind < PassKind::kSurvey || pass.kind > PassKind::kSandwich ||
       !HasSoundColumns(pass, limits)) {
     return damaged;
   }

@@ -26,6 +26,7 @@ enum class PassKind {
   kResiduals,         // X'D(Y - XW), and the sums of squares
   kValidationErrors,  // the ErrorSums of the rows fitted, and of those held out
   kFitTotals,         // the FitTotals: their sums and their levels, and then one fit's loss
+  kSandwich,          // one fit's SandwichSums: their middle and their influence
 };
 
 enum class HessianPart { kNone, kDiagonal, kBlocks, kJoint };
@@ -53,7 +54,8 @@ struct Pass {
   // Of one fit, which is a column of Y, or for residuals and errors of all. With them, cross
   // products and triangles take the curvature of one of the fit's outputs for D.
   std::vector<double> coefficients;
-  std::vector<double> direction;  // a step or, for kFitTotals, the constant model's scores
+  // A step, or for kFitTotals the constant model's scores, or for kSandwich Covariance::whole().
+  std::vector<double> direction;
   size_t fit = 0;
   size_t output = 0;
   HessianPart hessian = HessianPart::kNone;
@@ -63,6 +65,8 @@ struct Pass {
   size_t width() const { return centers.size() + (spec.features.intercept == false ? 0 : 1); }
   bool softmax() const { return spec.loss.multiclass == Multiclass::kSoftmax; }
   size_t outputs_per_fit() const { return softmax() ? classes.size() : 1; }
+  // The outputs of one fit that have estimates.
+  size_t contrasts() const { return softmax() ? classes.size() - 1 : 1; }
   size_t fits() const;
   // The size of its sum's `numbers`. It may be too large for an integer.
   double SumSize() const;

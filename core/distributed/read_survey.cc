@@ -13,6 +13,7 @@
 #include "core/model/read_responses.h"
 #include "core/prepare/feature_plan.h"
 #include "core/prepare/inputs.h"
+#include "core/prepare/reference_levels.h"
 #include "core/prepare/targets.h"
 
 namespace linserve {
@@ -153,6 +154,7 @@ absl::StatusOr<TrainingData> ReadSurvey(const Survey& survey, const Spec& spec,
     return SampleOfInput(*surveys.at(name), limits);
   };
   RETURN_IF_ERROR(ReadInputs(names, sample_of, limits, data));
+  RETURN_IF_ERROR(ChooseReferenceLevels(sample_of, data));
   RETURN_IF_ERROR(ResolveFeatures(names, data.schema, data.spec.features));
   return data;
 }

@@ -43,8 +43,8 @@ Responses ResponsesWithMoments(const Job& job, const Moments& moments, Pass& pas
     const Index targets = moments.means.size() - 1;
     const double exposure = moments.means[targets];
     const Vector means = moments.means.head(targets) / exposure;
-    // A spread tells the size of a residual. The log link needs none, and its targets stay valid.
-    const Vector spreads = moments.deviations.head(targets) * (job.family().log_link ? 0 : 1);
+    // A spread tells the size of a residual. A link needs none, and its targets stay valid.
+    const Vector spreads = moments.deviations.head(targets) * (job.family().linked() ? 0 : 1);
     Responses two{.targets = Matrix(2, targets), .weights = Vector::Constant(2, exposure / 2)};
     two.targets << (means - spreads).transpose(), (means + spreads).transpose();
     return two;

@@ -8,6 +8,7 @@
 #include "core/design/design.h"
 #include "core/design/row_errors.h"
 #include "core/diagnose/fit_totals.h"
+#include "core/diagnose/sandwich.h"
 #include "core/distributed/flat.h"
 #include "core/distributed/pass.h"
 #include "core/linalg/gram.h"
@@ -125,6 +126,8 @@ class PartProblem {
         return SumValidationErrors(coefficients);
       case PassKind::kFitTotals:
         return SumTotals(coefficients);
+      case PassKind::kSandwich:
+        return SumSandwichOfPart(coefficients);
       default:
         return SumSquares(coefficients);
     }
@@ -178,6 +181,19 @@ class PartProblem {
     std::vector<double> numbers = Flat(totals.sums, totals.levels);
     numbers.push_back(pass_.fits() == 1 ? objective_.At(coefficients).value : 0);
     return numbers;
+  }
+
+  std::vector<double> SumSandwichOfPart(const Coefficients& coefficients) const {
+    const auto contrasts = static_cast<Index>(pass_.contrasts());
+    const auto outputs = static_cast<Index>(pass_.outputs_per_fit());
+    const auto which = static_cast<Index>(pass_.fit);
+    const Covariance inverse(
+        FlatReader(pass_.direction)
+            .Take<Coefficients>(contrasts * (x_.width() + 1), contrasts * x_.width()),
+        contrasts);
+    const Matrix scores = x_.Multiply(coefficients.middleCols(which * outputs, outputs));
+    const SandwichSums sums = SumSandwich(job_, {x_, responses_, scores, which}, inverse);
+    return Flat(sums.middle, sums.influence);
   }
 
   const Pass& pass_;

@@ -9,6 +9,7 @@ linserve_library(linserve_eval
     ranking.cc
     regression_evaluation.cc
     regression_tally.cc
+    row_sampling.cc
     sampling.cc
     segments.cc
     sorted_tallies.cc

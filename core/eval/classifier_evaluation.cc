@@ -16,9 +16,11 @@ class ClassifierEvaluation final : public TaskTally {
         readout_(std::move(readout)),
         options_(options),
         tally_(model.classes, model.PositiveClass(), model.HasProbabilities()),
-        means_(options.weights_are) {}
+        means_(options.sampling.weights_are) {}
 
-  size_t bytes() const override { return tally_.bytes(); }
+  size_t bytes() const override {
+    return tally_.bytes() + means_.bytes() + groups_.capacity() * sizeof(GroupKeys);
+  }
 
   RunReadings Read(const ScoredRows& run) const override {
     return {.classified = readout_.Classify(run.values())};
@@ -38,8 +40,11 @@ class ClassifierEvaluation final : public TaskTally {
       const std::span<const double> own = keys.subspan(rows[i] * classes, classes);
       tally_.Add(actual, label, own, responses.weights[i]);
       AddAnswer(classified, rows[i], actual, responses.weights[i]);
+      const Group group = readings.GroupOf(rows[i]);
       const double log_loss = model_.HasProbabilities() ? -own[actual] : 0;
-      means_.Add({label == actual ? 1.0 : 0.0, log_loss, losses(i, 0)}, responses.weights[i]);
+      means_.Add({label == actual ? 1.0 : 0.0, log_loss, losses(i, 0)}, responses.weights[i],
+                 group);
+      if (group) groups_.push_back(*group);
     }
   }
 
@@ -66,13 +71,13 @@ class ClassifierEvaluation final : public TaskTally {
     const auto of_error = [&](Figure figure) {
       return ErrorInterval(means_.Mean(figure), means_.VarianceOf(figure), means_.rows());
     };
-    const Interval accuracy = ShareInterval(means_.Mean(kCorrect), means_.EffectiveRows());
+    const Interval accuracy = ShareInterval(means_, kCorrect);
     log.Add("accuracy", accuracy);
     log.Add("zero_one_error", {1 - accuracy.upper, 1 - accuracy.lower});
     if (model_.HasProbabilities()) log.Add("log_loss", of_error(kLogLoss));
     if (model_.classes.size() == 2) {
-      const auto area =
-          RocInterval(tally_.RowsRankedFor(model_.PositiveClass()), options_.weights_are);
+      const auto area = RocInterval(tally_.RowsRankedFor(model_.PositiveClass()), groups_,
+                                    options_.sampling.weights_are);
       if (area) log.Add("roc_auc", *area);
     }
     log.Add("mean_loss", of_error(kLoss));
@@ -126,6 +131,7 @@ class ClassifierEvaluation final : public TaskTally {
   EvaluateOptions options_;
   ClassificationTally tally_;
   MeanTally<kFigures> means_;
+  std::vector<GroupKeys> groups_;  // of each row, or none
   long double loss_ = 0;
   // The weight of the rows whose class is among the best, that are answered, and answered rightly.
   double among_best_ = 0;

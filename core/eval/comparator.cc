@@ -73,7 +73,7 @@ absl::Status CheckComparable(const NamedModel& a, const NamedModel& b) {
                 fmt::format("{}; only one has {}", QuotedList(second), QuotedList(unshared)));
 }
 
-// The Huber loss's delta is left out, since each fit estimates its own.
+// Huber's delta and the negative binomial's theta are left out, since each fit estimates its own.
 bool HaveOneLoss(const Model& a, const Model& b) {
   const LossSpec& first = a.spec.loss;
   const LossSpec& second = b.spec.loss;
@@ -205,19 +205,23 @@ class PairedComparator final : public Comparator {
         effects_(std::move(effects)),
         kind_(kind),
         options_(options),
-        errors_(options.weights_are) {}
+        sampling_(options.sampling, {&model_.named().model.spec, &candidate_.named().model.spec}),
+        errors_(sampling_.meaning()) {}
+
+  size_t group_bytes() const override { return errors_.bytes(); }
 
   absl::Status Add(const Table& table, const Table& candidate_table) override {
     if (table.rows() == 0) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const std::vector<double> given, ReadWeights(table, options_.weight_column));
-    ASSIGN_OR_RETURN(const RowOutcomes before, model_.Score(table, given));
-    ASSIGN_OR_RETURN(const RowOutcomes after, candidate_.Score(candidate_table, given));
+    ASSIGN_OR_RETURN(const RowSampling::Rows drawn, sampling_.Read(table));
+    ASSIGN_OR_RETURN(const RowOutcomes before, model_.Score(table, drawn.weights));
+    ASSIGN_OR_RETURN(const RowOutcomes after, candidate_.Score(candidate_table, drawn.weights));
     const Vector weights = before.weights.cwiseMin(after.weights);
     for (Index row = 0; row < weights.size(); ++row) {
       if (weights[row] == 0) continue;
       const long double first = before.errors[row];
       const long double second = after.errors[row];
-      errors_.Add({first, second, second - first}, weights[row]);
+      errors_.Add({first, second, second - first}, weights[row],
+                  drawn.groups.empty() ? Group() : drawn.groups[row]);
       ++rows_;
     }
     if (!std::isfinite(errors_.rows()))
@@ -247,6 +251,7 @@ class PairedComparator final : public Comparator {
     if (comparison.doubt.empty()) Judge(comparison);
     model_.Warn(comparison.warnings);
     candidate_.Warn(comparison.warnings);
+    std::ranges::copy(sampling_.warnings(), std::back_inserter(comparison.warnings));
     return comparison;
   }
 
@@ -257,6 +262,8 @@ class PairedComparator final : public Comparator {
   void DoubtRows(Comparison& comparison) const {
     if (errors_.EffectiveRows() < kFewestRowsToJudge - 0.5) {
       comparison.doubt = "the rows are too few to judge by";
+    } else if (errors_.groups() == 1) {
+      comparison.doubt = "the rows all lie in one group, which is too few to judge by";
     }
     for (const Figure side : {kModel, kCandidate}) {
       const Contender& contender = side == kModel ? model_ : candidate_;
@@ -310,6 +317,7 @@ class PairedComparator final : public Comparator {
   EffectChangeTally effects_;
   ErrorKind kind_;
   CompareOptions options_;
+  RowSampling sampling_;
   MeanTally<kFigures> errors_;
   size_t rows_ = 0;
 };
@@ -325,7 +333,7 @@ absl::StatusOr<std::unique_ptr<Comparator>> Comparator::Create(const NamedModel&
                            options.tie_margin);
   }
   ASSIGN_OR_RETURN(Readout first, ReadoutOf(model.model));
-  // A regression's errors come from one readout, so that both have the same Huber loss.
+  // A regression's errors come from one readout, so that both have the same delta or theta.
   ASSIGN_OR_RETURN(Readout second, ReadoutOf(first.classifies() ? candidate.model : model.model));
   Yardstick yardstick{.kind = first.validation_error()};
   if (model.model.HasProbabilities() && candidate.model.HasProbabilities()) {
@@ -336,13 +344,10 @@ absl::StatusOr<std::unique_ptr<Comparator>> Comparator::Create(const NamedModel&
     if (model.model.spec.loss.kind == LossKind::kQuantile)
       yardstick.kind = ErrorKind::kTrainingLoss;
   }
-  CompareOptions resolved = options;
-  if (resolved.weights_are == WeightMeaning::kUnspecified)
-    resolved.weights_are = model.model.spec.inference.weights_are;
   return std::make_unique<PairedComparator>(Contender(model, std::move(first), yardstick),
                                             Contender(candidate, std::move(second), yardstick),
                                             EffectChangeTally(model.model, candidate.model),
-                                            yardstick.kind, resolved);
+                                            yardstick.kind, options);
 }
 
 size_t Comparator::BytesOfARow(const Model& model, const Model& candidate) {

@@ -9,6 +9,7 @@
 #include "core/base/warning.h"
 #include "core/data/table.h"
 #include "core/eval/effect_changes.h"
+#include "core/eval/row_sampling.h"
 #include "core/model/model.h"
 
 namespace linserve {
@@ -37,8 +38,7 @@ struct NamedModel {
 };
 
 struct CompareOptions {
-  std::string weight_column;
-  WeightMeaning weights_are = WeightMeaning::kUnspecified;
+  SamplingOptions sampling;
   double tie_margin = 0.05;
   // Whether the caller may learn that some of its rows were trained on. Otherwise that is told only
   // to one who has most of the training rows already.
@@ -60,7 +60,10 @@ class Comparator {
   // What the comparator keeps of each row, with the copies that growing and Finish make.
   static constexpr size_t kKeptBytesOfARow = 32;
 
-  // The two tables hold the same rows, and the first has their weights.
+  // What it keeps of the groups so far.
+  virtual size_t group_bytes() const = 0;
+
+  // The two tables hold the same rows, and the first has their weights and groups.
   virtual absl::Status Add(const Table& table, const Table& candidate_table) = 0;
   // Fails unless two rows counted.
   virtual absl::StatusOr<Comparison> Finish() const = 0;

@@ -11,7 +11,9 @@ namespace linserve {
 namespace {
 
 bool ScoresShareUnits(const Model& a, const Model& b) {
-  if (!a.is_classifier()) return a.is_multiplicative() == b.is_multiplicative();
+  if (!a.is_classifier()) {
+    return a.is_multiplicative() == b.is_multiplicative() && a.is_proportion() == b.is_proportion();
+  }
   return a.spec.loss.kind == b.spec.loss.kind && a.spec.loss.multiclass == b.spec.loss.multiclass &&
          a.output_count() == b.output_count();
 }

@@ -1,6 +1,8 @@
 #include "core/eval/evaluator.h"
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -25,9 +27,10 @@ std::unique_ptr<TaskTally> TallyOfTask(const Model& model, const Readout& readou
 // What the two tasks share: reading the responses, scoring, and warnings.
 class TableEvaluator final : public Evaluator {
  public:
-  TableEvaluator(std::shared_ptr<const Model> model, EvaluateOptions options,
+  TableEvaluator(std::shared_ptr<const Model> model, EvaluateOptions options, RowSampling sampling,
                  const Readout& readout)
       : model_(std::move(model)),
+        sampling_(std::move(sampling)),
         options_(std::move(options)),
         tally_(TallyOfTask(*model_, readout, options_)) {
     if (options_.by.empty()) return;
@@ -41,10 +44,10 @@ class TableEvaluator final : public Evaluator {
 
   absl::Status Add(const Table& table) override {
     if (table.rows() == 0) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const std::vector<double> weights, ReadWeights(table, options_.weight_column));
-    ASSIGN_OR_RETURN(
-        const TableResponses read,
-        ReadResponses(table, model_->spec, weights, {model_->classes, model_->numeric_classes}));
+    ASSIGN_OR_RETURN(const RowSampling::Rows drawn, sampling_.Read(table));
+    ASSIGN_OR_RETURN(const TableResponses read,
+                     ReadResponses(table, model_->spec, drawn.weights,
+                                   {model_->classes, model_->numeric_classes}));
     left_out_.Add(read.left_out);
     rows_ += read.active.size();
     weight_ += read.responses.weights.sum();
@@ -57,7 +60,8 @@ class TableEvaluator final : public Evaluator {
       for (; next != read.active.end() && *next < run.first + run.count; ++next)
         rows.push_back(*next - run.first);
       if (rows.empty()) return;
-      const RunReadings readings = tally_->Read(run);
+      RunReadings readings = tally_->Read(run);
+      if (!drawn.groups.empty()) readings.groups = std::span(drawn.groups).subspan(run.first);
       const Responses responses = read.responses.Rows({first, next});
       tally_->Add(run, readings, rows, responses);
       if (segments_) segments_->Add(run, readings, rows, responses);
@@ -75,11 +79,13 @@ class TableEvaluator final : public Evaluator {
     tally_->Report(weight_, result.evaluation, result.baseline);
     if (segments_) segments_->Report(result);
     left_out_.Warn(model_->spec, result.warnings);
+    std::ranges::copy(sampling_.warnings(), std::back_inserter(result.warnings));
     return result;
   }
 
  private:
   std::shared_ptr<const Model> model_;
+  RowSampling sampling_;
   EvaluateOptions options_;
   std::unique_ptr<TaskTally> tally_;
   std::optional<SegmentTallies> segments_;
@@ -99,9 +105,10 @@ absl::StatusOr<std::unique_ptr<Evaluator>> Evaluator::Create(std::shared_ptr<con
   if (options.top_k > 0 && !model->is_classifier()) {
     return InvalidArgument("top_k needs a classifier, but this model is a regression");
   }
-  if (options.weights_are == WeightMeaning::kUnspecified)
-    options.weights_are = model->spec.inference.weights_are;
-  return std::make_unique<TableEvaluator>(std::move(model), std::move(options), readout);
+  RowSampling sampling(options.sampling, {&model->spec});
+  options.sampling.weights_are = sampling.meaning();
+  return std::make_unique<TableEvaluator>(std::move(model), std::move(options), std::move(sampling),
+                                          readout);
 }
 
 }  // namespace linserve

@@ -10,19 +10,19 @@
 #include "core/base/warning.h"
 #include "core/data/table.h"
 #include "core/eval/evaluation.h"
+#include "core/eval/row_sampling.h"
 #include "core/model/model.h"
 
 namespace linserve {
 
 struct EvaluateOptions {
-  std::string weight_column;
+  SamplingOptions sampling;
   std::optional<Decision> decision;
   bool curves = false;
   std::optional<double> interval_level;
   size_t top_k = 0;
   std::optional<double> abstain_below;
   std::string by;
-  WeightMeaning weights_are = WeightMeaning::kUnspecified;
 };
 
 struct EvaluationResult {

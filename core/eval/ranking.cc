@@ -73,31 +73,39 @@ Ranking Rank(std::vector<RankedRow> rows, size_t points) {
 }
 
 // The area is the mean, over either kind of row, of the share of the other kind that a row is
-// ranked rightly against. Its variance is the sum of those two means' variances.
-std::optional<Interval> RocInterval(std::vector<RankedRow> rows, WeightMeaning weights_are) {
-  const std::vector<RankStep> steps = RankSteps(rows);
+// ranked rightly against. Its variance is the sum of those two means' variances. A group may hold
+// both kinds, so there it is the variance of the sum (Obuchowski).
+std::optional<Interval> RocInterval(const std::vector<RankedRow>& rows,
+                                    std::span<const GroupKeys> groups, WeightMeaning weights_are) {
+  std::vector<RankedRow> sorted = rows;
+  const std::vector<RankStep> steps = RankSteps(sorted);
   const RankStep& all = steps.back();
   if (all.hits == 0 || all.false_alarms == 0) return std::nullopt;
   MeanTally<1> members(weights_are);
   MeanTally<1> others(weights_are);
-  RankStep before;
-  auto step = steps.begin();
-  for (const RankedRow& row : rows) {
-    if (row.key != step->key) before = *step++;
-    if (row.weight > 0) {
-      members.Add({1 - (before.false_alarms / 2 + step->false_alarms / 2) / all.false_alarms},
-                  row.weight);
-    } else {
-      others.Add({(before.hits / 2 + step->hits / 2) / all.hits}, -row.weight);
-    }
+  MeanTally<2> both(weights_are);  // of the share and of 1, each over its kind's part of the weight
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const RankedRow& row = rows[i];
+    const auto step = std::ranges::lower_bound(steps, row.key, std::greater(), &RankStep::key);
+    const RankStep before = step == steps.begin() ? RankStep() : step[-1];
+    const bool member = row.weight > 0;
+    const double share =
+        member ? 1 - (before.false_alarms / 2 + step->false_alarms / 2) / all.false_alarms
+               : (before.hits / 2 + step->hits / 2) / all.hits;
+    (member ? members : others).Add({share}, std::abs(row.weight));
+    if (groups.empty()) continue;
+    const double factor = (all.hits + all.false_alarms) / (member ? all.hits : all.false_alarms);
+    both.Add({factor * share, factor}, std::abs(row.weight), groups[i]);
   }
   if (members.rows() < 2 || others.rows() < 2) return std::nullopt;
   const long double area = members.Mean(0);
-  const long double variance = members.VarianceOf(0) + others.VarianceOf(0);
+  const bool grouped = both.groups() > 1;
+  const long double variance =
+      grouped ? both.Variance({1, -area}) : members.VarianceOf(0) + others.VarianceOf(0);
   if (variance == 0) return std::nullopt;
   const long double slope = area * (1 - area);
   const Interval odds = MeanInterval(std::log(area / (1 - area)), variance / (slope * slope),
-                                     members.rows() + others.rows());
+                                     grouped ? both.rows() : members.rows() + others.rows());
   return Interval{1 / (1 + std::exp(-odds.lower)), 1 / (1 + std::exp(-odds.upper))};
 }
 

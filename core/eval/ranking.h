@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/eval/evaluation.h"
@@ -25,7 +26,8 @@ struct Ranking {
 Ranking Rank(std::vector<RankedRow> rows, size_t points);
 
 // The 95% interval of the ROC area, by DeLong's variance on the scale of log odds. It needs two
-// rows of each kind, and an area that varies.
-std::optional<Interval> RocInterval(std::vector<RankedRow> rows, WeightMeaning weights_are);
+// rows of each kind, and an area that varies. `groups` has each row's, or is empty.
+std::optional<Interval> RocInterval(const std::vector<RankedRow>& rows,
+                                    std::span<const GroupKeys> groups, WeightMeaning weights_are);
 
 }  // namespace linserve

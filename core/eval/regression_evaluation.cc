@@ -31,7 +31,8 @@ class RegressionEvaluation final : public TaskTally {
   size_t bytes() const override {
     size_t bytes = 0;
     for (const Target& target : targets_)
-      bytes += sizeof(Target) + target.lift.bytes() + target.best_constant.bytes();
+      bytes += sizeof(Target) + target.intervals.bytes() + target.lift.bytes() +
+               target.best_constant.bytes();
     return bytes;
   }
 
@@ -66,9 +67,9 @@ class RegressionEvaluation final : public TaskTally {
         const double offset = responses.has_offsets() ? responses.offsets[i] : 0;
         const double exposure = product ? std::exp(offset) : 1;
         const double constant =
-            product ? model_.baseline[k] * exposure : model_.baseline[k] + offset;
+            product ? model_.baseline[k] * exposure : family().ValueOf(constants(i, k) + offset);
         target.fitted.Add(actual, value, losses(i, k), weight);
-        target.intervals.Add(actual, value, losses(i, k), weight);
+        target.intervals.Add(actual, value, losses(i, k), weight, readings.GroupOf(rows[i]));
         target.constant.Add(actual, constant, constant_losses(i, k), weight);
         target.best_constant.Add(rates.targets(i, k), rates.weights[i]);
         target.lift.Add(
@@ -87,7 +88,11 @@ class RegressionEvaluation final : public TaskTally {
     for (size_t k = 0; k < targets_.size(); ++k) {
       Target& target = targets_[k];
       const std::string& name = model_.spec.targets[k];
-      const double least = target.best_constant.Total() / weight;
+      // Where offsets cannot be folded into the rows, training's constant stands for the best.
+      const bool folds =
+          !model_.spec.has_offsets() || (!family().logit_link && std::isinf(family().theta()));
+      const long double least =
+          folds ? target.best_constant.Total() / weight : target.constant.MeanLoss();
       const bool deviance = family().likelihood;
       baseline.regression.push_back(
           target.constant.Finish(name, deviance, least, baseline.undefined));
@@ -137,7 +142,7 @@ std::unique_ptr<TaskTally> TallyOfRegression(const Model& model, Readout readout
     interval_level = kUsualIntervalLevel;
   }
   return std::make_unique<RegressionEvaluation>(model, std::move(readout), interval_level,
-                                                options.weights_are);
+                                                options.sampling.weights_are);
 }
 
 }  // namespace linserve

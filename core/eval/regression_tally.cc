@@ -37,11 +37,12 @@ RegressionMetrics RegressionTally::Finish(const std::string& target, bool has_de
           .mean_bias = log.Finite("mean_bias", error_ / weight_)};
 }
 
-void RegressionIntervals::Add(double actual, double predicted, long double loss, double weight) {
+void RegressionIntervals::Add(double actual, double predicted, long double loss, double weight,
+                              Group group) {
   if (means_.rows() == 0) first_target_ = actual;
   const long double error = static_cast<long double>(predicted) - actual;
   const long double target = static_cast<long double>(actual) - first_target_;
-  means_.Add({error * error, std::abs(error), error, loss, target, target * target}, weight);
+  means_.Add({error * error, std::abs(error), error, loss, target, target * target}, weight, group);
 }
 
 void RegressionIntervals::Finish(const RegressionMetrics& metrics, bool only_target,

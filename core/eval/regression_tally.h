@@ -34,7 +34,8 @@ class RegressionIntervals {
  public:
   explicit RegressionIntervals(WeightMeaning meaning) : means_(meaning) {}
 
-  void Add(double actual, double predicted, long double loss, double weight);
+  void Add(double actual, double predicted, long double loss, double weight, Group group);
+  size_t bytes() const { return means_.bytes(); }
   // Adds an interval for each of the main figures that `metrics` has. The mean loss belongs to all
   // targets together, so it has one only if this is the `only_target`.
   void Finish(const RegressionMetrics& metrics, bool only_target,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/eval/evaluator.h"
+#include "core/eval/sampling.h"
 #include "core/model/scoring.h"
 
 namespace linserve {
@@ -15,6 +16,9 @@ struct RunReadings {
   // A regression's prediction intervals, if they are measured.
   std::vector<double> lower;
   std::vector<double> upper;
+  std::span<const GroupKeys> groups;  // from the run's first row on, or empty
+
+  Group GroupOf(size_t row) const { return groups.empty() ? Group() : groups[row]; }
 };
 
 // The part of an evaluation that depends on the task.

@@ -62,6 +62,17 @@ std::string FeatureSet::TermOf(size_t feature) const {
   return term;
 }
 
+std::vector<bool> FeatureSet::LevelsOf(std::span<const std::string> columns) const {
+  std::vector<bool> marks;
+  for (const FeatureMap& map : state_->maps) {
+    const auto* levels = std::get_if<OneHotMap>(&map);
+    marks.insert(
+        marks.end(), WidthOf(map),
+        levels != nullptr && std::ranges::count(columns, state_->columns[levels->column]) > 0);
+  }
+  return marks;
+}
+
 std::vector<std::vector<size_t>> FeatureSet::Sources() const {
   std::vector<std::vector<size_t>> sources;
   sources.reserve(width());

@@ -45,6 +45,8 @@ class FeatureSet {
   std::string NameOf(size_t feature) const;
   // The columns that one feature reads, such as "zone", or "zone:age" for a pair.
   std::string TermOf(size_t feature) const;
+  // For each feature, whether it is a level of one of these categories.
+  std::vector<bool> LevelsOf(std::span<const std::string> columns) const;
   // For each feature, the positions in the schema of the columns that it is computed from.
   std::vector<std::vector<size_t>> Sources() const;
   // The same in runs, which takes no time in proportion to levels, terms or elements.

@@ -7,7 +7,9 @@ linserve_library(linserve_linalg
     gram.cc
     gram_kernel.cc
     kernels.cc
+    laplacian_factor.cc
     moments.cc
+    pair_numbers.cc
     parallel.cc
     pass.cc
     row_kernels.cc

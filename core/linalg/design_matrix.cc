@@ -119,6 +119,12 @@ DesignMatrix DesignMatrix::Sample(Buffer<uint32_t> rows) const {
   return sample;
 }
 
+DesignMatrix DesignMatrix::SampleAt(std::span<const uint32_t> positions) const {
+  std::vector<uint32_t> rows(positions.size());
+  std::ranges::transform(positions, rows.begin(), [&](uint32_t at) { return rows_[at]; });
+  return Sample(std::move(rows));
+}
+
 DesignMatrix DesignMatrix::Scaled(const Vector& centers, const Vector& scales) const {
   DesignMatrix scaled = *this;
   scaled.scales_.head(features()) = scales;

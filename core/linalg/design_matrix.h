@@ -41,6 +41,8 @@ class DesignMatrix {
   DesignMatrix WithRows(Buffer<uint32_t> rows) const;
   // The same, for a sample so small that reading it does not count as a pass.
   DesignMatrix Sample(Buffer<uint32_t> rows) const;
+  // A sample of this matrix's own rows, whose positions ascend.
+  DesignMatrix SampleAt(std::span<const uint32_t> positions) const;
   // Other columns for as many rows, which are all that `blocks` have, and the same intercept.
   DesignMatrix WithBlocks(const std::vector<FeatureBlock>& blocks) const;
   // Columns (x - center) * scale, from a matrix not yet scaled. Scales are powers of two, so that

@@ -45,6 +45,27 @@ double Family::BestLocation(const Vector& targets, const Vector& weights) const 
                   : WeightedQuantile(targets, weights, slopes_.high);
 }
 
+// Newton's method, with steps of at most 1, since a bounded curvature would let it overshoot.
+double Family::BestIntercept(const Responses& responses, Index fit, double start) const {
+  constexpr int kMostSteps = 100;
+  double intercept = start;
+  Vector curvature(responses.rows());
+  double limit = 1;
+  double step = 0;
+  for (int steps = 0; steps < kMostSteps; ++steps) {
+    Vector gradient = Vector::Constant(responses.rows(), intercept);
+    responses.AddOffsets(0, gradient);
+    loss_->Evaluate(responses.targets.col(fit).data(), responses.weights.data(), gradient,
+                    curvature);
+    const double wanted = -gradient.sum() / curvature.sum();
+    if (!(std::abs(wanted) > 1e-10)) break;
+    if (wanted * step < 0) limit /= 2;
+    step = std::clamp(wanted, -limit, limit);
+    intercept += step;
+  }
+  return intercept;
+}
+
 ConstantModel Family::FitConstant(const Responses& responses, Index classes) const {
   const Index fits = responses.targets.cols();
   ConstantModel model{.intercepts = Vector(fits), .objectives = Vector::Ones(fits)};
@@ -62,8 +83,24 @@ ConstantModel Family::FitConstant(const Responses& responses, Index classes) con
     for (Index k = 0; k < fits; ++k) {
       const double rate = WeightedMean(rates.targets.col(k), rates.weights);
       model.intercepts[k] = std::log(rate > 0 ? rate : kLeastShare);
+      if (std::isfinite(theta_) && responses.has_offsets() && rate > 0) {
+        model.intercepts[k] = BestIntercept(responses, k, model.intercepts[k]);
+      }
       model.objectives[k] =
           rates.weights.sum() * std::exp((2 - variance_power) * model.intercepts[k]);
+    }
+    if (std::isfinite(theta_)) model.objectives.array() /= 1 + model.objectives.array() / theta_;
+    model.curvature = model.objectives.maxCoeff();
+  } else if (logit_link) {
+    for (Index k = 0; k < fits; ++k) {
+      const double share = WeightedMean(responses.targets.col(k), responses.weights);
+      const double bounded = std::clamp(share, kLeastShare, 1 - kLeastShare);
+      model.intercepts[k] = ScoreOf(bounded);
+      if (responses.has_offsets() && share == bounded) {
+        const double shift = WeightedMean(responses.offsets, responses.weights);
+        model.intercepts[k] = BestIntercept(responses, k, model.intercepts[k] - shift);
+      }
+      model.objectives[k] = bounded * (1 - bounded);
     }
     model.curvature = model.objectives.maxCoeff();
   } else {

@@ -71,6 +71,20 @@ constexpr std::array kFamilies = {
                  .regresses = true,
                  .dispersion = Dispersion::kEstimated,
                  .parameter = &LossSpec::delta},
+    FamilyTraits{.kind = LossKind::kNegativeBinomial,
+                 .name = "negative-binomial",
+                 .regresses = true,
+                 .likelihood = true,
+                 .dispersion = Dispersion::kOne,
+                 .log_link = true,
+                 .variance_power = 1,
+                 .parameter = &LossSpec::theta},
+    FamilyTraits{.kind = LossKind::kBinomial,
+                 .name = "binomial",
+                 .regresses = true,
+                 .likelihood = true,
+                 .dispersion = Dispersion::kOne,
+                 .logit_link = true},
 };
 
 // A parameter lies strictly between its bounds.
@@ -85,6 +99,7 @@ constexpr std::array kParameterRanges = {
     ParameterRange{&LossSpec::power, "power", 1, 2},
     ParameterRange{&LossSpec::quantile, "quantile", 0, 1},
     ParameterRange{&LossSpec::delta, "delta", 0, 1e150},
+    ParameterRange{&LossSpec::theta, "theta", 0, 1e150},
 };
 
 absl::Status CheckParameters(const LossSpec& spec, const FamilyTraits& traits) {
@@ -113,6 +128,7 @@ Family::Family(const LossSpec& spec)
       softmax_(spec.multiclass == Multiclass::kSoftmax),
       log_target_(spec.log_target) {
   const double value = parameter ? (spec.*parameter).value_or(default_parameter.value_or(1)) : 0;
+  needs_parameter_ = parameter && !(spec.*parameter) && !default_parameter;
   switch (kind) {
     case LossKind::kUnspecified:
     case LossKind::kSquared:
@@ -146,29 +162,42 @@ Family::Family(const LossSpec& spec)
       loss_ = BoundedSlopeLoss(slopes_, /*width=*/0, /*trace=*/0);
       break;
     case LossKind::kHuber:
-      needs_residual_scale_ = !spec.delta;
       slopes_ = {.low = -value, .high = value};
       loss_ = BoundedSlopeLoss(slopes_, /*width=*/1, /*trace=*/1e-7);
+      break;
+    case LossKind::kNegativeBinomial:
+      theta_ = value;
+      loss_ = NegativeBinomialLoss(theta_);
+      break;
+    case LossKind::kBinomial:
+      loss_ = BinomialLoss();
       break;
   }
 }
 
 const char* Family::UnmetRequirement(double target) const {
+  if (logit_link) return target >= 0 && target <= 1 ? nullptr : "a proportion, from 0 to 1";
   if (!multiplicative() || target > 0) return nullptr;
   if (log_target_ || variance_power >= 2) return "above zero";
   return target < 0 ? "zero or more" : nullptr;
 }
 
-double Family::ValueOf(double score) const { return multiplicative() ? std::exp(score) : score; }
+double Family::ValueOf(double score) const {
+  if (logit_link) return Sigmoid(score);
+  return multiplicative() ? std::exp(score) : score;
+}
 
-double Family::ScoreOf(double value) const { return multiplicative() ? std::log(value) : value; }
+double Family::ScoreOf(double value) const {
+  if (logit_link) return std::log(value / (1 - value));
+  return multiplicative() ? std::log(value) : value;
+}
 
 Responses Family::ForLoss(Responses responses) const {
   // Rows that take no part hold a target of zero.
   if (log_target_)
     responses.targets =
         responses.targets.unaryExpr([](double y) { return y > 0 ? std::log(y) : 0; });
-  if (!log_link && responses.has_offsets()) {
+  if (!linked() && responses.has_offsets()) {
     responses.targets.colwise() -= responses.offsets;
     responses.offsets.resize(0);
   }
@@ -186,11 +215,17 @@ Responses Family::AsRates(Responses responses) const {
 
 void Family::ExpectCurvature(const Responses& responses, const ConstBlock& scores,
                              Block curvature) const {
-  if (!log_link) return;
+  if (!linked()) return;
   curvature = scores;
   responses.AddOffsets(0, curvature);
-  curvature =
-      responses.weights.asDiagonal() * ((2 - variance_power) * curvature.array()).exp().matrix();
+  auto c = curvature.array();
+  if (logit_link) {
+    c = 0.25 / (c / 2).cosh().square();
+  } else {
+    c = ((2 - variance_power) * c).exp();
+    if (std::isfinite(theta_)) c /= 1 + c / theta_;
+  }
+  c.colwise() *= responses.weights.array();
 }
 
 absl::Status CheckFamily(const LossSpec& spec) {
@@ -206,7 +241,7 @@ absl::Status CheckFamily(const LossSpec& spec) {
         "calibration is for the hinge, squared-hinge, squared and perceptron losses: this one "
         "gives probabilities of its own");
   }
-  if (spec.log_target && (family.log_link || !family.regresses)) {
+  if (spec.log_target && (family.linked() || !family.regresses)) {
     return InvalidArgument("a log target goes with the squared, quantile and huber losses, not {}",
                            family.name);
   }

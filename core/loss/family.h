@@ -43,6 +43,8 @@ struct FamilyTraits {
   // Whether the mean is e^score, with a variance in proportion to mean^variance_power.
   bool log_link = false;
   double variance_power = 0;
+  // Whether the mean is a proportion: the sigmoid of the score.
+  bool logit_link = false;
   // The field of the spec that holds the loss's parameter, if it has one, and its default.
   std::optional<double> LossSpec::*parameter = nullptr;
   std::optional<double> default_parameter;
@@ -77,14 +79,18 @@ class Family : public FamilyTraits {
   bool cross_entropy() const { return likelihood && probability_slope > 0; }
   // Whether a prediction is a product: of e^score, the exposure and any smearing factor.
   bool multiplicative() const { return log_link || log_target_; }
-  // Whether the loss is half a deviance of counts, whose variance is taken to equal their mean.
+  // Whether the loss sees a regression's score through a link.
+  bool linked() const { return log_link || logit_link; }
+  // Whether the loss is half a deviance of counts, whose variance follows from their mean.
   bool counts() const { return log_link && dispersion == Dispersion::kOne; }
   // Whether predictions aim at the mean, which a log target must then be corrected for.
   bool estimates_mean() const { return shape != LossShape::kPiecewiseLinear; }
   // Whether some rows' loss can fall for ever, so that an unpenalised fit has no optimum.
-  bool may_separate() const { return probability_slope > 0 || (log_link && variance_power < 2); }
-  // Whether the parameter is a size of residual that training has yet to estimate.
-  bool needs_residual_scale() const { return needs_residual_scale_; }
+  bool may_separate() const { return probability_slope > 0 || (linked() && variance_power < 2); }
+  // Whether the parameter has no default, and training has yet to estimate it.
+  bool needs_parameter() const { return needs_parameter_; }
+  // The negative binomial's. It is infinite for every other loss.
+  double theta() const { return theta_; }
   // Of a loss that BoundedSlopeLoss describes.
   const Slopes& slopes() const { return slopes_; }
 
@@ -100,11 +106,12 @@ class Family : public FamilyTraits {
   Responses ForLoss(Responses responses) const;
 
   // From responses as the loss takes them: others with no offsets and the same loss at every
-  // score. For the log link they are rates, with exposures in their weights.
+  // score. For the log link they are rates, with exposures in their weights. Under a finite
+  // theta the loss is only near the same.
   Responses AsRates(Responses responses) const;
 
   // Turns the curvature of each row, at its score without the offset, into the curvature that the
-  // model expects there: Fisher's information. Only the log link makes the two differ.
+  // model expects there: Fisher's information. Without a link it changes nothing.
   void ExpectCurvature(const Responses& responses, const ConstBlock& scores, Block curvature) const;
 
   // For responses as the loss takes them, whose weights sum to 1. A binary fit's constant leaves
@@ -113,12 +120,14 @@ class Family : public FamilyTraits {
 
  private:
   double BestLocation(const Vector& targets, const Vector& weights) const;
+  double BestIntercept(const Responses& responses, Index fit, double start) const;
 
   LossPtr loss_;
   Slopes slopes_;
   bool softmax_;
   bool log_target_;
-  bool needs_residual_scale_ = false;
+  bool needs_parameter_ = false;
+  double theta_ = HUGE_VAL;
 };
 
 // Refuses an unknown loss, a parameter out of range, and a setting that belongs to another loss.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 
 #include "core/linalg/matrix.h"
@@ -42,5 +43,12 @@ LossPtr SoftmaxLoss();
 
 // Half the Tweedie deviance of the mean e^score, for a power from 1 (Poisson) to 2 (gamma).
 LossPtr TweedieLoss(double power);
+// The same for counts of the variance mean + mean^2 / theta.
+LossPtr NegativeBinomialLoss(double theta);
+
+// Half the binomial deviance of a proportion, whose mean is Sigmoid(score).
+LossPtr BinomialLoss();
+
+inline double Sigmoid(double score) { return 1 / (1 + std::exp(-score)); }
 
 }  // namespace linserve

@@ -20,6 +20,8 @@ enum class LossKind {
   kTweedie,
   kQuantile,
   kHuber,
+  kNegativeBinomial,
+  kBinomial,
 };
 
 enum class Multiclass { kUnspecified, kSoftmax, kOneVsAll };
@@ -36,6 +38,7 @@ struct LossSpec {
   std::optional<double> quantile;
   std::optional<double> delta;
   bool log_target = false;
+  std::optional<double> theta;
 };
 
 }  // namespace linserve

@@ -8,6 +8,7 @@ linserve_library(linserve_model
     distributions.cc
     drift_baseline.cc
     effects.cc
+    error_plan.cc
     inference.cc
     intervals.cc
     link.cc
@@ -19,5 +20,6 @@ linserve_library(linserve_model
     roles.cc
     scores.cc
     scoring.cc
+    uncertainty.cc
   PUBLIC linserve_features linserve_solve
   PRIVATE absl::time Boost::headers)

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include <boost/math/distributions/students_t.hpp>
+#include <boost/math/special_functions/digamma.hpp>
+#include <boost/math/special_functions/trigamma.hpp>
 
 namespace linserve {
 namespace {
@@ -15,6 +17,7 @@ using Quiet = policies::policy<policies::domain_error<policies::ignore_error>,
                                policies::pole_error<policies::ignore_error>,
                                policies::rounding_error<policies::ignore_error>,
                                policies::evaluation_error<policies::ignore_error>>;
+using QuietDouble = policies::normalise<Quiet, policies::promote_double<false>>::type;
 using QuietStudentT = boost::math::students_t_distribution<double, Quiet>;
 
 }  // namespace
@@ -33,6 +36,10 @@ double FTestPValue(double f, double numerator, double denominator) {
   return boost::math::ibeta(denominator / 2, numerator / 2,
                             denominator / (denominator + numerator * f), Quiet());
 }
+
+double Digamma(double x) { return boost::math::digamma(x, QuietDouble()); }
+
+double Trigamma(double x) { return boost::math::trigamma(x, QuietDouble()); }
 
 double LogGamma(double x) {
   int sign = 0;

@@ -15,5 +15,8 @@ double FTestPValue(double f, double numerator, double denominator);
 
 // ln Gamma(x). Unlike std::lgamma, it is safe to call from several threads.
 double LogGamma(double x);
+// Its first and second derivatives.
+double Digamma(double x);
+double Trigamma(double x);
 
 }  // namespace linserve

@@ -25,11 +25,15 @@ absl::StatusOr<InferenceTable> InferenceTable::Create(const Model& model, double
 InferenceTable::InferenceTable(const Model& model, double confidence_level)
     : model_(&model),
       outputs_(model.OutputNames()),
-      first_output_(model.spec.loss.multiclass == Multiclass::kSoftmax ? 1 : 0) {
+      first_output_(model.spec.loss.multiclass == Multiclass::kSoftmax ? 1 : 0),
+      confidence_level_(confidence_level) {
   if (!model.uncertainty) return;
   critical_ = CriticalValue(confidence_level, model.uncertainty->degrees_of_freedom);
-  if (model.spec.features.intercept.value_or(true)) estimated_.push_back(model.feature_count());
+  if (model.spec.features.intercept.value_or(true) && model.spec.absorb_columns.empty())
+    estimated_.push_back(model.feature_count());
+  const std::vector<bool> absorbed = model.AbsorbedFeatures();
   for (size_t j = 0; j < model.feature_count(); ++j) {
+    if (absorbed[j]) continue;
     if (model.uncertainty->references[j] != static_cast<int64_t>(j)) {
       estimated_.push_back(j);
     } else {
@@ -45,9 +49,14 @@ std::string InferenceTable::FeatureName(size_t feature) const {
 std::optional<Inference> InferenceTable::At(size_t feature, size_t output) const {
   const std::optional<Uncertainty>& uncertainty = model_->uncertainty;
   if (!uncertainty) return std::nullopt;
-  const double estimate = uncertainty->estimates[feature * outputs_.size() + output];
-  const double error = uncertainty->std_errors[feature * outputs_.size() + output];
-  if (!std::isfinite(error) || !std::isfinite(estimate)) return std::nullopt;
+  const size_t at = feature * outputs_.size() + output;
+  const double estimate = uncertainty->estimates[at];
+  const double error = uncertainty->std_errors[at];
+  const double common = uncertainty->degrees_of_freedom;
+  const std::vector<double>& own = uncertainty->own_degrees_of_freedom;
+  const double freedom = own.empty() ? common : own[at];
+  if (!std::isfinite(error) || !std::isfinite(estimate) || freedom == 0) return std::nullopt;
+  const double critical = freedom == common ? critical_ : CriticalValue(confidence_level_, freedom);
   std::string reference = reference_levels_;
   if (feature < model_->feature_count()) {
     const int64_t level = uncertainty->references[feature];
@@ -60,9 +69,10 @@ std::optional<Inference> InferenceTable::At(size_t feature, size_t output) const
                    .reference = reference,
                    .std_error = error,
                    .statistic = statistic,
-                   .p_value = TwoSidedPValue(statistic, uncertainty->degrees_of_freedom),
-                   .lower = estimate - critical_ * error,
-                   .upper = estimate + critical_ * error};
+                   .p_value = TwoSidedPValue(statistic, freedom),
+                   .lower = estimate - critical * error,
+                   .upper = estimate + critical * error,
+                   .degrees_of_freedom = freedom};
 }
 
 size_t InferenceTable::EstimateCount() const {
@@ -72,9 +82,19 @@ size_t InferenceTable::EstimateCount() const {
 Estimate InferenceTable::EstimateAt(size_t position) const {
   const size_t output = first_output_ + position / estimated_.size();
   const size_t feature = estimated_[position % estimated_.size()];
-  return {.output = outputs_[output],
-          .feature = FeatureName(feature),
-          .inference = At(feature, output)};
+  Estimate estimate{.output = outputs_[output],
+                    .feature = FeatureName(feature),
+                    .inference = At(feature, output)};
+  if (estimate.inference || !model_->uncertainty) return estimate;
+  const size_t at = feature * outputs_.size() + output;
+  const std::vector<double>& own = model_->uncertainty->own_degrees_of_freedom;
+  if (own.empty() || own[at] > 0) {
+    estimate.note = "the data do not determine it";
+  } else {
+    estimate.note = "it rests on too few rows or clusters to measure its error";
+    estimate.untested = model_->uncertainty->estimates[at];
+  }
+  return estimate;
 }
 
 size_t InferenceTable::RatingCount() const {

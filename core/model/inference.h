@@ -20,12 +20,15 @@ struct Inference {
   double p_value = 0;
   double lower = 0;
   double upper = 0;
+  double degrees_of_freedom = 0;
 };
 
 struct Estimate {
   std::string output;
   std::string feature;
-  std::optional<Inference> inference;  // unset where the data do not determine it
+  std::optional<Inference> inference;
+  std::string note;
+  std::optional<double> untested;
 };
 
 struct Rating {
@@ -56,8 +59,8 @@ class InferenceTable {
   const std::string& OutputName(size_t output) const { return outputs_[output]; }
   std::optional<Inference> At(size_t feature, size_t output) const;
 
-  // One quantity a row: each output in turn with its intercept first, less the reference levels and
-  // softmax's reference class. None without standard errors.
+  // One quantity a row: each output in turn with its intercept first, less the reference levels,
+  // softmax's reference class and whatever is absorbed. None without standard errors.
   size_t EstimateCount() const;
   Estimate EstimateAt(size_t position) const;
 
@@ -77,7 +80,8 @@ class InferenceTable {
   std::vector<size_t> estimated_;  // the features that EstimateAt lists
   std::string reference_levels_;   // all of them, joined
   size_t first_output_;            // 1 where the first class is the reference
-  double critical_ = 0;
+  double confidence_level_;
+  double critical_ = 0;  // at the model's common degrees of freedom
 };
 
 }  // namespace linserve

@@ -61,24 +61,40 @@ std::vector<double> ResidualsAtShare(const ResidualQuantiles& table, double belo
 void AppendConformalEnds(const Model& model, const ScoredRows& rows, double below,
                          std::vector<double>& ends) {
   const size_t outputs = model.output_count();
-  const bool relative = model.is_multiplicative();
   const size_t first = ends.size();
   ends.resize(first + rows.count * outputs);
   for (size_t k = 0; k < outputs; ++k) {
-    const ResidualQuantiles& table = model.residual_quantiles[k];
-    std::vector<double> residuals = ResidualsAtShare(table, below);
-    // Where nearly all targets are 0, so is their upper quantile, even for a row with a high
-    // prediction. Markov's inequality then gives an end that holds for each row.
-    if (relative && below > 0.5) std::ranges::replace(residuals, -1.0, below / (1 - below));
-    for (size_t i = k; i < rows.count * outputs; i += outputs) {
-      const double value = rows.values()[i];
-      const double residual = table.Interpolate(residuals, value);
-      ends[first + i] = relative ? value * std::max(1 + residual, 0.0) : value + residual;
+    const ConformalEnd plain(model, model.residual_quantiles[k], below);
+    std::optional<ConformalEnd> weighted;
+    if (!rows.precisions.empty()) weighted.emplace(model, model.weighted_quantiles[k], below);
+    for (size_t i = 0; i < rows.count; ++i) {
+      const size_t row = rows.first + i;
+      const double weight = weighted ? rows.precisions[row] : 0;
+      const ConformalEnd& end = weighted && weight > 0 && std::isfinite(weight) ? *weighted : plain;
+      ends[first + i * outputs + k] =
+          end.At(rows.values()[i * outputs + k], *rows.inputs, row, weight);
     }
   }
 }
 
 }  // namespace
+
+ConformalEnd::ConformalEnd(const Model& model, const ResidualQuantiles& table, double below)
+    : table_(table),
+      residuals_(ResidualsAtShare(table, below)),
+      relative_(model.is_multiplicative()),
+      proportion_(model.is_proportion()) {
+  // Where nearly all targets are 0, so is their upper quantile, even for a row with a high
+  // prediction. Markov's inequality then gives an end that holds for each row.
+  if (relative_ && below > 0.5) std::ranges::replace(residuals_, -1.0, below / (1 - below));
+}
+
+double ConformalEnd::At(double prediction, const Table& inputs, size_t row, double weight) const {
+  const double residual = Rescaled(Interpolate(table_.predictions, residuals_, prediction),
+                                   table_.ScaleAt(inputs, row, weight), relative_);
+  if (relative_) return prediction * std::max(1 + residual, 0.0);
+  return proportion_ ? std::clamp(prediction + residual, 0.0, 1.0) : prediction + residual;
+}
 
 absl::Status CheckIntervals(const Model& model, double level) {
   if (!(level > 0 && level < 1)) {

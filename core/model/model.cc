@@ -17,6 +17,8 @@ bool HasShape(size_t size, size_t rows, size_t columns) {
   return columns == 0 ? size == 0 : size % columns == 0 && size / columns == rows;
 }
 
+bool IsScale(double x) { return x > 0 && std::isfinite(x); }
+
 bool HasSoundSchema(const Model& model) {
   const auto is_bound = [&](const RoleColumn& column) {
     const auto input = std::ranges::find(model.schema, column.name, &InputColumn::name);
@@ -68,7 +70,7 @@ bool HasSoundCoefficients(const Model& model) {
          model.intercepts.size() == model.output_count() && AllFinite(model.centers) &&
          AllFinite(model.deviations) && AllFinite(model.means) && AllFinite(model.coefficients) &&
          AllFinite(model.centered_intercepts) && AllFinite(model.baseline) &&
-         std::ranges::all_of(model.smearing, [](double x) { return x > 0 && std::isfinite(x); }) &&
+         std::ranges::all_of(model.smearing, IsScale) &&
          std::ranges::all_of(model.calibration, is_finite);
 }
 
@@ -77,9 +79,12 @@ bool HasSoundUncertainty(const Model& model) {
   const Uncertainty& uncertainty = *model.uncertainty;
   const size_t features = model.feature_count();
   const auto is_feature = [&](int64_t j) { return j >= -1 && j < static_cast<int64_t>(features); };
+  const std::vector<double>& own = uncertainty.own_degrees_of_freedom;
   return uncertainty.degrees_of_freedom > 0 &&
          HasShape(uncertainty.estimates.size(), features + 1, model.output_count()) &&
          uncertainty.std_errors.size() == uncertainty.estimates.size() &&
+         (own.empty() || own.size() == uncertainty.estimates.size()) &&
+         std::ranges::all_of(own, [](double freedom) { return freedom >= 0; }) &&
          uncertainty.references.size() == features &&
          std::ranges::all_of(uncertainty.references, is_feature) &&
          uncertainty.interval_factor.size() % (features + 1) == 0 &&
@@ -87,12 +92,33 @@ bool HasSoundUncertainty(const Model& model) {
           model.summary.residual_std_devs.size() == model.output_count());
 }
 
+bool Suits(const SpreadTerm& term, const Schema& schema) {
+  const bool ordered = HasType(schema, term.column, ColumnType::kNumber) ||
+                       HasType(schema, term.column, ColumnType::kTimestamp);
+  return (ordered ? !term.points.empty() : HasType(schema, term.column, ColumnType::kCategory)) &&
+         term.factors.size() == (ordered ? term.points.size() : term.levels.size()) + 1 &&
+         AllFinite(term.points) && std::ranges::is_sorted(term.points) &&
+         std::ranges::all_of(term.factors, IsScale);
+}
+
+bool Suits(const ResidualQuantiles& table, const Schema& schema) {
+  const size_t rows = table.predictions.size();
+  const auto& later = table.later;
+  return rows > 0 && table.quantiles.size() % rows == 0 && table.quantiles.size() >= 2 * rows &&
+         AllFinite(table.predictions) && AllFinite(table.quantiles) &&
+         std::ranges::is_sorted(table.predictions) &&
+         std::ranges::all_of(table.spread, [&](const auto& term) { return Suits(term, schema); }) &&
+         (!later || (HasType(schema, later->column, ColumnType::kTimestamp) &&
+                     IsScale(later->horizon) && later->scale >= 1));
+}
+
 bool HasSoundTables(const Model& model) {
-  const auto is_sound = [](const ResidualQuantiles& table) {
-    const size_t rows = table.predictions.size();
-    return rows > 0 && table.quantiles.size() % rows == 0 && table.quantiles.size() >= 2 * rows &&
-           AllFinite(table.predictions) && AllFinite(table.quantiles) &&
-           std::ranges::is_sorted(table.predictions);
+  const auto one_a_target = [&](size_t size) { return size == 0 || size == model.output_count(); };
+  const auto are_sound = [&](const std::vector<ResidualQuantiles>& tables, bool weighted) {
+    return one_a_target(tables.size()) && std::ranges::all_of(tables, [&](const auto& table) {
+             return Suits(table, model.schema) &&
+                    (weighted ? IsScale(table.precision) : table.precision == 0);
+           });
   };
   const auto is_level = [&](const LevelTotals& level) {
     return level.claims.size() == level.exposures.size() &&
@@ -104,9 +130,8 @@ bool HasSoundTables(const Model& model) {
     return step.positions.size() == step.values.size() &&
            std::ranges::all_of(step.positions, [&](uint64_t at) { return at < size; });
   };
-  return (model.residual_quantiles.empty() ||
-          model.residual_quantiles.size() == model.output_count()) &&
-         std::ranges::all_of(model.residual_quantiles, is_sound) &&
+  return are_sound(model.residual_quantiles, false) && are_sound(model.weighted_quantiles, true) &&
+         one_a_target(model.largest_rates.size()) &&
          (model.level_totals.empty() || model.output_count() == 1) &&
          std::ranges::all_of(model.level_totals, is_level) &&
          std::ranges::all_of(model.path, is_step);
@@ -146,14 +171,9 @@ bool Model::is_multiplicative() const {
   return spec.loss.log_target || TraitsOf(spec.loss.kind).log_link;
 }
 
-double ResidualQuantiles::Interpolate(std::span<const double> values, double prediction) const {
-  const size_t right = std::ranges::upper_bound(predictions, prediction) - predictions.begin();
-  if (right == 0) return values.front();
-  if (right == predictions.size()) return values.back();
-  const double left = predictions[right - 1];
-  return std::lerp(values[right - 1], values[right],
-                   (prediction - left) / (predictions[right] - left));
-}
+bool Model::is_proportion() const { return TraitsOf(spec.loss.kind).logit_link; }
+
+std::vector<bool> Model::AbsorbedFeatures() const { return features.LevelsOf(spec.absorb_columns); }
 
 absl::Status Model::Check() const {
   if (!HasSoundSchema(*this)) return InvalidArgument("the model's schema is damaged");

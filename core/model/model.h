@@ -57,6 +57,11 @@ struct Model {
   // With a log target, one an output: what multiplies e^score to give the mean.
   std::vector<double> smearing;
   std::vector<ResidualQuantiles> residual_quantiles;  // one a target, or none
+  // Where weights are precisions: the same again, for rows that come with a weight.
+  std::vector<ResidualQuantiles> weighted_quantiles;
+  // Where predictions are products, one a target or none: a round bound on training's targets, for
+  // a unit of exposure.
+  std::vector<double> largest_rates;
   std::vector<LevelTotals> level_totals;  // with one target whose prediction is a product
 
   std::vector<PathStep> path;  // by descending lambda
@@ -80,6 +85,10 @@ struct Model {
   bool HasProbabilities() const;
   // Whether a prediction is e^score times the exposure and the smearing factor.
   bool is_multiplicative() const;
+  // Whether a regression's prediction is the sigmoid of its score.
+  bool is_proportion() const;
+  // For each feature, whether it is a level of an absorbed column.
+  std::vector<bool> AbsorbedFeatures() const;
   // Checks that the other parts fit the features, so that a model from outside is safe to use.
   absl::Status Check() const;
 };

@@ -44,7 +44,7 @@ Readout::Readout(const Spec& spec, std::span<const std::string> classes,
 ErrorKind Readout::validation_error() const {
   if (!classifies()) {
     if (!family_.likelihood) return ErrorKind::kTrainingLoss;
-    return family_.multiplicative() ? ErrorKind::kDeviance : ErrorKind::kSquared;
+    return family_.linked() || family_.log_target() ? ErrorKind::kDeviance : ErrorKind::kSquared;
   }
   if (wants_calibration_ || family_.probability_slope > 0) return ErrorKind::kLogLoss;
   return family_.shape == LossShape::kPerceptron ? ErrorKind::kZeroOne : ErrorKind::kTrainingLoss;

@@ -17,7 +17,24 @@ std::vector<RoleColumn> RolesOf(const Spec& spec) {
   add(spec.validation.group_column, ColumnRole::kGroup, InputUse::kNone, "the validation groups");
   add(spec.validation.time_column, ColumnRole::kTime, InputUse::kFeatures, "the validation's time");
   add(spec.inference.cluster_column, ColumnRole::kCluster, InputUse::kNone, "the clusters");
+  add(spec.inference.second_cluster_column, ColumnRole::kCluster, InputUse::kNone, "the clusters");
+  for (const std::string& name : spec.absorb_columns)
+    add(name, ColumnRole::kAbsorb, InputUse::kFeatures, "absorbed");
   return roles;
+}
+
+std::vector<std::string> GroupColumnsOf(const Spec& spec) {
+  const std::string& first = spec.inference.cluster_column;
+  std::vector<std::string> columns = {first.empty() ? spec.validation.group_column : first,
+                                      spec.inference.second_cluster_column};
+  std::erase(columns, "");
+  return columns;
+}
+
+WeightMeaning MeaningOfWeights(const Spec& spec) {
+  if (spec.inference.weights_are != WeightMeaning::kUnspecified) return spec.inference.weights_are;
+  // Only earlier releases left the meaning of a column unset.
+  return spec.weight_column.empty() ? WeightMeaning::kSampling : WeightMeaning::kFrequency;
 }
 
 }  // namespace linserve

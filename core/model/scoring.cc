@@ -4,6 +4,9 @@
 #include <cmath>
 
 #include "core/data/binding.h"
+#include "core/data/conversion.h"
+#include "core/data/spelling.h"
+#include "core/model/contributions.h"
 #include "core/model/read_responses.h"
 #include "core/model/scores.h"
 
@@ -15,13 +18,15 @@ constexpr size_t kBytesInRun = size_t{32} << 20;
 absl::Status AdjustScores(const Model& model, const Table& inputs, ScoredRows& run) {
   ASSIGN_OR_RETURN(const Vector offsets, ReadOffsets(inputs, model.spec));
   const bool multiplicative = model.is_multiplicative();
-  if (offsets.size() == 0 && !multiplicative) return absl::OkStatus();
+  const bool proportion = model.is_proportion();
+  if (offsets.size() == 0 && !multiplicative && !proportion) return absl::OkStatus();
   const size_t outputs = model.output_count();
   run.adjusted = run.scores;
   for (size_t i = 0; i < run.adjusted.size(); ++i) {
     double& value = run.adjusted[i];
     if (offsets.size() > 0) value += offsets[static_cast<Index>(i / outputs)];
     if (multiplicative) value = std::exp(value);
+    if (proportion) value = Sigmoid(value);
     if (!model.smearing.empty()) value *= model.smearing[i % outputs];
   }
   return absl::OkStatus();
@@ -52,6 +57,47 @@ absl::StatusOr<ScoredRows> ScoreRun(const Model& model, const Table& inputs, Uns
   return run;
 }
 
+// The log link turns a modest extrapolation into a huge prediction. This names the column that adds
+// most to the first such row.
+absl::Status WarnOfHugePrediction(const Model& model, const ScoredRows& run, Warnings& warnings) {
+  constexpr double kTimesTheLargest = 8;  // new rows seldom even double training's largest target
+  const size_t outputs = model.largest_rates.size();
+  size_t huge = run.scores.size();
+  for (size_t k = 0; k < outputs; ++k) {
+    const double limit = std::log(kTimesTheLargest * model.largest_rates[k]);
+    for (size_t i = k; i < huge; i += outputs) {
+      if (run.scores[i] > limit) huge = i;
+    }
+  }
+  if (huge == run.scores.size()) return absl::OkStatus();
+  const size_t row = run.first + huge / outputs;
+  ScoredRows one{.count = 1};
+  ASSIGN_OR_RETURN(one.blocks, model.features.Build(run.inputs->Slice(row, 1), false, nullptr));
+  std::vector<double> all;
+  Explainer(model).Explain(one, all);
+  const auto parts =
+      std::span(all).subspan(huge % outputs * model.schema.size(), model.schema.size());
+  const std::string& column = model.schema[std::ranges::max_element(parts) - parts.begin()].name;
+  const size_t number = run.inputs->RowNumber(row);
+  AddNewWarnings(
+      {{.reason = WarningReason::kOutOfRange,
+        .message = fmt::format("column {} takes the prediction of {} to {:.3g}, far beyond "
+                               "every target in training; such predictions are extrapolated",
+                               Quoted(column), RowName(number), run.values()[huge]),
+        .columns = {column},
+        .row = number}},
+      warnings);
+  return absl::OkStatus();
+}
+
+// Prediction needs no weights, so a column that does not hold numbers counts as absent.
+Buffer<double> PrecisionsOf(const Model& model, const Table& table) {
+  if (model.weighted_quantiles.empty()) return {};
+  const Column* column = table.Find(model.spec.weight_column);
+  if (column == nullptr) return {};
+  return Converter(table, {}).ToNumbers(*column).value_or(Numbers()).values;
+}
+
 }  // namespace
 
 absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnings,
@@ -64,6 +110,7 @@ absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnin
   WarnOfUnlikeInputs(inputs, model.schema, unlike);
   AddNewWarnings(std::move(unlike), warnings);
   const size_t rows = inputs.rows();
+  const Buffer<double> precisions = PrecisionsOf(model, table);
   size_t runs = 1;
   if (rows > 1) {
     const size_t score_bytes = rows * (model.output_count() + spare_numbers) * sizeof(double);
@@ -77,6 +124,8 @@ absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnin
                                           treatment, warnings));
     run.first = first;
     run.inputs = &inputs;
+    run.precisions = precisions;
+    RETURN_IF_ERROR(WarnOfHugePrediction(model, run, warnings));
     use(run);
   }
   return absl::OkStatus();

@@ -29,6 +29,8 @@ struct ScoredRows {
   // changes nothing.
   std::vector<double> adjusted;
   const Table* inputs = nullptr;  // the whole table, bound to the schema
+  // The whole table's weights, where it has them and intervals can use them. Else empty.
+  Buffer<double> precisions;
 
   const std::vector<double>& values() const { return adjusted.empty() ? scores : adjusted; }
 };

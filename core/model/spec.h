@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,7 +16,7 @@ namespace linserve {
 enum class ValidationMethod { kUnspecified, kKFold, kLeaveOneOut, kHoldout };
 enum class Selection { kUnspecified, kBest, kOneSe };
 enum class StandardErrors { kUnspecified, kClassical, kHc0, kHc1, kHc3 };
-enum class WeightMeaning { kUnspecified, kFrequency, kPrecision };
+enum class WeightMeaning { kUnspecified, kFrequency, kPrecision, kSampling };
 
 struct PenaltySpec {
   std::vector<double> lambdas;
@@ -51,11 +52,13 @@ struct InferenceSpec {
   StandardErrors errors = StandardErrors::kUnspecified;
   std::string cluster_column;
   WeightMeaning weights_are = WeightMeaning::kUnspecified;
+  std::string second_cluster_column;
 
   bool operator==(const InferenceSpec&) const = default;
 
-  // Whether the errors come from a sandwich estimator.
-  bool robust() const { return errors > StandardErrors::kClassical || !cluster_column.empty(); }
+  bool automatic() const { return errors == StandardErrors::kUnspecified; }
+  // Whether it asks for errors of some kind, so that a fit without any is refused.
+  bool demands_errors() const { return !automatic() || !cluster_column.empty(); }
 };
 
 // What to fit. It mirrors the API's Spec, whose comments define every field.
@@ -73,8 +76,13 @@ struct Spec {
   std::string exposure_column;
   std::string offset_column;
   InferenceSpec inference;
+  std::vector<std::string> absorb_columns;
 
   bool has_offsets() const { return !exposure_column.empty() || !offset_column.empty(); }
+  bool has_class_weights() const { return loss.balance_classes || !loss.class_weights.empty(); }
+  bool absorbs(const std::string& column) const {
+    return std::ranges::count(absorb_columns, column) > 0;
+  }
 };
 
 }  // namespace linserve

@@ -61,6 +61,7 @@ struct FitSummary {
   std::optional<size_t> nonzero_count;
   std::vector<TermImportance> terms;
   double curve_gain = 0;
+  std::string standard_errors;
 };
 
 }  // namespace linserve

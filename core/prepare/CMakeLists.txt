@@ -7,6 +7,7 @@ linserve_library(linserve_prepare
     input_checks.cc
     inputs.cc
     reading_memory.cc
+    reference_levels.cc
     suspect_cells.cc
     suspect_inputs.cc
     targets.cc

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cmath>
 
+#include "core/base/fault.h"
 #include "core/data/spelling.h"
 #include "core/loss/family.h"
 #include "core/prepare/check_spec.h"
@@ -99,13 +101,63 @@ absl::Status CheckOffsets(const Spec& spec, const Family& family) {
   return absl::OkStatus();
 }
 
-absl::Status CheckInferenceSpec(const InferenceSpec& inference) {
-  const bool plain =
-      inference.errors == StandardErrors::kUnspecified || inference.errors == StandardErrors::kHc1;
-  if (!inference.cluster_column.empty() && !plain) {
+absl::Status CheckInferenceSpec(const Spec& spec) {
+  const InferenceSpec& inference = spec.inference;
+  if (!inference.cluster_column.empty() && !inference.automatic() &&
+      inference.errors != StandardErrors::kHc1) {
     return InvalidArgument("clustered errors are of the kind HC1: leave the kind of errors unset");
   }
-  return absl::OkStatus();
+  if (!inference.second_cluster_column.empty() &&
+      (inference.cluster_column.empty() ||
+       inference.cluster_column == inference.second_cluster_column)) {
+    return InvalidArgument("a second column of clusters needs a first one of another name");
+  }
+  if (inference.weights_are != WeightMeaning::kUnspecified && spec.weight_column.empty()) {
+    return Refusal(FaultReason::kSpec, "the weights are given a meaning, but there are none")
+        .Try("name their column", "weight_column");
+  }
+  if (!inference.demands_errors()) return absl::OkStatus();
+  if (spec.features.automatic || spec.features.has_directions()) {
+    return Refusal(FaultReason::kSpec, "a fit with {} has no standard errors to choose or cluster",
+                   spec.features.automatic ? "automatic features" : "monotone constraints");
+  }
+  const std::vector<double>& lambdas = spec.penalty.lambdas;
+  if (lambdas.empty() ? !spec.absorb_columns.empty() : std::ranges::max(lambdas) == 0)
+    return absl::OkStatus();
+  return Refusal(FaultReason::kSpec, "a penalised fit has no standard errors to choose or cluster")
+      .Try("train without a penalty", "penalty.lambdas", "0");
+}
+
+// What in a spec cannot go with absorbed columns, or nothing.
+std::string ObstacleToAbsorbing(Spec spec, const Family& family) {
+  const bool poisson = family.counts() && family.parameter == nullptr;
+  if (!poisson && !family.quadratic() && spec.loss.kind != LossKind::kUnspecified) {
+    return fmt::format("the {} loss, but only with the squared and poisson losses", family.name);
+  }
+  if (spec.targets.size() > 1) return "several targets";
+  if (std::ranges::any_of(spec.penalty.lambdas, [](double lambda) { return lambda > 0; }) ||
+      spec.penalty.l1_ratio > 0) {
+    return "a penalty";
+  }
+  if (spec.features.automatic) return "automatic features";
+  if (spec.features.has_directions()) return "monotone constraints";
+  if (spec.features.intercept == false) return "a fit that has no intercept";
+  if (spec.solver.kind != SolverKind::kUnspecified) return "gradient descent or SGD";
+  if (spec.inference.errors == StandardErrors::kHc3) return "HC3 errors";
+  for (FeatureMapSpec& map : spec.features.maps) {
+    const auto* options = map.Choices().options;
+    if (options != nullptr && options->size() > 1) return "a choice of degrees or counts";
+  }
+  const ValidationSpec none{.group_column = spec.validation.group_column,
+                            .seed = spec.validation.seed};
+  return spec.validation == none ? "" : "validation";
+}
+
+absl::Status CheckAbsorbing(const Spec& spec, const Family& family) {
+  if (spec.absorb_columns.empty()) return absl::OkStatus();
+  const std::string obstacle = ObstacleToAbsorbing(spec, family);
+  if (obstacle.empty()) return absl::OkStatus();
+  return Refusal(FaultReason::kSpec, "columns cannot be absorbed with {}", obstacle);
 }
 
 }  // namespace
@@ -117,7 +169,8 @@ absl::Status CheckSpec(const Spec& spec) {
   const Family family(spec.loss);
   RETURN_IF_ERROR(CheckSolverSpec(spec.solver, family));
   RETURN_IF_ERROR(CheckOffsets(spec, family));
-  RETURN_IF_ERROR(CheckInferenceSpec(spec.inference));
+  RETURN_IF_ERROR(CheckAbsorbing(spec, family));
+  RETURN_IF_ERROR(CheckInferenceSpec(spec));
   return CheckValidationSpec(spec.validation);
 }
 

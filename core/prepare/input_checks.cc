@@ -29,13 +29,24 @@ absl::Status CheckColumnRoles(const Spec& spec) {
   for (const std::string& target : spec.targets) {
     for (const RoleColumn& column : roles) {
       // Validation may well group or order the rows by their target.
-      const bool clashes = column.role == ColumnRole::kWeight || column.use == InputUse::kNumbers;
+      const bool clashes = column.role == ColumnRole::kWeight ||
+                           column.role == ColumnRole::kAbsorb || column.use == InputUse::kNumbers;
       if (column.name != target || !clashes) continue;
       return InvalidArgument("{} cannot be both a target and {}", Quoted(target), column.purpose);
     }
     if (std::ranges::count(spec.inputs.drop, target) > 0) {
       return InvalidArgument("{} cannot be both a target and dropped", Quoted(target));
     }
+  }
+  RETURN_IF_ERROR(CheckDistinctNames(spec.absorb_columns, "absorb_columns"));
+  for (const std::string& name : spec.absorb_columns) {
+    const auto declared = std::ranges::find(spec.inputs.columns, name, &ColumnSpec::name);
+    const bool category =
+        declared == spec.inputs.columns.end() || declared->type == ColumnType::kCategory;
+    if (category && std::ranges::count(spec.inputs.drop, name) == 0 &&
+        name != spec.exposure_column && name != spec.offset_column)
+      continue;
+    return InvalidArgument("{} is absorbed, so it must be an input of categories", Quoted(name));
   }
   std::vector<std::string> declared;
   for (const ColumnSpec& column : spec.inputs.columns) {

@@ -56,12 +56,19 @@ absl::StatusOr<std::map<std::string, ColumnOptions>> GatherColumnOptions(const T
     RETURN_IF_ERROR(RequireColumn(table, name, "to be dropped").status());
     options[name].dropped = true;
   }
-  const std::vector<RoleColumn> roles = RolesOf(spec);
-  for (const RoleColumn& column : roles)
-    options[column.name].reserved |= column.use == InputUse::kNone;
-  for (const RoleColumn& column : roles) {
-    if (column.use != InputUse::kNumbers) continue;
-    options[column.name] = {.type = ColumnType::kNumber, .dropped = true, .operand = true};
+  for (const RoleColumn& column : RolesOf(spec)) {
+    ColumnOptions& own = options[column.name];
+    const bool named = own.mapped || spec.absorbs(column.name) ||
+                       std::ranges::count(spec.inputs.only, column.name) > 0;
+    if (column.role == ColumnRole::kAbsorb) {
+      RETURN_IF_ERROR(RequireColumn(table, column.name, "to be absorbed").status());
+      own.type = ColumnType::kCategory;
+      own.mapped = true;
+    } else if (column.use == InputUse::kNumbers) {
+      own = {.type = ColumnType::kNumber, .dropped = own.dropped || !named, .operand = true};
+    } else if (column.use == InputUse::kNone) {
+      own.reserved |= !named || column.role == ColumnRole::kTarget;
+    }
   }
   return options;
 }
@@ -269,7 +276,8 @@ void RecordTypes(TrainingData& data) {
   data.spec.inputs.columns = std::move(columns);
 }
 
-// Turns a spec's list of the only inputs into a list of dropped columns.
+// Turns a spec's list of the only inputs into a list of dropped columns. The list stays where it
+// makes an input of a column with another role.
 absl::Status DropAllBut(const Table& table, std::map<std::string, ColumnOptions>& options,
                         Spec& spec) {
   const std::vector<std::string> only = std::exchange(spec.inputs.only, {});
@@ -280,9 +288,15 @@ absl::Status DropAllBut(const Table& table, std::map<std::string, ColumnOptions>
   }
   for (const Column& column : table.columns()) {
     ColumnOptions& own = options[column.name];
-    if (own.reserved || own.dropped || std::ranges::count(only, column.name) > 0) continue;
+    if (own.reserved || own.dropped || spec.absorbs(column.name) ||
+        std::ranges::count(only, column.name) > 0)
+      continue;
     own.dropped = true;
     spec.inputs.drop.push_back(column.name);
+  }
+  for (const RoleColumn& column : RolesOf(spec)) {
+    const bool overruled = column.use != InputUse::kFeatures && column.role != ColumnRole::kTarget;
+    if (overruled && std::ranges::count(only, column.name) > 0) spec.inputs.only = only;
   }
   return absl::OkStatus();
 }

@@ -27,7 +27,9 @@ double DistinctShare(const Buffer<T>& values) {
 
 // Columns that are read as levels even if they hold numbers.
 std::set<std::string> SpelledColumns(const Spec& spec) {
-  std::set<std::string> names = {spec.validation.group_column, spec.inference.cluster_column};
+  std::set<std::string> names = {spec.validation.group_column, spec.inference.cluster_column,
+                                 spec.inference.second_cluster_column};
+  names.insert(spec.absorb_columns.begin(), spec.absorb_columns.end());
   for (const ColumnSpec& column : spec.inputs.columns) {
     if (column.type == ColumnType::kCategory || column.type == ColumnType::kText) {
       names.insert(column.name);
@@ -67,7 +69,7 @@ ReadingMemory MemoryToRead(const Table& table, const Spec& spec) {
   const double targets = spec.targets.size();
   const std::set<std::string> spelled = SpelledColumns(spec);
   // Targets, weights, offsets, the active rows and their groups.
-  ReadingMemory all{.kept = rows * (8 * targets + 24), .passing = rows * (8 * targets + 16)};
+  ReadingMemory all{.kept = rows * (8 * targets + 28), .passing = rows * (8 * targets + 16)};
   std::vector<double> passing;
   for (const Column& column : table.columns()) {
     const ReadingMemory own = MemoryOfColumn(column.cells, rows, spelled.contains(column.name),

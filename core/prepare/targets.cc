@@ -67,6 +67,7 @@ absl::Status CheckLabelsAreNotNumbers(const Column& target, const Converter& con
 const char* RegressionOnlySetting(const Spec& spec) {
   if (!TraitsOf(spec.loss.kind).classifies) return "this loss";
   if (spec.loss.log_target) return "a log target";
+  if (!spec.absorb_columns.empty()) return "absorbing a column";
   return spec.exposure_column.empty() ? nullptr : "an exposure";
 }
 
@@ -118,6 +119,20 @@ const char* ClassificationOnlySetting(const Spec& spec) {
   return TraitsOf(spec.loss.kind).regresses ? nullptr : "this loss";
 }
 
+// Whether the logistic loss is asked of numbers from 0 to 1 that are no labels.
+bool HoldsProportions(const Column& target, const Converter& converter, Spec spec) {
+  if (spec.loss.kind != LossKind::kLogistic || spec.task == Task::kClassification) return false;
+  spec.loss.kind = LossKind::kBinomial;
+  const ColumnType declared = DeclaredTargetType(spec, target.name);
+  if (ClassificationOnlySetting(spec) != nullptr || !HoldsNumbers(target) ||
+      declared == ColumnType::kCategory) {
+    return false;
+  }
+  const Buffer<double> values = converter.ToNumbers(target).value_or(Numbers()).values;
+  return std::ranges::none_of(values, [](double y) { return y < 0 || y > 1; }) &&
+         std::ranges::any_of(values, [](double y) { return y > 0 && y < 1; });
+}
+
 absl::Status ReadValues(const Table& table, const std::vector<double>& weights,
                         TrainingData& data) {
   if (const char* setting = ClassificationOnlySetting(data.spec)) {
@@ -127,7 +142,8 @@ absl::Status ReadValues(const Table& table, const std::vector<double>& weights,
   }
   RETURN_IF_ERROR(TakeResponses(table, weights, data));
   const FamilyTraits& family = TraitsOf(data.spec.loss.kind);
-  for (Index k = 0; family.log_link && k < data.responses.targets.cols(); ++k) {
+  for (Index k = 0; (family.log_link || family.logit_link) && k < data.responses.targets.cols();
+       ++k) {
     if (data.responses.targets.col(k).maxCoeff() > 0) continue;
     return InvalidArgument("target {} is 0 in every row, so the {} loss has no rate to fit",
                            Quoted(data.spec.targets[k]), family.name);
@@ -242,6 +258,8 @@ absl::Status ReadTargets(const Table& table, const std::vector<double>& weights,
   for (const std::string& name : data.spec.targets) {
     ASSIGN_OR_RETURN(columns.emplace_back(), RequireColumn(table, name, "the target"));
   }
+  if (HoldsProportions(*columns[0], converter, data.spec))
+    data.spec.loss.kind = LossKind::kBinomial;
   const bool inferred = data.spec.task == Task::kUnspecified;
   if (inferred) {
     ASSIGN_OR_RETURN(data.spec.task, InferTask(*columns[0], converter, data.spec, weights));

@@ -32,10 +32,13 @@ struct TrainingData {
   Responses responses;  // as the table has them: without class weights, and in the user's units
   std::vector<uint32_t> active;  // the rows of weight above zero, in order; never empty
 
-  // Each row's rank among the distinct values of the group, time or cluster column, or empty.
+  // Each row's rank among the distinct values of the group or time column, or empty.
   std::vector<uint32_t> groups;
   std::vector<uint32_t> times;
-  std::vector<uint32_t> clusters;
+  // For each column that the errors are clustered by: each row's cluster, numbered from 0.
+  std::vector<std::vector<uint32_t>> clusters;
+  // Whether some level's targets all lie where the link needs an infinite score.
+  bool has_extreme_level = false;
 
   // Active rows with a cell so wild that their error alone would decide validation. Sorted.
   std::vector<uint32_t> wild_rows;

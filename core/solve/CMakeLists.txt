@@ -1,5 +1,7 @@
 linserve_library(linserve_solve
   SOURCES
+    absorbed_fit.cc
+    absorption.cc
     coordinate_hessian.cc
     descent.cc
     fitter.cc
@@ -8,6 +10,7 @@ linserve_library(linserve_solve
     lbfgs.cc
     least_squares.cc
     leave_one_out.cc
+    level_solver.cc
     local_objective.cc
     multipliers.cc
     newton.cc

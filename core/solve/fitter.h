@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/linalg/factorization.h"
+#include "core/solve/absorption.h"
 #include "core/solve/descent.h"
 #include "core/solve/lasso_path.h"
 #include "core/solve/least_squares.h"
@@ -26,6 +27,9 @@ struct Fit : Solution {
   std::optional<Factorization> basis;
   // Where classes are separated: the columns whose coefficients would grow without bound.
   std::vector<Index> unbounded;
+  // Where levels were absorbed. A dependent column's coefficient is then zero, and the basis has no
+  // null space.
+  std::optional<Absorption> absorption;
 };
 
 // Solves one problem at one strength after another, each time building on earlier work.

@@ -1,8 +1,11 @@
 linserve_library(linserve_train
   SOURCES
+    absorbed_model.cc
     curves_fit.cc
     final_fit.cc
     hessians.cc
+    later_rows.cc
+    loss_parameter.cc
     new_levels.cc
     refits.cc
     train.cc

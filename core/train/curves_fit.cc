@@ -9,6 +9,7 @@
 #include "core/diagnose/residual_quantiles.h"
 #include "core/diagnose/training_metrics.h"
 #include "core/model/effects.h"
+#include "core/train/later_rows.h"
 
 namespace linserve {
 namespace {
@@ -86,8 +87,15 @@ absl::StatusOr<std::optional<Model>> FitCurvesAndPairs(Job& job) {
       .nonzero_count = static_cast<size_t>((tables.coefficients.array() != 0).count())};
   RETURN_IF_ERROR(AddFiguresOfRows(job, scores, fit.rows().origin(), model));
   if (!job.classifies()) {
-    model.residual_quantiles =
-        TabulateResiduals(job, choice.held_rows, choice.held_scores, model.smearing);
+    const auto refit = [&](const Fold& fold) -> absl::StatusOr<Matrix> {
+      curves::TermSearch earlier(job, *choice.layout, fold.training);
+      RETURN_IF_ERROR(earlier.Adopt(search->plan()));
+      RETURN_IF_ERROR(earlier.Finish());
+      return curves::TableModel::Of(earlier, job.target_scale).Scores(job, fold.validation);
+    };
+    ASSIGN_OR_RETURN(const LaterRows later, ScoreLaterRows(job, /*features=*/0, refit));
+    TabulateResiduals(job, {std::move(choice.held_rows), std::move(choice.held_scores)}, later,
+                      model);
   }
   if (!model.summary.converged) {
     model.warnings.push_back(

@@ -12,15 +12,16 @@
 namespace linserve {
 namespace {
 
-Fit FitAll(const Job& job, Design& design, double lambda) {
+Fit FitAll(const Job& job, Design& design, double lambda, const FinalFitSteps& steps) {
   job.progress.Allot(0.9);
   job.progress.Report(Stage::kFitting, 0, 0);
   const double tolerance = *job.spec().solver.tolerance;
   // Solvers gain digits at a fairly steady rate.
-  return design.fitter.Solve(lambda, [&](size_t iteration, double measure) {
+  const auto report = [&](size_t iteration, double measure) {
     const double digits = std::log(std::max(measure, tolerance)) / std::log(tolerance);
     job.progress.Report(Stage::kFitting, iteration, std::isfinite(digits) ? digits : 0);
-  });
+  };
+  return steps.solve ? steps.solve(report) : design.fitter.Solve(lambda, report);
 }
 
 // An order of levels may list some that training lacks. A reference level alone must be there.
@@ -80,11 +81,19 @@ absl::StatusOr<Model> Assemble(const Job& job, const Choice& choice, const Fit& 
 
 }  // namespace
 
+FinalFitSteps StepsForRows(const Job& job, const Design& design) {
+  const auto totals = [&](const Fit& fit, const Model& model) {
+    return SumFitTotals(job, model.calibration, design.problem.x, job.data.active, fit.scores,
+                        design.fitter.constant().intercepts, 1 / design.total_weight);
+  };
+  return {.totals = totals, .sandwich = SandwichOfRows(job, design)};
+}
+
 absl::StatusOr<Model> FitChoice(const Job& job, const Choice& choice, const FinalFitSteps& steps) {
   Design& design = *choice.design;
   RETURN_IF_ERROR(CheckReferenceLevels(job.data.schema, design.features));
   const size_t passes_before = job.watch.passes();
-  const Fit fit = FitAll(job, design, choice.lambda);
+  const Fit fit = FitAll(job, design, choice.lambda, steps);
   RETURN_IF_ERROR(job.Alive());
   ASSIGN_OR_RETURN(Model model, Assemble(job, choice, fit));
   model.summary.passes = job.watch.passes() - passes_before;
@@ -96,7 +105,7 @@ absl::StatusOr<Model> FitChoice(const Job& job, const Choice& choice, const Fina
     return InvalidArgument(
         "the residuals of the log target are too large to turn back into its units");
   }
-  AddUncertainty(job, design, fit, totals, model);
+  RETURN_IF_ERROR(AddUncertainty(job, design, fit, totals, steps.sandwich, model));
   AddFitWarnings(job, design, fit, totals, baseline_error, model);
   RETURN_IF_ERROR(job.Alive());
   if (steps.extend) RETURN_IF_ERROR(steps.extend(fit, model));

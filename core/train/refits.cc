@@ -8,8 +8,9 @@
 #include "core/base/status.h"
 #include "core/design/design_memory.h"
 #include "core/diagnose/residual_quantiles.h"
-#include "core/linalg/weighted_quantile.h"
+#include "core/diagnose/uncertainty.h"
 #include "core/model/intervals.h"
+#include "core/train/later_rows.h"
 #include "core/validate/folds.h"
 
 namespace linserve {
@@ -46,11 +47,16 @@ ScoredSample SampleOfFitted(const Job& job, const Design& design, const Fit& fit
         std::min(static_cast<size_t>((i + jitter) * active.size() / count), active.size() - 1);
     sample.rows.push_back(active[at]);
     sample.scores.row(i) = fit.scores.row(at);
-    if (job.family().log_link) continue;
+    if (job.family().linked() || leverage >= 1) continue;
     sample.scores.row(i) -=
         leverage / (1 - leverage) * (job.responses.targets.row(active[at]) - fit.scores.row(at));
   }
   return sample;
+}
+
+Matrix ScoresOfRefit(Design& design, double lambda, const std::vector<uint32_t>& rows) {
+  return design.problem.x.WithRows(rows).Multiply(
+      design.fitter.Estimate(lambda, kRefitSlack).coefficients);
 }
 
 // Refits folds until enough rows are held out. A fold whose rows pose no problem adds none.
@@ -72,10 +78,7 @@ absl::StatusOr<ScoredSample> SampleOfHeldOut(const Job& job, const Choice& choic
                             : BuildDesign(job, choice.features, fold.training, {});
     if (absl::IsResourceExhausted(design.status())) return design.status();
     if (!design.ok() || job.watch.Cancelled()) break;
-    const Coefficients coefficients =
-        (*design)->fitter.Estimate(choice.lambda, kRefitSlack).coefficients;
-    sample.Append(fold.validation,
-                  (*design)->problem.x.WithRows(fold.validation).Multiply(coefficients));
+    sample.Append(fold.validation, ScoresOfRefit(**design, choice.lambda, fold.validation));
   }
   return sample;
 }
@@ -90,18 +93,6 @@ PathStep StepOf(double lambda, const Coefficients& coefficients) {
   return step;
 }
 
-// 1.345 deviations keep 95% of the efficiency of least squares where errors are normal. A deviation
-// is the median size of a residual over that of a standard normal variable.
-double DeltaOf(const Matrix& residuals, const Vector& weights) {
-  constexpr double kNormalMedianSize = 0.6744897501960817;
-  const Vector sizes = residuals.cwiseAbs().reshaped();
-  const Vector each = weights.replicate(residuals.cols(), 1);
-  const double median = WeightedQuantile(sizes, each, 0.5);
-  // Most residuals may be zero, or all.
-  const double mean = sizes.dot(each) / each.sum();
-  return 1.345 / kNormalMedianSize * (median > 1e-6 * mean ? median : mean > 0 ? mean : 1);
-}
-
 }  // namespace
 
 absl::Status ReserveRefits(const Job& job, const Choice& choice, MemoryClaim& path) {
@@ -111,7 +102,8 @@ absl::Status ReserveRefits(const Job& job, const Choice& choice, MemoryClaim& pa
   // A coefficient has a position and a value, in lists with room to grow.
   const double path_bytes = HasLassoPath(job, choice) ? 32.0 * stored : 0;
   const SolverMemory refit = MemoryToRefit(job, problem);
-  const bool exact_intervals = job.family().quadratic() && choice.lambda == 0;
+  const bool exact_intervals =
+      choice.lambda == 0 && MayHaveExactIntervals(job) && !job.spec().inference.automatic();
   const bool refits = !job.classifies() && !exact_intervals && !choice.closed_form &&
                       choice.held_out.rows.empty() && !SkipsFolds(job, problem.x);
   const double folds = FoldBytes(job.data, ResolveFolds(choice.validation, job.rows));
@@ -121,8 +113,23 @@ absl::Status ReserveRefits(const Job& job, const Choice& choice, MemoryClaim& pa
 
 absl::Status AddResidualQuantiles(const Job& job, const Choice& choice, const Fit& fit,
                                   Model& model) {
-  if (job.classifies() || IntervalNumbers(model) > 0) return absl::OkStatus();
+  const bool exact = IntervalNumbers(model) > 0;
+  if (job.classifies() || (exact && !job.spec().inference.automatic())) return absl::OkStatus();
   const DesignMatrix& x = choice.design->problem.x;
+  const auto refit = [&](const Fold& fold) -> absl::StatusOr<Matrix> {
+    ASSIGN_OR_RETURN(const auto design, BuildDesign(job, choice.features, fold.training, {}));
+    return ScoresOfRefit(*design, choice.lambda, fold.validation);
+  };
+  ASSIGN_OR_RETURN(const LaterRows later, ScoreLaterRows(job, x.features(), refit));
+  // Student's intervals stand unless the fit's own residuals speak against one spread.
+  if (exact && model.uncertainty) {
+    if (!TabulateResiduals(job, SampleOfFitted(job, *choice.design, fit), later, model)) {
+      model.residual_quantiles.clear();
+      return absl::OkStatus();
+    }
+    model.uncertainty->interval_factor = {};
+    if (SkipsFolds(job, x)) return absl::OkStatus();
+  }
   const auto take_sample = [&]() -> absl::StatusOr<ScoredSample> {
     if (SkipsFolds(job, x)) return SampleOfFitted(job, *choice.design, fit);
     if (!choice.closed_form) return SampleOfHeldOut(job, choice);
@@ -130,7 +137,7 @@ absl::Status AddResidualQuantiles(const Job& job, const Choice& choice, const Fi
   };
   ASSIGN_OR_RETURN(const ScoredSample sample, take_sample());
   RETURN_IF_ERROR(job.Alive());
-  model.residual_quantiles = TabulateResiduals(job, sample.rows, sample.scores, model.smearing);
+  TabulateResiduals(job, sample, later, model);
   return absl::OkStatus();
 }
 
@@ -172,36 +179,6 @@ void AddLassoPath(const Job& job, const Choice& choice, const Fit& fit, std::vec
   for (Candidate& candidate : model.summary.validation->candidates) {
     if (candidate.chosen) candidate.nonzero_count = choice.design->NonzeroCount(fit.coefficients);
   }
-}
-
-// The fit and the scale are updated in turn, as in Huber's own iteration, at the lambda that
-// validation picks for a first scale from the targets alone.
-absl::Status EstimateResidualScale(Job& job) {
-  constexpr int kMostRounds = 100;
-  // The rows, their centred targets and residuals, and the sorted copies that give a median.
-  MemoryClaim memory = ClaimOn(&job.watch);
-  RETURN_IF_ERROR(memory.Resize(8.0 * sizeof(double) * job.responses.targets.size()));
-  const Responses rows = job.responses.Rows(job.data.active);
-  Matrix centered = rows.targets;
-  for (auto column : centered.colwise())
-    column.array() -= WeightedQuantile(column, rows.weights, 0.5);
-  double delta = DeltaOf(centered, rows.weights);
-  // An exact fit would take the scale down to rounding.
-  const double least = 1e-9 * delta;
-  job.SetResidualScale(delta);
-  job.progress.Allot(0.3);
-  ASSIGN_OR_RETURN(const Choice choice, Choose(job));
-  ASSIGN_OR_RETURN(const auto design, BuildDesign(job, choice.features, job.data.active, {}));
-  for (int round = 0; round < kMostRounds && !job.watch.Cancelled(); ++round) {
-    design->problem.family = job.family();
-    const Fit fit = design->fitter.Solve(choice.lambda);
-    design->fitter.StartFrom(fit.coefficients);
-    const double last =
-        std::exchange(delta, std::max(DeltaOf(rows.targets - fit.scores, rows.weights), least));
-    job.SetResidualScale(delta);
-    if (std::abs(delta - last) <= *job.spec().solver.tolerance * delta) break;
-  }
-  return job.Alive();
 }
 
 }  // namespace linserve

@@ -9,7 +9,8 @@ namespace linserve {
 // Makes room for the fits below before the chosen one starts. `path` claims a lasso's path.
 absl::Status ReserveRefits(const Job& job, const Choice& choice, MemoryClaim& path);
 
-// Gives a regression without exact intervals the residuals that conformal ones are read from.
+// Gives a regression the residuals that conformal intervals are read from, unless its exact ones
+// hold.
 absl::Status AddResidualQuantiles(const Job& job, const Choice& choice, const Fit& fit,
                                   Model& model);
 
@@ -19,8 +20,5 @@ std::vector<PathStep> FollowLassoPath(const Job& job, Choice& choice);
 // Stores that path, with the final fit in that step's place.
 void AddLassoPath(const Job& job, const Choice& choice, const Fit& fit, std::vector<PathStep> path,
                   Model& model);
-
-// Fixes Huber's delta at 1.345 robust deviations of the residuals of the fit that it leads to.
-absl::Status EstimateResidualScale(Job& job);
 
 }  // namespace linserve

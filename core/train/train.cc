@@ -9,9 +9,11 @@
 #include "core/drift/baseline.h"
 #include "core/eval/overlap.h"
 #include "core/prepare/reading_memory.h"
+#include "core/train/absorbed_model.h"
 #include "core/train/curves_fit.h"
 #include "core/train/final_fit.h"
 #include "core/train/hessians.h"
+#include "core/train/loss_parameter.h"
 #include "core/train/refits.h"
 
 namespace linserve {
@@ -28,11 +30,8 @@ absl::StatusOr<Model> FitPlain(const Job& job) {
   RETURN_IF_ERROR(ReserveRefits(job, choice, path_memory));
   std::vector<PathStep> path = FollowLassoPath(job, choice);
   Design& design = *choice.design;
-  const auto totals = [&](const Fit& fit, const Model& model) {
-    return SumFitTotals(job, model.calibration, design.problem.x, job.data.active, fit.scores,
-                        design.fitter.constant().intercepts, 1 / design.total_weight);
-  };
-  const auto extend = [&](const Fit& fit, Model& model) -> absl::Status {
+  FinalFitSteps steps = StepsForRows(job, design);
+  steps.extend = [&](const Fit& fit, Model& model) -> absl::Status {
     RETURN_IF_ERROR(AddCurvature(job, design, fit, model));
     // So few rows make no fit noticeably slower, and show any gain that is worth a hint.
     const double gain = CurveGain(job, design, fit, 2000);
@@ -40,7 +39,7 @@ absl::StatusOr<Model> FitPlain(const Job& job) {
     AddLassoPath(job, choice, fit, std::move(path), model);
     return AddResidualQuantiles(job, choice, fit, model);
   };
-  return FitChoice(job, choice, {.totals = totals, .extend = extend});
+  return FitChoice(job, choice, steps);
 }
 
 absl::StatusOr<Model> FitAutomatic(Job& job) {
@@ -77,9 +76,12 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
   const double own = sizeof(double) * (job.responses.targets.size() + 3.0 * table.rows());
   MemoryClaim memory = ClaimOn(&job.watch);
   RETURN_IF_ERROR(memory.Resize(reading.kept + own, reading.passing));
-  if (job.family().needs_residual_scale()) RETURN_IF_ERROR(EstimateResidualScale(job));
+  if (job.family().needs_parameter()) RETURN_IF_ERROR(EstimateLossParameter(job));
 
-  ASSIGN_OR_RETURN(Model model, spec.features.automatic ? FitAutomatic(job) : FitPlain(job));
+  ASSIGN_OR_RETURN(Model model, spec.features.automatic       ? FitAutomatic(job)
+                                : spec.absorb_columns.empty() ? FitPlain(job)
+                                                              : FitAbsorbedModel(job));
+  if (job.family().multiplicative()) model.largest_rates = LargestRates(job.data);
   RETURN_IF_ERROR(job.Require(model.feature_count(),
                               BytesToEncode(model) / 3 + BaselineBytes(job, model.features)));
   AddDriftBaseline(job.data.inputs, job.data.active, HasPlainMeans(job), model);

@@ -152,6 +152,18 @@ std::vector<uint32_t> BlendedHashes(const Job& job, const Model& before, const M
   return hashes;
 }
 
+// Later rows' intervals keep their stretch, which now starts after the new rows.
+void CarryLaterSpread(const TrainingData& data, const std::vector<ResidualQuantiles>& before,
+                      std::vector<ResidualQuantiles>& tables) {
+  for (size_t k = 0; k < std::min(before.size(), tables.size()); ++k) {
+    std::optional<LaterSpread>& later = tables[k].later = before[k].later;
+    if (!later) continue;
+    const Cells& times = data.inputs.columns()[later->column].cells;
+    for (const uint32_t row : data.active)
+      later->last_time = std::fmax(later->last_time, OrderedCell(times, row));
+  }
+}
+
 }  // namespace
 
 absl::Status AddUpdateRecord(const Job& job, const UpdateFacts& facts, Model& model) {
@@ -178,10 +190,18 @@ absl::Status AddUpdateRecord(const Job& job, const UpdateFacts& facts, Model& mo
   const bool describes = rows.size() >= kRowsThatDescribe || facts.share < 0.5;
   if (!describes) {
     model.residual_quantiles = before.residual_quantiles;
+    model.weighted_quantiles = before.weighted_quantiles;
     model.drift_baseline = before.drift_baseline;
   }
   if (!job.classifies() && model.residual_quantiles.empty()) {
-    model.residual_quantiles = TabulateResiduals(job, rows, facts.held_scores, model.smearing);
+    TabulateResiduals(job, {rows, facts.held_scores}, {}, model);
+  }
+  CarryLaterSpread(job.data, before.residual_quantiles, model.residual_quantiles);
+  CarryLaterSpread(job.data, before.weighted_quantiles, model.weighted_quantiles);
+  if (!before.largest_rates.empty()) {
+    model.largest_rates = LargestRates(job.data);
+    for (size_t k = 0; k < model.largest_rates.size(); ++k)
+      model.largest_rates[k] = std::max(model.largest_rates[k], before.largest_rates[k]);
   }
   if (!model.drift_baseline) AddDriftBaseline(job.data.inputs, rows, false, model);
   model.row_hashes = BlendedHashes(job, before, model);

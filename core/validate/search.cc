@@ -65,6 +65,16 @@ bool HasClosedForm(const Job& job) {
          std::ranges::count(spec.penalty.lambdas, 0) == 0;
 }
 
+// A level without claims has none in its held-out rows either, so validation would let its rate
+// fall to nothing. The penalty must be worth at least a normal prior of deviation 1 on the link's
+// scale. That takes lambda = dispersion / rows, and the mean deviance stands for the dispersion.
+// The lambdas descend.
+void DropWeakPenalties(size_t rows, std::vector<Trial>& trials) {
+  if (trials.empty()) return;
+  const double least = BestTrial(trials)->candidate.validation_error / static_cast<double>(rows);
+  while (trials.size() > 1 && trials.back().candidate.lambda < least) trials.pop_back();
+}
+
 class Search {
  public:
   Search(const Job& job, std::vector<Structure> structures, FoldPlan plan)
@@ -92,6 +102,8 @@ class Search {
       ASSIGN_OR_RETURN(std::vector<Trial> trials,
                        closed_form_ ? LeaveOneOut(structures_[s]) : CrossValidate(structures_[s]));
       RETURN_IF_ERROR(job_.Alive());
+      if (lambdas_.empty() && job_.data.has_extreme_level && !job_.classifies())
+        DropWeakPenalties(job_.rows, trials);
       trials_.insert(trials_.begin(), trials.begin(), trials.end());
       owners_.insert(owners_.begin(), trials.size(), s);
       const auto selected = SelectedTrial(trials_, choice_.validation.select);

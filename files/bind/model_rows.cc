@@ -111,6 +111,24 @@ void AddIfPresent(const TableReader& reader, const v1::InputColumn& wanted,
                      .spells_numbers = wanted.type() == v1::COLUMN_TYPE_NUMBER});
 }
 
+// The columns that had a role in training, and that this purpose uses if the file has them.
+void WantRoles(const v1::Spec& spec, Purpose& purpose) {
+  const auto want = [&](const std::string& name, v1::ColumnType type) {
+    if (name.empty() || std::ranges::count(purpose.beside, name) > 0) return;
+    v1::InputColumn& column = *purpose.also_wanted.Add();
+    column.set_name(name);
+    column.set_type(type);
+  };
+  const bool precisions = spec.inference().weights_are() == v1::WEIGHT_MEANING_PRECISION;
+  if (purpose.sampling || (purpose.intervals && precisions))
+    want(spec.weight_column(), v1::COLUMN_TYPE_NUMBER);
+  if (purpose.sampling || purpose.update)
+    want(spec.validation().group_column(), v1::COLUMN_TYPE_CATEGORY);
+  if (!purpose.sampling) return;
+  want(spec.inference().cluster_column(), v1::COLUMN_TYPE_CATEGORY);
+  want(spec.inference().second_cluster_column(), v1::COLUMN_TYPE_CATEGORY);
+}
+
 }  // namespace
 
 ModelRows::ModelRows(Source source, const v1::FileOptions& options, const Purpose& purpose,
@@ -133,10 +151,8 @@ ModelRows::ModelRows(Source source, const v1::FileOptions& options, const Purpos
                        std::ranges::count(purpose.beside, name) > 0;
     if (!name.empty() && !known) columns.push_back({reader_.Require(name), name, want});
   }
-  if (const std::string& group = model.spec().validation().group_column();
-      purpose.update && !group.empty()) {
-    wanted.also_wanted.Add()->set_name(group);
-  }
+  WantRoles(model.spec(), wanted);
+  if (candidate != nullptr) WantRoles(candidate->spec(), wanted);
   for (const v1::InputColumn& column : wanted.also_wanted) AddIfPresent(reader_, column, columns);
   first_count_ = columns.size();
   if (candidate != nullptr)

@@ -13,7 +13,9 @@ namespace linserve::files {
 // What the rows of a file are read for.
 struct Purpose {
   bool predictions = false;  // one for each row
+  bool intervals = false;    // which follow training's weights, where those are precisions
   bool targets = false;
+  bool sampling = false;            // training's weights and groups are read, if the file has them
   std::string weight;               // a column, or empty
   std::string by;                   // likewise
   std::vector<std::string> beside;  // columns that come from elsewhere, and that the file must lack

@@ -8,8 +8,8 @@
 
 namespace linserve::files {
 
-// A spec gives a column a role in each of its fields named ROLE_column, such as `weight_column`.
-// These find the fields by that rule, so that a new role needs no change here.
+// A spec gives a column a role in each of its fields whose name ends in ROLE_column or
+// ROLE_columns. These find the fields by that rule, so that a new role needs no change here.
 
 // Replaces each such column's name.
 void RenameRoleColumns(v1::Spec& spec,

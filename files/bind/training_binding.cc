@@ -109,11 +109,21 @@ void SplitPair(const NameResolver& names, NameList& columns) {
   columns.Add(text.substr(colon + 1));
 }
 
+void SplitClusters(const NameResolver& names, v1::Spec& spec) {
+  if (spec.inference().cluster_column().empty()) return;
+  const std::vector<std::string> columns = names.ResolveList(spec.inference().cluster_column());
+  if (columns.empty() || columns.size() > 2) Fail("--cluster takes one column or two");
+  spec.mutable_inference()->set_cluster_column(columns[0]);
+  if (columns.size() == 2) spec.mutable_inference()->set_second_cluster_column(columns[1]);
+}
+
 void ResolveNames(const NameResolver& names, v1::Spec& spec) {
   const auto resolve = [&](std::string* name) {
     if (!name->empty()) *name = names.Resolve(*name);
   };
   names.ResolveAll(*spec.mutable_targets());
+  names.ResolveAll(*spec.mutable_absorb_columns());
+  SplitClusters(names, spec);
   RenameRoleColumns(spec, [&](const std::string& name) { return names.Resolve(name); });
   for (v1::DerivedColumn& derived : *spec.mutable_features()->mutable_derived()) {
     resolve(derived.mutable_left());
@@ -144,7 +154,9 @@ void ResolveNames(const NameResolver& names, v1::Spec& spec) {
 }
 
 Want WantOfRole(v1::ColumnRole role) {
-  if (role == v1::COLUMN_ROLE_GROUP || role == v1::COLUMN_ROLE_CLUSTER) return Want::kLevels;
+  if (role == v1::COLUMN_ROLE_GROUP || role == v1::COLUMN_ROLE_CLUSTER ||
+      role == v1::COLUMN_ROLE_ABSORB)
+    return Want::kLevels;
   return role == v1::COLUMN_ROLE_INPUT || role == v1::COLUMN_ROLE_TIME ? Want::kAny
                                                                        : Want::kNumbers;
 }

@@ -106,9 +106,7 @@ std::vector<FlagGroup> PredictFlags::Groups() {
 std::vector<FlagGroup> EvaluateFlags::Groups() {
   const auto decision = [this]() -> v1::Decision& { return *request.mutable_decision(); };
   return {{"Evaluation",
-           {{"--weight", "COL", "A column of row weights", Store(*request.mutable_weight_column())},
-            WeightMeaningFlag([this](auto meaning) { request.set_weights_are(meaning); }),
-            {"--by", "COL", "Add the figures for each value of this column",
+           {{"--by", "COL", "Add the figures for each value of this column",
              Store(*request.mutable_by())},
             {"--interval", "LEVEL", "Measure prediction intervals at this level (default: 0.9)",
              [this](const std::string& text) { request.set_interval_level(NumberValue(text)); }},
@@ -119,6 +117,7 @@ std::vector<FlagGroup> EvaluateFlags::Groups() {
 
             {"--curves", "", "With --json: add ROC, precision-recall and calibration curves",
              [this] { request.set_curves(true); }}}},
+          SamplingFlags(request),
           {"Decision", DecisionFlags(decision)},
           file.Group()};
 }

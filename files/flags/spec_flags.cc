@@ -246,6 +246,8 @@ FlagGroup LossGroup(v1::Spec& spec) {
             [&](FlagText text) { spec.mutable_loss()->set_quantile(NumberValue(text)); }},
            {"--delta", "D", "Where the huber loss turns straight (default: from the residuals)",
             [&](FlagText text) { spec.mutable_loss()->set_delta(NumberValue(text)); }},
+           {"--theta", "T", "The negative-binomial loss's shape (default: by maximum likelihood)",
+            [&](FlagText text) { spec.mutable_loss()->set_theta(NumberValue(text)); }},
            {"--log-target", "", "Fit the target's logarithm, and predict in its own units",
             [&] { spec.mutable_loss()->set_log_target(true); }},
            {"--lambda", "auto|X,...", "The penalty's strength; validation picks from a list",
@@ -291,21 +293,34 @@ void SetReference(const std::string& text, v1::Spec& spec) {
 }
 
 FlagGroup InferenceGroup(v1::Spec& spec) {
-  return {"Standard errors of coefficients (they need --lambda 0)",
-          {{"--errors", "KIND", "classical (default), or the robust hc0, hc1 or hc3",
-            [&](FlagText text) {
-              spec.mutable_inference()->set_errors(EnumValue<v1::StandardErrors>(text));
-            }},
-           {"--cluster", "COL", "Allow for dependence among rows that share a value",
-            [&](FlagText name) { spec.mutable_inference()->set_cluster_column(name); }},
-           {"--weights-are", "KIND", "frequency (default) or precision",
-            [&](FlagText text) {
-              spec.mutable_inference()->set_weights_are(EnumValue<v1::WeightMeaning>(text));
-            }},
-           {"--reference", "COL=LEVEL", "The level that a category's others are compared with",
-            [&](FlagTexts settings) {
-              for (FlagText text : settings) SetReference(text, spec);
-            }}}};
+  return {
+      "Standard errors of coefficients (they need --lambda 0)",
+      {{"--errors", "KIND", "auto (default), classical, or the robust hc0, hc1 or hc3",
+        [&](FlagText text) {
+          spec.mutable_inference()->set_errors(
+              ChoiceValue<v1::StandardErrors>(text, {{"auto", v1::STANDARD_ERRORS_UNSPECIFIED},
+                                                     {"classical", v1::STANDARD_ERRORS_CLASSICAL},
+                                                     {"hc0", v1::STANDARD_ERRORS_HC0},
+                                                     {"hc1", v1::STANDARD_ERRORS_HC1},
+                                                     {"hc3", v1::STANDARD_ERRORS_HC3}}));
+        }},
+       {"--cluster", "COL", "Allow for dependence among rows that share a value; A,B for two ways",
+        [&](FlagTexts names) {
+          spec.mutable_inference()->set_cluster_column(absl::StrJoin(names, ","));
+          spec.mutable_inference()->clear_second_cluster_column();
+        }},
+       {"--absorb", "COL", "Solve out an effect for each level; it implies --lambda 0",
+        [&](FlagTexts names) {
+          spec.mutable_absorb_columns()->Assign(names.begin(), names.end());
+        }},
+       {"--weights-are", "KIND", "sampling (default), frequency or precision",
+        [&](FlagText text) {
+          spec.mutable_inference()->set_weights_are(EnumValue<v1::WeightMeaning>(text));
+        }},
+       {"--reference", "COL=LEVEL", "The level that a category's others are compared with",
+        [&](FlagTexts settings) {
+          for (FlagText text : settings) SetReference(text, spec);
+        }}}};
 }
 
 void SetFolds(const std::string& text, v1::ValidationSpec& validation) {
@@ -367,8 +382,7 @@ std::vector<FlagGroup> SpecFlags::Groups() {
 }
 
 Flag WeightMeaningFlag(const std::function<void(v1::WeightMeaning)>& set) {
-  return {"--weights-are", "KIND",
-          "frequency or precision, for intervals (default: as in training)",
+  return {"--weights-are", "KIND", "sampling, frequency or precision (default: as in training)",
           [=](FlagText text) { set(EnumValue<v1::WeightMeaning>(text)); }};
 }
 

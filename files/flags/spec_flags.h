@@ -30,6 +30,17 @@ Flag TieMarginFlag(Request& request) {
           [&request](const std::string& text) { request.set_tie_margin(NumberValue(text)); }};
 }
 
+// How an evaluation, a comparison or a promotion weighs and groups its rows.
+template <typename Request>
+FlagGroup SamplingFlags(Request& request) {
+  return {"Weights and groups",
+          {{"--weight", "COL", "A column of row weights (default: training's)",
+            Store(*request.mutable_weight_column())},
+           WeightMeaningFlag([&request](auto meaning) { request.set_weights_are(meaning); }),
+           {"--plain-rows", "", "Ignore the columns that were training's weights and groups",
+            [&request] { request.set_plain_rows(true); }}}};
+}
+
 // --threshold and --cost.
 std::vector<Flag> DecisionFlags(const std::function<v1::Decision&()>& decision);
 

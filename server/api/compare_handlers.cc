@@ -40,11 +40,11 @@ class Contest {
       needed_.insert(needed_.end(), version->model.schema.begin(), version->model.schema.end());
       for (const std::string& target : version->model.spec.targets) needed_.push_back({target});
     }
-    CompareOptions options{.weight_column = std::string(request.weight_column()),
-                           .reveal_overlap = SeesRows(call_.caller->role)};
+    CompareOptions options{.reveal_overlap = SeesRows(call_.caller->role)};
     if (request.has_tie_margin()) options.tie_margin = request.tie_margin();
-    if (!options.weight_column.empty()) needed_.push_back({options.weight_column});
-    ASSIGN_OR_RETURN(options.weights_are, DecodeWeightMeaning(request.weights_are()));
+    ASSIGN_OR_RETURN(options.sampling, DecodeSampling(request));
+    const RowSampling sampling(options.sampling, {&model_->model.spec, &candidate_->model.spec});
+    for (const std::string& name : sampling.Columns()) AddNeeded(name, needed_);
     held_ = EffectChangeTally::BytesFor(model_->model, candidate_->model);
     RETURN_IF_ERROR(memory_.Resize(held_));
     ASSIGN_OR_RETURN(comparator_,
@@ -72,7 +72,9 @@ class Contest {
       return InvalidArgument("a file is read for both versions, so it takes no candidate_table");
     }
     FileUpload file = FileOnStream(backend_, call_, stream, first);
-    RETURN_IF_ERROR(file.OpenForModels({.targets = true, .weight = first.request().weight_column()},
+    RETURN_IF_ERROR(file.OpenForModels({.targets = true,
+                                        .sampling = !first.request().plain_rows(),
+                                        .weight = first.request().weight_column()},
                                        *model_, candidate_.get()));
     RETURN_IF_ERROR(file.ForEach(
         [&](const FileUpload::Rows& rows) { return Add(rows.table, rows.candidate_table); }));
@@ -124,7 +126,8 @@ class Contest {
       const Effort two = PredictionEffort(*candidate_, other_piece, {.omit_probabilities = true});
       const size_t bytes = count * row_bytes;
       // The contributions are copied as they grow.
-      RETURN_IF_ERROR(memory_.Resize(held_ + 2 * bytes + std::max(one.bytes, two.bytes)));
+      RETURN_IF_ERROR(memory_.Resize(held_ + comparator_->group_bytes() + 2 * bytes +
+                                     std::max(one.bytes, two.bytes)));
       RETURN_IF_ERROR(
           call_.Claim({.seconds = 3 * (one.seconds + two.seconds) +
                                   kSecondsForAComparedByte * static_cast<double>(bytes)}));
@@ -132,7 +135,7 @@ class Contest {
       call_.EndTurn();
     }
     rows_ += table.rows();
-    return memory_.Resize(held_);
+    return memory_.Resize(held_ + comparator_->group_bytes());
   }
 
   Backend& backend_;

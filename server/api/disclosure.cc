@@ -27,7 +27,8 @@ constexpr std::array kWarningsWithoutCells = {v1::WARNING_REASON_CURVES_DID_NOT_
                                               v1::WARNING_REASON_NOT_VALIDATED,
                                               v1::WARNING_REASON_OVERDISPERSION,
                                               v1::WARNING_REASON_OVERFITTING,
-                                              v1::WARNING_REASON_RARE_CLASS};
+                                              v1::WARNING_REASON_RARE_CLASS,
+                                              v1::WARNING_REASON_TOTALS_DIFFER};
 
 void Withhold(v1::Warning& warning) {
   if (std::ranges::count(kWarningsWithoutCells, warning.reason()) > 0) return;
@@ -54,6 +55,7 @@ void KeepOnlyInputsAndOutputs(v1::ModelInfo& model) {
   google::protobuf::util::FieldMaskUtil::FromString(
       "name,version,digest,create_time,aliases,schema,also_wanted,tags,spec.targets,spec.task,spec."
       "inputs,"
+      "spec.weight_column,spec.inference.weights_are,"
       "spec.exposure_column,spec.offset_column,spec.decision,spec.loss.kind,"
       "spec.loss.positive_class,spec.loss.quantile",
       &kept);

@@ -28,11 +28,11 @@ class Assessment {
     const Model& model = version_->model;
     needed_ = model.schema;
     for (const std::string& target : model.spec.targets) needed_.push_back({target});
-    if (!request.weight_column().empty()) needed_.push_back({request.weight_column()});
-    by_segment_ = !request.by().empty();
-    if (by_segment_ && std::ranges::count(needed_, request.by(), &InputColumn::name) == 0)
-      needed_.push_back({request.by()});
     ASSIGN_OR_RETURN(const EvaluateOptions options, DecodeEvaluateOptions(request));
+    for (const std::string& name : RowSampling(options.sampling, {&model.spec}).Columns())
+      AddNeeded(name, needed_);
+    by_segment_ = !request.by().empty();
+    if (by_segment_) AddNeeded(request.by(), needed_);
     ASSIGN_OR_RETURN(evaluator_, Evaluator::Create({version_, &model}, options));
     return absl::OkStatus();
   }
@@ -47,8 +47,11 @@ class Assessment {
                         v1::EvaluateResponse* response) {
     const v1::EvaluateRequest& request = first.request();
     FileUpload file = FileOnStream(backend_, call_, stream, first);
-    RETURN_IF_ERROR(file.OpenForModels(
-        {.targets = true, .weight = request.weight_column(), .by = request.by()}, *version_));
+    RETURN_IF_ERROR(file.OpenForModels({.targets = true,
+                                        .sampling = !request.plain_rows(),
+                                        .weight = request.weight_column(),
+                                        .by = request.by()},
+                                       *version_));
     RETURN_IF_ERROR(file.ForEach([&](const FileUpload::Rows& rows) { return Add(rows.table); }));
     file.AddWarnings(response->mutable_warnings());
     return absl::OkStatus();

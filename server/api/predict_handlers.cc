@@ -19,17 +19,23 @@ void EncodeAnswer(const Version& version, const PredictOptions& options,
 
 // JSON rows are read only for the columns that are wanted.
 absl::StatusOr<Table> DecodeToPredict(const Backend& backend, const Version& version,
-                                      const v1::PredictRequest& request, size_t first_row) {
+                                      const v1::PredictRequest& request, bool intervals,
+                                      size_t first_row) {
   const Schema& inputs = version.model.schema;
   if (!request.has_rows() && request.unsent_columns().empty())
     return DecodeData(request, backend.limits, first_row, &inputs);
-  const Schema wanted = backend.recorder.AlsoWanted(version);
+  Schema wanted = backend.recorder.AlsoWanted(version);
   for (const InputColumn& column : wanted) {
     if (std::ranges::count(request.unsent_columns(), column.name) == 0) continue;
     return absl::FailedPreconditionError(
         fmt::format("the model's log or shadow wants the column '{}'; send it", column.name));
   }
   if (!request.has_rows()) return DecodeData(request, backend.limits, first_row, &inputs);
+  const std::string& weights = version.model.spec.weight_column;
+  if (intervals && !version.model.weighted_quantiles.empty() &&
+      std::ranges::count(inputs, weights, &InputColumn::name) == 0) {
+    AddNeeded(weights, wanted);
+  }
   return DecodeRows(request.rows(), backend.limits.table, first_row, &inputs, wanted);
 }
 
@@ -70,8 +76,10 @@ absl::Status AnswerFile(Backend& backend, Call& call, const VersionPtr& version,
                         const v1::PredictStreamRequest& first, const PredictOptions& options,
                         Stream& stream) {
   FileUpload file = FileOnStream(backend, call, stream, first);
-  RETURN_IF_ERROR(file.OpenForModels(
-      {.predictions = true, .also_wanted = AlsoWanted(backend, *version)}, *version));
+  RETURN_IF_ERROR(file.OpenForModels({.predictions = true,
+                                      .intervals = options.interval_level.has_value(),
+                                      .also_wanted = AlsoWanted(backend, *version)},
+                                     *version));
   RETURN_IF_ERROR(file.ForEach([&](const FileUpload::Rows& rows) {
     return AnswerInPieces(backend, call, version, rows, options, stream);
   }));
@@ -91,7 +99,8 @@ absl::Status Predict(Backend& backend, Call& call, const v1::PredictRequest& req
                      v1::PredictResponse* response) {
   ASSIGN_OR_RETURN(const VersionPtr version,
                    Resolve(backend, call, request.model(), request.routing_key()));
-  ASSIGN_OR_RETURN(const Table table, DecodeToPredict(backend, *version, request, 0));
+  ASSIGN_OR_RETURN(const Table table, DecodeToPredict(backend, *version, request,
+                                                      request.options().has_interval_level(), 0));
   if (table.rows() == 0) return NoRows();
   if (request.trial()) call.is_traffic = false;
   const PredictOptions options = DecodePredictOptions(request.options());
@@ -115,8 +124,8 @@ absl::Status PredictStream(Backend& backend, Call& call, Stream& stream) {
   size_t rows = 0;
   while (more) {
     RETURN_IF_ERROR(CheckSameModel(model, message.request().model()));
-    ASSIGN_OR_RETURN(const Table table,
-                     DecodeToPredict(backend, *version, message.request(), rows));
+    ASSIGN_OR_RETURN(const Table table, DecodeToPredict(backend, *version, message.request(),
+                                                        options.interval_level.has_value(), rows));
     RETURN_IF_ERROR(AnswerInPieces(backend, call, version, {table}, options, stream));
     rows += table.rows();
     ASSIGN_OR_RETURN(more, stream.Read(&message));

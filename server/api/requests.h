@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -68,5 +69,10 @@ void EncodeAliasChange(const Registry::AliasChange& change, const Registry::Move
 
 // The version that a bare name serves, or 0. Under a split, the one that is not the candidate.
 int64_t DefaultVersion(const Registry& registry, const std::string& name);
+
+// Adds a column to those that DecodeData reads, unless it is among them.
+inline void AddNeeded(const std::string& name, Schema& needed) {
+  if (std::ranges::count(needed, name, &InputColumn::name) == 0) needed.push_back({name});
+}
 
 }  // namespace linserve::server

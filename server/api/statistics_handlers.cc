@@ -29,8 +29,8 @@ absl::Status GetInference(Backend& backend, Call& call, const v1::GetInferenceRe
     return fault;
   }
   if (page.first == 0) EncodeFitTests(*model.uncertainty, response);
-  const bool ratios =
-      model.is_multiplicative() || TraitsOf(model.spec.loss.kind).probability_slope == 1;
+  const bool ratios = model.is_multiplicative() || model.is_proportion() ||
+                      TraitsOf(model.spec.loss.kind).probability_slope == 1;
   RETURN_IF_ERROR(page.Claim(call, table.EstimateCount()));
   page.Fill(table.EstimateCount(), response, [&](size_t position) {
     v1::Estimate* entry = response->add_estimates();

@@ -110,14 +110,13 @@ absl::StatusOr<WeightMeaning> DecodeWeightMeaning(v1::WeightMeaning meaning) {
 
 absl::StatusOr<EvaluateOptions> DecodeEvaluateOptions(const v1::EvaluateRequest& request) {
   EvaluateOptions options;
-  options.weight_column = request.weight_column();
   if (request.has_decision()) options.decision = DecodeDecision(request.decision());
   options.top_k = request.top_k();
   if (request.has_abstain_below()) options.abstain_below = request.abstain_below();
   options.curves = request.curves();
   if (request.has_interval_level()) options.interval_level = request.interval_level();
   options.by = request.by();
-  ASSIGN_OR_RETURN(options.weights_are, DecodeWeightMeaning(request.weights_are()));
+  ASSIGN_OR_RETURN(options.sampling, DecodeSampling(request));
   return options;
 }
 

@@ -103,6 +103,7 @@ void EncodeSummary(const FitSummary& summary, v1::FitSummary* message) {
     entry->set_term(term.term);
     entry->set_importance(term.importance);
   }
+  message->set_standard_errors(summary.standard_errors);
   message->set_curve_gain(summary.curve_gain);
   message->set_no_inference_reason(Worded(summary.no_inference));
   if (summary.no_inference.reason != FaultReason::kUnspecified) {
@@ -128,6 +129,7 @@ FitSummary DecodeSummary(const v1::FitSummary& message) {
   if (message.has_validation()) summary.validation = DecodeReport(message.validation());
   for (const auto& term : message.terms())
     summary.terms.push_back({term.term(), term.importance()});
+  summary.standard_errors = message.standard_errors();
   summary.curve_gain = message.curve_gain();
   summary.no_inference = message.has_no_inference() ? DecodeFault(message.no_inference())
                                                     : Fault{.cause = message.no_inference_reason()};

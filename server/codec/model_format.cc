@@ -24,11 +24,13 @@ bool OnlyDescribes(const Field& field) {
   static const std::set<std::string_view> kFields = {
       "storage.v1.Model.curvature",
       "storage.v1.Model.drift_baseline",
+      "storage.v1.Model.largest_rates",
       "storage.v1.Model.level_totals",
       "storage.v1.Model.path",
       "storage.v1.Model.residual_quantiles",
       "storage.v1.Model.row_hashes",
       "storage.v1.Model.uncertainty",
+      "storage.v1.Model.weighted_quantiles",
       "storage.v1.Model.whole_spec",
       "v1.ColumnSpec.levels",
       "v1.Spec.inference",
@@ -121,10 +123,21 @@ uint32_t TokenizerNeeded(const storage::v1::Model& model) {
   return version;
 }
 
+bool NeedsFormat3(const storage::v1::Model& model) {
+  const v1::Spec& spec = model.info().spec();
+  const auto is_scaled = [](const auto& table) {
+    return table.spread_size() > 0 || table.has_later();
+  };
+  return model.time_zones_size() > 0 || !spec.inputs().time_zone().empty() ||
+         spec.absorb_columns_size() > 0 || spec.loss().kind() == v1::LOSS_BINOMIAL ||
+         spec.loss().kind() == v1::LOSS_NEGATIVE_BINOMIAL ||
+         std::ranges::any_of(model.residual_quantiles(), is_scaled);
+}
+
 }  // namespace
 
 uint32_t LeastFormat(const storage::v1::Model& model) {
-  if (model.time_zones_size() > 0 || !model.info().spec().inputs().time_zone().empty()) return 3;
+  if (NeedsFormat3(model)) return 3;
   return PredictsWithNewFields(model) || TokenizerNeeded(model) > 1 ? 2 : 1;
 }
 

@@ -12,7 +12,8 @@ inline constexpr uint32_t kModelFormat = 3;
 
 // The least format whose readers predict the model rightly. Every field and enum value that format
 // 1 lacks needs format 2, unless model_format.cc lists it as one that no prediction depends on.
-// A time zone needs format 3.
+// Format 3 is for time zones, absorbed columns, the binomial losses, and prediction intervals
+// that an earlier reader would get wrong.
 uint32_t LeastFormat(const storage::v1::Model& model);
 
 // Readers refuse a spec with fields that they do not know. So where the spec has new fields that

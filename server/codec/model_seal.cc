@@ -94,13 +94,15 @@ void ForgetTraining(StoredModel& stored) {
   spec.penalty = {};
   spec.solver = {};
   spec.validation = {};
-  spec.inference = {};
+  spec.inference = {.weights_are = spec.inference.weights_are};
   model.summary = {.solver = "imported after an edit",
                    .converged = true,
                    .no_inference = {.cause = "the model was edited after its fit"}};
   model.warnings.clear();
   model.uncertainty.reset();
   model.residual_quantiles.clear();
+  model.weighted_quantiles.clear();
+  model.largest_rates.clear();
   model.path.clear();
   model.drift_baseline.reset();
   model.row_hashes.clear();

@@ -100,6 +100,7 @@ LossSpec DecodeLoss(const v1::LossSpec& message) {
   if (message.has_power()) loss.power = message.power();
   if (message.has_quantile()) loss.quantile = message.quantile();
   if (message.has_delta()) loss.delta = message.delta();
+  if (message.has_theta()) loss.theta = message.theta();
   loss.log_target = message.log_target();
   return loss;
 }
@@ -155,7 +156,9 @@ absl::StatusOr<Spec> DecodeSpec(const v1::Spec& message) {
   spec.offset_column = message.offset_column();
   spec.inference = {.errors = static_cast<StandardErrors>(message.inference().errors()),
                     .cluster_column = message.inference().cluster_column(),
-                    .weights_are = static_cast<WeightMeaning>(message.inference().weights_are())};
+                    .weights_are = static_cast<WeightMeaning>(message.inference().weights_are()),
+                    .second_cluster_column = message.inference().second_cluster_column()};
+  spec.absorb_columns = ToVector(message.absorb_columns());
   return spec;
 }
 

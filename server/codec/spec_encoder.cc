@@ -94,12 +94,14 @@ void EncodeLoss(const LossSpec& loss, v1::LossSpec* message) {
   if (loss.power) message->set_power(*loss.power);
   if (loss.quantile) message->set_quantile(*loss.quantile);
   if (loss.delta) message->set_delta(*loss.delta);
+  if (loss.theta) message->set_theta(*loss.theta);
   message->set_log_target(loss.log_target);
 }
 
 void EncodeInferenceSpec(const InferenceSpec& inference, v1::InferenceSpec* message) {
   message->set_errors(static_cast<v1::StandardErrors>(inference.errors));
   message->set_cluster_column(inference.cluster_column);
+  message->set_second_cluster_column(inference.second_cluster_column);
   message->set_weights_are(static_cast<v1::WeightMeaning>(inference.weights_are));
 }
 
@@ -148,6 +150,7 @@ void EncodeSpec(const Spec& spec, v1::Spec* message) {
   EncodeDecision(spec.decision, message->mutable_decision());
   message->set_exposure_column(spec.exposure_column);
   message->set_offset_column(spec.offset_column);
+  Fill(spec.absorb_columns, message->mutable_absorb_columns());
   // A spec that uses none of it stays one that the first release accepts.
   if (spec.inference != InferenceSpec())
     EncodeInferenceSpec(spec.inference, message->mutable_inference());

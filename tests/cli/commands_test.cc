@@ -38,7 +38,7 @@ TEST_F(Commands, SeveralTargetsEachGetAColumn) {
 }
 
 TEST_F(Commands, PipedCoefficientsHaveFourColumnsUnlessAskedForMore) {
-  Train(kLine, kUnpenalised);
+  Train(kLine, {"--target", "y", "--lambda", "0", "--errors", "classical"});
   const std::string csv = Succeed({"show", "m", "--coefficients"}).out;
   EXPECT_EQ(Lines(csv).at(0), "output,feature,coefficient,std_error");
   EXPECT_THAT(CsvColumn(csv, "feature"), ElementsAre("(intercept)", "x"));

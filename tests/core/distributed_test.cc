@@ -101,9 +101,12 @@ TEST_P(DistributedTest, PartsGiveTheModelOfTheWhole) {
   std::vector<Column> columns = MixedColumns(given.classes, given.words);
   Spec spec = SpecAt({given.lambda}, given.loss);
   if (given.loss == LossKind::kHuber) spec.loss.delta = 1;
+  if (given.loss == LossKind::kNegativeBinomial) spec.loss.theta = 2;
+  const Buffer<double> y = std::get<Numbers>(columns[3].cells).values;
+  const Eigen::Map<const Eigen::ArrayXd> values(y.data(), std::ssize(y));
+  if (TraitsOf(given.loss).logit_link)
+    columns[3] = NumberColumn("y", (values / 4).unaryExpr(&Sigmoid).matrix());
   if (TraitsOf(given.loss).log_link) {
-    const Buffer<double> y = std::get<Numbers>(columns[3].cells).values;
-    const Eigen::Map<const Eigen::ArrayXd> values(y.data(), std::ssize(y));
     columns[3] = NumberColumn("y", (values / 4).exp().matrix());
     columns.push_back(NumberColumn("years", Vector::LinSpaced(values.size(), 0.5, 2)));
     spec.exposure_column = "years";
@@ -155,6 +158,9 @@ INSTANTIATE_TEST_SUITE_P(
                     PartsCase{"Poisson", 0, LossKind::kPoisson, 0, "Newton", 30, 0, false},
                     PartsCase{"GammaLasso", 0, LossKind::kGamma, 0.01, "proximal", 12, 1},
                     PartsCase{"Tweedie", 0, LossKind::kTweedie, 0, "Newton", 30, 0, false},
+                    PartsCase{"NegativeBinomial", 0, LossKind::kNegativeBinomial, 0, "Newton", 30,
+                              0, false},
+                    PartsCase{"Binomial", 0, LossKind::kBinomial, 0, "Newton", 30, 0, false},
                     PartsCase{"Huber", 0, LossKind::kHuber, 0, "Newton", 30, 0, false},
                     PartsCase{"FreeSoftmax", 3, LossKind::kLogistic, 0, "Newton", 30, 0, false},
                     PartsCase{"Logistic", 2, LossKind::kLogistic, 0.01, "Newton"},
@@ -238,6 +244,14 @@ TEST(DistributedFit, NamesSeparation) {
   const Table table = TableOf({NumberColumn("x", x), NumberColumn("y", x.cwiseSign())});
   EXPECT_THAT(WarningText(TrainInParts(table, SpecAt({0})).value(), WarningReason::kSeparation),
               HasSubstr("'x'"));
+}
+
+TEST(DistributedFit, TakesNoThinLevelForTheReference) {
+  const Table table =
+      TableOf({NumberColumn("y", RandomNumbers(1).Normal(100, 1)),
+               SpelledColumn("g", 100, [](Index i) { return std::string(i < 3 ? "a" : "b"); })});
+  EXPECT_THAT(TrainInParts(table, SpecAt({0})).value().features.Names(),
+              testing::ElementsAre("g=b", "g=a"));
 }
 
 TEST(DistributedFit, TellsIdentifiersFromALongTailWithoutCountingEveryCell) {

@@ -87,6 +87,13 @@ std::vector<Way> Ways() {
         .penalty = ridge}},
       {"automatic", {.targets = {"y"}, .features = {.automatic = true}}},
       {"automatic_classes", {.targets = {"class"}, .features = {.automatic = true}}},
+      {"negative_binomial", {.targets = {"y"}, .loss = {kNegativeBinomial}, .penalty = ridge}},
+      {"absorbed", {.targets = {"y"}, .absorb_columns = {"batch"}}},
+      {"absorbed_poisson",
+       {.targets = {"y"},
+        .loss = {kPoisson},
+        .inference = {.cluster_column = "batch", .second_cluster_column = "class"},
+        .absorb_columns = {"batch", "class"}}},
   };
 }
 
@@ -119,7 +126,8 @@ TableShape Scaled(TableShape shape, double scale, std::mt19937_64& random) {
 Spec WithOtherTargetsDropped(Spec spec, const TableShape& shape) {
   for (const std::string name : {"y", "z", "sign", "class", "batch"}) {
     const bool used = std::ranges::count(spec.targets, name) > 0 ||
-                      name == spec.validation.time_column || name == spec.inference.cluster_column;
+                      name == spec.validation.time_column ||
+                      name == spec.inference.cluster_column || spec.absorbs(name);
     if (!used) spec.inputs.drop.push_back(name);
   }
   if (shape.levels > 0) spec.inputs.columns.push_back({"level", ColumnType::kCategory});

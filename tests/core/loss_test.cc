@@ -50,7 +50,8 @@ TEST(FamiliesTest, TheTableIsInTheOrderOfTheKinds) {
     EXPECT_EQ(static_cast<size_t>(AllFamilies()[i].kind), i);
 }
 
-// At the score 0.25, with y = -1 for a classifier and else 3. Softmax has (0.25, 0, 0) and class 1.
+// At the score 0.25, with y = -1 for a classifier, 0.75 for a proportion and else 3. Softmax has
+// (0.25, 0, 0) and class 1.
 TEST_P(LossTest, HasItsDefiningValue) {
   const double mean = std::exp(0.25);
   const std::map<std::string, double> values = {
@@ -65,12 +66,17 @@ TEST_P(LossTest, HasItsDefiningValue) {
       {"gamma", 3 / mean - 1 - std::log(3 / mean)},
       {"tweedie", -4 * std::sqrt(3) + 6 / std::sqrt(mean) + 2 * std::sqrt(mean)},
       {"quantile", 2.75 / 2},
-      {"huber", 2.75 - 0.5}};
+      {"huber", 2.75 - 0.5},
+      {"negative_binomial", 3 * std::log(3 / mean) - 4 * std::log(4 / (mean + 1))},
+      {"binomial", 0.75 * std::log(0.75 * (1 + mean) / mean) + 0.25 * std::log(0.25 * (1 + mean))}};
   const double expected = values.at(NameOfLoss(GetParam()));
   Matrix scores = Matrix::Zero(1, family_.softmax() ? 3 : 1);
   scores(0, 0) = 0.25;
   Matrix curvature = scores;
-  const double target = family_.softmax() ? 1 : family_.classifies ? -1 : 3;
+  const double target = family_.softmax()    ? 1
+                        : family_.classifies ? -1
+                        : family_.logit_link ? 0.75
+                                             : 3;
   const double weight = 3;
   EXPECT_NEAR(family_.loss().RowLosses(&target, scores)[0], expected, 1e-14);
   EXPECT_NEAR(family_.loss().Evaluate(&target, &weight, scores, curvature), 3 * expected, 3e-14);

@@ -153,8 +153,10 @@ TEST(Inference, GivesPredictionIntervals) {
 }
 
 TEST(Inference, TestsContrastsWithStudentsT) {
-  const auto list = Must(ListCoefficients(Trained(LineWithGroups(), SpecFor(Task::kRegression, 0)),
-                                          {.confidence_level = 0.9}));
+  Spec spec = SpecFor(Task::kRegression, 0);
+  spec.inference.errors = StandardErrors::kClassical;
+  const auto list =
+      Must(ListCoefficients(Trained(LineWithGroups(), spec), {.confidence_level = 0.9}));
   ASSERT_EQ(list.size(), 4U);
   const Inference slope = list[1].inference.value_or(Inference());
   EXPECT_THAT(

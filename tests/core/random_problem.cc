@@ -80,6 +80,10 @@ Problem RandomProblem(RandomNumbers& random, const std::vector<FeatureBlock>& bl
     problem.responses.targets =
         (scores / 2).array().exp().round().max(problem.family.may_separate() ? 0 : 0.5);
   }
+  if (problem.family.logit_link) {
+    problem.responses.offsets = 0.5 * random.Normal(rows, 1);
+    problem.responses.targets = (scores.unaryExpr(&Sigmoid) * 8).array().round() / 8;
+  }
   for (Index i = 0; i < rows && classes > 0; ++i) {
     Index best = 0;
     scores.row(i).maxCoeff(&best);

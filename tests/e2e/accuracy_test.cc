@@ -106,7 +106,7 @@ TEST(Accuracy, NistCoefficientsHave13DigitsAndStandardErrors10) {
   ASSERT_EQ(sets.size(), 11U);
   for (const auto& [name, set] : sets.items()) {
     SCOPED_TRACE(name);
-    const std::string flags = "--target y --task regression --lambda 0 --poly " +
+    const std::string flags = "--target y --task regression --lambda 0 --errors classical --poly " +
                               set["degree"].dump() + (set["intercept"] ? "" : " --no-intercept");
     server.Cli({"delete", "m", "--all-versions"});
     const RunResult trained =

@@ -101,7 +101,7 @@ def test_intervals_cover_the_figure_of_the_whole_population(
 
 
 @pytest.mark.parametrize("target", ["y", "sold"])
-def test_frequency_weights_are_repeated_rows_and_precision_weights_have_no_unit(
+def test_frequency_weights_are_repeated_rows_and_other_weights_have_no_unit(
     client: linserve.Client, name: str, target: str
 ) -> None:
     first = client.train(name, rows(300, 0), target=target, only="x")
@@ -113,12 +113,13 @@ def test_frequency_weights_are_repeated_rows_and_precision_weights_have_no_unit(
         evaluation = client.evaluate(first, frame, **options).evaluation
         return np.array([(paired.lower, paired.upper), *bounds(evaluation).values()])
 
-    assert ends(test, weight="size") == pytest.approx(
+    assert ends(test, weight="size", weights_are="frequency") == pytest.approx(
         ends(test.loc[test.index.repeat(test["size"])])
     )
-    assert ends(test, weight=np.full(100, 1e6), weights_are="precision") == pytest.approx(
-        ends(test)
-    )
+    for meaning in (None, "sampling", "precision"):
+        assert ends(test, weight=np.full(100, 1e6), weights_are=meaning) == pytest.approx(
+            ends(test)
+        )
 
 
 def test_the_validation_figure_is_in_an_evaluation_and_in_the_list(

@@ -16,9 +16,9 @@ using google::protobuf::FieldDescriptor;
 v1::Spec SpecWithEveryField() {
   return harness::FromJson<v1::Spec>(R"({
     "targets": ["y"], "task": "TASK_CLASSIFICATION", "weight_column": "w",
-    "exposure_column": "e", "offset_column": "o",
+    "exposure_column": "e", "offset_column": "o", "absorb_columns": ["f"],
     "inference": {"errors": "STANDARD_ERRORS_HC3", "cluster_column": "c",
-                  "weights_are": "WEIGHT_MEANING_PRECISION"},
+                  "second_cluster_column": "d", "weights_are": "WEIGHT_MEANING_PRECISION"},
     "inputs": {"columns": [{"name": "t", "type": "COLUMN_TYPE_TEXT", "levels": ["b"]}],
                "drop": ["id"],
                "only": ["a"], "missing_markers": ["?"], "unseen_levels": "UNSEEN_LEVELS_REFUSE",
@@ -39,7 +39,7 @@ v1::Spec SpecWithEveryField() {
       "intercept": false, "standardize": false},
     "loss": {"kind": "LOSS_HINGE", "multiclass": "MULTICLASS_ONE_VS_ALL", "positive_class": "",
              "class_weights": {"a": 2}, "balance_classes": true, "calibrate": true,
-             "power": 1.2, "quantile": 0, "delta": 2, "log_target": true},
+             "power": 1.2, "quantile": 0, "delta": 2, "theta": 3, "log_target": true},
     "penalty": {"lambdas": [0, 1], "l1_ratio": 0.5},
     "solver": {"kind": "SOLVER_SGD", "tolerance": 0, "max_iterations": 5, "learning_rate": 0.1,
                "batch_size": 7, "seed": 8},

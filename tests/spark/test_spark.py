@@ -11,7 +11,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
 import linserve
-from harness import PENGUINS, Server, code_blocks, data_file
+from harness import PENGUINS, ROOT, Server, code_blocks, data_file
 from linserve import messages
 from linserve._api import Connection
 from linserve._settings import Settings
@@ -84,8 +84,26 @@ def test_claim_costs_with_exposure_give_the_single_servers_rating_table(spark, s
     model = linserve.spark.train(frame, "spread", server=server.address, **options)
     assert_same_model(client, model, rows, **options)
     pd.testing.assert_frame_equal(client.rating_table("spread"), client.rating_table("single"))
-    with pytest.raises(linserve.InvalidArgumentError, match="robust or clustered"):
-        linserve.spark.train(frame, "spread", server=server.address, errors="hc1", **options)
+
+
+def test_proportions_and_overdispersed_counts_match_one_server(spark, server, client):
+    rows = pd.read_csv(ROOT / "tests/python/from_r/panel.csv")
+    frame = spark.createDataFrame(rows)
+    common = {"only": ["x", "kind"], "lambda_": 0}
+    counts = {"target": "count", "loss": "negative-binomial", "theta": 2, "exposure": "years"}
+    for options in (counts, {"target": "share", "loss": "logistic", "weight": "trials"}):
+        model = linserve.spark.train(frame, "spread", server=server.address, **common, **options)
+        assert_same_model(client, model, rows, **common, **options)
+    refused = {
+        "estimating theta": {"loss": "negative-binomial"},
+        "clustered": {"cluster": "firm"},
+        "absorbed": {"absorb": "firm"},
+    }
+    for named, options in refused.items():
+        with pytest.raises(linserve.InvalidArgumentError, match=named):
+            linserve.spark.train(
+                frame, "no", server=server.address, target="count", **common, **options
+            )
 
 
 def test_logistic_matches_one_server_though_a_worker_is_killed(

@@ -12,19 +12,17 @@ namespace {
 class CompareCommand : public Command {
  public:
   Usage Describe() override {
-    return {
-        "compare",
-        "Say which of two versions predicts a file better, and what changed",
-        "  linserve compare churn churn@4 march.csv",
-        {{"Comparison",
-          {{"MODEL", "", "The version to beat: NAME, NAME@3 or NAME@alias", Store(model_)},
-           {"CANDIDATE", "", "The version that may be better", Store(candidate_)},
-           file_.Argument(/*optional=*/true),
-           TieMarginFlag(request_),
-           {"--weight", "COL", "A column of row weights", Store(*request_.mutable_weight_column())},
-           WeightMeaningFlag([this](auto meaning) { request_.set_weights_are(meaning); })}},
-         log_.Group(),
-         file_.Group()}};
+    return {"compare",
+            "Say which of two versions predicts a file better, and what changed",
+            "  linserve compare churn churn@4 march.csv",
+            {{"Comparison",
+              {{"MODEL", "", "The version to beat: NAME, NAME@3 or NAME@alias", Store(model_)},
+               {"CANDIDATE", "", "The version that may be better", Store(candidate_)},
+               file_.Argument(/*optional=*/true),
+               TieMarginFlag(request_)}},
+             SamplingFlags(request_),
+             log_.Group(),
+             file_.Group()}};
   }
 
   void Run(Connection& connection, bool json) override {
@@ -48,8 +46,10 @@ class CompareCommand : public Command {
  private:
   v1::CompareResponse OnFile(Connection& connection, const v1::ModelInfo& model,
                              const v1::ModelInfo& candidate) {
-    ModelRows rows(OpenPath(file_.path), file_.options,
-                   {.targets = true, .weight = request_.weight_column()}, model, &candidate);
+    ModelRows rows(
+        OpenPath(file_.path), file_.options,
+        {.targets = true, .sampling = !request_.plain_rows(), .weight = request_.weight_column()},
+        model, &candidate);
     Call call(connection);
     v1::CompareStreamResponse reply;
     const auto stream = connection.models().CompareStream(call.context(), &reply);

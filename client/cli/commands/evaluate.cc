@@ -64,7 +64,11 @@ class EvaluateCommand : public Command {
     v1::EvaluateRequest& request = flags_.request;
     if (!report_.empty()) request.set_curves(true);
     ModelRows rows(OpenPath(flags_.file.path), flags_.file.options,
-                   {.targets = true, .weight = request.weight_column(), .by = request.by()}, model);
+                   {.targets = true,
+                    .sampling = !request.plain_rows(),
+                    .weight = request.weight_column(),
+                    .by = request.by()},
+                   model);
     v1::EvaluateResponse response = Evaluate(connection, rows);
     for (const v1::Warning& warning : response.warnings()) Warn(Advice(warning));
     // The report comes first, so that `| head` cannot end the program before it is written.

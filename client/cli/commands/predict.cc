@@ -59,7 +59,10 @@ class PredictCommand : public Command {
     const v1::ModelInfo model = connection.GetModel(model_, key);
     flags_.request.set_model(PinnedName(model));
     ModelRows rows(OpenPath(flags_.file.path), flags_.file.options,
-                   {.predictions = true, .also_wanted = model.also_wanted()}, model);
+                   {.predictions = true,
+                    .intervals = flags_.request.options().has_interval_level(),
+                    .also_wanted = model.also_wanted()},
+                   model);
 
     KeptCells kept;
     WarningFilter warnings;

@@ -42,9 +42,8 @@ class PromoteCommand : public Command {
             [this] { request_.set_allow_tie(true); }},
            TieMarginFlag(request_),
            ExpectFlag(request_),
-           ReasonFlag(request_),
-           {"--weight", "COL", "A column of row weights", Store(*request_.mutable_weight_column())},
-           WeightMeaningFlag([this](auto meaning) { request_.set_weights_are(meaning); })}},
+           ReasonFlag(request_)}},
+         SamplingFlags(request_),
          log_.Group(),
          file_.Group()}};
   }
@@ -76,7 +75,8 @@ class PromoteCommand : public Command {
   v1::PromoteResponse OnFile(Connection& connection, uint64_t current,
                              const v1::ModelInfo& candidate) {
     ModelRows rows(
-        OpenPath(file_.path), file_.options, {.targets = true, .weight = request_.weight_column()},
+        OpenPath(file_.path), file_.options,
+        {.targets = true, .sampling = !request_.plain_rows(), .weight = request_.weight_column()},
         current == 0 ? candidate
                      : connection.GetModel(fmt::format("{}@{}", candidate.name(), current)),
         &candidate);

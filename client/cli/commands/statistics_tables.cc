@@ -41,13 +41,21 @@ Response AllPages(Connection& connection, const v1::ModelInfo& model,
 double Given(bool has, double value) { return has ? value : NAN; }
 
 // Lines for people about the whole fit.
-std::vector<std::string> FitLines(const v1::GetInferenceResponse& reply) {
+std::vector<std::string> FitLines(const v1::GetInferenceResponse& reply,
+                                  const std::string& errors) {
   std::vector<std::string> lines;
+  if (!errors.empty()) lines.push_back("standard errors: " + errors);
   const bool several = reply.statistics_size() > 1;
+  for (const v1::Estimate& row : reply.estimates()) {
+    if (row.note().empty()) continue;
+    lines.push_back(fmt::format("no test of {}{}: {}", row.feature(),
+                                several ? " for " + row.output() : "", row.note()));
+  }
   for (const v1::JointTest& test : reply.joint_tests()) {
     const std::string distribution =
-        reply.has_degrees_of_freedom()
-            ? fmt::format("F({}, {:g})", test.degrees_of_freedom(), reply.degrees_of_freedom())
+        test.has_denominator_degrees_of_freedom()
+            ? fmt::format("F({}, {:g})", test.degrees_of_freedom(),
+                          test.denominator_degrees_of_freedom())
             : fmt::format("chi-squared({})", test.degrees_of_freedom());
     lines.push_back(fmt::format("joint test of {}{}: {} {:.6g}, p {:.3g}", test.column(),
                                 several ? " for " + test.output() : "", distribution,
@@ -85,8 +93,10 @@ void ShowInference(Connection& connection, const v1::ModelInfo& model, const Tab
     const v1::Inference& test = row.inference();
     table->Text(row.output());
     table->Text(row.feature());
-    for (const double x : {test.estimate(), test.std_error(), test.statistic(), test.p_value(),
-                           test.lower(), test.upper()}) {
+    table->Number(row.has_untested() ? row.untested()
+                                     : Given(row.has_inference(), test.estimate()));
+    for (const double x :
+         {test.std_error(), test.statistic(), test.p_value(), test.lower(), test.upper()}) {
       table->Number(Given(row.has_inference(), x));
     }
     table->Text(test.reference());
@@ -98,7 +108,7 @@ void ShowInference(Connection& connection, const v1::ModelInfo& model, const Tab
   // In a pipe the table stays one CSV file, and the rest goes to standard error.
   const bool together = OutputIsTerminal() && !options.raw;
   together ? Print("\n") : FlushOutput();
-  for (const std::string& line : FitLines(reply))
+  for (const std::string& line : FitLines(reply, model.summary().standard_errors()))
     together ? Print(Printable(line) + '\n') : Note(line);
 }
 

@@ -41,13 +41,21 @@ void PrintFact(std::string_view label, std::string_view text) {
   if (!text.empty()) Print(fmt::format("  {:<12}{}\n", label, Printable(text)));
 }
 
-void PrintInputsByType(const v1::Schema& schema) {
+void PrintInputsByType(const v1::ModelInfo& model) {
+  const v1::Schema& schema = model.schema();
   std::map<v1::ColumnType, std::vector<std::string>> names;
   std::set<std::string> featureless;
   for (const v1::RoleColumn& column : schema.roles()) {
     if (column.role() == v1::COLUMN_ROLE_TARGET) continue;
-    PrintFact(EnumWord(v1::ColumnRole_Name(column.role()), "COLUMN_ROLE_"), column.name());
-    if (column.role() != v1::COLUMN_ROLE_TIME) featureless.insert(column.name());
+    const v1::WeightMeaning meaning = model.spec().inference().weights_are();
+    const bool weights =
+        column.role() == v1::COLUMN_ROLE_WEIGHT && meaning != v1::WEIGHT_MEANING_UNSPECIFIED;
+    PrintFact(EnumWord(v1::ColumnRole_Name(column.role()), "COLUMN_ROLE_"),
+              weights ? fmt::format("{} ({})", column.name(),
+                                    EnumWord(v1::WeightMeaning_Name(meaning), "WEIGHT_MEANING_"))
+                      : column.name());
+    const bool named = std::ranges::count(model.spec().inputs().only(), column.name()) > 0;
+    if (column.role() != v1::COLUMN_ROLE_TIME && !named) featureless.insert(column.name());
   }
   for (const v1::InputColumn& input : schema.inputs()) {
     if (featureless.contains(input.name())) continue;
@@ -185,6 +193,7 @@ std::string DescribeMethod(const v1::Spec& spec) {
   if (spec.loss().has_power()) method += ", power " + Figure(spec.loss().power());
   if (spec.loss().has_quantile()) method += ", quantile " + Figure(spec.loss().quantile());
   if (spec.loss().has_delta()) method += ", delta " + Figure(spec.loss().delta());
+  if (spec.loss().has_theta()) method += ", theta " + Figure(spec.loss().theta());
   if (spec.loss().log_target()) method += ", log target";
   if (spec.loss().multiclass() != v1::MULTICLASS_UNSPECIFIED) {
     method += ", " + EnumWord(v1::Multiclass_Name(spec.loss().multiclass()), "MULTICLASS_");
@@ -225,7 +234,7 @@ void PrintModelSummary(const v1::ModelInfo& model) {
   PrintFact("target", ShortList(model.spec().targets()));
   PrintFact("classes", DescribeClasses(model));
   PrintFact("rule", DescribeRule(model, {}));
-  PrintInputsByType(model.schema());
+  PrintInputsByType(model);
   PrintFact("dropped", ShortList(model.spec().inputs().drop()));
   PrintFact("size", fmt::format("{} rows, {} features", model.summary().rows(),
                                 model.schema().feature_count()));
@@ -233,6 +242,7 @@ void PrintModelSummary(const v1::ModelInfo& model) {
     PrintFact("non-zero", fmt::format("{} coefficients", model.summary().nonzero_count()));
   }
   PrintChoices(model);
+  PrintFact("errors", model.summary().standard_errors());
   PrintFit(model.summary());
   PrintTerms(model.summary());
 }

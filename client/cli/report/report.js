@@ -10,7 +10,8 @@ const MOST_CLASSES = 100;
 const MOST_TARGETS = 6;
 
 // Counts and amounts are judged by their deviance, and by how well they are ranked.
-const logLink = ["LOSS_POISSON", "LOSS_GAMMA", "LOSS_TWEEDIE"].includes(model.spec.loss.kind);
+const logLink = ["LOSS_POISSON", "LOSS_GAMMA", "LOSS_TWEEDIE", "LOSS_NEGATIVE_BINOMIAL"]
+  .includes(model.spec.loss.kind);
 
 // What is left of a figure after twelve places of its unit is rounding.
 for (const headline of data.headlines) {

@@ -256,12 +256,14 @@ class Client:
         interval: float | None = None,
         by: str | None = None,
         weights_are: WeightsAre | None = None,
+        plain_rows: bool = False,
         **file: Unpack[FileOptions],
     ) -> messages.EvaluateResponse:
         """Compares predictions with the targets, which are in the data or in `y`.
 
         `by` names a column, and adds the figures for each of its values. With `logged`, the rows
-        are the labelled ones in the model's log, from `since` to `until`.
+        are the labelled ones in the model's log, from `since` to `until`. The columns that were
+        training's weights and groups keep those roles, unless `plain_rows` is set.
         """
         times = _live.logged_range(logged, since, until, data, y, _by_value(weight), file or None)
         info = self.get_model(model)
@@ -277,6 +279,7 @@ class Client:
             interval_level=interval,
             by=by,
             weights_are=build_weight_meaning(weights_are),
+            plain_rows=plain_rows,
         )
         response: messages.EvaluateResponse = self._measure([info], source, start)
         warn(response.warnings, stacklevel=2)
@@ -294,6 +297,7 @@ class Client:
         until: When = None,
         weight: Any = None,
         weights_are: WeightsAre | None = None,
+        plain_rows: bool = False,
         tie_margin: float | None = None,
         **file: Unpack[FileOptions],
     ) -> messages.CompareResponse:
@@ -311,6 +315,7 @@ class Client:
             tie_margin=tie_margin,
             weight_column=_weight_column(source, weight),
             weights_are=build_weight_meaning(weights_are),
+            plain_rows=plain_rows,
         )
         response: messages.CompareResponse = self._measure(both, source, start)
         warn(response.warnings, stacklevel=2)
@@ -331,6 +336,7 @@ class Client:
         expect: int | Version | None = None,
         weight: Any = None,
         weights_are: WeightsAre | None = None,
+        plain_rows: bool = False,
         reason: str = "",
         **file: Unpack[FileOptions],
     ) -> messages.PromoteResponse:
@@ -359,6 +365,7 @@ class Client:
             expected_version=current if expect is None else number_of(expect, name),
             weight_column=_weight_column(source, weight),
             weights_are=build_weight_meaning(weights_are),
+            plain_rows=plain_rows,
         )
         # Like other moves it is not repeated, since a lost reply may hide one that took place.
         with reporting(self._progress) as report:

@@ -55,7 +55,7 @@ def predict(
     source.require(column.name for column in model.schema.inputs)
     if source.rows == 0:
         return
-    tables = _input_tables(model, source)
+    tables = _input_tables(model, source, options)
     if _fits_one_reply(model, source, options):
         first, second = next(tables), next(tables, None)
         if second is None:
@@ -79,13 +79,20 @@ def only_request(
         return None
     sent = {column.name for column in chain(model.schema.inputs, model.also_wanted)}
     start.unsent_columns.extend(name for name in source.names if name not in sent)
-    first, *others = islice(_with_tables(start, _input_tables(model, source)), 2)
+    first, *others = islice(_with_tables(start, _input_tables(model, source, start.options)), 2)
     return None if others else b"".join(first)
 
 
-def _input_tables(model: messages.ModelInfo, source: Source) -> Iterator[_wire.Pieces]:
+def _input_tables(
+    model: messages.ModelInfo, source: Source, options: messages.PredictOptions
+) -> Iterator[_wire.Pieces]:
     source.any_cells = [c.name for c in model.also_wanted if source.names.count(c.name) == 1]
     names = [*(column.name for column in model.schema.inputs), *source.any_cells]
+    if (
+        options.HasField("interval_level")
+        and model.spec.inference.weights_are == messages.WEIGHT_MEANING_PRECISION
+    ):
+        names += {model.spec.weight_column}.intersection(source.names).difference(names)
     # A model of the intercept alone still needs to know how many rows there are.
     tables = source.tables(names) if names else source.tables(["rows"], blank=["rows"])
     return (table for table, _ in tables)
@@ -133,6 +140,10 @@ def measure(
         if len({frozenset(model.spec.targets) for model in models}) == 1:
             names += models[0].spec.targets
         names += filter(None, [start.weight_column, getattr(start, "by", "")])
+        for spec in [] if start.plain_rows else [model.spec for model in models]:
+            clusters = spec.inference.cluster_column, spec.inference.second_cluster_column
+            roles = spec.weight_column, *clusters, spec.validation.group_column
+            names += [name for name in roles if name and name in source.names]
 
     requests = _upload(
         start, source, list(dict.fromkeys(names)), lambda share: report("evaluating", share)

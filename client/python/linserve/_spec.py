@@ -16,7 +16,7 @@ Names: TypeAlias = str | Sequence[str]
 Label: TypeAlias = str | bool | int | float
 #: What each mistake costs, by (actual, predicted) label.
 Costs: TypeAlias = Mapping[tuple[Any, Any], float]
-WeightsAre: TypeAlias = Literal["frequency", "precision"]
+WeightsAre: TypeAlias = Literal["sampling", "frequency", "precision"]
 Loss: TypeAlias = Literal[
     "squared",
     "logistic",
@@ -29,6 +29,8 @@ Loss: TypeAlias = Literal[
     "tweedie",
     "quantile",
     "huber",
+    "negative-binomial",
+    "binomial",
 ]
 
 
@@ -66,11 +68,13 @@ class SpecOptions(TypedDict, total=False):
     power: float
     quantile: float
     delta: float
+    theta: float
     log_target: bool
     exposure: str
     offset: str
-    errors: Literal["classical", "hc0", "hc1", "hc3"]
-    cluster: str
+    errors: Literal["auto", "classical", "hc0", "hc1", "hc3"]
+    cluster: Names
+    absorb: Names
     weights_are: WeightsAre
     reference: Mapping[str, Label]
     select: Literal["best", "one-se"]
@@ -143,7 +147,9 @@ def declare_categories(spec: messages.Spec, columns: Mapping[str, list[Any]]) ->
     for name in columns:
         if list(spec.targets) == [name] and spec.task == messages.TASK_UNSPECIFIED:
             spec.task = messages.TASK_CLASSIFICATION
-        elif name not in taken and name not in columns_with_roles(spec):
+        elif name not in taken and (
+            name in spec.inputs.only or name not in columns_with_roles(spec)
+        ):
             spec.inputs.columns.add(name=name, type=messages.COLUMN_TYPE_CATEGORY)
     for column in spec.inputs.columns:
         order = [spell_label(level) for level in columns.get(column.name, ())]
@@ -159,10 +165,12 @@ def columns_with_roles(spec: messages.Spec) -> set[str]:
 
 
 def _role_fields(message: Any) -> Iterator[str]:
-    """A spec gives a column a role in each of its fields named ROLE_column."""
+    """A spec gives a column a role in each of its fields named ROLE_column or ROLE_columns."""
     for field, value in message.ListFields():
         if field.name.endswith("_column"):
             yield value
+        elif field.name.endswith("_columns"):
+            yield from value
         elif isinstance(value, Message):
             yield from _role_fields(value)
 
@@ -343,6 +351,13 @@ def _set_seed(spec: messages.Spec, seed: int) -> None:
     spec.solver.seed = spec.validation.seed = seed
 
 
+def _set_clusters(spec: messages.Spec, columns: Names) -> None:
+    names = [str(name) for name in as_list(columns)]
+    if len(names) not in (1, 2):
+        raise ValueError("give one column or two")
+    spec.inference.cluster_column, spec.inference.second_cluster_column = [*names, ""][:2]
+
+
 def _set_references(spec: messages.Spec, levels: Mapping[str, Label]) -> None:
     _declare(messages.COLUMN_TYPE_CATEGORY)(spec, list(levels))
     declared = {column.name: column for column in spec.inputs.columns}
@@ -386,12 +401,22 @@ _SETTERS: dict[str, _Setter] = {
     "power": _assign("loss.power"),
     "quantile": _assign("loss.quantile"),
     "delta": _assign("loss.delta"),
+    "theta": _assign("loss.theta"),
     "log_target": _assign("loss.log_target"),
     "exposure": _assign("exposure_column"),
     "offset": _assign("offset_column"),
-    "errors": _choose("inference.errors", "STANDARD_ERRORS", "classical", "hc0", "hc1", "hc3"),
-    "cluster": _assign("inference.cluster_column"),
-    "weights_are": _choose("inference.weights_are", "WEIGHT_MEANING", "frequency", "precision"),
+    "errors": _choose(
+        "inference.errors",
+        "STANDARD_ERRORS",
+        "classical",
+        "hc0",
+        "hc1",
+        "hc3",
+        auto=messages.STANDARD_ERRORS_UNSPECIFIED,
+    ),
+    "cluster": _set_clusters,
+    "absorb": _replace("absorb_columns", str),
+    "weights_are": _choose("inference.weights_are", "WEIGHT_MEANING", *get_args(WeightsAre)),
     "reference": _set_references,
     "select": _choose("validation.select", "SELECTION", "best", "one-se"),
     "multiclass": _choose("loss.multiclass", "MULTICLASS", "softmax", "one-vs-all"),

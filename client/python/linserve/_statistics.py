@@ -23,6 +23,7 @@ def inference(connection: Connection, model: str, level: float | None) -> pd.Dat
     determined = pd.Series([row.HasField("inference") for row in estimates], dtype=bool)
     tests = frame_of((row.inference for row in estimates), [*_TESTED, "reference"])
     frame = frame.join(tests.where(determined, axis=0))
+    frame["estimate"] = frame["estimate"].fillna(frame_of(estimates, ["untested"])["untested"])
     if any(row.HasField("ratio") for row in estimates):
         frame = frame.join(frame_of(estimates, _RATIOS))
     return frame

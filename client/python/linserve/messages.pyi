@@ -19,6 +19,7 @@ COLUMN_ROLE_OFFSET: int
 COLUMN_ROLE_GROUP: int
 COLUMN_ROLE_TIME: int
 COLUMN_ROLE_CLUSTER: int
+COLUMN_ROLE_ABSORB: int
 
 Task: EnumTypeWrapper
 TASK_UNSPECIFIED: int
@@ -76,6 +77,8 @@ LOSS_GAMMA: int
 LOSS_TWEEDIE: int
 LOSS_QUANTILE: int
 LOSS_HUBER: int
+LOSS_NEGATIVE_BINOMIAL: int
+LOSS_BINOMIAL: int
 
 Multiclass: EnumTypeWrapper
 MULTICLASS_UNSPECIFIED: int
@@ -109,6 +112,7 @@ WeightMeaning: EnumTypeWrapper
 WEIGHT_MEANING_UNSPECIFIED: int
 WEIGHT_MEANING_FREQUENCY: int
 WEIGHT_MEANING_PRECISION: int
+WEIGHT_MEANING_SAMPLING: int
 
 class Spec(Message):
     targets: containers.RepeatedScalarFieldContainer[str]
@@ -124,6 +128,7 @@ class Spec(Message):
     exposure_column: str
     offset_column: str
     inference: InferenceSpec
+    absorb_columns: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
@@ -140,6 +145,7 @@ class Spec(Message):
         exposure_column: str | None = ...,
         offset_column: str | None = ...,
         inference: InferenceSpec | None = ...,
+        absorb_columns: Iterable[str] | None = ...,
     ) -> None: ...
 
 class InputSpec(Message):
@@ -326,6 +332,7 @@ class LossSpec(Message):
     quantile: float
     delta: float
     log_target: bool
+    theta: float
     def __init__(
         self,
         *,
@@ -339,6 +346,7 @@ class LossSpec(Message):
         quantile: float | None = ...,
         delta: float | None = ...,
         log_target: bool | None = ...,
+        theta: float | None = ...,
     ) -> None: ...
 
 class PenaltySpec(Message):
@@ -393,12 +401,14 @@ class InferenceSpec(Message):
     errors: int
     cluster_column: str
     weights_are: int
+    second_cluster_column: str
     def __init__(
         self,
         *,
         errors: int | None = ...,
         cluster_column: str | None = ...,
         weights_are: int | None = ...,
+        second_cluster_column: str | None = ...,
     ) -> None: ...
 
 class Decision(Message):
@@ -708,6 +718,10 @@ WARNING_REASON_NO_BETTER_THAN_CONSTANT: int
 WARNING_REASON_NOT_SERVED: int
 WARNING_REASON_OUT_OF_RANGE: int
 WARNING_REASON_TIME_ZONE: int
+WARNING_REASON_UNINFORMATIVE_LEVELS: int
+WARNING_REASON_TOTALS_DIFFER: int
+WARNING_REASON_PLAIN_ROWS: int
+WARNING_REASON_NO_TEST: int
 WARNING_REASON_FILE: int
 WARNING_REASON_LOGGED_ROWS: int
 
@@ -957,6 +971,7 @@ class CompareRequest(Message):
     weight_column: str
     weights_are: int
     tie_margin: float
+    plain_rows: bool
     def __init__(
         self,
         *,
@@ -970,6 +985,7 @@ class CompareRequest(Message):
         weight_column: str | None = ...,
         weights_are: int | None = ...,
         tie_margin: float | None = ...,
+        plain_rows: bool | None = ...,
     ) -> None: ...
 
 class CompareResponse(Message):
@@ -1189,6 +1205,7 @@ class FitSummary(Message):
     has_drift_baseline: bool
     terms: containers.RepeatedCompositeFieldContainer[TermImportance]
     curve_gain: float
+    standard_errors: str
     def __init__(
         self,
         *,
@@ -1210,6 +1227,7 @@ class FitSummary(Message):
         has_drift_baseline: bool | None = ...,
         terms: Iterable[TermImportance] | None = ...,
         curve_gain: float | None = ...,
+        standard_errors: str | None = ...,
     ) -> None: ...
 
 class TermImportance(Message):
@@ -1308,6 +1326,7 @@ class Inference(Message):
     lower: float
     upper: float
     statistic: float
+    degrees_of_freedom: float
     def __init__(
         self,
         *,
@@ -1318,6 +1337,7 @@ class Inference(Message):
         lower: float | None = ...,
         upper: float | None = ...,
         statistic: float | None = ...,
+        degrees_of_freedom: float | None = ...,
     ) -> None: ...
 
 Stage: EnumTypeWrapper
@@ -1710,6 +1730,7 @@ class EvaluateRequest(Message):
     abstain_below: float
     by: str
     weights_are: int
+    plain_rows: bool
     def __init__(
         self,
         *,
@@ -1726,6 +1747,7 @@ class EvaluateRequest(Message):
         abstain_below: float | None = ...,
         by: str | None = ...,
         weights_are: int | None = ...,
+        plain_rows: bool | None = ...,
     ) -> None: ...
 
 class EvaluateResponse(Message):
@@ -2348,6 +2370,7 @@ class PromoteRequest(Message):
     candidate_table: Table
     weight_column: str
     weights_are: int
+    plain_rows: bool
     allow_tie: bool
     expected_version: int
     tie_margin: float
@@ -2364,6 +2387,7 @@ class PromoteRequest(Message):
         candidate_table: Table | None = ...,
         weight_column: str | None = ...,
         weights_are: int | None = ...,
+        plain_rows: bool | None = ...,
         allow_tie: bool | None = ...,
         expected_version: int | None = ...,
         tie_margin: float | None = ...,
@@ -2638,6 +2662,8 @@ class Estimate(Message):
     ratio: float
     ratio_lower: float
     ratio_upper: float
+    note: str
+    untested: float
     def __init__(
         self,
         *,
@@ -2647,6 +2673,8 @@ class Estimate(Message):
         ratio: float | None = ...,
         ratio_lower: float | None = ...,
         ratio_upper: float | None = ...,
+        note: str | None = ...,
+        untested: float | None = ...,
     ) -> None: ...
 
 class JointTest(Message):
@@ -2655,6 +2683,7 @@ class JointTest(Message):
     statistic: float
     degrees_of_freedom: int
     p_value: float
+    denominator_degrees_of_freedom: float
     def __init__(
         self,
         *,
@@ -2663,6 +2692,7 @@ class JointTest(Message):
         statistic: float | None = ...,
         degrees_of_freedom: int | None = ...,
         p_value: float | None = ...,
+        denominator_degrees_of_freedom: float | None = ...,
     ) -> None: ...
 
 class FitStatistics(Message):

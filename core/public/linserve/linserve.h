@@ -52,7 +52,9 @@ struct TrainOptions {
     kGamma,
     kTweedie,
     kQuantile,
-    kHuber
+    kHuber,
+    kNegativeBinomial,  // with theta estimated
+    kBinomial
   };
 
   std::vector<std::string> targets;  // one for classification, one or more for regression

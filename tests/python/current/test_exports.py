@@ -48,6 +48,7 @@ def sample(seed: int, rows: int, spread: float = 1) -> pd.DataFrame:
     return frame.assign(
         y=signal,
         y2=signal**2,
+        share=1 / (1 + np.exp(-signal)),
         two=signal > 0,
         three=np.array(LEVELS[:3])[np.digitize(signal, [-0.3, 0.8])],
         rank=np.digitize(signal, [-0.3, 0.8]) * 5,
@@ -59,7 +60,7 @@ TRAINING = sample(0, 400)
 NEW = pd.concat([TRAINING[:60], sample(1, 60, spread=4)], ignore_index=True)
 NEW.loc[::7, ODD], NEW.loc[::9, "code"], NEW.loc[::11, "z"] = "unseen", 7, np.nan
 NEW.loc[::13, ODD], NEW.loc[::17, ODD] = "?", "null"
-TARGETS = ["y", "y2", "two", "three", "rank"]
+TARGETS = ["y", "y2", "share", "two", "three", "rank"]
 NUMBERS = ["x", "z"]
 CASES: dict[str, dict[str, Any]] = {
     "regression": {"target": "y"},
@@ -88,6 +89,10 @@ CASES: dict[str, dict[str, Any]] = {
     "automatic": {"target": "y", "features": "auto", "lambda_": None},
     "counts": {"target": "rank", "loss": "poisson", "exposure": "size", "offset": "count"},
     "costs": {"target": "y2", "loss": "tweedie", "spline": "x"},
+    "negative binomial": {"target": "rank", "loss": "negative-binomial", "exposure": "size"},
+    "proportions": {"target": "share", "loss": "logistic", "offset": "count"},
+    "absorbed": {"target": "y", "absorb": [ODD, "code"], "lambda_": 0},
+    "absorbed counts": {"target": "rank", "loss": "poisson", "absorb": "count", "lambda_": 0},
     "log target": {"target": "y2", "log_target": True, "exposure": "size"},
     "quantile": {"target": "y", "loss": "quantile", "quantile": 0.8, "offset": "size"},
     "offset of a classifier": {"target": "two", "offset": "count"},

@@ -8,12 +8,14 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from scipy.stats import t, ttest_ind
 
 import linserve
 from glm_data import policies, read
 from harness import PENGUINS
 
 LOG = sm.families.links.Log()
+CLASSICAL = {"lambda_": 0, "errors": "classical"}
 VISITS = ["visits", "health", "chronic", "gender", "school", "insurance"]
 
 
@@ -68,6 +70,20 @@ def test_least_squares_with_each_kind_of_errors(client, errors):
     assert ours.p_value == pytest.approx(test.pvalue, rel=1e-5)
 
 
+def test_the_default_is_hc2_and_two_levels_get_about_welchs_test(client):
+    rows = read("engel")
+    client.train("m", rows, target="foodexp", lambda_=0)
+    theirs = smf.ols("foodexp ~ income", rows).fit(cov_type="HC2")
+    assert_matches(client, theirs.params, theirs.bse)
+    # The usual degrees of freedom would be 233, and the thin level's own are 4.
+    rows = rows[["foodexp"]].assign(kind=np.where(rows.index < 5, "thin", "common"))
+    client.train("m", rows, target="foodexp", lambda_=0)
+    welch = ttest_ind(rows.foodexp[:5], rows.foodexp[5:], equal_var=False)
+    ours = client.inference("m").iloc[1]
+    assert ours.statistic == pytest.approx(welch.statistic)
+    assert ours.p_value == pytest.approx(2 * t.sf(abs(welch.statistic), 4), rel=0.15)
+
+
 @pytest.mark.parametrize("cluster", ["firm", "year"])
 def test_clustered_errors(client, cluster):
     rows = read("petersen")[["x", "y", cluster]]
@@ -76,13 +92,13 @@ def test_clustered_errors(client, cluster):
     assert_same_fit(client, smf.ols("y ~ x", rows).fit(**options, use_t=True))
     rows = rows.assign(y=(rows.y > 0).astype(int))
     client.train("m", rows, target="y", lambda_=0, cluster=cluster)
-    theirs = smf.logit("y ~ x", rows).fit(**options, disp=0)
+    theirs = smf.logit("y ~ x", rows).fit(**options, disp=0, use_t=True)
     assert_same_fit(client, theirs, "log_likelihood", "aic")
 
 
 def test_poisson_with_exposure_and_its_rating_table(client):
     rows = read("car_claims").astype({"District": str})
-    options = {"loss": "poisson", "lambda_": 0, "categorical": "District"}
+    options = {"loss": "poisson", "categorical": "District", **CLASSICAL}
     client.train("m", rows, target="Claims", exposure="Holders", **options)
     terms = formula(rows, "Claims", "Holders")
     theirs = smf.glm(terms, rows, family=sm.families.Poisson(), exposure=rows.Holders).fit(
@@ -111,7 +127,8 @@ def test_poisson_with_exposure_and_its_rating_table(client):
 def test_overdispersed_counts_are_warned_of_and_get_robust_errors(client):
     rows = read("doctor_visits")[VISITS]
     with pytest.warns(linserve.ModelWarning, match="overdispersion.*errors=.hc1"):
-        client.train("m", rows, target="visits", loss="poisson", lambda_=0)
+        client.train("m", rows, target="visits", loss="poisson", **CLASSICAL)
+    assert not client.train("m", rows, target="visits", loss="poisson", lambda_=0).warnings
     model = smf.glm(formula(rows, "visits"), rows, family=sm.families.Poisson())
     theirs = model.fit(cov_type="HC0", tol=1e-13)
     assert not client.train(
@@ -132,7 +149,7 @@ def test_gamma_severity_with_either_kind_of_weights(client, meaning):
     rows = rows.assign(cost=rows.skadkost / rows.antskad)[
         ["cost", "kon", "zon", "fordald", "antskad"]
     ]
-    options = {"loss": "gamma", "lambda_": 0, "categorical": "zon", "weights_are": meaning}
+    options = {"loss": "gamma", "categorical": "zon", "weights_are": meaning, **CLASSICAL}
     client.train("m", rows, target="cost", weight="antskad", **options)
     weights = {"freq_weights" if meaning == "frequency" else "var_weights": rows.antskad}
     model = smf.glm(
@@ -146,7 +163,7 @@ def test_gamma_severity_with_either_kind_of_weights(client, meaning):
 def test_tweedie_cost_with_exposure(client):
     rows = policies()[["skadkost", "agarald", "kon", "zon", "fordald", "duration"]]
     rows = rows[(rows.skadkost > 0) | (rows.index % 10 == 0)]
-    options = {"loss": "tweedie", "power": 1.6, "lambda_": 0, "categorical": "zon"}
+    options = {"loss": "tweedie", "power": 1.6, "categorical": "zon", **CLASSICAL}
     client.train("m", rows, target="skadkost", exposure="duration", **options)
     family = sm.families.Tweedie(LOG, var_power=1.6)
     model = smf.glm(
@@ -158,7 +175,7 @@ def test_tweedie_cost_with_exposure(client):
 
 def test_huber_with_its_default_delta(client):
     rows = read("stackloss").set_axis(["air", "water", "acid", "loss"], axis=1)
-    model = client.train("m", rows, target="loss", loss="huber", lambda_=0)
+    model = client.train("m", rows, target="loss", loss="huber", **CLASSICAL)
     theirs = smf.rlm(formula(rows, "loss"), rows).fit(tol=1e-13, conv="coefs", maxiter=500)
     assert_matches(client, theirs.params, theirs.bse)
     assert model.spec.loss.delta == pytest.approx(1.345 * theirs.scale, rel=1e-6)
@@ -166,7 +183,7 @@ def test_huber_with_its_default_delta(client):
 
 def test_a_log_target_is_smeared_and_has_exact_intervals(client):
     rows = read("engel")
-    client.train("m", rows, target="foodexp", log_target=True, lambda_=0)
+    client.train("m", rows, target="foodexp", log_target=True, **CLASSICAL)
     theirs = smf.ols("np.log(foodexp) ~ income", rows).fit()
     assert_same_fit(client, theirs, "log_likelihood", "adjusted_r2")
     ours = client.predict_table("m", rows, interval=0.9)
@@ -195,7 +212,7 @@ def test_frequencies_are_rows_and_precisions_are_not(client, errors):
     rows = read("engel").assign(w=lambda frame: 1 + frame.index % 3)
     options = {"target": "foodexp", "weight": "w", "lambda_": 0, "errors": errors}
     kind = {"cov_type": "nonrobust" if errors == "classical" else errors.upper(), "use_t": True}
-    client.train("m", rows, **options)
+    client.train("m", rows, weights_are="frequency", **options)
     repeated = rows.loc[rows.index.repeat(rows.w)].reset_index(drop=True)
     assert_same_fit(client, smf.ols("foodexp ~ income", repeated).fit(**kind), "aic", "adjusted_r2")
     theirs = smf.wls("foodexp ~ income", rows, weights=rows.w).fit(**kind)
@@ -208,7 +225,7 @@ def test_class_weights_are_never_observations(client):
     rows = pd.read_csv(PENGUINS)[["sex", "bill_length_mm", "island"]].dropna()
     client.train("m", rows, target="sex", lambda_=0)
     plain = client.inference("m")
-    client.train("m", rows, target="sex", lambda_=0, class_weight={"male": 100, "female": 100})
+    client.train("m", rows, target="sex", class_weight={"male": 100, "female": 100}, **CLASSICAL)
     np.testing.assert_allclose(client.inference("m").p_value, plain.p_value, rtol=1e-8)
 
 

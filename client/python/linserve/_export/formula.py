@@ -25,6 +25,7 @@ _SLOPES = {
 _HAS_LOG_LINK = {
     "LOSS_GAMMA": True,
     "LOSS_HUBER": False,
+    "LOSS_NEGATIVE_BINOMIAL": True,
     "LOSS_POISSON": True,
     "LOSS_QUANTILE": False,
     "LOSS_SQUARED": False,
@@ -102,6 +103,8 @@ def _scores(model: Json, row: Row) -> list[Node]:
 
 def _values(model: Json, scores: list[Node], row: Row) -> list[Node]:
     spec = model["info"]["spec"]
+    if spec["loss"]["kind"] == "LOSS_BINOMIAL":
+        return [_softmax([score, constant(0)])[0] for score in scores]
     if spec["loss"]["kind"] not in _HAS_LOG_LINK:
         unknown(f"the loss {spec['loss']['kind']}")
     if _HAS_LOG_LINK[spec["loss"]["kind"]] or spec["loss"].get("log_target"):

@@ -13,7 +13,7 @@ from linserve._errors import InvalidArgumentError
 KNOWN_FIELDS = {
     "": "info features centers deviations means weights offsets intercepts calibration uncertainty"
     " baseline whole_spec smearing residual_quantiles level_totals path drift_baseline"
-    " row_hashes curvature time_zones",
+    " row_hashes curvature time_zones weighted_quantiles largest_rates",
     "time_zones": "column changes offsets",
     "calibration": "slope shift",
     "features": "columns derivations complete_columns maps embedding required_columns"
@@ -37,11 +37,11 @@ KNOWN_FIELDS = {
     "info.schema.inputs": "name type width sparse level_count numeric_levels zoning range"
     " time_zone",
     "info.spec": "targets task weight_column inputs features loss penalty solver validation"
-    " decision exposure_column offset_column inference",
+    " decision exposure_column offset_column inference absorb_columns",
     "info.spec.inputs": "columns drop only missing_markers unseen_levels date_order decimal_mark"
     " time_zone",
     "info.spec.loss": "kind multiclass positive_class class_weights balance_classes calibrate"
-    " power quantile delta log_target",
+    " power quantile delta theta log_target",
     "info.spec.decision": "threshold costs",
 }
 _NEWEST_FORMAT = 3

@@ -1,0 +1,21 @@
+# Usage: Rscript fixest.R FOLDER FUNCTION THREADS REPEATS
+# Runs feols or fepois on the doubles in the files y, x1, x2, x3, worker and firm, with two-way
+# clusters. Prints the median seconds, and then the estimates and their errors.
+suppressMessages(library(fixest))
+arguments <- commandArgs(trailingOnly = TRUE)
+setFixest_nthreads(as.integer(arguments[3]))
+setFixest_notes(FALSE)
+doubles <- function(name) {
+  path <- file.path(arguments[1], name)
+  readBin(path, "double", file.size(path) / 8)
+}
+
+rows <- as.data.frame(sapply(c("y", "x1", "x2", "x3", "worker", "firm"), doubles, simplify = FALSE))
+rows[c("worker", "firm")] <- lapply(rows[c("worker", "firm")], as.integer)
+seconds <- NULL
+for (turn in seq_len(as.integer(arguments[4]))) {
+  seconds[turn] <- system.time(
+    fit <- get(arguments[2])(y ~ x1 + x2 + x3 | worker + firm, rows, cluster = ~ worker + firm)
+  )[["elapsed"]]
+}
+cat(sprintf("%.15g", c(median(seconds), coef(fit), se(fit))))

@@ -73,7 +73,7 @@ def _absorb(settings: Settings, loss: Any, movers: float) -> None:
     seconds, *theirs = _fixest(settings, loss, arrays)
     gap = np.abs(ours / theirs - 1).max()
     print(f"  fixest   {seconds:7.2f} s; estimates and errors differ by at most {gap:.1e}")
-    if not gap < 1e-4:  # fixest is at its default tolerances
+    if not gap < 1e-5:
         raise RuntimeError("linserve and fixest disagree")
     print(f"  ratio {seconds / median(fits):.1f}x", flush=True)
 

@@ -205,7 +205,8 @@ SandwichSums SumSandwich(const Job& job, const FittedRows& rows, const Covarianc
 
 Matrix SandwichSums::Whitened(const Spec& spec, const Covariance& inverse,
                               const Watch& watch) const {
-  if (!SumsRawRows(spec, inverse)) return middle;
+  const Index rank = inverse.whole().cols();
+  if (!SumsRawRows(spec, inverse)) return middle.topLeftCorner(rank, rank);
   const Matrix factor = inverse.FactorOf(0);
   return Product(Matrix(factor.transpose()), Product(middle, factor, watch), watch);
 }

@@ -37,12 +37,16 @@ absl::StatusOr<SandwichSums> RunSandwich(Cluster& cluster, Pass pass, const Fit&
                                          const Covariance& inverse) {
   pass.kind = PassKind::kSandwich;
   pass.coefficients = Flat(fit.coefficients);
-  pass.direction = Flat(inverse.whole());
+  // Dependent columns leave the factor narrower than a pass expects.
+  const Index side = inverse.whole().rows() - inverse.outputs();
+  Coefficients factor = inverse.whole();
+  factor.conservativeResizeLike(Coefficients::Zero(factor.rows(), side));
+  pass.direction = Flat(factor);
   pass.fit = which;
   ASSIGN_OR_RETURN(const PassSum sum, cluster.Run(pass));
   FlatReader reader(sum.numbers);
   return SandwichSums{
-      .middle = reader.Take<Matrix>(inverse.whole().cols(), inverse.whole().cols()),
+      .middle = reader.Take<Matrix>(side, side),
       .influence = reader.Take<Matrix>(inverse.whole().rows() + 1, SandwichSums::kColumns)};
 }
 

@@ -222,7 +222,7 @@ class AbsorbingNewton {
     for (Index first = 0; first < x_.width(); first += 1024) {
       const Index rows = std::min<Index>(1024, x_.width() - first);
       basis.inverse_factor.middleRows(first, rows) =
-          Product(Matrix(projection_.block(first, 0, rows, count())), inverse_factor_);
+          Product(Matrix(projection_.block(first, 0, rows, count())), inverse_factor_, x_.watch());
     }
     basis.origin_factor.setZero(count());
     basis.minimum = Vector::Constant(1, 2 * fit_.objective);

@@ -130,11 +130,17 @@ TEST_P(DistributedTest, PartsGiveTheModelOfTheWhole) {
   EXPECT_EQ(parts->summary.rows, whole.summary.rows);
   EXPECT_NEAR(parts->summary.objective, whole.summary.objective, 1e-9);
   EXPECT_LT((ScoresOf(*parts, columns) - ScoresOf(whole, columns)).cwiseAbs().maxCoeff(), 1e-4);
-  // No sum gives Huber's best constant, so the parts' baseline is the mean.
-  const bool same_baseline = given.loss != LossKind::kHuber;
+  // No sum gives the best constant of these two, so the parts' baseline is the mean or the rate.
+  const bool same_baseline =
+      given.loss != LossKind::kHuber && given.loss != LossKind::kNegativeBinomial;
+  Spec of_mean = spec;
+  of_mean.loss = {given.loss == LossKind::kHuber ? LossKind::kSquared : LossKind::kPoisson};
   EXPECT_THAT(parts->baseline,
-              testing::Pointwise(testing::DoubleNear(same_baseline ? 1e-12 : 0.1), whole.baseline));
+              testing::Pointwise(testing::DoubleNear(1e-12),
+                                 (same_baseline ? whole : Fitted(columns, of_mean)).baseline));
   for (const auto& [name, value] : whole.summary.training_metrics) {
+    // The explained deviance is a share of the baseline's.
+    if (name == "deviance_explained" && given.loss == LossKind::kNegativeBinomial) continue;
     EXPECT_NEAR(parts->summary.training_metrics.at(name), value,
                 same_baseline || name == "mean_loss" ? 1e-6 : 1e-3)
         << name;

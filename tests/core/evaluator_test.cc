@@ -48,7 +48,7 @@ TEST(Evaluate, MatchesScikitLearnOnWeightedRegression) {
   const auto result = Must(Evaluated(
       IdentityRegression(),
       {Num("x", {2.5, 0, 2, 8, 1}), Num("y", {3, -0.5, 2, 7, kGap}), Num("w", {1, 2, 3, 0.5, 1})},
-      {"w"}));
+      {{"w"}}));
   const RegressionMetrics& errors = result.evaluation.regression.at(0);
   const double mse = 0.19230769230769232;
   EXPECT_THAT(
@@ -69,7 +69,8 @@ TEST(Evaluate, MarksUndefinedRegressionFiguresAndGivesTheRest) {
 }
 
 TEST(Evaluate, MatchesScikitLearnOnTwoClassesWithTiesAndWeights) {
-  const auto result = Must(Evaluated(ScoresAsGiven(1), TiedScores(), {"w", {}, true}));
+  const auto result =
+      Must(Evaluated(ScoresAsGiven(1), TiedScores(), {.sampling = {"w"}, .curves = true}));
   const ClassificationMetrics m = ClassFigures(result.evaluation);
   EXPECT_THAT(
       Figures({m.accuracy, m.zero_one_error, m.log_loss, result.evaluation.mean_loss, m.brier_score,
@@ -110,7 +111,7 @@ TEST(Evaluate, MatchesScikitLearnOnThreeClasses) {
 TEST(Evaluate, DecidesAndChargesByTheGivenCosts) {
   // A missed "p" costs 4, so "p" is said from a probability of 0.2: for all rows but the first.
   const auto result =
-      Must(Evaluated(ScoresAsGiven(1), TiedScores(), {"w", Decision{{}, {{"p", "n", 4}}}}));
+      Must(Evaluated(ScoresAsGiven(1), TiedScores(), {{"w"}, Decision{{}, {{"p", "n", 4}}}}));
   EXPECT_THAT(Figures({ClassFigures(result.evaluation).expected_cost,
                        ClassFigures(result.baseline).expected_cost}),
               Near({3.5 / 11.5, 4.5 / 11.5}));
@@ -118,7 +119,7 @@ TEST(Evaluate, DecidesAndChargesByTheGivenCosts) {
 
 TEST(Evaluate, RanksByScoreWithoutProbabilities) {
   const Evaluation evaluation =
-      Must(Evaluated(ScoresAsGiven(1, LossKind::kHinge), TiedScores(), {"w"})).evaluation;
+      Must(Evaluated(ScoresAsGiven(1, LossKind::kHinge), TiedScores(), {{"w"}})).evaluation;
   const ClassificationMetrics m = ClassFigures(evaluation);
   EXPECT_THAT(Figures({evaluation.mean_loss, m.roc_auc, m.log_loss}),
               Near({0.5869565217391305, 0.761904761904762, -1}));

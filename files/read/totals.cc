@@ -19,6 +19,15 @@ double LastPlace(double size) {
   return place;
 }
 
+// How unlikely it is, in bits, that a cell is the rounded mean of the others by chance.
+double BitsOfMean(double value, double mean, double largest) {
+  const double size = std::abs(value);
+  if (size == 0) return 0;
+  const double place = std::min(LastPlace(size), 1.0);
+  if (!(std::abs(value - mean) <= 0.501 * place)) return 0;
+  return std::log2(std::clamp((largest - size) / place, 1.0, 4096.0));
+}
+
 }  // namespace
 
 void TotalsFinder::Sum::Add(double value) {
@@ -94,6 +103,7 @@ void TotalsFinder::Add(const Chunk& chunk, std::span<const int64_t> lines) {
 std::vector<int64_t> TotalsFinder::Lines() const {
   Votes votes = votes_;
   Votes of_all;
+  std::map<int64_t, double> bits_of_means;
   int summed_columns = 0;
   for (size_t i = 0; i < columns_.size(); ++i) {
     const ColumnSums& sums = columns_[i];
@@ -109,6 +119,8 @@ std::vector<int64_t> TotalsFinder::Lines() const {
                 others.count};
       }
       Vote(cell, rest, i, of_all);
+      const double mean = rest.total / static_cast<double>(rest.count);
+      bits_of_means[cell.line] += BitsOfMean(cell.value, mean, rest.largest) / 2;
     }
     // Subtotals count each row a second time.
     Vote(sums.largest, {others.total / 2, others.magnitudes / 2, others.largest, others.count / 2},
@@ -125,7 +137,7 @@ std::vector<int64_t> TotalsFinder::Lines() const {
     const bool shared = evidence.columns > 1 || evidence.addends >= 5;
     const int against = std::min(summed_columns - evidence.columns, 3);
     if (shared && 5 * evidence.columns >= summed_columns &&
-        evidence.bits + evidence.more_bits - against >= 15) {
+        evidence.bits + evidence.more_bits + bits_of_means[line] - against >= 15) {
       lines.push_back(line);
     }
   }

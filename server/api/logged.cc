@@ -27,7 +27,9 @@ InputColumn ColumnOfRole(const RoleColumn& column, const Model& model) {
   if (column.role == ColumnRole::kTime) return {.name = column.name};
   const bool names = column.role == ColumnRole::kTarget
                          ? model.is_classifier() && !model.numeric_classes
-                         : column.role == ColumnRole::kGroup || column.role == ColumnRole::kCluster;
+                         : column.role == ColumnRole::kGroup ||
+                               column.role == ColumnRole::kCluster ||
+                               column.role == ColumnRole::kAbsorb;
   return {.name = column.name, .type = names ? ColumnType::kCategory : ColumnType::kNumber};
 }
 

@@ -75,8 +75,9 @@ TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
        "ListCoefficients", "GetInference", "GetRatingTable", "GetPath", "ListEffects",
        "ListAliases", "ListAliasMoves", "MeasureDrift", "MeasureDriftStream", "Compare",
        "CompareStream"},
-      {"GetDrift"},
-      {"Train", "TrainStream", "ExportModel", "TrainDistributed", "ComputePass"},
+      {"GetDrift", "GetLog"},
+      {"Train", "TrainStream", "ExportModel", "TrainDistributed", "ComputePass", "SetLog",
+       "ListLoggedRows", "Label", "LabelStream"},
       {"ImportModel", "SetAlias", "RollbackAlias", "DeleteAlias", "DeleteModel", "Promote",
        "PromoteStream", "PruneModel", "ProtectAlias"}};
   std::map<std::string, int> roles;

@@ -171,7 +171,7 @@ TEST(Faults, OnAFullDiskTrainingFailsServingGoesOnAcrossARestartAndDeletingMends
                                       grpc::InsecureChannelCredentials()));
   };
   const Client first = start();
-  first.Call(&Stub::Train, WideRequest(60'000)).value();  // 2 MB, with other pages after it
+  first.Call(&Stub::Train, WideRequest(60'000)).value();  // 3 MB, with other pages after it
   first.TrainLine("m", 2);
   server.value().Signal(SIGTERM);
   server.value().Wait();

@@ -92,7 +92,7 @@ TEST(Overload, WhileOthersHoldTheMemoryALargeCallIsToldToRetryAndASmallOneIsServ
 TEST(Overload, LoadedModelsCountAndDeletingOneMakesRoom) {
   const harness::TempDir folder;
   const TestServer trainer;
-  Client(trainer).Call(&Stub::Train, WideRequest(150'000)).value();  // about 5 MB
+  Client(trainer).Call(&Stub::Train, WideRequest(90'000)).value();  // about 5 MB
   ASSERT_EQ(trainer.Cli({"export", "wide", folder.Path("m")}).exit_code, 0);
 
   TestServer server(WithHttp({"--max-memory", "40MB"}));

@@ -130,8 +130,8 @@ std::vector<int64_t> TotalsFinder::Lines() const {
     if (evidence.columns >= votes[line].columns) votes[line] = evidence;
   }
   // The other columns of a total may hold means and shares, so each counts only a little against
-  // it. Of 200,000 random tables of 1 to 6 columns and mostly under 65 rows, 7 had a false total,
-  // all with heavy tails. A true one was found in 99% of those whose cells were all above zero.
+  // it. Of 200,000 random tables of 1 to 6 columns and under 65 rows, 12 had a false total,
+  // most with heavy tails. A true one was found in 99% of those whose cells were all above zero.
   std::vector<int64_t> lines;
   for (const auto& [line, evidence] : votes) {
     const bool shared = evidence.columns > 1 || evidence.addends >= 5;

@@ -192,20 +192,19 @@ bool Recorder::Hold(Tap& tap, const Table& table, size_t bytes, std::span<const 
         &filler.emplace(Column{"(rows)", Numbers{std::vector<double>(table.rows(), NAN)}}));
   }
   const int64_t now = NowMicros();
-  const auto takes = [&](const std::unique_ptr<Batch>& batch) {
-    return batch->bytes + bytes <= kBatchBytes &&
-           batch->times.front() / kMicrosADay == now / kMicrosADay && batch->rows.Matches(columns);
-  };
+  // Only the newest batch of these types may take them, so that rows keep their order.
   const auto latest = std::span(tap.batches).last(std::min(kOpenBatches, tap.batches.size()));
-  const auto open = std::find_if(latest.rbegin(), latest.rend(), takes);
-  if (open == latest.rend()) bytes += kBytesOfABatchColumn * columns.size();
+  const auto newest = std::find_if(latest.rbegin(), latest.rend(),
+                                   [&](const auto& batch) { return batch->rows.Matches(columns); });
+  const bool opens = newest == latest.rend() || (*newest)->bytes + bytes > kBatchBytes ||
+                     (*newest)->times.front() / kMicrosADay != now / kMicrosADay;
+  if (opens) bytes += kBytesOfABatchColumn * columns.size();
   const size_t needed = bytes_ + kCopiesOfARow * bytes;
   if (needed > most_bytes_) return false;
   if (needed > memory_.bytes() && !memory_.Resize(needed + kReservedAtOnce, /*wait=*/false).ok())
     return false;
   bytes_ = needed;
-  Batch& batch =
-      open == latest.rend() ? *tap.batches.emplace_back(std::make_unique<Batch>()) : **open;
+  Batch& batch = opens ? *tap.batches.emplace_back(std::make_unique<Batch>()) : **newest;
   batch.rows.Append(columns, table.rows()).IgnoreError();  // only a mismatch fails
   batch.times.insert(batch.times.end(), table.rows(), now);
   batch.labels.insert(batch.labels.end(), labels.begin(), labels.end());

@@ -16,7 +16,7 @@ function drawLiveError({days, rows, labelled_rows, dropped_rows, running}) {
   const ticks = {precision: 0, maxTicksLimit: 4, maxRotation: 0, includeBounds: false, callback: (day) => new Date(day * DAY).toISOString().slice(0, 10)};
   const chart = plot(section, [
     line("live", points("error"), BLUE, {pointRadius: 3}), line("validation", points("validation_error"), ORANGE, {pointRadius: 2, borderDash: [4, 4]}),
-  ], axis("day in UTC", {min: times[0] - 0.5, max: times.at(-1) + 0.5, ticks}), axis(title(shown[0].metric), {beginAtZero: true}));
+  ].filter(({data}) => data.length > 0), axis("day in UTC", {min: times[0] - 0.5, max: times.at(-1) + 0.5, ticks}), axis(title(shown[0].metric), {beginAtZero: true}));
   const describe = (i) => {
     const {day, version, metric, error, validation_error, rows: all, labelled_rows: labelled} = shown[i];
     const [live, expected] = figures(validation_error === undefined ? [error] : [error, validation_error]);

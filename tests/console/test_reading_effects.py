@@ -125,7 +125,7 @@ def test_numbers_have_the_digits_that_tell_them_apart(browser: Browser, client):
 
 def test_a_model_has_its_live_error_and_its_shadow(browser: Browser, client, rows):
     for only in ("x", ["x", "zip"]):
-        client.train("live", rows, target="churn", only=only, categorical="zip", lambda_=0.01)
+        client.train("live", rows, target="churn", only=only, categorical="zip")
     client.set_alias("live", "default", 2, candidate=1, share=0.05)
     browser.open(client.site.page("?search=live"))
     browser.click("live")

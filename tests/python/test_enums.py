@@ -8,6 +8,8 @@ from harness import ROOT
 from linserve._descriptors import PACKAGE, POOL
 
 CORE_NAMES = {"Loss": "LossKind", "Solver": "SolverKind"}
+# The core knows of no queue, file or log.
+SERVER_ONLY = {"Stage": ["queued"], "WarningReason": ["file", "loggedrows"]}
 
 
 def sources(pattern: str) -> str:
@@ -42,8 +44,7 @@ def test_a_core_enum_has_the_numbers_of_the_api(name: str) -> None:
     api = {
         value.name.removeprefix(prefix).replace("_", "").lower(): value.number for value in values
     }
-    # Only the server knows of a queue.
-    optional = {"unspecified", *(["queued"] if name == "Stage" else [])}
+    optional = {"unspecified", *SERVER_ONLY.get(name, [])}
     core = core_values(CORE_NAMES.get(name, name))
     assert core == {
         key: number for key, number in api.items() if key in core or key not in optional

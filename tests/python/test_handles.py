@@ -117,12 +117,11 @@ def test_a_csv_path_gives_the_command_lines_model_however_it_was_saved(
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"x;y\n1,5;1\n2;2\n", "column 'x': it has numbers with a comma.* such as '1,5'"),
-        (b"x,y\n03/04/2020,1\n05/04/2020,2\n", "dates that are not in ISO form"),
-        (b"x,y\ncaf\xe9,1\n", "CSV in UTF-8"),
+        (b"x,y\n03/04/2020,1\n05/04/2020,2\n", r"line 2, column 'x'.*\(date_order=\.\.\.\)"),
+        (b"x,y\ncaf\xe9,1\n", r"line 2: these bytes are not UTF-8.*\(encoding=\.\.\.\)"),
         (b"x,y\n1,2\n1,2,3\n", "line 3"),
-        (b"x,x,y\n1,2,3\n", "2 columns named 'x'"),
-        (b"", "CSV in UTF-8"),
+        (b"x,x,y\n1,2,3\n", "line 1: columns 1 .* and 2 .* both match the name 'x'"),
+        (b"", "the file is empty"),
     ],
 )
 def test_a_csv_file_that_could_be_misread_is_refused(

@@ -83,11 +83,8 @@ def test_very_many_faults_still_name_their_columns(client, name):
         ("loss.calibrate", "true", "calibrate=True"),
         ("inputs.missing_markers", "-200", "missing=-200"),
         ("inputs.drop", "", "drop=['a', 'b']"),
-        (
-            "inputs.decimal_mark",
-            "DECIMAL_MARK_POINT",
-            "inputs.decimal_mark: DECIMAL_MARK_POINT in spec=",
-        ),
+        ("inputs.decimal_mark", "DECIMAL_MARK_POINT", "decimal_mark='point'"),
+        ("validation.method", "", "validation.method in spec="),
     ],
 )
 def test_a_field_becomes_its_option(field, value, worded):

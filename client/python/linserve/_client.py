@@ -738,8 +738,9 @@ class Client:
         check: Callable[[messages.ModelInfo], None] = lambda _: None,
         keep: Names | None = None,
     ) -> Predictions:
+        named = reference(model)  # first, since it tells of swapped arguments
         data = open_text_file(data, file, keep) or data
-        predictions = self._predictor.predict(reference(model), data, options, routing_key, check)
+        predictions = self._predictor.predict(named, data, options, routing_key, check)
         warn(predictions.warnings, stacklevel=3)
         return predictions
 

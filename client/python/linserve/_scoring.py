@@ -140,10 +140,11 @@ def measure(
         if len({frozenset(model.spec.targets) for model in models}) == 1:
             names += models[0].spec.targets
         names += filter(None, [start.weight_column, getattr(start, "by", "")])
-        for spec in [] if start.plain_rows else [model.spec for model in models]:
+        present = [] if source is None or start.plain_rows else source.names
+        for spec in (model.spec for model in models):
             clusters = spec.inference.cluster_column, spec.inference.second_cluster_column
             roles = spec.weight_column, *clusters, spec.validation.group_column
-            names += [name for name in roles if name and name in source.names]
+            names += [name for name in roles if name and name in present]
 
     requests = _upload(
         start, source, list(dict.fromkeys(names)), lambda share: report("evaluating", share)

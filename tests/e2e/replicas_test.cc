@@ -202,13 +202,12 @@ TEST_F(Replicas, DISABLED_NoPredictionFailsInARollingUpgrade) {
     }
   }
   // It refuses the rest, and does not predict them wrongly.
-  std::error_code absent;
   for (const auto& entry :
-       std::filesystem::directory_iterator(harness::SourcePath("tests/e2e/format-2"), absent)) {
+       std::filesystem::directory_iterator(harness::SourcePath("tests/e2e/format-3"))) {
     if (entry.path().extension() != ".model") continue;
     ASSERT_EQ(replicas[0].Cli({"import", entry.path().stem(), entry.path()}).exit_code, 0);
     EXPECT_THAT(Client(replicas[1]).PredictAtOne(entry.path().stem()).status,
-                FailsWith(StatusCode::FAILED_PRECONDITION, "format 2"));
+                FailsWith(StatusCode::FAILED_PRECONDITION, "format 3"));
   }
 
   restart(replicas[1], today);

@@ -63,8 +63,8 @@ class ClusterTotals {
 
 // Each cluster counts as one row at its mean, of all its curvature. What that leaves of a variance
 // comes from within the clusters, which share it by their curvature.
-absl::StatusOr<Matrix> ClusterInfluence(const Job& job, const DesignMatrix& x,
-                                        const Vector& curvature, const Covariance& inverse) {
+absl::Status AddClusterInfluence(const Job& job, const DesignMatrix& x, const Vector& curvature,
+                                 const Covariance& inverse, SandwichSums& sums) {
   const auto count_of = [](const std::vector<uint32_t>& own) {
     return Index{std::ranges::max(own)} + 1;
   };
@@ -92,14 +92,16 @@ absl::StatusOr<Matrix> ClusterInfluence(const Job& job, const DesignMatrix& x,
   const Eigen::ArrayXXd between =
       Product(means, inverse.whole().transpose(), x.watch()).cwiseAbs2();
   masses /= masses.sum();
-  Matrix influence = Matrix::Ones(estimates + 1, SandwichSums::kColumns);
+  sums.influence.setOnes(estimates + 1, SandwichSums::kColumns);
+  sums.shown.resize(estimates);
   for (Index j = 0; j < estimates; ++j) {
     const double variance = inverse.whole().row(j).squaredNorm();
     const Eigen::ArrayXd shares = between.col(j) + (variance - between.col(j).sum()) * masses;
-    influence.row(j) << variance, variance, (shares.square() / (room + unseen)).sum(),
+    sums.shown[j] = (shares * room).sum() / variance;
+    sums.influence.row(j) << variance, variance, (shares.square() / (room + unseen)).sum(),
         (unseen * between.col(j)).sum();
   }
-  return influence;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -169,9 +171,8 @@ absl::StatusOr<SandwichSums> SumClusteredSandwich(const Job& job, const FittedRo
   for (size_t t = 0; t < totals.size(); ++t)
     sums.middle += (t == 2 ? -1 : 1) * std::move(totals[t]).Products(x.watch());
   totals.clear();
-  if (!job.family().softmax() && job.spec().absorb_columns.empty()) {
-    ASSIGN_OR_RETURN(sums.influence, ClusterInfluence(job, x, slopes.curvature, inverse));
-  }
+  if (!job.family().softmax() && job.spec().absorb_columns.empty())
+    RETURN_IF_ERROR(AddClusterInfluence(job, x, slopes.curvature, inverse, sums));
   return sums;
 }
 

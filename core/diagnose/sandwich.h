@@ -37,6 +37,8 @@ struct SandwichSums {
   // A row for each of the covariance's, over the units that may matter on their own. A last row has
   // the first two columns for a variance that all units share by their curvature.
   Matrix influence;
+  // With clusters, the part of each such variance that their residuals are expected to show.
+  Vector shown;
 
   // The M of Covariance::SetMiddle.
   Matrix Whitened(const Spec& spec, const Covariance& inverse, const Watch& watch) const;

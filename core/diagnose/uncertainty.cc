@@ -234,8 +234,9 @@ class InferenceBuilder {
     return clusters_ / (clusters_ - 1) * (kept_.observations - 1) / freedom;
   }
 
-  // An estimate's degrees of freedom, from those that its own rows give it.
-  double FreedomOf(double own) const {
+  // An estimate's degrees of freedom, from those that its own rows give it. `bias` is its expected
+  // sandwich over its true variance.
+  double FreedomOf(double own, double bias) const {
     // With more than these, or than this share of the clusters', the usual ones put a test's level
     // under a point too high. With 8 clusters and about 5 of its own, they would give 9% for 5%.
     constexpr double kEnough = 30;
@@ -244,6 +245,8 @@ class InferenceBuilder {
     if (own == 0) return 0;
     if (!automatic_ || (clusters_ > 0 && own > std::min(kEnoughShare * common, kEnough)))
       return common;
+    // A sandwich that is too small widens the statistic. This t has the same variance.
+    if (bias < 1 && own > 2) own = 2 / (1 - bias + 2 * bias / own);
     return std::min(own, common);
   }
 
@@ -254,12 +257,15 @@ class InferenceBuilder {
     const double mean_deviance = MeanDeviance(which);
     const double dispersion = DispersionOf(which, mean_deviance);
     Vector own = Vector::Constant(covariance->whole().rows(), HUGE_VAL);
+    Vector bias = Vector::Ones(own.size());
+    const double scale = plan_.robust() ? SmallSampleFactor() : dispersion / size_.weight;
     if (plan_.robust() && covariance->whole().cols() > 0) {
       ASSIGN_OR_RETURN(const SandwichSums sums, sum_sandwich_(fit_, which, *covariance));
       covariance->SetMiddle(sums.Whitened(job_.spec(), *covariance, x_.watch()));
       own = sums.DegreesOfFreedom(*covariance);
+      if (sums.shown.size() > 0) bias = scale * sums.shown;
     }
-    covariance->Scale(plan_.robust() ? SmallSampleFactor() : dispersion / size_.weight);
+    covariance->Scale(scale);
 
     const Index side = x_.width() + 1;
     const Vector deviations = covariance->Deviations(x_.watch());
@@ -272,7 +278,7 @@ class InferenceBuilder {
       for (Index j = 0; j <= x_.features(); ++j) {
         const Index at = c * side + (j < x_.features() ? j : side - 1);
         double& freedom = freedom_(j, output);
-        freedom = std::isnan(deviations[at]) ? 0 : std::min(freedom, FreedomOf(own[at]));
+        freedom = std::isnan(deviations[at]) ? 0 : std::min(freedom, FreedomOf(own[at], bias[at]));
         if (freedom == 0 || undetermined_[j]) errors_(j, output) = kUndetermined;
         if (undetermined_[j]) freedom = out_.degrees_of_freedom;
       }

@@ -195,3 +195,15 @@ def test_a_thin_level_is_shrunk_and_is_no_base(client, server, name):
     )
     assert "'g=a'" in warning
     assert "g=b" not in warning
+
+
+def test_a_treatment_of_three_clusters_among_eight_is_tested_at_its_level(client, name):
+    random, group = np.random.default_rng(0), np.arange(32) % 8
+    targets = [f"y{k}" for k in range(250)]
+    found = []
+    for _ in range(32):
+        noise = random.normal(size=(8, 250))[group] + random.normal(size=(32, 250))
+        rows = pd.DataFrame(noise, columns=targets).assign(group=group, treated=(group < 3) * 1.0)
+        client.train(name, rows, target=targets, only="treated", cluster="group", lambda_=0)
+        found.extend(client.inference(name).query("feature == 'treated'").p_value < 0.05)
+    assert np.mean(found) == pytest.approx(0.05, abs=0.0075)

@@ -105,7 +105,7 @@ class ClassifierEvaluation final : public TaskTally {
     const std::vector<double>& shares = model_.baseline;
     std::vector<double> logs(shares.size());
     std::ranges::transform(shares, logs.begin(),
-                           [](double p) { return std::log(std::max(p, 0.0)); });
+                           [](double p) { return std::log(std::clamp(p, 0.0, 1.0)); });
     const size_t label = readout_.rule().empty() ? std::ranges::max_element(shares) - shares.begin()
                                                  : readout_.rule().Decide(shares);
     ClassificationTally constant(model_.classes, model_.PositiveClass(), true);

@@ -117,6 +117,13 @@ TEST(Evaluate, DecidesAndChargesByTheGivenCosts) {
               Near({3.5 / 11.5, 4.5 / 11.5}));
 }
 
+TEST(Evaluate, TakesAnEditedBaselineShareAsAtMostOne) {
+  Model model = ScoresAsGiven(1);
+  model.baseline = {0.5, 1e308};
+  const Evaluation baseline = Must(Evaluated(model, TiedScores())).baseline;
+  EXPECT_THAT(Figures({ClassFigures(baseline).log_loss}), Near({std::log(2) / 2}));
+}
+
 TEST(Evaluate, RanksByScoreWithoutProbabilities) {
   const Evaluation evaluation =
       Must(Evaluated(ScoresAsGiven(1, LossKind::kHinge), TiedScores(), {{"w"}})).evaluation;

@@ -45,10 +45,14 @@ Zoning ZoningOf(int32_t offset) {
 // Codes the rows by their key, which is empty for a missing cell, and spells each key once.
 template <typename Key, typename KeyOf, typename Spell>
 Strings CodeByKey(size_t rows, const KeyOf& key_of, const Spell& spell) {
+  constexpr size_t kKeysInCache = 1 << 15;
   absl::flat_hash_map<Key, int32_t> known;
   std::vector<std::string> dictionary;
   std::vector<int32_t> codes(rows, -1);
   for (size_t row = 0; row < rows; ++row) {
+    if (known.size() > kKeysInCache) {
+      if (const auto next = key_of(std::min(row + 16, rows - 1))) known.prefetch(*next);
+    }
     const std::optional<Key> key = key_of(row);
     if (!key) continue;
     const auto [entry, added] = known.try_emplace(*key, static_cast<int32_t>(dictionary.size()));

@@ -34,6 +34,7 @@ Levels CountLevels(const Strings& cells, std::span<const double> weights) {
   Levels levels{.positions = std::vector<int32_t>(cells.dictionary.size(), -1),
                 .has_missing = by_code[0] > 0};
   absl::flat_hash_map<std::string_view, int32_t, std::hash<std::string_view>> known;
+  known.reserve(by_code.size() - std::ranges::count(by_code, 0));
   for (size_t code = 0; code < cells.dictionary.size(); ++code) {
     if (by_code[code + 1] == 0) continue;
     const auto [entry, added] =

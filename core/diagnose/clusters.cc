@@ -31,13 +31,17 @@ class ClusterTotals {
       sums_.setZero(count_, whitened.cols());
       products_.setZero(whitened.cols(), whitened.cols());
     }
+    // Looked up first, so that the misses of the cache overlap.
+    std::vector<int32_t> slots(whitened.rows());
+    for (size_t i = 0; i < slots.size(); ++i) slots[i] = slots_[clusters_[rows_[first + i]]];
     std::vector<Index> alone;
     for (Index i = 0; i < whitened.rows(); ++i) {
-      const int32_t slot = slots_[clusters_[rows_[first + i]]];
-      if (slot < 0) {
+      const int32_t next = slots[std::min(i + 16, whitened.rows() - 1)];
+      if (next >= 0) __builtin_prefetch(sums_.row(next).data());
+      if (slots[i] < 0) {
         alone.push_back(i);
       } else {
-        sums_.row(slot) += whitened.row(i);
+        sums_.row(slots[i]) += whitened.row(i);
       }
     }
     if (!alone.empty()) products_ += CrossProduct(Matrix(whitened(alone, Eigen::all)));

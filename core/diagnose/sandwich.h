@@ -58,9 +58,10 @@ SandwichSums SumSandwich(const Job& job, const FittedRows& rows, const Covarianc
 Matrix WhitenedRows(const DesignMatrix& x, Index first, Index count, const ConstBlock& factors,
                     const std::vector<Coefficients>& whiteners);
 std::vector<Coefficients> WhitenersOf(const Covariance& inverse);
-// How many such rows take about a megabyte, or are worth a product.
+// How many such rows take about a megabyte, or are worth a product and a visit to every column.
 inline Index RowsToWhiten(const Covariance& inverse) {
-  return std::max<Index>((1 << 17) / (inverse.whole().cols() + 1), 256);
+  const Index rank = inverse.whole().cols();
+  return std::max<Index>({(1 << 17) / (rank + 1), 256, (inverse.whole().rows() - rank) / 2});
 }
 
 // A'A, by the vector kernels.

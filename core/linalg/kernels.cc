@@ -254,15 +254,24 @@ void ColumnDots(std::span<const Column> x, size_t first, size_t n, const double*
 }
 
 // Calls step(tag, i, load, store) along n elements. Where a mask keeps memory safe, one masked
-// vector covers the last of them.
+// vector covers the last of them. Narrow rows take pairs instead, since a masked vector overlaps
+// the next row, whose load would then wait for this one's store.
 template <typename Step>
-HWY_INLINE void MaskedSweep(size_t n, const Step& step) {
-  const size_t whole = HWY_MEM_OPS_MIGHT_FAULT ? n : n - n % kLanes;
-  Sweep(whole, [&](auto d, size_t i) HWY_ATTR {
+HWY_INLINE void MaskedSweep(size_t n, bool narrow, const Step& step) {
+  const auto unmasked = [&](auto d, size_t i) HWY_ATTR {
     step(
         d, i, [d](const double* from) HWY_ATTR { return hn::LoadU(d, from); },
         [d](auto v, double* to) HWY_ATTR { hn::StoreU(v, d, to); });
-  });
+  };
+  if (narrow) {
+    const hn::CappedTag<double, 2> pair;
+    size_t i = 0;
+    for (; i + hn::Lanes(pair) <= n; i += hn::Lanes(pair)) unmasked(pair, i);
+    if (i < n) unmasked(Single(), i);
+    return;
+  }
+  const size_t whole = HWY_MEM_OPS_MIGHT_FAULT ? n : n - n % kLanes;
+  Sweep(whole, unmasked);
   if (whole == n) return;
   const Full d;
   const auto mask = hn::FirstN(d, n - whole);
@@ -291,13 +300,15 @@ void GatherRows(const uint32_t* indices, const double* values, size_t entries, c
     LINSERVE_UNROLLED(size_t v = 0; v < kHeld; ++v)
     hn::StoreU(sums[v], full, out + done + v * kLanes);
   }
-  MaskedSweep(width - done, [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
-    auto sum = load(out + done + j);
-    for (size_t e = 0; e < entries; ++e) {
-      sum = hn::MulAdd(hn::Set(d, values[e]), load(matrix + indices[e] * width + done + j), sum);
-    }
-    store(sum, out + done + j);
-  });
+  MaskedSweep(width - done, width < kLanes,
+              [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
+                auto sum = load(out + done + j);
+                for (size_t e = 0; e < entries; ++e) {
+                  sum = hn::MulAdd(hn::Set(d, values[e]),
+                                   load(matrix + indices[e] * width + done + j), sum);
+                }
+                store(sum, out + done + j);
+              });
 }
 
 void ScatterRows(const uint32_t* indices, const double* values, size_t entries, const double* in,
@@ -317,13 +328,14 @@ void ScatterRows(const uint32_t* indices, const double* values, size_t entries, 
       }
     }
   }
-  MaskedSweep(width - done, [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
-    const auto held = load(in + done + j);
-    for (size_t e = 0; e < entries; ++e) {
-      double* at = matrix + indices[e] * width + done + j;
-      store(hn::MulAdd(hn::Set(d, values[e]), held, load(at)), at);
-    }
-  });
+  MaskedSweep(width - done, width < kLanes,
+              [=](auto d, size_t j, const auto& load, const auto& store) HWY_ATTR {
+                const auto held = load(in + done + j);
+                for (size_t e = 0; e < entries; ++e) {
+                  double* at = matrix + indices[e] * width + done + j;
+                  store(hn::MulAdd(hn::Set(d, values[e]), held, load(at)), at);
+                }
+              });
 }
 
 // Maps x in place. The last elements go through a whole vector too, so that a result does not

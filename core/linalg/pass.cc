@@ -28,14 +28,19 @@ struct PassSum {
 };
 
 // Calls visit(i, first column, indices, values, entries) for the categorical and sparse entries of
-// each of `rows`, block by block.
+// each of `rows`, block by block. `reached` is the matrix whose rows the visits read or write.
 template <typename Visit>
-void VisitEntries(const DesignMatrix& x, std::span<const uint32_t> rows, const Visit& visit) {
+void VisitEntries(const DesignMatrix& x, std::span<const uint32_t> rows,
+                  const Coefficients& reached, const Visit& visit) {
   static constexpr double kOne = 1;
   constexpr size_t kRowsAhead = 4;
+  constexpr size_t kNumbersInCache = 1 << 16;
   for (const auto& block : x.categorical()) {
     const int32_t* codes = block.codes.data();
     const Index first = block.first;
+    // The processor overlaps few of these misses by itself.
+    for (size_t i = 0; block.width * reached.cols() > kNumbersInCache && i < rows.size(); ++i)
+      __builtin_prefetch(&reached(first + std::max(codes[rows[i]], 0), 0), 0, 2);
     for (size_t i = 0; i < rows.size(); ++i) {
       __builtin_prefetch(codes + rows[i] + rows.size());  // for the next tile
       const int32_t code = codes[rows[i]];
@@ -209,17 +214,19 @@ class PassRunner {
     if (by_row_.size() == 0) {
       scores.setZero();
       double* out = scores.data();
-      VisitEntries(x_, rows, [=](size_t i, Index first, auto indices, auto values, size_t n) {
-        out[i] += SparseDot(indices, values, n, coefficients + first);
-      });
+      VisitEntries(x_, rows, *plan_.coefficients,
+                   [=](size_t i, Index first, auto indices, auto values, size_t n) {
+                     out[i] += SparseDot(indices, values, n, coefficients + first);
+                   });
       return;
     }
     const Index outputs = plan_.outputs;
     by_row_.setZero();
-    VisitEntries(x_, rows, [&](size_t i, Index first, auto indices, auto values, size_t n) {
-      kernels::GatherRows(indices, values, n, coefficients + first * outputs, outputs,
-                          &by_row_(i, 0));
-    });
+    VisitEntries(x_, rows, *plan_.coefficients,
+                 [&](size_t i, Index first, auto indices, auto values, size_t n) {
+                   kernels::GatherRows(indices, values, n, coefficients + first * outputs, outputs,
+                                       &by_row_(i, 0));
+                 });
     scores = by_row_.topRows(scores.rows());
   }
 
@@ -229,24 +236,27 @@ class PassRunner {
     if (outputs > 1) by_row_.topRows(r.rows()) = r;
     const double* in = outputs > 1 ? by_row_.data() : r.data();
     if (outputs == 1 && !plan_.squared) {
-      VisitEntries(x_, rows, [=](size_t i, Index first, auto indices, auto values, size_t n) {
-        if (n == 1 || in[i] != 0) SparseAxpy(indices, values, n, in[i], gradient + first);
-      });
+      VisitEntries(x_, rows, sum_.sparse,
+                   [=](size_t i, Index first, auto indices, auto values, size_t n) {
+                     if (n == 1 || in[i] != 0)
+                       SparseAxpy(indices, values, n, in[i], gradient + first);
+                   });
       return;
     }
-    VisitEntries(x_, rows, [&](size_t i, Index first, auto indices, auto values, size_t n) {
-      if (plan_.squared) {
-        squares_.resize(n);
-        std::transform(values, values + n, squares_.begin(), [](double v) { return v * v; });
-        values = squares_.data();
-      }
-      if (outputs > 1) {
-        kernels::ScatterRows(indices, values, n, in + i * outputs, outputs,
-                             gradient + first * outputs);
-      } else {
-        SparseAxpy(indices, values, n, in[i], gradient + first);
-      }
-    });
+    VisitEntries(
+        x_, rows, sum_.sparse, [&](size_t i, Index first, auto indices, auto values, size_t n) {
+          if (plan_.squared) {
+            squares_.resize(n);
+            std::transform(values, values + n, squares_.begin(), [](double v) { return v * v; });
+            values = squares_.data();
+          }
+          if (outputs > 1) {
+            kernels::ScatterRows(indices, values, n, in + i * outputs, outputs,
+                                 gradient + first * outputs);
+          } else {
+            SparseAxpy(indices, values, n, in[i], gradient + first);
+          }
+        });
   }
 
   void SquareTile(Index count, Index width) {

@@ -4,3 +4,4 @@ channels:
 dependencies:
   - python>=3.11
   - vowpalwabbit
+  - setuptools<81  # for pkg_resources, which it imports

@@ -7,7 +7,7 @@
 #include <Eigen/Core>
 
 #include "core/linalg/kernels.h"
-#include "core/linalg/watch.h"
+#include "core/linalg/parallel.h"
 
 namespace linserve {
 
@@ -50,15 +50,17 @@ inline Matrix Product(const ConstBlock& a, const ConstBlock& b) {
   return product;
 }
 
-// The same for matrices that may be large: it gives up between panels of b's columns.
+// The same for matrices that may be large. Threads share panels of b's columns, and give up
+// between them.
 inline Matrix Product(const ConstBlock& a, const ConstBlock& b, const Watch& watch) {
-  constexpr Index kMultiplications = 1'000'000'000;  // of a panel, which take some 50 ms
+  constexpr Index kMultiplications = 200'000'000;  // of a panel, which take some 10 ms
   const Index panel = std::max<Index>(kMultiplications / (a.size() + 1) / 48, 1) * 48;
   Matrix product = Matrix::Zero(a.rows(), b.cols());
-  for (Index left = 0; left < b.cols() && !watch.Cancelled(); left += panel) {
+  ParallelFor((b.cols() + panel - 1) / panel, watch, [&](size_t part) {
+    const Index left = static_cast<Index>(part) * panel;
     kernels::MultiplyAdd(a.rows(), std::min(panel, b.cols() - left), a.cols(), View(a),
                          View(b).From(0, left), View(product).From(0, left));
-  }
+  });
   return product;
 }
 

@@ -23,6 +23,7 @@ ABSORBING = {
 }
 PARTS = [*ABSORBING, "errors"]
 LEVELS = ["worker", "firm"]
+PEER_SECONDS = 900  # for all of its runs
 
 
 def _panel(settings: Settings, loss: str, movers: float) -> dict[str, np.ndarray]:
@@ -46,7 +47,7 @@ def _fixest(settings: Settings, loss: str, arrays: dict[str, np.ndarray]) -> np.
     function = "fepois" if loss == "poisson" else "feols"
     arguments = settings.scratch, function, len(os.sched_getaffinity(0)), settings.repeats
     command = [*map(str, (RSCRIPT, Path(__file__).with_name("fixest.R"), *arguments))]
-    return np.array(subprocess.check_output(command).split(), float)
+    return np.array(subprocess.check_output(command, timeout=PEER_SECONDS).split(), float)
 
 
 def _absorb(settings: Settings, loss: Any, movers: float) -> None:
@@ -70,7 +71,11 @@ def _absorb(settings: Settings, loss: Any, movers: float) -> None:
     if not RSCRIPT.exists():
         print(f"  Not compared: {RSCRIPT} is absent")
         return
-    seconds, *theirs = _fixest(settings, loss, arrays)
+    try:
+        seconds, *theirs = _fixest(settings, loss, arrays)
+    except subprocess.TimeoutExpired:
+        print(f"  Not compared: fixest was stopped after {PEER_SECONDS} s")
+        return
     gap = np.abs(ours / theirs - 1).max()
     print(f"  fixest   {seconds:7.2f} s; estimates and errors differ by at most {gap:.1e}")
     if not gap < 1e-5:

@@ -157,7 +157,7 @@ absl::StatusOr<Cells> JsonCells(const JsonColumn& column, const InputColumn* inp
 using RowKeys = std::map<std::string_view, const InputColumn*>;
 
 absl::StatusOr<RowKeys> KeysOf(const google::protobuf::ListValue& rows, const TableLimits& limits,
-                                size_t first_row, const Schema* needed) {
+                               size_t first_row, const Schema* needed) {
   RowKeys keys;
   for (int row = 0; row < rows.values_size(); ++row) {
     const auto& fields = rows.values(row).struct_value().fields();

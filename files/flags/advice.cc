@@ -79,7 +79,7 @@ std::string PercentEncoded(const std::string& text) {
 // A flag with each of the values, or alone.
 std::string Spelled(const std::string& flag, const std::vector<std::string>& values,
                     Syntax syntax) {
-  const std::string name = syntax == Syntax::kQuery ? flag.substr(2) : flag;
+  std::string name = syntax == Syntax::kQuery ? flag.substr(2) : flag;
   std::vector<std::string> words;
   for (const std::string& value : values) {
     const bool plain =

@@ -85,7 +85,7 @@ class Training {
   absl::Status Finish(std::function<void(const Progress&)> progress, v1::TrainResponse* response) {
     ASSIGN_OR_RETURN(const Table table, table_.Finish());
     const Spec& spec = call_.spec();
-    const absl::Status status =
+    absl::Status status =
         call_.Finish({[&] { return Fingerprint(table, spec.features.word_vectors.get()); },
                       backend_.pool, std::move(progress),
                       [&](const TrainContext& context) {

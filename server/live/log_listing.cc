@@ -35,7 +35,7 @@ std::vector<std::string> ChooseListedColumns(std::span<const v1::InputColumn* co
     for (const v1::InputColumn* column : layout) {
       if (!column->name().starts_with(prefix)) continue;
       std::string name = column->name().substr(prefix.size());
-      if (prefix == kLabelPrefix) name = one_target ? "label" : "label_" + name;
+      if (prefix == kLabelPrefix) name = one_target ? "label" : fmt::format("label_{}", name);
       add(column->name(), std::move(name), column->type());
     }
   }

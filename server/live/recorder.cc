@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
 #include <optional>
 #include <set>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "core/model/roles.h"
 #include "server/codec/table_builder.h"
 #include "server/live/log_writer.h"
+#include "server/log/log.h"
 #include "server/registry/periodic_task.h"
 
 namespace linserve::server {
@@ -94,7 +96,11 @@ Recorder::Recorder(Registry& registry, MemoryBudget& memory)
 
 Recorder::~Recorder() {
   thread_.reset();
-  Flush().IgnoreError();
+  try {
+    Flush().IgnoreError();
+  } catch (const std::exception& error) {
+    Log(LogLevel::kError, "the last predictions were not logged", {{"error", error.what()}});
+  }
 }
 
 std::string Recorder::IdColumnOf(const std::string& name) const {
@@ -143,9 +149,9 @@ void Recorder::Record(const VersionPtr& version, const Table& table,
                       const Predictions& predictions) {
   const Uses uses = UsesOf(*version);
   if (uses.empty()) return;
-  std::vector<int32_t> given;
-  for (size_t row = 0; row < predictions.abstained.size(); ++row)
-    given.push_back(predictions.abstained[row] ? -1 : predictions.labels[row]);
+  std::vector<int32_t> given(predictions.abstained.size());
+  for (size_t row = 0; row < given.size(); ++row)
+    given[row] = predictions.abstained[row] ? -1 : predictions.labels[row];
   const std::span<const int32_t> labels = given.empty() ? predictions.labels : given;
   // The lock is given up between batches, so that a large table holds up no other call.
   size_t step = std::min<size_t>(table.rows(), kBatchBytes / 256);

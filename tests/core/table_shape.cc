@@ -71,6 +71,7 @@ class ColumnMaker {
 Table RandomTable(const TableShape& shape, uint64_t seed) {
   ColumnMaker make(shape.rows, seed);
   std::vector<Column> columns;
+  columns.reserve(shape.numbers + shape.integers);
   for (size_t j = 0; j < shape.numbers; ++j) {
     columns.push_back({"x" + std::to_string(j), Numbers{make.Uniforms()}});
   }

@@ -250,8 +250,7 @@ absl::StatusOr<VersionPtr> Registry::Add(StoredModel stored, const Publication& 
   MemoryBudget::Reservation room(memory_, "storing the model");
   if (!room.Resize(bytes, /*wait=*/false).ok()) table_.DropUnaliased();
   RETURN_IF_ERROR(room.Resize(bytes));
-  ASSIGN_OR_RETURN(const auto version,
-                   MakeVersion({publication.name}, std::move(stored), file, room));
+  ASSIGN_OR_RETURN(auto version, MakeVersion({publication.name}, std::move(stored), file, room));
   std::optional<VersionId> made;
   const auto work = [&](Transaction& transaction) -> absl::Status {
     Catalog catalog(transaction);

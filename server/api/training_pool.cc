@@ -9,7 +9,10 @@
 #include <cmath>
 #include <cstdint>
 #include <future>
+#include <map>
+#include <mutex>
 #include <thread>
+#include <utility>
 
 #include <absl/cleanup/cleanup.h>
 #include <oneapi/tbb/task_arena.h>
@@ -47,9 +50,9 @@ void ChangePolicy(uint32_t from, uint32_t to, uint64_t slice_nanoseconds) {
 class BatchScheduling : public tbb::task_scheduler_observer {
  public:
   explicit BatchScheduling(tbb::task_arena& arena) : task_scheduler_observer(arena) {
+    arena.initialize();
     observe(true);
   }
-  ~BatchScheduling() override { observe(false); }
 
   void on_scheduler_entry(bool /*is_worker*/) override {
     constexpr uint64_t kSliceNanoseconds = 10'000'000;  // the usual one is at most 3 ms
@@ -57,6 +60,29 @@ class BatchScheduling : public tbb::task_scheduler_observer {
   }
   void on_scheduler_exit(bool /*is_worker*/) override { ChangePolicy(SCHED_BATCH, SCHED_OTHER, 0); }
 };
+
+struct BatchArena {
+  explicit BatchArena(int threads) : arena(threads), scheduling(arena) {}
+
+  tbb::task_arena arena;
+  BatchScheduling scheduling;
+};
+
+// Arenas are used again and never destroyed. A worker lingers in one after the fit, and oneTBB
+// would neither report its exit nor free the record of an observer that had gone by then.
+void RunAsBatch(int threads, const std::function<void()>& fit) {
+  static std::mutex mutex;
+  static auto& idle = *new std::multimap<int, BatchArena>;
+  std::unique_lock lock(mutex);
+  const auto found = idle.find(threads);
+  auto own = idle.extract(found == idle.end() ? idle.emplace(threads, threads) : found);
+  lock.unlock();
+  const absl::Cleanup give_back = [&] {
+    lock.lock();
+    idle.insert(std::move(own));
+  };
+  own.mapped().arena.execute(fit);
+}
 
 }  // namespace
 
@@ -92,13 +118,8 @@ absl::Status TrainingPool::Run(const std::string& name, const std::function<bool
   };
   RETURN_IF_ERROR(turns_.Take(name, {}, cancelled));
   const absl::Cleanup end_turn = [&] { turns_.GiveBack(name); };
-  // With a thread of its own, the arena's memory and scheduling end with the fit.
-  std::async(std::launch::async, [&] {
-    tbb::task_arena arena(options_.threads);
-    arena.initialize();
-    const BatchScheduling scheduling(arena);
-    arena.execute(fit);
-  }).get();
+  // With a thread of its own, the allocator's caches end with the fit.
+  std::async(std::launch::async, [&] { RunAsBatch(options_.threads, fit); }).get();
   return absl::OkStatus();
 }
 

@@ -24,9 +24,10 @@ std::vector<Index> UnboundedColumns(const Objective& objective, const Solution& 
     if (!(weighted > 0.01 * gain)) return {};
   }
   const Vector growth = step.direction.cwiseAbs().rowwise().maxCoeff();
+  const double least = 1e-3 * growth.maxCoeff();
   std::vector<Index> columns;
   for (Index j = 0; j < growth.size(); ++j) {
-    if (growth[j] > 1e-3 * growth.maxCoeff()) columns.push_back(j);
+    if (growth[j] > least) columns.push_back(j);
   }
   return columns;
 }

@@ -50,8 +50,9 @@ Absorption FindAbsorption(const Problem& problem, const std::vector<bool>& absor
   for (size_t f = 0, settled = 0; settled < counts.size() && !x.watch().Cancelled();
        f = (f + 1) % counts.size()) {
     Absorption::Factor& factor = found.factors[f];
-    settled = std::ranges::any_of(counts[f], is_alone) ? 1 : settled + 1;
+    ++settled;
     if (std::ranges::none_of(counts[f], is_alone)) continue;
+    settled = 1;
     for (uint32_t level = 0; level < counts[f].size(); ++level) {
       const LevelCount& count = counts[f][level];
       if (is_alone(count))

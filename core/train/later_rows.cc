@@ -31,6 +31,12 @@ std::vector<uint32_t> RowsBetween(TimedRows::const_iterator first, TimedRows::co
 
 }  // namespace
 
+void AdvanceLastTime(const TrainingData& data, LaterSpread& later) {
+  const Cells& times = data.inputs.columns()[later.column].cells;
+  for (const uint32_t row : data.active)
+    later.last_time = std::fmax(later.last_time, OrderedCell(times, row));
+}
+
 absl::StatusOr<LaterRows> ScoreLaterRows(const Job& job, size_t features, const Refit& refit) {
   constexpr size_t kFewestRows = 40;
   // So many rows show what time does, and keep the refits of a large table cheap.
@@ -52,11 +58,8 @@ absl::StatusOr<LaterRows> ScoreLaterRows(const Job& job, size_t features, const 
     later.reach.column = c;
   }
   if (timed.empty()) return later;
-  for (const uint32_t row : data.active) {
-    const double time = OrderedCell(data.inputs.columns()[later.reach.column].cells, row);
-    later.reach.last_time =
-        std::max(row == data.active[0] ? timed[0].first : later.reach.last_time, time);
-  }
+  later.reach.last_time = timed[0].first;
+  AdvanceLastTime(data, later.reach);
   // Each fit ends with all the rows of one time, and scores up to a quarter of the rows after it.
   const auto after = [&](size_t eighths) {
     return std::ranges::upper_bound(timed, timed[eighths * timed.size() / 8 - 1].first, {},

@@ -11,6 +11,7 @@
 #include "core/drift/baseline.h"
 #include "core/eval/overlap.h"
 #include "core/model/effects.h"
+#include "core/train/later_rows.h"
 
 namespace linserve {
 namespace {
@@ -157,10 +158,7 @@ void CarryLaterSpread(const TrainingData& data, const std::vector<ResidualQuanti
                       std::vector<ResidualQuantiles>& tables) {
   for (size_t k = 0; k < std::min(before.size(), tables.size()); ++k) {
     std::optional<LaterSpread>& later = tables[k].later = before[k].later;
-    if (!later) continue;
-    const Cells& times = data.inputs.columns()[later->column].cells;
-    for (const uint32_t row : data.active)
-      later->last_time = std::fmax(later->last_time, OrderedCell(times, row));
+    if (later) AdvanceLastTime(data, *later);
   }
 }
 

@@ -19,7 +19,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
@@ -132,12 +132,11 @@ def tables(kind: Json, cells: list[Any], closed: list[int]) -> list[float]:
         slot_weights(axis, cells[axis.get("column", 0)], axis.get("column", 0) in closed)
         for axis in kind.get("axes", [])
     ]
-    return [
-        first * second
-        for term in kind.get("terms", [])
-        for first in axes[term.get("first", 0)]
-        for second in (axes[term["second"]] if "second" in term else [1])
-    ]
+    features: list[float] = []
+    for term in kind.get("terms", []):
+        later = [term["second"], *term.get("further", [])] if "second" in term else []
+        features += map(math.prod, product(*(axes[a] for a in (term.get("first", 0), *later))))
+    return features
 
 
 def monomials(kind: Json, x: list[float]) -> list[float]:

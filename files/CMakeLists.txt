@@ -47,6 +47,7 @@ linserve_library(linserve_files
     flags/file_flags.cc
     flags/flag.cc
     flags/spec_flags.cc
+    flags/spec_options.cc
     write/csv_writer.cc
     write/prediction_table.cc
   PUBLIC linserve_proto linserve_reader

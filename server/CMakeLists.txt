@@ -45,8 +45,7 @@ linserve_library(linserve_codec
     codec/prediction_codec.cc
     codec/rows_codec.cc
     codec/sha256.cc
-    codec/spec_decoder.cc
-    codec/spec_encoder.cc
+    codec/spec_codec.cc
     codec/statistics_codec.cc
     codec/steady_text.cc
     codec/table_builder.cc

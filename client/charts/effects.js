@@ -48,7 +48,7 @@ function typicalSlot({axes: [{knots}], shares}) {
 const sharedOutput = (series) => series.every(({output}) => output === series[0].output) ? series[0].output : "";
 const seriesText = (scale, one, value) => effectText(scale, value, one.output) + (one.label && one.label !== one.output ? ` (${one.label})` : "");
 
-const shapeOf = ({axes}) => axes.length === 2 ? "pair" : axes[0].knots.length > 0 ? "curve" : "bars";
+const shapeOf = ({axes}) => axes.length > 1 ? "map" : axes[0].knots.length > 0 ? "curve" : "bars";
 
 // Of an input or an axis.
 const nameInZone = ({name, time_zone}) => time_zone ? `${name} in ${time_zone}` : name;
@@ -157,10 +157,11 @@ function drawEffectBars(section, series, scale, most = MOST_BARS) {
   };
 }
 
-// One panel. The series have one shape, and a pair has only one series.
+// One panel. The series have one shape, and a heat map has only one series.
 function drawEffect(series, scale, note) {
   const section = panel(`Effect of ${shorten(series[0].term, 200)}`, note);
-  if (shapeOf(series[0]) === "pair") drawEffectHeatMap(section, series[0], scale);
+  if (series[0].axes.length > 2) drawEffectSlices(section, series[0], scale);
+  else if (shapeOf(series[0]) === "map") drawEffectHeatMap(section, series[0], scale);
   else if (shapeOf(series[0]) === "curve") drawEffectCurve(section, series, scale);
   else drawEffectBars(section, series, scale);
 }
@@ -172,7 +173,7 @@ function drawEffects(terms, outputs, scale) {
     const weightOf = (cell) => effect.shares[cell] ?? (effect.deviations[cell] ?? 1) ** 2;
     effect.values.forEach((value, i) => sizes[i % sizes.length] += weightOf(Math.floor(i / sizes.length)) * value ** 2);
     const strongest = outputs.map((_, k) => k).sort((a, b) => sizes[b] - sizes[a]);
-    const shown = strongest.slice(0, shapeOf(effect) === "pair" ? 1 : 4).sort((a, b) => a - b);
+    const shown = strongest.slice(0, shapeOf(effect) === "map" ? 1 : 4).sort((a, b) => a - b);
     drawEffect(shown.map((k, i) => seriesOf(effect, k, outputs, outputs.length > 1 ? outputs[k] : "", colour(i))), scale,
                `Importance ${figure(effect.importance)}.`);
   }

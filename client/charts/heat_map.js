@@ -1,4 +1,4 @@
-// The picture of a term over two columns.
+// The picture of a term over two columns or more.
 "use strict";
 
 const MOST_NAMED_LEVELS = 24;
@@ -47,7 +47,44 @@ function drawEffectHeatMap(section, effect, scale) {
   const [least, most] = extent(values.filter((_, cell) => hasRows(effect, cell)));
   add(section, "p", [
     effect.label ? `For ${shorten(effect.label)}. ` : "",
-    `The colour is the change in the ${scale.subject(output)}, from ${scale.change(least)} to ${scale.change(most)}. Grey cells had no rows. `,
+    `The colour is the change in the ${scale.subject(output)}${least <= most ? `, from ${scale.change(least)} to ${scale.change(most)}` : ""}. Grey cells had no rows. `,
     effect.axes.some(({knots}) => knots.length > 0) ? "Numbers are spaced by their rows, and not evenly." : "",
   ]);
+}
+
+// The effect with its axes in another order, given by their positions.
+function withAxesInOrder(effect, order) {
+  const sizes = effect.axes.map(({labels}) => labels.length);
+  const strides = sizes.map((_, a) => sizes.slice(a + 1).reduce((product, size) => product * size, 1));
+  const cells = order.reduce((before, a) => before.flatMap((cell) => effect.axes[a].labels.map((_, slot) => cell + slot * strides[a])), [0]);
+  const turned = (numbers) => numbers.length === 0 ? numbers : cells.map((cell) => numbers[cell]);
+  return {...effect, axes: order.map((a) => effect.axes[a]), values: turned(effect.values), shares: turned(effect.shares)};
+}
+
+// A heat map of the two axes with most slots, with a menu for each other axis. All of a term's maps
+// share one scale of colours, and the first is the one with most rows.
+function drawEffectSlices(section, effect, scale) {
+  const order = effect.axes.map((_, a) => a).sort((a, b) => effect.axes[a].labels.length - effect.axes[b].labels.length);
+  const turned = withAxesInOrder(effect, order);
+  const [fixed, shown] = [turned.axes.slice(0, -2), turned.axes.slice(-2)];
+  const size = shown[0].labels.length * shown[1].labels.length;
+  const sliceOf = (numbers, slice) => numbers.slice(slice * size, (slice + 1) * size);
+  const rows = Array.from({length: turned.values.length / size}, (_, slice) => sliceOf(turned.shares, slice).reduce((sum, share) => sum + share, 0));
+  const menus = fixed.map((side) => element("select", slotNames(side).map((name) => new Option(shorten(name, 40)))));
+  add(section, "p", fixed.map((side, a) => element("label", [`Where ${shorten(nameInZone(side))} is `, menus[a], " "])));
+  let fullest = rows.indexOf(extent(rows)[1]);
+  for (const menu of [...menus].reverse()) {
+    menu.selectedIndex = fullest % menu.length;
+    fullest = Math.floor(fullest / menu.length);
+  }
+  const holder = add(section, "div");
+  const draw = () => {
+    const slice = menus.reduce((before, menu) => before * menu.length + menu.selectedIndex, 0);
+    holder.querySelectorAll("canvas").forEach((old) => Chart.getChart(old).destroy());
+    holder.replaceChildren();
+    const largest = effect.largest ?? largestSeen(effect);
+    drawEffectHeatMap(holder, {...turned, axes: shown, values: sliceOf(turned.values, slice), shares: sliceOf(turned.shares, slice), largest}, scale);
+  };
+  menus.forEach((menu) => menu.onchange = draw);
+  draw();
 }

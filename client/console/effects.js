@@ -5,14 +5,9 @@ const EFFECTS_A_PAGE = 12;
 
 const fetchTerms = async (model) => termsOf(model, await callAll("ListEffects", {model: pinnedName(model)}, "effects"));
 
-// A pair with its axes in the order of their names, so that a:b and b:a are one term.
-function inNameOrder(series) {
-  const {axes} = series;
-  if (axes.length !== 2 || axes[0].name <= axes[1].name) return series;
-  const [across, up] = axes.map(({labels}) => labels.length);
-  const turned = (cells) => cells.map((_, i) => cells[(i % across) * up + Math.floor(i / across)]);
-  return {...series, axes: [axes[1], axes[0]], values: turned(series.values), shares: turned(series.shares)};
-}
+// A term with its axes in the order of their names, so that a:b and b:a are one term.
+const inNameOrder = (series) =>
+  withAxesInOrder(series, series.axes.map((_, a) => a).sort((a, b) => series.axes[a].name < series.axes[b].name ? -1 : 1));
 
 // Whether two versions score the opposite ones of the same two classes.
 const areMirrored = ({schema: a}, {schema: b}) =>
@@ -37,7 +32,7 @@ function matchTerms(sides, output) {
 
 function drawCompared(series, scale) {
   const note = (some) => `Importance ${some.map(({importance, label}) => `${figure(importance)} in ${label}`).join(", ")}.`;
-  if (shapeOf(series[0]) !== "pair") return drawEffect(series, scale, note(series));
+  if (shapeOf(series[0]) !== "map") return drawEffect(series, scale, note(series));
   const largest = Math.max(...series.map(largestSeen));
   series.forEach((one) => drawEffect([{...one, largest}], scale, note([one])));
 }

@@ -1,6 +1,7 @@
 """Writes linserve/api.binpb and linserve/messages.pyi from proto/linserve/v1.
 
-It also copies the spellings of a missing cell from the core, for the exports.
+It also writes the options that the spec declares, for Python and for the command line, and copies
+the spellings of a missing cell from the core, for the exports.
 
 Run it after a change to the protos. It needs protoc and Python's protobuf:
 
@@ -12,11 +13,14 @@ import keyword
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorSet
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
+
+from spec_options import Option, cpp_table, declared_options, python_module
 
 HERE = Path(__file__).resolve().parent
 PROTO = HERE.parents[1] / "proto"
@@ -105,6 +109,13 @@ def missing_module() -> Iterator[str]:
     yield "]"
 
 
+def spec_options() -> list[Option]:
+    with tempfile.NamedTemporaryFile() as file:
+        flags = [f"-I{PROTO}", "--include_source_info", f"-o{file.name}"]
+        subprocess.run(["protoc", *flags, PROTO / "linserve/v1/spec.proto"], check=True)
+        return declared_options(FileDescriptorSet.FromString(file.read()).file[0])
+
+
 def main() -> None:
     output = Path(sys.argv[1]) if len(sys.argv) > 1 else HERE / "linserve"
     descriptors = output / "api.binpb"
@@ -115,6 +126,10 @@ def main() -> None:
     api = FileDescriptorSet.FromString(descriptors.read_bytes())
     (output / "messages.pyi").write_text("\n".join(module_stub(api)) + "\n")
     (output / "_missing.py").write_text("\n".join(missing_module()) + "\n")
+    options = spec_options()
+    (output / "_options.py").write_text("\n".join(python_module(options)) + "\n")
+    flags = output if len(sys.argv) > 1 else HERE.parents[1] / "files/flags"
+    (flags / "spec_options.inc").write_text("\n".join(cpp_table(options)) + "\n")
 
 
 if __name__ == "__main__":

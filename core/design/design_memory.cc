@@ -30,9 +30,7 @@ double StateBytes(const FeatureSet& features) {
   double bytes = 0;
   for (const FeatureMap& map : features.state().maps) {
     bytes += kBytesInMap;
-    if (const auto* levels = std::get_if<OneHotMap>(&map)) {
-      bytes += VocabularyBytes(levels->levels);
-    } else if (const auto* bag = std::get_if<BagOfWordsMap>(&map)) {
+    if (const auto* bag = std::get_if<BagOfWordsMap>(&map)) {
       bytes += VocabularyBytes(bag->terms);
     } else if (const auto* tables = std::get_if<TablesMap>(&map)) {
       for (const Axis& axis : tables->axes) bytes += kBytesInMap + VocabularyBytes(axis.levels);
@@ -162,11 +160,7 @@ double BytesToEncode(const Model& model) {
     numbers +=
         3.0 * known->estimates.size() + known->references.size() + known->interval_factor.size();
   }
-  for (const FeatureMap& map : model.features.state().maps) {
-    if (const auto* tables = std::get_if<TablesMap>(&map)) {
-      for (const TableTerm& term : tables->terms) numbers += term.errors.size();
-    }
-  }
+  for (const Term& term : model.features.terms()) numbers += term.errors.size();
   if (model.curvature) numbers += model.curvature->blocks.size() + 2.0 * model.feature_count();
   if (const auto& baseline = model.drift_baseline) numbers += baseline->contributions.size();
   return kCopiesToEncode * ModelBytes(model.features, numbers);

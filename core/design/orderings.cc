@@ -11,46 +11,42 @@ void AddOrdering(double direction, Index earlier, Index later, std::vector<Order
   if (direction < 0) orderings.push_back({.above = earlier, .below = later});
 }
 
-// A table rises along an axis if it does so at each slot of the other, since it is straight
-// between.
-void AddTableOrderings(const FeatureSpec& spec, const TablesMap& map, ColumnNames names,
-                       Index first, std::vector<Ordering>& orderings) {
-  for (const TableTerm& term : map.terms) {
-    const Axis& outer = map.axes[term.first];
-    const Axis* inner = term.second ? &map.axes[*term.second] : nullptr;
-    const size_t stride = inner == nullptr ? 1 : inner->slots();
-    for (size_t j = 0; j < map.WidthOf(term); ++j, ++first) {
-      if (j / stride + 1 < outer.value_slots()) {
-        AddOrdering(spec.DirectionOf(names[outer.column]), first,
-                    first + static_cast<Index>(stride), orderings);
-      }
-      if (inner != nullptr && j % stride + 1 < inner->value_slots()) {
-        AddOrdering(spec.DirectionOf(names[inner->column]), first, first + 1, orderings);
-      }
+}  // namespace
+
+// A table rises along an axis if it does so at each slot of the others, since it is straight
+// between them.
+std::vector<Ordering> OrderingsOfTable(const FeatureSpec& spec, const Grid& grid, ColumnNames names,
+                                       Index first) {
+  std::vector<Ordering> orderings;
+  for (size_t a = 0; a < grid.axes.size(); ++a) {
+    const double direction = spec.DirectionOf(names[grid.axes[a]->column]);
+    const size_t cells = direction == 0 ? 0 : grid.cells();
+    for (size_t cell = 0; cell < cells; ++cell) {
+      if (grid.SlotOf(cell, a) + 1 >= grid.axes[a]->value_slots()) continue;
+      AddOrdering(direction, first + static_cast<Index>(cell),
+                  first + static_cast<Index>(cell + grid.Stride(a)), orderings);
     }
   }
+  return orderings;
 }
-
-}  // namespace
 
 absl::StatusOr<std::vector<Ordering>> OrderingsOf(const FeatureSpec& spec,
                                                   const FeatureSet& features) {
   std::vector<Ordering> orderings;
   if (!spec.has_directions()) return orderings;
-  const FeatureState& state = features.state();
-  Index first = 0;
-  for (const FeatureMap& map : state.maps) {
-    if (const auto* number = std::get_if<NumberMap>(&map)) {
-      AddOrdering(spec.DirectionOf(state.columns[number->column]), -1, first, orderings);
-    } else if (const auto* tables = std::get_if<TablesMap>(&map)) {
-      AddTableOrderings(spec, *tables, state.columns, first, orderings);
-    }
-    first += static_cast<Index>(WidthOf(map));
+  const ColumnNames names = features.state().columns;
+  for (const Term& term : features.terms()) {
+    const auto first = static_cast<Index>(term.first);
+    if (const auto* number = std::get_if<NumberMap>(term.map))
+      AddOrdering(spec.DirectionOf(names[number->column]), -1, first, orderings);
+    std::ranges::copy(OrderingsOfTable(spec, term.grid, names, first),
+                      std::back_inserter(orderings));
   }
-  if (first <= kMostOrderedFeatures && orderings.size() <= kMostOrderings) return orderings;
+  const auto width = static_cast<Index>(features.width());
+  if (width <= kMostOrderedFeatures && orderings.size() <= kMostOrderings) return orderings;
   return ResourceExhausted(
       "a monotone fit takes at most {} features and {} constraints, and this one has {} and {}",
-      kMostOrderedFeatures, kMostOrderings, first, orderings.size());
+      kMostOrderedFeatures, kMostOrderings, width, orderings.size());
 }
 
 }  // namespace linserve

@@ -123,7 +123,7 @@ void WarnOfAbsorption(const DesignMatrix& x, const Absorption& absorption,
        std::move(culprits.columns)});
 }
 
-void WarnOfOverfitting(const Design& design, double baseline_error, Model& model) {
+void WarnOfOverfitting(double baseline_error, Model& model) {
   const ValidationReport& report = *model.summary.validation;
   const Candidate& chosen = *std::ranges::find(report.candidates, true, &Candidate::chosen);
   // A gap that is small beside a constant predictor's error harms nobody.
@@ -136,8 +136,8 @@ void WarnOfOverfitting(const Design& design, double baseline_error, Model& model
        fmt::format(
            "overfitting: {} is {:.3g} in validation but {:.3g} in training, with {} features "
            "for {} rows; expect the former on new data",
-           report.metric, chosen.validation_error, chosen.training_error,
-           design.problem.x.features(), design.rows)});
+           report.metric, chosen.validation_error, chosen.training_error, model.feature_count(),
+           model.summary.rows)});
 }
 
 // The model's error beside a constant's, under one name and one weighting, where both are known.
@@ -168,11 +168,10 @@ std::optional<std::pair<double, double>> ErrorBesideConstant(const Job& job, dou
 }
 
 // A useless feature gains about one part in n of the error by chance, and so may a lucky lambda.
-void WarnIfConstant(const Job& job, const Design& design, double baseline_error, Model& model) {
+void WarnIfConstant(const Job& job, double baseline_error, Model& model) {
   const auto errors = ErrorBesideConstant(job, baseline_error, model);
-  if (!errors || design.problem.x.features() == 0 || !(errors->second > 0) || design.rows < 10)
-    return;
-  if (!(errors->first > errors->second * (1 - 1e-4 - 1.0 / design.rows))) return;
+  if (!errors || !(errors->second > 0) || job.rows < 10) return;
+  if (!(errors->first > errors->second * (1 - 1e-4 - 1.0 / job.rows))) return;
   Warning warning{
       WarningReason::kNoBetterThanConstant,
       fmt::format(
@@ -189,19 +188,19 @@ void WarnIfConstant(const Job& job, const Design& design, double baseline_error,
 
 // An exact fit that leaves other inputs unused is a formula for the target, such as a total beside
 // its parts.
-void WarnOfFormula(const Design& design, Model& model) {
+void WarnOfFormula(Model& model) {
   const auto r2 = model.summary.training_metrics.find("r2");
-  const DesignMatrix& x = design.problem.x;
+  const auto width = static_cast<Index>(model.feature_count());
   if (r2 == model.summary.training_metrics.end() || r2->second < 1 - 1e-9 ||
-      static_cast<Index>(design.rows) < 2 * x.width() + 10 || model.output_count() > 1 ||
+      model.summary.rows < 2 * model.feature_count() + 12 || model.output_count() > 1 ||
       std::ranges::count(model.warnings, WarningReason::kTargetLeak, &Warning::reason) > 0) {
     return;
   }
-  const Vector effects = Eigen::Map<const Vector>(model.coefficients.data(), x.features())
-                             .cwiseProduct(design.coordinates.moments.deviations)
+  const Vector effects = Eigen::Map<const Vector>(model.coefficients.data(), width)
+                             .cwiseProduct(Eigen::Map<const Vector>(model.deviations.data(), width))
                              .cwiseAbs();
   std::set<Index> features;
-  for (Index j = 0; j < x.features(); ++j) {
+  for (Index j = 0; j < width; ++j) {
     if (effects[j] > 1e-4 * effects.maxCoeff()) features.insert(j);
   }
   Culprits culprits = NameFeatures(model, features);
@@ -236,18 +235,21 @@ void WarnOfOverdispersion(const Job& job, const Design& design, const FitTotals&
 
 }  // namespace
 
-void AddFitWarnings(const Job& job, const Design& design, const Fit& fit, const FitTotals& totals,
-                    double baseline_error, Model& model) {
+void AddSolverWarnings(const Job& job, const Design& design, const Fit& fit,
+                       const FitTotals& totals, Model& model) {
   WarnOfConvergence(fit, model);
   if (fit.basis && fit.absorption) {
     WarnOfAbsorption(design.problem.x, *fit.absorption, *fit.basis, model);
   } else if (fit.basis) {
     WarnOfDependence(design.problem.x, *fit.basis, model);
   }
-  if (model.summary.validation) WarnOfOverfitting(design, baseline_error, model);
-  WarnIfConstant(job, design, baseline_error, model);
-  WarnOfFormula(design, model);
   WarnOfOverdispersion(job, design, totals, model);
+}
+
+void AddErrorWarnings(const Job& job, double baseline_error, Model& model) {
+  if (model.summary.validation) WarnOfOverfitting(baseline_error, model);
+  WarnIfConstant(job, baseline_error, model);
+  WarnOfFormula(model);
 }
 
 }  // namespace linserve

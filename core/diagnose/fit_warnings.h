@@ -7,10 +7,13 @@
 
 namespace linserve {
 
-// Adds the warnings that only a finished fit can give: separation, non-convergence, dependent
-// columns, overfitting, overdispersion, and several inputs that together give the target away.
-// `baseline_error` is a constant predictor's.
-void AddFitWarnings(const Job& job, const Design& design, const Fit& fit, const FitTotals& totals,
-                    double baseline_error, Model& model);
+// Adds what the solver has found: separation, non-convergence, dependent columns and
+// overdispersion.
+void AddSolverWarnings(const Job& job, const Design& design, const Fit& fit,
+                       const FitTotals& totals, Model& model);
+
+// Adds what the model's errors show: overfitting, no gain over a constant, whose error is
+// `baseline_error`, and several inputs that together give the target away.
+void AddErrorWarnings(const Job& job, double baseline_error, Model& model);
 
 }  // namespace linserve

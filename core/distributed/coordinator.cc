@@ -108,9 +108,9 @@ FoldPlan RemoteFoldPlan(const Job& job, Cluster& cluster) {
 
 // The survey saw only some of a large category's levels.
 void CountAllLevels(Model& model) {
-  for (const FeatureMap& map : model.features.state().maps) {
-    const auto* one_hot = std::get_if<OneHotMap>(&map);
-    if (one_hot != nullptr) model.schema[one_hot->column].level_count = one_hot->levels.size();
+  const std::vector<const Vocabulary*> levels = model.features.LevelsByColumn();
+  for (size_t c = 0; c < model.schema.size(); ++c) {
+    if (levels[c] != nullptr) model.schema[c].level_count = levels[c]->size();
   }
 }
 

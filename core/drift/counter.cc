@@ -16,6 +16,12 @@ namespace {
 // Far beyond any real contribution, and small enough that no sum of them overflows.
 constexpr double kLargestContribution = 1e280;
 
+std::span<double> Bounded(std::span<double> parts) {
+  for (double& x : parts)
+    x = std::isnan(x) ? 0 : std::clamp(x, -kLargestContribution, kLargestContribution);
+  return parts;
+}
+
 template <typename T>
 double EuclideanLength(const T* values, size_t count) {
   const double squares = Eigen::Map<const Eigen::VectorX<T>>(values, static_cast<Index>(count))
@@ -58,18 +64,9 @@ DriftLayout::DriftLayout(const Model& model)
   contributions = size;
   size += model.output_count() * inputs.size();
 
-  const auto offer = [&](size_t column, const Vocabulary& levels) {
-    std::optional<Vocabulary>& known = inputs[column].known;
-    if (!known || known->size() < levels.size()) known = levels;
-  };
-  for (const FeatureMap& map : model.features.state().maps) {
-    if (const auto* one_hot = std::get_if<OneHotMap>(&map)) {
-      offer(one_hot->column, one_hot->levels);
-    } else if (const auto* tables = std::get_if<TablesMap>(&map)) {
-      for (const Axis& axis : tables->axes) {
-        if (axis.kind == AxisKind::kLevels) offer(axis.column, axis.levels);
-      }
-    }
+  const std::vector<const Vocabulary*> levels = model.features.LevelsByColumn();
+  for (size_t c = 0; c < inputs.size(); ++c) {
+    if (levels[c] != nullptr) inputs[c].known = *levels[c];
   }
 }
 
@@ -101,8 +98,7 @@ DriftCounter::DriftCounter(const Model& model, const DriftLayout& layout)
     : counts{.sums = std::vector<double>(layout.size)},
       model_(model),
       layout_(layout),
-      contributions_(layout.size - layout.contributions),
-      pending_(model.output_count()) {}
+      splitter_(model, layout.sources) {}
 
 void DriftCounter::Count(const ScoredRows& run, size_t row, double weight) {
   counts.sums[DriftLayout::kWeight] += weight;
@@ -111,7 +107,7 @@ void DriftCounter::Count(const ScoredRows& run, size_t row, double weight) {
   for (size_t c = 0; c < layout_.inputs.size(); ++c) {
     CountCell(c, run.inputs->columns()[c].cells, run.first + row, weight);
   }
-  Explain(run.blocks, run.count, row);
+  contributions_ = Bounded(splitter_.Split(run.blocks, run.count, row));
   for (size_t i = 0; i < contributions_.size(); ++i) {
     counts.sums[layout_.contributions + i] += weight * contributions_[i];
   }
@@ -161,7 +157,8 @@ void DriftCounter::CountCell(size_t column, const Cells& cells, size_t row, doub
 }
 
 void DriftCounter::CountPrediction(const ScoredRows& run, size_t row, double weight) {
-  const auto values = std::span(run.values()).subspan(row * pending_.size(), pending_.size());
+  const auto values =
+      std::span(run.values()).subspan(row * model_.output_count(), model_.output_count());
   double* bins = &counts.sums[DriftLayout::kPrediction];
   if (!model_.is_classifier()) {
     bins[BinOf(model_.drift_baseline->prediction.edges, values[0])] += weight;
@@ -174,75 +171,9 @@ void DriftCounter::CountPrediction(const ScoredRows& run, size_t row, double wei
   counts.sums[DriftLayout::kConfidence] += weight * classified.probabilities[label];
 }
 
-const std::vector<double>& DriftCounter::ContributionsAt(std::span<const double> features) {
-  const FeatureBlock row = DenseBlock{features.size(), Buffer<double>::View(features)};
-  Explain({&row, 1}, 1, 0);
-  return contributions_;
-}
-
-void DriftCounter::Explain(std::span<const FeatureBlock> blocks, size_t rows, size_t row) {
-  std::ranges::fill(contributions_, 0);
-  source_ = 0;
-  size_t first = 0;
-  for (const FeatureBlock& block : blocks) {
-    if (const auto* dense = std::get_if<DenseBlock>(&block)) {
-      const size_t at = dense->row_major ? row * dense->width : row;
-      const size_t step = dense->row_major ? 1 : rows;
-      dense->floats.empty() ? AddDense(&dense->doubles[at], step, first, dense->width)
-                            : AddDense(&dense->floats[at], step, first, dense->width);
-    } else if (const auto* sparse = std::get_if<SparseBlock>(&block)) {
-      for (size_t e = sparse->row_starts[row]; e < sparse->row_starts[row + 1]; ++e) {
-        AddFeature(first + sparse->indices[e], sparse->values[e]);
-      }
-    } else if (const int32_t code = std::get<CategoricalBlock>(block).codes[row]; code >= 0) {
-      AddFeature(first + code, 1);
-    }
-    first += std::visit([](const auto& kind) { return kind.width; }, block);
-  }
-  Settle();
-  for (double& x : contributions_) {
-    x = std::isnan(x) ? 0 : std::clamp(x, -kLargestContribution, kLargestContribution);
-  }
-}
-
-// A row's features come run after run, though in any order within one.
-void DriftCounter::MoveTo(size_t feature) {
-  if (feature < layout_.sources[source_].end) return;
-  Settle();
-  while (feature >= layout_.sources[source_].end) ++source_;
-}
-
-template <typename T>
-void DriftCounter::AddDense(const T* values, size_t step, size_t first, size_t width) {
-  const size_t outputs = pending_.size();
-  for (size_t j = 0; j < width;) {
-    MoveTo(first + j);
-    const size_t end = std::min(width, layout_.sources[source_].end - first);
-    for (size_t k = 0; k < outputs; ++k) {
-      double sum = 0;
-      for (size_t e = j; e < end; ++e) {
-        sum += (values[e * step] - model_.centers[first + e]) *
-               model_.coefficients[(first + e) * outputs + k];
-      }
-      pending_[k] += sum;
-    }
-    j = end;
-  }
-}
-
-void DriftCounter::AddFeature(size_t feature, double value) {
-  MoveTo(feature);
-  const double* coefficients = &model_.coefficients[feature * pending_.size()];
-  for (size_t k = 0; k < pending_.size(); ++k) pending_[k] += value * coefficients[k];
-}
-
-void DriftCounter::Settle() {
-  const std::vector<size_t>& columns = layout_.sources[source_].columns;
-  for (size_t k = 0; k < pending_.size(); ++k) {
-    const double share = pending_[k] / static_cast<double>(columns.size());
-    for (const size_t c : columns) contributions_[k * layout_.inputs.size() + c] += share;
-    pending_[k] = 0;
-  }
+std::vector<double> DriftCounter::ContributionsAt(std::span<const double> features) {
+  const std::span<double> parts = Bounded(splitter_.Split(features));
+  return {parts.begin(), parts.end()};
 }
 
 }  // namespace linserve

@@ -9,6 +9,7 @@
 #include "core/base/status.h"
 #include "core/drift/drift_counts.h"
 #include "core/features/vocabulary.h"
+#include "core/model/contributions.h"
 #include "core/model/model.h"
 #include "core/model/readout.h"
 #include "core/model/scoring.h"
@@ -59,28 +60,20 @@ class DriftCounter {
   absl::Status CountAll(const Table& table);
 
   // outputs x inputs, of the last row that was counted.
-  const std::vector<double>& contributions() const { return contributions_; }
+  std::span<const double> contributions() const { return contributions_; }
   // The same for a row with these features.
-  const std::vector<double>& ContributionsAt(std::span<const double> features);
+  std::vector<double> ContributionsAt(std::span<const double> features);
 
   DriftCounts counts;
 
  private:
   void CountCell(size_t column, const Cells& cells, size_t row, double weight);
   void CountPrediction(const ScoredRows& run, size_t row, double weight);
-  void Explain(std::span<const FeatureBlock> blocks, size_t rows, size_t row);
-  void MoveTo(size_t feature);
-  template <typename T>
-  void AddDense(const T* values, size_t step, size_t first, size_t width);
-  void AddFeature(size_t feature, double value);
-  // Shares `pending_` among the columns of the source run `source_`.
-  void Settle();
 
   const Model& model_;
   const DriftLayout& layout_;
-  std::vector<double> contributions_;
-  std::vector<double> pending_;  // one an output
-  size_t source_ = 0;
+  ScoreSplitter splitter_;
+  std::span<const double> contributions_;
 };
 
 }  // namespace linserve

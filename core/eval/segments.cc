@@ -19,22 +19,6 @@ constexpr size_t kMostSegments = 1000;
 constexpr size_t kMostSegmentsTimesSubjects = 20'000;
 constexpr size_t kLongestSegmentValue = 1000;
 
-// The model's levels of an input, or null.
-const Vocabulary* LevelsOfInput(const Model& model, const std::string& name) {
-  const FeatureState& features = model.features.state();
-  for (const FeatureMap& map : features.maps) {
-    const auto* one_hot = std::get_if<OneHotMap>(&map);
-    if (one_hot != nullptr && features.columns[one_hot->column] == name) return &one_hot->levels;
-    const auto* tables = std::get_if<TablesMap>(&map);
-    if (tables == nullptr) continue;
-    for (const Axis& axis : tables->axes) {
-      if (axis.kind == AxisKind::kLevels && features.columns[axis.column] == name)
-        return &axis.levels;
-    }
-  }
-  return nullptr;
-}
-
 // Spellings that the model takes for one level are one segment. No value means a missing cell.
 std::optional<std::string> SegmentValue(const std::string& cell, const Vocabulary* levels) {
   const int32_t level = levels == nullptr ? kUnseenLevel : levels->FindLevel(cell);
@@ -96,7 +80,9 @@ absl::Status SegmentTallies::Assign(const Table& table, std::span<const uint32_t
   ASSIGN_OR_RETURN(
       const Strings cells,
       Converter(table, model_.spec.inputs.missing_markers).ToStrings(*column, numeric));
-  const Vocabulary* levels = LevelsOfInput(model_, column_);
+  const Vocabulary* levels = input == model_.schema.end()
+                                 ? nullptr
+                                 : model_.features.LevelsByColumn()[input - model_.schema.begin()];
   std::unordered_map<int32_t, Part*> part_of_code;
   part_of_row_.assign(table.rows(), nullptr);
   for (const uint32_t row : active) {

@@ -7,14 +7,15 @@ linserve_library(linserve_features
   SOURCES
     axis.cc
     bag_of_words.cc
+    category.cc
     derived.cc
     feature_map.cc
     feature_set.cc
     gaussian.cc
+    grid.cc
     map_fitter.cc
     means.cc
     numbers.cc
-    one_hot.cc
     polynomial.cc
     quantile_sketch.cc
     table_specs.cc

@@ -35,15 +35,30 @@ absl::Status ReportMissingCell(const MapInputs& inputs, size_t position) {
 FeatureSet::FeatureSet() : FeatureSet(FeatureState()) {}
 
 FeatureSet::FeatureSet(FeatureState state)
-    : state_(std::make_shared<const FeatureState>(std::move(state))), starts_{0} {
-  for (const FeatureMap& map : state_->maps) starts_.push_back(starts_.back() + WidthOf(map));
+    : state_(std::make_shared<const FeatureState>(std::move(state))) {
+  std::vector<Term> terms;
+  const auto add = [&](Term term) {
+    term.first = width_;
+    width_ += term.width;
+    terms.push_back(std::move(term));
+  };
+  for (const FeatureMap& map : state_->maps) {
+    const auto* tables = std::get_if<TablesMap>(&map);
+    if (tables == nullptr) {
+      add({.width = WidthOf(map), .map = &map});
+      continue;
+    }
+    for (const TableTerm& table : tables->terms) {
+      const Grid grid = tables->GridOf(table);
+      add({.width = grid.cells(), .map = &map, .grid = grid, .errors = table.errors});
+    }
+  }
+  terms_ = std::make_shared<const std::vector<Term>>(std::move(terms));
 }
 
 FeatureLabel FeatureSet::LabelOf(size_t feature) const {
-  const size_t map = std::ranges::upper_bound(starts_, feature) - starts_.begin() - 1;
-  return std::visit(
-      [&](const auto& kind) { return kind.Label(feature - starts_[map], state_->columns); },
-      state_->maps[map]);
+  const Term& term = std::ranges::upper_bound(terms(), feature, {}, &Term::first)[-1];
+  return term.Label(feature - term.first, state_->columns);
 }
 
 std::string FeatureSet::NameOf(size_t feature) const { return LabelOf(feature).name; }
@@ -64,20 +79,25 @@ std::string FeatureSet::TermOf(size_t feature) const {
 
 std::vector<bool> FeatureSet::LevelsOf(std::span<const std::string> columns) const {
   std::vector<bool> marks;
-  for (const FeatureMap& map : state_->maps) {
-    const auto* levels = std::get_if<OneHotMap>(&map);
+  for (const Term& term : terms()) {
     marks.insert(
-        marks.end(), WidthOf(map),
-        levels != nullptr && std::ranges::count(columns, state_->columns[levels->column]) > 0);
+        marks.end(), term.width,
+        term.is_category() && std::ranges::count(columns, term.grid.Name(state_->columns)) > 0);
   }
   return marks;
 }
 
-std::vector<std::vector<size_t>> FeatureSet::Sources() const {
-  std::vector<std::vector<size_t>> sources;
-  sources.reserve(width());
-  for (const SourceRun& run : SourceRuns()) sources.resize(run.end, run.columns);
-  return sources;
+std::vector<const Vocabulary*> FeatureSet::LevelsByColumn() const {
+  std::vector<const Vocabulary*> levels(state_->columns.size());
+  for (const Term& term : terms()) {
+    for (const Axis* axis : term.grid.axes) {
+      const Vocabulary*& known = levels[axis->column];
+      if (axis->kind == AxisKind::kLevels &&
+          (known == nullptr || known->size() < axis->levels.size()))
+        known = &axis->levels;
+    }
+  }
+  return levels;
 }
 
 std::vector<SourceRun> FeatureSet::SourceRuns() const {
@@ -89,23 +109,13 @@ std::vector<SourceRun> FeatureSet::SourceRuns() const {
     behind.push_back(InputsBehind({{derivation.left, derivation.right}}, behind));
   }
   std::vector<SourceRun> runs;
-  const auto add = [&](size_t count, std::span<const size_t> columns) {
-    runs.push_back({(runs.empty() ? 0 : runs.back().end) + count, InputsBehind(columns, behind)});
-  };
-  for (const FeatureMap& map : state_->maps) {
-    if (const auto* tables = std::get_if<TablesMap>(&map)) {
-      for (const TableTerm& term : tables->terms) {
-        const size_t first = tables->axes[term.first].column;
-        const size_t second = tables->axes[term.second.value_or(term.first)].column;
-        add(tables->WidthOf(term), {{first, second}});
-      }
-      continue;
-    }
-    // Of the other maps, only a polynomial has features that differ in their columns.
-    const size_t step = std::holds_alternative<PolynomialMap>(map) ? 1 : WidthOf(map);
-    for (size_t j = 0; j < WidthOf(map); j += step) {
-      const auto label = [&](const auto& kind) { return kind.Label(j, state_->columns); };
-      add(step, std::visit(label, map).columns);
+  for (const Term& term : terms()) {
+    // Only a polynomial has features that differ in their columns.
+    const size_t step = std::holds_alternative<PolynomialMap>(*term.map) ? 1 : term.width;
+    for (size_t j = 0; j < term.width; j += step) {
+      runs.push_back({.end = term.first + j + step,
+                      .columns = InputsBehind(term.Label(j, state_->columns).columns, behind),
+                      .centered_vector = std::holds_alternative<DenseVectorMap>(*term.map)});
     }
   }
   return runs;
@@ -165,11 +175,10 @@ absl::StatusOr<std::vector<FeatureBlock>> FeatureSet::Build(const Table& inputs,
 size_t FeatureSet::RowEntries() const {
   size_t count = 0;
   for (const FeatureMap& map : state_->maps) {
-    const bool sparse = std::holds_alternative<OneHotMap>(map) ||
-                        std::holds_alternative<BagOfWordsMap>(map) ||
-                        std::holds_alternative<SparseVectorMap>(map);
+    const bool sparse =
+        std::holds_alternative<BagOfWordsMap>(map) || std::holds_alternative<SparseVectorMap>(map);
     const auto* tables = std::get_if<TablesMap>(&map);
-    count += tables != nullptr ? tables->MostEntries() : sparse ? 1 : WidthOf(map);
+    count += tables != nullptr ? tables->MaxEntries() : sparse ? 1 : WidthOf(map);
   }
   return count;
 }

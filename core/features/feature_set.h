@@ -21,11 +21,14 @@ namespace linserve {
 struct FeatureLabel;
 struct FeatureState;
 struct TableSummary;
+struct Term;
+class Vocabulary;
 
 // Neighbouring features that are computed from the same input columns.
 struct SourceRun {
   size_t end = 0;  // the feature after the last
   std::vector<size_t> columns;
+  bool centered_vector = false;  // whether they have centres, although a row of them may be sparse
 };
 
 // Every fitted feature map of a model, side by side. Immutable, and cheap to copy.
@@ -38,7 +41,9 @@ class FeatureSet {
   static absl::StatusOr<FeatureSet> Checked(FeatureState state, const Schema& schema);
   const FeatureState& state() const { return *state_; }
 
-  size_t width() const { return starts_.back(); }
+  // In the order of their features.
+  const std::vector<Term>& terms() const { return *terms_; }
+  size_t width() const { return width_; }
   // How many features a row has, with one for each category, text or sparse vector.
   size_t RowEntries() const;
   std::vector<std::string> Names() const;
@@ -47,9 +52,10 @@ class FeatureSet {
   std::string TermOf(size_t feature) const;
   // For each feature, whether it is a level of one of these categories.
   std::vector<bool> LevelsOf(std::span<const std::string> columns) const;
-  // For each feature, the positions in the schema of the columns that it is computed from.
-  std::vector<std::vector<size_t>> Sources() const;
-  // The same in runs, which takes no time in proportion to levels, terms or elements.
+  // For each column, the most levels that any of its axes knows, or null.
+  std::vector<const Vocabulary*> LevelsByColumn() const;
+  // The positions in the schema of the columns that each feature is computed from. It takes no time
+  // in proportion to levels, words or elements.
   std::vector<SourceRun> SourceRuns() const;
 
   // The features of every row of `inputs`. Each depends on its own row alone. Unseen levels and
@@ -66,7 +72,8 @@ class FeatureSet {
   FeatureLabel LabelOf(size_t feature) const;
 
   std::shared_ptr<const FeatureState> state_;
-  std::vector<size_t> starts_;  // each map's first feature, and then the width
+  std::shared_ptr<const std::vector<Term>> terms_;  // they point into the state
+  size_t width_ = 0;
 };
 
 // Asked, with the features so far and the least that they will take, before an expansion is made.

@@ -1,5 +1,7 @@
 #include "core/features/map_fitter.h"
 
+#include "core/features/category.h"
+
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -79,7 +81,8 @@ absl::Status MapFitter::PlaceDefault(size_t column) {
   const ColumnSummary& cells = summary(column);
   switch (own.type) {
     case ColumnType::kCategory:
-      return Place(column, FitOneHot(column, own, cells.tallies[0], cells.has_missing));
+      return Place(column,
+                   TablesMap::Of({LevelAxis(column, own, cells.tallies[0], cells.has_missing)}));
     case ColumnType::kText:
       return BagOfWordsSpec().Fit({column}, *this);
     case ColumnType::kTimestamp:

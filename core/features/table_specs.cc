@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "core/features/category.h"
 #include "core/features/map_fitter.h"
 
 namespace linserve {
@@ -34,7 +35,7 @@ Axis NumberAxis(const MapFitter& fitter, size_t column, AxisKind kind, std::vect
 absl::Status PlaceCurve(MapFitter& fitter, Axis axis) {
   const size_t column = axis.column;
   fitter.CoverMissingCells(column);
-  return fitter.Place(column, TablesMap{{std::move(axis)}, {TableTerm()}});
+  return fitter.Place(column, TablesMap::Of({std::move(axis)}));
 }
 
 }  // namespace
@@ -89,28 +90,24 @@ absl::Status InteractionSpec::Check() const {
 
 absl::Status InteractionSpec::Resolve(ColumnNames columns) {
   if (knots.empty()) knots = {5};
-  if (columns.size() == 2) return absl::OkStatus();
-  return InvalidArgument("an interaction needs two columns, not {}", columns.size());
+  if (columns.size() >= 2 && columns.size() <= kMaxAxes) return absl::OkStatus();
+  return InvalidArgument("an interaction needs from 2 to {} columns, not {}", kMaxAxes,
+                         columns.size());
 }
 
 void InteractionSpec::AddNeeds(ColumnNeeds& needs) const { needs.quantiles = true; }
 
 absl::Status InteractionSpec::Fit(const std::vector<size_t>& columns, MapFitter& fitter) const {
-  TablesMap map{.terms = {{.first = 0, .second = 1}}};
+  std::vector<Axis> axes;
   for (const size_t column : columns) {
     const ColumnSummary& cells = fitter.summary(column);
     const InputColumn& input = fitter.input(column);
-    if (input.type != ColumnType::kCategory) {
-      map.axes.push_back(
-          NumberAxis(fitter, column, AxisKind::kKnots, cells.quantiles.Knots(knots.front())));
-      continue;
-    }
-    map.axes.push_back({.column = column,
-                        .kind = AxisKind::kLevels,
-                        .levels = FitOneHot(column, input, cells.tallies[0], false).levels,
-                        .missing_slot = cells.has_missing});
+    axes.push_back(
+        input.type == ColumnType::kCategory
+            ? LevelAxis(column, input, cells.tallies[0], cells.has_missing)
+            : NumberAxis(fitter, column, AxisKind::kKnots, cells.quantiles.Knots(knots.front())));
   }
-  return fitter.Place(std::ranges::max(columns), std::move(map));
+  return fitter.Place(std::ranges::max(columns), TablesMap::Of(std::move(axes)));
 }
 
 }  // namespace linserve

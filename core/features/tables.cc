@@ -2,19 +2,12 @@
 
 #include <algorithm>
 #include <limits>
-#include <span>
-#include <utility>
+#include <numeric>
+
+#include "core/features/category.h"
 
 namespace linserve {
 namespace {
-
-// Gives use(slot, weight) the slots in which a cell has weight.
-template <typename Use>
-void ForSlotsOf(AxisPosition position, const Use& use) {
-  if (position.slot < 0) return;
-  use(position.slot, 1 - position.share);
-  if (position.share != 0) use(position.slot + 1, position.share);
-}
 
 // The bins of one column are levels, and so get a reference level in an unpenalised fit.
 CategoricalBlock BinLevels(const Axis& axis, const MapInputs& inputs) {
@@ -25,40 +18,62 @@ CategoricalBlock BinLevels(const Axis& axis, const MapInputs& inputs) {
   return {axis.slots(), std::move(codes)};
 }
 
-}  // namespace
-
-std::string TablesMap::NameOf(const TableTerm& term, ColumnNames names) const {
-  return axes[term.first].Name(names) + (term.second ? ":" + axes[*term.second].Name(names) : "");
+// Extends a row's `count` cells and weights by one more axis, and returns how many there now are.
+size_t AddAxisToEntries(AxisPosition position, uint32_t slots, size_t count, uint32_t* cells,
+                        double* weights) {
+  if (position.slot < 0) return 0;
+  if (position.share == 0) {
+    for (size_t e = 0; e < count; ++e) cells[e] = cells[e] * slots + position.slot;
+    return count;
+  }
+  for (size_t e = count; e-- > 0;) {
+    cells[2 * e] = cells[e] * slots + position.slot;
+    cells[2 * e + 1] = cells[2 * e] + 1;
+    weights[2 * e + 1] = weights[e] * position.share;
+    weights[2 * e] = weights[e] * (1 - position.share);
+  }
+  return 2 * count;
 }
 
-size_t TablesMap::MostEntries() const {
-  const auto entries = [&](uint32_t a) -> size_t {
-    return axes[a].kind == AxisKind::kKnots ? 2 : 1;
-  };
+}  // namespace
+
+TablesMap TablesMap::Of(std::vector<Axis> axes) {
+  TableTerm term{.axes = std::vector<uint32_t>(axes.size())};
+  std::iota(term.axes.begin(), term.axes.end(), 0);
+  return {.axes = std::move(axes), .terms = {std::move(term)}};
+}
+
+Grid TablesMap::GridOf(const TableTerm& term) const {
+  Grid grid;
+  for (const uint32_t a : term.axes) grid.axes.push_back(&axes[a]);
+  return grid;
+}
+
+bool TablesMap::is_category() const {
+  return axes.size() == 1 && axes[0].kind == AxisKind::kLevels && terms.size() == 1 &&
+         terms[0].axes.size() == 1;
+}
+
+size_t TablesMap::MaxEntries() const {
   size_t total = 0;
   for (const TableTerm& term : terms) {
-    total += entries(term.first) * (term.second ? entries(*term.second) : 1);
+    size_t entries = 1;
+    for (const uint32_t a : term.axes) entries *= axes[a].kind == AxisKind::kKnots ? 2 : 1;
+    total += entries;
   }
   return total;
 }
 
 size_t TablesMap::width() const {
   size_t total = 0;
-  for (const TableTerm& term : terms) total += WidthOf(term);
+  for (const TableTerm& term : terms) total += GridOf(term).cells();
   return total;
 }
 
 FeatureLabel TablesMap::Label(size_t j, ColumnNames names) const {
   const TableTerm* term = terms.data();
-  for (; j >= WidthOf(*term); ++term) j -= WidthOf(*term);
-  const auto name = [&](const Axis& axis, size_t slot) {
-    return axis.Name(names) + "=" + axis.SlotName(slot);
-  };
-  const Axis& first = axes[term->first];
-  if (!term->second) return {name(first, j), {first.column}};
-  const Axis& second = axes[*term->second];
-  return {name(first, j / second.slots()) + ":" + name(second, j % second.slots()),
-          {first.column, second.column}};
+  for (; j >= GridOf(*term).cells(); ++term) j -= GridOf(*term).cells();
+  return GridOf(*term).Label(j, names);
 }
 
 bool TablesMap::Suits(const Schema& columns) const {
@@ -67,53 +82,61 @@ bool TablesMap::Suits(const Schema& columns) const {
   }
   double features = 0;
   for (const TableTerm& term : terms) {
-    if (std::max(term.first, term.second.value_or(0)) >= axes.size()) return false;
-    features += static_cast<double>(WidthOf(term));
+    if (term.axes.empty() || term.axes.size() > kMaxAxes ||
+        std::ranges::max(term.axes) >= axes.size()) {
+      return false;
+    }
+    features += static_cast<double>(GridOf(term).cells());
   }
   return features > 0 && features <= std::numeric_limits<int32_t>::max();
 }
 
 size_t TablesMap::Bytes(const MapInputs& inputs) const {
-  return inputs.rows() * (MostEntries() * (sizeof(uint32_t) + sizeof(double)) + sizeof(uint64_t));
+  if (is_category()) return inputs.rows() * sizeof(int32_t);
+  return inputs.rows() * (MaxEntries() * (sizeof(uint32_t) + sizeof(double)) + sizeof(uint64_t));
 }
 
 absl::Status TablesMap::Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const {
-  if (terms.size() == 1 && !terms[0].second && axes[terms[0].first].kind != AxisKind::kKnots) {
-    blocks.emplace_back(BinLevels(axes[terms[0].first], inputs));
+  if (is_category()) return BuildCategory(axes[0], inputs, blocks);
+  if (terms.size() == 1 && terms[0].axes.size() == 1 &&
+      axes[terms[0].axes[0]].kind != AxisKind::kKnots) {
+    blocks.emplace_back(BinLevels(axes[terms[0].axes[0]], inputs));
     return absl::OkStatus();
   }
-  const size_t run = std::min<size_t>(inputs.rows(), 1024);
+  const size_t run = std::min<size_t>(inputs.rows(), 256);
   std::vector<AxisPosition> positions(axes.size() * run);
   std::vector<uint32_t> slots(axes.size());
   std::ranges::transform(axes, slots.begin(), &Axis::slots);
   std::vector<uint64_t> starts(inputs.rows() + 1);
-  std::vector<uint32_t> indices(inputs.rows() * MostEntries());
+  std::vector<uint32_t> indices(inputs.rows() * MaxEntries());
   std::vector<double> values(indices.size());
   size_t entries = 0;
+  uint32_t first = 0;
   for (size_t row = 0; row < inputs.rows(); ++row) {
     for (size_t a = 0; row % run == 0 && a < axes.size(); ++a) {
       axes[a].Locate(inputs.column(axes[a].column).cells, row,
                      std::span(positions).subspan(a * run, std::min(run, inputs.rows() - row)));
     }
-    const AxisPosition* own = &positions[row % run];
-    uint32_t first = 0;
+    first = 0;
     for (const TableTerm& term : terms) {
-      const uint32_t stride = term.second ? slots[*term.second] : 1;
-      const AxisPosition second = term.second ? own[*term.second * run] : AxisPosition{0};
-      ForSlotsOf(own[term.first * run], [&](uint32_t i, double weight) {
-        ForSlotsOf(second, [&](uint32_t j, double other) {
-          indices[entries] = first + i * stride + j;
-          values[entries++] = weight * other;
-        });
-      });
-      first += slots[term.first] * stride;
+      size_t count = 1;
+      uint32_t cells = 1;
+      indices[entries] = 0;
+      values[entries] = 1;
+      for (const uint32_t a : term.axes) {
+        count = AddAxisToEntries(positions[a * run + row % run], slots[a], count, &indices[entries],
+                                 &values[entries]);
+        cells *= slots[a];
+      }
+      for (; count > 0; --count) indices[entries++] += first;
+      first += cells;
     }
     starts[row + 1] = entries;
   }
   indices.resize(entries);
   values.resize(entries);
-  blocks.emplace_back(SparseBlock{width(), std::move(starts), std::move(indices), std::move(values),
-                                  /*uncentered=*/true});
+  blocks.emplace_back(SparseBlock{inputs.rows() > 0 ? first : width(), std::move(starts),
+                                  std::move(indices), std::move(values), /*uncentered=*/true});
   return absl::OkStatus();
 }
 

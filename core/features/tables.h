@@ -1,37 +1,33 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <vector>
 
-#include "core/features/axis.h"
-#include "core/features/feature_map.h"
+#include "core/features/grid.h"
 
 namespace linserve {
 
-// A table over one axis, or over two. It has a feature for each slot or each pair of slots, with
-// the second axis running fastest. A feature is the row's weight in that slot, or the product of
-// its two weights, so the coefficients are the table's values.
+// A table with a feature for each cell of its grid. A feature is the product of the row's weights
+// in the cell's slots, so the coefficients are the table's values.
 struct TableTerm {
-  uint32_t first = 0;  // positions in the map's axes
-  std::optional<uint32_t> second;
+  std::vector<uint32_t> axes;  // positions in the map's axes
   std::vector<double> errors;  // of each coefficient, for a band to draw; or empty
 };
 
-// Curves, bins and pairs. Terms share their axes, so that each cell is looked up once.
+// Categories, curves, bins and interactions. Terms share their axes, so that each cell of a row is
+// looked up once.
 struct TablesMap {
   std::vector<Axis> axes;
   std::vector<TableTerm> terms;
 
-  size_t WidthOf(const TableTerm& term) const {
-    return axes[term.first].slots() * (term.second ? axes[*term.second].slots() : 1);
-  }
+  // The map of one table.
+  static TablesMap Of(std::vector<Axis> axes);
+
+  Grid GridOf(const TableTerm& term) const;
+  // Whether the map is a category's own table, which reports the levels that it never saw.
+  bool is_category() const;
   // The most features of a row that are not zero.
-  size_t MostEntries() const;
-  // "a", or "a:b" for a pair.
-  std::string NameOf(const TableTerm& term, ColumnNames names) const;
+  size_t MaxEntries() const;
 
   size_t width() const;
   FeatureLabel Label(size_t j, ColumnNames names) const;

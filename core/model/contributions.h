@@ -8,8 +8,35 @@
 
 namespace linserve {
 
-// Takes scores apart by input column. Feature j adds weight_j * (feature_j - mean_j), shared
-// equally among the columns that it is computed from.
+// Takes one row's scores apart by input column. Feature j adds coefficient_j * (feature_j -
+// center_j), shared equally among the columns that it is computed from.
+class ScoreSplitter {
+ public:
+  // `sources` are the model's source runs. Both must outlive the splitter.
+  ScoreSplitter(const Model& model, const std::vector<SourceRun>& sources);
+
+  // outputs x columns, for one of the blocks' `rows` rows. It holds until the next call.
+  std::span<double> Split(std::span<const FeatureBlock> blocks, size_t rows, size_t row);
+  // The same for a row with these features.
+  std::span<double> Split(std::span<const double> features);
+
+ private:
+  void MoveTo(size_t feature);
+  template <typename T>
+  void AddDense(const T* values, size_t step, size_t first, size_t width);
+  void AddSparse(const SparseBlock& block, size_t row, size_t first);
+  void AddFeature(size_t feature, double value);
+  // Shares `pending_` among the columns of the source run `source_`.
+  void Settle();
+
+  const Model& model_;
+  const std::vector<SourceRun>& sources_;
+  std::vector<double> parts_;
+  std::vector<double> pending_;  // one an output
+  size_t source_ = 0;
+};
+
+// Gives contributions: a row's parts of its scores, less those of the mean training row.
 class Explainer {
  public:
   // The model must outlive the explainer.
@@ -31,16 +58,8 @@ class Explainer {
  private:
   struct Sums;
 
-  // Adds `amount` of a feature to one row's outputs x columns.
-  void Add(size_t feature, double amount, double* parts) const;
-  void AddBlock(const DenseBlock& block, size_t first, size_t rows, double* parts) const;
-  void AddBlock(const CategoricalBlock& block, size_t first, size_t rows, double* parts) const;
-  void AddBlock(const SparseBlock& block, size_t first, size_t rows, double* parts) const;
-  void SubtractMeans(size_t first, size_t width, size_t rows, double* parts) const;
-
   const Model& model_;
   const Sums& sums_;
-  size_t row_size_;
 };
 
 }  // namespace linserve

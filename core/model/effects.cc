@@ -26,7 +26,7 @@ std::string TimeOfDays(double days) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
 }
 
-// Visits the maps in order, and makes the effects of each.
+// Makes the effect of each term.
 class EffectLister {
  public:
   explicit EffectLister(const Model& model)
@@ -34,9 +34,10 @@ class EffectLister {
 
   std::vector<Effect> List() && {
     effects_.push_back({.term = "(intercept)", .values = model_.intercepts, .shares = {1}});
-    for (const FeatureMap& map : model_.features.state().maps) {
-      std::visit([&](const auto& kind) { Add(kind); }, map);
-      first_ += WidthOf(map);
+    for (const Term& term : model_.features.terms()) {
+      first_ = term.first;
+      const auto* number = std::get_if<NumberMap>(term.map);
+      term.is_table() ? AddTable(term) : number != nullptr ? AddLine(*number) : AddFeatures(term);
     }
     std::ranges::stable_sort(effects_.begin() + 1, effects_.end(), std::greater(),
                              &Effect::importance);
@@ -53,8 +54,13 @@ class EffectLister {
     return size * model_.deviations[j] / std::sqrt(outputs_);
   }
 
-  // Of features that divide each row among them, from `first` on.
-  void AddTable(Effect effect, size_t first, size_t width) {
+  void AddTable(const Term& term) {
+    const size_t first = term.first;
+    const size_t width = term.width;
+    Effect effect{.term = term.grid.Name(names_)};
+    for (const Axis* axis : term.grid.axes) effect.axes.push_back(Describe(*axis));
+    if (term.errors.size() == width * outputs_)
+      effect.errors.assign(term.errors.begin(), term.errors.end());
     effect.values.assign(&model_.coefficients[first * outputs_],
                          &model_.coefficients[first * outputs_] + width * outputs_);
     // A model with no intercept keeps no means, and its slots then count equally.
@@ -93,27 +99,8 @@ class EffectLister {
     return described;
   }
 
-  void Add(const TablesMap& map) {
-    size_t first = first_;
-    for (const TableTerm& term : map.terms) {
-      Effect effect{.term = map.NameOf(term, names_), .axes = {Describe(map.axes[term.first])}};
-      if (term.second) effect.axes.push_back(Describe(map.axes[*term.second]));
-      if (term.errors.size() == map.WidthOf(term) * outputs_) effect.errors = term.errors;
-      AddTable(std::move(effect), first, map.WidthOf(term));
-      first += map.WidthOf(term);
-    }
-  }
-
-  void Add(const OneHotMap& map) {
-    const Axis axis{.column = map.column,
-                    .kind = AxisKind::kLevels,
-                    .levels = map.levels,
-                    .missing_slot = map.missing_level};
-    AddTable({.term = names_[map.column], .axes = {Describe(axis)}}, first_, map.width());
-  }
-
   // A straight line, at the mean and a standard deviation to either side, within the range.
-  void Add(const NumberMap& map) {
+  void AddLine(const NumberMap& map) {
     Effect effect{.term = names_[map.column], .importance = SpreadOf(first_)};
     EffectAxis& axis = effect.axes.emplace_back(EffectAxis{.name = effect.term});
     NumberRange range = {-HUGE_VAL, HUGE_VAL};
@@ -151,9 +138,8 @@ class EffectLister {
   }
 
   // Any other map has no table, and lists the coefficients of its strongest features.
-  template <typename Map>
-  void Add(const Map& map) {
-    std::vector<double> spreads(map.width());
+  void AddFeatures(const Term& term) {
+    std::vector<double> spreads(term.width);
     Effect effect;
     for (size_t j = 0; j < spreads.size(); ++j) {
       spreads[j] = SpreadOf(first_ + j);
@@ -171,7 +157,7 @@ class EffectLister {
     std::vector<size_t> columns;
     EffectAxis axis;
     for (const size_t j : listed) {
-      FeatureLabel label = map.Label(j, names_);
+      FeatureLabel label = term.Label(j, names_);
       axis.labels.push_back(std::move(label.name));
       effect.deviations.push_back(model_.deviations[first_ + j]);
       for (size_t k = 0; k < outputs_; ++k) effect.values.push_back(CoefficientAt(first_ + j, k));
@@ -181,8 +167,9 @@ class EffectLister {
         columns.push_back(column);
       }
     }
-    if (std::is_same_v<Map, MissingMap>) effect.term = axis.labels.front();
-    if constexpr (std::is_same_v<Map, TimestampMap>) axis.time_zone = ZoneName(map.column);
+    if (std::holds_alternative<MissingMap>(*term.map)) effect.term = axis.labels.front();
+    if (const auto* time = std::get_if<TimestampMap>(term.map))
+      axis.time_zone = ZoneName(time->column);
     axis.name = effect.term;
     effect.axes = {std::move(axis)};
     effects_.push_back(std::move(effect));
@@ -191,7 +178,7 @@ class EffectLister {
   const Model& model_;
   ColumnNames names_;
   size_t outputs_;
-  size_t first_ = 0;  // the first feature of the map at hand
+  size_t first_ = 0;  // the first feature of the term at hand
   std::vector<Effect> effects_;
 };
 

@@ -18,13 +18,11 @@ struct ScoredBag {
 
 std::vector<ScoredBag> BagsOf(const Model& model, const ScoredRows& rows) {
   std::vector<ScoredBag> bags;
-  size_t first = 0;
-  for (const FeatureMap& map : model.features.state().maps) {
-    const auto* bag = std::get_if<BagOfWordsMap>(&map);
-    if (bag != nullptr && bag->rules.longest_chars == 0) bags.push_back({bag, first});
-    first += WidthOf(map);
+  for (const Term& term : model.features.terms()) {
+    const auto* bag = std::get_if<BagOfWordsMap>(term.map);
+    if (bag != nullptr && bag->rules.longest_chars == 0) bags.push_back({bag, term.first});
   }
-  first = 0;
+  size_t first = 0;
   for (const FeatureBlock& block : rows.blocks) {
     const auto bag = std::ranges::find(bags, first, &ScoredBag::first);
     if (bag != bags.end()) bag->block = &std::get<SparseBlock>(block);

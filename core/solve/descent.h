@@ -50,6 +50,12 @@ class Method {
                        const Stopping& stopping) = 0;
 };
 
+// Armijo's backtracking line search, from a length of 1. `change_at` gives the change in the
+// objective, whose derivative is `slope` at the start and whose rounding is `noise`. Returns
+// whether the last length tried is acceptable.
+bool SearchLine(double slope, double noise, absl::FunctionRef<double(double length)> change_at,
+                const Watch& watch);
+
 // Follows the method's steps, each with a line search, until its distance meets the tolerance.
 Solution Descend(const Objective& objective, Coefficients start, Method& method,
                  const Stopping& stopping);

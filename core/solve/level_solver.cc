@@ -5,6 +5,7 @@
 
 #include "core/linalg/pair_numbers.h"
 #include "core/linalg/parallel.h"
+#include "core/solve/conjugate_gradients.h"
 
 namespace linserve {
 namespace {
@@ -17,12 +18,6 @@ std::vector<uint32_t> LevelsOfRows(const DesignMatrix& x, const Category& catego
 
 Vector InverseOrZero(const Vector& values) {
   return (values.array() > 1e-290).select(values.array().inverse(), 0);
-}
-
-Eigen::ArrayXd ColumnDots(const Coefficients& a, const Coefficients& b) {
-  Eigen::RowVectorXd dots = Eigen::RowVectorXd::Zero(a.cols());
-  for (Index row = 0; row < a.rows(); ++row) dots += a.row(row).cwiseProduct(b.row(row));
-  return dots.transpose();
 }
 
 }  // namespace
@@ -156,35 +151,37 @@ Coefficients LevelSolver::Precondition(const Coefficients& residual) const {
 }
 
 // Each column has its own steps, and rests once it is near enough.
-bool LevelSolver::ConjugateGradients(Coefficients residual, const Eigen::ArrayXd& allowed,
-                                     Coefficients& solution) {
+bool LevelSolver::Iterate(Coefficients residual, const Eigen::ArrayXd& allowed,
+                          Coefficients& solution) {
   // On a well-connected graph the diagonal gains over a digit a step. Factoring costs some ten
   // steps.
   constexpr int kTrialSteps = 6;
   constexpr double kLeastTrialGain = 1e5;
   constexpr int kMostSteps = 5000;
-  Coefficients direction = Precondition(residual);
-  const Eigen::ArrayXd first_sizes = ColumnDots(residual, direction);
-  Eigen::ArrayXd sizes = first_sizes;
-  for (int steps = 0; steps < kMostSteps && !x_.watch().Cancelled(); ++steps) {
-    const Eigen::Array<bool, Eigen::Dynamic, 1> open = sizes > allowed;
-    if (!open.any()) return true;
-    if (!slow_ && steps >= kTrialSteps &&
-        (steps >= 10 * kTrialSteps || (open && sizes * kLeastTrialGain > first_sizes).any())) {
-      FactorLaplacians();
-      return ConjugateGradients(std::move(residual), allowed, solution);
-    }
-    const Coefficients product = Multiply(direction);
-    const Eigen::ArrayXd curvatures = ColumnDots(direction, product);
-    const Vector lengths = (open && curvatures > 0).select(sizes / curvatures, 0);
-    solution += direction * lengths.asDiagonal();
-    residual -= product * lengths.asDiagonal();
-    const Coefficients preconditioned = Precondition(residual);
-    const Eigen::ArrayXd last = std::exchange(sizes, ColumnDots(residual, preconditioned));
-    const Vector kept = open.select(sizes / last, 0);
-    direction = preconditioned + direction * kept.asDiagonal();
-  }
-  return false;
+  PerSystem open;  // 1 or 0
+  const auto multiply = [&](const Coefficients& direction) {
+    Coefficients product = Multiply(direction);
+    if ((open == 0).any()) product = product * open.matrix().asDiagonal();
+    return product;
+  };
+  const auto precondition = [&](const Coefficients& left) { return Precondition(left); };
+  MatrixSystem<decltype(multiply), decltype(precondition)> system{.multiply = multiply,
+                                                                  .precondition = precondition,
+                                                                  .by_column = true,
+                                                                  .residual = std::move(residual)};
+  bool too_slow = false;
+  const CgProgress progress = ConjugateGradients(system, [&](const CgProgress& now) {
+    open = (now.size > allowed).cast<double>();
+    too_slow = !slow_ && now.iterations >= kTrialSteps && (open > 0).any() &&
+               (now.iterations >= Index{10} * kTrialSteps ||
+                (open * now.size * kLeastTrialGain > now.first_size).any());
+    return (open == 0).all() || too_slow || now.iterations == kMostSteps || x_.watch().Cancelled();
+  });
+  solution += system.solution;
+  if (!too_slow) return !(progress.size > allowed).any();
+  FactorLaplacians();
+  system.solution = system.direction = system.product = {};
+  return Iterate(std::move(system.residual), allowed, solution);
 }
 
 bool LevelSolver::Solve(Coefficients& sums, const Eigen::ArrayXd& allowed) {
@@ -199,7 +196,7 @@ bool LevelSolver::Solve(Coefficients& sums, const Eigen::ArrayXd& allowed) {
         sums.middleRows(others_[f].first, others_[f].width);
   }
   Coefficients solution = Coefficients::Zero(residual.rows(), residual.cols());
-  const bool converged = ConjugateGradients(std::move(residual), allowed, solution);
+  const bool converged = Iterate(std::move(residual), allowed, solution);
   for (size_t f = 0; f < others(); ++f) {
     sums.middleRows(others_[f].first, others_[f].width) =
         solution.middleRows(firsts_[f], others_[f].width);

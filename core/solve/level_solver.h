@@ -44,8 +44,7 @@ class LevelSolver {
   Coefficients Multiply(const Coefficients& direction) const;
   Coefficients Precondition(const Coefficients& residual) const;
   void FactorLaplacians();
-  bool ConjugateGradients(Coefficients residual, const Eigen::ArrayXd& allowed,
-                          Coefficients& solution);
+  bool Iterate(Coefficients residual, const Eigen::ArrayXd& allowed, Coefficients& solution);
 
   const DesignMatrix& x_;
   Category largest_;

@@ -2,37 +2,30 @@
 #include <cmath>
 #include <utility>
 
+#include "core/solve/conjugate_gradients.h"
 #include "core/solve/methods.h"
 
 namespace linserve {
 namespace {
 
-// Preconditioned conjugate gradients for Hd = -g. After each product, enough(step, residual, share)
-// may end it, where `share` is what is left of the residual's first size.
+// Solves Hd = -g. After each product, enough(decrease, residual, share) may end it, where `share`
+// is what is left of the residual's first size.
 template <typename Enough>
-Step ConjugateGradients(const Objective& objective, const Point& point,
-                        const Preconditioner& preconditioner, Index max_iterations,
-                        const Enough& enough) {
-  Coefficients residual = -point.gradient;
-  Coefficients search = preconditioner.solve(residual);
-  double size = Dot(residual, search);
-  const double first_size = size;
-  Step step{Coefficients::Zero(residual.rows(), residual.cols())};
-  for (Index i = 0; i < max_iterations && size > 0 && !objective.watch.Cancelled(); ++i) {
-    const Coefficients product = objective.HessianProduct(point, search);
-    const double curvature = Dot(search, product);
-    if (!(curvature > 0)) break;
-    const double length = size / curvature;
-    step.direction += length * search;
-    step.distance += length * size / 2;
-    residual -= length * product;
-    const Coefficients solved = preconditioner.solve(residual);
-    const double next_size = Dot(residual, solved);
-    if (enough(step, residual, next_size / first_size)) break;
-    search = solved + (next_size / size) * search;
-    size = next_size;
-  }
-  return step;
+Step SolveNewtonSystem(const Objective& objective, const Point& point,
+                       const Preconditioner& preconditioner, Index max_iterations,
+                       const Enough& enough) {
+  const auto multiply = [&](const Coefficients& d) { return objective.HessianProduct(point, d); };
+  const auto precondition = std::cref(preconditioner.solve);
+  MatrixSystem<decltype(multiply), decltype(precondition)> system{.multiply = multiply,
+                                                                  .precondition = precondition,
+                                                                  .by_column = false,
+                                                                  .residual = -point.gradient};
+  const CgProgress progress = ConjugateGradients(system, [&](const CgProgress& now) {
+    return (now.iterations > 0 &&
+            enough(now.decrease[0], system.residual, now.size[0] / now.first_size[0])) ||
+           now.iterations == max_iterations || objective.watch.Cancelled();
+  });
+  return {.direction = std::move(system.solution), .distance = progress.decrease[0]};
 }
 
 class NewtonMethod final : public Method {
@@ -47,13 +40,13 @@ class NewtonMethod final : public Method {
     if (!preconditioner.exact) {
       // The residual allowed shrinks with the distance to the optimum, which keeps convergence
       // faster than linear.
-      const auto enough = [&](const Step& step, const Coefficients&, double share) {
-        const double forcing = std::sqrt(stopping.Measure(step.distance, point.value));
+      const auto enough = [&](double decrease, const Coefficients&, double share) {
+        const double forcing = std::sqrt(stopping.Measure(decrease, point.value));
         return share <= std::clamp(forcing, 1e-3, 0.1);
       };
       // Exact arithmetic would need one iteration an unknown. Rounding needs a few times that.
       const Index most = std::clamp<Index>(4 * point.coefficients.size(), 50, 2000);
-      return ConjugateGradients(objective, point, preconditioner, most, enough);
+      return SolveNewtonSystem(objective, point, preconditioner, most, enough);
     }
     Step step{-preconditioner.solve(point.gradient)};
     step.distance = -Dot(point.gradient, step.direction) / 2;
@@ -114,15 +107,15 @@ Solution MinimizeQuadratic(const Objective& objective, Coefficients start,
   Solution solution{.solver = "conjugate gradients"};
   Point point = objective.At(std::move(start));
   const double first = measure(point.gradient, point.value);
-  const auto enough = [&](const Step& step, const Coefficients& residual, double) {
-    const double now = measure(residual, point.value - step.distance);
+  const auto enough = [&](double decrease, const Coefficients& residual, double) {
+    const double now = measure(residual, point.value - decrease);
     const double spent = 1.0 * ++solution.iterations / stopping.max_iterations;
     // Digits come at a steady or rising rate, so a hopeless run shows early.
     const double gained = std::log(first / now) / std::log(first / stopping.tolerance);
     return now <= stopping.tolerance / 2 || (spent > 0.2 && gained < 0.7 * spent);
   };
-  const Step step = ConjugateGradients(objective, point, DiagonalPreconditioner(objective, point),
-                                       static_cast<Index>(stopping.max_iterations), enough);
+  const Step step = SolveNewtonSystem(objective, point, DiagonalPreconditioner(objective, point),
+                                      static_cast<Index>(stopping.max_iterations), enough);
   point = objective.At(point.coefficients + step.direction);
   solution.objective = point.value;
   solution.measure = measure(point.gradient, point.value);

@@ -14,16 +14,6 @@
 namespace linserve {
 namespace {
 
-// C times the rows of `w`.
-Matrix Differences(const Matrix& w, const std::vector<Ordering>& orderings) {
-  Matrix differences = Matrix::Zero(std::ssize(orderings), w.cols());
-  for (Index i = 0; i < differences.rows(); ++i) {
-    if (orderings[i].above >= 0) differences.row(i) += w.row(orderings[i].above);
-    if (orderings[i].below >= 0) differences.row(i) -= w.row(orderings[i].below);
-  }
-  return differences;
-}
-
 // Lawson and Hanson's active set method for the m >= 0 that minimises m'Mm / 2 + m'c.
 Vector NonNegativeMinimum(const Matrix& m, const Vector& c, const Watch& watch) {
   Vector x = Vector::Zero(c.size());
@@ -57,19 +47,6 @@ Vector NonNegativeMinimum(const Matrix& m, const Vector& c, const Watch& watch) 
   return x;
 }
 
-// Takes away what rounding has left of violations.
-void Enforce(const std::vector<Ordering>& orderings, Coefficients& w) {
-  while (!Obeys(w, orderings)) {
-    for (const Ordering& order : orderings) {
-      if (order.above < 0) {
-        w(order.below, 0) = std::min(w(order.below, 0), 0.0);
-      } else {
-        w(order.above, 0) = std::max(w(order.above, 0), order.below < 0 ? 0 : w(order.below, 0));
-      }
-    }
-  }
-}
-
 class OrderedNewton final : public Method {
  public:
   explicit OrderedNewton(const std::vector<Ordering>& orderings) : orderings_(orderings) {}
@@ -99,6 +76,27 @@ class OrderedNewton final : public Method {
 };
 
 }  // namespace
+
+Matrix Differences(const Matrix& w, const std::vector<Ordering>& orderings) {
+  Matrix differences = Matrix::Zero(std::ssize(orderings), w.cols());
+  for (Index i = 0; i < differences.rows(); ++i) {
+    if (orderings[i].above >= 0) differences.row(i) += w.row(orderings[i].above);
+    if (orderings[i].below >= 0) differences.row(i) -= w.row(orderings[i].below);
+  }
+  return differences;
+}
+
+void Enforce(const std::vector<Ordering>& orderings, Coefficients& w) {
+  while (!Obeys(w, orderings)) {
+    for (const Ordering& order : orderings) {
+      if (order.above < 0) {
+        w(order.below, 0) = std::min(w(order.below, 0), 0.0);
+      } else {
+        w(order.above, 0) = std::max(w(order.above, 0), order.below < 0 ? 0 : w(order.below, 0));
+      }
+    }
+  }
+}
 
 bool Obeys(const Coefficients& coefficients, const std::vector<Ordering>& orderings) {
   return orderings.empty() || !(Differences(coefficients, orderings).array() < 0).any();

@@ -16,7 +16,11 @@ struct Ordering {
 inline constexpr Index kMostOrderedFeatures = 3000;
 inline constexpr size_t kMostOrderings = 1000;
 
+// For each ordering, how far the rows of `w` are on the right side of it.
+Matrix Differences(const Matrix& w, const std::vector<Ordering>& orderings);
 bool Obeys(const Coefficients& coefficients, const std::vector<Ordering>& orderings);
+// Takes away the small violations that rounding or a solver has left.
+void Enforce(const std::vector<Ordering>& orderings, Coefficients& w);
 
 // Minimises a smooth objective with one output and no L1 term under the orderings, which `start`
 // obeys. The result obeys them exactly.

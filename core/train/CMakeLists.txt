@@ -1,7 +1,8 @@
 linserve_library(linserve_train
   SOURCES
     absorbed_model.cc
-    curves_fit.cc
+    assembly.cc
+    automatic_model.cc
     final_fit.cc
     hessians.cc
     later_rows.cc
@@ -11,4 +12,4 @@ linserve_library(linserve_train
     train.cc
     update.cc
     update_record.cc
-  PUBLIC linserve_curves linserve_drift linserve_eval)
+  PUBLIC linserve_drift linserve_eval linserve_search)

@@ -3,11 +3,9 @@
 #include <cmath>
 #include <utility>
 
-#include "core/data/spelling.h"
 #include "core/diagnose/fit_warnings.h"
 #include "core/diagnose/uncertainty.h"
-#include "core/features/feature_map.h"
-#include "core/features/feature_state.h"
+#include "core/train/assembly.h"
 
 namespace linserve {
 namespace {
@@ -24,61 +22,6 @@ Fit FitAll(const Job& job, Design& design, double lambda, const FinalFitSteps& s
   return steps.solve ? steps.solve(report) : design.fitter.Solve(lambda, report);
 }
 
-// An order of levels may list some that training lacks. A reference level alone must be there.
-absl::Status CheckReferenceLevels(const Schema& schema, const FeatureSet& features) {
-  for (const FeatureMap& map : features.state().maps) {
-    const auto* one_hot = std::get_if<OneHotMap>(&map);
-    if (one_hot == nullptr) continue;
-    const InputColumn& input = schema[one_hot->column];
-    if (input.first_levels.size() != 1 || one_hot->levels.Find(input.first_levels[0]) >= 0)
-      continue;
-    return InvalidArgument("the reference level {} is not one of the levels of {}, which are {}",
-                           Quoted(input.first_levels[0]), Quoted(input.name),
-                           QuotedList(one_hot->levels.entries()));
-  }
-  return absl::OkStatus();
-}
-
-// The model, in the user's units.
-absl::StatusOr<Model> Assemble(const Job& job, const Choice& choice, const Fit& fit) {
-  const Design& design = *choice.design;
-  const Coordinates& coordinates = design.coordinates;
-  const Index features = design.problem.x.features();
-  const bool intercept = design.problem.x.intercept();
-  const Coefficients coefficients = InUserUnits(job, design, fit);
-  if (!coefficients.allFinite()) {
-    return InvalidArgument("the coefficients overflow: rescale the columns or the target");
-  }
-  Model model{.spec = job.spec(), .schema = job.data.schema, .features = design.features};
-  model.spec.features = choice.features;
-  model.spec.features.word_vectors = nullptr;
-  model.spec.penalty.lambdas = {choice.lambda};
-  model.spec.validation = choice.validation;
-  model.classes = job.data.classes;
-  model.numeric_classes = job.data.numeric_classes;
-  model.centers = Elements(coordinates.centers);
-  model.deviations = Elements(coordinates.moments.deviations);
-  model.means = intercept ? Elements(coordinates.moments.means) : model.centers;
-  model.coefficients = Elements(coefficients.topRows(features));
-  model.centered_intercepts = intercept
-                                  ? Elements(fit.coefficients.bottomRows(1) / job.target_scale)
-                                  : std::vector<double>(job.outputs());
-  model.intercepts = Elements(coefficients.bottomRows(1));
-  model.calibration = choice.calibration;
-  model.summary = {.solver = fit.solver,
-                   .rows = design.rows,
-                   .iterations = fit.iterations,
-                   .objective = fit.objective / job.target_scale / job.target_scale,
-                   .stopping_measure = fit.measure,
-                   .converged = fit.converged,
-                   .lambda = choice.lambda,
-                   .validation = choice.report,
-                   .nonzero_count = design.NonzeroCount(fit.coefficients)};
-  model.warnings = job.data.warnings;
-  model.warnings.insert(model.warnings.end(), choice.warnings.begin(), choice.warnings.end());
-  return model;
-}
-
 }  // namespace
 
 FinalFitSteps StepsForRows(const Job& job, const Design& design) {
@@ -91,22 +34,25 @@ FinalFitSteps StepsForRows(const Job& job, const Design& design) {
 
 absl::StatusOr<Model> FitChoice(const Job& job, const Choice& choice, const FinalFitSteps& steps) {
   Design& design = *choice.design;
-  RETURN_IF_ERROR(CheckReferenceLevels(job.data.schema, design.features));
   const size_t passes_before = job.watch.passes();
   const Fit fit = FitAll(job, design, choice.lambda, steps);
   RETURN_IF_ERROR(job.Alive());
-  ASSIGN_OR_RETURN(Model model, Assemble(job, choice, fit));
+  Vector intercepts = Vector::Zero(fit.coefficients.cols());
+  if (design.problem.x.intercept()) intercepts = fit.coefficients.bottomRows(1).transpose();
+  ASSIGN_OR_RETURN(Model model, AssembleModel(job, choice,
+                                              {.features = design.features,
+                                               .centers = design.coordinates.centers,
+                                               .moments = design.coordinates.moments,
+                                               .coefficients = InUserUnits(job, design, fit),
+                                               .centered_intercepts = intercepts / job.target_scale,
+                                               .solution = fit}));
   model.summary.passes = job.watch.passes() - passes_before;
   ASSIGN_OR_RETURN(const FitTotals totals, steps.totals(fit, model));
   RETURN_IF_ERROR(job.Alive());
-  const double baseline_error =
-      AddTrainingMetrics(job, design.problem.x, design.fitter.constant().intercepts, totals, model);
-  if (!AllFinite(model.smearing)) {
-    return InvalidArgument(
-        "the residuals of the log target are too large to turn back into its units");
-  }
+  AddSolverWarnings(job, design, fit, totals, model);
+  RETURN_IF_ERROR(
+      AddTotals(job, design.problem.x, design.fitter.constant().intercepts, totals, model));
   RETURN_IF_ERROR(AddUncertainty(job, design, fit, totals, steps.sandwich, model));
-  AddFitWarnings(job, design, fit, totals, baseline_error, model);
   RETURN_IF_ERROR(job.Alive());
   if (steps.extend) RETURN_IF_ERROR(steps.extend(fit, model));
   RETURN_IF_ERROR(job.Alive());

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/design/design_memory.h"
 #include "core/design/row_errors.h"
 #include "core/linalg/weighted_quantile.h"
 #include "core/model/distributions.h"
@@ -98,6 +99,10 @@ absl::Status EstimateLossParameter(Job& job) {
   job.progress.Allot(0.3);
   ASSIGN_OR_RETURN(const Choice choice, Choose(job));
   ASSIGN_OR_RETURN(const auto design, BuildDesign(job, choice.features, job.data.active, {}));
+  // Each fit starts from a copy of the last.
+  MemoryClaim start = ClaimOn(&job.watch);
+  RETURN_IF_ERROR(start.Resize(2.0 * sizeof(double) * design->problem.x.width() * job.outputs(),
+                               MemoryToFit(job, design->problem).running));
   for (int round = 0; round < kMostRounds && !job.watch.Cancelled(); ++round) {
     design->problem.family = job.family();
     const Fit fit = design->fitter.Solve(choice.lambda);

@@ -13,37 +13,28 @@
 namespace linserve {
 namespace {
 
-// The levels of one column in one map, which come before its slot for missing cells.
-struct LevelList {
-  Vocabulary* levels;
-  bool* has_missing;
-};
-
-std::vector<LevelList> ListsOf(FeatureState& state, size_t column, bool with_tables) {
-  std::vector<LevelList> lists;
+std::vector<Axis*> AxesOfCategory(FeatureState& state, size_t column, bool with_interactions) {
+  std::vector<Axis*> axes;
   for (FeatureMap& map : state.maps) {
-    if (auto* one_hot = std::get_if<OneHotMap>(&map); one_hot && one_hot->column == column) {
-      lists.push_back({&one_hot->levels, &one_hot->missing_level});
-    }
     auto* tables = std::get_if<TablesMap>(&map);
-    if (tables == nullptr || !with_tables) continue;
+    if (tables == nullptr || !(with_interactions || tables->is_category())) continue;
     for (Axis& axis : tables->axes) {
-      if (axis.column == column) lists.push_back({&axis.levels, &axis.missing_slot});
+      if (axis.column == column) axes.push_back(&axis);
     }
   }
-  return lists;
+  return axes;
 }
 
 // New levels go last, so that the reference level stays.
-void Grow(const LevelList& list, const Levels& seen) {
-  std::vector<std::string> names = list.levels->entries();
-  *list.has_missing |= seen.has_missing;
+void Grow(Axis& axis, const Levels& seen) {
+  std::vector<std::string> names = axis.levels.entries();
+  axis.missing_slot |= seen.has_missing;
   for (const std::string_view name : seen.names) {
-    const int32_t level = list.levels->FindLevel(name);
+    const int32_t level = axis.levels.FindLevel(name);
     if (level == kUnseenLevel) names.emplace_back(name);
-    *list.has_missing |= level == kMissingLevel;
+    axis.missing_slot |= level == kMissingLevel;
   }
-  if (names.size() > list.levels->size()) *list.levels = Vocabulary(std::move(names));
+  if (names.size() > axis.levels.size()) axis.levels = Vocabulary(std::move(names));
 }
 
 void WidenRange(const Numbers& cells, std::span<const double> weights, NumberRange& range) {
@@ -53,43 +44,21 @@ void WidenRange(const Numbers& cells, std::span<const double> weights, NumberRan
   }
 }
 
-// Only a slot for missing cells moves, since it stays last.
-size_t SlotNow(size_t slot, size_t values_before, size_t values_now) {
-  return slot < values_before ? slot : values_now;
-}
-
-void AddPlaces(const TablesMap& before, const TablesMap& now, size_t first,
-               std::vector<Index>& places) {
-  const auto slot_now = [&](uint32_t axis, size_t slot) {
-    return SlotNow(slot, before.axes[axis].value_slots(), now.axes[axis].value_slots());
-  };
-  for (const TableTerm& term : before.terms) {
-    const size_t stride = term.second ? before.axes[*term.second].slots() : 1;
-    for (size_t j = 0; j < before.WidthOf(term); ++j) {
-      size_t place = slot_now(term.first, j / stride);
-      if (term.second) {
-        place = place * now.axes[*term.second].slots() + slot_now(*term.second, j % stride);
-      }
-      places.push_back(static_cast<Index>(first + place));
-    }
-    first += now.WidthOf(term);
-  }
-}
-
-std::vector<Index> PlacesIn(const FeatureState& before, const FeatureState& now) {
+// Where each earlier feature now is. Only a slot for missing cells moves, since it stays last.
+std::vector<Index> PlacesIn(const FeatureSet& before, const FeatureSet& now) {
   std::vector<Index> places;
-  for (size_t m = 0, first = 0; m < before.maps.size(); first += WidthOf(now.maps[m++])) {
-    if (const auto* tables = std::get_if<TablesMap>(&before.maps[m])) {
-      AddPlaces(*tables, std::get<TablesMap>(now.maps[m]), first, places);
-      continue;
-    }
-    const auto* one_hot = std::get_if<OneHotMap>(&before.maps[m]);
-    for (size_t j = 0; j < WidthOf(before.maps[m]); ++j) {
-      const size_t place =
-          one_hot == nullptr
-              ? j
-              : SlotNow(j, one_hot->levels.size(), std::get<OneHotMap>(now.maps[m]).levels.size());
-      places.push_back(static_cast<Index>(first + place));
+  for (size_t t = 0; t < before.terms().size(); ++t) {
+    const Term& old = before.terms()[t];
+    const Term& grown = now.terms()[t];
+    for (size_t j = 0; j < old.width; ++j) {
+      size_t place = old.is_table() ? 0 : j;
+      for (size_t a = 0; a < old.grid.axes.size(); ++a) {
+        const Axis& axis = *grown.grid.axes[a];
+        const size_t slot = old.grid.SlotOf(j, a);
+        place = place * axis.slots() +
+                (slot < old.grid.axes[a]->value_slots() ? slot : axis.value_slots());
+      }
+      places.push_back(static_cast<Index>(grown.first + place));
     }
   }
   return places;
@@ -110,10 +79,10 @@ absl::StatusOr<GrownFeatures> WithNewLevels(const Model& model, const Table& inp
     if (input.type != ColumnType::kCategory) continue;
     const Levels seen = SortedLevels(std::get<Strings>(cells), weights, input.numeric_levels);
     // The search gave its pairs only the levels that it had evidence for.
-    for (const LevelList& list : ListsOf(state, c, !model.spec.features.automatic)) {
-      Grow(list, seen);
-      input.level_count = std::max(input.level_count, list.levels->size());
-      if (*list.has_missing) std::erase(state.complete, c);
+    for (Axis* axis : AxesOfCategory(state, c, !model.spec.features.automatic)) {
+      Grow(*axis, seen);
+      input.level_count = std::max(input.level_count, axis->levels.size());
+      if (axis->missing_slot) std::erase(state.complete, c);
     }
     if (input.level_count <= limits.levels) continue;
     return Refusal(FaultReason::kTooManyLevels, "column {} has {} levels, and the limit is {}",
@@ -131,8 +100,7 @@ absl::StatusOr<GrownFeatures> WithNewLevels(const Model& model, const Table& inp
                    "with the new levels there are {} features, and the limit is {}",
                    features.width(), limits.features);
   }
-  return GrownFeatures{std::move(schema), features,
-                       PlacesIn(model.features.state(), features.state())};
+  return GrownFeatures{std::move(schema), features, PlacesIn(model.features, features)};
 }
 
 }  // namespace linserve

@@ -10,7 +10,7 @@
 #include "core/eval/overlap.h"
 #include "core/prepare/reading_memory.h"
 #include "core/train/absorbed_model.h"
-#include "core/train/curves_fit.h"
+#include "core/train/automatic_model.h"
 #include "core/train/final_fit.h"
 #include "core/train/hessians.h"
 #include "core/train/loss_parameter.h"

@@ -213,13 +213,10 @@ class Search {
                             closed_form_ ? job_.data.active.size() : plan_.count,
                             NameOf(job_.readout.validation_error())};
     for (size_t t = 0; t < trials_.size(); ++t) {
-      Candidate& candidate = report.candidates.emplace_back(trials_[t].candidate);
+      Candidate& candidate =
+          report.candidates.emplace_back(InUserUnits(job_, trials_[t].candidate));
       candidate.settings = structures_[owners_[t]].settings;
       candidate.chosen = t == best;
-      for (double* error : {&candidate.training_error, &candidate.training_spread,
-                            &candidate.validation_error, &candidate.validation_spread}) {
-        *error = *error / job_.target_scale / job_.target_scale;
-      }
     }
     choice_.report = std::move(report);
     for (size_t t = 0; t < trials_.size(); ++t) {

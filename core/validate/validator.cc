@@ -35,17 +35,10 @@ MeanError MeanOverFolds(const std::vector<FoldErrors>& folds, MeanError FoldErro
 }
 
 std::vector<Calibration> CalibrateOutOfFold(const Job& job, const std::vector<Fold>& folds,
-                                            const std::vector<Matrix>& scores) {
-  std::vector<uint32_t> rows;
-  for (const Fold& fold : folds)
-    rows.insert(rows.end(), fold.validation.begin(), fold.validation.end());
-  Matrix all(rows.size(), job.outputs());
-  Index first = 0;
-  for (const Matrix& part : scores) {
-    all.middleRows(first, part.rows()) = part;
-    first += part.rows();
-  }
-  return Calibrate(job, rows, all);
+                                            const std::vector<FoldScores>& scores) {
+  ScoredSample all;
+  for (size_t f = 0; f < folds.size(); ++f) all.Append(folds[f].validation, scores[f].held_out);
+  return Calibrate(job, all.rows, all.scores);
 }
 
 // As LeaveOneOutErrors takes them.
@@ -111,15 +104,7 @@ class FoldValidator final : public Validator {
   const Design& first_design() const override { return *designs_.front(); }
 
  private:
-  // One fold's fit at one lambda.
-  struct Scored {
-    Matrix fitted;
-    Matrix held_out;
-    size_t nonzero_count = 0;
-  };
-
-  std::vector<Scored> FitFold(size_t fold, std::span<const double> lambdas);
-  Trial Judge(double lambda, const std::vector<Scored>& folds) const;
+  std::vector<FoldScores> FitFold(size_t fold, std::span<const double> lambdas);
 
   const Job& job_;
   const std::vector<Fold>& folds_;
@@ -127,23 +112,18 @@ class FoldValidator final : public Validator {
 };
 
 absl::Status FoldValidator::Build(const FeatureSpec& features) {
-  std::vector<absl::Status> outcomes(folds_.size());
-  const auto build = [&](size_t f, size_t copies) {
-    auto design = BuildDesign(job_, features, folds_[f].training, {.copies = copies});
-    outcomes[f] = design.status();
-    if (design.ok()) designs_[f] = *std::move(design);
+  const auto build = [&](size_t f, size_t copies) -> absl::Status {
+    ASSIGN_OR_RETURN(designs_[f],
+                     BuildDesign(job_, features, folds_[f].training, {.copies = copies}));
+    return absl::OkStatus();
   };
   // The last fold is the largest where folds follow time. It reserves the memory of all.
   const size_t last = folds_.size() - 1;
-  build(last, folds_.size());
-  RETURN_IF_ERROR(outcomes[last]);
-  ParallelFor(last, [&](size_t f) { build(f, 0); });
-  for (const absl::Status& outcome : outcomes) RETURN_IF_ERROR(outcome);
-  return absl::OkStatus();
+  RETURN_IF_ERROR(build(last, folds_.size()));
+  return ForEachFold(last, false, [&](size_t f) { return build(f, 0); });
 }
 
-std::vector<FoldValidator::Scored> FoldValidator::FitFold(size_t fold,
-                                                          std::span<const double> lambdas) {
+std::vector<FoldScores> FoldValidator::FitFold(size_t fold, std::span<const double> lambdas) {
   Design& design = *designs_[fold];
   const Index outputs = design.problem.outputs();
   std::vector<Fit> fits = design.fitter.Along(lambdas, /*exactly=*/false);
@@ -155,7 +135,7 @@ std::vector<FoldValidator::Scored> FoldValidator::FitFold(size_t fold,
     all.middleCols(l * outputs, outputs) = fits[l].coefficients;
   }
   const Matrix held_out = design.problem.x.WithRows(folds_[fold].validation).Multiply(all);
-  std::vector<Scored> scored;
+  std::vector<FoldScores> scored;
   scored.reserve(fits.size());
   for (Index l = 0; l < std::ssize(fits); ++l) {
     scored.push_back({.fitted = std::move(fits[l].scores),
@@ -167,51 +147,61 @@ std::vector<FoldValidator::Scored> FoldValidator::FitFold(size_t fold,
 
 std::vector<Trial> FoldValidator::TrySome(std::span<const double> lambdas) {
   lambdas = lambdas.first(std::min(lambdas.size(), designs_.back()->fitter.batch()));
-  std::vector<std::vector<Scored>> by_lambda(lambdas.size(), std::vector<Scored>(folds_.size()));
+  std::vector<std::vector<FoldScores>> by_lambda(lambdas.size(),
+                                                 std::vector<FoldScores>(folds_.size()));
   const auto fit = [&](size_t f) {
-    std::vector<Scored> scored = FitFold(f, lambdas);
+    std::vector<FoldScores> scored = FitFold(f, lambdas);
     for (size_t l = 0; l < lambdas.size(); ++l) by_lambda[l][f] = std::move(scored[l]);
+    return absl::OkStatus();
   };
-  if (SolvedInTurn(designs_.back()->problem)) {
-    for (size_t f = 0; f < folds_.size(); ++f) fit(f);
-  } else {
-    ParallelFor(folds_.size(), fit);
-  }
+  ForEachFold(folds_.size(), SolvedInTurn(designs_.back()->problem), fit).IgnoreError();
   std::vector<Trial> trials(lambdas.size());
-  ParallelFor(lambdas.size(), [&](size_t l) { trials[l] = Judge(lambdas[l], by_lambda[l]); });
+  ParallelFor(lambdas.size(),
+              [&](size_t l) { trials[l] = JudgeFolds(job_, folds_, by_lambda[l], lambdas[l]); });
   return trials;
 }
 
-Trial FoldValidator::Judge(double lambda, const std::vector<Scored>& folds) const {
-  const size_t count = folds.size();
-  Trial trial;
-  if (job_.watch.Cancelled()) return trial;
-  if (job_.spec().loss.calibrate) {
-    std::vector<Matrix> held_out;
-    held_out.reserve(count);
-    for (const Scored& fold : folds) held_out.push_back(fold.held_out);
-    trial.calibration = CalibrateOutOfFold(job_, folds_, held_out);
-  }
+}  // namespace
 
-  const Readout readout(job_.spec(), job_.data.classes, trial.calibration);
-  std::vector<FoldErrors> errors(count);
-  ParallelFor(count, [&](size_t f) {
-    const Fold& fold = folds_[f];
-    errors[f] = {
-        .training = MeanErrorOf(readout, job_.responses, fold.training, folds[f].fitted),
-        .validation = MeanErrorOf(readout, job_.responses, fold.validation, folds[f].held_out),
-        .weight = job_.responses.weights(std::span(fold.validation)).sum(),
-        .nonzero_count = folds[f].nonzero_count};
+absl::Status ForEachFold(size_t folds, bool in_turn, absl::FunctionRef<absl::Status(size_t)> fit) {
+  std::vector<absl::Status> outcomes(folds);
+  if (!in_turn) ParallelFor(folds, [&](size_t f) { outcomes[f] = fit(f); });
+  for (size_t f = 0; f < folds; ++f) RETURN_IF_ERROR(in_turn ? fit(f) : outcomes[f]);
+  return absl::OkStatus();
+}
+
+Trial JudgeFolds(const Job& job, const std::vector<Fold>& folds,
+                 const std::vector<FoldScores>& scores, double lambda) {
+  Trial trial;
+  if (job.watch.Cancelled()) return trial;
+  if (job.spec().loss.calibrate) trial.calibration = CalibrateOutOfFold(job, folds, scores);
+  const Readout readout(job.spec(), job.data.classes, trial.calibration);
+  std::vector<FoldErrors> errors(folds.size());
+  ParallelFor(folds.size(), [&](size_t f) {
+    const Fold& fold = folds[f];
+    const FoldScores& own = scores[f];
+    errors[f] = {.training = MeanErrorOf(readout, job.responses,
+                                         own.fitted_rows.empty() ? fold.training : own.fitted_rows,
+                                         own.fitted),
+                 .validation = MeanErrorOf(readout, job.responses, fold.validation, own.held_out),
+                 .weight = job.responses.weights(std::span(fold.validation)).sum(),
+                 .nonzero_count = own.nonzero_count};
   });
   trial.candidate = CandidateOverFolds(lambda, errors);
-  if (job_.classifies() || folds.back().held_out.size() > Index{4 * kEnoughHeldOut}) return trial;
-  for (size_t f = count; f-- > 0 && trial.held_out.rows.size() < kEnoughHeldOut;) {
-    trial.held_out.Append(folds_[f].validation, folds[f].held_out);
+  if (job.classifies() || scores.back().held_out.size() > Index{4 * kEnoughHeldOut}) return trial;
+  for (size_t f = folds.size(); f-- > 0 && trial.held_out.rows.size() < kEnoughHeldOut;) {
+    trial.held_out.Append(folds[f].validation, scores[f].held_out);
   }
   return trial;
 }
 
-}  // namespace
+Candidate InUserUnits(const Job& job, Candidate candidate) {
+  for (double* error : {&candidate.training_error, &candidate.training_spread,
+                        &candidate.validation_error, &candidate.validation_spread}) {
+    *error = *error / job.target_scale / job.target_scale;
+  }
+  return candidate;
+}
 
 void ScoredSample::Append(std::span<const uint32_t> more_rows, const Matrix& more_scores) {
   rows.insert(rows.end(), more_rows.begin(), more_rows.end());

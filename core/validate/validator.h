@@ -45,6 +45,22 @@ absl::StatusOr<std::unique_ptr<Validator>> ValidatorOfRows(const Job& job,
                                                            const FeatureSpec& features,
                                                            const std::vector<Fold>& folds);
 
+// What a fit to one fold's training rows scores: those, or the sample of them in `fitted_rows`, and
+// the rows that it holds out.
+struct FoldScores {
+  Matrix fitted;
+  Matrix held_out;
+  size_t nonzero_count = 0;
+  std::vector<uint32_t> fitted_rows;
+};
+
+// Runs fit(f) for each fold, one at a time or in parallel, and returns the first error.
+absl::Status ForEachFold(size_t folds, bool in_turn, absl::FunctionRef<absl::Status(size_t)> fit);
+
+// A candidate's errors over the folds.
+Trial JudgeFolds(const Job& job, const std::vector<Fold>& folds,
+                 const std::vector<FoldScores>& scores, double lambda = 0);
+
 // One fold's errors, and the weight of the rows that it holds out.
 struct FoldErrors {
   MeanError training;
@@ -54,6 +70,9 @@ struct FoldErrors {
 };
 
 Candidate CandidateOverFolds(double lambda, const std::vector<FoldErrors>& folds);
+
+// From the solver's units.
+Candidate InUserUnits(const Job& job, Candidate candidate);
 
 // Leave-one-out for ridge regression, in closed form and with the whole data's preprocessing.
 std::vector<Trial> TryLeavingOneOut(const Job& job, Design& design,

@@ -97,16 +97,19 @@ v1::DerivedColumn ParseFormula(const std::string& text, const NameResolver& name
   return derived;
 }
 
-// Names may hold colons, so "A:B" is split where both sides are columns, or else at the first.
-void SplitPair(const NameResolver& names, NameList& columns) {
-  const std::string text = columns[0];
-  size_t colon = text.find(':');
-  if (colon == std::string::npos) Fail("the interaction {} is not A:B", Quoted(text));
-  for (size_t at = colon; at != std::string::npos; at = text.find(':', at + 1)) {
-    if (names.Knows(text.substr(0, at)) && names.Knows(text.substr(at + 1))) colon = at;
+// Names may hold colons, so each piece of "A:B:C" is the longest that is a column, or else ends at
+// the next colon.
+std::vector<std::string> SplitAtColons(const NameResolver& names, const std::string& text) {
+  std::vector<std::string> columns;
+  for (size_t start = 0; start <= text.size(); start += columns.back().size() + 1) {
+    std::string piece = text.substr(start);
+    // The whole text is not one column of an interaction.
+    if (start == 0) piece = piece.substr(0, piece.rfind(':'));
+    while (!names.Knows(piece) && piece.find(':') != std::string::npos)
+      piece.erase(piece.rfind(':'));
+    columns.push_back(std::move(piece));
   }
-  columns[0] = text.substr(0, colon);
-  columns.Add(text.substr(colon + 1));
+  return columns;
 }
 
 void SplitClusters(const NameResolver& names, v1::Spec& spec) {
@@ -130,7 +133,11 @@ void ResolveNames(const NameResolver& names, v1::Spec& spec) {
     resolve(derived.mutable_right());
   }
   for (v1::FeatureMap& map : *spec.mutable_features()->mutable_maps()) {
-    if (map.has_interaction() && map.columns_size() == 1) SplitPair(names, *map.mutable_columns());
+    if (map.has_interaction() && map.columns_size() == 1) {
+      const std::vector<std::string> columns = SplitAtColons(names, map.columns(0));
+      if (columns.size() < 2) Fail("the interaction {} is not A:B", Quoted(map.columns(0)));
+      map.mutable_columns()->Assign(columns.begin(), columns.end());
+    }
     names.ResolveAll(*map.mutable_columns());
   }
 

@@ -6,13 +6,13 @@
 
 #include <algorithm>
 #include <cctype>
-#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "files/flags/file_flags.h"
 #include "files/flags/spec_flags.h"
+#include "files/flags/spec_options.h"
 #include "files/read/number.h"
 #include "files/text/names.h"
 
@@ -24,23 +24,11 @@ std::string Dashed(std::string name) {
   return name;
 }
 
-// A flag has the name of its field, as --l1-ratio has of penalty.l1_ratio, but for these.
+// The flag of a spec's field. Any other field has a flag of its own name, or none.
 std::string FlagName(const Remedy& remedy) {
-  const std::map<std::string, std::string> others = {{"COLUMN_TYPE_CATEGORY", "--categorical"},
-                                                     {"COLUMN_TYPE_NUMBER", "--number"},
-                                                     {"COLUMN_TYPE_TEXT", "--text"},
-                                                     {"COLUMN_TYPE_TIMESTAMP", "--timestamp"},
-                                                     {"inputs.missing_markers", "--missing"},
-                                                     {"loss.kind", "--loss"},
-                                                     {"penalty.lambdas", "--lambda"},
-                                                     {"targets", "--target"},
-                                                     {"validation.group_column", "--group-by"},
-                                                     {"validation.time_column", "--order-by"},
-                                                     {"weight_column", "--weight"},
-                                                     {"word_vectors", "--vectors"}};
   const std::string& field = remedy.field;
-  const auto other = others.find(field == "inputs.columns" ? remedy.value : field);
-  return other != others.end() ? other->second : "--" + Dashed(field.substr(field.rfind('.') + 1));
+  const SpecOption* option = OptionAt(field == "inputs.columns" ? remedy.value : field);
+  return option != nullptr ? option->flag : "--" + Dashed(field.substr(field.rfind('.') + 1));
 }
 
 // What the flag of `train` takes, such as "COL", if there is such a flag.

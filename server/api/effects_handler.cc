@@ -4,6 +4,7 @@
 #include "server/api/statistics_handlers.h"
 #include "server/api/version_page.h"
 #include "server/codec/repeated.h"
+#include "server/codec/statistics_codec.h"
 
 namespace linserve::server::handlers {
 
@@ -16,21 +17,8 @@ absl::Status ListEffects(Backend& backend, Call& call, const v1::ListEffectsRequ
   const std::vector<Effect> effects = linserve::ListEffects(page.model());
   Fill(page.model().OutputNames(), response->mutable_outputs());
   page.Fill(effects.size(), response, [&](size_t position) {
-    const Effect& effect = effects[position];
     v1::Effect* entry = response->add_effects();
-    entry->set_term(effect.term);
-    for (const EffectAxis& axis : effect.axes) {
-      v1::EffectAxis* side = entry->add_axes();
-      side->set_name(axis.name);
-      side->set_time_zone(axis.time_zone);
-      Fill(axis.labels, side->mutable_labels());
-      Fill(axis.knots, side->mutable_knots());
-    }
-    Fill(effect.values, entry->mutable_values());
-    Fill(effect.errors, entry->mutable_errors());
-    Fill(effect.shares, entry->mutable_shares());
-    Fill(effect.deviations, entry->mutable_deviations());
-    entry->set_importance(effect.importance);
+    FieldCopy::Encode(effects[position], entry);
     return entry;
   });
   return absl::OkStatus();

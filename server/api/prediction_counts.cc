@@ -34,16 +34,16 @@ size_t UnseenLevelCells(const Model& model, const Table& table) {
       BindInputs(table, model.schema, model.spec.inputs.missing_markers);
   if (!inputs.ok()) return 0;
   size_t count = 0;
-  for (const FeatureMap& map : model.features.state().maps) {
-    const auto* one_hot = std::get_if<OneHotMap>(&map);
-    if (one_hot == nullptr || one_hot->column >= inputs->columns().size()) continue;
-    const auto& cells = std::get<Strings>(inputs->columns()[one_hot->column].cells);
+  const std::vector<const Vocabulary*> levels = model.features.LevelsByColumn();
+  for (size_t c = 0; c < model.schema.size(); ++c) {
+    if (levels[c] == nullptr) continue;
+    const auto& cells = std::get<Strings>(inputs->columns()[c].cells);
     std::vector<int32_t> used(cells.dictionary.size());
     for (const int32_t code : cells.codes) {
       if (code >= 0) ++used[code];
     }
     for (size_t code = 0; code < used.size(); ++code) {
-      if (used[code] > 0 && one_hot->levels.FindLevel(cells.dictionary[code]) == kUnseenLevel)
+      if (used[code] > 0 && levels[c]->FindLevel(cells.dictionary[code]) == kUnseenLevel)
         count += used[code];
     }
   }

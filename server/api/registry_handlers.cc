@@ -9,6 +9,7 @@
 #include "server/api/paging.h"
 #include "server/api/requests.h"
 #include "server/api/version_page.h"
+#include "server/codec/statistics_codec.h"
 
 namespace linserve::server::handlers {
 namespace {
@@ -79,7 +80,7 @@ absl::Status ListCoefficients(Backend& backend, Call& call,
   ASSIGN_OR_RETURN(const std::vector<Coefficient> rows, ListCoefficients(page.model(), query));
   page.Fill(total, response, [&](size_t position) {
     v1::Coefficient* entry = response->add_coefficients();
-    EncodeCoefficient(rows[position - page.first], entry);
+    FieldCopy::Encode(rows[position - page.first], entry);
     return entry;
   });
   return absl::OkStatus();

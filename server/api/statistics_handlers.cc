@@ -53,7 +53,7 @@ absl::Status GetRatingTable(Backend& backend, Call& call, const v1::GetRatingTab
   RETURN_IF_ERROR(page.Claim(call, table.RatingCount()));
   page.Fill(table.RatingCount(), response, [&](size_t position) {
     v1::Rating* entry = response->add_ratings();
-    EncodeRating(table.RatingAt(position), entry);
+    FieldCopy::Encode(table.RatingAt(position), entry);
     return entry;
   });
   return absl::OkStatus();
@@ -73,7 +73,7 @@ absl::Status GetPath(Backend& backend, Call& call, const v1::GetPathRequest& req
   RETURN_IF_ERROR(page.Claim(call, table.PathCount()));
   page.Fill(table.PathCount(), response, [&](size_t position) {
     v1::PathCoefficient* entry = response->add_coefficients();
-    EncodePathCoefficient(table.PathAt(position), entry);
+    FieldCopy::Encode(table.PathAt(position), entry);
     return entry;
   });
   return absl::OkStatus();

@@ -10,6 +10,7 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/text_format.h>
 
+#include "server/codec/field_copy.h"
 #include "server/codec/spec_codec.h"
 #include "server/codec/warning_codec.h"
 
@@ -71,25 +72,20 @@ void AddSpecChanges(const google::protobuf::Message& before, const google::proto
 
 }  // namespace
 
+void CopyFields(FieldCopy copy, Comparison& own) {
+  LINSERVE_COPY(own.rows, own.metric, own.model_error, own.candidate_error, own.difference,
+                own.lower, own.upper, own.verdict, own.doubt);
+}
+
+void CopyFields(FieldCopy copy, EffectChange& own) {
+  LINSERVE_COPY(own.term, own.before, own.after, own.change);
+}
+
 void EncodeComparison(const Comparison& comparison, const Spec& before, const Spec& after,
                       v1::CompareResponse* message) {
-  v1::Comparison& test = *message->mutable_comparison();
-  test.set_rows(comparison.rows);
-  test.set_metric(comparison.metric);
-  test.set_model_error(comparison.model_error);
-  test.set_candidate_error(comparison.candidate_error);
-  test.set_difference(comparison.difference);
-  test.set_lower(comparison.lower);
-  test.set_upper(comparison.upper);
-  test.set_verdict(static_cast<v1::Verdict>(comparison.verdict));
-  test.set_doubt(comparison.doubt);
-  for (const EffectChange& effect : comparison.effect_changes) {
-    v1::EffectChange* entry = message->add_effect_changes();
-    entry->set_term(effect.term);
-    if (effect.before) entry->set_before(*effect.before);
-    if (effect.after) entry->set_after(*effect.after);
-    if (effect.change) entry->set_change(*effect.change);
-  }
+  FieldCopy::Encode(comparison, message->mutable_comparison());
+  for (const EffectChange& change : comparison.effect_changes)
+    FieldCopy::Encode(change, message->add_effect_changes());
   v1::Spec first;
   v1::Spec second;
   EncodeSpec(before, &first);

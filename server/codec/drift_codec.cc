@@ -11,75 +11,40 @@
 #include "server/codec/repeated.h"
 
 namespace linserve::server {
-namespace {
 
-void EncodeColumnBaseline(const ColumnBaseline& column, storage::v1::ColumnBaseline* message) {
-  Fill(column.edges, message->mutable_edges());
-  Fill(column.levels, message->mutable_levels());
-  std::vector<uint32_t> counts = column.counts;
-  if (column.rest_bins > 1) {
-    const auto rest = counts.begin() + std::ssize(column.levels);
-    message->mutable_rest_counts()->Add(rest, counts.end() - 1);
-    *rest = std::accumulate(rest, counts.end() - 1, 0U);
-    counts.erase(rest + 1, counts.end() - 1);
+void CopyFields(FieldCopy copy, ColumnBaseline& own) {
+  LINSERVE_COPY(own.edges, own.levels, own.least, own.most, own.usual_novel, own.deviations);
+  // The stored counts have one bin for all unlisted levels, which `rest_counts` may divide.
+  std::vector<uint32_t> counts = own.counts;
+  std::vector<uint32_t> rest;
+  if (own.rest_bins > 1) {
+    const auto first = counts.begin() + std::ssize(own.levels);
+    rest.assign(first, counts.end() - 1);
+    *first = std::accumulate(rest.begin(), rest.end(), 0U);
+    counts.erase(first + 1, counts.end() - 1);
   }
-  Fill(counts, message->mutable_counts());
-  message->set_least(column.least);
-  message->set_most(column.most);
-  message->set_usual_novel(column.usual_novel);
-  Fill(column.deviations, message->mutable_deviations());
+  copy("counts", counts);
+  copy("rest_counts", rest);
+  if (!copy.reads()) return;
+  if (!rest.empty() && counts.size() >= 2) {
+    own.rest_bins = rest.size();
+    counts.insert(counts.erase(counts.end() - 2), rest.begin(), rest.end());
+  }
+  own.counts = std::move(counts);
 }
 
-ColumnBaseline DecodeColumnBaseline(const storage::v1::ColumnBaseline& message) {
-  ColumnBaseline column{.edges = ToVector(message.edges()),
-                        .levels = ToVector(message.levels()),
-                        .counts = ToVector(message.counts()),
-                        .least = message.least(),
-                        .most = message.most(),
-                        .usual_novel = message.usual_novel(),
-                        .deviations = ToVector(message.deviations())};
-  if (const auto& rest = message.rest_counts(); !rest.empty() && column.counts.size() >= 2) {
-    column.rest_bins = rest.size();
-    column.counts.insert(column.counts.erase(column.counts.end() - 2), rest.begin(), rest.end());
-  }
-  return column;
+void CopyFields(FieldCopy copy, DriftBaseline& own) {
+  LINSERVE_COPY(own.rows, own.columns, own.prediction, own.contributions, own.score_deviations,
+                own.confidence, own.round_edges);
 }
 
-void EncodeDriftBins(const std::vector<DriftBin>& bins,
-                     google::protobuf::RepeatedPtrField<v1::DriftBin>* field) {
-  for (const DriftBin& bin : bins) {
-    v1::DriftBin* entry = field->Add();
-    entry->set_label(bin.label);
-    entry->set_baseline_share(bin.baseline_share);
-    entry->set_share(bin.share);
-  }
+void CopyFields(FieldCopy copy, DriftBin& own) {
+  LINSERVE_COPY(own.label, own.baseline_share, own.share);
 }
 
-}  // namespace
-
-void EncodeDriftBaseline(const DriftBaseline& baseline, storage::v1::DriftBaseline* message) {
-  message->set_rows(baseline.rows);
-  for (const ColumnBaseline& column : baseline.columns) {
-    EncodeColumnBaseline(column, message->add_columns());
-  }
-  EncodeColumnBaseline(baseline.prediction, message->mutable_prediction());
-  Fill(baseline.contributions, message->mutable_contributions());
-  Fill(baseline.score_deviations, message->mutable_score_deviations());
-  if (baseline.confidence) message->set_confidence(*baseline.confidence);
-  message->set_round_edges(baseline.round_edges);
-}
-
-DriftBaseline DecodeDriftBaseline(const storage::v1::DriftBaseline& message) {
-  DriftBaseline baseline{.rows = message.rows(),
-                         .prediction = DecodeColumnBaseline(message.prediction()),
-                         .contributions = ToVector(message.contributions()),
-                         .score_deviations = ToVector(message.score_deviations()),
-                         .round_edges = message.round_edges()};
-  for (const storage::v1::ColumnBaseline& column : message.columns()) {
-    baseline.columns.push_back(DecodeColumnBaseline(column));
-  }
-  if (message.has_confidence()) baseline.confidence = message.confidence();
-  return baseline;
+void CopyFields(FieldCopy copy, ColumnDrift& own) {
+  LINSERVE_COPY(own.drifted, own.psi, own.p_value, own.score_shift, own.out_of_range, own.missing,
+                own.baseline_missing, own.unseen, own.bins, own.score_shifts);
 }
 
 std::string EncodeDriftCounts(const DriftCounts& counts) {
@@ -116,16 +81,7 @@ void EncodeDrift(const Model& model, const Drift& drift, v1::Drift* message) {
   for (const ColumnDrift& column : drift.columns) {
     v1::ColumnDrift* entry = message->add_columns();
     entry->set_column(model.schema[column.column].name);
-    entry->set_drifted(column.drifted);
-    entry->set_psi(column.psi);
-    entry->set_p_value(column.p_value);
-    entry->set_score_shift(column.score_shift);
-    entry->set_out_of_range(column.out_of_range);
-    entry->set_missing(column.missing);
-    entry->set_baseline_missing(column.baseline_missing);
-    entry->set_unseen(column.unseen);
-    EncodeDriftBins(column.bins, entry->mutable_bins());
-    Fill(column.score_shifts, entry->mutable_score_shifts());
+    FieldCopy::Encode(column, entry);
   }
   message->set_score_shift(drift.score_shifts[drift.output]);
   message->set_output(outputs[drift.output]);
@@ -134,7 +90,8 @@ void EncodeDrift(const Model& model, const Drift& drift, v1::Drift* message) {
     Fill(outputs, message->mutable_outputs());
     Fill(drift.score_shifts, message->mutable_score_shifts());
   }
-  EncodeDriftBins(drift.prediction_bins, message->mutable_prediction_bins());
+  for (const DriftBin& bin : drift.prediction_bins)
+    FieldCopy::Encode(bin, message->add_prediction_bins());
   message->set_prediction_psi(drift.prediction_psi);
   if (drift.expected_accuracy) message->set_expected_accuracy(*drift.expected_accuracy);
   if (baseline.confidence) message->set_baseline_expected_accuracy(*baseline.confidence);

@@ -7,12 +7,12 @@
 #include "core/drift/drift.h"
 #include "linserve/storage/v1/drift.pb.h"
 #include "linserve/v1/drift.pb.h"
+#include "server/codec/field_copy.h"
 
 namespace linserve::server {
 
-void EncodeDriftBaseline(const DriftBaseline& baseline, storage::v1::DriftBaseline* message);
 // Model::Check judges the result.
-DriftBaseline DecodeDriftBaseline(const storage::v1::DriftBaseline& message);
+void CopyFields(FieldCopy copy, DriftBaseline& own);
 
 std::string EncodeDriftCounts(const DriftCounts& counts);
 // Nothing, unless the bytes hold sound counts for this model.

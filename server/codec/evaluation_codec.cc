@@ -1,107 +1,74 @@
 #include "server/codec/evaluation_codec.h"
 
 #include "server/codec/fault_codec.h"
-#include "server/codec/repeated.h"
+#include "server/codec/field_copy.h"
 #include "server/codec/spec_codec.h"
 #include "server/codec/warning_codec.h"
 
 namespace linserve::server {
-namespace {
 
-void EncodeRegression(const RegressionMetrics& metrics, v1::RegressionMetrics* message) {
-  message->set_target(metrics.target);
-  if (metrics.mse) message->set_mse(*metrics.mse);
-  if (metrics.rmse) message->set_rmse(*metrics.rmse);
-  if (metrics.mae) message->set_mae(*metrics.mae);
-  if (metrics.r2) message->set_r2(*metrics.r2);
-  if (metrics.deviance) message->set_deviance(*metrics.deviance);
-  if (metrics.deviance_explained) message->set_deviance_explained(*metrics.deviance_explained);
-  if (metrics.mean_bias) message->set_mean_bias(*metrics.mean_bias);
-  if (metrics.gini) message->set_gini(*metrics.gini);
-  if (metrics.interval_coverage) message->set_interval_coverage(*metrics.interval_coverage);
-  if (metrics.interval_width) message->set_interval_width(*metrics.interval_width);
-  for (const PredictionTenth& tenth : metrics.tenths) {
-    v1::PredictionTenth* entry = message->add_tenths();
-    entry->set_exposure(tenth.exposure);
-    entry->set_actual(tenth.actual);
-    entry->set_expected(tenth.expected);
-  }
+void CopyFields(FieldCopy copy, PredictionTenth& own) {
+  LINSERVE_COPY(own.exposure, own.actual, own.expected);
 }
 
-void EncodeClass(const ClassMetrics& metrics, v1::ClassMetrics* message) {
-  message->set_label(metrics.label);
-  message->set_support(metrics.support);
-  if (metrics.precision) message->set_precision(*metrics.precision);
-  if (metrics.recall) message->set_recall(*metrics.recall);
-  if (metrics.f1) message->set_f1(*metrics.f1);
-  if (metrics.false_positive_rate) message->set_false_positive_rate(*metrics.false_positive_rate);
-  if (metrics.roc_auc) message->set_roc_auc(*metrics.roc_auc);
-  if (metrics.pr_auc) message->set_pr_auc(*metrics.pr_auc);
-  if (!metrics.curve) return;
-  v1::Curve* curve = message->mutable_curve();
-  Fill(metrics.curve->thresholds, curve->mutable_thresholds());
-  Fill(metrics.curve->true_positive_rates, curve->mutable_true_positive_rates());
-  Fill(metrics.curve->false_positive_rates, curve->mutable_false_positive_rates());
-  Fill(metrics.curve->precisions, curve->mutable_precisions());
+void CopyFields(FieldCopy copy, RegressionMetrics& own) {
+  LINSERVE_COPY(own.target, own.mse, own.rmse, own.mae, own.r2, own.deviance,
+                own.deviance_explained, own.mean_bias, own.gini, own.interval_coverage,
+                own.interval_width, own.tenths);
 }
 
-void EncodeClassification(const ClassificationMetrics& metrics,
-                          v1::ClassificationMetrics* message) {
-  if (metrics.accuracy) message->set_accuracy(*metrics.accuracy);
-  if (metrics.top_k_accuracy) message->set_top_k_accuracy(*metrics.top_k_accuracy);
-  if (metrics.coverage) message->set_coverage(*metrics.coverage);
-  if (metrics.covered_accuracy) message->set_covered_accuracy(*metrics.covered_accuracy);
-  if (metrics.zero_one_error) message->set_zero_one_error(*metrics.zero_one_error);
-  if (metrics.log_loss) message->set_log_loss(*metrics.log_loss);
-  if (metrics.brier_score) message->set_brier_score(*metrics.brier_score);
-  if (metrics.expected_cost) message->set_expected_cost(*metrics.expected_cost);
-  if (metrics.macro_f1) message->set_macro_f1(*metrics.macro_f1);
-  if (metrics.roc_auc) message->set_roc_auc(*metrics.roc_auc);
-  if (metrics.pr_auc) message->set_pr_auc(*metrics.pr_auc);
-  if (metrics.share_cross_entropy) message->set_share_cross_entropy(*metrics.share_cross_entropy);
-  if (metrics.share_kl_divergence) message->set_share_kl_divergence(*metrics.share_kl_divergence);
-  for (const ClassMetrics& entry : metrics.classes) EncodeClass(entry, message->add_classes());
-  for (const ConfusionCell& cell : metrics.confusion) {
-    v1::ConfusionCell* entry = message->add_confusion();
-    entry->set_actual(cell.actual);
-    entry->set_predicted(cell.predicted);
-    entry->set_count(cell.count);
-  }
-  for (const CalibrationBin& bin : metrics.calibration) {
-    v1::CalibrationBin* entry = message->add_calibration();
-    entry->set_predicted(bin.predicted);
-    entry->set_observed(bin.observed);
-    entry->set_count(bin.count);
-  }
+void CopyFields(FieldCopy copy, Curve& own) {
+  LINSERVE_COPY(own.thresholds, own.true_positive_rates, own.false_positive_rates, own.precisions);
 }
 
-void EncodeEvaluation(const Evaluation& evaluation, v1::Evaluation* message) {
-  message->set_rows(evaluation.rows);
-  message->set_interval_level(evaluation.interval_level);
-  if (evaluation.mean_loss) message->set_mean_loss(*evaluation.mean_loss);
-  for (const RegressionMetrics& metrics : evaluation.regression) {
-    EncodeRegression(metrics, message->add_regression());
-  }
-  if (evaluation.classification) {
-    EncodeClassification(*evaluation.classification, message->mutable_classification());
-  }
-  for (const UndefinedMetric& undefined : evaluation.undefined) {
-    v1::UndefinedMetric* entry = message->add_undefined();
-    entry->set_metric(undefined.metric);
-    entry->set_subject(undefined.subject);
-    entry->set_reason(Worded(undefined.reason));
-    if (!undefined.reason.remedies.empty()) *entry->mutable_fault() = EncodeFault(undefined.reason);
-  }
-  for (const MetricInterval& interval : evaluation.intervals) {
-    v1::MetricInterval* entry = message->add_intervals();
-    entry->set_metric(interval.metric);
-    entry->set_subject(interval.subject);
-    entry->set_lower(interval.lower);
-    entry->set_upper(interval.upper);
-  }
+void CopyFields(FieldCopy copy, ClassMetrics& own) {
+  LINSERVE_COPY(own.label, own.support, own.precision, own.recall, own.f1, own.false_positive_rate,
+                own.roc_auc, own.pr_auc, own.curve);
 }
 
-}  // namespace
+void CopyFields(FieldCopy copy, ConfusionCell& own) {
+  LINSERVE_COPY(own.actual, own.predicted, own.count);
+}
+
+void CopyFields(FieldCopy copy, CalibrationBin& own) {
+  LINSERVE_COPY(own.predicted, own.observed, own.count);
+}
+
+void CopyFields(FieldCopy copy, ClassificationMetrics& own) {
+  LINSERVE_COPY(own.accuracy, own.top_k_accuracy, own.coverage, own.covered_accuracy,
+                own.zero_one_error, own.log_loss, own.brier_score, own.expected_cost, own.macro_f1,
+                own.roc_auc, own.pr_auc, own.share_cross_entropy, own.share_kl_divergence,
+                own.classes, own.confusion, own.calibration);
+}
+
+void CopyFields(FieldCopy copy, MetricInterval& own) {
+  LINSERVE_COPY(own.metric, own.subject, own.lower, own.upper);
+}
+
+void CopyFields(FieldCopy copy, UndefinedMetric& own) {
+  LINSERVE_COPY(own.metric, own.subject);
+  std::string reason = Worded(own.reason);
+  copy("reason", reason);
+  v1::Fault fault = EncodeFault(own.reason);
+  if (!own.reason.remedies.empty()) copy("fault", fault);
+}
+
+void CopyFields(FieldCopy copy, Evaluation& own) {
+  LINSERVE_COPY(own.rows, own.interval_level, own.mean_loss, own.regression, own.classification,
+                own.undefined, own.intervals);
+}
+
+void CopyFields(FieldCopy copy, Segment& own) {
+  LINSERVE_COPY(own.value, own.missing, own.evaluation);
+}
+
+void CopyFields(FieldCopy copy, SegmentGap& own) {
+  LINSERVE_COPY(own.metric, own.label, own.gap, own.lowest, own.highest);
+}
+
+void CopyFields(FieldCopy copy, EvaluationResult& own) {
+  LINSERVE_COPY(own.evaluation, own.baseline, own.segments, own.gaps);
+}
 
 absl::StatusOr<WeightMeaning> DecodeWeightMeaning(v1::WeightMeaning meaning) {
   if (v1::WeightMeaning_IsValid(meaning)) return static_cast<WeightMeaning>(meaning);
@@ -121,23 +88,8 @@ absl::StatusOr<EvaluateOptions> DecodeEvaluateOptions(const v1::EvaluateRequest&
 }
 
 void EncodeEvaluationResult(const EvaluationResult& result, v1::EvaluateResponse* message) {
-  EncodeEvaluation(result.evaluation, message->mutable_evaluation());
-  EncodeEvaluation(result.baseline, message->mutable_baseline());
+  FieldCopy::Encode(result, message);
   EncodeWarnings(result.warnings, message->mutable_warnings());
-  for (const Segment& segment : result.segments) {
-    v1::Segment* entry = message->add_segments();
-    entry->set_value(segment.value);
-    entry->set_missing(segment.missing);
-    EncodeEvaluation(segment.evaluation, entry->mutable_evaluation());
-  }
-  for (const SegmentGap& gap : result.gaps) {
-    v1::SegmentGap* entry = message->add_gaps();
-    entry->set_metric(gap.metric);
-    entry->set_label(gap.label);
-    entry->set_gap(gap.gap);
-    entry->set_lowest(gap.lowest);
-    entry->set_highest(gap.highest);
-  }
 }
 
 }  // namespace linserve::server

@@ -23,13 +23,6 @@ struct MapEncoder {
     out->mutable_missing();
   }
 
-  void operator()(const OneHotMap& map) const {
-    out->add_columns(map.column);
-    Fill(map.levels.entries(), out->mutable_one_hot()->mutable_levels());
-    out->mutable_one_hot()->set_missing_level(map.missing_level);
-    out->mutable_one_hot()->set_literal(map.levels.literal());
-  }
-
   void operator()(const PolynomialMap& map) const {
     Fill(map.columns, out->mutable_columns());
     Fill(map.means, out->mutable_means());
@@ -97,6 +90,14 @@ struct MapEncoder {
   }
 
   void operator()(const TablesMap& map) const {
+    if (map.is_category()) {
+      const Axis& axis = map.axes[0];
+      out->add_columns(axis.column);
+      Fill(axis.levels.entries(), out->mutable_one_hot()->mutable_levels());
+      out->mutable_one_hot()->set_missing_level(axis.missing_slot);
+      out->mutable_one_hot()->set_literal(axis.levels.literal());
+      return;
+    }
     for (const Axis& axis : map.axes) {
       auto* stored = out->mutable_tables()->add_axes();
       stored->set_column(axis.column);
@@ -110,9 +111,10 @@ struct MapEncoder {
     }
     for (const TableTerm& term : map.terms) {
       auto* stored = out->mutable_tables()->add_terms();
-      stored->set_first(term.first);
+      stored->set_first(term.axes[0]);
+      if (term.axes.size() > 1) stored->set_second(term.axes[1]);
+      for (size_t a = 2; a < term.axes.size(); ++a) stored->add_further(term.axes[a]);
       Fill(term.errors, stored->mutable_errors());
-      if (term.second) stored->set_second(*term.second);
     }
   }
 };
@@ -175,8 +177,10 @@ FeatureMap DecodeTablesMap(const storage::v1::TablesMap& stored) {
                         .fill = axis.fill()});
   }
   for (const auto& term : stored.terms()) {
-    map.terms.push_back({.first = term.first(), .errors = ToVector(term.errors())});
-    if (term.has_second()) map.terms.back().second = term.second();
+    std::vector<uint32_t> axes = {term.first()};
+    if (term.has_second()) axes.push_back(term.second());
+    axes.insert(axes.end(), term.further().begin(), term.further().end());
+    map.terms.push_back({.axes = std::move(axes), .errors = ToVector(term.errors())});
   }
   return map;
 }
@@ -195,9 +199,11 @@ absl::StatusOr<FeatureMap> DecodeFittedMap(const StoredMap& stored,
     case StoredMap::kMissing:
       return MissingMap{column};
     case StoredMap::kOneHot:
-      return OneHotMap{column,
-                       Vocabulary(ToVector(stored.one_hot().levels()), stored.one_hot().literal()),
-                       stored.one_hot().missing_level()};
+      return TablesMap::Of(
+          {{.column = column,
+            .kind = AxisKind::kLevels,
+            .levels = Vocabulary(ToVector(stored.one_hot().levels()), stored.one_hot().literal()),
+            .missing_slot = stored.one_hot().missing_level()}});
     case StoredMap::kBagOfWords:
       return DecodeBagOfWordsMap(column, stored.bag_of_words());
     case StoredMap::kWordVectors:

@@ -4,9 +4,9 @@
 
 #include "core/model/roles.h"
 #include "server/codec/fault_codec.h"
+#include "server/codec/field_copy.h"
 #include "server/codec/repeated.h"
 #include "server/codec/spec_codec.h"
-#include "server/codec/statistics_codec.h"
 #include "server/codec/warning_codec.h"
 
 namespace linserve::server {
@@ -36,109 +36,35 @@ void DecodeSchema(const v1::Schema& message, Model* model) {
   model->numeric_classes = message.numeric_classes();
 }
 
-void EncodeReport(const ValidationReport& report, v1::ValidationReport* message) {
-  message->set_method(static_cast<v1::ValidationMethod>(report.method));
-  message->set_folds(report.folds);
-  message->set_metric(report.metric);
-  for (const Candidate& candidate : report.candidates) {
-    v1::Candidate* entry = message->add_candidates();
-    entry->set_lambda(candidate.lambda);
-    for (const MapSetting& setting : candidate.settings) {
-      v1::MapSetting* named = entry->add_settings();
-      named->set_name(setting.name);
-      named->set_value(setting.value);
-      if (setting.name == "degree") entry->add_degrees(setting.value);
-      if (setting.name == "gaussians") entry->add_gaussian_counts(setting.value);
-    }
-    entry->set_training_error(candidate.training_error);
-    entry->set_training_spread(candidate.training_spread);
-    entry->set_validation_error(candidate.validation_error);
-    entry->set_validation_spread(candidate.validation_spread);
-    entry->set_chosen(candidate.chosen);
-    entry->set_nonzero_count(candidate.nonzero_count);
-  }
-}
-
-std::vector<MapSetting> DecodeSettings(const v1::Candidate& message) {
-  std::vector<MapSetting> settings;
-  for (const auto& named : message.settings()) settings.push_back({named.name(), named.value()});
-  if (!settings.empty()) return settings;
-  // The first release stored only these two.
-  for (const uint32_t degree : message.degrees()) settings.push_back({"degree", degree});
-  for (const uint32_t count : message.gaussian_counts()) settings.push_back({"gaussians", count});
-  return settings;
-}
-
-ValidationReport DecodeReport(const v1::ValidationReport& message) {
-  ValidationReport report{static_cast<ValidationMethod>(message.method()), message.folds(),
-                          message.metric()};
-  for (const v1::Candidate& entry : message.candidates()) {
-    report.candidates.push_back({.lambda = entry.lambda(),
-                                 .settings = DecodeSettings(entry),
-                                 .training_error = entry.training_error(),
-                                 .training_spread = entry.training_spread(),
-                                 .validation_error = entry.validation_error(),
-                                 .validation_spread = entry.validation_spread(),
-                                 .chosen = entry.chosen(),
-                                 .nonzero_count = entry.nonzero_count()});
-  }
-  return report;
-}
-
-void EncodeSummary(const FitSummary& summary, v1::FitSummary* message) {
-  message->set_solver(summary.solver);
-  message->set_rows(summary.rows);
-  message->set_iterations(summary.iterations);
-  message->set_passes(summary.passes);
-  message->set_objective(summary.objective);
-  message->set_stopping_measure(summary.stopping_measure);
-  message->set_converged(summary.converged);
-  message->set_fit_seconds(summary.fit_seconds);
-  message->set_lambda(summary.lambda);
-  message->mutable_training_metrics()->insert(summary.training_metrics.begin(),
-                                              summary.training_metrics.end());
-  if (summary.validation) EncodeReport(*summary.validation, message->mutable_validation());
-  for (const TermImportance& term : summary.terms) {
-    v1::TermImportance* entry = message->add_terms();
-    entry->set_term(term.term);
-    entry->set_importance(term.importance);
-  }
-  message->set_standard_errors(summary.standard_errors);
-  message->set_curve_gain(summary.curve_gain);
-  message->set_no_inference_reason(Worded(summary.no_inference));
-  if (summary.no_inference.reason != FaultReason::kUnspecified) {
-    *message->mutable_no_inference() = EncodeFault(summary.no_inference);
-  }
-  Fill(summary.residual_std_devs, message->mutable_residual_std_devs());
-  if (summary.nonzero_count) message->set_nonzero_count(*summary.nonzero_count);
-}
-
-FitSummary DecodeSummary(const v1::FitSummary& message) {
-  FitSummary summary;
-  summary.solver = message.solver();
-  summary.rows = message.rows();
-  summary.iterations = message.iterations();
-  summary.passes = message.passes();
-  summary.objective = message.objective();
-  summary.stopping_measure = message.stopping_measure();
-  summary.converged = message.converged();
-  summary.fit_seconds = message.fit_seconds();
-  summary.lambda = message.lambda();
-  summary.training_metrics.insert(message.training_metrics().begin(),
-                                  message.training_metrics().end());
-  if (message.has_validation()) summary.validation = DecodeReport(message.validation());
-  for (const auto& term : message.terms())
-    summary.terms.push_back({term.term(), term.importance()});
-  summary.standard_errors = message.standard_errors();
-  summary.curve_gain = message.curve_gain();
-  summary.no_inference = message.has_no_inference() ? DecodeFault(message.no_inference())
-                                                    : Fault{.cause = message.no_inference_reason()};
-  summary.residual_std_devs = ToVector(message.residual_std_devs());
-  if (message.has_nonzero_count()) summary.nonzero_count = message.nonzero_count();
-  return summary;
-}
-
 }  // namespace
+
+void CopyFields(FieldCopy copy, MapSetting& own) { LINSERVE_COPY(own.name, own.value); }
+
+void CopyFields(FieldCopy copy, TermImportance& own) { LINSERVE_COPY(own.term, own.importance); }
+
+void CopyFields(FieldCopy copy, Candidate& own) {
+  LINSERVE_COPY(own.lambda, own.settings, own.training_error, own.training_spread,
+                own.validation_error, own.validation_spread, own.chosen, own.nonzero_count);
+  if (!copy.reads() || !own.settings.empty()) return;
+  // Format 1 stores only these two settings.
+  for (const auto& [field, name] :
+       {std::pair("degrees", "degree"), std::pair("gaussian_counts", "gaussians")}) {
+    std::vector<uint32_t> values;
+    copy(field, values);
+    for (const uint32_t value : values) own.settings.push_back({name, value});
+  }
+}
+
+void CopyFields(FieldCopy copy, ValidationReport& own) {
+  LINSERVE_COPY(own.method, own.folds, own.metric, own.candidates);
+}
+
+void CopyFields(FieldCopy copy, FitSummary& own) {
+  LINSERVE_COPY(own.solver, own.rows, own.iterations, own.passes, own.objective,
+                own.stopping_measure, own.converged, own.fit_seconds, own.lambda,
+                own.training_metrics, own.validation, own.terms, own.standard_errors,
+                own.curve_gain, own.residual_std_devs, own.nonzero_count);
+}
 
 void EncodeInputs(const Schema& inputs, v1::Schema* message) {
   for (const InputColumn& input : inputs) {
@@ -176,7 +102,9 @@ void EncodeModelInfo(const Model& model, const Provenance& provenance, v1::Model
   EncodeTime(provenance.create_micros, info->mutable_create_time());
   EncodeSpec(model.spec, info->mutable_spec());
   EncodeSchema(model, info->mutable_schema());
-  EncodeSummary(model.summary, info->mutable_summary());
+  FieldCopy::Encode(model.summary, info->mutable_summary());
+  if (!model.summary.no_inference.cause.empty())
+    *info->mutable_summary()->mutable_no_inference() = EncodeFault(model.summary.no_inference);
   info->mutable_summary()->set_has_path(!model.path.empty());
   info->mutable_summary()->set_has_drift_baseline(model.drift_baseline.has_value());
   EncodeWarnings(model.warnings, info->mutable_warnings());
@@ -197,7 +125,11 @@ absl::Status DecodeModelInfo(const v1::ModelInfo& info, Model* model, Provenance
   }
   ASSIGN_OR_RETURN(model->spec, DecodeSpec(info.spec()));
   DecodeSchema(info.schema(), model);
-  model->summary = DecodeSummary(info.summary());
+  const v1::FitSummary& summary = info.summary();
+  model->summary = FieldCopy::Decode<FitSummary>(summary);
+  model->summary.no_inference = summary.has_no_inference()
+                                    ? DecodeFault(summary.no_inference())
+                                    : Fault{.cause = summary.no_inference_reason()};
   model->warnings = DecodeWarnings(info.warnings());
   provenance->create_micros = TimeUtil::TimestampToMicroseconds(time);
   provenance->tags.insert(info.tags().begin(), info.tags().end());
@@ -208,14 +140,6 @@ absl::Status DecodeModelInfo(const v1::ModelInfo& info, Model* model, Provenance
   provenance->forget = info.forget();
   provenance->trained_on_log = ToVector(info.trained_on_log());
   return absl::OkStatus();
-}
-
-void EncodeCoefficient(const Coefficient& coefficient, v1::Coefficient* message) {
-  message->set_output(coefficient.output);
-  message->set_feature(coefficient.feature);
-  message->set_value(coefficient.value);
-  message->set_effect(coefficient.effect);
-  if (coefficient.inference) EncodeInference(*coefficient.inference, message->mutable_inference());
 }
 
 void EncodeTime(int64_t micros, google::protobuf::Timestamp* message) {

@@ -45,8 +45,6 @@ void EncodeValidationFigure(const FitSummary& summary, Message* message) {
   }
 }
 
-void EncodeCoefficient(const Coefficient& coefficient, v1::Coefficient* message);
-
 void EncodeTime(int64_t micros, google::protobuf::Timestamp* message);
 
 }  // namespace linserve::server

@@ -7,7 +7,6 @@
 #include <absl/strings/escaping.h>
 
 #include "linserve/storage/v1/model.pb.h"
-#include "server/codec/drift_codec.h"
 #include "server/codec/feature_codec.h"
 #include "server/codec/model_format.h"
 #include "server/codec/model_seal.h"
@@ -35,18 +34,7 @@ void EncodeStored(const Model& model, const Provenance& provenance, storage::v1:
   Fill(model.means, message->mutable_means());
   Fill(model.coefficients, message->mutable_weights());
   Fill(model.centered_intercepts, message->mutable_offsets());
-  Fill(model.intercepts, message->mutable_intercepts());
-  Fill(model.baseline, message->mutable_baseline());
-  for (const Calibration& calibration : model.calibration) {
-    storage::v1::Calibration* entry = message->add_calibration();
-    entry->set_slope(calibration.slope);
-    entry->set_shift(calibration.shift);
-  }
-  Fill(model.smearing, message->mutable_smearing());
-  EncodeStoredStatistics(model, message);
-  if (model.drift_baseline) {
-    EncodeDriftBaseline(*model.drift_baseline, message->mutable_drift_baseline());
-  }
+  FieldCopy::Encode(model, message);
 }
 
 void EncodeCurvature(const Curvature& curvature, storage::v1::Curvature* message) {
@@ -79,16 +67,7 @@ absl::StatusOr<StoredModel> DecodeStored(const storage::v1::Model& message) {
   model.means = ToVector(message.means());
   model.coefficients = ToVector(message.weights());
   model.centered_intercepts = ToVector(message.offsets());
-  model.intercepts = ToVector(message.intercepts());
-  model.baseline = ToVector(message.baseline());
-  for (const storage::v1::Calibration& entry : message.calibration()) {
-    model.calibration.push_back({entry.slope(), entry.shift()});
-  }
-  model.smearing = ToVector(message.smearing());
-  DecodeStoredStatistics(message, &model);
-  if (message.has_drift_baseline()) {
-    model.drift_baseline = DecodeDriftBaseline(message.drift_baseline());
-  }
+  model = FieldCopy::Decode(message, std::move(model));
   model.row_hashes = ToVector(message.row_hashes());
   if (const storage::v1::Curvature& curvature = message.curvature(); message.has_curvature()) {
     model.curvature = {.weight = curvature.weight(),
@@ -106,15 +85,13 @@ absl::StatusOr<std::string> EncodeModelFile(const StoredModel& stored) {
   EncodeStored(stored.model, stored.provenance, &message);
   Fill(stored.model.row_hashes, message.mutable_row_hashes());
   if (stored.model.curvature) EncodeCurvature(*stored.model.curvature, message.mutable_curvature());
-  const uint32_t format = LeastFormat(message);
-  HideNewSpecFields(message);
   if (const size_t bytes = kMessageAt + message.ByteSizeLong(); bytes > kLargestModelFile) {
     return ResourceExhausted("the model takes {} bytes, and the registry holds {} a version", bytes,
                              kLargestModelFile);
   }
   std::string file(kMagic);
   file.resize(kMessageAt);
-  std::memcpy(&file[kFormatAt], &format, sizeof(format));
+  std::memcpy(&file[kFormatAt], &kModelFormat, sizeof(kModelFormat));
   AppendSteadyBytes(message, &file);
   Sha256::Of(std::string_view(file).substr(kMessageAt))
       .copy(&file[kDigestAt], kMessageAt - kDigestAt);
@@ -125,7 +102,7 @@ absl::StatusOr<std::string> EncodeModelJson(const Model& model, const Provenance
   storage::v1::PortableModel message;
   Fill(model.features.Names(), message.mutable_feature_names());
   EncodeStored(model, provenance, message.mutable_model());
-  message.set_format(LeastFormat(message.model()));
+  message.set_format(kModelFormat);
   message.set_seal(SealOf(message.model()));
   return SteadyJson(message, JsonKeys::kAsInProto);
 }
@@ -171,11 +148,5 @@ size_t LoadedModelBytes(std::string_view file) {
 }
 
 size_t ModelCodingBytes(std::string_view file) { return file.size() + 2 * LoadedModelBytes(file); }
-
-std::string ModelFileHead(std::string_view file) {
-  std::string head(file.substr(0, kMessageAt));
-  head.at(kFormatAt) = std::max<char>(head.at(kFormatAt), 2);
-  return head;
-}
 
 }  // namespace linserve::server

@@ -44,8 +44,7 @@ size_t LoadedModelBytes(std::string_view file);
 // The same at the peak of encoding or decoding it, with the file itself.
 size_t ModelCodingBytes(std::string_view file);
 
-// The head of a file alone, marked so that a server that reads only format 1 calls it newer.
+// The bytes before the message: the magic, the format and the checksum.
 inline constexpr size_t kModelHeadBytes = 44;
-std::string ModelFileHead(std::string_view file);
 
 }  // namespace linserve::server

@@ -176,7 +176,7 @@ absl::Status CompleteModel(storage::v1::Model& model, const Limits& limits) {
   if (!info.has_summary()) {
     info.mutable_summary()->set_solver("imported");
     info.mutable_summary()->set_converged(true);
-    info.mutable_summary()->set_no_inference_reason("the model was fitted elsewhere");
+    info.mutable_summary()->mutable_no_inference()->set_cause("the model was fitted elsewhere");
   }
   if (info.spec().targets().empty() || info.spec().task() == v1::TASK_UNSPECIFIED ||
       info.spec().loss().kind() == v1::LOSS_UNSPECIFIED) {

@@ -32,9 +32,9 @@ absl::Status Catalog::Put(const VersionId& id, std::string_view listing, std::st
                                        {id.name, id.number, Blob{listing}}));
   // A file in pieces leaves only its head in model_files.
   const bool whole = file.size() <= largest_value_;
-  const std::string head = whole ? "" : ModelFileHead(file);
-  RETURN_IF_ERROR(transaction_.Execute("INSERT INTO model_files VALUES ($1, $2, $3)",
-                                       {id.name, id.number, Blob{whole ? file : head}}));
+  RETURN_IF_ERROR(transaction_.Execute(
+      "INSERT INTO model_files VALUES ($1, $2, $3)",
+      {id.name, id.number, Blob{whole ? file : file.substr(0, kModelHeadBytes)}}));
   for (int64_t piece = 0; !whole && !file.empty(); ++piece) {
     const std::string_view bytes = file.substr(0, largest_value_ / 8);
     RETURN_IF_ERROR(transaction_.Execute("INSERT INTO model_pieces VALUES ($1, $2, $3, $4)",

@@ -8,9 +8,7 @@
 namespace linserve::server {
 namespace {
 
-// Append only. Older servers go on using a migrated database and know nothing of this list, so a
-// migration may add tables and indexes, and nothing that their statements would notice. That rules
-// out new columns, because their inserts name none.
+// Append only, since a database records how many of these it has run.
 constexpr std::array kMigrations = {
     // The files that are too large for one value. See catalog.cc.
     Migration{.sqlite = R"(
@@ -24,8 +22,8 @@ constexpr std::array kMigrations = {
                                    ON DELETE CASCADE);
       ALTER TABLE model_pieces ALTER bytes SET STORAGE EXTERNAL;
     )"},
-    // The linserve.v1.Comparison behind a move. An older server deletes a model's moves but not
-    // these rows, and steps then count from 1 again. So the time is part of the key.
+    // The linserve.v1.Comparison behind a move. Release 0.1.0 deleted a model's moves without these
+    // rows, and steps then counted from 1 again. So the time is part of the key.
     Migration{.sqlite = R"(
       CREATE TABLE evidence (name TEXT, step INTEGER, micros INTEGER, comparison BLOB NOT NULL,
                              PRIMARY KEY (name, step, micros));
@@ -34,8 +32,7 @@ constexpr std::array kMigrations = {
       CREATE TABLE evidence (name TEXT COLLATE "C", step BIGINT, micros BIGINT,
                              comparison BYTEA NOT NULL, PRIMARY KEY (name, step, micros));
     )"},
-    // Each server process's counts of a version's rows in one window. See traffic_log.h. They also
-    // expire, so an older server may delete a version without them.
+    // Each server process's counts of a version's rows in one window. See traffic_log.h.
     Migration{.sqlite = R"(
       CREATE TABLE traffic (name TEXT, version INTEGER, replica INTEGER, start INTEGER,
                             finish INTEGER NOT NULL, counts BLOB NOT NULL,

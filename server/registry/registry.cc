@@ -234,10 +234,6 @@ absl::StatusOr<std::vector<v1::ModelListing>> Registry::List(const std::string& 
     listing.set_name(entry.id.name);
     listing.set_version(entry.id.number);
     Fill(AliasesOf(entry.id), listing.mutable_aliases());
-    // An earlier release listed no such figure, but an aliased version is in memory.
-    if (listing.has_validation() || listing.aliases().empty()) continue;
-    if (const VersionPtr version = FindResident({entry.id.name, entry.id.number}))
-      EncodeValidationFigure(version->model.summary, &listing);
   }
   return listings;
 }

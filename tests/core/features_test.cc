@@ -132,7 +132,9 @@ TEST(PolynomialFeatures, AreAllMonomialsOfTheRawValues) {
   EXPECT_EQ(maps.set.Names(),
             (Words{"x", "z", "x^2", "x*z", "z^2", "x^3", "x^2*z", "x*z^2", "z^3"}));
   EXPECT_EQ(maps.Of({Num("x", {2}), Num("z", {3})}), (Values{2, 3, 4, 6, 9, 8, 12, 18, 27}));
-  EXPECT_EQ(maps.set.Sources()[3], (std::vector<size_t>{0, 1}));
+  const std::vector<SourceRun> runs = maps.set.SourceRuns();
+  EXPECT_EQ(std::ranges::upper_bound(runs, size_t{3}, {}, &SourceRun::end)->columns,
+            (std::vector<size_t>{0, 1}));
   EXPECT_THAT(ErrorOf(maps.Build({Num("x", {1, 1}), Num("z", {1, 1e120})})),
               Mentions({"'z^3'", "row 2"}));
 }
@@ -278,7 +280,9 @@ TEST(DerivedColumns, ChainAndHideDroppedOperands) {
                                {"log", Operation::kLog, "each"}}},
                   {.drop = {"start", "end"}});
   EXPECT_EQ(maps.set.Names(), (Words{"n", "took", "each", "log"}));
-  EXPECT_EQ(maps.set.Sources()[3], (std::vector<size_t>{0, 1, 2}));
+  const std::vector<SourceRun> runs = maps.set.SourceRuns();
+  EXPECT_EQ(std::ranges::upper_bound(runs, size_t{3}, {}, &SourceRun::end)->columns,
+            (std::vector<size_t>{0, 1, 2}));
   EXPECT_THAT(maps.Of({time("start", 5), time("end", 7), Num("n", {100})}),
               Near({100, 7200, 72, std::log(72)}));
   EXPECT_THAT(ErrorOf(maps.Build({time("start", 5), time("end", 7), Num("n", {0})})),

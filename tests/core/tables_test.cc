@@ -87,7 +87,7 @@ TEST(Tables, ASpecThatMakesNoTableIsRefusedWithItsCause) {
   };
   EXPECT_THAT(error({{"x"}, BinsSpec{.edges = {2, 2}}}), Mentions({"edges", "above the last"}));
   EXPECT_THAT(error({{"x"}, SplineSpec{{1}}}), Mentions({"knots", "from 2"}));
-  EXPECT_THAT(error({{"x"}, InteractionSpec()}), Mentions({"two columns"}));
+  EXPECT_THAT(error({{"x"}, InteractionSpec()}), Mentions({"from 2 to 8 columns"}));
 }
 
 TEST(CharNgrams, AreWholeCharactersOfThePaddedTextBesideTheWords) {

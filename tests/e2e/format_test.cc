@@ -121,24 +121,6 @@ TEST(Format2, APostgresRegistryKeepsItsPredictionsEvidenceAndNumbers) {
   ExpectRegistryOfFormat2(TestServer({"--store", url}));
 }
 
-// A failure means that ordinary models now set a new field. See server/codec/model_format.h.
-TEST_F(Format1, ItsModelsAreStillWrittenInFormat1) {
-  const harness::TempDir folder;
-  const auto format_of = [&](const std::string& model) {
-    EXPECT_EQ(server_.Cli({"export", model, folder.Path(model)}).exit_code, 0);
-    return harness::ReadFile(folder.Path(model)).at(8);
-  };
-  for (const std::string model : {"maps", "stemmed", "softmax", "calibrated", "sparse", "line"}) {
-    ASSERT_EQ(server_.Cli({"import", model, Fixture(model + ".model")}).exit_code, 0);
-    EXPECT_EQ(format_of(model), 1) << model;
-  }
-  for (const std::string target : {"species", "body_mass_g"}) {
-    const std::string penguins = harness::SourcePath("examples/penguins.csv");
-    ASSERT_EQ(server_.Cli({"train", target, penguins, "--target", target}).exit_code, 0);
-    EXPECT_EQ(format_of(target), 1) << target;
-  }
-}
-
 TEST_F(Format1, TheJsonFormScoresTheSameWithoutLinserve) {
   const harness::TempDir folder;
   for (const std::string model : {"maps", "softmax", "calibrated", "sparse"}) {

@@ -163,63 +163,6 @@ TEST_F(Replicas, NoPredictionFailsAndNoModelIsLostAsReplicasAndTheDatabaseRestar
   }
 }
 
-// scripts/test-upgrade runs this, with the programs of the last release.
-TEST_F(Replicas, DISABLED_NoPredictionFailsInARollingUpgrade) {
-  const char* folder = std::getenv("LINSERVE_TEST_RELEASED");
-  ASSERT_NE(folder, nullptr);
-  const std::string released = std::string(folder) + "/linserve-server";
-  TestServer replicas[] = {TestServer(flags_, released), TestServer(flags_, released),
-                           TestServer(flags_, released)};
-  const Client client(BalancedChannel(fmt::format("{},{},{}", replicas[0].address(),
-                                                  replicas[1].address(), replicas[2].address())));
-  client.TrainLine("m", 1);
-  for (const TestServer& replica : replicas) Client(replica).PredictAtOne("m").value();
-  Traffic traffic(client);
-  const auto restart = [&](TestServer& replica, const std::string& program) {
-    EXPECT_EQ(replica.Stop(), 0);
-    traffic.AwaitBoth();
-    replica.set_program(program);
-    replica.Start(/*keep_port=*/true);
-    EXPECT_TRUE(Logs(replica, R"("method":"Predict")", 5));
-    traffic.AwaitBoth();
-  };
-  const std::string today = harness::ProgramPath("linserve-server");
-  restart(replicas[0], today);
-  restart(replicas[1], released);  // on tables that have been migrated
-
-  // The release serves what today's server trains with the release's options, and its command
-  // line gets the same answer from both.
-  const std::string penguins = harness::SourcePath("examples/penguins.csv");
-  for (const std::string target : {"species", "body_mass_g"}) {
-    ASSERT_EQ(replicas[0].Cli({"train", target, penguins, "--target", target}).exit_code, 0);
-    const std::string expected = replicas[0].Cli({"predict", target, penguins}).out;
-    for (const TestServer& replica : replicas) {
-      const harness::RunResult old =
-          harness::RunProgram({std::string(folder) + "/linserve", "--server", replica.address(),
-                               "predict", target, penguins});
-      EXPECT_EQ(old.exit_code, 0) << old.err;
-      EXPECT_EQ(old.out, expected);
-    }
-  }
-  // It refuses the rest, and does not predict them wrongly.
-  for (const auto& entry :
-       std::filesystem::directory_iterator(harness::SourcePath("tests/e2e/format-3"))) {
-    if (entry.path().extension() != ".model") continue;
-    ASSERT_EQ(replicas[0].Cli({"import", entry.path().stem(), entry.path()}).exit_code, 0);
-    EXPECT_THAT(Client(replicas[1]).PredictAtOne(entry.path().stem()).status,
-                FailsWith(StatusCode::FAILED_PRECONDITION, "format 3"));
-  }
-
-  restart(replicas[1], today);
-  restart(replicas[2], today);
-  const int acknowledged = traffic.Stop();
-  const Client witness(replicas[2]);
-  for (int version = 1; version <= acknowledged; ++version) {
-    EXPECT_NEAR(witness.PredictAtOne(fmt::format("m@{}", version)).value().values(0), version,
-                1e-9);
-  }
-}
-
 TEST_F(Replicas, WhileTheDatabaseIsDownPredictionsGoOnAndWritesFail) {
   ExpectToRideOut(&Postgres::Crash, &Postgres::Start);
 }

@@ -22,14 +22,12 @@ RunResult RunCli(const std::vector<std::string>& arguments, const RunOptions& op
   return RunProgram(std::move(command), options);
 }
 
-TestServer::TestServer(std::vector<std::string> flags, std::string program)
-    : flags_(std::move(flags)), program_(std::move(program)) {
-  Start();
-}
+TestServer::TestServer(std::vector<std::string> flags) : flags_(std::move(flags)) { Start(); }
 
 void TestServer::Start(bool keep_port) {
-  std::vector<std::string> command = {program_, "--listen", keep_port ? address_ : "127.0.0.1:0",
-                                      "--data-dir", data_dir()};
+  std::vector<std::string> command = {ProgramPath("linserve-server"), "--listen",
+                                      keep_port ? address_ : "127.0.0.1:0", "--data-dir",
+                                      data_dir()};
   command.insert(command.end(), flags_.begin(), flags_.end());
   command.insert(command.begin(), launcher_.begin(), launcher_.end());
   process_.emplace(std::move(command));

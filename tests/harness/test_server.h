@@ -20,8 +20,7 @@ RunResult RunCli(const std::vector<std::string>& arguments, const RunOptions& op
 class TestServer {
  public:
   // Returns once the server listens. Throws, with its log, if it does not start.
-  explicit TestServer(std::vector<std::string> flags = {},
-                      std::string program = ProgramPath("linserve-server"));
+  explicit TestServer(std::vector<std::string> flags = {});
 
   // HOST:PORT. Each start takes a new port, unless it is told to keep the last.
   const std::string& address() const { return address_; }
@@ -40,12 +39,9 @@ class TestServer {
   void RestartWithDataLimit(size_t bytes);
   // Starts again on the same data folder, after Stop or Kill.
   void Start(bool keep_port = false);
-  // The program that the next start runs.
-  void set_program(std::string program) { program_ = std::move(program); }
 
  private:
   std::vector<std::string> flags_;
-  std::string program_;
   std::vector<std::string> launcher_;
   TempDir folder_;
   std::optional<Process> process_;

@@ -14,7 +14,7 @@ from google.protobuf import json_format
 import linserve
 from harness import BIN, PENGUINS, Server, run
 from linserve import messages
-from linserve._spec import SpecOptions
+from linserve._options import SpecOptions
 
 
 def test_results_have_the_class_names_and_the_callers_index(

@@ -124,3 +124,26 @@ def test_curves_and_pairs_cut_the_error_on_concrete_by_half(client, name):
         client.train(name, rows.drop(held.index), target="y", features=features)
         errors[features] = client.evaluate(name, held).evaluation.regression[0].rmse
     assert errors["auto"] < 0.5 * errors["plain"]
+
+
+def test_an_interaction_of_three_columns_is_one_table_from_every_client(
+    client, server, name, tmp_path
+):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"a": random.uniform(-1, 1, 900), "b:c": random.choice(["p", "q"], 900)}
+    ).assign(d=random.uniform(-1, 1, 900))
+    rows["y"] = rows.a * rows.d * np.where(rows["b:c"] == "p", 1, -1)
+    rows.to_csv(path := tmp_path / "rows.csv", index=False)
+    client.train(name, rows, target="y", interact=("a", "b:c", "d"), lambda_=1e-12)
+    np.testing.assert_allclose(client.predict(name, rows), rows.y, atol=1e-6)
+    effects = client.effects(name)
+    server.cli("train", name, path, "--target", "y", "--interact", "a:b:c:d", "--lambda", "1e-12")
+    printed = pd.read_csv(io.StringIO(server.cli("show", name, "--effects")))
+    assert list(printed.columns) == ["output", "term", "value", "value2", "effect", "value3"]
+    np.testing.assert_allclose(printed.effect, effects.effect, atol=1e-7)
+    table = effects[effects.term == "a:b:c:d"]
+    assert len(table) == 5 * 2 * 5
+    assert list(printed.value3.dropna()) == pytest.approx(list(table.value3))
+    parts = client.predict_table(name, rows, contributions=True)
+    np.testing.assert_allclose(parts.iloc[:, 1:].sum(axis=1), parts.prediction, atol=1e-10)

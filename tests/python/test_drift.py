@@ -167,14 +167,13 @@ def test_a_server_can_be_told_to_count_nothing(tmp_path: Path, penguins: pd.Data
             client.drift("m")
 
 
-def test_a_baseline_travels_in_format_1_and_is_checked_on_import(
+def test_a_baseline_travels_in_json_and_is_checked_on_import(
     client: linserve.Client, name: str, penguins: pd.DataFrame, tmp_path: Path
 ) -> None:
     client.train(name, penguins, target="species")
     expected = client.drift(name, penguins[:99]).to_frame()
     client.export_model(name, path := tmp_path / "model.json", json=True)
     document = json.loads(path.read_text())
-    assert document["format"] == 1
     assert client.drift(client.import_model(name, path), penguins[:99]).to_frame().equals(expected)
 
     document["model"]["drift_baseline"]["columns"][0]["counts"].pop()

@@ -18,10 +18,13 @@ def sources(pattern: str) -> str:
     return re.sub("//.*", "", text)
 
 
-CAST = sorted(
-    set(re.findall(r"static_cast<(?:linserve::)?v1::(\w+)>", sources("*.cc") + sources("*.h")))
-)
 HEADERS = sources("*.h")
+API_ENUMS = re.findall(
+    r"^enum (\w+)",
+    "".join(path.read_text() for path in (ROOT / "proto/linserve/v1").glob("*.proto")),
+    re.MULTILINE,
+)
+CAST = sorted(name for name in API_ENUMS if f"enum class {CORE_NAMES.get(name, name)} " in HEADERS)
 
 
 def core_values(name: str) -> dict[str, int]:

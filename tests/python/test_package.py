@@ -25,8 +25,13 @@ print(linserve.__file__, client.predict_proba("installed", frame).iloc[0].idxmax
 
 def test_the_descriptors_and_types_match_the_protos(tmp_path: Path) -> None:
     run(sys.executable, PACKAGE / "generate.py", tmp_path)
-    for name in ("api.binpb", "messages.pyi", "_missing.py"):
-        same = (tmp_path / name).read_bytes() == (PACKAGE / "linserve" / name).read_bytes()
+    folders = dict.fromkeys(
+        ("api.binpb", "messages.pyi", "_missing.py", "_options.py"), PACKAGE / "linserve"
+    )
+    for name, folder in (
+        folders | {"spec_options.inc": PACKAGE.parents[1] / "files/flags"}
+    ).items():
+        same = (tmp_path / name).read_bytes() == (folder / name).read_bytes()
         assert same, f"{name} is stale: run python3 client/python/generate.py"
 
 

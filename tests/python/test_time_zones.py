@@ -166,13 +166,6 @@ def test_times_without_a_zone_join_the_zone_of_the_rest_of_a_long_file(
     np.testing.assert_allclose(client.predict(name, rows[::999]), expected, atol=1e-9)
 
 
-def test_only_a_model_with_a_zone_is_in_format_3(server, client, name, tmp_path):
-    rows = office_hours(rows=100)
-    for form, expected in ((rows, 3), (naive(rows), 1), (office_hours("UTC", rows=100), 1)):
-        train(client, name, form)
-        assert json.loads(server.cli("export", name, "--json"))["format"] == expected
-
-
 def test_a_model_that_holds_no_zone_warns_of_times_unlike_trainings(server, client, name, tmp_path):
     rows = office_hours(rows=100)
     train(client, name, naive(rows))

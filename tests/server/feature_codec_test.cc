@@ -35,7 +35,9 @@ storage::v1::FeatureSet EveryMapEncoded() {
       {0, 1},
       {0},
       {1},
-      {NumberMap{5, 0.5}, MissingMap{0}, OneHotMap{1, words, true},
+      {NumberMap{5, 0.5}, MissingMap{0},
+       TablesMap::Of(
+           {{.column = 1, .kind = AxisKind::kLevels, .levels = words, .missing_slot = true}}),
        PolynomialMap{{0, 5}, {1, 2}, {{-1, 0}, {0, 1}}}, GaussianMap{{0}, {1}, {{{3}, 2}}},
        BagOfWordsMap{2,
                      kTokenizerVersion,
@@ -88,7 +90,7 @@ TEST(FeatureCodec, DamagedBytesAreRefusedOrGiveBlocksOfTheRightWidth) {
     for (const FeatureBlock& block : *blocks) {
       width += std::visit([](const auto& kind) { return kind.width; }, block);
     }
-    ASSERT_EQ(width, features->Sources().size());
+    ASSERT_EQ(width, features->SourceRuns().back().end);
     ++built;
   }
   EXPECT_GT(refused, 500U);

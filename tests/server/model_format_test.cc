@@ -28,11 +28,10 @@ class ModelFormat : public testing::Test {
   storage::v1::Model message_;
 };
 
-TEST_F(ModelFormat, AnOrdinaryModelIsInFormat1) { EXPECT_EQ(file_[8], 1); }
+TEST_F(ModelFormat, EveryModelIsInTheNewestFormat) { EXPECT_EQ(file_[8], kModelFormat); }
 
-TEST_F(ModelFormat, ANewLossNeedsFormat2AndAnUnknownOneIsNewer) {
+TEST_F(ModelFormat, AnUnknownLossIsNewer) {
   spec().mutable_loss()->set_kind(static_cast<v1::Loss>(999));
-  EXPECT_EQ(LeastFormat(message_), 2);
   EXPECT_THAT(Load(), IsNewer());
 }
 
@@ -41,20 +40,12 @@ TEST_F(ModelFormat, AnUnknownMapIsNewer) {
   EXPECT_THAT(Load(), IsNewer());
 }
 
-TEST_F(ModelFormat, ALaterTokenizerNeedsFormat2AndIsNewer) {
+TEST_F(ModelFormat, ALaterTokenizerIsNewer) {
   message_.mutable_features()->add_maps()->mutable_bag_of_words()->set_tokenizer_version(999);
-  EXPECT_EQ(LeastFormat(message_), 2);
   EXPECT_THAT(Load(), IsNewer());
 }
 
-TEST_F(ModelFormat, ANewWayToFitStaysInFormat1WhereOlderReadersDoNotLook) {
-  spec().mutable_solver()->set_kind(static_cast<v1::Solver>(999));
-  HideNewSpecFields(message_);
-  EXPECT_EQ(LeastFormat(message_), 1);
-  EXPECT_EQ(spec().solver().kind(), v1::SOLVER_UNSPECIFIED);
-  EXPECT_EQ(message_.whole_spec().solver().kind(), 999);
-  EXPECT_TRUE(Load().ok());
-
+TEST_F(ModelFormat, TheWholeSpecOfAModelOfFormat1TakesThePlaceOfItsPart) {
   message_.mutable_whole_spec()->mutable_solver()->set_kind(v1::SOLVER_SGD);
   RestoreNewSpecFields(message_);
   EXPECT_EQ(spec().solver().kind(), v1::SOLVER_SGD);

@@ -75,7 +75,7 @@ class ShowCommand : public Command {
     }
     FlushOutput();
     if (const std::string note = InferenceNote(model); !note.empty()) Note(note);
-    if (has_contrasts_ || (model.summary().no_inference_reason().empty() &&
+    if (has_contrasts_ || (!model.summary().has_no_inference() &&
                            model.spec().loss().multiclass() == v1::MULTICLASS_SOFTMAX)) {
       Note(
           "standard errors belong to contrasts with a reference level or class; --inference lists "
@@ -96,9 +96,8 @@ class ShowCommand : public Command {
   }
 
   void PrintTable(Connection& connection, const v1::ModelInfo& model) {
-    const bool with_tests =
-        request_.has_confidence_level() ||
-        (OutputIsTerminal() && !raw_ && model.summary().no_inference_reason().empty());
+    const bool with_tests = request_.has_confidence_level() ||
+                            (OutputIsTerminal() && !raw_ && !model.summary().has_no_inference());
     std::vector<std::string> header = {"output", "feature", "coefficient", "std_error"};
     if (with_tests)
       header.insert(header.end(), {"p_value", "lower", "upper", "estimate", "reference"});

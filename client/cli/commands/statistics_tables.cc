@@ -152,23 +152,31 @@ void ShowEffects(Connection& connection, const v1::ModelInfo& model, const Table
   v1::ListEffectsResponse reply = AllPages(connection, model, &ModelStub::ListEffects);
   *reply.mutable_outputs() = model.schema().outputs();  // each page has them
   if (options.json) return PrintJson(reply);
-  const auto table = MakeTableWriter({"output", "term", "value", "value2", "effect"}, options.raw);
-  const auto write_slot = [&](const v1::Effect& effect, int a, int slot) {
+  // The columns for axes after the second go last, and only where a term has them.
+  int axes = 2;
+  for (const v1::Effect& effect : reply.effects()) axes = std::max(axes, effect.axes_size());
+  std::vector<std::string> header = {"output", "term", "value", "value2", "effect"};
+  for (int a = 2; a < axes; ++a) header.push_back(fmt::format("value{}", a + 1));
+  const auto table = MakeTableWriter(header, options.raw);
+  const auto write_slot = [&](const v1::Effect& effect, int a, int cell) {
     if (a >= effect.axes_size()) return table->Text("");
+    for (int later = a + 1; later < effect.axes_size(); ++later)
+      cell /= effect.axes(later).labels_size();
     const v1::EffectAxis& axis = effect.axes(a);
+    const int slot = cell % axis.labels_size();
     const bool number = slot < axis.knots_size() && !axis.labels(slot).ends_with('Z');
     number ? table->Number(axis.knots(slot)) : table->Text(axis.labels(slot));
   };
   const int outputs = reply.outputs_size();
   for (int k = 0; k < outputs; ++k) {
     for (const v1::Effect& effect : reply.effects()) {
-      const int stride = effect.axes_size() == 2 ? effect.axes(1).labels_size() : 1;
       for (int cell = 0; cell < effect.values_size() / outputs; ++cell) {
         table->Text(reply.outputs(k));
         table->Text(effect.term());
-        write_slot(effect, 0, cell / stride);
-        write_slot(effect, 1, cell % stride);
+        write_slot(effect, 0, cell);
+        write_slot(effect, 1, cell);
         table->Number(effect.values(cell * outputs + k));
+        for (int a = 2; a < axes; ++a) write_slot(effect, a, cell);
       }
     }
   }

@@ -217,9 +217,7 @@ std::string DescribeRule(const v1::ModelInfo& model, const v1::Decision& given) 
 }
 
 std::string InferenceNote(const v1::ModelInfo& model) {
-  const v1::FitSummary& summary = model.summary();
-  return summary.has_no_inference() ? Advice(summary.no_inference())
-                                    : summary.no_inference_reason();
+  return Advice(model.summary().no_inference());
 }
 
 void PrintModelSummary(const v1::ModelInfo& model) {

@@ -7,22 +7,9 @@ from contextlib import suppress
 
 from linserve import messages
 from linserve._descriptors import DEFINITIONS
+from linserve._options import OPTIONS, Names, SpecOptions
 
-# An option has the name of its field, as `l1_ratio` has of penalty.l1_ratio, but for these.
-_OTHER_NAMES = {
-    "COLUMN_TYPE_CATEGORY": "categorical",
-    "COLUMN_TYPE_NUMBER": "number",
-    "COLUMN_TYPE_TEXT": "text",
-    "COLUMN_TYPE_TIMESTAMP": "timestamp",
-    "inputs.missing_markers": "missing",
-    "loss.kind": "loss",
-    "penalty.lambdas": "lambda_",
-    "targets": "target",
-    "validation.group_column": "group_by",
-    "validation.time_column": "order_by",
-    "weight_column": "weight",
-    "word_vectors": "vectors",
-}
+_OPTION_AT = {option.path: name for name, option in OPTIONS.items()}
 
 
 def advice(report: messages.Fault | messages.Warning) -> str:
@@ -45,18 +32,14 @@ def faults_in(details: bytes) -> list[messages.Fault]:
 
 
 def _setting(remedy: messages.Remedy, columns: Sequence[str]) -> str:
-    # These modules raise this one's errors.
-    from linserve._spec import Names
-    from linserve._text_file import TrainOptions
-
     declares = remedy.field == "inputs.columns"
     key = remedy.value if declares else remedy.field
-    option = _OTHER_NAMES.get(key, key.rpartition(".")[2])
-    if key not in _OTHER_NAMES and option not in TrainOptions.__annotations__:
+    option = _OPTION_AT.get(key, key.rpartition(".")[2])
+    if option not in OPTIONS and option not in messages.FileOptions.DESCRIPTOR.fields_by_name:
         return ": ".join(filter(None, [remedy.field, remedy.value])) + " in spec="
     if remedy.value and not declares:
         return f"{option}={_literal(remedy.value)}"
-    if columns and TrainOptions.__annotations__.get(option) in (Names, str):
+    if columns and SpecOptions.__annotations__.get(option) in (Names, str):
         return f"{option}={columns[0] if len(columns) == 1 else list(columns)!r}"
     return f"{option}=..."
 

@@ -9,15 +9,15 @@ import pandas as pd
 from linserve import messages
 from linserve._display import model_view
 from linserve._export import formula, sql
+from linserve._model_calls import ModelCalls
+from linserve._options import Names
 from linserve._references import ModelLike, label
 from linserve._settings import FilePath
-from linserve._spec import Names, as_list
+from linserve._spec import as_list
 
 if TYPE_CHECKING:
     import onnx
     from matplotlib.figure import Figure
-
-    from linserve._client import Client
 
 
 class Model:
@@ -26,7 +26,7 @@ class Model:
     The methods that `Client` also has take the same options.
     """
 
-    def __init__(self, client: "Client", info: messages.ModelInfo) -> None:
+    def __init__(self, client: ModelCalls, info: messages.ModelInfo) -> None:
         self._client = client
         self.info = info
         self.name = info.name

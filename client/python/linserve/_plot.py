@@ -36,7 +36,7 @@ def plot(effects: pd.DataFrame, terms: list[str], output: str | None) -> Figure:
             panel = figure.add_subplot(rows, columns, place, title=_label(term))
             table = effects[effects["term"] == term]
             if table["value2"].notna().any():
-                _pair(panel, table)
+                _heat_map(panel, table)
             elif isinstance(table["value"].iloc[0], str) and not _is_time(table["value"].iloc[0]):
                 _levels(panel, table)
             else:
@@ -89,13 +89,19 @@ def _levels(panel: Any, table: pd.DataFrame) -> None:
     panel.set_xlabel("effect on the score")
 
 
-def _pair(panel: Any, table: pd.DataFrame) -> None:
-    """A heat map of the first output."""
+def _heat_map(panel: Any, table: pd.DataFrame) -> None:
+    """Of the first output. Each slot of a third axis, or of more, has a band of its own."""
     output = table["output"].iloc[0]
     table = table[table["output"] == output]
-    second = table["value2"].unique()
-    first = table["value"].to_numpy()[:: len(second)]
-    cells = table["effect"].to_numpy().reshape(len(first), len(second))
+    later = table.filter(regex=r"^value\d").dropna(axis="columns", how="all")
+    first = table["value"].unique()
+    count = len(table) // len(first)
+    # The second axis runs fastest within a band.
+    order = np.arange(count).reshape(later["value2"].nunique(), -1).T.ravel()
+    second = [", ".join(map(_label, slots)) for slots in later.to_numpy()[order]]
+    cells = table["effect"].to_numpy().reshape(len(first), count)[:, order]
+    for edge in range(0, count, later["value2"].nunique())[1:]:
+        panel.axhline(edge - 0.5, color="black", linewidth=0.8)
     reach = np.abs(cells).max() or 1
     image = panel.imshow(cells.T, "RdBu_r", aspect="auto", origin="lower", vmin=-reach, vmax=reach)
     panel.figure.colorbar(image, ax=panel, label=_label(output))

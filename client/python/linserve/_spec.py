@@ -1,8 +1,8 @@
 """Turns keyword options, named like the command line's flags, into a Spec."""
 
 import difflib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict, get_args
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from google.protobuf import json_format
@@ -10,92 +10,9 @@ from google.protobuf.message import Message
 
 from linserve import messages
 from linserve._errors import InvalidArgumentError
+from linserve._options import OPTIONS, Costs, Label, Names, Option, SpecOptions
 
-#: One column, or several.
-Names: TypeAlias = str | Sequence[str]
-Label: TypeAlias = str | bool | int | float
-#: What each mistake costs, by (actual, predicted) label.
-Costs: TypeAlias = Mapping[tuple[Any, Any], float]
 WeightsAre: TypeAlias = Literal["sampling", "frequency", "precision"]
-Loss: TypeAlias = Literal[
-    "squared",
-    "logistic",
-    "hinge",
-    "squared-hinge",
-    "exponential",
-    "perceptron",
-    "poisson",
-    "gamma",
-    "tweedie",
-    "quantile",
-    "huber",
-    "negative-binomial",
-    "binomial",
-]
-
-
-class SpecOptions(TypedDict, total=False):
-    """docs/cli.md describes the flags of the same names."""
-
-    spec: messages.Spec | Mapping[str, Any]
-    target: Names
-    drop: Names
-    only: Names
-    categorical: Names
-    text: Names
-    number: Names
-    timestamp: Names
-    time_zone: str
-    missing: Label | Sequence[Label]
-    refuse_unseen: bool
-    derive: Mapping[str, str]
-    poly: int | Sequence[int]
-    gaussian: int | Sequence[int]
-    features: Literal["plain", "auto"]
-    increasing: Names
-    decreasing: Names
-    spline: Names
-    bins: Names | Mapping[str, int | Sequence[float]]
-    interact: str | tuple[str, str] | Sequence[str | tuple[str, str]]
-    char_ngrams: str | tuple[int, int]
-    ngrams: int
-    stem: str
-    term_weighting: Literal["tf-idf", "counts", "normalized"]
-    no_intercept: bool
-    no_standardize: bool
-    task: Literal["regression", "classification"]
-    loss: Loss
-    power: float
-    quantile: float
-    delta: float
-    theta: float
-    log_target: bool
-    exposure: str
-    offset: str
-    errors: Literal["auto", "classical", "hc0", "hc1", "hc3"]
-    cluster: Names
-    absorb: Names
-    weights_are: WeightsAre
-    reference: Mapping[str, Label]
-    select: Literal["best", "one-se"]
-    multiclass: Literal["softmax", "one-vs-all"]
-    lambda_: Literal["auto"] | float | Iterable[float]
-    l1_ratio: float
-    positive: Label
-    class_weight: Literal["balanced"] | Mapping[Any, float]
-    calibrate: bool
-    threshold: float
-    cost: Costs
-    folds: int | Literal["loo"]
-    holdout: float
-    group_by: str
-    order_by: str
-    solver: Literal["auto", "gd", "sgd"]
-    tolerance: float
-    max_iterations: int
-    learning_rate: float
-    batch_size: int
-    seed: int
 
 
 def build_spec(options: Mapping[str, Any], columns: Collection[str] = ()) -> messages.Spec:
@@ -104,7 +21,7 @@ def build_spec(options: Mapping[str, Any], columns: Collection[str] = ()) -> mes
     `columns` settles a formula of `derive` whose column names hold an operator.
     """
     for name in options:
-        if name not in _SETTERS and name not in ("spec", "derive"):
+        if name not in OPTIONS and name != "spec":
             close = difflib.get_close_matches(name, SpecOptions.__annotations__, 1)
             hint = f". Did you mean {close[0]!r}?" if close else ""
             raise TypeError(f"unknown option {name!r}{hint}")
@@ -118,8 +35,10 @@ def build_spec(options: Mapping[str, Any], columns: Collection[str] = ()) -> mes
                 _copy_spec(spec, value)
             elif name == "derive":
                 _derive(spec, value, columns)
+            elif name in _SPECIAL_SETTERS:
+                _SPECIAL_SETTERS[name](spec, value)
             else:
-                _SETTERS[name](spec, value)
+                _set_field(spec, OPTIONS[name], value)
         except (TypeError, ValueError, AttributeError, json_format.ParseError) as error:
             raise InvalidArgumentError(f"bad option {name}={value!r}: {error}") from None
     return spec
@@ -211,33 +130,22 @@ def _part(spec: messages.Spec, name: str) -> Any:
     return part
 
 
-def _assign(path: str, convert: Callable[[Any], Any] = lambda value: value) -> _Setter:
-    part, _, field = path.rpartition(".")
-    return lambda spec, value: setattr(_part(spec, part), field, convert(value))
+def _choice(value: Any, choices: Mapping[Any, Any]) -> Any:
+    if value not in choices:
+        raise ValueError(f"the choices are {', '.join(map(repr, choices))}")
+    return choices[value]
 
 
-def _replace(path: str, convert: Callable[[Any], Any] = lambda value: value) -> _Setter:
-    part, _, field = path.rpartition(".")
-
-    def setter(spec: messages.Spec, value: Any) -> None:
-        getattr(_part(spec, part), field)[:] = [convert(item) for item in as_list(value)]
-
-    return setter
-
-
-def _choose(path: str, prefix: str, *choices: str, **others: int) -> _Setter:
-    """Each choice names the enum value PREFIX_CHOICE."""
-    values = {
-        choice: getattr(messages, f"{prefix}_{choice.upper().replace('-', '_')}")
-        for choice in choices
-    } | others
-
-    def convert(choice: str) -> Any:
-        if choice not in values:
-            raise ValueError(f"the choices are {', '.join(map(repr, values))}")
-        return values[choice]
-
-    return _assign(path, convert)
+def _set_field(spec: messages.Spec, option: Option, value: Any) -> None:
+    path, _, name = option.path.rpartition(".")
+    part = _part(spec, path)
+    field = part.DESCRIPTOR.fields_by_name[name]
+    if not hasattr(entries := getattr(part, name), "extend"):
+        setattr(part, name, _choice(value, option.choices) if option.choices else value)
+        return
+    if not option.adds:
+        del entries[:]
+    entries.extend(map(str, as_list(value)) if field.type == field.TYPE_STRING else as_list(value))
 
 
 def _declare(column_type: int) -> _Setter:
@@ -291,8 +199,9 @@ def _add_bins(spec: messages.Spec, columns: Any) -> None:
 
 
 def _add_interactions(spec: messages.Spec, pairs: Any) -> None:
-    """Each pair is "a:b" or ("a", "b")."""
-    one = isinstance(pairs, tuple) and all(isinstance(p, str) and ":" not in p for p in pairs)
+    """Each interaction is "a:b" or ("a", "b"), with any number of columns."""
+    one = isinstance(pairs, tuple) and all(isinstance(p, str) for p in pairs)
+    one = one and any(":" not in p for p in pairs)
     for pair in [pairs] if one else as_list(pairs):
         names = pair.split(":") if isinstance(pair, str) else map(str, pair)
         spec.features.maps.add(columns=names).interaction.SetInParent()
@@ -365,82 +274,33 @@ def _set_references(spec: messages.Spec, levels: Mapping[str, Label]) -> None:
         declared[str(name)].levels[:] = [spell_label(level)]
 
 
-_SETTERS: dict[str, _Setter] = {
-    "target": _replace("targets", str),
-    "weight": _assign("weight_column"),
-    "drop": lambda spec, names: spec.inputs.drop.extend(map(str, as_list(names))),
-    "only": _replace("inputs.only", str),
+def _set_markers(spec: messages.Spec, markers: Any) -> None:
+    spec.inputs.missing_markers[:] = map(spell_label, as_list(markers))
+
+
+def _set_features(spec: messages.Spec, kind: str) -> None:
+    spec.features.automatic = _choice(kind, {"plain": False, "auto": True})
+
+
+#: For the options that do more than set their field.
+_SPECIAL_SETTERS: dict[str, _Setter] = {
     "categorical": _declare(messages.COLUMN_TYPE_CATEGORY),
     "text": _declare(messages.COLUMN_TYPE_TEXT),
     "number": _declare(messages.COLUMN_TYPE_NUMBER),
     "timestamp": _declare(messages.COLUMN_TYPE_TIMESTAMP),
-    "time_zone": _assign("inputs.time_zone"),
-    "missing": _replace("inputs.missing_markers", spell_label),
-    "refuse_unseen": _assign(
-        "inputs.unseen_levels",
-        lambda refuse: messages.UNSEEN_LEVELS_REFUSE if refuse else messages.UNSEEN_LEVELS_WARN,
-    ),
-    "poly": _replace("polynomial.degrees"),
-    "gaussian": _replace("gaussian.counts"),
-    "features": _choose("features.automatic", "", plain=False, auto=True),
-    "increasing": _replace("features.increasing", str),
-    "decreasing": _replace("features.decreasing", str),
+    "missing": _set_markers,
+    "reference": _set_references,
+    "features": _set_features,
     "spline": _add_splines,
     "bins": _add_bins,
     "interact": _add_interactions,
     "char_ngrams": _set_char_ngrams,
-    "ngrams": _assign("bag_of_words.ngrams"),
-    "stem": _assign("bag_of_words.stemmer"),
-    "term_weighting": _choose(
-        "bag_of_words.weighting", "TERM_WEIGHTING", "tf-idf", "counts", "normalized"
-    ),
-    "no_intercept": _assign("features.intercept", lambda off: not off),
-    "no_standardize": _assign("features.standardize", lambda off: not off),
-    "task": _choose("task", "TASK", "regression", "classification"),
-    "loss": _choose("loss.kind", "LOSS", *get_args(Loss)),
-    "power": _assign("loss.power"),
-    "quantile": _assign("loss.quantile"),
-    "delta": _assign("loss.delta"),
-    "theta": _assign("loss.theta"),
-    "log_target": _assign("loss.log_target"),
-    "exposure": _assign("exposure_column"),
-    "offset": _assign("offset_column"),
-    "errors": _choose(
-        "inference.errors",
-        "STANDARD_ERRORS",
-        "classical",
-        "hc0",
-        "hc1",
-        "hc3",
-        auto=messages.STANDARD_ERRORS_UNSPECIFIED,
-    ),
-    "cluster": _set_clusters,
-    "absorb": _replace("absorb_columns", str),
-    "weights_are": _choose("inference.weights_are", "WEIGHT_MEANING", *get_args(WeightsAre)),
-    "reference": _set_references,
-    "select": _choose("validation.select", "SELECTION", "best", "one-se"),
-    "multiclass": _choose("loss.multiclass", "MULTICLASS", "softmax", "one-vs-all"),
-    "lambda_": _set_lambdas,
-    "l1_ratio": _assign("penalty.l1_ratio"),
-    "positive": _assign("loss.positive_class", spell_label),
+    "positive": lambda spec, label: setattr(spec.loss, "positive_class", spell_label(label)),
     "class_weight": _set_class_weights,
-    "calibrate": _assign("loss.calibrate"),
-    "threshold": _assign("decision.threshold"),
+    "lambda_": _set_lambdas,
     "cost": _set_costs,
+    "cluster": _set_clusters,
     "folds": _set_folds,
     "holdout": _set_holdout,
-    "group_by": _assign("validation.group_column"),
-    "order_by": _assign("validation.time_column"),
-    "solver": _choose(
-        "solver.kind",
-        "SOLVER",
-        "sgd",
-        gd=messages.SOLVER_GRADIENT_DESCENT,
-        auto=messages.SOLVER_UNSPECIFIED,
-    ),
-    "tolerance": _assign("solver.tolerance"),
-    "max_iterations": _assign("solver.max_iterations"),
-    "learning_rate": _assign("solver.learning_rate"),
-    "batch_size": _assign("solver.batch_size"),
     "seed": _set_seed,
 }

@@ -52,18 +52,21 @@ def path(connection: Connection, model: str) -> pd.DataFrame:
 
 
 def effects(connection: Connection, model: str) -> pd.DataFrame:
+    pages = list(connection.pages("ListEffects", messages.ListEffectsRequest(model=model)))
+    outputs, terms = pages[0].outputs, [effect for page in pages for effect in page.effects]
+    axes = max(2, *(len(effect.axes) for effect in terms))
     rows = []
-    for page in connection.pages("ListEffects", messages.ListEffectsRequest(model=model)):
-        for effect in page.effects:
-            sides = [_slots(axis) for axis in effect.axes] + [[None]] * (2 - len(effect.axes))
-            cells = product(*sides, enumerate(page.outputs))
-            for i, (first, second, (k, output)) in enumerate(cells):
-                error = effect.errors[i] if effect.errors else np.nan
-                share = effect.shares[i // len(page.outputs)] if effect.shares else np.nan
-                rows.append((k, output, effect.term, first, second, effect.values[i], error, share))
-    rows.sort(key=lambda row: row[0])
+    for k, output in enumerate(outputs):
+        for effect in terms:
+            sides = [_slots(axis) for axis in effect.axes] + [[None]] * (axes - len(effect.axes))
+            for cell, slots in enumerate(product(*sides)):
+                at = cell * len(outputs) + k
+                error = effect.errors[at] if effect.errors else np.nan
+                share = effect.shares[cell] if effect.shares else np.nan
+                figures = effect.values[at], error, share
+                rows.append((output, effect.term, *slots[:2], *figures, *slots[2:]))
     names = ["output", "term", "value", "value2", "effect", "std_error", "share"]
-    return pd.DataFrame([row[1:] for row in rows], columns=names)
+    return pd.DataFrame(rows, columns=names + [f"value{a + 1}" for a in range(2, axes)])
 
 
 def _slots(axis: messages.EffectAxis) -> list[Any]:

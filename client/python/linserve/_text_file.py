@@ -9,7 +9,8 @@ from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
 from linserve import _wire, messages
 from linserve._errors import InvalidArgumentError
-from linserve._spec import Label, Names, SpecOptions, as_list, spell_label
+from linserve._options import Label, Names, SpecOptions
+from linserve._spec import as_list, spell_label
 from linserve._tables import Source, is_parquet
 
 _PART_BYTES = 1 << 20

@@ -25,11 +25,13 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from linserve import _polars, messages
 from linserve._cells import Array
-from linserve._client import SCRATCH_NAME, Client
+from linserve._client import Client
 from linserve._columns import is_sparse
 from linserve._local import LocalClient, local
+from linserve._options import Names, SpecOptions
 from linserve._predictions import class_labels
-from linserve._spec import Names, SpecOptions, build_spec
+from linserve._registry_calls import SCRATCH_NAME
+from linserve._spec import build_spec
 from linserve._tables import MATRIX_COLUMN, matrix_name
 
 __all__ = ["EXPECTED_FAILED_CHECKS", "LinserveClassifier", "LinserveRegressor"]

@@ -86,6 +86,10 @@ CASES: dict[str, dict[str, Any]] = {
         "categorical": "code",
         "interact": [("x", "z"), ("x", ODD), ("code", ODD), ("start", "flag")],
     },
+    "three and four columns": {
+        "target": "three",
+        "interact": [("x", "z", ODD), "x:flag:start:size"],
+    },
     "automatic": {"target": "y", "features": "auto", "lambda_": None},
     "counts": {"target": "rank", "loss": "poisson", "exposure": "size", "offset": "count"},
     "costs": {"target": "y2", "loss": "tweedie", "spline": "x"},

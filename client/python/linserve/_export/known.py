@@ -33,7 +33,7 @@ KNOWN_FIELDS = {
     "features.maps.sparse_vector": "width",
     "features.maps.tables": "axes terms",
     "features.maps.tables.axes": "column kind part points levels missing_slot fill literal",
-    "features.maps.tables.terms": "first second errors",
+    "features.maps.tables.terms": "first second further errors",
     "info.schema.inputs": "name type width sparse level_count numeric_levels zoning range"
     " time_zone",
     "info.spec": "targets task weight_column inputs features loss penalty solver validation"
@@ -58,9 +58,6 @@ def unknown(what: str) -> NoReturn:
 def check_known(document: Mapping[str, Any]) -> None:
     if document["format"] > _NEWEST_FORMAT:
         unknown(f"format {document['format']}")
-    # The server writes format 1 only where no later field changes a prediction.
-    if document["format"] == 1:
-        return
     for path, names in KNOWN_FIELDS.items():
         parts = [document["model"]]
         for step in filter(None, path.split(".")):

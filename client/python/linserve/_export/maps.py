@@ -48,8 +48,8 @@ def blocks_of(fitted: Json, row: Row) -> Iterator[Block]:
         case {"tables": kind}:
             axes = [_axis(row, axis) for axis in kind.get("axes", [])]
             for term in kind.get("terms", []):
-                second = [axes[term["second"]]] if "second" in term else []
-                yield _table([axes[term.get("first", 0)], *second])
+                later = [term["second"], *term.get("further", [])] if "second" in term else []
+                yield _table([axes[a] for a in (term.get("first", 0), *later)])
         case {"bag_of_words": kind} | {"word_vectors": kind}:
             name = "word_vectors" if "word_vectors" in fitted else "bag_of_words"
             name = "char_ngrams" if "char_ngrams" in kind else name

@@ -87,8 +87,8 @@ class Features:
             refuse(f"it uses a column of {names} both as a number and as a category")
         if 0 < len(numbers) < len(term):
             refuse(f"its PolynomialFeatures multiplies a number by a level, bin or spline: {names}")
-        if not numbers and len(term) > 2:
-            refuse(f"its PolynomialFeatures needs a table of more than two axes: {names}")
+        if not numbers and len(term) > 8:
+            refuse(f"its PolynomialFeatures needs a table of more than eight axes: {names}")
 
     def _column(self, factor: Factor) -> int:
         """The position of a factor's number among the columns, which derives it if need be."""
@@ -142,8 +142,8 @@ class Features:
                 )
         weights, first = weights.reshape(-1, self._outputs), stored[0]
         if len(axes) > 1 or axes[0].kind != "levels":
-            term_of_table = {"first": 0, "second": 1} if len(axes) > 1 else {"first": 0}
-            self._add({"tables": {"axes": stored, "terms": [term_of_table]}}, weights)
+            later = {"second": 1, "further": list(range(2, len(axes)))} if len(axes) > 1 else {}
+            self._add({"tables": {"axes": stored, "terms": [{"first": 0, **later}]}}, weights)
         elif "levels" in first:
             one_hot = {
                 "levels": first["levels"],

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,7 @@ from linserve._from_sklearn.document import Translation
 from linserve._from_sklearn.probes import Probes
 from linserve._from_sklearn.terms import refuse
 from linserve._predictions import Predictions, class_labels
-
-if TYPE_CHECKING:
-    from linserve._client import Client
+from linserve._predictor import Predictor
 
 #: A share of the spread of the ordinary rows' answers. Fits in float32 round by about 1e-7.
 _TOLERANCE = 1e-6
@@ -25,14 +23,14 @@ _ROWS_AT_ONCE = 2000
 
 
 def prove(
-    client: "Client", model: messages.ModelInfo, fitted: Any, translation: Translation
+    predictor: Predictor, model: messages.ModelInfo, fitted: Any, translation: Translation
 ) -> None:
     """`model` is the translation on the server, under a name that nothing serves."""
     probes = Probes(translation, model)
     options = messages.PredictOptions(scores=True)
 
     def ours(rows: Any) -> Predictions:
-        return client._predictor.predict(f"{model.name}@{model.version}", rows, options, None)
+        return predictor.predict(f"{model.name}@{model.version}", rows, options, None)
 
     spread = None
     for what, table in probes.answered():

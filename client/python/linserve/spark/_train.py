@@ -17,10 +17,11 @@ from pyspark.sql.types import BooleanType
 from linserve import _training, _wire, messages
 from linserve._api import Connection, Request
 from linserve._errors import Error, InvalidArgumentError, warn
+from linserve._options import Names, SpecOptions
 from linserve._predictions import BOOLEAN_TARGET_TAG
 from linserve._references import ModelLike
 from linserve._settings import FilePath, Settings
-from linserve._spec import Names, SpecOptions, as_list, build_spec, columns_with_roles
+from linserve._spec import as_list, build_spec, columns_with_roles
 from linserve._tables import Source
 from linserve.spark import _tasks
 from linserve.spark._batches import numbered, packed

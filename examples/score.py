@@ -55,6 +55,21 @@ def read_time(text: str, zone: Json) -> Time:
     return Time(seconds, seconds + offsets[bisect_right(changes, seconds)])
 
 
+def derived(step: Json, cells: list[Any]) -> float | None:
+    if "summands" in step:
+        parts = [(one, cells[one.get("column", 0)]) for one in step["summands"]]
+        return math.fsum(
+            one["factor"] * (one.get("fill", 0) if x is None else x) for one, x in parts
+        )
+    pair = cells[step.get("left", 0)], cells[step.get("right", 0)]
+    if "element" in step:
+        return None if pair[0] is None else pair[0][step["element"]]  # type: ignore[no-any-return]
+    left, right = (cell.instant if isinstance(cell, Time) else cell for cell in pair)
+    if None in pair or (step.get("positive_divisor") and right <= 0):
+        return None
+    return float(OPERATIONS[step["operation"]](left, right))
+
+
 def read_cells(model: Json, row: Json) -> list[Any]:
     """The row's inputs, and then its derived columns."""
     markers = model["info"]["spec"]["inputs"].get("missing_markers", [])
@@ -68,9 +83,7 @@ def read_cells(model: Json, row: Json) -> list[Any]:
             cell = read_time(cell, zones.get(position, {}))
         cells.append(cell)
     for step in model["features"].get("derivations", []):
-        pair = cells[step.get("left", 0)], cells[step.get("right", 0)]
-        left, right = (cell.instant if isinstance(cell, Time) else cell for cell in pair)
-        cells.append(None if None in pair else OPERATIONS[step["operation"]](left, right))
+        cells.append(derived(step, cells))
     for position in model["features"].get("required_columns", []):
         if cells[position] is None:
             raise SystemExit(f"a cell of {model['features']['columns'][position]} is missing")
@@ -109,9 +122,13 @@ def part_of(time: Time, part: str) -> float:
 
 def slot_weights(axis: Json, cell: Any, closed: bool) -> list[float]:
     if axis["kind"] == "AXIS_KIND_LEVELS":
-        return one_hot(axis, cell, closed)
+        each, count = one_hot(axis, cell, closed), len(axis.get("levels", []))
+        own = [each[level] for level in axis.get("listed", [])]
+        return [*own, sum(each[:count]) - sum(own), *each[count:]] if own else each
     points, bins = axis.get("points", []), axis["kind"] == "AXIS_KIND_BINS"
     weights = [0.0] * (len(points) + bins + axis.get("missing_slot", False))
+    if cell is None and axis.get("skip_missing") and not axis.get("missing_slot"):
+        return weights
     x = part_of(cell, axis.get("part", "")) if isinstance(cell, Time) else cell
     x = axis.get("fill", 0) if x is None else x
     above = bisect_right(points, x)
@@ -229,8 +246,13 @@ def scores_of(model: Json, row: Json) -> list[float]:
 
 def predictions(model: Json, row: Json, scores: list[float]) -> list[float]:
     spec = model["info"]["spec"]
-    if spec["loss"]["kind"] == "LOSS_BINOMIAL":
-        return [math.exp(min(x, 0)) / (1 + math.exp(-abs(x))) for x in scores]
+    link = spec["loss"].get("link")
+    if spec["loss"]["kind"] == "LOSS_BINOMIAL" or link == "LINK_KIND_LOGIT":
+        least, most = spec["loss"].get("bounds", (0, 1))
+        shares = [math.exp(min(x, 0)) / (1 + math.exp(-abs(x))) for x in scores]
+        return [least + (most - least) * share for share in shares]
+    if spec["loss"]["kind"] == "LOSS_SQUARED" and link == "LINK_KIND_LOG":
+        return [min(math.exp(x), spec["loss"].get("bounds", (0, math.inf))[1]) for x in scores]
     if spec["loss"]["kind"] not in LOG_LINKS and not spec["loss"].get("log_target"):
         return scores
     exposure = row[spec["exposure_column"]] if "exposure_column" in spec else 1

@@ -1,7 +1,7 @@
-"""Automatic curves and pairs beside LightGBM and InterpretML's EBM: error, time and serving."""
+"""Automatic features beside LightGBM and InterpretML's EBM: error, time and serving."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
@@ -16,25 +16,38 @@ from sklearn.metrics import log_loss
 from linserve import messages
 
 from .load import compare_capacities
-from .process import MEGABYTE, memory, reset_peak
+from .process import MEGABYTE, cpu_seconds, memory, reset_peak
 from .server import Server, bytes_of, linserve_server
 from .settings import Settings
 
-# Each file under tabular/, with its target and the columns that are no inputs.
+# Each file, with its target and the columns that are no inputs.
 TABLES: dict[str, tuple[str, list[str]]] = {
-    "concrete": ("compressive_strength", []),
-    "bank": ("y", []),
-    "winequality-white": ("quality", []),
-    "hpc": ("class", []),
-    "mlc_churn": ("churn", []),
-    "telco_churn": ("Churn", ["customerID"]),
-    "deliveries": ("time_to_delivery", []),
-    "hotel_rates": ("avg_price_per_room", ["arrival_date"]),
-    "california_housing": ("median_house_value", []),
-    "adult_train": ("target", []),
+    "tabular/concrete": ("compressive_strength", []),
+    "tabular/bank": ("y", []),
+    "tabular/winequality-white": ("quality", []),
+    "tabular/hpc": ("class", []),
+    "tabular/mlc_churn": ("churn", []),
+    "tabular/telco_churn": ("Churn", ["customerID"]),
+    "tabular/deliveries": ("time_to_delivery", []),
+    "tabular/hotel_rates": ("avg_price_per_room", ["arrival_date"]),
+    "tabular/california_housing": ("median_house_value", []),
+    "tabular/adult_train": ("target", []),
+    **{
+        f"accuracy/{name}": ("target", [])
+        for name in (
+            *("ames", "caravan", "chicago_ridership", "chile_vote", "course_ratings", "credit_g"),
+            *("diamonds", "flight_delay", "phoneme", "pol", "segment", "sick"),
+        )
+    },
 }
 # EBM takes minutes for each table, so it runs on the three smallest with one score.
 EBM_TABLES = list(TABLES)[:3]
+# Tables with a date: the target, the columns that are no inputs, and the date.
+DATED_TABLES: dict[str, tuple[str, list[str], str]] = {
+    "tabular/bike_day": ("cnt", ["instant", "casual", "registered"], "dteday"),
+    "tabular/hotel_rates": ("avg_price_per_room", [], "arrival_date"),
+    "accuracy/chicago_ridership": ("target", [], "date"),
+}
 
 
 @dataclass(frozen=True)
@@ -61,7 +74,7 @@ class Split:
         return float(np.sqrt(np.mean((y.to_numpy() - answers) ** 2)))
 
     def error_of(self, peer: Any) -> float:
-        inputs = self.test.drop(columns="y")
+        inputs = _for_peers(self.test)
         return self.error(peer.predict_proba(inputs) if self.classifies else peer.predict(inputs))
 
 
@@ -69,23 +82,48 @@ class Split:
 class Result:
     error: float
     seconds: float
+    cpu_seconds: float
 
     def __str__(self) -> str:
         return f"{self.error:10.5g} {self.seconds:6.2f} s"
 
 
-def _read(path: Path, target: str, dropped: list[str]) -> pd.DataFrame:
+def _read(path: Path, target: str, dropped: list[str], date: str = "date") -> pd.DataFrame:
     separator = ";" if ";" in path.read_text().partition("\n")[0] else ","
     rows = pd.read_csv(path, sep=separator, skipinitialspace=True).drop(columns=dropped)
-    strings = rows.select_dtypes(exclude="number").columns
-    return rows.astype(dict.fromkeys(strings, "category")).rename(columns={target: "y"})
+    if date in rows:
+        rows[date] = pd.to_datetime(rows[date])
+    levels = list(rows.select_dtypes(exclude=["number", "datetime"]).columns)
+    if rows[target].nunique() == 2:
+        rows[target] = rows[target].astype(str)
+        levels.append(target)
+    return rows.astype(dict.fromkeys(levels, "category")).rename(columns={target: "y"})
+
+
+def _present(settings: Settings, tables: Iterable[str]) -> Iterator[tuple[str, Path]]:
+    for name in list(tables)[: 1 if settings.quick else None]:
+        path = settings.data / f"{name}.csv"
+        if path.exists():
+            yield name, path
+        else:
+            print(f"  Skipped: {path} is absent")
+
+
+def _for_peers(rows: pd.DataFrame) -> pd.DataFrame:
+    """The inputs, with a date as its seconds, its weekday and its day of the year."""
+    inputs = rows.drop(columns="y")
+    if "date" not in inputs:
+        return inputs
+    date = inputs["date"]
+    seconds = (date - pd.Timestamp(0)).dt.total_seconds()
+    return inputs.assign(date=seconds, weekday=date.dt.weekday, day_of_year=date.dt.dayofyear)
 
 
 def _peer(split: Split, fit: Callable[[pd.DataFrame, Any], Any]) -> Result:
-    start = time.perf_counter()
-    model = fit(split.train.drop(columns="y"), split.train["y"])
-    seconds = time.perf_counter() - start
-    return Result(split.error_of(model), seconds)
+    start, cpu_start = time.perf_counter(), time.process_time()
+    model = fit(_for_peers(split.train), split.train["y"])
+    seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
+    return Result(split.error_of(model), seconds, cpu)
 
 
 def _lightgbm(split: Split) -> Result:
@@ -111,43 +149,51 @@ def _ebm(split: Split, quick: bool) -> Result:
 
 def _ours(server: Server, split: Split, name: str, features: Any) -> Result:
     """The time includes sending the rows."""
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), cpu_seconds(server.listener.pid)
     server.client.train(name, split.train, target="y", features=features)
-    seconds = time.perf_counter() - start
+    seconds, cpu = time.perf_counter() - start, cpu_seconds(server.listener.pid) - cpu_start
     predict = server.client.predict_proba if split.classifies else server.client.predict
-    return Result(split.error(predict(name, split.test).to_numpy()), seconds)
+    return Result(split.error(predict(name, split.test).to_numpy()), seconds, cpu)
 
 
 def _suite(server: Server, settings: Settings) -> None:
-    print(f"\n{'Held-out error and time':24}{'plain':>19}{'automatic':>20}{'LightGBM':>20}")
+    print(f"\n{'Held-out error and time':24}{'plain':>19}{'automatic':>20}{'LightGBM':>20}  terms")
     results = []
-    for name, (target, dropped) in list(TABLES.items())[: 1 if settings.quick else None]:
-        path = settings.data / "tabular" / f"{name}.csv"
-        if not path.exists():
-            print(f"  Skipped: {path} is absent")
-            return
-        split = Split.of(_read(path, target, dropped))
-        plain = _ours(server, split, "plain", "plain")
-        ours, theirs = _ours(server, split, "auto", "auto"), _lightgbm(split)
-        print(f"  {name:22}{plain} {ours} {theirs}", flush=True)
+    for name, path in _present(settings, TABLES):
+        split = Split.of(_read(path, *TABLES[name]))
+        plain = _ours(server, split, f"plain-{path.stem}", "plain")
+        ours, theirs = _ours(server, split, path.stem, "auto"), _lightgbm(split)
+        terms = len(server.client.get_model(path.stem).summary.terms) - (split.train.shape[1] - 1)
+        print(f"  {path.stem:22}{plain} {ours} {theirs}  {max(terms, 0):+5}", flush=True)
         results.append((plain, ours, theirs))
-    error = geometric_mean(ours.error / theirs.error for _, ours, theirs in results)
+    if not results:
+        return
+    errors = [ours.error / theirs.error for _, ours, theirs in results]
     worst = max(ours.error / plain.error for plain, ours, _ in results)
-    seconds = sum(row[1].seconds for row in results) / sum(row[2].seconds for row in results)
-    print(f"  error over LightGBM's {error:.3f}, and at worst {worst:.3f} of the plain model's")
-    print(f"  time over LightGBM's {seconds:.2f}", flush=True)
+    cpu = sum(row[1].cpu_seconds for row in results) / sum(row[2].cpu_seconds for row in results)
+    print(f"  error over LightGBM's {geometric_mean(errors):.3f}, and at worst {max(errors):.2f}")
+    print(f"  error over the plain model's at worst {worst:.3f}")
+    print(f"  CPU time over LightGBM's {cpu:.2f}", flush=True)
+
+
+def _later_rows(server: Server, settings: Settings) -> None:
+    print(f"\n{'The last fifth in time':24}{'plain':>19}{'automatic':>20}")
+    for name, path in _present(settings, DATED_TABLES):
+        rows = _read(path, *DATED_TABLES[name]).sort_values(DATED_TABLES[name][2], kind="stable")
+        split = Split(rows[: len(rows) * 4 // 5], rows[len(rows) * 4 // 5 :])
+        plain, ours = (
+            _ours(server, split, f"{kind}-{path.stem}", kind) for kind in ("plain", "auto")
+        )
+        print(f"  {path.stem:22}{plain} {ours}  ratio {ours.error / plain.error:.2f}", flush=True)
 
 
 def _against_ebm(server: Server, settings: Settings) -> None:
     print(f"\n{'Held-out error and time':24}{'automatic':>19}{'EBM':>20}")
-    for name in EBM_TABLES[: 1 if settings.quick else None]:
-        path = settings.data / "tabular" / f"{name}.csv"
-        if not path.exists():
-            print(f"  Skipped: {path} is absent")
-            return
+    for name, path in _present(settings, EBM_TABLES):
         split = Split.of(_read(path, *TABLES[name]))
-        ours, theirs = _ours(server, split, "auto", "auto"), _ebm(split, settings.quick)
-        print(f"  {name:22}{ours} {theirs}  ratio {theirs.seconds / ours.seconds:.0f}x", flush=True)
+        ours, theirs = _ours(server, split, path.stem, "auto"), _ebm(split, settings.quick)
+        ratio = theirs.seconds / ours.seconds
+        print(f"  {path.stem:22}{ours} {theirs}  ratio {ratio:.0f}x", flush=True)
 
 
 def _mixed(rows: int) -> pd.DataFrame:
@@ -198,6 +244,7 @@ def _one_row(server: Server, settings: Settings) -> None:
 
 PARTS = {
     "curves": _suite,
+    "curves-later": _later_rows,
     "curves-ebm": _against_ebm,
     "curves-large": _large,
     "curves-serving": _one_row,

@@ -15,10 +15,23 @@ function overWholeRange(effect, {range}) {
   return {...effect, axes: [{name, knots: wider, labels: wider.map(String)}], values: wider.flatMap(at)};
 }
 
+// An automatic curve may go on to a far knot at either end, where training had no rows. The picture
+// keeps to the rows, and notes where the curve goes.
+function withinRows(effect) {
+  const [{knots, labels}] = effect.axes;
+  const {shares} = effect;
+  if (effect.axes.length > 1 || shares.length === 0 || knots.length < 4) return effect;
+  const far = [0, knots.length - 1].filter((j) => shares[j] < 1e-9);
+  const near = (numbers) => numbers.filter((_, i) => !far.includes(Math.floor(i * labels.length / numbers.length)));
+  const axis = {...effect.axes[0], knots: knots.filter((_, j) => !far.includes(j)), labels: near(labels)};
+  return {...effect, axes: [axis], values: near(effect.values), errors: near(effect.errors), shares: near(shares),
+          goesOnTo: far.map((j) => slotNames(effect.axes[0])[j])};
+}
+
 // The effects without the intercept.
 function termsOf({schema}, effects) {
   const inputs = new Map(schema.inputs.map((input) => [input.name, input]));
-  return effects.filter(({axes}) => axes.length > 0).map((effect) => overWholeRange(effect, inputs.get(effect.term) ?? {}));
+  return effects.filter(({axes}) => axes.length > 0).map((effect) => withinRows(overWholeRange(effect, inputs.get(effect.term) ?? {})));
 }
 
 // A model's scale, on which each chart reaches a tenth as far as the strongest term.
@@ -116,6 +129,7 @@ function drawEffectCurve(section, series, scale) {
     `Dot: the typical row, at ${names[typical]}. `,
     series.some(({errors}) => errors.length > 0) ? "Band: ± two standard errors. " : "",
     known ? "Grey: where the training rows lie. " : "",
+    series[0].goesOnTo?.length > 0 ? `Beyond the rows it goes straight on, as far as ${series[0].goesOnTo.join(" and ")}. ` : "",
     missing.length > 0 ? `A missing cell: ${missing.join("; ")}.` : "",
   ]);
 }

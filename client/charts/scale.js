@@ -16,10 +16,13 @@ function scaleOf({spec: {targets, loss = {}, exposure_column}, schema: {classes,
     return {...multiplied, subject: (output) => `odds of ${event(output)}${against}`};
   }
   if (loss.kind === "LOSS_BINOMIAL") return {...multiplied, subject: (output) => `odds of ${named(output, "each target")}`};
+  if (loss.link === "LINK_KIND_LOGIT") {
+    return {...multiplied, subject: (output) => `odds of ${named(output, "each target")} between ${loss.bounds.map((bound) => figure(bound)).join(" and ")}`};
+  }
   const level = loss.kind === "LOSS_QUANTILE" ? `${figure(loss.quantile ?? 0.5)} quantile of ` : "";
   const per = exposure_column ? ` per ${shorten(exposure_column)}` : "";
   const subject = (output) => `${level}${named(output, "each target")}${per}`;
-  if (!LOG_LINKS.includes(loss.kind) && !loss.log_target) return {...added, subject};
+  if (!LOG_LINKS.includes(loss.kind) && !loss.log_target && loss.link !== "LINK_KIND_LOG") return {...added, subject};
   const change = (effect) => `${signed(100 * Math.expm1(effect))}%`;
   return {subject, change, tick: (effect) => `${signed(Number((100 * Math.expm1(effect)).toPrecision(2)))}%`};
 }

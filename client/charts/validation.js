@@ -10,14 +10,11 @@ function lambdaAxis(lambdas, more) {
   return axis("λ", {type: "logarithmic", min, max, afterBuildTicks, ticks: {align: "inner", maxRotation: 0, autoSkipPadding: 14, callback: (value) => figure(value)}, ...more});
 }
 
-// Automatic features compare the plain model, curves alone, and curves with pairs.
-function drawAutomaticCandidates(candidates, metric) {
-  const has = ({settings}, name) => settings.some((setting) => setting.name === name && setting.value > 0);
-  const kindOf = (c) => has(c, "pairs") ? "curves and pairs" : has(c, "curves") ? "curves" : "plain";
-  const best = new Map();
-  for (const c of [...candidates].sort((a, b) => a.chosen - b.chosen || b.validation_error - a.validation_error)) best.set(kindOf(c), c);
-  const shown = ["plain", "curves", "curves and pairs"].filter((kind) => best.has(kind)).map((kind) => best.get(kind));
-  bars(panel("Error by kind of model", "Validation chose among these. Lower is better."),
+// Automatic features compare the plain model with each order of terms. A candidate's settings count
+// its terms of each kind, from the simplest on.
+function drawAutomaticCandidates(shown, metric) {
+  const kindOf = ({settings}) => settings.findLast(({value}) => value > 0)?.name ?? "plain";
+  bars(panel("Error by kind of model", "Each may have the simpler terms too. Validation chose among them, and lower is better."),
        shown.map((c) => c.chosen ? [kindOf(c), "(chosen)"] : kindOf(c)), [
          {label: "training", data: shown.map((c) => c.training_error), backgroundColor: BLUE},
          {label: "validation", data: shown.map((c) => c.validation_error), backgroundColor: ORANGE},

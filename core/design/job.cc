@@ -81,6 +81,18 @@ void Job::SetLossParameter(double value) {
   readout = Readout(data.spec, data.classes);
 }
 
+void Job::SetLink(LinkKind link, std::vector<double> bounds) {
+  data.spec.loss.link = link;
+  data.spec.loss.bounds = std::move(bounds);
+  readout = Readout(data.spec, data.classes);
+}
+
+Vector Job::CountsOf(std::span<const uint32_t> some) const {
+  if (spec().inference.weights_are != WeightMeaning::kFrequency)
+    return Vector::Ones(std::ssize(some));
+  return data.responses.weights(some).cwiseMax(1);
+}
+
 absl::Status Job::Reserve(MemoryClaim& claim, size_t features, double bytes, double passing) const {
   absl::Status status = claim.Resize(bytes, passing);
   if (status.ok()) return status;

@@ -27,6 +27,10 @@ struct Job {
   // Fixes a parameter of the loss that was left to be estimated from the residuals.
   void SetLossParameter(double value);
 
+  // Changes the link of a regression with the squared loss.
+  void SetLink(LinkKind link, std::vector<double> bounds);
+  // How many observations each of these rows is: its weight if that is a frequency, else one.
+  Vector CountsOf(std::span<const uint32_t> some) const;
   // kCancelled once the caller has given up.
   absl::Status Alive() const;
   // Resizes a claim, with room for `passing` bytes more. A refusal gives the count of features.

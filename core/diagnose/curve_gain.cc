@@ -12,15 +12,20 @@ namespace {
 
 constexpr Index kGainBins = 8;
 
-// What one Newton step would take off the loss if each eighth of `values` had its own score, beyond
-// what chance gives. Zero unless it is four times that, which chance does once in ten thousand.
-double GainOfBins(const std::vector<double>& values, const Matrix& gradient,
-                  const Matrix& curvature) {
+// What one Newton step would take off the loss if each eighth of a column had its own score.
+struct BinGain {
+  double gain = 0;
+  double chance = 0;  // what each bin of each output gains by chance
+  double bins = 0;    // those with rows, times the outputs
+};
+
+BinGain GainOfBins(const std::vector<double>& values, const Matrix& gradient,
+                   const Matrix& curvature, const Vector& counts) {
   std::vector<double> some;
   for (size_t i = 0; i < values.size(); i += values.size() / 64 + 1) {
     if (!std::isnan(values[i])) some.push_back(values[i]);
   }
-  if (some.empty()) return 0;
+  if (some.empty()) return {};
   std::ranges::sort(some);
   std::array<double, kGainBins - 1> edges{};
   for (size_t b = 0; b < edges.size(); ++b) edges[b] = some[(b + 1) * some.size() / kGainBins];
@@ -31,24 +36,26 @@ double GainOfBins(const std::vector<double>& values, const Matrix& gradient,
     const auto bin = std::ranges::count_if(edges, [&](double edge) { return edge <= values[i]; });
     for (Index k = 0; k < gradient.cols(); ++k) {
       sums(bin, k) += gradient(i, k);
-      squares(bin, k) += gradient(i, k) * gradient(i, k);
+      squares(bin, k) += gradient(i, k) * gradient(i, k) / counts[i];
       curvatures(bin, k) += curvature(i, k);
     }
   }
-  const double gain = (sums.square() / curvatures).sum() / 2;
-  const double chance = (squares / curvatures).sum() / 2;
-  return gain > 4 * chance ? gain - chance : 0;
+  const auto bins = static_cast<double>(std::max<Index>((squares > 0).count(), 1));
+  return {.gain = (sums.square() / curvatures).sum() / 2,
+          .chance = (squares / curvatures).sum() / 2 / bins,
+          .bins = bins};
 }
 
 }  // namespace
 
-double CurveGain(const Job& job, const Design& design, const Solution& fit, size_t most_rows) {
+CurveGain GainOfCurves(const Job& job, const Design& design, const Solution& fit,
+                       size_t most_rows) {
   constexpr size_t kMostColumns = 32;
   const Buffer<uint32_t>& active = design.problem.x.block_rows();
   const Problem& problem = design.problem;
   if (!job.family().smooth() || problem.fits() > 1 || !problem.x.intercept() ||
       active.size() < 200) {
-    return 0;
+    return {};
   }
   std::vector<const Numbers*> columns;
   for (const FeatureMap& map : design.features.state().maps) {
@@ -57,7 +64,7 @@ double CurveGain(const Job& job, const Design& design, const Solution& fit, size
     columns.push_back(&std::get<Numbers>(job.data.inputs.columns()[number->column].cells));
     if (columns.size() == kMostColumns) break;
   }
-  if (columns.empty()) return 0;
+  if (columns.empty()) return {};
   std::vector<uint32_t> sample(std::min(active.size(), most_rows));
   for (size_t i = 0; i < sample.size(); ++i) sample[i] = i * active.size() / sample.size();
   const Responses rows = problem.responses.Rows(sample);
@@ -69,14 +76,26 @@ double CurveGain(const Job& job, const Design& design, const Solution& fit, size
   // Columns may carry the same curve, so each is taken to remove its share of what the others
   // leave.
   double left = 1;
+  double excess = 0;
+  double variance = 0;
+  for (uint32_t& position : sample) position = active[position];
+  const Vector counts = job.CountsOf(sample);
   std::vector<double> values(sample.size());
   for (const Numbers* column : columns) {
-    for (size_t i = 0; i < sample.size(); ++i) values[i] = column->values[active[sample[i]]];
-    left *= std::max(1 - GainOfBins(values, gradient, curvature) / loss, 0.0);
+    for (size_t i = 0; i < sample.size(); ++i) values[i] = column->values[sample[i]];
+    const auto [gain, chance, bins] = GainOfBins(values, gradient, curvature, counts);
+    // Chance gives four times its mean once in ten thousand columns.
+    if (gain > 4 * chance * bins) left *= std::max(1 - (gain - chance * bins) / loss, 0.0);
+    // The line and the intercept have taken two of each output's degrees of freedom.
+    const double freedom = bins - 2.0 * static_cast<double>(gradient.cols());
+    if (freedom <= 0) continue;
+    excess += gain / chance - freedom;
+    variance += 2 * freedom;
   }
   // An exact fit leaves only rounding, which may well have a pattern.
   const double constant = design.fitter.constant().objectives[0] * rows.weights.sum();
-  return loss > 1e-12 * constant ? 1 - left : 0;
+  if (!(loss > 1e-12 * constant)) return {};
+  return {.share = 1 - left, .z = variance > 0 ? excess / std::sqrt(variance) : 0};
 }
 
 }  // namespace linserve

@@ -68,6 +68,8 @@ void AddRegressionRun(const Readout& readout, const Responses& rows, const Matri
   }
 }
 
+}  // namespace
+
 Matrix SumLevels(const Job& job, const DesignMatrix& x, std::span<const uint32_t> rows) {
   const Responses own = job.data.responses.Rows(rows);
   Matrix terms(own.rows(), 2);
@@ -75,8 +77,6 @@ Matrix SumLevels(const Job& job, const DesignMatrix& x, std::span<const uint32_t
   if (own.has_offsets()) terms.col(0).array() *= own.offsets.array().exp();
   return x.MultiplyTransposed(terms);
 }
-
-}  // namespace
 
 bool HasRatingTable(const Spec& spec) {
   return spec.targets.size() == 1 && Family(spec.loss).multiplicative();

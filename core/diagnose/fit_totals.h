@@ -37,6 +37,9 @@ struct FitTotals {
 // Whether a model of this spec gets a rating table.
 bool HasRatingTable(const Spec& spec);
 
+// The `levels` of such a model, from the features `x` of `rows`.
+Matrix SumLevels(const Job& job, const DesignMatrix& x, std::span<const uint32_t> rows);
+
 // `x` and `scores` belong to `rows`. `constants` are a regression's constant scores.
 absl::StatusOr<FitTotals> SumFitTotals(const Job& job, const std::vector<Calibration>& calibration,
                                        const DesignMatrix& x, std::span<const uint32_t> rows,

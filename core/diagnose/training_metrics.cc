@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include <string>
 #include <vector>
+#include "core/features/feature_state.h"
 
 namespace linserve {
 namespace {
@@ -12,7 +14,9 @@ namespace {
 void AddTotalRatio(const Job& job, const FitTotals& totals, Model& model) {
   constexpr double kNotableGap = 0.05;
   const Family& family = job.family();
-  if (!family.log_link || (family.counts() && std::isinf(family.theta()))) return;
+  if (!family.log_link || family.linked_squares() ||
+      (family.counts() && std::isinf(family.theta())))
+    return;
   const double ratio =
       totals.sums.col(FitTotals::kExpected).sum() / totals.sums.col(FitTotals::kActual).sum();
   if (!std::isfinite(ratio)) return;
@@ -67,12 +71,15 @@ double AddClassifierMetrics(const Job& job, const FitTotals& totals, Model& mode
   return -(shares * shares.log()).sum();
 }
 
-void AddLevelTotals(const DesignMatrix& x, const Matrix& levels, Model& model) {
-  for (const auto& block : x.categorical()) {
-    if (model.spec.absorbs(model.features.TermOf(block.first))) continue;
-    const auto own = levels.middleRows(block.first, block.width);
-    model.level_totals.push_back({.column = model.features.TermOf(block.first),
-                                  .first_feature = static_cast<size_t>(block.first),
+void AddLevelTotals(const Matrix& levels, Model& model) {
+  for (const Term& term : model.features.terms()) {
+    if (!term.is_table()) continue;
+    const std::string name = term.grid.Name(model.features.state().columns);
+    if (model.spec.absorbs(name)) continue;
+    const auto own =
+        levels.middleRows(static_cast<Index>(term.first), static_cast<Index>(term.width));
+    model.level_totals.push_back({.column = name,
+                                  .first_feature = term.first,
                                   .exposures = Elements(own.col(0)),
                                   .claims = Elements(own.col(1))});
   }
@@ -80,9 +87,9 @@ void AddLevelTotals(const DesignMatrix& x, const Matrix& levels, Model& model) {
 
 }  // namespace
 
-double AddTrainingMetrics(const Job& job, const DesignMatrix& x, const Vector& constants,
-                          const FitTotals& totals, Model& model) {
-  if (totals.levels.size() > 0) AddLevelTotals(x, totals.levels, model);
+double AddTrainingMetrics(const Job& job, const Vector& constants, const FitTotals& totals,
+                          Model& model) {
+  if (totals.levels.size() > 0) AddLevelTotals(totals.levels, model);
   return job.classifies() ? AddClassifierMetrics(job, totals, model)
                           : AddRegressionMetrics(job, constants, totals, model);
 }

@@ -164,6 +164,7 @@ absl::Status CheckDistributable(const Spec& spec) {
   if (spec.features.automatic) {
     return refuse("automatic features", "find them on a sample, then ask for splines and pairs");
   }
+  if (family.linked_squares()) return refuse("a link", "name the poisson or the binomial loss");
   if (spec.features.has_directions()) return refuse("monotone constraints", "train on a sample");
   if (family.needs_parameter()) {
     return family.counts() ? refuse("estimating theta", "give it")

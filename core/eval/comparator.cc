@@ -79,6 +79,7 @@ bool HaveOneLoss(const Model& a, const Model& b) {
   const LossSpec& second = b.spec.loss;
   return first.kind == second.kind && first.multiclass == second.multiclass &&
          first.power == second.power && first.quantile == second.quantile &&
+         !first.linked_squares() && !second.linked_squares() &&
          first.log_target == second.log_target && a.HasProbabilities() == b.HasProbabilities();
 }
 

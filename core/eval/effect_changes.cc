@@ -12,7 +12,8 @@ namespace {
 
 bool ScoresShareUnits(const Model& a, const Model& b) {
   if (!a.is_classifier()) {
-    return a.is_multiplicative() == b.is_multiplicative() && a.is_proportion() == b.is_proportion();
+    return a.is_multiplicative() == b.is_multiplicative() &&
+           Family(a.spec.loss).logit_link == Family(b.spec.loss).logit_link;
   }
   return a.spec.loss.kind == b.spec.loss.kind && a.spec.loss.multiclass == b.spec.loss.multiclass &&
          a.output_count() == b.output_count();

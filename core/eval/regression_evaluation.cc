@@ -47,7 +47,8 @@ class RegressionEvaluation final : public TaskTally {
            const Responses& responses) override {
     const Responses for_loss = family().ForLoss(responses);
     const Responses rates = family().AsRates(for_loss);
-    const Matrix scores = ScoresAt(run, rows);
+    const Matrix scores = model_.spec.loss.linked_squares() ? RowsOf(run.values(), run.count, rows)
+                                                            : ScoresAt(run, rows);
     Matrix constants(scores.rows(), scores.cols());
     for (Index k = 0; k < scores.cols(); ++k)
       constants.col(k).setConstant(family().ScoreOf(model_.baseline[k]));
@@ -141,6 +142,9 @@ std::unique_ptr<TaskTally> TallyOfRegression(const Model& model, Readout readout
       IntervalNumbers(model) <= kCheapIntervalRank) {
     interval_level = kUsualIntervalLevel;
   }
+  // The predictions of linked squares are judged as those of any least squares are.
+  if (model.spec.loss.linked_squares())
+    readout = Readout({.loss = {.kind = LossKind::kSquared}}, {});
   return std::make_unique<RegressionEvaluation>(model, std::move(readout), interval_level,
                                                 options.sampling.weights_are);
 }

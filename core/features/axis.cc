@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "core/data/spelling.h"
 
@@ -68,8 +69,15 @@ Buffer<double> AxisValues(const Cells& cells, TimePart part) {
 }
 
 size_t Axis::value_slots() const {
-  if (kind == AxisKind::kLevels) return levels.size();
+  if (kind == AxisKind::kLevels) return listed.empty() ? levels.size() : listed.size() + 1;
   return points.size() + (kind == AxisKind::kBins ? 1 : 0);
+}
+
+int32_t Axis::SlotOfLevel(int32_t level) const {
+  if (listed.empty() || level < 0) return level;
+  const auto own = std::ranges::lower_bound(listed, static_cast<uint32_t>(level));
+  const bool is_listed = own != listed.end() && std::cmp_equal(*own, level);
+  return static_cast<int32_t>((is_listed ? own : listed.end()) - listed.begin());
 }
 
 std::string Axis::Name(ColumnNames names) const {
@@ -82,6 +90,7 @@ std::string Axis::Name(ColumnNames names) const {
 
 std::string Axis::SlotName(size_t slot) const {
   if (slot >= value_slots()) return "(missing)";
+  if (!listed.empty()) return slot < listed.size() ? levels.entries()[listed[slot]] : "(other)";
   if (kind == AxisKind::kLevels) return levels.entries()[slot];
   if (kind == AxisKind::kKnots) return ShortestForm(points[slot]);
   return fmt::format("[{},{})", slot == 0 ? "-inf" : ShortestForm(points[slot - 1]),
@@ -91,13 +100,16 @@ std::string Axis::SlotName(size_t slot) const {
 bool Axis::Suits(const Schema& columns) const {
   if (kind == AxisKind::kLevels) {
     return HasType(columns, column, ColumnType::kCategory) && part == TimePart::kUnspecified &&
-           slots() > 0;
+           slots() > 0 &&
+           std::ranges::adjacent_find(listed, std::greater_equal()) == listed.end() &&
+           (listed.empty() || listed.back() < levels.size());
   }
   const bool readable =
       HasType(columns, column, ColumnType::kTimestamp)
           ? part >= TimePart::kUnspecified && part <= TimePart::kDayOfYear
           : HasType(columns, column, ColumnType::kNumber) && part == TimePart::kUnspecified;
-  return readable && (kind == AxisKind::kBins || (kind == AxisKind::kKnots && !points.empty())) &&
+  return readable && listed.empty() &&
+         (kind == AxisKind::kBins || (kind == AxisKind::kKnots && !points.empty())) &&
          AllFinite(points) && std::isfinite(fill) &&
          std::ranges::adjacent_find(points, std::greater_equal()) == points.end();
 }
@@ -108,7 +120,7 @@ void Axis::Locate(const Cells& cells, size_t first, std::span<AxisPosition> posi
     const auto& strings = std::get<Strings>(cells);
     const auto level_of = [&](const std::string& cell) {
       const int32_t level = levels.FindLevel(cell);
-      return level == kMissingLevel ? missing : level;
+      return level == kMissingLevel ? missing : SlotOfLevel(level);
     };
     // With few rows it is quicker to look each cell up than the whole dictionary.
     std::vector<int32_t> by_code(
@@ -125,7 +137,7 @@ void Axis::Locate(const Cells& cells, size_t first, std::span<AxisPosition> posi
   for (size_t i = 0; i < positions.size(); ++i) {
     const double cell = AxisValue(cells, part, first + i);
     const double value = std::isnan(cell) ? fill : cell;
-    if (std::isnan(cell) && missing_slot) {
+    if (std::isnan(cell) && (missing_slot || skip_missing)) {
       positions[i] = {missing};
     } else if (kind == AxisKind::kBins) {
       positions[i] = {static_cast<int32_t>(PointsUpTo(points, value))};

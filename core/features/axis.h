@@ -21,7 +21,7 @@ struct AxisPosition {
   double share = 0;
 };
 
-// One side of a table. It divides the cells of a column among slots: knots with straight lines
+// One axis of a table. It divides the cells of a column among slots: knots with straight lines
 // between them, bins, or levels.
 struct Axis {
   size_t column = 0;
@@ -31,10 +31,17 @@ struct Axis {
   Vocabulary levels;
   bool missing_slot = false;  // whether a last slot takes the missing cells
   double fill = 0;            // otherwise, the number that stands in for them
+  bool skip_missing = false;  // whether they are in no slot instead
+  // If not empty: the rising positions of the only levels with slots of their own. The other levels
+  // share one slot after those.
+  std::vector<uint32_t> listed;
 
   // The slots of cells that are present.
   size_t value_slots() const;
   size_t slots() const { return value_slots() + (missing_slot ? 1 : 0); }
+  // The slot of the level at this position.
+  int32_t SlotOfLevel(int32_t level) const;
+
   // The column's name, or for a part of a timestamp such as "hour(time)".
   std::string Name(ColumnNames names) const;
   // A knot, a bin such as "[2,5)", a level or "(missing)".

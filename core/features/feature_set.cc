@@ -106,7 +106,7 @@ std::vector<SourceRun> FeatureSet::SourceRuns() const {
     behind.push_back({i});
   }
   for (const Derivation& derivation : state_->derivations) {
-    behind.push_back(InputsBehind({{derivation.left, derivation.right}}, behind));
+    behind.push_back(InputsBehind(derivation.Operands(), behind));
   }
   std::vector<SourceRun> runs;
   for (const Term& term : terms()) {

@@ -208,6 +208,9 @@ struct FeatureSpec {
   bool automatic = false;
   std::vector<std::string> increasing;
   std::vector<std::string> decreasing;
+  std::optional<uint32_t> max_terms;
+  std::optional<uint32_t> max_order;
+  std::vector<std::string> no_interact;
 
   bool has_directions() const { return !increasing.empty() || !decreasing.empty(); }
   // 1 if the score must not fall as the column grows, -1 if it must not rise, else 0.

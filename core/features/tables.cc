@@ -50,8 +50,8 @@ Grid TablesMap::GridOf(const TableTerm& term) const {
 }
 
 bool TablesMap::is_category() const {
-  return axes.size() == 1 && axes[0].kind == AxisKind::kLevels && terms.size() == 1 &&
-         terms[0].axes.size() == 1;
+  return axes.size() == 1 && axes[0].kind == AxisKind::kLevels && axes[0].listed.empty() &&
+         terms.size() == 1 && terms[0].axes.size() == 1;
 }
 
 size_t TablesMap::MaxEntries() const {

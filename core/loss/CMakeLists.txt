@@ -8,6 +8,7 @@ linserve_library(linserve_loss
     loss.cc
     margin.cc
     negative_binomial.cc
+    rescaled.cc
     softmax.cc
     squared.cc
     tweedie.cc

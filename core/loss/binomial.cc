@@ -7,7 +7,7 @@
 namespace linserve {
 namespace {
 
-double TimesItsLog(double x) { return x > 0 ? x * std::log(x) : 0; }
+double TimesItsLog(double x) { return x > 0 && x < 1 ? x * std::log(x) : 0; }
 
 // y ln(y / p) + (1 - y) ln((1 - y) / (1 - p)). With e = exp(-|score|), which cannot overflow,
 // -ln p = max(-score, 0) + ln(1 + e).

@@ -93,9 +93,10 @@ ConstantModel Family::FitConstant(const Responses& responses, Index classes) con
     model.curvature = model.objectives.maxCoeff();
   } else if (logit_link) {
     for (Index k = 0; k < fits; ++k) {
-      const double share = WeightedMean(responses.targets.col(k), responses.weights);
+      const double share =
+          (WeightedMean(responses.targets.col(k), responses.weights) - least_) / (most_ - least_);
       const double bounded = std::clamp(share, kLeastShare, 1 - kLeastShare);
-      model.intercepts[k] = ScoreOf(bounded);
+      model.intercepts[k] = std::log(bounded / (1 - bounded));
       if (responses.has_offsets() && share == bounded) {
         const double shift = WeightedMean(responses.offsets, responses.weights);
         model.intercepts[k] = BestIntercept(responses, k, model.intercepts[k] - shift);

@@ -119,6 +119,25 @@ absl::Status CheckParameters(const LossSpec& spec, const FamilyTraits& traits) {
   return absl::OkStatus();
 }
 
+absl::Status CheckLink(const LossSpec& spec, const Family& family) {
+  const LinkKind own = family.log_link                          ? LinkKind::kLog
+                       : family.logit_link || !family.regresses ? LinkKind::kLogit
+                                                                : LinkKind::kIdentity;
+  if (spec.link != LinkKind::kUnspecified && spec.link != own) {
+    return InvalidArgument("the {} loss has a link of its own; only the squared loss takes another",
+                           family.name);
+  }
+  const std::vector<double>& bounds = spec.bounds;
+  if (bounds.empty() ||
+      (spec.linked_squares() && bounds.size() == 2 && bounds[0] < bounds[1] &&
+       std::isfinite(bounds[1] - bounds[0]) && (family.logit_link || bounds[0] == 0))) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(
+      "bounds are two rising numbers, for the squared loss under the logit link, or under the log "
+      "link from 0");
+}
+
 }  // namespace
 
 std::span<const FamilyTraits> AllFamilies() { return kFamilies; }
@@ -171,11 +190,29 @@ Family::Family(const LossSpec& spec)
       break;
     case LossKind::kBinomial:
       loss_ = BinomialLoss();
+      most_ = 1;
       break;
   }
+  if (spec.linked_squares()) TakeLink(spec);
+}
+
+void Family::TakeLink(const LossSpec& spec) {
+  log_link = spec.link == LinkKind::kLog;
+  logit_link = !log_link;
+  classifies = false;
+  probability_slope = 0;
+  shape = LossShape::kSmooth;
+  dispersion = Dispersion::kNone;
+  variance_power = log_link ? 1 : 0;
+  const bool bounded = spec.bounds.size() == 2;
+  least_ = bounded ? spec.bounds[0] : 0;
+  most_ = bounded ? spec.bounds[1] : log_link ? HUGE_VAL : 1;
+  loss_ = log_link ? OfRescaledTargets(TweedieLoss(1), 0, 1, HUGE_VAL)
+                   : OfRescaledTargets(BinomialLoss(), least_, most_ - least_, 1);
 }
 
 const char* Family::UnmetRequirement(double target) const {
+  if (linked_squares()) return nullptr;
   if (logit_link) return target >= 0 && target <= 1 ? nullptr : "a proportion, from 0 to 1";
   if (!multiplicative() || target > 0) return nullptr;
   if (log_target_ || variance_power >= 2) return "above zero";
@@ -183,12 +220,12 @@ const char* Family::UnmetRequirement(double target) const {
 }
 
 double Family::ValueOf(double score) const {
-  if (logit_link) return Sigmoid(score);
-  return multiplicative() ? std::exp(score) : score;
+  if (logit_link) return least_ + (most_ - least_) * Sigmoid(score);
+  return multiplicative() ? std::min(std::exp(score), most_) : score;
 }
 
 double Family::ScoreOf(double value) const {
-  if (logit_link) return std::log(value / (1 - value));
+  if (logit_link) return std::log((value - least_) / (most_ - value));
   return multiplicative() ? std::log(value) : value;
 }
 
@@ -232,6 +269,7 @@ absl::Status CheckFamily(const LossSpec& spec) {
   if (static_cast<size_t>(spec.kind) >= kFamilies.size()) return InvalidArgument("unknown loss");
   const Family family(spec);
   RETURN_IF_ERROR(CheckParameters(spec, family));
+  RETURN_IF_ERROR(CheckLink(spec, family));
   if (family.softmax() && !family.cross_entropy()) {
     return InvalidArgument("softmax needs the logistic loss: use one-vs-all with the {} loss",
                            family.name);

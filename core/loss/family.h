@@ -81,6 +81,8 @@ class Family : public FamilyTraits {
   bool multiplicative() const { return log_link || log_target_; }
   // Whether the loss sees a regression's score through a link.
   bool linked() const { return log_link || logit_link; }
+  // Whether errors are squared ones, although a link's quasi-likelihood is what is fitted.
+  bool linked_squares() const { return linked() && kind <= LossKind::kSquared; }
   // Whether the loss is half a deviance of counts, whose variance follows from their mean.
   bool counts() const { return log_link && dispersion == Dispersion::kOne; }
   // Whether predictions aim at the mean, which a log target must then be corrected for.
@@ -119,6 +121,7 @@ class Family : public FamilyTraits {
   ConstantModel FitConstant(const Responses& responses, Index classes) const;
 
  private:
+  void TakeLink(const LossSpec& spec);
   double BestLocation(const Vector& targets, const Vector& weights) const;
   double BestIntercept(const Responses& responses, Index fit, double start) const;
 
@@ -128,6 +131,9 @@ class Family : public FamilyTraits {
   bool log_target_;
   bool needs_parameter_ = false;
   double theta_ = HUGE_VAL;
+  // The bounds of a linked prediction.
+  double least_ = 0;
+  double most_ = HUGE_VAL;
 };
 
 // Refuses an unknown loss, a parameter out of range, and a setting that belongs to another loss.

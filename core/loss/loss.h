@@ -49,6 +49,9 @@ LossPtr NegativeBinomialLoss(double theta);
 // Half the binomial deviance of a proportion, whose mean is Sigmoid(score).
 LossPtr BinomialLoss();
 
+// `inner` of the targets (y - origin) / unit, which are kept from 0 to `most`.
+LossPtr OfRescaledTargets(LossPtr inner, double origin, double unit, double most);
+
 inline double Sigmoid(double score) { return 1 / (1 + std::exp(-score)); }
 
 }  // namespace linserve

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace linserve {
 
@@ -24,6 +25,7 @@ enum class LossKind {
   kBinomial,
 };
 
+enum class LinkKind { kUnspecified, kIdentity, kLog, kLogit };
 enum class Multiclass { kUnspecified, kSoftmax, kOneVsAll };
 
 // It mirrors the API's LossSpec, whose comments define every field.
@@ -39,6 +41,11 @@ struct LossSpec {
   std::optional<double> delta;
   bool log_target = false;
   std::optional<double> theta;
+  LinkKind link = LinkKind::kUnspecified;
+  std::vector<double> bounds;
+
+  // Whether this is the squared loss under a link other than the identity.
+  bool linked_squares() const { return link > LinkKind::kIdentity && kind <= LossKind::kSquared; }
 };
 
 }  // namespace linserve

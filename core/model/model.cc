@@ -35,7 +35,7 @@ bool HasSoundOutputs(const Model& model) {
   const Spec& spec = model.spec;
   const size_t outputs = model.output_count();
   const Family family(spec.loss);
-  if (spec.loss.kind == LossKind() ||
+  if (spec.loss.kind == LossKind() || (family.linked_squares() && spec.has_offsets()) ||
       model.smearing.size() != (family.log_target() ? outputs : 0)) {
     return false;
   }
@@ -168,7 +168,8 @@ bool Model::HasProbabilities() const {
 }
 
 bool Model::is_multiplicative() const {
-  return spec.loss.log_target || TraitsOf(spec.loss.kind).log_link;
+  return spec.loss.log_target || spec.loss.link == LinkKind::kLog ||
+         TraitsOf(spec.loss.kind).log_link;
 }
 
 bool Model::is_proportion() const { return TraitsOf(spec.loss.kind).logit_link; }

@@ -44,6 +44,7 @@ Readout::Readout(const Spec& spec, std::span<const std::string> classes,
 ErrorKind Readout::validation_error() const {
   if (!classifies()) {
     if (!family_.likelihood) return ErrorKind::kTrainingLoss;
+    if (family_.linked_squares()) return ErrorKind::kSquared;
     return family_.linked() || family_.log_target() ? ErrorKind::kDeviance : ErrorKind::kSquared;
   }
   if (wants_calibration_ || family_.probability_slope > 0) return ErrorKind::kLogLoss;
@@ -82,6 +83,10 @@ Matrix Readout::Errors(ErrorKind kind, Matrix scores, const Responses& responses
   if (classifies()) return ClassErrors(kind, scores, responses);
   // The squared error and the deviance are both twice the loss.
   const double factor = kind == ErrorKind::kTrainingLoss ? 1 : 2;
+  if (family_.linked_squares()) {
+    const auto value_of = [&](double score) { return family_.ValueOf(score); };
+    return factor / 2 * (scores.unaryExpr(value_of) - responses.targets).cwiseAbs2();
+  }
   for (Index k = 0; k < scores.cols(); ++k) {
     scores.col(k) =
         factor * family_.loss().RowLosses(responses.targets.col(k).data(), scores.col(k));

@@ -16,6 +16,11 @@ namespace {
 constexpr size_t kBytesInRun = size_t{32} << 20;
 
 absl::Status AdjustScores(const Model& model, const Table& inputs, ScoredRows& run) {
+  if (model.spec.loss.linked_squares()) {
+    const Family family(model.spec.loss);
+    for (const double score : run.scores) run.adjusted.push_back(family.ValueOf(score));
+    return absl::OkStatus();
+  }
   ASSIGN_OR_RETURN(const Vector offsets, ReadOffsets(inputs, model.spec));
   const bool multiplicative = model.is_multiplicative();
   const bool proportion = model.is_proportion();

@@ -8,6 +8,7 @@ linserve_library(linserve_prepare
     inputs.cc
     reading_memory.cc
     reference_levels.cc
+    repeated_rows.cc
     suspect_cells.cc
     suspect_inputs.cc
     targets.cc

@@ -90,6 +90,12 @@ absl::Status CheckValidationSpec(const ValidationSpec& validation) {
 }
 
 absl::Status CheckOffsets(const Spec& spec, const Family& family) {
+  if (family.linked_squares() && (spec.has_offsets() || spec.targets.size() > 1)) {
+    return Refusal(FaultReason::kSpec,
+                   "the squared loss under a link takes one target, and no exposure or offset")
+        .Try("name a loss with that link", "loss.kind",
+             family.log_link ? "LOSS_POISSON" : "LOSS_BINOMIAL");
+  }
   if (!spec.exposure_column.empty() && !family.multiplicative()) {
     return InvalidArgument(
         "an exposure multiplies the prediction, so it needs the log link, as the poisson loss has, "
@@ -99,6 +105,16 @@ absl::Status CheckOffsets(const Spec& spec, const Family& family) {
     return InvalidArgument("the perceptron takes no offset");
   }
   return absl::OkStatus();
+}
+
+absl::Status CheckSteering(const FeatureSpec& spec) {
+  if (spec.max_terms == 0U || spec.max_order == 0U) {
+    return InvalidArgument("the most terms, and the most columns in a term, must be at least 1");
+  }
+  if (spec.automatic || (!spec.max_terms && !spec.max_order && spec.no_interact.empty()))
+    return absl::OkStatus();
+  return Refusal(FaultReason::kSpec, "limits on terms and interactions steer automatic features")
+      .Try("ask for those", "features.automatic", "auto");
 }
 
 absl::Status CheckInferenceSpec(const Spec& spec) {
@@ -130,6 +146,7 @@ absl::Status CheckInferenceSpec(const Spec& spec) {
 
 // What in a spec cannot go with absorbed columns, or nothing.
 std::string ObstacleToAbsorbing(Spec spec, const Family& family) {
+  if (family.linked_squares()) return "a link";
   const bool poisson = family.counts() && family.parameter == nullptr;
   if (!poisson && !family.quadratic() && spec.loss.kind != LossKind::kUnspecified) {
     return fmt::format("the {} loss, but only with the squared and poisson losses", family.name);
@@ -164,6 +181,7 @@ absl::Status CheckAbsorbing(const Spec& spec, const Family& family) {
 
 absl::Status CheckSpec(const Spec& spec) {
   RETURN_IF_ERROR(CheckInputsAndFeatures(spec));
+  RETURN_IF_ERROR(CheckSteering(spec.features));
   RETURN_IF_ERROR(CheckLossSpec(spec.loss));
   RETURN_IF_ERROR(CheckPenaltySpec(spec.penalty));
   const Family family(spec.loss);

@@ -15,7 +15,8 @@ namespace {
 absl::Status CheckNewtonApplies(const TrainingData& data, const Family& family,
                                 std::string_view what) {
   const Spec& spec = data.spec;
-  if (!family.smooth()) {
+  // Automatic features round the quantile loss's corner off.
+  if (!family.smooth() && !(spec.features.automatic && family.regresses)) {
     return Refusal(FaultReason::kSpec, "{} need a smooth loss, and the {} loss is not", what,
                    family.name);
   }
@@ -35,7 +36,8 @@ absl::Status CheckAutomatic(const TrainingData& data, const Family& family) {
   const auto refuse = [](std::string_view why) {
     return Refusal(FaultReason::kSpec, "automatic features {}", why);
   };
-  if (data.classes.size() > 2 && !family.softmax()) return refuse("fit several classes by softmax");
+  if (!family.smooth() && spec.features.has_directions())
+    return refuse("take no monotone columns under the quantile loss");
   if (!spec.penalty.lambdas.empty())
     return refuse("choose each term's penalty, and take no lambda");
   if (spec.features.intercept == false) return refuse("need an intercept");
@@ -47,13 +49,12 @@ absl::Status CheckAutomatic(const TrainingData& data, const Family& family) {
 }
 
 // Whether the solver can order the coefficients of a map's features.
-bool TakesDirection(const FeatureMapSpec& map, bool automatic) {
+bool TakesDirection(const FeatureMapSpec& map) {
   const bool table = std::holds_alternative<SplineSpec>(map.kind) ||
                      std::holds_alternative<BinsSpec>(map.kind) ||
                      std::holds_alternative<InteractionSpec>(map.kind);
   const auto* polynomial = std::get_if<PolynomialSpec>(&map.kind);
-  return (table && !automatic) ||
-         (polynomial != nullptr && std::ranges::max(polynomial->degrees) == 1);
+  return table || (polynomial != nullptr && std::ranges::max(polynomial->degrees) == 1);
 }
 
 absl::Status CheckDirection(const TrainingData& data, const std::string& name) {
@@ -76,7 +77,7 @@ absl::Status CheckDirection(const TrainingData& data, const std::string& name) {
     return refuse(fmt::format("it also acts through the derived column {}", Quoted(other.name)));
   }
   for (const FeatureMapSpec& map : spec.maps) {
-    if (std::ranges::count(map.columns, name) == 0 || TakesDirection(map, spec.automatic)) continue;
+    if (std::ranges::count(map.columns, name) == 0 || TakesDirection(map)) continue;
     return refuse(fmt::format(
         "it is in {}; {}", std::visit([](const auto& kind) { return kind.kName; }, map.kind),
         spec.automatic ? "leave its curve to the automatic features" : "give it a spline instead"));

@@ -67,6 +67,7 @@ absl::Status CheckLabelsAreNotNumbers(const Column& target, const Converter& con
 const char* RegressionOnlySetting(const Spec& spec) {
   if (!TraitsOf(spec.loss.kind).classifies) return "this loss";
   if (spec.loss.log_target) return "a log target";
+  if (spec.loss.link != LinkKind::kUnspecified) return "a link";
   if (!spec.absorb_columns.empty()) return "absorbing a column";
   return spec.exposure_column.empty() ? nullptr : "an exposure";
 }

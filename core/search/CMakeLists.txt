@@ -1,9 +1,22 @@
 linserve_library(linserve_search
   SOURCES
+    binned_rows.cc
+    boosting.cc
     choose_terms.cc
+    contender.cc
+    continuation.cc
     layout.cc
+    links.cc
+    ratios.cc
+    recipe.cc
     search_memory.cc
+    smooth_sum.cc
+    stagewise_rows.cc
+    steps.cc
     table_model.cc
     term_maker.cc
     term_search.cc
+    term_sum.cc
+    weighted_sums.cc
+    wide_pairs.cc
   PUBLIC linserve_diagnose linserve_smooth)

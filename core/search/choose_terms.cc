@@ -2,197 +2,328 @@
 
 #include <algorithm>
 #include <array>
-#include <random>
 #include <utility>
 
-#include "core/design/row_errors.h"
+#include "core/data/take_rows.h"
 #include "core/diagnose/curve_gain.h"
+#include "core/search/boosting.h"
+#include "core/search/contender.h"
 #include "core/search/search_memory.h"
-#include "core/search/table_model.h"
-#include "core/validate/search.h"
+#include "core/search/smooth_sum.h"
+#include "core/search/weighted_sums.h"
 
 namespace linserve::gam {
 namespace {
 
 // A search takes several times the passes of a fit, so on more rows than this it sees a sample.
 constexpr size_t kMaxSearchedRows = 100'000;
-// Below this, a fifth of the rows is too few to compare models by, and five searches are cheap.
-constexpr size_t kMinRowsForHoldout = 500;
+constexpr size_t kMaxBoostingSteps = 2000;
+constexpr size_t kMaxNetworkSteps = 10'000;
 
-// About `count` of the rows, in order.
-std::vector<uint32_t> SampleOf(const std::vector<uint32_t>& rows, size_t count) {
-  if (rows.size() <= count) return rows;
-  std::mt19937_64 random(0);
-  std::vector<uint32_t> sample;
-  for (const uint32_t row : rows) {
-    if (random() % rows.size() < count) sample.push_back(row);
-  }
-  return sample;
-}
+// What a model that is harder to read must gain over a simpler one.
+struct Bar {
+  double lead;   // in standard errors
+  double share;  // of the error
+};
+constexpr Bar kLinkBar = {.lead = 1, .share = 0.005};
+constexpr Bar kTablesBar = {.lead = 1, .share = 0.005};
+constexpr Bar kSumsBar = {.lead = 2, .share = 0.02};
 
+// A fifth of a small table is too few rows to compare models by, and its searches are cheap.
 ValidationSpec FoldsFor(const Job& job) {
   ValidationSpec validation = job.spec().validation;
-  const bool holdout = validation.method == ValidationMethod::kUnspecified && !validation.folds &&
-                       job.data.active.size() >= kMinRowsForHoldout;
-  if (holdout) validation.method = ValidationMethod::kHoldout;
-  return ResolveFolds(validation, job.data.active.size());
+  const size_t rows = job.data.active.size();
+  if (validation.method == ValidationMethod::kUnspecified && !validation.folds &&
+      !validation.holdout_fraction) {
+    validation.method = rows < 3000 ? ValidationMethod::kKFold : ValidationMethod::kHoldout;
+    if (validation.method == ValidationMethod::kKFold && rows >= 1000) validation.folds = 3;
+  }
+  return ResolveFolds(validation, rows);
 }
 
-// A candidate's results in the folds so far.
-struct Contender {
-  std::vector<FoldScores> scores;
-  Plan plan;  // of the last fold
-  uint32_t curves = 0;
-  uint32_t pairs = 0;
+// How many terms of each kind a model has, from the simplest kind on.
+std::vector<MapSetting> CountTerms(const TermSum& sum) {
+  std::vector<MapSetting> counts = {{"curves"}, {"pairs"}, {"triples"}, {"sums"}};
+  for (const FittedTable& table : sum.tables) {
+    ++counts[!table.derivation                    ? table.axes.size() - 1
+             : table.derivation->summands.empty() ? 1
+                                                  : 3]
+          .value;
+  }
+  return counts;
+}
+
+// Builds a model in stages: smooth curves under each link, smooth pairs, boosted tables, and sums.
+class TermChooser {
+ public:
+  TermChooser(Job& job, const Layout& layout, const std::vector<Fold>& folds)
+      : job_(job), layout_(layout), folds_(folds), referee_(job, layout, folds) {}
+
+  absl::Status Run() {
+    RETURN_IF_ERROR(ChooseSmoothTerms());
+    job_.progress.Report(Stage::kValidating, 2, 0.6);
+    // Both take steps that the quantile loss's corner would make too short, and need many rows a
+    // class.
+    if (!job_.family().smooth() || job_.outputs() > 64 || job_.rows < 50 * job_.outputs())
+      return absl::OkStatus();
+    RETURN_IF_ERROR(TryBoosting());
+    job_.progress.Report(Stage::kValidating, 3, 0.95);
+    return TrySums();
+  }
+
+  Contender& best() { return best_; }
+  const Referee& referee() const { return referee_; }
+
+  // The best candidate of each order, or the chosen one in its order's place.
+  std::vector<Candidate> Candidates() {
+    Note(best_, /*chosen=*/true);
+    std::vector<Candidate> all;
+    for (const std::optional<Candidate>& one : by_order_) {
+      if (one) all.push_back(*one);
+    }
+    return all;
+  }
+
+ private:
+  // Each fold's search under one link.
+  struct Searches {
+    std::vector<std::unique_ptr<TermSearch>> folds;
+    Contender curves;
+  };
+
+  template <typename Fit>
+  absl::StatusOr<Contender> FitFolds(Recipe recipe, const Fit& fit) const {
+    Contender contender{.recipe = std::move(recipe),
+                        .sums = std::vector<TermSum>(folds_.size()),
+                        .scores = std::vector<FoldScores>(folds_.size())};
+    // A large fold keeps every thread busy by itself.
+    RETURN_IF_ERROR(ForEachFold(folds_.size(), job_.rows * job_.outputs() > 30'000,
+                                [&](size_t f) -> absl::Status {
+                                  ASSIGN_OR_RETURN(contender.sums[f], fit(f));
+                                  return referee_.Score(f, contender);
+                                }));
+    referee_.Measure(contender);
+    return contender;
+  }
+
+  absl::StatusOr<Searches> FitCurves(const LinkChoice& link) {
+    job_.SetLink(link.link, link.bounds);
+    Searches searches{.folds = std::vector<std::unique_ptr<TermSearch>>(folds_.size())};
+    const auto fit = [&](size_t f) -> absl::StatusOr<TermSum> {
+      searches.folds[f] = std::make_unique<TermSearch>(
+          job_, layout_, SampleRows(folds_[f].training, kMaxSearchedRows));
+      RETURN_IF_ERROR(searches.folds[f]->FitCurves());
+      RETURN_IF_ERROR(searches.folds[f]->Finish());
+      return SumOf(*searches.folds[f]);
+    };
+    ASSIGN_OR_RETURN(searches.curves, FitFolds({.link = link}, fit));
+    searches.curves.recipe.smooth = searches.folds.back()->plan();
+    return searches;
+  }
+
+  absl::StatusOr<Contender> FitPairs(Searches& searches) {
+    constexpr int kMaxRounds = 5;  // enough to add all the pairs that a model may have
+    Recipe recipe = searches.curves.recipe;
+    job_.SetLink(recipe.link.link, recipe.link.bounds);
+    const auto fit = [&](size_t f) -> absl::StatusOr<TermSum> {
+      std::unique_ptr<TermSearch> search = std::move(searches.folds[f]);
+      for (int round = 0; round < kMaxRounds; ++round) {
+        ASSIGN_OR_RETURN(const bool added, search->AddPairs());
+        if (!added) break;
+      }
+      const Plan plan = search->plan();
+      if (f + 1 == folds_.size()) recipe.smooth = plan;
+      if (search->maker().rows().size() < folds_[f].training.size()) {
+        search.reset();
+        search = std::make_unique<TermSearch>(job_, layout_, folds_[f].training);
+        RETURN_IF_ERROR(search->Adopt(plan));
+      }
+      RETURN_IF_ERROR(search->Finish());
+      return SumOf(*search);
+    };
+    ASSIGN_OR_RETURN(Contender pairs, FitFolds({}, fit));
+    recipe.has_pairs = std::ranges::any_of(
+        pairs.sums, [](const TermSum& sum) { return CountTerms(sum)[1].value > 0; });
+    pairs.recipe = std::move(recipe);
+    return pairs;
+  }
+
+  // Curves alone choose the link, since they are cheap.
+  absl::Status ChooseSmoothTerms() {
+    const std::vector<LinkChoice> links = LinksToTry(job_);
+    ASSIGN_OR_RETURN(Searches searches, FitCurves(links[0]));
+    for (const LinkChoice& link : std::span(links).subspan(1)) {
+      ASSIGN_OR_RETURN(Searches other, FitCurves(link));
+      if (Earns(other.curves, searches.curves, kLinkBar)) searches = std::move(other);
+    }
+    job_.progress.Report(Stage::kValidating, 1, 0.2);
+    ASSIGN_OR_RETURN(Contender pairs, FitPairs(searches));
+    Note(searches.curves);
+    Note(pairs);
+    const bool better = !pairs.recipe.has_pairs || referee_.Lead(pairs, searches.curves) > 0;
+    best_ = std::move(better ? pairs : searches.curves);
+    return absl::OkStatus();
+  }
+
+  // The best model so far, averaged with what fit(fold, steps) gives. A stage takes the folds' mean
+  // number of steps, and more in proportion for all the rows.
+  template <typename Fit>
+  absl::StatusOr<Contender> FitStage(Recipe::Stage Recipe::*stage, size_t max_steps,
+                                     const Fit& fit) {
+    std::vector<size_t> steps(folds_.size(), max_steps);
+    ASSIGN_OR_RETURN(Contender added,
+                     FitFolds(best_.recipe, [&](size_t f) { return fit(f, steps[f]); }));
+    auto [average, share] = referee_.Average(best_, std::move(added));
+    double mean = 0;
+    for (size_t f = 0; f < folds_.size(); ++f) {
+      mean += static_cast<double>(steps[f]) / static_cast<double>(folds_.size()) *
+              std::sqrt(static_cast<double>(job_.rows) /
+                        static_cast<double>(folds_[f].training.size()));
+    }
+    average.recipe.*stage = {.steps = static_cast<size_t>(std::ceil(mean)), .share = share};
+    Note(average);
+    return std::move(average);
+  }
+
+  // The highest order goes first, since most tables that gain nothing from it gain nothing from
+  // any.
+  absl::Status TryBoosting() {
+    std::optional<Contender> chosen;
+    for (size_t order = std::min({size_t{3}, layout_.max_order, layout_.variables.size()});
+         order > 0; --order) {
+      const auto fit = [&](size_t f, size_t& steps) {
+        return BoostTables(job_, layout_, best_.sums[f], folds_[f].training, folds_[f].validation,
+                           order, steps);
+      };
+      ASSIGN_OR_RETURN(Contender next, FitStage(&Recipe::boosted, kMaxBoostingSteps, fit));
+      if (chosen ? Earns(*chosen, next, kTablesBar) : !Earns(next, best_, kTablesBar)) break;
+      next.recipe.boosted_order = order;
+      chosen = std::move(next);
+    }
+    if (chosen && referee_.Lead(*chosen, best_) > 0) best_ = *std::move(chosen);
+    return absl::OkStatus();
+  }
+
+  absl::Status TrySums() {
+    const auto fit = [&](size_t f, size_t& steps) {
+      return FitWeightedSums(job_, layout_, best_.sums[f], folds_[f].training, folds_[f].validation,
+                             steps);
+    };
+    if (layout_.max_order < 2) return absl::OkStatus();
+    ASSIGN_OR_RETURN(Contender next, FitStage(&Recipe::sums, kMaxNetworkSteps, fit));
+    if (Earns(next, best_, kSumsBar)) best_ = std::move(next);
+    return absl::OkStatus();
+  }
+
+  bool Earns(const Contender& harder, const Contender& simpler, const Bar& bar) const {
+    return referee_.ErrorOf(harder) < (1 - bar.share) * referee_.ErrorOf(simpler) &&
+           referee_.Lead(harder, simpler) > bar.lead;
+  }
+
+  void Note(const Contender& contender, bool chosen = false) {
+    Candidate candidate = InUserUnits(job_, JudgeFolds(job_, folds_, contender.scores).candidate);
+    candidate.settings = CountTerms(contender.sums.back());
+    candidate.chosen = chosen;
+    size_t order = candidate.settings.size() - 1;
+    while (order > 0 && candidate.settings[order].value == 0) --order;
+    std::optional<Candidate>& known = by_order_.at(order);
+    if (chosen || !known || candidate.validation_error < known->validation_error)
+      known = std::move(candidate);
+  }
+
+  Job& job_;
+  const Layout& layout_;
+  const std::vector<Fold>& folds_;
+  Referee referee_;
+  Contender best_;
+  std::array<std::optional<Candidate>, 4> by_order_;
 };
 
-absl::Status Measure(const Job& job, const TermSearch& search, const Fold& fold,
-                     Contender& contender) {
-  const TableModel model = TableModel::Of(search, job.target_scale);
-  FoldScores& scores = contender.scores.emplace_back();
-  scores.fitted_rows = SampleOf(search.maker().rows(), kMaxSearchedRows / 5);
-  scores.nonzero_count = model.coefficients.size();
-  ASSIGN_OR_RETURN(scores.fitted, model.Scores(job, scores.fitted_rows));
-  ASSIGN_OR_RETURN(scores.held_out, model.Scores(job, fold.validation));
-  contender.plan = search.plan();
-  contender.curves = model.curves;
-  contender.pairs = model.pairs;
-  return absl::OkStatus();
-}
+// The plain model on each fold, and whether all the rows show that its lines should bend.
+struct PlainModel {
+  Contender contender;
+  bool bends = false;
+  bool exact = false;
+};
 
-// `contenders` are curves alone, and curves with pairs. Progress goes from `done` on, by `share`.
-absl::Status SearchFold(const Job& job, const Layout& layout, const Fold& fold, double done,
-                        double share, std::array<Contender, 2>& contenders) {
-  constexpr int kMaxRounds = 5;  // enough to add all the pairs that a model may have
-  auto search =
-      std::make_unique<TermSearch>(job, layout, SampleOf(fold.training, kMaxSearchedRows));
-  RETURN_IF_ERROR(search->FitCurves());
-  RETURN_IF_ERROR(search->Finish());
-  RETURN_IF_ERROR(Measure(job, *search, fold, contenders[0]));
-  for (int round = 1; round <= kMaxRounds; ++round) {
-    job.progress.Report(Stage::kValidating, round, done + share * (round + 2) / (kMaxRounds + 3));
-    ASSIGN_OR_RETURN(const bool added, search->AddPairs());
-    if (!added) break;
-  }
-  if (search->maker().rows().size() < fold.training.size()) {
-    const Plan plan = search->plan();
-    search.reset();
-    search = std::make_unique<TermSearch>(job, layout, fold.training);
-    RETURN_IF_ERROR(search->Adopt(plan));
-  }
-  RETURN_IF_ERROR(search->Finish());
-  return Measure(job, *search, fold, contenders[1]);
-}
-
-// Whether the curved model's lead over the plain one is more than chance. On straight data either
-// may lead by a hair, and the plain model is then the one to have.
-absl::StatusOr<bool> ClearlyBetter(const Job& job, const TermChoice& choice,
-                                   const std::vector<Fold>& folds, const Contender& curved) {
-  const auto errors = [&](const Matrix& scores, const Responses& rows) -> Eigen::ArrayXd {
-    return job.readout.Errors(job.readout.validation_error(), scores, rows).rowwise().sum();
-  };
-  const double total = job.responses.weights.sum();
-  Eigen::Array4d sums = Eigen::Array4d::Zero();  // as ErrorSums gives them, of the rows' gains
-  bool bends = curved.pairs > 0;  // whether the training rows alone rule out straight lines
-  double constant_error = 0;
+absl::StatusOr<PlainModel> FitPlainModel(const Job& job, const TermChoice& choice,
+                                         const std::vector<Fold>& folds, const Referee& referee) {
+  // Chance reaches this once in some hundreds of straight tables.
+  constexpr double kBendInDeviations = 3;
+  const double lambda = choice.report ? choice.report->candidates[0].lambda : 0;
+  PlainModel plain{.contender = {.scores = std::vector<FoldScores>(folds.size())}};
   for (size_t f = 0; f < folds.size(); ++f) {
     ASSIGN_OR_RETURN(const auto design, BuildDesign(job, choice.features, folds[f].training, {}));
-    const Solution fit = design->fitter.Estimate(choice.report->candidates[0].lambda);
-    const Responses rows = job.responses.Rows(folds[f].validation);
-    const Eigen::ArrayXd w = rows.weights / total;
-    const Eigen::ArrayXd plain =
-        errors(design->problem.x.WithRows(folds[f].validation).Multiply(fit.coefficients), rows);
-    const Eigen::ArrayXd gains = plain - errors(curved.scores[f].held_out, rows);
-    sums +=
-        Eigen::Array4d(w.sum(), w.square().sum(), (w * gains).sum(), (w * gains.square()).sum());
-    bends = bends || CurveGain(job, *design, fit, kMaxSearchedRows) > 0;
-    const Vector& constant = design->fitter.constant().intercepts;
-    constant_error += (w * errors(constant.transpose().replicate(rows.rows(), 1), rows)).sum();
+    plain.contender.scores[f].held_out =
+        design->problem.x.WithRows(folds[f].validation)
+            .Multiply(design->fitter.Estimate(lambda).coefficients);
   }
+  referee.Measure(plain.contender);
+  // No seed changes this test, since it takes no fold.
+  ASSIGN_OR_RETURN(
+      const auto design,
+      BuildDesign(job, choice.features, SampleRows(job.data.active, kMaxSearchedRows), {}));
+  plain.bends = GainOfCurves(job, *design, design->fitter.Estimate(lambda), kMaxSearchedRows).z >
+                kBendInDeviations;
+  const Eigen::ArrayXd targets = job.responses.targets(std::span(job.data.active), 0);
+  plain.exact = targets.minCoeff() == targets.maxCoeff() ||
+                (job.family().quadratic() && referee.ErrorOf(plain.contender) <
+                                                 1e-6 * (targets - targets.mean()).square().mean());
   RETURN_IF_ERROR(job.Alive());
-  const Vector targets = job.responses.targets(std::span(job.data.active), 0);
-  if (targets.minCoeff() == targets.maxCoeff()) return false;
-  if (sums[2] <= 1e-6 * constant_error) return false;  // both fits are exact
-  const MeanError gain = MeanOf(sums);
-  return bends || gain.mean > 2 * gain.spread;
+  return plain;
 }
 
 }  // namespace
 
-absl::StatusOr<TermChoice> ChooseTerms(const Job& job) {
+absl::StatusOr<TermChoice> ChooseTerms(Job& job) {
   TermChoice choice{.memory = ClaimOn(&job.watch)};
   choice.validation = FoldsFor(job);
   MemoryClaim fold_memory = ClaimOn(&job.watch);
   ASSIGN_OR_RETURN(const std::vector<Fold> folds, FairFolds(job, choice.validation, fold_memory));
   if (folds.empty()) return choice;
-  // Two contenders keep the scores of the rows held out, and the winner's are copied.
+  // Up to six contenders at once keep the scores and the errors of the rows held out.
   double held = 0;
-  for (const Fold& fold : folds) held += fold.validation.size();
+  for (const Fold& fold : folds) held += static_cast<double>(fold.validation.size() + 5000);
   const SearchSize expected = ExpectedSize(job);
   RETURN_IF_ERROR(job.Reserve(choice.memory, static_cast<size_t>(expected.coordinates),
-                              3 * sizeof(double) * held * job.outputs(),
+                              6 * sizeof(double) * held * static_cast<double>(job.outputs() + 2),
                               SearchBytes(job, expected)));
-  job.progress.Allot(0.15);
+  job.progress.Allot(0.1);
   const auto validator = [&](const FeatureSpec& features) {
     return ValidatorOfRows(job, features, folds);
   };
-  ASSIGN_OR_RETURN(Choice plain, Choose(job, {choice.validation, folds.size(), validator}));
-  if (!plain.report) return choice;
-  choice.features = std::move(plain.features);
-  choice.report = std::move(plain.report);
-  std::vector<Candidate>& candidates = choice.report->candidates;
+  ASSIGN_OR_RETURN(Choice tuned, Choose(job, {choice.validation, folds.size(), validator}));
+  if (!tuned.report) return choice;
+  choice.features = std::move(tuned.features);
+  std::vector<Candidate>& candidates = choice.report.emplace(*std::move(tuned.report)).candidates;
   std::erase_if(candidates, [](const Candidate& candidate) { return !candidate.chosen; });
-  candidates[0].settings = {{"curves", 0}, {"pairs", 0}};
+  candidates[0].settings = CountTerms({});
 
-  ASSIGN_OR_RETURN(Layout layout, Layout::Of(job, choice.features));
-  if (layout.variables.empty()) return choice;
-  std::array<Contender, 2> contenders;
-  job.progress.Allot(0.7);
-  const double share = 1.0 / static_cast<double>(folds.size());
-  for (size_t f = 0; f < folds.size(); ++f) {
-    RETURN_IF_ERROR(SearchFold(job, layout, folds[f], share * f, share, contenders));
+  ASSIGN_OR_RETURN(Layout made, Layout::Of(job, choice.features));
+  auto layout = std::make_unique<Layout>(std::move(made));
+  if (layout->variables.empty()) return choice;
+  job.progress.Allot(0.6);
+  TermChooser chooser(job, *layout, folds);
+  ASSIGN_OR_RETURN(const PlainModel plain, FitPlainModel(job, choice, folds, chooser.referee()));
+  const LossSpec asked = job.spec().loss;
+  RETURN_IF_ERROR(chooser.Run());
+  std::ranges::copy(chooser.Candidates(), std::back_inserter(candidates));
+
+  // On straight data either may lead by a hair, and the plain model is then the one to have. Where
+  // the rows show bends, a few held-out rows must speak clearly against curves.
+  Contender& best = chooser.best();
+  const double lead = chooser.referee().Lead(best, plain.contender);
+  const bool wins = !plain.exact && lead > (plain.bends ? -1 : best.recipe.has_pairs ? 0.5 : 2);
+  if (!wins && layout->plain.terms().size() <= layout->max_terms) {
+    job.SetLink(asked.link, asked.bounds);
+    return choice;
   }
-  const size_t first = contenders[1].pairs == 0 ? 1 : 0;
-  size_t best = 0;
-  for (size_t c = first; c < contenders.size(); ++c) {
-    const Contender& own = contenders.at(c);
-    candidates.push_back(InUserUnits(job, JudgeFolds(job, folds, own.scores).candidate));
-    candidates.back().settings = {{"curves", own.curves}, {"pairs", own.pairs}};
-    if (candidates.back().validation_error < candidates[best].validation_error) {
-      best = candidates.size() - 1;
-    }
-  }
-  if (best == 0) return choice;
-  Contender& winner = contenders.at(first + best - 1);
-  ASSIGN_OR_RETURN(const bool better, ClearlyBetter(job, choice, folds, winner));
-  if (!better) return choice;
   candidates[0].chosen = false;
-  candidates[best].chosen = true;
-  choice.layout = std::make_unique<Layout>(std::move(layout));
-  choice.plan = std::move(winner.plan);
   for (size_t f = 0; f < folds.size(); ++f)
-    choice.held_out.Append(folds[f].validation, winner.scores[f].held_out);
+    choice.held_out.Append(folds[f].validation, best.scores[f].held_out);
+  choice.recipe = std::move(best.recipe);
+  choice.layout = std::move(layout);
   return choice;
-}
-
-absl::StatusOr<std::unique_ptr<TermSearch>> FitTerms(const Job& job, const Layout& layout,
-                                                     const Plan& plan) {
-  job.progress.Allot(0.9);
-  job.progress.Report(Stage::kFitting, 0, 0);
-  auto search = std::make_unique<TermSearch>(job, layout, job.data.active);
-  RETURN_IF_ERROR(search->Adopt(plan));
-  if (job.data.active.size() <= kMaxSearchedRows) {
-    RETURN_IF_ERROR(search->Relearn());
-    job.progress.Report(Stage::kFitting, 1, 0.4);
-    const auto is_pair = [](const Plan::Entry& entry) { return entry.key.is_pair(); };
-    if (std::ranges::any_of(plan.terms, is_pair)) RETURN_IF_ERROR(search->AddPairs().status());
-    job.progress.Report(Stage::kFitting, 2, 0.8);
-  }
-  RETURN_IF_ERROR(search->Finish());
-  // Where the other terms double a variance, 32 draws give its root to 6%, and 8 to 12%.
-  search->WidenBands(job.data.active.size() <= kMaxSearchedRows / 10 ? 8 : 2);
-  RETURN_IF_ERROR(job.Alive());
-  return search;
 }
 
 }  // namespace linserve::gam

@@ -56,7 +56,7 @@ SearchSize ExpectedSize(const Job& job) {
   if (variables == 0) return {};
   SearchSize size{.rows = 1.0 * rows, .variables = 1.0 * variables, .margins = 1.0 * variables};
   if (SelectsCurves(variables, rows)) return size;
-  const size_t knots = KnotCount(TermKey::Kind::kCurve, rows, variables);
+  const size_t knots = KnotCount(TermKey::Kind::kCurve, size.rows, variables, job.outputs());
   for (size_t c = 0; c < data.schema.size(); ++c) {
     const InputColumn& input = data.schema[c];
     if (input.type == ColumnType::kCategory) size.AddTerm(input.level_count, false);

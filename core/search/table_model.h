@@ -4,25 +4,29 @@
 #include <span>
 
 #include "core/linalg/moments.h"
-#include "core/search/term_search.h"
+#include "core/search/layout.h"
+#include "core/search/term_sum.h"
 
 namespace linserve::gam {
 
-// A search's fit as feature maps with coefficients, in the units of the job's responses.
+// A sum of terms as feature maps with coefficients, in the units of the job's responses.
 struct TableModel {
-  static TableModel Of(const TermSearch& search, double target_scale);
+  // Sums over rows, for a finished model.
+  struct Totals {
+    Moments moments;
+    Matrix levels;  // as FitTotals has them
+  };
 
-  // The scores of rising rows of the job, from its feature maps. If `moments` is not null, it
-  // gets each feature's mean and standard deviation over those rows.
+  static TableModel Of(const Job& job, const Layout& layout, TermSum sum);
+
+  // The scores of rising rows of the job. It fills `totals`, unless that is null.
   absl::StatusOr<Matrix> Scores(const Job& job, std::span<const uint32_t> rows,
-                                Moments* moments = nullptr) const;
+                                Totals* totals = nullptr) const;
 
   FeatureSet features;
   Vector centers;
   Coefficients coefficients;
   Vector intercepts;  // at the centres
-  uint32_t curves = 0;
-  uint32_t pairs = 0;
 };
 
 }  // namespace linserve::gam

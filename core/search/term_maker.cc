@@ -24,24 +24,22 @@ TermMaker::TermMaker(const Job& job, const Layout& layout, std::vector<uint32_t>
       layout_(layout),
       rows_(std::move(rows)),
       weights_(job.responses.weights(std::span(rows_))),
+      observations_(job.CountsOf(rows_).sum()),
       distributions_(layout.variables.size()),
       centers_(layout.kept.size()) {
   weights_ = (weights_ / weights_.sum()).cwiseMax(1e-200);
   ParallelFor(distributions_.size(), job.watch, [&](size_t v) {
-    if (layout.variables[v].levels == nullptr) Describe(layout.variables[v], distributions_[v]);
+    if (layout.variables[v].levels == nullptr)
+      Describe(layout.CellsOf(v), layout.variables[v].part, distributions_[v]);
   });
 }
 
-void TermMaker::Describe(const Variable& variable, Distribution& distribution) const {
-  const Cells& cells = layout_.inputs.column(variable.column).cells;
+void TermMaker::Describe(const Cells& cells, TimePart part, Distribution& distribution) const {
   std::vector<double> values(rows_.size());
   for (size_t i = 0; i < rows_.size(); ++i) {
-    values[i] = AxisValue(cells, variable.part, rows_[i]);
-    // The mean is used only if no cell is missing.
+    values[i] = AxisValue(cells, part, rows_[i]);
     distribution.has_missing |= std::isnan(values[i]);
-    distribution.mean += weights_[static_cast<Index>(i)] * values[i];
   }
-  if (!std::isfinite(distribution.mean)) distribution.mean = 0;
   distribution.sketch = QuantileSketch::Of(values, Span(weights_), kMaxCodes);
 }
 
@@ -57,13 +55,33 @@ bool TermMaker::MayBeCodes(uint32_t variable) const {
   constexpr size_t kRowsInCode = 4;
   const QuantileSketch& sketch = distributions_[variable].sketch;
   return layout_.variables[variable].direction == 0 && sketch.shift == 0 &&
-         sketch.values.size() >= kMinCodes && sketch.values.size() * kRowsInCode <= rows_.size();
+         sketch.values.size() >= kMinCodes &&
+         static_cast<double>(sketch.values.size() * kRowsInCode) <= observations_;
+}
+
+bool TermMaker::IsPositive(uint32_t variable) const {
+  const std::vector<double>& values = distributions_[variable].sketch.values;
+  return !values.empty() && values[0] > 0;
+}
+
+std::vector<double> TermMaker::Percentiles(uint32_t variable) const {
+  constexpr double kCount = 200;
+  const QuantileSketch& sketch = distributions_[variable].sketch;
+  const double total = std::accumulate(sketch.weights.begin(), sketch.weights.end(), 0.0);
+  std::vector<double> percentiles;
+  double below = 0;
+  for (size_t i = 0; i < sketch.values.size(); ++i) {
+    below += sketch.weights[i];
+    percentiles.resize(std::lround(kCount * below / total), sketch.values[i]);
+  }
+  return percentiles;
 }
 
 // The priors decide how smooth a term is, so more knots cost only time. These counts keep the work
 // on a term's table near that on its rows.
-size_t KnotCount(Kind kind, size_t rows, size_t variables) {
-  const double root = std::cbrt(static_cast<double>(rows));
+size_t KnotCount(Kind kind, double observations, size_t variables, size_t outputs) {
+  // Many classes share the rows among them.
+  const double root = std::cbrt(observations / std::max(1.0, static_cast<double>(outputs) / 4));
   const double wide = 8192.0 / static_cast<double>(variables);
   const double count = kind == Kind::kCurve  ? std::min({4 * root, 192.0, wide})
                        : kind == Kind::kPair ? std::min(2 * root, 32.0)
@@ -78,26 +96,56 @@ Axis TermMaker::AxisOfCategory(uint32_t variable, Kind kind) const {
   std::vector<size_t> counts(all.slots() + 1);
   const uint32_t* slots = MarginOf(variable, Kind::kCurve).positions();
   for (size_t i = 0; i < rows_.size(); ++i) ++counts[slots[i]];
-  std::vector<size_t> order(all.levels.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](size_t a, size_t b) { return counts[a] > counts[b]; });
-  order.resize(kMaxLevelsInPair);
-  std::ranges::sort(order);
-  std::vector<std::string> names;
-  names.reserve(order.size());
-  for (const size_t level : order) names.push_back(all.levels.entries()[level]);
-  axis.levels = Vocabulary(std::move(names));
+  axis.listed.resize(all.levels.size());
+  std::iota(axis.listed.begin(), axis.listed.end(), 0);
+  std::ranges::stable_sort(axis.listed, [&](size_t a, size_t b) { return counts[a] > counts[b]; });
+  axis.listed.resize(kMaxLevelsInPair - 1);
+  std::ranges::sort(axis.listed);
   return axis;
+}
+
+size_t TermMaker::KnotsOf(Kind kind) const {
+  return KnotCount(kind, observations_, layout_.variables.size(), job_.outputs());
+}
+
+// A missing cell that training never saw is in no slot, so each term gives it its mean of zero.
+Axis TermMaker::AxisOfNumbers(const Distribution& distribution, Kind kind) const {
+  const size_t knots = KnotsOf(kind) - (distribution.has_missing ? 1 : 0);
+  Axis axis{.points = kind == Kind::kCodes ? distribution.sketch.values
+                                           : distribution.sketch.Knots(knots),
+            .missing_slot = distribution.has_missing,
+            .skip_missing = true};
+  if (axis.points.empty()) axis.points = {0};
+  return axis;
+}
+
+Derivation TermMaker::RatioOf(const TermKey& key) const {
+  return {.operation = Operation::kRatio,
+          .left = layout_.variables[key.first].column,
+          .right = layout_.variables[key.second].column,
+          .positive_divisor = true};
+}
+
+const MarginalBasis& TermMaker::RatioMargin(const TermKey& key) const {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = ratios_.find({key.first, key.second}); known != ratios_.end())
+    return known->second;
+  // A ratio that overflows leaves a curve of zeros, which the fit then drops.
+  const Cells cells = Numbers{DerivedValues(RatioOf(key), layout_.inputs, "")
+                                  .value_or(std::vector<double>(layout_.inputs.rows()))};
+  Distribution distribution;
+  Describe(cells, TimePart::kUnspecified, distribution);
+  return ratios_
+      .try_emplace({key.first, key.second}, AxisOfNumbers(distribution, Kind::kCurve),
+                   MarginalBasis::Kind::kEigenfunctionsAndLine, cells, rows_, weights_)
+      .first->second;
 }
 
 const MarginalBasis& TermMaker::MarginOf(uint32_t variable, Kind kind) const {
   const Variable& own = layout_.variables[variable];
   Distribution& distribution = distributions_[variable];
   const std::vector<double>& values = distribution.sketch.values;
-  const auto knots_of = [&](Kind any) {
-    return KnotCount(any, rows_.size(), layout_.variables.size());
-  };
-  if (kind == Kind::kFinePair && values.size() < knots_of(Kind::kPair)) kind = Kind::kPair;
+  if (kind == Kind::kFinePair && values.size() < KnotsOf(Kind::kPair)) kind = Kind::kPair;
   LazyMargin& lazy = distribution.margins.at(static_cast<size_t>(kind));
   std::call_once(lazy.made, [&] {
     const Cells& cells = layout_.inputs.column(own.column).cells;
@@ -106,13 +154,9 @@ const MarginalBasis& TermMaker::MarginOf(uint32_t variable, Kind kind) const {
                           weights_);
       return;
     }
-    const size_t knots = knots_of(kind) - (distribution.has_missing ? 1 : 0);
-    Axis axis{.column = own.column,
-              .part = own.part,
-              .points = kind == Kind::kCodes ? values : distribution.sketch.Knots(knots),
-              .missing_slot = distribution.has_missing,
-              .fill = distribution.mean};
-    if (axis.points.empty()) axis.points = {0};
+    Axis axis = AxisOfNumbers(distribution, kind);
+    axis.column = own.column;
+    axis.part = own.part;
     const MarginalBasis::Kind basis = kind == Kind::kCodes ? MarginalBasis::Kind::kSlots
                                       : kind == Kind::kCurve
                                           ? MarginalBasis::Kind::kEigenfunctionsAndLine
@@ -125,8 +169,10 @@ const MarginalBasis& TermMaker::MarginOf(uint32_t variable, Kind kind) const {
 std::unique_ptr<SmoothTerm> TermMaker::Make(const TermKey& key) const {
   if (key.kind == Kind::kKept) {
     const DesignMatrix x(layout_.kept[key.first].blocks, rows_, false, job_.watch);
-    return MakeLinearTerm(x.Sample(rows_), weights_, centers_[key.first]);
+    return MakeLinearTerm(x.Sample(rows_), weights_, !layout_.kept[key.first].orderings.empty(),
+                          centers_[key.first]);
   }
+  if (key.kind == Kind::kRatio) return MakeTableTerm(RatioMargin(key), nullptr, rows_.size());
   return MakeTableTerm(MarginOf(key.first, key.kind),
                        key.is_pair() ? &MarginOf(key.second, key.kind) : nullptr, rows_.size());
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -13,7 +14,7 @@
 
 namespace linserve::gam {
 
-size_t KnotCount(TermKey::Kind kind, size_t rows, size_t variables);
+size_t KnotCount(TermKey::Kind kind, double observations, size_t variables, size_t outputs);
 
 // Makes terms for some of a job's rows. It chooses the knots, and keeps the margins that terms
 // share. Its functions may run on many threads at once.
@@ -30,6 +31,12 @@ class TermMaker {
   bool Varies(uint32_t variable) const;
   bool MayBeCodes(uint32_t variable) const;
 
+  bool IsPositive(uint32_t variable) const;
+  // Of a number or a time, at even steps of its rows' weight.
+  std::vector<double> Percentiles(uint32_t variable) const;
+  // The only margin of a term of the kind kRatio. Its axis names no column.
+  const MarginalBasis& RatioMargin(const TermKey& key) const;
+  Derivation RatioOf(const TermKey& key) const;
   // A variable's margin in a term of this kind.
   const MarginalBasis& MarginOf(uint32_t variable, TermKey::Kind kind) const;
   std::unique_ptr<SmoothTerm> Make(const TermKey& key) const;
@@ -43,18 +50,22 @@ class TermMaker {
   };
   struct Distribution {
     QuantileSketch sketch;
-    double mean = 0;
     bool has_missing = false;
     std::array<LazyMargin, 4> margins;  // by the kind of term
   };
 
-  void Describe(const Variable& variable, Distribution& distribution) const;
+  void Describe(const Cells& cells, TimePart part, Distribution& distribution) const;
+  Axis AxisOfNumbers(const Distribution& distribution, TermKey::Kind kind) const;
+  size_t KnotsOf(TermKey::Kind kind) const;
   Axis AxisOfCategory(uint32_t variable, TermKey::Kind kind) const;
 
   const Job& job_;
   const Layout& layout_;
   std::vector<uint32_t> rows_;
   Vector weights_;
+  double observations_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<uint32_t, uint32_t>, MarginalBasis> ratios_;
   mutable std::vector<Distribution> distributions_;
   mutable std::vector<Vector> centers_;
 };

@@ -17,13 +17,16 @@ struct Plan {
     double effective_df = 0;
   };
   std::vector<Entry> terms;
-  double noise_share = 1;
+  RowLoss::Noise noise;
 };
 
 // Whether the variables are so many that only those with evidence get a curve.
 bool SelectsCurves(size_t variables, size_t rows);
 
-// Finds and fits the terms of a model on some of a job's rows.
+// The loss of some of the job's rows, in their order.
+RowLoss LossOfRows(const Job& job, std::span<const uint32_t> rows);
+
+// Finds and fits the smooth terms of a model on some of a job's rows.
 class TermSearch {
  public:
   TermSearch(const Job& job, const Layout& layout, std::vector<uint32_t> rows);
@@ -59,7 +62,14 @@ class TermSearch {
   absl::Status Add(const std::vector<Plan::Entry>& entries);
   // For the present terms, `more` of them, and the margins of as many as `more_terms`.
   absl::Status Reserve(size_t more_terms, std::span<const std::unique_ptr<SmoothTerm>> more = {});
-  std::vector<TermKey> PairCandidates() const;
+  // With the number of pairs that they were picked from.
+  std::pair<std::vector<TermKey>, double> PairCandidates();
+  // Puts the curve of a ratio in the place of each pair, from `first` on, that follows one.
+  absl::Status FindRatios(size_t first);
+  Matrix EffectsOfPair(const TermKey& pair, size_t rows) const;
+  // Drops the weakest terms until there are no more than the spec allows.
+  void KeepToMaxTerms();
+  void Drop(size_t term);
   void DropIdleTerms();
 
   const Job& job_;

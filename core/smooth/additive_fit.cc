@@ -304,8 +304,7 @@ void AdditiveFit::Learn(int rounds) {
       Converge(effort, 2);
     }
     if (watch_.Cancelled()) return;
-    Residuals();
-    rows_.UpdateDispersion();
+    rows_.UpdateNoise(PresentScores());
     ParallelFor(terms_.size() - 1, watch_, [&](size_t t) { UpdateVariances(terms_[t + 1]); });
     scores_.clear();
   }

@@ -45,6 +45,8 @@ struct FittedTerm {
   Matrix direction;
   Matrix product;
 
+  // About twice the nats by which the term lowers the loss.
+  double Strength() const { return Solution().cwiseAbs2().cwiseProduct(information).sum(); }
   // The data's lane: size x outputs.
   Matrix Solution() const { return coordinates(Eigen::all, Eigen::seq(0, Eigen::last, kLanes)); }
 };
@@ -56,7 +58,7 @@ class AdditiveFit {
 
   const WorkingRows& rows() const { return rows_; }
   const std::vector<FittedTerm>& terms() const { return terms_; }
-  void SetNoiseShare(double share) { rows_.SetNoiseShare(share); }
+  void SetNoise(RowLoss::Noise noise) { rows_.SetNoise(noise); }
   // Takes the term's first four members. `seed` fixes its simulations.
   void Add(FittedTerm term, uint64_t seed);
   void Remove(size_t term);
@@ -72,7 +74,7 @@ class AdditiveFit {
 
   size_t iterations() const { return iterations_; }
   // After Finish: the mean loss plus the penalty, and about what share of that is above its least.
-  double objective() const { return objective_ * rows_.dispersion(); }
+  double objective() const { return objective_ * rows_.loss().dispersion(); }
   double relative_gap() const { return objective_ > 0 ? gap_ / objective_ : 0; }
   bool converged() const { return converged_; }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/linalg/gram.h"
 #include "core/linalg/moments.h"
 #include "core/smooth/smooth_term.h"
 
@@ -9,8 +10,8 @@ namespace {
 
 class LinearTerm final : public SmoothTerm {
  public:
-  LinearTerm(const DesignMatrix& x, const Vector& weights, Vector& centers)
-      : x_(x), scales_(Vector::Ones(x.features())) {
+  LinearTerm(const DesignMatrix& x, const Vector& weights, bool solved_directly, Vector& centers)
+      : x_(x), scales_(Vector::Ones(x.features())), solved_directly_(solved_directly) {
     const Moments moments = FeatureMoments(x, weights / weights.sum());
     centers = Vector::Zero(x.features());
     // The prior is on the same scale as a plain fit's penalty.
@@ -51,6 +52,14 @@ class LinearTerm final : public SmoothTerm {
     return x_.MultiplyTransposed(values, squared);
   }
 
+  bool has_gram() const override { return solved_directly_; }
+
+  Matrix Gram(const LaneArray& curvatures) const override {
+    return linserve::Gram(x_, Vector::NullaryExpr(x_.rows(), [&](Index row) -> double {
+                            return curvatures[row][0];
+                          }));
+  }
+
   Matrix FeatureCoefficients(const ConstBlock& coordinates) const override {
     return scales_.asDiagonal() * coordinates;
   }
@@ -58,6 +67,7 @@ class LinearTerm final : public SmoothTerm {
  private:
   DesignMatrix x_;
   Vector scales_;
+  bool solved_directly_;
 };
 
 class InterceptTerm final : public SmoothTerm {
@@ -88,8 +98,8 @@ class InterceptTerm final : public SmoothTerm {
 }  // namespace
 
 std::unique_ptr<SmoothTerm> MakeLinearTerm(const DesignMatrix& x, const Vector& weights,
-                                           Vector& centers) {
-  return std::make_unique<LinearTerm>(x, weights, centers);
+                                           bool solved_directly, Vector& centers) {
+  return std::make_unique<LinearTerm>(x, weights, solved_directly, centers);
 }
 
 std::unique_ptr<SmoothTerm> MakeIntercept() { return std::make_unique<InterceptTerm>(); }

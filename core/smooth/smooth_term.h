@@ -49,7 +49,7 @@ std::unique_ptr<SmoothTerm> MakeTableTerm(const MarginalBasis& first, const Marg
 
 // The features of `x`, which has no intercept. Dense ones are centred on `centers`, which it fills.
 std::unique_ptr<SmoothTerm> MakeLinearTerm(const DesignMatrix& x, const Vector& weights,
-                                           Vector& centers);
+                                           bool solved_directly, Vector& centers);
 
 // One coordinate, which is added to every score.
 std::unique_ptr<SmoothTerm> MakeIntercept();

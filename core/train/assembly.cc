@@ -58,9 +58,9 @@ absl::StatusOr<Model> AssembleModel(const Job& job, const Choice& choice, const 
   return model;
 }
 
-absl::Status AddTotals(const Job& job, const DesignMatrix& x, const Vector& constants,
-                       const FitTotals& totals, Model& model) {
-  const double baseline_error = AddTrainingMetrics(job, x, constants, totals, model);
+absl::Status AddTotals(const Job& job, const Vector& constants, const FitTotals& totals,
+                       Model& model) {
+  const double baseline_error = AddTrainingMetrics(job, constants, totals, model);
   if (!AllFinite(model.smearing)) {
     return InvalidArgument(
         "the residuals of the log target are too large to turn back into its units");

@@ -20,8 +20,8 @@ struct Estimates {
 absl::StatusOr<Model> AssembleModel(const Job& job, const Choice& choice, const Estimates& fit);
 
 // Adds the training metrics, and the warnings that follow from them. `constants` are the scores of
-// the best constant, and `x` has the features whose levels `totals` sums.
-absl::Status AddTotals(const Job& job, const DesignMatrix& x, const Vector& constants,
-                       const FitTotals& totals, Model& model);
+// the best constant.
+absl::Status AddTotals(const Job& job, const Vector& constants, const FitTotals& totals,
+                       Model& model);
 
 }  // namespace linserve

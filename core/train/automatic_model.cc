@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/diagnose/residual_quantiles.h"
+#include "core/linalg/weighted_quantile.h"
 #include "core/model/effects.h"
 #include "core/search/choose_terms.h"
 #include "core/search/table_model.h"
@@ -28,51 +29,64 @@ Warning PlainModelWarning(const ValidationReport& report) {
 
 }  // namespace
 
-absl::StatusOr<std::optional<Model>> FitCurvesAndPairs(Job& job) {
+absl::StatusOr<std::optional<Model>> FitAutomaticModel(Job& job) {
   ASSIGN_OR_RETURN(gam::TermChoice choice, gam::ChooseTerms(job));
-  if (!choice.plan) {
-    job.data.spec.features.automatic = false;
+  if (!choice.recipe) {
+    FeatureSpec& features = job.data.spec.features;
+    if (!choice.report && features.max_terms && *features.max_terms < job.data.schema.size()) {
+      return InvalidArgument("there are too few rows to choose {} terms by", *features.max_terms);
+    }
+    features.automatic = false;
+    features.max_terms = features.max_order = std::nullopt;
+    features.no_interact.clear();
     job.data.warnings.push_back(PlainModelWarning(choice.report.value_or(ValidationReport())));
     return std::nullopt;
   }
   const size_t passes_before = job.watch.passes();
-  ASSIGN_OR_RETURN(const auto search, gam::FitTerms(job, *choice.layout, *choice.plan));
-  const gam::AdditiveFit& fit = search->fit();
-  const gam::TableModel tables = gam::TableModel::Of(*search, job.target_scale);
-  Moments moments;
-  ASSIGN_OR_RETURN(const Matrix scores, tables.Scores(job, job.data.active, &moments));
-
+  job.progress.Allot(0.9);
+  job.progress.Report(Stage::kFitting, 0, 0);
+  const gam::Layout& layout = *choice.layout;
+  ASSIGN_OR_RETURN(gam::RecipeFit fit,
+                   FitRecipe(job, layout, *choice.recipe, job.data.active, /*final=*/true));
+  gam::TableModel tables = gam::TableModel::Of(job, layout, std::move(fit.sum));
+  gam::TableModel::Totals sums;
+  ASSIGN_OR_RETURN(Matrix scores, tables.Scores(job, job.data.active, &sums));
+  Responses rows = job.responses.Rows(job.data.active);
+  if (!job.family().smooth()) {
+    // The fit rounded the quantile loss's corner off, and this restores the share of rows below it.
+    const double shift =
+        WeightedQuantile(rows.targets - scores, rows.weights, job.family().slopes().high);
+    tables.intercepts.array() += shift;
+    scores.array() += shift;
+  }
+  rows.weights /= rows.weights.sum();
+  const Vector constants =
+      job.classifies() ? Vector() : job.family().FitConstant(rows, 0).intercepts;
+  rows = {};
   Coefficients coefficients(tables.centers.size() + 1, tables.intercepts.size());
   coefficients << tables.coefficients,
       (tables.intercepts - tables.coefficients.transpose().lazyProduct(tables.centers)).transpose();
-  const Solution solution{.solver = "Newton-CG with a penalty for each term",
-                          .iterations = fit.iterations(),
-                          .objective = fit.objective(),
-                          .measure = fit.relative_gap(),
-                          .converged = fit.converged()};
   ASSIGN_OR_RETURN(Model model,
                    AssembleModel(job, choice,
                                  {.features = tables.features,
                                   .centers = tables.centers,
-                                  .moments = moments,
+                                  .moments = sums.moments,
                                   .coefficients = coefficients / job.target_scale,
                                   .centered_intercepts = tables.intercepts / job.target_scale,
-                                  .solution = solution}));
+                                  .solution = fit.solution}));
   model.summary.passes = job.watch.passes() - passes_before;
   model.summary.no_inference = {.reason = FaultReason::kModelLacks,
                                 .cause = "automatic features are chosen and shrunk from the data"};
   const DesignMatrix no_levels({}, job.data.active, true, job.watch);
-  const Vector& constants = fit.rows().origin();
-  ASSIGN_OR_RETURN(const FitTotals totals,
-                   SumFitTotals(job, {}, no_levels, job.data.active, scores, constants,
-                                1 / job.responses.weights.sum()));
-  RETURN_IF_ERROR(AddTotals(job, no_levels, constants, totals, model));
+  ASSIGN_OR_RETURN(FitTotals totals, SumFitTotals(job, {}, no_levels, job.data.active, scores,
+                                                  constants, 1 / job.responses.weights.sum()));
+  totals.levels = std::move(sums.levels);
+  RETURN_IF_ERROR(AddTotals(job, constants, totals, model));
   if (!job.classifies()) {
     const auto refit = [&](const Fold& fold) -> absl::StatusOr<Matrix> {
-      gam::TermSearch earlier(job, *choice.layout, fold.training);
-      RETURN_IF_ERROR(earlier.Adopt(search->plan()));
-      RETURN_IF_ERROR(earlier.Finish());
-      return gam::TableModel::Of(earlier, job.target_scale).Scores(job, fold.validation);
+      ASSIGN_OR_RETURN(gam::RecipeFit earlier,
+                       FitRecipe(job, layout, *choice.recipe, fold.training, /*final=*/false));
+      return gam::TableModel::Of(job, layout, std::move(earlier.sum)).Scores(job, fold.validation);
     };
     ASSIGN_OR_RETURN(const LaterRows later, ScoreLaterRows(job, /*features=*/0, refit));
     TabulateResiduals(job, choice.held_out, later, model);

@@ -9,6 +9,6 @@ namespace linserve {
 
 // The model of a spec that asks for automatic features. Where validation prefers the plain model it
 // gives none, and leaves the job as that of a plain fit, with a warning that says why.
-absl::StatusOr<std::optional<Model>> FitCurvesAndPairs(Job& job);
+absl::StatusOr<std::optional<Model>> FitAutomaticModel(Job& job);
 
 }  // namespace linserve

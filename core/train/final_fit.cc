@@ -50,8 +50,7 @@ absl::StatusOr<Model> FitChoice(const Job& job, const Choice& choice, const Fina
   ASSIGN_OR_RETURN(const FitTotals totals, steps.totals(fit, model));
   RETURN_IF_ERROR(job.Alive());
   AddSolverWarnings(job, design, fit, totals, model);
-  RETURN_IF_ERROR(
-      AddTotals(job, design.problem.x, design.fitter.constant().intercepts, totals, model));
+  RETURN_IF_ERROR(AddTotals(job, design.fitter.constant().intercepts, totals, model));
   RETURN_IF_ERROR(AddUncertainty(job, design, fit, totals, steps.sandwich, model));
   RETURN_IF_ERROR(job.Alive());
   if (steps.extend) RETURN_IF_ERROR(steps.extend(fit, model));

@@ -9,6 +9,8 @@
 #include "core/drift/baseline.h"
 #include "core/eval/overlap.h"
 #include "core/prepare/reading_memory.h"
+#include "core/prepare/repeated_rows.h"
+#include "core/search/links.h"
 #include "core/train/absorbed_model.h"
 #include "core/train/automatic_model.h"
 #include "core/train/final_fit.h"
@@ -34,7 +36,7 @@ absl::StatusOr<Model> FitPlain(const Job& job) {
   steps.extend = [&](const Fit& fit, Model& model) -> absl::Status {
     RETURN_IF_ERROR(AddCurvature(job, design, fit, model));
     // So few rows make no fit noticeably slower, and show any gain that is worth a hint.
-    const double gain = CurveGain(job, design, fit, 2000);
+    const double gain = GainOfCurves(job, design, fit, 2000).share;
     model.summary.curve_gain = gain >= 0.05 ? gain : 0;
     AddLassoPath(job, choice, fit, std::move(path), model);
     return AddResidualQuantiles(job, choice, fit, model);
@@ -43,7 +45,7 @@ absl::StatusOr<Model> FitPlain(const Job& job) {
 }
 
 absl::StatusOr<Model> FitAutomatic(Job& job) {
-  ASSIGN_OR_RETURN(std::optional<Model> curved, FitCurvesAndPairs(job));
+  ASSIGN_OR_RETURN(std::optional<Model> curved, FitAutomaticModel(job));
   if (curved) {
     RETURN_IF_ERROR(AddCurvatureOfTables(job, *curved));
     return *std::move(curved);
@@ -71,9 +73,13 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
   const Watch watch(context.cancelled, context.reserve_memory);
   RETURN_IF_ERROR(watch.memory().Require(reading.kept + reading.passing));
   ASSIGN_OR_RETURN(TrainingData data, ReadTrainingData(table, spec, context.limits, watch));
+  RETURN_IF_ERROR(gam::ResolveLink(data));
+  const size_t given_rows = data.active.size();
+  const double copies = spec.features.automatic ? RepeatCountedRows(data) : 0;
   Job job(std::move(data), context);
   // The job has its own responses, and each design weighs the rows that it sees.
-  const double own = sizeof(double) * (job.responses.targets.size() + 3.0 * table.rows());
+  const double own =
+      copies + sizeof(double) * (job.responses.targets.size() + 3.0 * job.responses.rows());
   MemoryClaim memory = ClaimOn(&job.watch);
   RETURN_IF_ERROR(memory.Resize(reading.kept + own, reading.passing));
   if (job.family().needs_parameter()) RETURN_IF_ERROR(EstimateLossParameter(job));
@@ -84,9 +90,10 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
   if (job.family().multiplicative()) model.largest_rates = LargestRates(job.data);
   RETURN_IF_ERROR(job.Require(model.feature_count(),
                               BytesToEncode(model) / 3 + BaselineBytes(job, model.features)));
-  AddDriftBaseline(job.data.inputs, job.data.active, HasPlainMeans(job), model);
-  model.row_hashes =
-      HashTrainingRows(model, job.data.inputs, job.data.responses.targets, job.data.active);
+  const auto rows = std::span(job.data.active).first(given_rows);
+  model.summary.rows = given_rows;
+  AddDriftBaseline(job.data.inputs, rows, copies == 0 && HasPlainMeans(job), model);
+  model.row_hashes = HashTrainingRows(model, job.data.inputs, job.data.responses.targets, rows);
   RETURN_IF_ERROR(job.Alive());
   if (context.reserve_memory) {
     RETURN_IF_ERROR(

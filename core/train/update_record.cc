@@ -53,7 +53,7 @@ absl::Status AddTotals(const Job& job, const UpdateFacts& facts, const Vector& c
     }
   }
   if (before.level_totals.empty()) totals.levels.resize(0, 0);
-  AddTrainingMetrics(job, facts.x, constants, totals, model);
+  AddTrainingMetrics(job, constants, totals, model);
   model.summary.training_metrics.clear();  // they would be those of the new rows alone
   BlendInto(model.smearing, before.smearing, facts.share);
   if (job.classifies()) BlendInto(model.baseline, before.baseline, facts.share);

@@ -1,5 +1,7 @@
 #include "files/bind/training_binding.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -146,6 +148,16 @@ void ResolveNames(const NameResolver& names, v1::Spec& spec) {
   names.ResolveAll(*inputs.mutable_only());
   names.ResolveAll(*spec.mutable_features()->mutable_increasing());
   names.ResolveAll(*spec.mutable_features()->mutable_decreasing());
+  NameList apart;
+  for (const std::string& text : spec.features().no_interact()) {
+    for (const std::string& entry : names.Knows(text) ? std::vector{text} : SplitAtCommas(text)) {
+      std::vector<std::string> columns =
+          names.Knows(entry) ? std::vector{entry} : SplitAtColons(names, entry);
+      for (std::string& name : columns) resolve(&name);
+      apart.Add(fmt::to_string(fmt::join(columns, ":")));
+    }
+  }
+  spec.mutable_features()->mutable_no_interact()->Swap(&apart);
   const auto declared = inputs.columns();
   inputs.clear_columns();
   std::map<std::string, v1::ColumnSpec*> entries;

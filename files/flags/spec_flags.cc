@@ -114,6 +114,16 @@ void SetReference(v1::Spec& spec, const std::string& text) {
   levels.Add(std::string(Trim(std::string_view(text).substr(equals + 1))));
 }
 
+void SetFeatures(const std::string& kind, SpecFlags& flags) {
+  v1::FeatureSpec& features = *flags.spec.mutable_features();
+  features.set_automatic(
+      ChoiceValue<bool>(kind, {{"plain", false}, {"auto", true}, {"curves", true}}));
+  flags.only_curves = kind == "curves";
+  // The spec that this overrides may have been one of curves.
+  if (features.max_order() == 1 || kind == "plain") features.clear_max_order();
+  if (flags.only_curves) features.set_max_order(1);
+}
+
 void SetFolds(const std::string& text, v1::ValidationSpec& validation) {
   const bool each_row = text == "loo";
   validation.set_method(each_row ? v1::VALIDATION_METHOD_LEAVE_ONE_OUT
@@ -136,10 +146,12 @@ std::map<std::string, decltype(Flag::handler)> SpecialHandlers(SpecFlags& flags)
           {"--timestamp", DeclareAs(spec, v1::COLUMN_TYPE_TIMESTAMP)},
           {"--reference", each(SetReference)},
           {"--derive", Store(flags.formulas)},
-          {"--features",
+          {"--features", [&](FlagText text) { SetFeatures(text, flags); }},
+          {"--max-order",
            [&](FlagText text) {
-             spec.mutable_features()->set_automatic(
-                 ChoiceValue<bool>(text, {{"plain", false}, {"auto", true}}));
+             if (flags.only_curves && CountValue(text) != 1)
+               Fail("curves have one column each; for more, ask for --features auto");
+             spec.mutable_features()->set_max_order(CountValue(text));
            }},
           {"--spline",
            each([](v1::Spec& own, FlagText name) { AddMapOf(own, name).mutable_spline(); })},

@@ -13,6 +13,7 @@ namespace linserve::files {
 struct SpecFlags {
   v1::Spec spec;
   std::vector<std::string> formulas;  // of --derive, which only the file's column names can split
+  bool only_curves = false;
   // No handler opens a file, since the server runs them too. So the value of --spec is the JSON
   // itself, unless the command line makes it a path.
   std::string vectors_path;

@@ -1,9 +1,28 @@
 #include "server/codec/feature_codec.h"
 
 #include "core/features/feature_state.h"
+#include "server/codec/field_copy.h"
 #include "server/codec/repeated.h"
 
 namespace linserve::server {
+
+void CopyFields(FieldCopy copy, Summand& own) { LINSERVE_COPY(own.column, own.factor, own.fill); }
+
+void CopyFields(FieldCopy copy, Derivation& own) {
+  LINSERVE_COPY(own.operation, own.left, own.right, own.summands, own.element,
+                own.positive_divisor);
+}
+
+void CopyFields(FieldCopy copy, Axis& own) {
+  LINSERVE_COPY(own.column, own.kind, own.part, own.points, own.missing_slot, own.fill,
+                own.skip_missing, own.listed);
+  std::vector<std::string> levels = own.levels.entries();
+  bool literal = own.levels.literal();
+  copy("levels", levels);
+  copy("literal", literal);
+  if (copy.reads()) own.levels = Vocabulary(std::move(levels), literal);
+}
+
 namespace {
 
 using StoredMap = storage::v1::FeatureMap;
@@ -98,17 +117,7 @@ struct MapEncoder {
       out->mutable_one_hot()->set_literal(axis.levels.literal());
       return;
     }
-    for (const Axis& axis : map.axes) {
-      auto* stored = out->mutable_tables()->add_axes();
-      stored->set_column(axis.column);
-      stored->set_kind(static_cast<storage::v1::AxisKind>(axis.kind));
-      stored->set_part(static_cast<storage::v1::TimePart>(axis.part));
-      Fill(axis.points, stored->mutable_points());
-      Fill(axis.levels.entries(), stored->mutable_levels());
-      stored->set_missing_slot(axis.missing_slot);
-      stored->set_fill(axis.fill);
-      stored->set_literal(axis.levels.literal());
-    }
+    for (const Axis& axis : map.axes) FieldCopy::Encode(axis, out->mutable_tables()->add_axes());
     for (const TableTerm& term : map.terms) {
       auto* stored = out->mutable_tables()->add_terms();
       stored->set_first(term.axes[0]);
@@ -167,15 +176,7 @@ FeatureMap DecodeTimestampMap(size_t column, const StoredMap& stored) {
 
 FeatureMap DecodeTablesMap(const storage::v1::TablesMap& stored) {
   TablesMap map;
-  for (const auto& axis : stored.axes()) {
-    map.axes.push_back({.column = axis.column(),
-                        .kind = static_cast<AxisKind>(axis.kind()),
-                        .part = static_cast<TimePart>(axis.part()),
-                        .points = ToVector(axis.points()),
-                        .levels = Vocabulary(ToVector(axis.levels()), axis.literal()),
-                        .missing_slot = axis.missing_slot(),
-                        .fill = axis.fill()});
-  }
+  for (const auto& axis : stored.axes()) map.axes.push_back(FieldCopy::Decode<Axis>(axis));
   for (const auto& term : stored.terms()) {
     std::vector<uint32_t> axes = {term.first()};
     if (term.has_second()) axes.push_back(term.second());
@@ -228,12 +229,8 @@ void EncodeFeatures(const FeatureSet& features, storage::v1::FeatureSet* message
   Fill(state.complete, message->mutable_complete_columns());
   Fill(state.required, message->mutable_required_columns());
   Fill(state.closed, message->mutable_closed_columns());
-  for (const Derivation& derivation : state.derivations) {
-    auto* stored = message->add_derivations();
-    stored->set_operation(static_cast<linserve::v1::Operation>(derivation.operation));
-    stored->set_left(derivation.left);
-    stored->set_right(derivation.right);
-  }
+  for (const Derivation& derivation : state.derivations)
+    FieldCopy::Encode(derivation, message->add_derivations());
   for (const FeatureMap& map : state.maps)
     std::visit(MapEncoder{message, message->add_maps()}, map);
 }
@@ -245,8 +242,7 @@ absl::StatusOr<FeatureSet> DecodeFeatures(const storage::v1::FeatureSet& message
   state.required.assign(message.required_columns().begin(), message.required_columns().end());
   state.closed.assign(message.closed_columns().begin(), message.closed_columns().end());
   for (const auto& stored : message.derivations()) {
-    state.derivations.push_back(
-        {static_cast<Operation>(stored.operation()), stored.left(), stored.right()});
+    state.derivations.push_back(FieldCopy::Decode<Derivation>(stored));
   }
   const auto& vectors = message.embedding();
   const auto embedding = std::make_shared<const Embedding>(Embedding{

@@ -57,13 +57,13 @@ void CopyFields(FieldCopy copy, FeatureMapSpec& own) {
 
 void CopyFields(FieldCopy copy, FeatureSpec& own) {
   LINSERVE_COPY(own.derived, own.maps, own.intercept, own.standardize, own.automatic,
-                own.increasing, own.decreasing);
+                own.increasing, own.decreasing, own.max_terms, own.max_order, own.no_interact);
 }
 
 void CopyFields(FieldCopy copy, LossSpec& own) {
   LINSERVE_COPY(own.kind, own.multiclass, own.positive_class, own.class_weights,
                 own.balance_classes, own.calibrate, own.power, own.quantile, own.delta,
-                own.log_target, own.theta);
+                own.log_target, own.theta, own.link, own.bounds);
 }
 
 void CopyFields(FieldCopy copy, PenaltySpec& own) { LINSERVE_COPY(own.lambdas, own.l1_ratio); }

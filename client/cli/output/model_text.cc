@@ -83,6 +83,25 @@ std::string DescribeValidation(const v1::ValidationReport& report, const v1::Val
   return text;
 }
 
+// The validation error of each order of automatic terms, with its change from the last.
+std::string DescribeOrders(const v1::ValidationReport& report) {
+  std::vector<std::string> parts;
+  double last = 0;
+  for (const v1::Candidate& candidate : report.candidates()) {
+    std::string kind = "plain";
+    for (const v1::MapSetting& setting : candidate.settings()) {
+      if (setting.value() > 0) kind = setting.name();
+    }
+    const double error = candidate.validation_error();
+    parts.push_back(fmt::format("{} {}", kind, Figure(error)));
+    if (last > 0)
+      parts.back() += fmt::format(" ({:+.1f}%{})", 100 * (error / last - 1),
+                                  candidate.chosen() ? ", chosen" : "");
+    last = error;
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
 void PrintChoices(const v1::ModelInfo& model) {
   const v1::ValidationReport& report = model.summary().validation();
   std::string chosen = "lambda " + Figure(model.summary().lambda());
@@ -110,6 +129,7 @@ void PrintChoices(const v1::ModelInfo& model) {
             fmt::format("{} {} +/- {} ({})", report.metric(), Figure(best->validation_error()),
                         Figure(best->validation_spread()),
                         DescribeValidation(report, model.spec().validation())));
+  if (automatic) PrintFact("by order", DescribeOrders(report));
 }
 
 void PrintTerms(const v1::FitSummary& summary) {
@@ -194,6 +214,8 @@ std::string DescribeMethod(const v1::Spec& spec) {
   if (spec.loss().has_quantile()) method += ", quantile " + Figure(spec.loss().quantile());
   if (spec.loss().has_delta()) method += ", delta " + Figure(spec.loss().delta());
   if (spec.loss().has_theta()) method += ", theta " + Figure(spec.loss().theta());
+  if (spec.loss().link() > v1::LINK_KIND_IDENTITY)
+    method += ", " + EnumWord(v1::LinkKind_Name(spec.loss().link()), "LINK_KIND_") + " link";
   if (spec.loss().log_target()) method += ", log target";
   if (spec.loss().multiclass() != v1::MULTICLASS_UNSPECIFIED) {
     method += ", " + EnumWord(v1::Multiclass_Name(spec.loss().multiclass()), "MULTICLASS_");

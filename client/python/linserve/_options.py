@@ -59,12 +59,18 @@ class SpecOptions(TypedDict, total=False):
     "Fit no intercept"
     no_standardize: bool
     "Penalise coefficients on the columns' own scale"
-    features: Literal["plain", "auto"]
-    "auto finds curves and pairs of columns (default: plain)"
+    features: Literal["plain", "auto", "curves"]
+    "auto finds curves and interactions; curves finds only curves"
     increasing: Names
     "The score never falls as this number grows"
     decreasing: Names
     "The score never rises as this number grows"
+    max_terms: int
+    "The most terms that automatic features may have"
+    max_order: int
+    "The most columns in an automatic term (default: 3, or 8 in a sum)"
+    no_interact: str | tuple[str, str] | Sequence[str | tuple[str, str]]
+    "Two columns that share no automatic term, or one that stays alone"
     char_ngrams: str | tuple[int, int]
     "Runs of so many characters are terms too"
     spline: Names
@@ -103,6 +109,8 @@ class SpecOptions(TypedDict, total=False):
     "Fit the target's logarithm, and predict in its own units"
     theta: float
     "The negative-binomial loss's shape (default: by maximum likelihood)"
+    link: Literal["auto", "identity", "log", "logit"]
+    "How a regression's score becomes its prediction (default: auto)"
     lambda_: Literal["auto"] | float | Iterable[float]
     "The penalty's strength; validation picks from a list"
     l1_ratio: float
@@ -164,6 +172,9 @@ OPTIONS = {
     "features": Option("features.automatic"),
     "increasing": Option("features.increasing", adds=True),
     "decreasing": Option("features.decreasing", adds=True),
+    "max_terms": Option("features.max_terms"),
+    "max_order": Option("features.max_order"),
+    "no_interact": Option("features.no_interact", adds=True),
     "vectors": Option("word_vectors"),
     "char_ngrams": Option("char_ngrams"),
     "spline": Option("spline"),
@@ -184,6 +195,7 @@ OPTIONS = {
     "delta": Option("loss.delta"),
     "log_target": Option("loss.log_target", choices={True: True, False: False}),
     "theta": Option("loss.theta"),
+    "link": Option("loss.link", choices={'auto': 0, 'identity': 1, 'log': 2, 'logit': 3}),
     "lambda_": Option("penalty.lambdas"),
     "l1_ratio": Option("penalty.l1_ratio"),
     "threshold": Option("decision.threshold"),

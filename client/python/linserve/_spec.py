@@ -26,8 +26,11 @@ def build_spec(options: Mapping[str, Any], columns: Collection[str] = ()) -> mes
             hint = f". Did you mean {close[0]!r}?" if close else ""
             raise TypeError(f"unknown option {name!r}{hint}")
     spec = messages.Spec()
-    # The other options override `spec`, wherever it stands among them.
-    for name, value in sorted(options.items(), key=lambda option: option[0] != "spec"):
+    if options.get("features") == "curves" and options.get("max_order") not in (None, 1):
+        raise InvalidArgumentError("curves have one column each; for more, ask for features='auto'")
+    # The other options override these two, wherever they stand among them.
+    first = {"spec": 0, "features": 1}
+    for name, value in sorted(options.items(), key=lambda option: first.get(option[0], 2)):
         if value is None:
             continue
         try:
@@ -198,13 +201,23 @@ def _add_bins(spec: messages.Spec, columns: Any) -> None:
             bins.counts.append(cuts)
 
 
-def _add_interactions(spec: messages.Spec, pairs: Any) -> None:
-    """Each interaction is "a:b" or ("a", "b"), with any number of columns."""
-    one = isinstance(pairs, tuple) and all(isinstance(p, str) for p in pairs)
-    one = one and any(":" not in p for p in pairs)
-    for pair in [pairs] if one else as_list(pairs):
-        names = pair.split(":") if isinstance(pair, str) else map(str, pair)
+def _groups_of_columns(groups: Any) -> list[list[str]]:
+    """Each group is "a:b" or ("a", "b"), with any number of columns."""
+    one = isinstance(groups, tuple) and all(isinstance(name, str) for name in groups)
+    one = one and any(":" not in name for name in groups)
+    return [
+        group.split(":") if isinstance(group, str) else list(map(str, group))
+        for group in ([groups] if one else as_list(groups))
+    ]
+
+
+def _add_interactions(spec: messages.Spec, groups: Any) -> None:
+    for names in _groups_of_columns(groups):
         spec.features.maps.add(columns=names).interaction.SetInParent()
+
+
+def _forbid_interactions(spec: messages.Spec, groups: Any) -> None:
+    spec.features.no_interact.extend(map(":".join, _groups_of_columns(groups)))
 
 
 def _set_char_ngrams(spec: messages.Spec, lengths: Any) -> None:
@@ -279,7 +292,11 @@ def _set_markers(spec: messages.Spec, markers: Any) -> None:
 
 
 def _set_features(spec: messages.Spec, kind: str) -> None:
-    spec.features.automatic = _choice(kind, {"plain": False, "auto": True})
+    spec.features.automatic = _choice(kind, {"plain": False, "auto": True, "curves": True})
+    if kind == "curves":
+        spec.features.max_order = 1
+    elif spec.features.max_order == 1 or kind == "plain":  # from the spec that this overrides
+        spec.features.ClearField("max_order")
 
 
 #: For the options that do more than set their field.
@@ -294,6 +311,7 @@ _SPECIAL_SETTERS: dict[str, _Setter] = {
     "spline": _add_splines,
     "bins": _add_bins,
     "interact": _add_interactions,
+    "no_interact": _forbid_interactions,
     "char_ngrams": _set_char_ngrams,
     "positive": lambda spec, label: setattr(spec.loss, "positive_class", spell_label(label)),
     "class_weight": _set_class_weights,

@@ -64,6 +64,12 @@ TERM_WEIGHTING_COUNTS: int
 TERM_WEIGHTING_NORMALIZED: int
 TERM_WEIGHTING_TF_IDF: int
 
+LinkKind: EnumTypeWrapper
+LINK_KIND_UNSPECIFIED: int
+LINK_KIND_IDENTITY: int
+LINK_KIND_LOG: int
+LINK_KIND_LOGIT: int
+
 Loss: EnumTypeWrapper
 LOSS_UNSPECIFIED: int
 LOSS_SQUARED: int
@@ -190,6 +196,9 @@ class FeatureSpec(Message):
     automatic: bool
     increasing: containers.RepeatedScalarFieldContainer[str]
     decreasing: containers.RepeatedScalarFieldContainer[str]
+    max_terms: int
+    max_order: int
+    no_interact: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
@@ -200,6 +209,9 @@ class FeatureSpec(Message):
         automatic: bool | None = ...,
         increasing: Iterable[str] | None = ...,
         decreasing: Iterable[str] | None = ...,
+        max_terms: int | None = ...,
+        max_order: int | None = ...,
+        no_interact: Iterable[str] | None = ...,
     ) -> None: ...
 
 class DerivedColumn(Message):
@@ -333,6 +345,8 @@ class LossSpec(Message):
     delta: float
     log_target: bool
     theta: float
+    link: int
+    bounds: containers.RepeatedScalarFieldContainer[float]
     def __init__(
         self,
         *,
@@ -347,6 +361,8 @@ class LossSpec(Message):
         delta: float | None = ...,
         log_target: bool | None = ...,
         theta: float | None = ...,
+        link: int | None = ...,
+        bounds: Iterable[float] | None = ...,
     ) -> None: ...
 
 class PenaltySpec(Message):

@@ -130,7 +130,19 @@ class Row:
         return where(apply("or", is_infinite(x), *marked), math.nan, x)
 
     def _derive(self, step: Json) -> Node:
+        if "summands" in step:
+            parts = (
+                self.number(one.get("column", 0), one.get("fill", 0)) * one.get("factor", 0)
+                for one in step["summands"]
+            )
+            return apply("+", *parts)
         left, right = self._numbers[step.get("left", 0)], self._numbers[step.get("right", 0)]
+        if "element" in step:
+            width = self.inputs[step.get("left", 0)].width
+            weights = (np.arange(width) == step["element"]).astype(float)
+            return apply("dot", left, data=(np.where(weights, math.nan, 0), 0 * weights, weights))
+        if step.get("positive_divisor"):
+            return left / where(apply("<", 0, right), right, math.nan)
         match step["operation"]:
             case "OPERATION_DIFFERENCE":
                 return left - right

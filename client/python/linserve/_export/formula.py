@@ -103,8 +103,12 @@ def _scores(model: Json, row: Row) -> list[Node]:
 
 def _values(model: Json, scores: list[Node], row: Row) -> list[Node]:
     spec = model["info"]["spec"]
-    if spec["loss"]["kind"] == "LOSS_BINOMIAL":
-        return [_softmax([score, constant(0)])[0] for score in scores]
+    link, bounds = spec["loss"].get("link"), spec["loss"].get("bounds")
+    if spec["loss"]["kind"] == "LOSS_BINOMIAL" or link == "LINK_KIND_LOGIT":
+        least, most = bounds or (0, 1)
+        return [_softmax([score, constant(0)])[0] * (most - least) + least for score in scores]
+    if spec["loss"]["kind"] == "LOSS_SQUARED" and link == "LINK_KIND_LOG":
+        return [apply("min", apply("exp", score), *(bounds or [])[1:]) for score in scores]
     if spec["loss"]["kind"] not in _HAS_LOG_LINK:
         unknown(f"the loss {spec['loss']['kind']}")
     if _HAS_LOG_LINK[spec["loss"]["kind"]] or spec["loss"].get("log_target"):

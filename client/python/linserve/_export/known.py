@@ -18,7 +18,8 @@ KNOWN_FIELDS = {
     "calibration": "slope shift",
     "features": "columns derivations complete_columns maps embedding required_columns"
     " closed_columns",
-    "features.derivations": "operation left right",
+    "features.derivations": "operation left right summands element positive_divisor",
+    "features.derivations.summands": "column factor fill",
     "features.maps": "columns means number missing one_hot polynomial gaussian bag_of_words"
     " word_vectors timestamp dense_vector sparse_vector tables",
     "features.maps.number": "",
@@ -32,7 +33,8 @@ KNOWN_FIELDS = {
     "features.maps.dense_vector": "",
     "features.maps.sparse_vector": "width",
     "features.maps.tables": "axes terms",
-    "features.maps.tables.axes": "column kind part points levels missing_slot fill literal",
+    "features.maps.tables.axes": "column kind part points levels missing_slot fill literal"
+    " skip_missing listed",
     "features.maps.tables.terms": "first second further errors",
     "info.schema.inputs": "name type width sparse level_count numeric_levels zoning range"
     " time_zone",
@@ -41,7 +43,7 @@ KNOWN_FIELDS = {
     "info.spec.inputs": "columns drop only missing_markers unseen_levels date_order decimal_mark"
     " time_zone",
     "info.spec.loss": "kind multiclass positive_class class_weights balance_classes calibrate"
-    " power quantile delta theta log_target",
+    " power quantile delta theta log_target link bounds",
     "info.spec.decision": "threshold costs",
 }
 _NEWEST_FORMAT = 3

@@ -139,8 +139,12 @@ def _table(axes: Sequence[_Axis]) -> Block:
 
 
 def _level_axis(row: Row, column: int, kind: Json, missing_slot: bool) -> _Axis:
-    slots = len(kind.get("levels", [])) + missing_slot
-    return _Axis(slots, [(row.level(column, kind), 1)], 2 - missing_slot)
+    slot, slots = row.level(column, kind), len(kind.get("levels", []))
+    if listed := kind.get("listed"):
+        places = np.full(slots + 2, len(listed))
+        places[[*listed, -2, -1]] = [*range(len(listed)), len(listed) + 1, len(listed) + 2]
+        slot, slots = take(places, slot), len(listed) + 1
+    return _Axis(slots + missing_slot, [(slot, 1)], 2 - missing_slot)
 
 
 def _axis(row: Row, axis: Json) -> _Axis:
@@ -162,9 +166,10 @@ def _axis(row: Row, axis: Json) -> _Axis:
         along = (x - take(points, lower)) / take(np.diff(points), lower)
         share = apply("min", apply("max", along, 0), 1)
         shares = [(lower, constant(1) - share), (lower + 1, share)]
-    if missing_slot:
+    skips = axis.get("skip_missing", False) and not missing_slot
+    if missing_slot or skips:
         shares = [(where(missing, slots, slot), weight) for slot, weight in shares]
-    return _Axis(slots + missing_slot, shares)
+    return _Axis(slots + missing_slot, shares, skips)
 
 
 def _axis_number(row: Row, column: int, part: str | None) -> Node:

@@ -1,0 +1,53 @@
+#include "core/search/recipe.h"
+
+#include <utility>
+
+#include "core/search/boosting.h"
+#include "core/search/smooth_sum.h"
+#include "core/search/weighted_sums.h"
+
+namespace linserve::gam {
+namespace {
+
+absl::StatusOr<RecipeFit> FitSmoothTerms(const Job& job, const Layout& layout, const Recipe& recipe,
+                                         const std::vector<uint32_t>& rows, bool final) {
+  TermSearch search(job, layout, rows);
+  RETURN_IF_ERROR(search.Adopt(recipe.smooth));
+  if (final) {
+    RETURN_IF_ERROR(search.Relearn());
+    job.progress.Report(Stage::kFitting, 1, 0.3);
+    if (recipe.has_pairs) RETURN_IF_ERROR(search.AddPairs().status());
+    job.progress.Report(Stage::kFitting, 2, 0.6);
+  }
+  RETURN_IF_ERROR(search.Finish());
+  // Where the other terms double a variance, 32 draws give its root to 6%, and 8 to 12%.
+  if (final) search.WidenBands(rows.size() * job.outputs() <= 10'000 ? 8 : 2);
+  RETURN_IF_ERROR(job.Alive());
+  const AdditiveFit& fit = search.fit();
+  return RecipeFit{.sum = SumOf(search),
+                   .solution = {.solver = "Newton-CG with a penalty for each term",
+                                .iterations = fit.iterations(),
+                                .objective = fit.objective(),
+                                .measure = fit.relative_gap(),
+                                .converged = fit.converged()}};
+}
+
+}  // namespace
+
+absl::StatusOr<RecipeFit> FitRecipe(const Job& job, const Layout& layout, const Recipe& recipe,
+                                    const std::vector<uint32_t>& rows, bool final) {
+  ASSIGN_OR_RETURN(RecipeFit fit, FitSmoothTerms(job, layout, recipe, rows, final));
+  if (size_t steps = recipe.boosted.steps; steps > 0) {
+    ASSIGN_OR_RETURN(TermSum boosted,
+                     BoostTables(job, layout, fit.sum, rows, {}, recipe.boosted_order, steps));
+    fit.sum = TermSum::Mix(std::move(fit.sum), std::move(boosted), recipe.boosted.share);
+    fit.solution.solver += ", averaged with boosted tables";
+  }
+  if (size_t steps = recipe.sums.steps; steps > 0) {
+    ASSIGN_OR_RETURN(TermSum sums, FitWeightedSums(job, layout, fit.sum, rows, {}, steps));
+    fit.sum = TermSum::Mix(std::move(fit.sum), std::move(sums), recipe.sums.share);
+  }
+  return fit;
+}
+
+}  // namespace linserve::gam

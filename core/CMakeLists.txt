@@ -32,6 +32,7 @@ add_subdirectory(design)
 add_subdirectory(validate)
 add_subdirectory(diagnose)
 add_subdirectory(search)
+add_subdirectory(revise)
 add_subdirectory(train)
 add_subdirectory(distributed)
 

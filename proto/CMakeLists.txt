@@ -38,6 +38,7 @@ linserve_proto_library(linserve_proto
     linserve/v1/model
     linserve/v1/prediction
     linserve/v1/registry
+    linserve/v1/review
     linserve/v1/rollout
     linserve/v1/spec
     linserve/v1/statistics

@@ -97,6 +97,9 @@ linserve_library(linserve_live
   PUBLIC absl::flat_hash_map linserve_registry
   PRIVATE absl::strings absl::time)
 
+linserve_offline_page(linserve::server server/api/offline_page.h
+  ${CMAKE_CURRENT_SOURCE_DIR}/../client/dossier/dossier)
+
 linserve_library(linserve_api
   SOURCES
     api/alias_handlers.cc
@@ -105,7 +108,9 @@ linserve_library(linserve_api
     api/compare_handlers.cc
     api/disclosure.cc
     api/distributed_handlers.cc
+    api/dossier_handler.cc
     api/drift_handlers.cc
+    api/effects_file.cc
     api/effects_handler.cc
     api/evaluate_handlers.cc
     api/file_upload.cc
@@ -120,6 +125,7 @@ linserve_library(linserve_api
     api/prediction_counts.cc
     api/registry_handlers.cc
     api/requests.cc
+    api/revise_handlers.cc
     api/scope.cc
     api/serve.cc
     api/serving_guard.cc
@@ -134,6 +140,7 @@ linserve_library(linserve_api
     api/training_pool.cc
     api/transfer_handlers.cc
     api/update_source.cc
+    ${CMAKE_CURRENT_BINARY_DIR}/offline_page.cc
   PUBLIC linserve_files linserve_live linserve_log linserve_net
   PRIVATE OpenSSL::SSL TBB::tbb)
 

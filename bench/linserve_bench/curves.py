@@ -97,7 +97,9 @@ def _read(path: Path, target: str, dropped: list[str], date: str = "date") -> pd
     if rows[target].nunique() == 2:
         rows[target] = rows[target].astype(str)
         levels.append(target)
-    return rows.astype(dict.fromkeys(levels, "category")).rename(columns={target: "y"})
+    return rows.astype(dict.fromkeys(levels, "category")).rename(
+        columns={"y": "y_"} | {target: "y"}
+    )
 
 
 def _present(settings: Settings, tables: Iterable[str]) -> Iterator[tuple[str, Path]]:

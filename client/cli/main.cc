@@ -16,24 +16,13 @@ int main(int argc, char** argv) {
     std::signal(SIGXFSZ, SIG_IGN);  // a file past its size limit is an error to report
     std::vector<std::unique_ptr<cli::Command>> commands;
     for (const auto make : {
-             cli::MakeTrainCommand,
-             cli::MakePredictCommand,
-             cli::MakeEvaluateCommand,
-             cli::MakeDriftCommand,
-             cli::MakeShowCommand,
-             cli::MakeListCommand,
-             cli::MakeDeleteCommand,
-             cli::MakePruneCommand,
-             cli::MakeCompareCommand,
-             cli::MakePromoteCommand,
-             cli::MakeAliasCommand,
-             cli::MakeRollbackCommand,
-             cli::MakeProtectCommand,
-             cli::MakeHistoryCommand,
-             cli::MakeLogCommand,
-             cli::MakeLabelCommand,
-             cli::MakeExportCommand,
-             cli::MakeImportCommand,
+             cli::MakeTrainCommand,   cli::MakePredictCommand,  cli::MakeEvaluateCommand,
+             cli::MakeDriftCommand,   cli::MakeShowCommand,     cli::MakeEditCommand,
+             cli::MakeCombineCommand, cli::MakeListCommand,     cli::MakeDeleteCommand,
+             cli::MakePruneCommand,   cli::MakeCompareCommand,  cli::MakePromoteCommand,
+             cli::MakeAliasCommand,   cli::MakeRollbackCommand, cli::MakeProtectCommand,
+             cli::MakeHistoryCommand, cli::MakeLogCommand,      cli::MakeLabelCommand,
+             cli::MakeExportCommand,  cli::MakeImportCommand,
          }) {
       commands.push_back(make());
     }

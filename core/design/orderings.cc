@@ -30,8 +30,7 @@ std::vector<Ordering> OrderingsOfTable(const FeatureSpec& spec, const Grid& grid
   return orderings;
 }
 
-absl::StatusOr<std::vector<Ordering>> OrderingsOf(const FeatureSpec& spec,
-                                                  const FeatureSet& features) {
+std::vector<Ordering> AllOrderings(const FeatureSpec& spec, const FeatureSet& features) {
   std::vector<Ordering> orderings;
   if (!spec.has_directions()) return orderings;
   const ColumnNames names = features.state().columns;
@@ -42,8 +41,16 @@ absl::StatusOr<std::vector<Ordering>> OrderingsOf(const FeatureSpec& spec,
     std::ranges::copy(OrderingsOfTable(spec, term.grid, names, first),
                       std::back_inserter(orderings));
   }
+  return orderings;
+}
+
+absl::StatusOr<std::vector<Ordering>> OrderingsOf(const FeatureSpec& spec,
+                                                  const FeatureSet& features) {
+  std::vector<Ordering> orderings = AllOrderings(spec, features);
   const auto width = static_cast<Index>(features.width());
-  if (width <= kMostOrderedFeatures && orderings.size() <= kMostOrderings) return orderings;
+  if (!spec.has_directions() ||
+      (width <= kMostOrderedFeatures && orderings.size() <= kMostOrderings))
+    return orderings;
   return ResourceExhausted(
       "a monotone fit takes at most {} features and {} constraints, and this one has {} and {}",
       kMostOrderedFeatures, kMostOrderings, width, orderings.size());

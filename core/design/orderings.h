@@ -14,7 +14,10 @@ std::vector<Ordering> OrderingsOfTable(const FeatureSpec& spec, const Grid& grid
                                        Index first = 0);
 
 // What the coefficients must obey so that every term, and so the whole score, follows the spec's
-// directions. It refuses more than the solver can take.
+// directions.
+std::vector<Ordering> AllOrderings(const FeatureSpec& spec, const FeatureSet& features);
+
+// The same, but it refuses more than the solver can take.
 absl::StatusOr<std::vector<Ordering>> OrderingsOf(const FeatureSpec& spec,
                                                   const FeatureSet& features);
 

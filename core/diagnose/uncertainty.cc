@@ -286,6 +286,7 @@ class InferenceBuilder {
 
     const std::string name =
         job_.family().softmax() ? job_.spec().targets[0] : model_.OutputNames()[which];
+    AddErrorsOfRatings(*covariance);
     AddJointTests(name, job_.family().softmax() ? 1 : which, contrasts, *covariance);
     out_.statistics.push_back(StatisticsOf(job_, size_, totals_, job_.classifies() ? 0 : which,
                                            mean_deviance, dispersion));
@@ -294,6 +295,22 @@ class InferenceBuilder {
     if (job_.family().quadratic())
       model_.summary.residual_std_devs.push_back(std::sqrt(dispersion) / job_.target_scale);
     return true;
+  }
+
+  // A rating table compares each level with the largest, whichever is the fit's reference.
+  void AddErrorsOfRatings(const Covariance& covariance) {
+    for (LevelTotals& totals : model_.level_totals) {
+      const auto first = static_cast<Index>(totals.first_feature);
+      const Index base = first + static_cast<Index>(totals.largest());
+      if (out_.references[first] < 0 || base == first) continue;
+      for (Index j = first; j < first + std::ssize(totals.exposures) && !x_.watch().Cancelled();
+           ++j) {
+        const Matrix v = covariance.Part({j, base}, x_.watch());
+        const double variance = std::max(v(0, 0) + v(1, 1) - 2 * v(1, 0), 0.0);
+        totals.errors.push_back(j == first ? errors_(base, 0)
+                                           : std::sqrt(variance) / job_.target_scale);
+      }
+    }
   }
 
   // From the solver's coefficients and the origin to the user's features and intercept.

@@ -172,6 +172,7 @@ absl::Status CheckDistributable(const Spec& spec) {
   }
   if (!spec.inference.cluster_column.empty())
     return refuse("clustered standard errors", "train on one server");
+  if (!spec.control_columns.empty()) return refuse("controls", "train on one server");
   if (!spec.absorb_columns.empty()) return refuse("absorbed columns", "train on one server");
   if (spec.solver.kind != SolverKind::kUnspecified) {
     return refuse("gradient descent or SGD", "leave the solver unset");

@@ -1,5 +1,6 @@
 linserve_library(linserve_eval
   SOURCES
+    balance.cc
     classification_tally.cc
     classifier_evaluation.cc
     comparator.cc

@@ -80,10 +80,19 @@ struct Evaluation {
   std::vector<MetricInterval> intervals;
 };
 
+struct Balance {
+  std::string subject;
+  double actual = 0;
+  Metric expected, actual_over_expected, lower, upper;
+  Metric positive_rate, false_positive_rate, false_negative_rate;
+  Metric positive_rate_ratio, false_positive_rate_ratio, false_negative_rate_ratio;
+};
+
 struct Segment {
   std::string value;
   bool missing = false;
   Evaluation evaluation;
+  std::vector<Balance> balances;
 };
 
 struct SegmentGap {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <list>
 #include <optional>
 #include <utility>
 
@@ -17,6 +18,9 @@
 
 namespace linserve {
 namespace {
+
+// So many keep hours, months and ages apart.
+constexpr size_t kMaxValuesOfNumber = 100;
 
 std::unique_ptr<TaskTally> TallyOfTask(const Model& model, const Readout& readout,
                                        const EvaluateOptions& options) {
@@ -36,11 +40,17 @@ class TableEvaluator final : public Evaluator {
     if (options_.by.empty()) return;
     EvaluateOptions brief = options_;
     brief.curves = false;
-    segments_.emplace(*model_, options_.by,
-                      [this, readout, brief] { return TallyOfTask(*model_, readout, brief); });
+    const auto make_tally = [this, readout, brief] { return TallyOfTask(*model_, readout, brief); };
+    if (!options_.bands) segments_.emplace_back(*model_, options_, std::nullopt, make_tally);
+    if (const std::optional<Axis> bands = BandsOf(*model_, options_.by))
+      segments_.emplace_back(*model_, options_, bands, make_tally);
   }
 
-  size_t bytes() const override { return tally_->bytes() + (segments_ ? segments_->bytes() : 0); }
+  size_t bytes() const override {
+    size_t bytes = tally_->bytes();
+    for (const SegmentTallies& segments : segments_) bytes += segments.bytes();
+    return bytes;
+  }
 
   absl::Status Add(const Table& table) override {
     if (table.rows() == 0) return absl::OkStatus();
@@ -52,7 +62,10 @@ class TableEvaluator final : public Evaluator {
     rows_ += read.active.size();
     weight_ += read.responses.weights.sum();
     if (!std::isfinite(weight_)) return InvalidArgument("the sum of the row weights overflows");
-    if (segments_) RETURN_IF_ERROR(segments_->Assign(table, read.active));
+    if (segments_.size() > 1 && (!segments_.front().Assign(table, read.active).ok() ||
+                                 segments_.front().size() > kMaxValuesOfNumber))
+      segments_.pop_front();
+    if (!segments_.empty()) RETURN_IF_ERROR(segments_.back().Assign(table, read.active));
     auto next = read.active.begin();
     const auto add = [&](const ScoredRows& run) {
       const auto first = next;
@@ -64,7 +77,7 @@ class TableEvaluator final : public Evaluator {
       if (!drawn.groups.empty()) readings.groups = std::span(drawn.groups).subspan(run.first);
       const Responses responses = read.responses.Rows({first, next});
       tally_->Add(run, readings, rows, responses);
-      if (segments_) segments_->Add(run, readings, rows, responses);
+      for (SegmentTallies& segments : segments_) segments.Add(run, readings, rows, responses);
     };
     return ScoreTable(*model_, table, warnings_, add, IntervalNumbers(*model_));
   }
@@ -77,7 +90,7 @@ class TableEvaluator final : public Evaluator {
     EvaluationResult result{
         .evaluation = {.rows = rows_}, .baseline = {.rows = rows_}, .warnings = warnings_};
     tally_->Report(weight_, result.evaluation, result.baseline);
-    if (segments_) segments_->Report(result);
+    if (!segments_.empty()) segments_.front().Report(result);
     left_out_.Warn(model_->spec, result.warnings);
     std::ranges::copy(sampling_.warnings(), std::back_inserter(result.warnings));
     return result;
@@ -88,7 +101,8 @@ class TableEvaluator final : public Evaluator {
   RowSampling sampling_;
   EvaluateOptions options_;
   std::unique_ptr<TaskTally> tally_;
-  std::optional<SegmentTallies> segments_;
+  // By value, by band, or both for as long as the values are few.
+  std::list<SegmentTallies> segments_;
   size_t rows_ = 0;
   double weight_ = 0;
   LeftOutRows left_out_;
@@ -104,6 +118,10 @@ absl::StatusOr<std::unique_ptr<Evaluator>> Evaluator::Create(std::shared_ptr<con
   if (options.abstain_below) RETURN_IF_ERROR(CheckAbstention(*model, *options.abstain_below));
   if (options.top_k > 0 && !model->is_classifier()) {
     return InvalidArgument("top_k needs a classifier, but this model is a regression");
+  }
+  if (options.bands && !BandsOf(*model, options.by)) {
+    return InvalidArgument(
+        "bands need segments by an input of numbers, with its range in training");
   }
   RowSampling sampling(options.sampling, {&model->spec});
   options.sampling.weights_are = sampling.meaning();

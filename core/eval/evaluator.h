@@ -23,6 +23,7 @@ struct EvaluateOptions {
   size_t top_k = 0;
   std::optional<double> abstain_below;
   std::string by;
+  bool bands = false;
 };
 
 struct EvaluationResult {

@@ -18,6 +18,7 @@ linserve_library(linserve_features
     numbers.cc
     polynomial.cc
     quantile_sketch.cc
+    regrid.cc
     table_specs.cc
     table_summary.cc
     tables.cc

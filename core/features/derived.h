@@ -14,6 +14,8 @@ struct Summand {
   size_t column = 0;
   double factor = 0;
   double fill = 0;  // for a missing cell
+
+  bool operator==(const Summand&) const = default;
 };
 
 // How a number column follows from earlier columns. For a logarithm, `right` equals `left`.
@@ -26,6 +28,7 @@ struct Derivation {
   std::optional<uint32_t> element;
   bool positive_divisor = false;
 
+  bool operator==(const Derivation&) const = default;
   std::vector<size_t> Operands() const;
 
   // Whether the operands are numbers, or the timestamps of a difference.

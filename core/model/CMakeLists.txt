@@ -14,6 +14,7 @@ linserve_library(linserve_model
     link.cc
     model.cc
     predict.cc
+    rating_table.cc
     read_responses.cc
     readout.cc
     reasons.cc

@@ -33,14 +33,11 @@ class EffectLister {
       : model_(model), names_(model.features.state().columns), outputs_(model.output_count()) {}
 
   std::vector<Effect> List() && {
-    effects_.push_back({.term = "(intercept)", .values = model_.intercepts, .shares = {1}});
     for (const Term& term : model_.features.terms()) {
       first_ = term.first;
       const auto* number = std::get_if<NumberMap>(term.map);
       term.is_table() ? AddTable(term) : number != nullptr ? AddLine(*number) : AddFeatures(term);
     }
-    std::ranges::stable_sort(effects_.begin() + 1, effects_.end(), std::greater(),
-                             &Effect::importance);
     return std::move(effects_);
   }
 
@@ -107,9 +104,12 @@ class EffectLister {
     // The exact ends would be cells of training rows.
     if (map.column < model_.schema.size() && model_.schema[map.column].range)
       range = RoundedOutward(*model_.schema[map.column].range);
+    // In a product of models, what fills a missing cell need not be the mean.
+    const double mean =
+        range.least <= map.mean && map.mean <= range.most ? map.mean : model_.means[first_];
     for (const double steps : {-1, 0, 1}) {
       const double value =
-          std::max(range.least, std::min(map.mean + steps * model_.deviations[first_], range.most));
+          std::max(range.least, std::min(mean + steps * model_.deviations[first_], range.most));
       if (!axis.knots.empty() && value == axis.knots.back()) continue;
       axis.knots.push_back(value);
       axis.labels.push_back(ShortestForm(value));
@@ -184,7 +184,15 @@ class EffectLister {
 
 }  // namespace
 
-std::vector<Effect> ListEffects(const Model& model) { return EffectLister(model).List(); }
+std::vector<Effect> EffectsOfTerms(const Model& model) { return EffectLister(model).List(); }
+
+std::vector<Effect> ListEffects(const Model& model) {
+  std::vector<Effect> effects = EffectsOfTerms(model);
+  std::ranges::stable_sort(effects, std::greater(), &Effect::importance);
+  effects.insert(effects.begin(),
+                 {.term = "(intercept)", .values = model.intercepts, .shares = {1}});
+  return effects;
+}
 
 std::vector<TermImportance> RankTerms(const Model& model) {
   std::vector<Effect> effects = ListEffects(model);

@@ -27,6 +27,9 @@ struct Effect {
   std::vector<double> deviations;
 };
 
+// One for each of `model.features.terms()`.
+std::vector<Effect> EffectsOfTerms(const Model& model);
+
 // The intercept, and then every term of the model with the most important first.
 std::vector<Effect> ListEffects(const Model& model);
 

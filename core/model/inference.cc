@@ -97,34 +97,6 @@ Estimate InferenceTable::EstimateAt(size_t position) const {
   return estimate;
 }
 
-size_t InferenceTable::RatingCount() const {
-  size_t count = 0;
-  for (const LevelTotals& totals : model_->level_totals) count += totals.claims.size();
-  return count;
-}
-
-Rating InferenceTable::RatingAt(size_t position) const {
-  auto totals = model_->level_totals.begin();
-  while (position >= totals->claims.size()) position -= totals++->claims.size();
-  const size_t feature = totals->first_feature + position;
-  const std::vector<double>& coefficients = model_->coefficients;
-  // A level's feature is named COLUMN=LEVEL, and the column's own name may hold that sign.
-  const std::string name = FeatureName(feature);
-  const std::string prefix = totals->column + "=";
-  Rating rating{.column = totals->column,
-                .level = name.starts_with(prefix) ? name.substr(prefix.size()) : name,
-                .relativity = std::exp(coefficients[feature] - coefficients[totals->first_feature]),
-                .exposure = totals->exposures[position],
-                .claims = totals->claims[position]};
-  const std::optional<Uncertainty>& uncertainty = model_->uncertainty;
-  if (!uncertainty || uncertainty->references[feature] < 0) return rating;
-  if (const std::optional<Inference> inference = At(feature, 0)) {
-    rating.lower = std::exp(inference->lower);
-    rating.upper = std::exp(inference->upper);
-  }
-  return rating;
-}
-
 size_t InferenceTable::PathCount() const {
   size_t count = 0;
   for (const PathStep& step : model_->path) count += step.values.size();

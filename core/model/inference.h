@@ -31,15 +31,6 @@ struct Estimate {
   std::optional<double> untested;
 };
 
-struct Rating {
-  std::string column;
-  std::string level;
-  double relativity = 1;
-  std::optional<double> lower, upper;
-  double exposure = 0;
-  double claims = 0;
-};
-
 struct PathCoefficient {
   double lambda = 0;
   std::string output;
@@ -55,6 +46,7 @@ class InferenceTable {
   // The model must outlive the table.
   static absl::StatusOr<InferenceTable> Create(const Model& model, double confidence_level);
 
+  double confidence_level() const { return confidence_level_; }
   std::string FeatureName(size_t feature) const;
   const std::string& OutputName(size_t output) const { return outputs_[output]; }
   std::optional<Inference> At(size_t feature, size_t output) const;
@@ -63,10 +55,6 @@ class InferenceTable {
   // softmax's reference class and whatever is absorbed. None without standard errors.
   size_t EstimateCount() const;
   Estimate EstimateAt(size_t position) const;
-
-  // One row for each level that the model has totals of.
-  size_t RatingCount() const;
-  Rating RatingAt(size_t position) const;
 
   // One row for each coefficient of the model's path.
   size_t PathCount() const;

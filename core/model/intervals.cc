@@ -105,8 +105,9 @@ absl::Status CheckIntervals(const Model& model, double level) {
   }
   if (IntervalNumbers(model) > 0 || !model.residual_quantiles.empty()) return absl::OkStatus();
   return InvalidArgument(
-      "this model has no prediction intervals: it was imported, trained on Spark or by an earlier "
-      "release, or had too few rows to hold any out; train it on a server to get them");
+      "this model has no prediction intervals: it was imported, edited, combined, trained with "
+      "controls, on Spark or by an earlier release, or had too few rows to hold any out; train it "
+      "on a server to get them");
 }
 
 size_t IntervalNumbers(const Model& model) {

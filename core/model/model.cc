@@ -121,9 +121,12 @@ bool HasSoundTables(const Model& model) {
            });
   };
   const auto is_level = [&](const LevelTotals& level) {
-    return level.claims.size() == level.exposures.size() &&
+    const auto fits = [&](const std::vector<double>& each) {
+      return each.empty() || each.size() == level.exposures.size();
+    };
+    return fits(level.claims) && fits(level.errors) &&
            level.first_feature < model.feature_count() &&
-           level.claims.size() <= model.feature_count() - level.first_feature;
+           level.exposures.size() <= model.feature_count() - level.first_feature;
   };
   const auto is_step = [&](const PathStep& step) {
     const size_t size = model.coefficients.size() + model.output_count();

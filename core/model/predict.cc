@@ -27,6 +27,9 @@ absl::Status CheckPredictOptions(const Model& model, const PredictOptions& optio
   if (options.reasons > 0 && model.spec.targets.size() > 1) {
     return InvalidArgument("reasons need a model with one target: ask for contributions instead");
   }
+  if (!options.toward.empty() && options.reasons == 0) {
+    return InvalidArgument("only reasons push toward something: say how many to give");
+  }
   if (options.abstain_below) RETURN_IF_ERROR(CheckAbstention(model, *options.abstain_below));
   if (!model.is_classifier() && (options.top_k > 0 || options.distances)) {
     return InvalidArgument("{} a classifier, but this model is a regression",
@@ -78,6 +81,10 @@ absl::StatusOr<Predictions> Predict(const Model& model, const Table& table,
   if (table.rows() == 0) return InvalidArgument("the table is empty: it has no rows to predict");
   RETURN_IF_ERROR(CheckPredictOptions(model, options));
   ASSIGN_OR_RETURN(const Readout readout, ReadoutOf(model, options.decision));
+  std::optional<Push> push;
+  if (!options.toward.empty()) {
+    ASSIGN_OR_RETURN(push, Push::Toward(model, options.toward));
+  }
   Predictions out{.rows = table.rows()};
   std::optional<Explainer> explainer;
   if (options.contributions || options.reasons > 0) explainer.emplace(model);
@@ -106,7 +113,7 @@ absl::StatusOr<Predictions> Predict(const Model& model, const Table& table,
     if (explainer && options.contributions) explainer->Explain(rows, out.contributions);
     if (explainer && options.reasons > 0) {
       const auto labels = std::span(out.labels).last(model.is_classifier() ? rows.count : 0);
-      AppendReasons(model, *explainer, rows, labels, options.reasons, out.reasons);
+      AppendReasons(model, *explainer, rows, labels, options.reasons, push, out.reasons);
     }
   };
   RETURN_IF_ERROR(ScoreTable(model, table, out.warnings, add,

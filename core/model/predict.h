@@ -26,6 +26,7 @@ struct PredictOptions {
   std::optional<double> interval_level;
   std::optional<Decision> decision;
   size_t reasons = 0;
+  std::string toward;
   std::optional<double> abstain_below;
 };
 

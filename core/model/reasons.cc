@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/data/spelling.h"
 #include "core/features/feature_state.h"
 
 namespace linserve {
@@ -40,8 +41,22 @@ struct PossibleReason {
 
 }  // namespace
 
+absl::StatusOr<Push> Push::Toward(const Model& model, const std::string& toward) {
+  if (!model.is_classifier()) {
+    if (toward == "higher" || toward == "lower")
+      return Push{.sign = toward == "higher" ? 1.0 : -1.0};
+    return InvalidArgument("a regression's reasons push toward 'higher' or 'lower', not {}",
+                           Quoted(toward));
+  }
+  const ClassList classes{.labels = model.classes, .numeric = model.numeric_classes};
+  ASSIGN_OR_RETURN(const size_t label, classes.Require(toward, "the label to push toward"));
+  if (model.output_count() > 1) return Push{.output = label};
+  return Push{.sign = label == model.PositiveClass() ? 1.0 : -1.0};
+}
+
 void AppendReasons(const Model& model, const Explainer& explainer, const ScoredRows& rows,
-                   std::span<const int32_t> labels, size_t count, std::vector<Reason>& reasons) {
+                   std::span<const int32_t> labels, size_t count, const std::optional<Push>& push,
+                   std::vector<Reason>& reasons) {
   const size_t outputs = model.output_count();
   const size_t columns = model.schema.size();
   const ColumnNames names = model.features.state().columns;
@@ -52,7 +67,7 @@ void AppendReasons(const Model& model, const Explainer& explainer, const ScoredR
   explainer.Explain(rows, contributions);
   std::vector<PossibleReason> possible;
   for (size_t row = 0; row < rows.count; ++row) {
-    const size_t k = outputs == 1 ? 0 : labels[row];
+    const size_t k = push ? push->output : outputs == 1 ? 0 : labels[row];
     possible.clear();
     for (size_t c = 0; c < columns; ++c) {
       if (!by_words[c]) possible.push_back({contributions[(row * outputs + k) * columns + c], c});
@@ -64,6 +79,8 @@ void AppendReasons(const Model& model, const Explainer& explainer, const ScoredR
         possible.push_back({bag.block->values[e] * coefficient, term, bag.map});
       }
     }
+    if (push)
+      std::erase_if(possible, [&](const auto& one) { return !(push->sign * one.value > 0); });
     std::ranges::stable_sort(possible, {}, [](const auto& one) { return -std::abs(one.value); });
     for (size_t i = 0; i < count; ++i) {
       Reason& reason = reasons.emplace_back();

@@ -20,6 +20,8 @@ std::vector<RoleColumn> RolesOf(const Spec& spec) {
   add(spec.inference.second_cluster_column, ColumnRole::kCluster, InputUse::kNone, "the clusters");
   for (const std::string& name : spec.absorb_columns)
     add(name, ColumnRole::kAbsorb, InputUse::kFeatures, "absorbed");
+  for (const std::string& name : spec.control_columns)
+    add(name, ColumnRole::kControl, InputUse::kFeatures, "a control");
   return roles;
 }
 

@@ -19,6 +19,7 @@ enum class ColumnRole {
   kTime,
   kCluster,
   kAbsorb,
+  kControl,
 };
 
 // How a column in some role relates to the model's inputs.

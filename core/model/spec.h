@@ -77,9 +77,13 @@ struct Spec {
   std::string offset_column;
   InferenceSpec inference;
   std::vector<std::string> absorb_columns;
+  std::vector<std::string> control_columns;
 
   bool has_offsets() const { return !exposure_column.empty() || !offset_column.empty(); }
   bool has_class_weights() const { return loss.balance_classes || !loss.class_weights.empty(); }
+  bool controls(const std::string& column) const {
+    return std::ranges::count(control_columns, column) > 0;
+  }
   bool absorbs(const std::string& column) const {
     return std::ranges::count(absorb_columns, column) > 0;
   }

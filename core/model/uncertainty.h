@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -100,12 +101,16 @@ double OrderedCell(const Cells& cells, size_t row);
 // ends.
 double Interpolate(std::span<const double> points, std::span<const double> values, double x);
 
-// The training totals of each level of a category, for a rating table.
+// The training totals of each cell of a table, for a rating table.
 struct LevelTotals {
   std::string column;
-  size_t first_feature = 0;  // the first level's, which is the reference
+  size_t first_feature = 0;
   std::vector<double> exposures;
-  std::vector<double> claims;
+  std::vector<double> claims;  // or none
+  // Of each level's contrast with the level of the most exposure, or none.
+  std::vector<double> errors;
+
+  size_t largest() const { return std::ranges::max_element(exposures) - exposures.begin(); }
 };
 
 }  // namespace linserve

@@ -288,7 +288,7 @@ absl::Status DropAllBut(const Table& table, std::map<std::string, ColumnOptions>
   }
   for (const Column& column : table.columns()) {
     ColumnOptions& own = options[column.name];
-    if (own.reserved || own.dropped || spec.absorbs(column.name) ||
+    if (own.reserved || own.dropped || spec.absorbs(column.name) || spec.controls(column.name) ||
         std::ranges::count(only, column.name) > 0)
       continue;
     own.dropped = true;

@@ -16,17 +16,17 @@ namespace {
 
 // These were set on fifteen public tables and some generated ones.
 constexpr double kLearningRate = 0.15;
-constexpr float kLeafPrecision = 0.3F;  // of a leaf's normal prior
+constexpr float kLeafPrecision = 0.1F;  // of a leaf's normal prior
 constexpr double kShareOfRows = 0.7;
 constexpr double kShareOfColumns = 0.6;
 // A step that opens a new table must gain so much more than one in a table that exists.
 constexpr float kPriceOfNewTable = 1.6F;
-// Its condition must also interact with the others by so much. At 20 several tables lost a third of
-// their gain, and with no bar a fifth more tables were opened for the same error.
-constexpr float kChiSquaredOfNewTable = 7;
+// Its condition must also interact with the others by so much. At 20, several tables lost a third
+// of their gain.
+constexpr float kChiSquaredOfNewTable = 4;
 // These bound what a reader must take in.
 constexpr size_t kMaxTables = 64;
-constexpr size_t kMaxCells = 512;
+constexpr size_t kMaxCells = 1024;
 // These bound the time.
 constexpr size_t kMaxBoostedVariables = 128;
 constexpr size_t kMaxBoostedRows = 300'000;

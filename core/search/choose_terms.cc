@@ -25,8 +25,11 @@ struct Bar {
   double lead;   // in standard errors
   double share;  // of the error
 };
-constexpr Bar kLinkBar = {.lead = 1, .share = 0.005};
-constexpr Bar kTablesBar = {.lead = 1, .share = 0.005};
+// Curves alone compare the links, and pairs would gain a part of what a link does.
+constexpr Bar kLinkBar = {.lead = 1, .share = 0.03};
+// On the later rows of four dated tables, a log link that had gained less than this did worse.
+constexpr Bar kLinkOverTimeBar = {.lead = 2, .share = 0.25};
+constexpr Bar kTablesBar = {.lead = 1, .share = 0.01};
 constexpr Bar kSumsBar = {.lead = 2, .share = 0.02};
 
 // A fifth of a small table is too few rows to compare models by, and its searches are cheap.
@@ -151,10 +154,12 @@ class TermChooser {
   // Curves alone choose the link, since they are cheap.
   absl::Status ChooseSmoothTerms() {
     const std::vector<LinkChoice> links = LinksToTry(job_);
+    const bool dated = std::ranges::any_of(layout_.variables, &Variable::is_trend);
     ASSIGN_OR_RETURN(Searches searches, FitCurves(links[0]));
     for (const LinkChoice& link : std::span(links).subspan(1)) {
       ASSIGN_OR_RETURN(Searches other, FitCurves(link));
-      if (Earns(other.curves, searches.curves, kLinkBar)) searches = std::move(other);
+      if (Earns(other.curves, searches.curves, dated ? kLinkOverTimeBar : kLinkBar))
+        searches = std::move(other);
     }
     job_.progress.Report(Stage::kValidating, 1, 0.2);
     ASSIGN_OR_RETURN(Contender pairs, FitPairs(searches));
@@ -285,9 +290,13 @@ absl::StatusOr<TermChoice> ChooseTerms(Job& job) {
   double held = 0;
   for (const Fold& fold : folds) held += static_cast<double>(fold.validation.size() + 5000);
   const SearchSize expected = ExpectedSize(job);
-  RETURN_IF_ERROR(job.Reserve(choice.memory, static_cast<size_t>(expected.coordinates),
-                              6 * sizeof(double) * held * static_cast<double>(job.outputs() + 2),
-                              SearchBytes(job, expected)));
+  // Each fold's search, under each of two links, has a record of every variable.
+  const double records =
+      2 * kBytesOfVariable * expected.variables * static_cast<double>(folds.size());
+  RETURN_IF_ERROR(
+      job.Reserve(choice.memory, static_cast<size_t>(expected.coordinates),
+                  records + 6 * sizeof(double) * held * static_cast<double>(job.outputs() + 2),
+                  SearchBytes(job, expected)));
   job.progress.Allot(0.1);
   const auto validator = [&](const FeatureSpec& features) {
     return ValidatorOfRows(job, features, folds);

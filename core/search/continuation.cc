@@ -36,20 +36,22 @@ std::pair<Line, bool> LineAtEnd(const Vector& x, const Matrix& values, bool uppe
   constexpr double kMostlyStraight = 0.5;
   const Line whole = LineThrough(x, values);
   Line line = whole;
+  // A ragged curve goes on with a part of its overall slope, and no faster than its end rises.
+  Line cautious = whole;
+  cautious.slopes *= whole.explained * whole.explained;
   for (Index parts = 2; parts <= max_parts; parts *= 2) {
     const Index count = x.size() / parts;
     const Index first = upper ? x.size() - count : 0;
     const Line end = LineThrough(x.segment(first, count), values.middleRows(first, count));
-    const bool bends =
-        end.explained >= kStraight && line.explained >= kStraight &&
-        (end.slopes * (line.width / end.width) - line.slopes).norm() > 0.25 * line.slopes.norm();
+    if (end.width == 0) continue;
+    const Eigen::ArrayXXd own = end.slopes * (whole.width / end.width);
+    cautious.slopes = cautious.slopes.array().min(own.max(0)).max(own.min(0));
+    const bool bends = (end.slopes * (line.width / end.width) - line.slopes).norm() >
+                       (end.explained >= kStraight ? 0.25 : 0.75) * line.slopes.norm();
     if (line.explained < kStraight || bends) line = end;
   }
   if (line.explained >= kStraight) return {line, line.width == whole.width};
-  if (whole.explained < kMostlyStraight) return {};
-  line = whole;
-  line.slopes *= whole.explained * whole.explained;
-  return {line, false};
+  return {whole.explained < kMostlyStraight ? Line() : cautious, false};
 }
 
 // Adds a round knot about `reach` beyond an end of the axis `a`, with that end's values. Returns

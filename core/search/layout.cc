@@ -136,7 +136,13 @@ absl::StatusOr<Layout> Layout::Of(const Job& job, const FeatureSpec& spec) {
     RETURN_IF_ERROR(Derive(derivation, layout.inputs));
   SortMaps(job, spec, layout);
   for (const std::string& entry : spec.no_interact) RETURN_IF_ERROR(KeepApart(entry, layout));
+  for (const std::string& name : job.spec().control_columns)
+    RETURN_IF_ERROR(KeepApart(name, layout));
   KeepDerivedColumnsApart(layout);
+  for (Variable& variable : layout.variables) {
+    variable.is_control = job.spec().controls(layout.inputs.names[variable.column]);
+    if (variable.is_control && spec.max_terms) ++layout.max_terms;
+  }
   if (layout.kept.size() > layout.max_terms) {
     return Refusal(FaultReason::kSpec,
                    "the texts, vectors and maps alone make {} terms, and the most is {}",

@@ -20,6 +20,7 @@ struct Variable {
   const Axis* levels = nullptr;  // for a category
   double direction = 0;          // 1 if the score must not fall as it grows, -1 if not rise
   bool is_number = false;
+  bool is_control = false;   // it always has a curve, which the spec's limit does not count
   bool has_own_map = false;  // whether a spline or bins stand in for its curve
 
   // Whether it is the time itself, whose new values all lie beyond training's.

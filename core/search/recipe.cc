@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/data/take_rows.h"
 #include "core/search/boosting.h"
 #include "core/search/smooth_sum.h"
 #include "core/search/weighted_sums.h"
@@ -9,14 +10,31 @@
 namespace linserve::gam {
 namespace {
 
+// Looking for pairs takes four bytes a row for each column, so it sees no more rows than this.
+constexpr size_t kMaxRowsForPairs = 400'000;
+
+absl::StatusOr<Plan> WithMorePairs(const Job& job, const Layout& layout, const Plan& plan,
+                                   const std::vector<uint32_t>& rows) {
+  TermSearch search(job, layout, SampleRows(rows, kMaxRowsForPairs));
+  RETURN_IF_ERROR(search.Adopt(plan));
+  RETURN_IF_ERROR(search.Finish());
+  RETURN_IF_ERROR(search.AddPairs().status());
+  return search.plan();
+}
+
 absl::StatusOr<RecipeFit> FitSmoothTerms(const Job& job, const Layout& layout, const Recipe& recipe,
                                          const std::vector<uint32_t>& rows, bool final) {
+  Plan plan = recipe.smooth;
+  const bool many = rows.size() > kMaxRowsForPairs;
+  if (final && recipe.has_pairs && many) {
+    ASSIGN_OR_RETURN(plan, WithMorePairs(job, layout, plan, rows));
+  }
   TermSearch search(job, layout, rows);
-  RETURN_IF_ERROR(search.Adopt(recipe.smooth));
+  RETURN_IF_ERROR(search.Adopt(plan));
   if (final) {
     RETURN_IF_ERROR(search.Relearn());
     job.progress.Report(Stage::kFitting, 1, 0.3);
-    if (recipe.has_pairs) RETURN_IF_ERROR(search.AddPairs().status());
+    if (recipe.has_pairs && !many) RETURN_IF_ERROR(search.AddPairs().status());
     job.progress.Report(Stage::kFitting, 2, 0.6);
   }
   RETURN_IF_ERROR(search.Finish());

@@ -7,6 +7,9 @@
 
 namespace linserve::gam {
 
+// What a search keeps of a variable, whatever its rows.
+inline constexpr double kBytesOfVariable = 3000;
+
 // The size of a search for terms, as far as its memory depends on it.
 struct SearchSize {
   double rows = 0;

@@ -113,7 +113,9 @@ absl::Status TermSearch::FitCurves() {
   const size_t variables = maker_.layout().variables.size();
   const bool wide = SelectsCurves(variables, maker_.rows().size());
   std::vector<Plan::Entry> entries;
-  for (uint32_t v = 0; !wide && v < variables; ++v) AppendCurve(v, entries);
+  for (uint32_t v = 0; v < variables; ++v) {
+    if (!wide || maker_.layout().variables[v].is_control) AppendCurve(v, entries);
+  }
   for (uint32_t m = 0; m < maker_.layout().kept.size(); ++m) {
     entries.push_back({{TermKey::Kind::kKept, m}});
   }
@@ -142,7 +144,9 @@ absl::Status TermSearch::SelectCurves() {
   RETURN_IF_ERROR(Reserve(variables));
   std::vector<TermKey> candidates;
   candidates.reserve(variables);
-  for (uint32_t v = 0; v < variables; ++v) candidates.push_back({TermKey::Kind::kCurve, v});
+  for (uint32_t v = 0; v < variables; ++v) {
+    if (!maker_.layout().variables[v].is_control) candidates.push_back({TermKey::Kind::kCurve, v});
+  }
   for (int round = 0; round < kMaxRounds; ++round) {
     const size_t most = 2 * (variables - candidates.size()) + 16;
     std::vector<Plan::Entry> entries;
@@ -211,7 +215,9 @@ void TermSearch::KeepToMaxTerms() {
     for (const size_t wanted = count() - (count() - limit + 2) / 3; count() > wanted;) {
       std::vector<double> strengths(keys_.size(), HUGE_VAL);
       for (size_t t = 0; t < keys_.size(); ++t) {
-        if (keys_[t].kind == kKept || keys_[t].kind == kCodes) continue;
+        if (keys_[t].kind == kKept || keys_[t].kind == kCodes ||
+            maker_.layout().variables[keys_[t].first].is_control)
+          continue;
         strengths[t] = fit_.terms()[t + 1].Strength() - fit_.terms()[t + 1].effective_df;
         if (HasCodesAfter(keys_, t)) strengths[t] += fit_.terms()[t + 2].Strength();
       }

@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "core/features/regrid.h"
+
 namespace linserve::gam {
 namespace {
 
@@ -35,42 +37,11 @@ Axis CommonAxis(const FittedTable& first, const FittedTable& second, size_t a) {
   return axis;
 }
 
-// Where each slot of the `finer` axis lies on `axis`.
-std::vector<AxisPosition> SlotsOn(const Axis& axis, const Axis& finer) {
-  std::vector<AxisPosition> positions(finer.value_slots());
-  if (axis.kind == AxisKind::kLevels) {
-    for (int32_t level = 0; std::cmp_less(level, axis.levels.size()); ++level)
-      positions[finer.SlotOfLevel(level)] = {.slot = axis.SlotOfLevel(level)};
-  } else {
-    axis.Locate(Numbers{finer.points}, 0, positions);
-  }
-  if (finer.missing_slot)
-    positions.push_back(
-        {.slot = axis.missing_slot ? static_cast<int32_t>(axis.value_slots()) : -1});
-  return positions;
-}
-
 }  // namespace
 
 void Refine(FittedTable& table, size_t a, const Axis& finer) {
-  const std::vector<AxisPosition> positions = SlotsOn(table.axes[a], finer);
-  const auto slots = static_cast<Index>(table.axes[a].slots());
-  Index stride = 1;
-  for (size_t later = a + 1; later < table.axes.size(); ++later)
-    stride *= static_cast<Index>(table.axes[later].slots());
-  for (Matrix* values : {&table.values, &table.errors}) {
-    const Index blocks = values->rows() / slots / stride;
-    Matrix refined = Matrix::Zero(blocks * std::ssize(positions) * stride, values->cols());
-    for (Index i = 0; i < blocks * std::ssize(positions); ++i) {
-      const auto [slot, share] = positions[i % std::ssize(positions)];
-      if (slot < 0) continue;
-      const Index first = (i / std::ssize(positions) * slots + slot) * stride;
-      auto own = refined.middleRows(i * stride, stride);
-      own = values->middleRows(first, stride);
-      if (share > 0) own += share * (values->middleRows(first + stride, stride) - own);
-    }
-    *values = std::move(refined);
-  }
+  table.values = Regridded(table.values, table.axes, a, finer);
+  table.errors = Regridded(table.errors, table.axes, a, finer);
   table.axes[a] = finer;
 }
 

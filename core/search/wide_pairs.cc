@@ -35,7 +35,9 @@ std::vector<TermKey> PromisingPairs(const Job& job, const Layout& layout,
   ParallelFor(count, job.watch, [&](size_t v) {
     binned[v] = BinnedVariable::Of(layout, variables[v], sample, sample.size(), kBins);
   });
-  std::vector<std::pair<float, TermKey>> ranked(count * count);
+  // The best few pairs of each variable with those before it.
+  constexpr size_t kKeptOfVariable = 8;
+  std::vector<std::pair<float, TermKey>> ranked(count * kKeptOfVariable);
   ParallelFor(count, job.watch, [&](size_t a) {
     for (size_t b = 0; b < a && !job.watch.Cancelled(); ++b) {
       if (!layout.MayInteract(variables[a], variables[b])) continue;
@@ -49,8 +51,11 @@ std::vector<TermKey> PromisingPairs(const Job& job, const Layout& layout,
       for (const auto& [gradient, variance] : sums)
         chi_squared += gradient * gradient / (variance + 1e-9F);
       const auto [first, second] = std::minmax(variables[a], variables[b]);
-      ranked[a * count + b] = {chi_squared[0] + chi_squared[1] + chi_squared[2] + chi_squared[3],
-                               {TermKey::Kind::kPair, first, second}};
+      auto& weakest =
+          *std::ranges::min_element(std::span(ranked).subspan(a * kKeptOfVariable, kKeptOfVariable),
+                                    {}, &std::pair<float, TermKey>::first);
+      const float total = chi_squared[0] + chi_squared[1] + chi_squared[2] + chi_squared[3];
+      if (total > weakest.first) weakest = {total, {TermKey::Kind::kPair, first, second}};
     }
   });
   std::ranges::stable_sort(ranked, std::greater(), &std::pair<float, TermKey>::first);

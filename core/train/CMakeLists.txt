@@ -12,4 +12,4 @@ linserve_library(linserve_train
     train.cc
     update.cc
     update_record.cc
-  PUBLIC linserve_drift linserve_eval linserve_search)
+  PUBLIC linserve_drift linserve_eval linserve_revise linserve_search)

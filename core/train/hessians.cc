@@ -135,6 +135,7 @@ std::optional<std::string> WhyNeverUpdated(const Spec& spec) {
   if (!family.smooth()) return fmt::format("the {} loss has no curvature to keep", family.name);
   if (spec.penalty.l1_ratio > 0) return "an L1 penalty chooses its features from all rows";
   if (!spec.absorb_columns.empty()) return "it has absorbed columns";
+  if (!spec.control_columns.empty()) return "its controls were left out after the fit";
   if (spec.loss.calibrate) return "its calibration was fitted to all rows";
   if (spec.features.has_directions()) return "it has monotone columns";
   return std::nullopt;

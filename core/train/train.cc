@@ -10,6 +10,7 @@
 #include "core/eval/overlap.h"
 #include "core/prepare/reading_memory.h"
 #include "core/prepare/repeated_rows.h"
+#include "core/revise/controls.h"
 #include "core/search/links.h"
 #include "core/train/absorbed_model.h"
 #include "core/train/automatic_model.h"
@@ -74,6 +75,7 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
   RETURN_IF_ERROR(watch.memory().Require(reading.kept + reading.passing));
   ASSIGN_OR_RETURN(TrainingData data, ReadTrainingData(table, spec, context.limits, watch));
   RETURN_IF_ERROR(gam::ResolveLink(data));
+  RETURN_IF_ERROR(CheckControls(data));
   const size_t given_rows = data.active.size();
   const double copies = spec.features.automatic ? RepeatCountedRows(data) : 0;
   Job job(std::move(data), context);
@@ -87,6 +89,14 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
   ASSIGN_OR_RETURN(Model model, spec.features.automatic       ? FitAutomatic(job)
                                 : spec.absorb_columns.empty() ? FitPlain(job)
                                                               : FitAbsorbedModel(job));
+  if (!spec.control_columns.empty()) {
+    RETURN_IF_ERROR(RemoveControls(job, model));
+    std::vector<Column> columns = job.data.inputs.columns();
+    std::erase_if(columns, [&](const Column& column) {
+      return std::ranges::count(model.schema, column.name, &InputColumn::name) == 0;
+    });
+    job.data.inputs = job.data.inputs.WithColumns(std::move(columns));
+  }
   if (job.family().multiplicative()) model.largest_rates = LargestRates(job.data);
   RETURN_IF_ERROR(job.Require(model.feature_count(),
                               BytesToEncode(model) / 3 + BaselineBytes(job, model.features)));

@@ -313,7 +313,7 @@ absl::Status CheckUpdate(const Model& model, const UpdateOptions& options) {
                  (spec.features.automatic && !*spec.features.intercept))) {
     cause =
         "it holds no curvature of its training rows, since it comes from an earlier release, "
-        "Spark, JSON or another library";
+        "Spark, JSON, an edit, a product or another library";
   }
   if (!cause) return absl::OkStatus();
   return Refusal(FaultReason::kModelLacks, "the model cannot be updated: {}", *cause)

@@ -128,6 +128,7 @@ void ResolveNames(const NameResolver& names, v1::Spec& spec) {
   };
   names.ResolveAll(*spec.mutable_targets());
   names.ResolveAll(*spec.mutable_absorb_columns());
+  names.ResolveAll(*spec.mutable_control_columns());
   SplitClusters(names, spec);
   RenameRoleColumns(spec, [&](const std::string& name) { return names.Resolve(name); });
   for (v1::DerivedColumn& derived : *spec.mutable_features()->mutable_derived()) {
@@ -176,8 +177,10 @@ Want WantOfRole(v1::ColumnRole role) {
   if (role == v1::COLUMN_ROLE_GROUP || role == v1::COLUMN_ROLE_CLUSTER ||
       role == v1::COLUMN_ROLE_ABSORB)
     return Want::kLevels;
-  return role == v1::COLUMN_ROLE_INPUT || role == v1::COLUMN_ROLE_TIME ? Want::kAny
-                                                                       : Want::kNumbers;
+  return role == v1::COLUMN_ROLE_INPUT || role == v1::COLUMN_ROLE_TIME ||
+                 role == v1::COLUMN_ROLE_CONTROL
+             ? Want::kAny
+             : Want::kNumbers;
 }
 
 // What a spec says of each column, found without a search, since a file may have very many.

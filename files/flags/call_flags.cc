@@ -94,6 +94,9 @@ std::vector<FlagGroup> PredictFlags::Groups() {
         [&] { options.set_contributions(true); }},
        {"--reasons", "K", "Add each row's K strongest columns, or words of a text",
         [&](const std::string& text) { options.set_reasons(CountValue(text)); }},
+       {"--toward", "LABEL|higher|lower",
+        "Only the reasons that pushed this way from the mean training row",
+        Store(*options.mutable_toward())},
        {"--abstain-below", "P", "Leave the prediction empty where its probability is below P",
         [&](const std::string& text) { options.set_abstain_below(NumberValue(text)); }},
        {"--interval", "LEVEL", "Add prediction intervals, such as 0.95",
@@ -103,11 +106,23 @@ std::vector<FlagGroup> PredictFlags::Groups() {
   return {output, {"Decision", DecisionFlags(decision)}, file.Group()};
 }
 
+std::vector<FlagGroup> EditFlags::Groups() {
+  const auto drop = [this](const std::vector<std::string>& terms) {
+    request.mutable_drop_terms()->Add(terms.begin(), terms.end());
+  };
+  return {{"Edit",
+           {{"--drop-term", "TERM", "A term to remove, named as in show --effects", drop},
+            ReasonFlag(request)}},
+          file.Group()};
+}
+
 std::vector<FlagGroup> EvaluateFlags::Groups() {
   const auto decision = [this]() -> v1::Decision& { return *request.mutable_decision(); };
   return {{"Evaluation",
            {{"--by", "COL", "Add the figures for each value of this column",
              Store(*request.mutable_by())},
+            {"--bands", "", "With --by a number: cut it into bands, however few its values",
+             [this] { request.set_bands(true); }},
             {"--interval", "LEVEL", "Measure prediction intervals at this level (default: 0.9)",
              [this](const std::string& text) { request.set_interval_level(NumberValue(text)); }},
             {"--top", "K", "Add how often the true class is among the K best",

@@ -10,6 +10,7 @@
 #include "linserve/v1/evaluation.pb.h"
 #include "linserve/v1/live.pb.h"
 #include "linserve/v1/prediction.pb.h"
+#include "linserve/v1/review.pb.h"
 #include "linserve/v1/training.pb.h"
 
 // The flags of the calls that take a file. Their handlers point into these objects.
@@ -46,6 +47,13 @@ struct EvaluateFlags {
   std::vector<FlagGroup> Groups();
 
   v1::EvaluateRequest request;
+  FileFlags file;
+};
+
+struct EditFlags {
+  std::vector<FlagGroup> Groups();
+
+  v1::EditRequest request;
   FileFlags file;
 };
 

@@ -5,6 +5,7 @@
 {"--exposure", "COL", "A column that multiplies the prediction, such as years insured", "exposure_column", "Columns (a flag that takes COL may be repeated)", false, {}},
 {"--offset", "COL", "A column that is added to the score", "offset_column", "Columns (a flag that takes COL may be repeated)", false, {}},
 {"--absorb", "COL", "Solve out an effect for each level; it implies --lambda 0", "absorb_columns", "Columns (a flag that takes COL may be repeated)", false, {}},
+{"--control", "COL", "A column that is fitted, and then left out of scoring", "control_columns", "Columns (a flag that takes COL may be repeated)", false, {}},
 {"--drop", "COL", "A column that is not an input", "inputs.drop", "Columns (a flag that takes COL may be repeated)", true, {}},
 {"--missing", "VALUE", "A cell that means missing, beside empty, NA, NaN, null and ?", "inputs.missing_markers", "Columns (a flag that takes COL may be repeated)", false, {}},
 {"--refuse-unseen", "", "Refuse to predict for a level that training never saw", "inputs.unseen_levels", "Columns (a flag that takes COL may be repeated)", false, {{"", 2}}},

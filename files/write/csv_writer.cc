@@ -29,7 +29,7 @@ class CsvWriter : public TableWriter {
   }
 
   void Text(std::string_view text) override {
-    const std::string cell = raw_ ? std::string(text) : Defused(text);
+    const std::string cell = raw_ ? std::string(text) : Guarded(text);
     // Semicolons and tabs are quoted too: a spreadsheet may split there and find a formula.
     if (cell.find_first_of(",;\t\"\r\n") == std::string::npos && (width_ > 1 || !cell.empty())) {
       line_ += cell;
@@ -49,9 +49,8 @@ class CsvWriter : public TableWriter {
   void Finish() override {}
 
  private:
-  std::string Defused(std::string_view text) {
-    std::string safe = Printable(text, "\t\r\n");
-    if (StartsLikeFormula(text)) safe.insert(0, "'");
+  std::string Guarded(std::string_view text) {
+    std::string safe = Defused(text);
     if (safe != text && !warned_) {
       warned_ = true;
       warn_(
@@ -80,6 +79,10 @@ class CsvWriter : public TableWriter {
 };
 
 }  // namespace
+
+std::string Defused(std::string_view text) {
+  return (StartsLikeFormula(text) ? "'" : "") + Printable(text, "\t\r\n");
+}
 
 std::unique_ptr<TableWriter> MakeCsvWriter(const std::vector<std::string>& header, bool raw,
                                            TextSink print, TextSink warn) {

@@ -20,6 +20,9 @@ class TableWriter {
   virtual void Finish() = 0;
 };
 
+// The text as a cell that cannot act as a spreadsheet formula or a terminal escape.
+std::string Defused(std::string_view text);
+
 using TextSink = std::function<void(std::string_view)>;
 
 // CSV, a line at a time. Unless it is raw, no cell can act as a spreadsheet formula or a terminal

@@ -85,7 +85,10 @@ void Withhold(Role role, v1::ModelListing& listing) {
 }
 
 void Withhold(const Caller& caller, v1::ModelInfo& model) {
-  for (std::string* source : {model.mutable_like(), model.mutable_updated_from()}) {
+  std::vector<std::string*> sources = {model.mutable_like(), model.mutable_updated_from()};
+  for (std::string& source : *model.mutable_combined_from()) sources.push_back(&source);
+  for (v1::Edit& edit : *model.mutable_edits()) sources.push_back(edit.mutable_source());
+  for (std::string* source : sources) {
     if (!caller.Sees(source->substr(0, source->find('@')))) source->clear();
   }
   for (v1::LoggedSpan& span : *model.mutable_trained_on_log()) {
@@ -100,6 +103,9 @@ void Withhold(const Caller& caller, v1::ModelInfo& model) {
     input.set_range(1, range.most);
   }
   for (v1::Warning& warning : *model.mutable_warnings()) Withhold(warning);
+  for (v1::Edit& edit : *model.mutable_edits()) {
+    for (v1::ChangedEffect& change : *edit.mutable_changes()) change.clear_slots();
+  }
 }
 
 void Withhold(Role role, const DriftBaseline& baseline, v1::Drift& drift) {

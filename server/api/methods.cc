@@ -7,6 +7,7 @@
 #include "server/api/handlers.h"
 #include "server/api/log_handlers.h"
 #include "server/api/method_list.h"
+#include "server/api/review_handlers.h"
 #include "server/api/statistics_handlers.h"
 
 namespace linserve::server {
@@ -35,6 +36,7 @@ std::vector<Method> Methods(Backend& backend) {
   list.Add("GetRatingTable", kPredict, reads, handlers::GetRatingTable);
   list.Add("ListEffects", kPredict, reads, handlers::ListEffects);
   list.Add("GetPath", kPredict, reads, handlers::GetPath);
+  list.Add("GetDossier", kPredict, reads, handlers::GetDossier);
   list.Add("Compare", kPredict, {{"model", kReads}, {"candidate", kReads}}, handlers::Compare);
   list.Add("CompareStream", kPredict, {{"request.model", kReads}, {"request.candidate", kReads}},
            handlers::CompareStream);
@@ -51,6 +53,11 @@ std::vector<Method> Methods(Backend& backend) {
   list.Add("TrainStream", kTrain, trains_streamed, handlers::TrainStream);
   list.Add("TrainDistributed", kTrain, trains_streamed, handlers::TrainDistributed);
   list.Add("ComputePass", kTrain, {}, handlers::ComputePass);
+  list.Add("Edit", kTrain, {{"model", kChanges}}, handlers::Edit).lengthy = true;
+  list.Add("EditStream", kTrain, {{"request.model", kChanges}}, handlers::EditStream);
+  list.Add("Combine", kTrain, {{"name", kCreates}, {"model", kReads}, {"other_model", kReads}},
+           handlers::Combine)
+      .lengthy = true;
   list.Add("ExportModel", kTrain, reads, handlers::ExportModel);
   list.Add("ImportModel", kAdmin, {{"name", kCreates}}, handlers::ImportModel);
   list.Add("SetAlias", kAdmin, changes, handlers::SetAlias);

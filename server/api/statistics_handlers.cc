@@ -43,17 +43,18 @@ absl::Status GetInference(Backend& backend, Call& call, const v1::GetInferenceRe
 absl::Status GetRatingTable(Backend& backend, Call& call, const v1::GetRatingTableRequest& request,
                             v1::GetRatingTableResponse* response) {
   ASSIGN_OR_RETURN(const VersionPage page, VersionPage::Open(backend, call, request));
-  ASSIGN_OR_RETURN(const InferenceTable table,
-                   InferenceTable::Create(page.model(), ConfidenceOf(request)));
-  if (table.RatingCount() == 0) {
-    return Refusal(FaultReason::kModelLacks,
-                   "this model has no rating table: that needs a category, one target, and the log "
-                   "link or a log target");
+  std::optional<PointScale> scale;
+  if (const v1::PointScale& given = request.scale(); request.has_scale()) {
+    if (request.has_confidence_level()) return InvalidArgument("a scorecard has no intervals");
+    scale = {.points = given.points(), .odds = given.odds(), .doubling = given.doubling()};
   }
-  RETURN_IF_ERROR(page.Claim(call, table.RatingCount()));
-  page.Fill(table.RatingCount(), response, [&](size_t position) {
+  RETURN_IF_ERROR(call.Claim(EffortOfEntries(page.model().feature_count() / 2 + 100)));
+  ASSIGN_OR_RETURN(const RatingTable table,
+                   RatingTable::Create(page.model(), ConfidenceOf(request), scale));
+  RETURN_IF_ERROR(page.Claim(call, table.size()));
+  page.Fill(table.size(), response, [&](size_t position) {
     v1::Rating* entry = response->add_ratings();
-    FieldCopy::Encode(table.RatingAt(position), entry);
+    FieldCopy::Encode(table.At(position), entry);
     return entry;
   });
   return absl::OkStatus();

@@ -36,10 +36,21 @@ TrainingCall::TrainingCall(Backend& backend, Call& call)
     : backend_(backend), call_(call), vector_memory_(backend.memory, "the table of word vectors") {}
 
 absl::Status TrainingCall::Start(const v1::TrainRequest& request) {
+  return Plan(request,
+              [&] { return request.update().empty() ? StartFit(request) : StartUpdate(request); });
+}
+
+absl::Status TrainingCall::StartRevision(const v1::TrainRequest& request, Provenance provenance) {
+  provenance_ = std::move(provenance);
+  return Plan(request, absl::OkStatus);
+}
+
+absl::Status TrainingCall::Plan(const v1::TrainRequest& request,
+                                absl::FunctionRef<absl::Status()> start) {
   ASSIGN_OR_RETURN(publication_, PlanPublication(request.name(), ToVector(request.aliases()),
                                                  request.no_promote()));
   digest_.AddArray(request.name());
-  RETURN_IF_ERROR(request.update().empty() ? StartFit(request) : StartUpdate(request));
+  RETURN_IF_ERROR(start());
   call_.subject = {request.name()};
   RETURN_IF_ERROR(CheckNotes(request));
   ASSIGN_OR_RETURN(publication_.author, AuthorOf(call_, request.reason()));

@@ -23,6 +23,9 @@ class TrainingCall {
   absl::StatusOr<v1::Spec> GivenSpec(const v1::TrainRequest& request);
   // Checks all that needs no data.
   absl::Status Start(const v1::TrainRequest& request);
+  // The same for a version that is made from others, and not from the request's spec.
+  absl::Status StartRevision(const v1::TrainRequest& request, Provenance provenance);
+  Provenance& provenance() { return provenance_; }
   // Whether the caller may add a fit to the queue, so that an upload can be refused at its start.
   absl::Status CheckRoom();
   absl::Status TakeWordVectors(const v1::WordVectorChunk& chunk);
@@ -44,6 +47,7 @@ class TrainingCall {
   absl::Status Finish(const Fitting& fitting, v1::TrainResponse* response);
 
  private:
+  absl::Status Plan(const v1::TrainRequest& request, absl::FunctionRef<absl::Status()> start);
   absl::Status StartFit(const v1::TrainRequest& request);
   absl::Status StartUpdate(const v1::TrainRequest& request);
   absl::StatusOr<Model> Fit(const Fitting& fitting, MemoryBudget::Reservation& memory);

@@ -40,19 +40,23 @@ struct VersionPage {
     return call.Claim(EffortOfEntries(std::min(size, total)));
   }
 
-  // Calls add(position), which returns the entry that it made, for as many rows as fit a reply.
+  // Calls add(position), which returns the entry that it made or its bytes, for as many rows as fit
+  // a reply.
   template <typename Response, typename Add>
   void Fill(size_t total, Response* response, const Add& add) const {
     size_t next = first;
     size_t bytes = std::min(response->ByteSizeLong(), kReplyBytes - 1);
     while (next < total && next - first < size && bytes < kReplyBytes)
-      bytes += add(next++)->ByteSizeLong() + kEntryFraming;
+      bytes += BytesOf(add(next++)) + kEntryFraming;
     response->set_name(version->id.name);
     response->set_version(version->id.number);
     if (next >= total) return;
     response->set_next_page_token(
         PageToken{version->id.name, version->id.number, static_cast<int64_t>(next)}.ToString());
   }
+
+  static size_t BytesOf(const Message* entry) { return entry->ByteSizeLong(); }
+  static size_t BytesOf(size_t bytes) { return bytes; }
 
   VersionPtr version;
   std::shared_ptr<const Model> shown;  // its model, as the caller may see it

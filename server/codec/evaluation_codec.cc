@@ -58,8 +58,15 @@ void CopyFields(FieldCopy copy, Evaluation& own) {
                 own.undefined, own.intervals);
 }
 
+void CopyFields(FieldCopy copy, Balance& own) {
+  LINSERVE_COPY(own.subject, own.actual, own.expected, own.actual_over_expected, own.lower,
+                own.upper, own.positive_rate, own.false_positive_rate, own.false_negative_rate,
+                own.positive_rate_ratio, own.false_positive_rate_ratio,
+                own.false_negative_rate_ratio);
+}
+
 void CopyFields(FieldCopy copy, Segment& own) {
-  LINSERVE_COPY(own.value, own.missing, own.evaluation);
+  LINSERVE_COPY(own.value, own.missing, own.evaluation, own.balances);
 }
 
 void CopyFields(FieldCopy copy, SegmentGap& own) {
@@ -83,6 +90,7 @@ absl::StatusOr<EvaluateOptions> DecodeEvaluateOptions(const v1::EvaluateRequest&
   options.curves = request.curves();
   if (request.has_interval_level()) options.interval_level = request.interval_level();
   options.by = request.by();
+  options.bands = request.bands();
   ASSIGN_OR_RETURN(options.sampling, DecodeSampling(request));
   return options;
 }

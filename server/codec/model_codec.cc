@@ -115,6 +115,8 @@ void EncodeModelInfo(const Model& model, const Provenance& provenance, v1::Model
   info->set_updated_from(provenance.updated_from);
   info->set_forget(provenance.forget);
   Fill(provenance.trained_on_log, info->mutable_trained_on_log());
+  Fill(provenance.edits, info->mutable_edits());
+  Fill(provenance.combined_from, info->mutable_combined_from());
 }
 
 absl::Status DecodeModelInfo(const v1::ModelInfo& info, Model* model, Provenance* provenance) {
@@ -139,6 +141,8 @@ absl::Status DecodeModelInfo(const v1::ModelInfo& info, Model* model, Provenance
   provenance->updated_from = info.updated_from();
   provenance->forget = info.forget();
   provenance->trained_on_log = ToVector(info.trained_on_log());
+  provenance->edits = ToVector(info.edits());
+  provenance->combined_from = ToVector(info.combined_from());
   return absl::OkStatus();
 }
 

@@ -22,6 +22,8 @@ struct Provenance {
   std::string updated_from;
   double forget = 0;
   std::vector<v1::LoggedSpan> trained_on_log;
+  std::vector<v1::Edit> edits;
+  std::vector<std::string> combined_from;
 };
 
 void EncodeInputs(const Schema& inputs, v1::Schema* message);

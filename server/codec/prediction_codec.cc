@@ -34,6 +34,7 @@ PredictOptions DecodePredictOptions(const v1::PredictOptions& message) {
   options.distances = message.distances();
   options.contributions = message.contributions();
   options.reasons = message.reasons();
+  options.toward = message.toward();
   if (message.has_abstain_below()) options.abstain_below = message.abstain_below();
   if (message.has_interval_level()) options.interval_level = message.interval_level();
   if (message.has_decision()) options.decision = DecodeDecision(message.decision());

@@ -89,7 +89,7 @@ void CopyFields(FieldCopy copy, Decision& own) { LINSERVE_COPY(own.threshold, ow
 void CopyFields(FieldCopy copy, Spec& own) {
   LINSERVE_COPY(own.targets, own.task, own.weight_column, own.inputs, own.features, own.loss,
                 own.penalty, own.solver, own.validation, own.decision, own.exposure_column,
-                own.offset_column, own.inference, own.absorb_columns);
+                own.offset_column, own.inference, own.absorb_columns, own.control_columns);
 }
 
 Decision DecodeDecision(const v1::Decision& message) {

@@ -60,7 +60,7 @@ void CopyFields(FieldCopy copy, ResidualQuantiles& own) {
 }
 
 void CopyFields(FieldCopy copy, LevelTotals& own) {
-  LINSERVE_COPY(own.column, own.first_feature, own.exposures, own.claims);
+  LINSERVE_COPY(own.column, own.first_feature, own.exposures, own.claims, own.errors);
 }
 
 void CopyFields(FieldCopy copy, PathStep& own) {
@@ -81,7 +81,7 @@ void CopyFields(FieldCopy copy, Estimate& own) {
 
 void CopyFields(FieldCopy copy, Rating& own) {
   LINSERVE_COPY(own.column, own.level, own.relativity, own.lower, own.upper, own.exposure,
-                own.claims);
+                own.claims, own.further_levels, own.points, own.reading);
 }
 
 void CopyFields(FieldCopy copy, PathCoefficient& own) {

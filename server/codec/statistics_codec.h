@@ -3,6 +3,7 @@
 #include "core/model/coefficients.h"
 #include "core/model/effects.h"
 #include "core/model/inference.h"
+#include "core/model/rating_table.h"
 #include "linserve/v1/statistics.pb.h"
 #include "server/codec/field_copy.h"
 

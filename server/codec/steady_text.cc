@@ -15,7 +15,8 @@ void AppendSteadyBytes(const google::protobuf::Message& message, std::string* by
   message.SerializeToCodedStream(&stream);
 }
 
-absl::StatusOr<std::string> SteadyJson(const google::protobuf::Message& message, JsonKeys keys) {
+absl::StatusOr<std::string> SteadyJson(const google::protobuf::Message& message, JsonKeys keys,
+                                       bool defaults) {
   namespace util = google::protobuf::util;
   static const std::string kPrefix = "type.googleapis.com";
   static util::TypeResolver* const resolver = util::NewTypeResolverForDescriptorPool(
@@ -23,6 +24,14 @@ absl::StatusOr<std::string> SteadyJson(const google::protobuf::Message& message,
   std::string bytes;
   AppendSteadyBytes(message, &bytes);
   util::JsonPrintOptions options;
+  // Releases of protobuf differ in this option's name.
+  [&](auto& own) {
+    if constexpr (requires { own.always_print_fields_with_no_presence; }) {
+      own.always_print_fields_with_no_presence = defaults;
+    } else {
+      own.always_print_primitive_fields = defaults;
+    }
+  }(options);
   options.preserve_proto_field_names = keys == JsonKeys::kAsInProto;
   std::string json;
   const auto status = util::BinaryToJsonString(

@@ -12,6 +12,8 @@ namespace linserve::server {
 void AppendSteadyBytes(const google::protobuf::Message& message, std::string* bytes);
 
 enum class JsonKeys { kCamelCase, kAsInProto };
-absl::StatusOr<std::string> SteadyJson(const google::protobuf::Message& message, JsonKeys keys);
+// With `defaults`, it also has the fields that are zero or empty.
+absl::StatusOr<std::string> SteadyJson(const google::protobuf::Message& message, JsonKeys keys,
+                                       bool defaults = false);
 
 }  // namespace linserve::server

@@ -226,6 +226,15 @@ struct CsvCall {
                                            });
   }
 
+  absl::Status Edit(HttpReply& reply) const {
+    files::EditFlags flags;
+    return Run<v1::EditStreamResponse>(FirstMessage<v1::EditStreamRequest>(flags),
+                                       [&](const v1::EditStreamResponse& event) {
+                                         v1::EditResponse result = event.response();
+                                         return AsJson(result, *result.mutable_warnings(), reply);
+                                       });
+  }
+
   absl::Status Label(HttpReply& reply) const {
     files::LabelFlags flags;
     return Run<v1::LabelStreamResponse>(FirstMessage<v1::LabelStreamRequest>(flags),
@@ -288,6 +297,7 @@ std::optional<Route> FindCsvRoute(const std::vector<Method>& methods, const Http
       {"train", {"TrainStream", &CsvCall::Train}},
       {"predict", {"PredictStream", &CsvCall::Predict}},
       {"evaluate", {"EvaluateStream", &CsvCall::Evaluate}},
+      {"edit", {"EditStream", &CsvCall::Edit}},
       {"label", {"LabelStream", &CsvCall::Label}}};
   const std::vector<std::string> words = absl::StrSplit(request.path, '/', absl::SkipEmpty());
   const auto known = words.size() == 3 ? kActions.find(words[2]) : kActions.end();

@@ -144,3 +144,23 @@ def test_a_model_has_its_live_error_and_its_shadow(browser: Browser, client, row
     facts = dict(zip(browser.texts("dt"), browser.texts("dd"), strict=True))
     assert facts["Another class"] == f"{report.disagreements / 6:.3g}%"
     assert ["default", "version 1, shadowed by version 2"] in browser.rows()
+
+
+def test_a_dossier_has_each_terms_picture_and_table_and_the_edits(browser, site, tmp_path):
+    counts = ("--target=body_mass_g", "--loss=poisson", "--spline=bill_length_mm")
+    triple = ("--interact=sex:island:bill_depth_mm", "--increasing=flipper_length_mm")
+    site.cli("train", "mass", PENGUINS, *counts, *triple)
+    site.cli("edit", "mass", PENGUINS, "--drop-term=year", "--reason=<b>no trend</b>")
+    for model in ("species", "flipper@2", "mass@2"):
+        site.cli("show", model, "--report", tmp_path / f"{model}.html")
+        browser.driver.get((tmp_path / f"{model}.html").as_uri())
+        assert browser.script("return document.body.dataset.drawn")
+        terms = [effect["term"] for effect in site.json("show", model, "--effects")["effects"][1:]]
+        panels = browser.all(".panels:last-of-type > section")
+        assert [panel.text.splitlines()[0] for panel in panels] == [f"Effect of {t}" for t in terms]
+        for part in ("canvas", "table, details"):
+            assert all(panel.find_elements("css selector", part) for panel in panels)
+    text = browser.one("body").text
+    facts = site.json("show", "mass@2")
+    for shown in ("<b>no trend</b>", "Edit of mass@1", facts["data_fingerprint"], "relativity"):
+        assert shown in text

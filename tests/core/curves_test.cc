@@ -64,6 +64,7 @@ TEST(AutomaticFeatures, RecoverKnownCurvesAndFindNoPairInAdditiveData) {
   ASSERT_EQ(sine.term, "a");
   size_t in_band = 0;
   for (size_t j = 0; j < sine.values.size(); ++j) {
+    if (sine.shares[j] == 0) continue;  // a knot beyond the rows
     const double error = sine.values[j] - std::sin(2 * sine.axes[0].knots[j]);
     EXPECT_LT(std::abs(error), 0.15);
     in_band += std::abs(error) < 3 * sine.errors[j] ? 1 : 0;
@@ -72,7 +73,8 @@ TEST(AutomaticFeatures, RecoverKnownCurvesAndFindNoPairInAdditiveData) {
   const CurveRows fresh(1000, 2);
   EXPECT_LT(RootMeanSquare(ScoresOf(model, fresh.With(fresh.noise)).array() - fresh.Additive()),
             0.05);
-  const Candidate chosen = model.summary.validation.value().candidates.back();
+  const Candidate chosen =
+      *std::ranges::find(model.summary.validation.value().candidates, true, &Candidate::chosen);
   EXPECT_NEAR(chosen.validation_error, 0.09, 3 * chosen.validation_spread);
 }
 

@@ -72,12 +72,12 @@ int StatusOverTls(const TestServer& server, const std::string& path,
 TEST_F(Access, EveryCallOfTheServiceNeedsItsRole) {
   const std::vector<std::vector<std::string>> methods = {
       {"Predict", "PredictStream", "Evaluate", "EvaluateStream", "GetModel", "ListModels",
-       "ListCoefficients", "GetInference", "GetRatingTable", "GetPath", "ListEffects",
+       "ListCoefficients", "GetInference", "GetRatingTable", "GetPath", "ListEffects", "GetDossier",
        "ListAliases", "ListAliasMoves", "MeasureDrift", "MeasureDriftStream", "Compare",
        "CompareStream"},
       {"GetDrift", "GetLog"},
       {"Train", "TrainStream", "ExportModel", "TrainDistributed", "ComputePass", "SetLog",
-       "ListLoggedRows", "Label", "LabelStream"},
+       "ListLoggedRows", "Label", "LabelStream", "Edit", "EditStream", "Combine"},
       {"ImportModel", "SetAlias", "RollbackAlias", "DeleteAlias", "DeleteModel", "Promote",
        "PromoteStream", "PruneModel", "ProtectAlias"}};
   std::map<std::string, int> roles;

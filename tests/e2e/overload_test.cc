@@ -263,7 +263,7 @@ v1::TrainRequest ManyClassesRequest(int classes) {
 }
 
 TEST(Overload, UnderACapAFitOfManyClassesIsRefusedBeforeItStarts) {
-  for (const auto& [limit, classes] : {std::pair{"1GiB", 867}, std::pair{"384MiB", 200}}) {
+  for (const auto& [limit, classes] : {std::pair{"384MiB", 867}, std::pair{"160MiB", 200}}) {
     TestServer server({"--max-memory", limit});
     const Client client(server);
     Upload upload(client, ManyClassesRequest(classes));
@@ -274,7 +274,7 @@ TEST(Overload, UnderACapAFitOfManyClassesIsRefusedBeforeItStarts) {
 }
 
 TEST(Overload, UnderACapTheLargestFitThatIsAdmittedStaysWithinIt) {
-  TestServer server({"--max-memory", "160MiB"});
+  TestServer server({"--max-memory", "112MiB"});
   const Client client(server);
   int classes = 60;
   while (absl::StrContains(
@@ -285,7 +285,7 @@ TEST(Overload, UnderACapTheLargestFitThatIsAdmittedStaysWithinIt) {
   }
   EXPECT_LT(classes, 60);
   EXPECT_THAT(client.Versions(), ElementsAre("m@1"));
-  EXPECT_LT(Megabytes(server, "VmHWM"), 160);
+  EXPECT_LT(Megabytes(server, "VmHWM"), 112);
 }
 
 // scripts/soak makes this long.

@@ -85,6 +85,7 @@ def requests_for(name, other, model_file):
     compare = rows | {"candidate": other}
     promote = {"model": f"{name}@1", "rows": LATER}
     train = {"name": name, "like": other}
+    edit = rows | {"effects": base64.b64encode(b"term,value,effect\n(intercept),,1\n").decode()}
     by_role = {
         "score": {
             "Predict": rows,
@@ -105,6 +106,7 @@ def requests_for(name, other, model_file):
             "GetInference": {"model": f"{name}@1"},
             "GetRatingTable": model,
             "GetPath": model,
+            "GetDossier": model,
             "ListAliasMoves": named | {"all_changes": True},
         },
         "monitor": {"GetDrift": model, "GetLog": named},
@@ -114,6 +116,9 @@ def requests_for(name, other, model_file):
             "TrainDistributed": {"start": train},
             "ComputePass": {},
             "ExportModel": model,
+            "Edit": edit,
+            "EditStream": {"request": edit},
+            "Combine": {"name": name, "model": other, "other_model": other},
             "SetLog": named | {"start": {"id_column": "x"}},
             "ListLoggedRows": named,
             "Label": rows,

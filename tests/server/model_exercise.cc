@@ -14,6 +14,7 @@
 #include "core/eval/evaluator.h"
 #include "core/model/effects.h"
 #include "core/model/predict.h"
+#include "core/model/rating_table.h"
 #include "server/codec/drift_codec.h"
 #include "server/codec/evaluation_codec.h"
 #include "server/codec/model_json.h"
@@ -99,7 +100,10 @@ void DescribeEveryWay(const Model& model) {
   ListEffects(model);
   const InferenceTable table = InferenceTable::Create(model, 0.95).value();
   for (size_t i = 0; i < table.EstimateCount(); ++i) table.EstimateAt(i);
-  for (size_t i = 0; i < table.RatingCount(); ++i) table.RatingAt(i);
+  for (const auto& scale : {std::optional<PointScale>(), std::optional(PointScale{600, 50, 20})}) {
+    const absl::StatusOr<RatingTable> ratings = RatingTable::Create(model, 0.95, scale);
+    for (size_t i = 0; ratings.ok() && i < ratings->size(); ++i) ratings->At(i);
+  }
   for (size_t i = 0; i < table.PathCount(); ++i) table.PathAt(i);
 }
 

@@ -17,6 +17,7 @@ v1::Spec SpecWithEveryField() {
   return harness::FromJson<v1::Spec>(R"({
     "targets": ["y"], "task": "TASK_CLASSIFICATION", "weight_column": "w",
     "exposure_column": "e", "offset_column": "o", "absorb_columns": ["f"],
+    "control_columns": ["k"],
     "inference": {"errors": "STANDARD_ERRORS_HC3", "cluster_column": "c",
                   "second_cluster_column": "d", "weights_are": "WEIGHT_MEANING_PRECISION"},
     "inputs": {"columns": [{"name": "t", "type": "COLUMN_TYPE_TEXT", "levels": ["b"]}],

@@ -12,6 +12,8 @@ std::unique_ptr<Command> MakePredictCommand();
 std::unique_ptr<Command> MakeEvaluateCommand();
 std::unique_ptr<Command> MakeDriftCommand();
 std::unique_ptr<Command> MakeShowCommand();
+std::unique_ptr<Command> MakeEditCommand();
+std::unique_ptr<Command> MakeCombineCommand();
 std::unique_ptr<Command> MakeListCommand();
 std::unique_ptr<Command> MakeDeleteCommand();
 std::unique_ptr<Command> MakePruneCommand();

@@ -1,3 +1,5 @@
+#include <absl/strings/str_split.h>
+
 #include <cmath>
 
 #include "client/cli/commands/commands.h"
@@ -27,12 +29,22 @@ void WriteCoefficient(const v1::Coefficient& coefficient, bool with_tests, Table
   table.Text(inference.reference());
 }
 
+v1::PointScale ScaleValue(const std::string& text) {
+  const std::vector<std::string> parts = absl::StrSplit(text, ':');
+  if (parts.size() != 3) Fail("{} is not POINTS:ODDS:DOUBLING, such as 600:50:20", Quoted(text));
+  v1::PointScale scale;
+  scale.set_points(NumberValue(parts[0]));
+  scale.set_odds(NumberValue(parts[1]));
+  scale.set_doubling(NumberValue(parts[2]));
+  return scale;
+}
+
 class ShowCommand : public Command {
  public:
   Usage Describe() override {
     return {
         "show",
-        "Describe a model, or list its coefficients",
+        "Describe a model, list its tables, or write its dossier",
         "  linserve show penguins\n"
         "  linserve show mpg@2 --coefficients --interval 0.95 > coefficients.csv",
         {{"Output",
@@ -43,8 +55,13 @@ class ShowCommand : public Command {
            {"--inference", "", "List estimates with their errors, tests and intervals",
             Store(inference_)},
            {"--ratios", "", "The same, with odds or rate ratios", Store(ratios_)},
-           {"--rating-table", "", "List each level's relativity, exposure and claims",
+           {"--rating-table", "", "List the base and every term as relativities, with exposures",
             Store(rating_table_)},
+           {"--points", "POINTS:ODDS:DOUBLING",
+            "List a two-class model as a scorecard, such as with 600:50:20",
+            [this](const std::string& text) { scale_ = ScaleValue(text); }},
+           {"--report", "FILE.html", "Also write the model's dossier, which needs no network",
+            Store(report_)},
            {"--path", "", "List a lasso's coefficients at each lambda", Store(path_)},
            {"--interval", "LEVEL",
             "The level of confidence intervals. Alone, it lists coefficients with them.",
@@ -53,13 +70,17 @@ class ShowCommand : public Command {
   }
 
   void Run(Connection& connection, bool json) override {
-    if (coefficients_ + (inference_ || ratios_) + rating_table_ + path_ + effects_ > 1)
+    if (coefficients_ + (inference_ || ratios_) + rating_table_ + path_ + effects_ +
+            scale_.has_value() >
+        1)
       Fail("show lists one table at a time");
     const v1::ModelInfo model = connection.GetModel(model_);
+    if (!report_.empty()) WriteDossier(connection, model, report_);
     TableOptions options{.raw = raw_, .json = json};
     if (request_.has_confidence_level()) options.confidence_level = request_.confidence_level();
     if (inference_ || ratios_) return ShowInference(connection, model, options, ratios_);
     if (rating_table_) return ShowRatingTable(connection, model, options);
+    if (scale_) return ShowScorecard(connection, model, options, *scale_);
     if (effects_) return ShowEffects(connection, model, options);
     if (path_) return ShowPath(connection, model, options);
     if (!coefficients_ && !options.confidence_level)
@@ -113,6 +134,8 @@ class ShowCommand : public Command {
   }
 
   std::string model_;
+  std::string report_;
+  std::optional<v1::PointScale> scale_;
   bool coefficients_ = false;
   bool effects_ = false;
   bool inference_ = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <vector>
 
 #include <fmt/format.h>
@@ -21,8 +22,7 @@ template <typename Request, typename Response>
 Response AllPages(Connection& connection, const v1::ModelInfo& model,
                   grpc::Status (ModelStub::*method)(grpc::ClientContext*, const Request&,
                                                     Response*),
-                  std::optional<double> confidence_level = {}) {
-  Request request;
+                  std::optional<double> confidence_level = {}, Request request = {}) {
   request.set_model(PinnedName(model));
   if constexpr (requires { request.confidence_level(); }) {
     if (confidence_level) request.set_confidence_level(*confidence_level);
@@ -39,6 +39,17 @@ Response AllPages(Connection& connection, const v1::ModelInfo& model,
 }
 
 double Given(bool has, double value) { return has ? value : NAN; }
+
+// The most levels that a row has after its first, and at least one.
+int FurtherLevels(const v1::GetRatingTableResponse& reply) {
+  int most = 1;
+  for (const v1::Rating& row : reply.ratings()) most = std::max(most, row.further_levels_size());
+  return most;
+}
+
+std::string FurtherLevel(const v1::Rating& row, int position) {
+  return position < row.further_levels_size() ? row.further_levels(position) : "";
+}
 
 // Lines for people about the whole fit.
 std::vector<std::string> FitLines(const v1::GetInferenceResponse& reply,
@@ -117,8 +128,12 @@ void ShowRatingTable(Connection& connection, const v1::ModelInfo& model,
   const auto reply =
       AllPages(connection, model, &ModelStub::GetRatingTable, options.confidence_level);
   if (options.json) return PrintJson(reply);
-  const auto table = MakeTableWriter(
-      {"column", "level", "relativity", "lower", "upper", "exposure", "claims"}, options.raw);
+  std::vector<std::string> header = {"column", "level",    "relativity", "lower",
+                                     "upper",  "exposure", "claims"};
+  const int further = FurtherLevels(reply);
+  for (int a = 0; a < further; ++a) header.push_back(fmt::format("level{}", a + 2));
+  header.emplace_back("reading");
+  const auto table = MakeTableWriter(header, options.raw);
   for (const v1::Rating& row : reply.ratings()) {
     table->Text(row.column());
     table->Text(row.level());
@@ -126,8 +141,44 @@ void ShowRatingTable(Connection& connection, const v1::ModelInfo& model,
                            Given(row.has_upper(), row.upper()), row.exposure(), row.claims()}) {
       table->Number(x);
     }
+    for (int a = 0; a < further; ++a) table->Text(FurtherLevel(row, a));
+    table->Text(row.reading());
   }
   table->Finish();
+}
+
+void ShowScorecard(Connection& connection, const v1::ModelInfo& model, const TableOptions& options,
+                   const v1::PointScale& scale) {
+  v1::GetRatingTableRequest request;
+  *request.mutable_scale() = scale;
+  const auto reply =
+      AllPages(connection, model, &ModelStub::GetRatingTable, options.confidence_level, request);
+  if (options.json) return PrintJson(reply);
+  std::vector<std::string> header = {"term", "value", "value2", "points"};
+  const int further = FurtherLevels(reply);
+  for (int a = 1; a < further; ++a) header.push_back(fmt::format("value{}", a + 2));
+  const auto table = MakeTableWriter(header, options.raw);
+  std::map<std::string, std::vector<std::string>> readings;
+  for (const v1::Rating& row : reply.ratings()) {
+    table->Text(row.column());
+    table->Text(row.level());
+    table->Text(FurtherLevel(row, 0));
+    table->Number(row.points());
+    for (int a = 1; a < further; ++a) table->Text(FurtherLevel(row, a));
+    std::vector<std::string>& terms = readings[row.reading()];
+    if (terms.empty() || terms.back() != row.column()) terms.push_back(row.column());
+  }
+  table->Finish();
+  FlushOutput();
+  readings.erase("");
+  for (const auto& [reading, terms] : readings)
+    Note(fmt::format("for {}: {}", fmt::join(terms, ", "), reading));
+}
+
+void WriteDossier(Connection& connection, const v1::ModelInfo& model, const std::string& path) {
+  const auto reply = AllPages(connection, model, &ModelStub::GetDossier);
+  WriteFile(path, fmt::to_string(fmt::join(reply.pieces(), "")));
+  Note(fmt::format("the dossier is in {}", path));
 }
 
 void ShowPath(Connection& connection, const v1::ModelInfo& model, const TableOptions& options) {

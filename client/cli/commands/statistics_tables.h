@@ -20,6 +20,9 @@ void ShowInference(Connection& connection, const v1::ModelInfo& model, const Tab
                    bool ratios);
 void ShowRatingTable(Connection& connection, const v1::ModelInfo& model,
                      const TableOptions& options);
+void ShowScorecard(Connection& connection, const v1::ModelInfo& model, const TableOptions& options,
+                   const v1::PointScale& scale);
+void WriteDossier(Connection& connection, const v1::ModelInfo& model, const std::string& path);
 void ShowEffects(Connection& connection, const v1::ModelInfo& model, const TableOptions& options);
 void ShowPath(Connection& connection, const v1::ModelInfo& model, const TableOptions& options);
 

@@ -95,10 +95,7 @@ class TrainCommand : public Command {
     if (!result.held_aliases().empty()) exit_code = kDeclinedExitCode;
     if (json) return PrintJson(result);
     PrintModelSummary(result.model());
-    const std::string& name = result.model().name();
-    Print(result.default_version() == 0 ? fmt::format("The bare name {} serves no version.\n", name)
-                                        : fmt::format("The bare name {} serves version {}.\n", name,
-                                                      result.default_version()));
+    PrintServed(result.model().name(), result.default_version());
   }
 
  private:

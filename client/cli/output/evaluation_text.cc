@@ -154,6 +154,29 @@ std::vector<std::pair<std::string, double>> SegmentFigures(const v1::Evaluation&
   return figures;
 }
 
+// A second table, so that the first keeps its columns.
+void PrintBalances(const v1::EvaluateResponse& response, const std::string& by) {
+  const bool classes = response.evaluation().has_classification();
+  std::vector<const FieldDescriptor*> fields = MetricFields(*v1::Balance::descriptor());
+  std::erase_if(fields, [&](const FieldDescriptor* field) {
+    return !classes && std::string(field->name()).find("_rate") != std::string::npos;
+  });
+  std::vector<std::string> header = {by, "of", "actual"};
+  for (const FieldDescriptor* field : fields) header.emplace_back(field->name());
+  Print("\n");
+  const auto table = MakeAlignedWriter(header);
+  for (const v1::Segment& segment : response.segments()) {
+    for (const v1::Balance& balance : segment.balances()) {
+      table->Text(segment.value());
+      table->Text(balance.subject());
+      table->Number(balance.actual());
+      for (const FieldDescriptor* field : fields) table->Number(MetricValue(balance, field));
+    }
+  }
+  table->Finish();
+  if (classes) Print("each ratio is to the segment with the most rows\n");
+}
+
 void PrintUndefined(const v1::Evaluation& evaluation) {
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const v1::UndefinedMetric& one : evaluation.undefined()) {
@@ -243,6 +266,7 @@ void PrintSegments(const v1::EvaluateResponse& response, const std::string& by,
       table->Number(figure.second);
   }
   table->Finish();
+  PrintBalances(response, by);
   if (response.gaps().empty()) return;
   Print("\n");
   const auto gaps = MakeAlignedWriter({"gap in", "class", "gap", "lowest", "highest"});

@@ -126,9 +126,10 @@ void PrintChoices(const v1::ModelInfo& model) {
   }
   PrintFact("setting", chosen);
   PrintFact("validation",
-            fmt::format("{} {} +/- {} ({})", report.metric(), Figure(best->validation_error()),
+            fmt::format("{} {} +/- {} ({}{})", report.metric(), Figure(best->validation_error()),
                         Figure(best->validation_spread()),
-                        DescribeValidation(report, model.spec().validation())));
+                        DescribeValidation(report, model.spec().validation()),
+                        model.spec().control_columns().empty() ? "" : ", with the controls"));
   if (automatic) PrintFact("by order", DescribeOrders(report));
 }
 
@@ -154,6 +155,16 @@ void PrintFit(const v1::FitSummary& summary) {
   PrintFact("solver", fmt::format("{}, {} after {} passes, {:.3f} s", summary.solver(),
                                   summary.converged() ? "converged" : "NOT converged",
                                   summary.passes(), summary.fit_seconds()));
+}
+
+void PrintEdit(const v1::Edit& edit) {
+  std::string text =
+      fmt::format("{}, with {} of its effects changed", edit.source(), edit.change_count());
+  if (!edit.dropped_terms().empty()) text += ", dropped " + ShortList(edit.dropped_terms());
+  if (!edit.reason().empty()) text += fmt::format(" ({})", edit.reason());
+  PrintFact("edit of", text);
+  PrintFact("", fmt::format("{} {} before and {} after, on {} rows", edit.metric(),
+                            Figure(edit.error_before()), Figure(edit.error_after()), edit.rows()));
 }
 
 void PrintInputTable(const v1::Schema& schema) {
@@ -251,11 +262,14 @@ void PrintModelSummary(const v1::ModelInfo& model) {
                              ? model.updated_from()
                              : fmt::format("{}, forgetting {:g}% of its rows", model.updated_from(),
                                            100 * model.forget()));
+  PrintFact("product of", ShortList(model.combined_from()));
+  for (const v1::Edit& edit : model.edits()) PrintEdit(edit);
   PrintFact("target", ShortList(model.spec().targets()));
   PrintFact("classes", DescribeClasses(model));
   PrintFact("rule", DescribeRule(model, {}));
   PrintInputsByType(model);
   PrintFact("dropped", ShortList(model.spec().inputs().drop()));
+  if (!model.combined_from().empty()) return PrintTerms(model.summary());
   PrintFact("size", fmt::format("{} rows, {} features", model.summary().rows(),
                                 model.schema().feature_count()));
   if (model.spec().penalty().l1_ratio() > 0 && model.summary().has_nonzero_count()) {
@@ -265,6 +279,11 @@ void PrintModelSummary(const v1::ModelInfo& model) {
   PrintFact("errors", model.summary().standard_errors());
   PrintFit(model.summary());
   PrintTerms(model.summary());
+}
+
+void PrintServed(const std::string& name, uint64_t version) {
+  Print(version == 0 ? fmt::format("The bare name {} serves no version.\n", name)
+                     : fmt::format("The bare name {} serves version {}.\n", name, version));
 }
 
 void PrintModelDetails(const v1::ModelInfo& model) {

@@ -22,4 +22,7 @@ std::string DescribeRule(const v1::ModelInfo& model, const v1::Decision& given);
 std::string TaskName(v1::Task task);
 std::string TimeText(const google::protobuf::Timestamp& time);
 
+// Says which version the bare name serves. 0 is none.
+void PrintServed(const std::string& name, uint64_t version);
+
 }  // namespace linserve::cli

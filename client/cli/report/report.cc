@@ -12,7 +12,7 @@
 #include "client/cli/output/evaluation_text.h"
 #include "client/cli/output/json.h"
 #include "client/cli/output/model_text.h"
-#include "client/cli/report/assets.h"
+#include "client/cli/report/offline_page.h"
 #include "files/flags/advice.h"
 #include "files/text/failure.h"
 
@@ -205,7 +205,7 @@ void WriteReport(const std::string& path, Connection& connection, const v1::Mode
     Warn(fmt::format("the report leaves out the picture of the fit: {}", failure.what()));
   }
 
-  WriteFile(path, fmt::format("{}{}{}", kReportHead, ScriptSafe(data), kReportTail));
+  WriteFile(path, fmt::format("{}{}{}", kPageHead, ScriptSafe(data), kPageTail));
 }
 
 }  // namespace linserve::cli

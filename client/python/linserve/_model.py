@@ -13,7 +13,7 @@ from linserve._model_calls import ModelCalls
 from linserve._options import Names
 from linserve._references import ModelLike, label
 from linserve._settings import FilePath
-from linserve._spec import as_list
+from linserve._spec import as_list, spell_label
 
 if TYPE_CHECKING:
     import onnx
@@ -74,6 +74,18 @@ class Model:
     def effects(self) -> pd.DataFrame:
         return self._client.effects(self)
 
+    def rating_table(self, **options: Any) -> pd.DataFrame:
+        return self._client.rating_table(self, **options)
+
+    def points(self, *scale: float, **options: float) -> pd.DataFrame:
+        return self._client.points(self, *scale, **options)
+
+    def report(self, path: FilePath) -> None:
+        self._client.report(self, path)
+
+    def edit(self, data: Any, y: Any = None, **options: Any) -> messages.ModelInfo:
+        return self._client.edit(self, data, y, **options)
+
     def plot(self, terms: Names = (), *, output: str | None = None) -> "Figure":
         """Draws the effects of some terms, by default the most important. It needs matplotlib.
 
@@ -97,15 +109,22 @@ class Model:
         return graph.translate(self._formula(), label(self))
 
     def to_sql(
-        self, dialect: sql.DialectName, table: str | Sequence[str] = "rows", *, keep: Names = ()
+        self,
+        dialect: sql.DialectName,
+        table: str | Sequence[str] = "rows",
+        *,
+        keep: Names = (),
+        reasons: int = 0,
+        toward: Any = None,
     ) -> str:
         """One SELECT over `table`, with the columns that `linserve predict` prints.
 
         `table` is a name, or a pair of a schema and a name. The columns in `keep`, such as a key,
-        come first in the result.
+        come first in the result. `reasons` and `toward` are as in `predict_table`.
         """
-        return sql.translate(self._formula(), dialect, as_list(table), as_list(keep))
+        described = self._formula(reasons, "" if toward is None else spell_label(toward))
+        return sql.translate(described, dialect, as_list(table), as_list(keep))
 
-    def _formula(self) -> formula.Formula:
+    def _formula(self, reasons: int = 0, toward: str = "") -> formula.Formula:
         document = json.loads(self._client._exported(self, messages.EXPORT_FORMAT_JSON))
-        return formula.describe(document, self.info)
+        return formula.describe(document, self.info, reasons, toward)

@@ -4,10 +4,9 @@ import uuid
 from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
-import numpy as np
 import pandas as pd
 
-from linserve import _live, _scoring, _statistics, _training, messages
+from linserve import _live, _scoring, _training, messages
 from linserve._errors import FailedPreconditionError, InvalidArgumentError, warn
 from linserve._live import When
 from linserve._options import Costs, Names
@@ -21,15 +20,22 @@ from linserve._references import (
     number_of,
     reference,
 )
-from linserve._registry_calls import RegistryCalls
-from linserve._spec import WeightsAre, as_list, build_decision, build_spec, build_weight_meaning
+from linserve._review_calls import ReviewCalls
+from linserve._spec import (
+    WeightsAre,
+    as_list,
+    build_decision,
+    build_spec,
+    build_weight_meaning,
+    spell_label,
+)
 from linserve._tables import Source, open_source
 from linserve._text_file import FileOptions, TextFile, TrainOptions, open_text_file, take_reading
 
 _WEIGHT_COLUMN = "(weight)"
 
 
-class ModelCalls(RegistryCalls):
+class ModelCalls(ReviewCalls):
     def train(
         self,
         name: str,
@@ -142,6 +148,7 @@ class ModelCalls(RegistryCalls):
         distances: bool = False,
         contributions: bool = False,
         reasons: int = 0,
+        toward: Any = None,
         abstain_below: float | None = None,
         threshold: float | None = None,
         cost: Costs | None = None,
@@ -157,6 +164,7 @@ class ModelCalls(RegistryCalls):
             distances=distances,
             contributions=contributions,
             reasons=reasons,
+            toward=None if toward is None else spell_label(toward),
             abstain_below=abstain_below,
             interval_level=interval,
             decision=build_decision(threshold, cost),
@@ -180,15 +188,17 @@ class ModelCalls(RegistryCalls):
         abstain_below: float | None = None,
         interval: float | None = None,
         by: str | None = None,
+        bands: bool = False,
         weights_are: WeightsAre | None = None,
         plain_rows: bool = False,
         **file: Unpack[FileOptions],
     ) -> messages.EvaluateResponse:
         """Compares predictions with the targets, which are in the data or in `y`.
 
-        `by` names a column, and adds the figures for each of its values. With `logged`, the rows
-        are the labelled ones in the model's log, from `since` to `until`. The columns that were
-        training's weights and groups keep those roles, unless `plain_rows` is set.
+        `by` names a column, and adds the figures for each of its values, or with `bands` for each
+        band of its numbers. With `logged`, the rows are the labelled ones in the model's log, from
+        `since` to `until`. The columns that were training's weights and groups keep those roles,
+        unless `plain_rows` is set.
         """
         times = _live.logged_range(logged, since, until, data, y, _by_value(weight), file or None)
         info = self.get_model(model)
@@ -203,6 +213,7 @@ class ModelCalls(RegistryCalls):
             abstain_below=abstain_below,
             interval_level=interval,
             by=by,
+            bands=bands,
             weights_are=build_weight_meaning(weights_are),
             plain_rows=plain_rows,
         )
@@ -386,57 +397,6 @@ class ModelCalls(RegistryCalls):
             )
         warn(response.warnings, stacklevel=2)
         return response
-
-    def coefficients(self, model: ModelLike, *, interval: float | None = None) -> pd.DataFrame:
-        """One row a coefficient, in the columns' own units.
-
-        The columns from `std_error` on are missing unless the fit is unpenalised. `interval` is the
-        level of `lower` and `upper`, by default 0.95.
-        """
-        request = messages.ListCoefficientsRequest(
-            model=reference(model), confidence_level=interval
-        )
-        inferred = ["std_error", "p_value", "lower", "upper", "estimate", "reference"]
-        unknown = [np.nan] * (len(inferred) - 1) + [None]
-        rows = [
-            [item.output, item.feature, item.value, item.effect]
-            + (
-                [getattr(item.inference, name) for name in inferred]
-                if item.HasField("inference")
-                else unknown
-            )
-            for page in self._connection.pages("ListCoefficients", request)
-            for item in page.coefficients
-        ]
-        return pd.DataFrame(rows, columns=["output", "feature", "coefficient", "effect", *inferred])
-
-    def inference(self, model: ModelLike, *, interval: float | None = None) -> pd.DataFrame:
-        """One row an estimate of an unpenalised fit, with its error, test and interval.
-
-        Levels are contrasts with their reference. Where scores are log odds or log means, three
-        more columns hold the ratios. `interval` is the intervals' level, by default 0.95.
-        """
-        return _statistics.inference(self._connection, reference(model), interval)
-
-    def joint_tests(self, model: ModelLike) -> pd.DataFrame:
-        """For each category of an unpenalised fit, the test that its levels have one effect."""
-        return _statistics.joint_tests(self._connection, reference(model))
-
-    def fit_statistics(self, model: ModelLike) -> pd.DataFrame:
-        """An unpenalised fit's log likelihood, deviance, dispersion, AIC and adjusted R²."""
-        return _statistics.fit_statistics(self._connection, reference(model))
-
-    def rating_table(self, model: ModelLike, *, interval: float | None = None) -> pd.DataFrame:
-        """Each level's relativity, with its interval, exposure and claims."""
-        return _statistics.rating_table(self._connection, reference(model), interval)
-
-    def effects(self, model: ModelLike) -> pd.DataFrame:
-        """Every term's table, as `linserve show --effects` lists it, with errors and row shares."""
-        return _statistics.effects(self._connection, reference(model))
-
-    def path(self, model: ModelLike) -> pd.DataFrame:
-        """A lasso's coefficients that are not zero, at each lambda that validation tried."""
-        return _statistics.path(self._connection, reference(model))
 
     def _predict(
         self,

@@ -33,6 +33,8 @@ class SpecOptions(TypedDict, total=False):
     "A column that is added to the score"
     absorb: Names
     "Solve out an effect for each level; it implies --lambda 0"
+    control: Names
+    "A column that is fitted, and then left out of scoring"
     drop: Names
     "A column that is not an input"
     missing: Label | Sequence[Label]
@@ -156,6 +158,7 @@ OPTIONS = {
     "exposure": Option("exposure_column"),
     "offset": Option("offset_column"),
     "absorb": Option("absorb_columns"),
+    "control": Option("control_columns"),
     "drop": Option("inputs.drop", adds=True),
     "missing": Option("inputs.missing_markers"),
     "refuse_unseen": Option("inputs.unseen_levels", choices={True: 2, False: 0}),

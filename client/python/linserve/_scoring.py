@@ -126,7 +126,8 @@ def measure(
     start: messages.EvaluateRequest
     | messages.CompareRequest
     | messages.PromoteRequest
-    | messages.MeasureDriftRequest,
+    | messages.MeasureDriftRequest
+    | messages.EditRequest,
     report: Report,
 ) -> Any:
     """Makes one attempt at the stream of the call that `start` belongs to. Returns its response.
@@ -139,8 +140,8 @@ def measure(
         # With other targets, the server's refusal says more than a column's absence would.
         if len({frozenset(model.spec.targets) for model in models}) == 1:
             names += models[0].spec.targets
-        names += filter(None, [start.weight_column, getattr(start, "by", "")])
-        present = [] if source is None or start.plain_rows else source.names
+        names += filter(None, [getattr(start, "weight_column", ""), getattr(start, "by", "")])
+        present = [] if source is None or getattr(start, "plain_rows", False) else source.names
         for spec in (model.spec for model in models):
             clusters = spec.inference.cluster_column, spec.inference.second_cluster_column
             roles = spec.weight_column, *clusters, spec.validation.group_column

@@ -41,8 +41,25 @@ def fit_statistics(connection: Connection, model: str) -> pd.DataFrame:
 
 def rating_table(connection: Connection, model: str, level: float | None) -> pd.DataFrame:
     request = messages.GetRatingTableRequest(model=model, confidence_level=level)
-    rows = (row for page in connection.pages("GetRatingTable", request) for row in page.ratings)
-    return frame_of(rows, ["column", "level", "relativity", "lower", "upper", "exposure", "claims"])
+    rows = [row for page in connection.pages("GetRatingTable", request) for row in page.ratings]
+    names = ["column", "level", "relativity", "lower", "upper", "exposure", "claims"]
+    return frame_of(rows, names).join([_further_levels(rows, "level"), frame_of(rows, ["reading"])])
+
+
+def points(connection: Connection, model: str, scale: messages.PointScale) -> pd.DataFrame:
+    request = messages.GetRatingTableRequest(model=model, scale=scale)
+    rows = [row for page in connection.pages("GetRatingTable", request) for row in page.ratings]
+    frame = frame_of(rows, ["column", "level", "points"]).join(_further_levels(rows, "value"))
+    frame.insert(2, "value2", frame.pop("value2"))
+    frame = frame.join(frame_of(rows, ["reading"]))
+    return frame.rename(columns={"column": "term", "level": "value"})
+
+
+def _further_levels(rows: Sequence[messages.Rating], stem: str) -> pd.DataFrame:
+    """A column for each axis after the first, and at least one."""
+    count = max(1, *(len(row.further_levels) for row in rows))
+    cells = [[*row.further_levels, *[""] * count][:count] for row in rows]
+    return pd.DataFrame(cells, columns=[f"{stem}{a + 2}" for a in range(count)])
 
 
 def path(connection: Connection, model: str) -> pd.DataFrame:

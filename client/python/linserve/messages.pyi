@@ -20,6 +20,7 @@ COLUMN_ROLE_GROUP: int
 COLUMN_ROLE_TIME: int
 COLUMN_ROLE_CLUSTER: int
 COLUMN_ROLE_ABSORB: int
+COLUMN_ROLE_CONTROL: int
 
 Task: EnumTypeWrapper
 TASK_UNSPECIFIED: int
@@ -135,6 +136,7 @@ class Spec(Message):
     offset_column: str
     inference: InferenceSpec
     absorb_columns: containers.RepeatedScalarFieldContainer[str]
+    control_columns: containers.RepeatedScalarFieldContainer[str]
     def __init__(
         self,
         *,
@@ -152,6 +154,7 @@ class Spec(Message):
         offset_column: str | None = ...,
         inference: InferenceSpec | None = ...,
         absorb_columns: Iterable[str] | None = ...,
+        control_columns: Iterable[str] | None = ...,
     ) -> None: ...
 
 class InputSpec(Message):
@@ -1107,6 +1110,8 @@ class ModelInfo(Message):
     forget: float
     trained_on_log: containers.RepeatedCompositeFieldContainer[LoggedSpan]
     also_wanted: containers.RepeatedCompositeFieldContainer[InputColumn]
+    edits: containers.RepeatedCompositeFieldContainer[Edit]
+    combined_from: containers.RepeatedScalarFieldContainer[str]
     def to_frame(self) -> DataFrame: ...
     def __init__(
         self,
@@ -1128,6 +1133,56 @@ class ModelInfo(Message):
         forget: float | None = ...,
         trained_on_log: Iterable[LoggedSpan] | None = ...,
         also_wanted: Iterable[InputColumn] | None = ...,
+        edits: Iterable[Edit] | None = ...,
+        combined_from: Iterable[str] | None = ...,
+    ) -> None: ...
+
+class Edit(Message):
+    source: str
+    create_time: Timestamp
+    author: str
+    reason: str
+    dropped_terms: containers.RepeatedScalarFieldContainer[str]
+    changes: containers.RepeatedCompositeFieldContainer[ChangedEffect]
+    change_count: int
+    intercept_shifts: containers.RepeatedScalarFieldContainer[float]
+    rows: int
+    data_fingerprint: str
+    metric: str
+    error_before: float
+    error_after: float
+    def __init__(
+        self,
+        *,
+        source: str | None = ...,
+        create_time: Timestamp | None = ...,
+        author: str | None = ...,
+        reason: str | None = ...,
+        dropped_terms: Iterable[str] | None = ...,
+        changes: Iterable[ChangedEffect] | None = ...,
+        change_count: int | None = ...,
+        intercept_shifts: Iterable[float] | None = ...,
+        rows: int | None = ...,
+        data_fingerprint: str | None = ...,
+        metric: str | None = ...,
+        error_before: float | None = ...,
+        error_after: float | None = ...,
+    ) -> None: ...
+
+class ChangedEffect(Message):
+    output: str
+    term: str
+    slots: containers.RepeatedScalarFieldContainer[str]
+    before: float
+    after: float
+    def __init__(
+        self,
+        *,
+        output: str | None = ...,
+        term: str | None = ...,
+        slots: Iterable[str] | None = ...,
+        before: float | None = ...,
+        after: float | None = ...,
     ) -> None: ...
 
 class LoggedSpan(Message):
@@ -1745,6 +1800,7 @@ class EvaluateRequest(Message):
     top_k: int
     abstain_below: float
     by: str
+    bands: bool
     weights_are: int
     plain_rows: bool
     def __init__(
@@ -1762,6 +1818,7 @@ class EvaluateRequest(Message):
         top_k: int | None = ...,
         abstain_below: float | None = ...,
         by: str | None = ...,
+        bands: bool | None = ...,
         weights_are: int | None = ...,
         plain_rows: bool | None = ...,
     ) -> None: ...
@@ -1845,12 +1902,44 @@ class Segment(Message):
     value: str
     missing: bool
     evaluation: Evaluation
+    balances: containers.RepeatedCompositeFieldContainer[Balance]
     def __init__(
         self,
         *,
         value: str | None = ...,
         missing: bool | None = ...,
         evaluation: Evaluation | None = ...,
+        balances: Iterable[Balance] | None = ...,
+    ) -> None: ...
+
+class Balance(Message):
+    subject: str
+    actual: float
+    expected: float
+    actual_over_expected: float
+    lower: float
+    upper: float
+    positive_rate: float
+    false_positive_rate: float
+    false_negative_rate: float
+    positive_rate_ratio: float
+    false_positive_rate_ratio: float
+    false_negative_rate_ratio: float
+    def __init__(
+        self,
+        *,
+        subject: str | None = ...,
+        actual: float | None = ...,
+        expected: float | None = ...,
+        actual_over_expected: float | None = ...,
+        lower: float | None = ...,
+        upper: float | None = ...,
+        positive_rate: float | None = ...,
+        false_positive_rate: float | None = ...,
+        false_negative_rate: float | None = ...,
+        positive_rate_ratio: float | None = ...,
+        false_positive_rate_ratio: float | None = ...,
+        false_negative_rate_ratio: float | None = ...,
     ) -> None: ...
 
 class SegmentGap(Message):
@@ -2057,6 +2146,7 @@ class PredictOptions(Message):
     decision: Decision
     reasons: int
     abstain_below: float
+    toward: str
     def __init__(
         self,
         *,
@@ -2069,6 +2159,7 @@ class PredictOptions(Message):
         decision: Decision | None = ...,
         reasons: int | None = ...,
         abstain_below: float | None = ...,
+        toward: str | None = ...,
     ) -> None: ...
 
 class PredictResponse(Message):
@@ -2296,6 +2387,112 @@ class PruneModelResponse(Message):
         name: str | None = ...,
         versions: Iterable[int] | None = ...,
         needed_versions: Iterable[int] | None = ...,
+    ) -> None: ...
+
+class EditRequest(Message):
+    model: str
+    table: Table
+    rows: ListValue
+    file: FilePart
+    effects: bytes
+    drop_terms: containers.RepeatedScalarFieldContainer[str]
+    reason: str
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        table: Table | None = ...,
+        rows: ListValue | None = ...,
+        file: FilePart | None = ...,
+        effects: bytes | None = ...,
+        drop_terms: Iterable[str] | None = ...,
+        reason: str | None = ...,
+    ) -> None: ...
+
+class EditResponse(Message):
+    model: ModelInfo
+    default_version: int
+    warnings: containers.RepeatedCompositeFieldContainer[Warning]
+    def __init__(
+        self,
+        *,
+        model: ModelInfo | None = ...,
+        default_version: int | None = ...,
+        warnings: Iterable[Warning] | None = ...,
+    ) -> None: ...
+
+class EditStreamRequest(Message):
+    request: EditRequest
+    def __init__(
+        self,
+        *,
+        request: EditRequest | None = ...,
+    ) -> None: ...
+
+class EditStreamResponse(Message):
+    response: EditResponse
+    def __init__(
+        self,
+        *,
+        response: EditResponse | None = ...,
+    ) -> None: ...
+
+class CombineRequest(Message):
+    name: str
+    model: str
+    other_model: str
+    target: str
+    no_promote: bool
+    aliases: containers.RepeatedScalarFieldContainer[str]
+    reason: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        model: str | None = ...,
+        other_model: str | None = ...,
+        target: str | None = ...,
+        no_promote: bool | None = ...,
+        aliases: Iterable[str] | None = ...,
+        reason: str | None = ...,
+    ) -> None: ...
+
+class CombineResponse(Message):
+    model: ModelInfo
+    default_version: int
+    protected_aliases: containers.RepeatedScalarFieldContainer[str]
+    def __init__(
+        self,
+        *,
+        model: ModelInfo | None = ...,
+        default_version: int | None = ...,
+        protected_aliases: Iterable[str] | None = ...,
+    ) -> None: ...
+
+class GetDossierRequest(Message):
+    model: str
+    page_size: int
+    page_token: str
+    def __init__(
+        self,
+        *,
+        model: str | None = ...,
+        page_size: int | None = ...,
+        page_token: str | None = ...,
+    ) -> None: ...
+
+class GetDossierResponse(Message):
+    name: str
+    version: int
+    pieces: containers.RepeatedScalarFieldContainer[str]
+    next_page_token: str
+    def __init__(
+        self,
+        *,
+        name: str | None = ...,
+        version: int | None = ...,
+        pieces: Iterable[str] | None = ...,
+        next_page_token: str | None = ...,
     ) -> None: ...
 
 PromotionOutcome: EnumTypeWrapper
@@ -2736,6 +2933,7 @@ class GetRatingTableRequest(Message):
     page_size: int
     page_token: str
     confidence_level: float
+    scale: PointScale
     def __init__(
         self,
         *,
@@ -2743,6 +2941,19 @@ class GetRatingTableRequest(Message):
         page_size: int | None = ...,
         page_token: str | None = ...,
         confidence_level: float | None = ...,
+        scale: PointScale | None = ...,
+    ) -> None: ...
+
+class PointScale(Message):
+    points: float
+    odds: float
+    doubling: float
+    def __init__(
+        self,
+        *,
+        points: float | None = ...,
+        odds: float | None = ...,
+        doubling: float | None = ...,
     ) -> None: ...
 
 class GetRatingTableResponse(Message):
@@ -2767,6 +2978,9 @@ class Rating(Message):
     upper: float
     exposure: float
     claims: float
+    further_levels: containers.RepeatedScalarFieldContainer[str]
+    points: float
+    reading: str
     def __init__(
         self,
         *,
@@ -2777,6 +2991,9 @@ class Rating(Message):
         upper: float | None = ...,
         exposure: float | None = ...,
         claims: float | None = ...,
+        further_levels: Iterable[str] | None = ...,
+        points: float | None = ...,
+        reading: str | None = ...,
     ) -> None: ...
 
 class GetPathRequest(Message):

@@ -278,3 +278,28 @@ def test_the_exports_know_every_field_that_may_change_a_prediction(tmp_path: Pat
         assert not new, (
             f"describe {new} of {kind.name} in linserve/_export, and list it in known.py"
         )
+
+
+@pytest.mark.parametrize(
+    ("truth", "options", "part"),
+    [
+        (lambda r: np.tanh(2 * (r.a + r.b - r.c - r.d)), {"link": "logit"}, "summands"),
+        (lambda r: np.exp(np.sin(r.a / r.b)), {"link": "log"}, "positive_divisor"),
+        (lambda r: 1.0 * ((r.a > 1) & (r.b > 1) & (r.g == "g3")), {}, "listed"),
+        (lambda r: np.sin(4 * r.v.str[1]), {}, "element"),
+    ],
+)
+def test_every_kind_of_automatic_term_is_exported(
+    client, name, databases, tmp_path, truth, options, part
+):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.uniform(0.3, 2.3, (4000, 4)), columns=list("abcd"))
+    rows["g"] = random.choice([f"g{j}" for j in range(25)], len(rows))
+    rows["v"] = random.random((len(rows), 2)).tolist()
+    y = np.abs(truth(rows).to_numpy() + random.normal(0, 0.03, len(rows)) + 1)
+    model = client.model(client.train(name, rows, y, features="auto", **options))
+    model.export(tmp_path / "model.json", json=True)
+    assert f'"{part}"' in (tmp_path / "model.json").read_text()
+    new = rows[:90].assign(a=rows.a * 4 - 3, b=rows.b - 0.5, c=rows.c.mask(rows.index % 7 == 0))
+    new.loc[::9, "g"], new.loc[::11, "a"] = "unseen", np.nan
+    assert_exports_agree(model, new, databases)

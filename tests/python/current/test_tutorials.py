@@ -9,6 +9,7 @@ from harness import BIN, Server, code_blocks, data_file, run
 
 TUTORIALS = {
     "churn": "tabular/mlc_churn.csv",
+    "credit": "accuracy/credit_g.csv",
     "insurance": "glm/motorcycles.csv",
     "monthly": "tabular/hotel_rates.csv",
     "text": "text/SMSSpamCollection.tsv",

@@ -1,6 +1,6 @@
 """A model's predictions as arithmetic on one row, from the JSON of docs/json-models.md."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from linserve._export.cells import Input, Json, Row
 from linserve._export.known import check_known, unknown
 from linserve._export.maps import blocks_of
 from linserve._export.nodes import Node, apply, constant, is_finite, where, with_readings
+from linserve._export.reasons import direction_of, inputs_behind, strongest
 from linserve._predictions import class_labels
 
 #: For each loss of a classifier, the factor of a score within its sigmoid.
@@ -42,25 +43,34 @@ class Formula:
     probabilities: dict[str, Node]
     #: Holds for a row with a cell that cannot be read, and for one that the server refuses.
     refused: Node
+    #: By their columns' names.
+    reasons: dict[str, Node]
 
     def read_by(self, read: Callable[[Node], Node]) -> "Formula":
         """The same, with an engine's own way to read each cell."""
-        outputs = [*self.predictions.values(), *self.probabilities.values()]
+        outputs = [*self.predictions.values(), *self.probabilities.values(), *self.reasons.values()]
         new = with_readings([*outputs, self.refused], read)
         return Formula(
             self.inputs,
             {target: new[node] for target, node in self.predictions.items()},
             {label: new[node] for label, node in self.probabilities.items()},
             new[self.refused],
+            {title: new[node] for title, node in self.reasons.items()},
         )
 
 
-def describe(document: Json, info: messages.ModelInfo) -> Formula:
+def describe(
+    document: Json, info: messages.ModelInfo, reasons: int = 0, toward: str = ""
+) -> Formula:
     check_known(document)
     model = document["model"]
     spec, classes = model["info"]["spec"], list(info.schema.classes)
     row = Row(model, info)
-    scores = _scores(model, row)
+    terms = list(_terms(model, row))
+    scores = [
+        apply("+", offset, *(term.score for term in terms if term.output == k))
+        for k, offset in enumerate(model["offsets"])
+    ]
     if "offset_column" in spec:
         offset = row.required(spec["offset_column"])
         scores = [score + offset for score in scores]
@@ -82,23 +92,48 @@ def describe(document: Json, info: messages.ModelInfo) -> Formula:
         dict(zip(spec["targets"], predictions, strict=True)),
         dict(zip(classes, probabilities, strict=False)),
         apply("or", *row.refusals, overflows),
+        _reasons(model, info, terms, reasons, toward) if reasons or toward else {},
     )
 
 
-def _scores(model: Json, row: Row) -> list[Node]:
-    terms = [[constant(offset)] for offset in model["offsets"]]
-    weights = np.array(model["weights"], np.float64).reshape(-1, len(terms))
+@dataclass(frozen=True)
+class _Part:
+    """What one block of features adds to one score."""
+
+    output: int
+    score: Node
+    mean: float  # over the training rows
+    columns: Sequence[int]
+
+
+def _terms(model: Json, row: Row) -> Iterator[_Part]:
+    weights = np.array(model["weights"], np.float64).reshape(-1, len(model["offsets"]))
     centers = np.array(model["centers"], np.float64)
+    shifts = np.array(model["means"], np.float64) - centers
     first = 0
     for fitted in model["features"]["maps"]:
         for block in blocks_of(fitted, row):
             run = slice(first, first := first + block.width)
-            for k, output in enumerate(terms):
-                if weights[run, k].any():
-                    output.append(block.score(weights[run, k], centers[run]))
+            for k, own in enumerate(weights[run].T):
+                if own.any():
+                    mean = float(own @ shifts[run])
+                    yield _Part(k, block.score(own, centers[run]), mean, block.columns)
     if first != len(weights):
         unknown(f"{len(weights)} features where its maps make {first}")
-    return [apply("+", *output) for output in terms]
+
+
+def _reasons(
+    model: Json, info: messages.ModelInfo, terms: Sequence[_Part], count: int, toward: str
+) -> dict[str, Node]:
+    output, sign = direction_of(info, count, toward)
+    behind = inputs_behind(model["features"])
+    shares = [[constant(0)] for _ in info.schema.inputs]
+    for term in terms:
+        inputs = set().union(*(behind[column] for column in term.columns))
+        for column in inputs if term.output == output else ():
+            shares[column].append((term.score - term.mean) * (1 / len(inputs)))
+    names = [column.name for column in info.schema.inputs]
+    return strongest(names, [apply("+", *own) for own in shares], count, sign)
 
 
 def _values(model: Json, scores: list[Node], row: Row) -> list[Node]:

@@ -39,7 +39,7 @@ KNOWN_FIELDS = {
     "info.schema.inputs": "name type width sparse level_count numeric_levels zoning range"
     " time_zone",
     "info.spec": "targets task weight_column inputs features loss penalty solver validation"
-    " decision exposure_column offset_column inference absorb_columns",
+    " decision exposure_column offset_column inference absorb_columns control_columns",
     "info.spec.inputs": "columns drop only missing_markers unseen_levels date_order decimal_mark"
     " time_zone",
     "info.spec.loss": "kind multiclass positive_class class_weights balance_classes calibrate"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -23,9 +23,16 @@ class Block:
     width: int
     #: From one output's weights and the centres, sum_j weight_j * (feature_j - centre_j).
     score: Callable[[Array, Array], Node]
+    #: The positions of the columns that it reads.
+    columns: Sequence[int] = ()
 
 
 def blocks_of(fitted: Json, row: Row) -> Iterator[Block]:
+    for block in _blocks(fitted, row):
+        yield replace(block, columns=block.columns or fitted["columns"])
+
+
+def _blocks(fitted: Json, row: Row) -> Iterator[Block]:
     columns, means = fitted.get("columns", []), fitted.get("means", [])
     match fitted:
         case {"number": _}:
@@ -35,7 +42,7 @@ def blocks_of(fitted: Json, row: Row) -> Iterator[Block]:
         case {"one_hot": kind}:
             yield _table([_level_axis(row, columns[0], kind, kind.get("missing_level", False))])
         case {"polynomial": kind}:
-            yield _each(_monomials(kind, list(map(row.number, columns, means))))
+            yield from _monomials(kind, columns, list(map(row.number, columns, means)))
         case {"gaussian": {"centers": centers}}:
             x = list(map(row.number, columns, means))
             yield _each([_gaussian(center, x) for center in centers])
@@ -49,7 +56,9 @@ def blocks_of(fitted: Json, row: Row) -> Iterator[Block]:
             axes = [_axis(row, axis) for axis in kind.get("axes", [])]
             for term in kind.get("terms", []):
                 later = [term["second"], *term.get("further", [])] if "second" in term else []
-                yield _table([axes[a] for a in (term.get("first", 0), *later)])
+                own = [term.get("first", 0), *later]
+                read = [kind["axes"][a].get("column", 0) for a in own]
+                yield replace(_table([axes[a] for a in own]), columns=read)
         case {"bag_of_words": kind} | {"word_vectors": kind}:
             name = "word_vectors" if "word_vectors" in fitted else "bag_of_words"
             name = "char_ngrams" if "char_ngrams" in kind else name
@@ -82,11 +91,12 @@ def _missing(row: Row, column: int) -> Node:
     return where(row.missing(column), 1, 0)
 
 
-def _monomials(kind: Json, x: Sequence[Node]) -> list[Node]:
-    values: list[Node] = []
+def _monomials(kind: Json, columns: Sequence[int], x: Sequence[Node]) -> Iterator[Block]:
+    made: list[tuple[Node, list[int]]] = []
     for parent, factor in zip(kind["parents"], kind["factors"], strict=True):
-        values.append(x[factor] if parent < 0 else values[parent] * x[factor])
-    return values
+        value, read = (x[factor], []) if parent < 0 else made[parent]
+        made.append((value if parent < 0 else value * x[factor], [*read, columns[factor]]))
+        yield replace(_each([made[-1][0]]), columns=made[-1][1])
 
 
 def _gaussian(center: Json, x: Sequence[Node]) -> Node:

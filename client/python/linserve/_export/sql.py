@@ -42,6 +42,7 @@ def translate(formula: Formula, name: str, table: Sequence[str], keep: Sequence[
         (f"prediction_{t}" if several else "prediction", x) for t, x in formula.predictions.items()
     ]
     outputs += [(f"p_{label}", x) for label, x in formula.probabilities.items()]
+    outputs += formula.reasons.items()
     _check_distinct(dialect, [column.name for column in formula.inputs])
     _check_distinct(dialect, [*keep, *(title for title, _ in outputs)])
     query = _Query(dialect, [*(node for _, node in outputs), *[formula.refused] * len(outputs)])

@@ -63,7 +63,7 @@ def derived(step: Json, cells: list[Any]) -> float | None:
         )
     pair = cells[step.get("left", 0)], cells[step.get("right", 0)]
     if "element" in step:
-        return None if pair[0] is None else pair[0][step["element"]]  # type: ignore[no-any-return]
+        return None if pair[0] is None else pair[0][step["element"]]
     left, right = (cell.instant if isinstance(cell, Time) else cell for cell in pair)
     if None in pair or (step.get("positive_divisor") and right <= 0):
         return None

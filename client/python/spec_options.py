@@ -4,7 +4,7 @@ A line of a field's comment declares one:
 
     // --NAME VALUE: Help           sets the field. A list replaces the field's entries.
     // --NAME VALUE (adds): Help    adds to a list.
-    // --NAME (CONSTANT): Help      is a switch, which sets the field to true, false or an enum value.
+    // --NAME (CONSTANT): Help      is a switch, which sets the field to that constant.
 
 For an enum, a VALUE such as a|b names its last values in order. Any other VALUE takes their names.
 """

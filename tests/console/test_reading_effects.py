@@ -8,6 +8,7 @@ from selenium.webdriver.common.keys import Keys
 
 import linserve
 from browser import Browser
+from harness import PENGUINS
 from site_server import Site
 
 pytestmark = pytest.mark.filterwarnings("ignore::linserve.ModelWarning")

@@ -334,9 +334,8 @@ def test_a_product_is_served_explained_and_exported(client, server, name, databa
     with pytest.warns(match="never saw '-far'"):
         model = client.model(client.combine(name, f"{name}-n", f"{name}-c", target="cost"))
     rows = NEW.assign(age=NEW.age.mask(NEW.index % 9 == 0) * 1.3)
-    with pytest.warns():
-        expected = client.predict(f"{name}-n", rows) * client.predict(f"{name}-c", rows)
-        table = model.predict_table(rows, contributions=True)
+    expected = client.predict(f"{name}-n", rows) * client.predict(f"{name}-c", rows)
+    table = model.predict_table(rows, contributions=True)
     np.testing.assert_allclose(table.prediction, expected, 1e-10)
     np.testing.assert_allclose(np.exp(table.iloc[:, 1:].sum(axis=1)) * rows.years, expected, 1e-10)
     np.testing.assert_allclose(

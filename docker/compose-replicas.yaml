@@ -1,4 +1,4 @@
-# Three replicas on one PostgreSQL. See docs/replicas.md.
+# Three replicas on one PostgreSQL. See docs/scaling.md.
 #
 #   export POSTGRES_PASSWORD=$(openssl rand -hex 32)
 #   docker compose --file docker/compose-replicas.yaml up --build --detach

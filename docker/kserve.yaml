@@ -1,5 +1,5 @@
 # A KServe runtime that serves exported models, and one service that uses it.
-# docs/open-inference.md says what of this has been run.
+# docs/api.md says what of this has been run.
 apiVersion: serving.kserve.io/v1alpha1
 kind: ServingRuntime
 metadata:

@@ -1,4 +1,4 @@
-# Three replicas on a PostgreSQL that you provide. docs/replicas.md says how to make the secret.
+# Three replicas on a PostgreSQL that you provide. docs/scaling.md says how to make the secret.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

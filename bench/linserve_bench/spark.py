@@ -93,7 +93,7 @@ def run(settings: Settings) -> None:
         "spark.driver.host": "127.0.0.1",
         "spark.executor.memory": "4g",
         "spark.local.dir": settings.scratch,
-        "spark.python.unix.domain.socket.enabled": "true",  # see docs/spark.md, "Failures"
+        "spark.python.unix.domain.socket.enabled": "true",  # see docs/scaling.md, "Spark"
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }

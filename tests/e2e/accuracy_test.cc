@@ -8,7 +8,7 @@
 
 #include "tests/e2e/printed_table.h"
 
-// The figures that these tests print are those of docs/accuracy.md.
+// The figures that these tests print are those of docs/performance.md.
 
 namespace linserve::harness {
 namespace {

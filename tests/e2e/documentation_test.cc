@@ -13,6 +13,17 @@ std::string Page(const char* name) {
   return harness::ReadFile(harness::SourcePath(std::string("docs/") + name));
 }
 
+// From a heading of the second level up to the next one.
+std::string Section(const char* page, const std::string& heading) {
+  const std::string text = Page(page);
+  const size_t start = text.find("\n## " + heading + "\n");
+  if (start == std::string::npos) {
+    ADD_FAILURE() << page << " has no section " << heading;
+    return "";
+  }
+  return text.substr(start, text.find("\n## ", start + 1) - start);
+}
+
 std::string Readme() { return harness::ReadFile(harness::SourcePath("README.md")); }
 
 // Runs each after the commands in `set_up`, and returns how many there were.
@@ -34,20 +45,22 @@ TEST(Documentation, TheGrpcurlExamplesRun) {
     GTEST_SKIP() << "grpcurl is not on PATH";
   }
   const TestServer server;
-  const std::string page =
-      std::regex_replace(Page("api.md"), std::regex(R"(localhost:50051)"), server.address());
+  const std::string page = std::regex_replace(Section("api.md", "gRPC"),
+                                              std::regex(R"(localhost:50051)"), server.address());
   EXPECT_GE(RunShellExamples(page), 5);
 }
 
 TEST(Documentation, TheCurlExamplesRun) {
   const TestServer server(WithHttp());
-  for (const char* name : {"http.md", "open-inference.md", "monitoring.md"}) {
+  for (const std::string& section :
+       {Section("api.md", "JSON over HTTP"), Section("api.md", "The Open Inference Protocol"),
+        Section("server.md", "Monitoring")}) {
     const std::string page =
-        std::regex_replace(Page(name), std::regex("localhost:8080"), HttpAddress(server));
+        std::regex_replace(section, std::regex("localhost:8080"), HttpAddress(server));
     EXPECT_GE(RunShellExamples(std::regex_replace(page, std::regex("\ncurl "),
                                                   "\ncurl --fail-with-body --noproxy '*' ")),
               1)
-        << name;
+        << section;
   }
 }
 
@@ -84,15 +97,17 @@ TEST_F(ReadersShell, TheReadmeTrainsAndPredicts) {
   EXPECT_TRUE(harness::FileExists(folder_.Path("report.html")));
 }
 
-TEST_F(ReadersShell, TheCommandLinePageRuns) { EXPECT_GE(Follow(Page("cli.md")), 1); }
+TEST_F(ReadersShell, TheCommandLinePageRuns) { EXPECT_GE(Follow(Page("reference.md")), 1); }
 
-TEST_F(ReadersShell, TheRolloutsPageRuns) {
+TEST_F(ReadersShell, TheRolloutExamplesRun) {
   const std::string rows = folder_.Path("penguins.csv");
   ASSERT_EQ(server_.Cli({"train", "penguins", rows, "--target", "species"}).exit_code, 0);
-  EXPECT_GE(Follow(Page("rollouts.md")), 3);
+  EXPECT_GE(Follow(Section("rollouts.md", "Moving an alias")), 3);
 }
 
-TEST_F(ReadersShell, ThePromotionPageRuns) { EXPECT_EQ(Follow(Page("promotion.md")), 1); }
+TEST_F(ReadersShell, TheRetrainingExampleRuns) {
+  EXPECT_EQ(Follow(Section("rollouts.md", "Retraining")), 1);
+}
 
 TEST(Documentation, TheReadmeListsEveryPageAndNoLinkIsBroken) {
   namespace fs = std::filesystem;
@@ -122,7 +137,7 @@ TEST(Documentation, TheReadmeListsEveryPageAndNoLinkIsBroken) {
 TEST(Documentation, EveryMetricIsDescribed) {
   const TestServer server(WithHttp());
   const std::string metrics = Ask(server, GetText("/metrics")).body;
-  const std::string page = Page("monitoring.md");
+  const std::string page = Section("server.md", "Monitoring");
   const std::regex family("# TYPE (\\w+)");
   int families = 0;
   for (std::sregex_iterator match(metrics.begin(), metrics.end(), family), end; match != end;
@@ -135,7 +150,7 @@ TEST(Documentation, EveryMetricIsDescribed) {
 
 TEST(Documentation, EveryFlagOfTheServerIsDescribed) {
   const std::string help = harness::RunProgram({harness::ProgramPath("linserve-server"), "-h"}).out;
-  const std::string page = Page("server.md");
+  const std::string page = Section("reference.md", "linserve-server");
   const std::regex flag("\n  (--[a-z-]+)");
   int flags = 0;
   for (std::sregex_iterator match(help.begin(), help.end(), flag), end; match != end; ++match) {

@@ -13,9 +13,9 @@ namespace {
 
 using harness::Postgres;
 
-// A channel with nothing but gRPC's own balancing and retries, as docs/replicas.md sets them.
+// A channel with nothing but gRPC's own balancing and retries, as docs/scaling.md sets them.
 std::shared_ptr<grpc::Channel> BalancedChannel(const std::string& addresses) {
-  const std::string page = harness::ReadFile(harness::SourcePath("docs/replicas.md"));
+  const std::string page = harness::ReadFile(harness::SourcePath("docs/scaling.md"));
   const size_t first = page.find('{', page.find("```json"));
   grpc::ChannelArguments arguments;
   arguments.SetServiceConfigJSON(page.substr(first, page.find("```", first) - first));

@@ -223,7 +223,7 @@ def test_http_mixes_binary_and_json_tensors(server: Server, compression: str | N
 def test_the_manual_example_runs(server: Server) -> None:
     fruit = "grams,skin,kind\n" + "160,smooth,apple\n100,rough,lemon\n" * 3
     server.run("train fruit - --target kind", fruit)
-    page = (ROOT / "docs/open-inference.md").read_text()
+    page = (ROOT / "docs/api.md").read_text()
     example = page.split("```python\n")[1].split("```")[0].replace("localhost:50051", server.grpc)
     printed = subprocess.check_output([sys.executable, "-c", example], text=True)
     assert printed.startswith("[b'lemon' b'apple']")

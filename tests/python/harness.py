@@ -45,9 +45,11 @@ def eventually(holds: Callable[[], object]) -> bool:
     return bool(held)
 
 
-def code_blocks(page: str, language: str) -> list[str]:
-    """The fenced blocks of one language in a page of docs/."""
+def code_blocks(page: str, language: str, section: str | None = None) -> list[str]:
+    """The fenced blocks of one language in a page of docs/, or under one of its ## headings."""
     text = (ROOT / "docs" / page).read_text()
+    if section:
+        text = text.split(f"\n## {section}\n")[1].split("\n## ")[0]
     blocks = re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
     assert blocks
     return blocks

@@ -87,7 +87,7 @@ def test_traffic_of_every_route_is_counted_and_outlasts_a_restart(tmp_path: Path
         metrics = over_http(http, "/metrics")
         assert 'linserve_drifted_columns{model="m",version="1"} 1\n' in metrics
         assert 'linserve_drift_psi{model="m",version="1",column="x"}' in metrics
-        assert "linserve_drifted_columns" in code_blocks("drift.md", "yaml")[0]
+        assert "linserve_drifted_columns" in code_blocks("live.md", "yaml", "Drift")[0]
 
         server.stop(gently=True)
         server.start()
@@ -202,6 +202,6 @@ def test_half_of_a_real_table_has_not_drifted_from_the_other(
 
 def test_the_page_runs(server: Server, tmp_path: Path) -> None:
     (tmp_path / "examples").symlink_to(PENGUINS.parent)
-    for block in code_blocks("drift.md", "sh"):
+    for block in code_blocks("live.md", "sh", "Drift"):
         printed = run("bash", "-ec", block, cwd=tmp_path, env={"LINSERVE_SERVER": server.address})
         assert "body_mass_g,true" in printed

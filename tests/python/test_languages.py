@@ -1,4 +1,4 @@
-"""Runs the commands of docs/languages.md, with nothing of linserve but its protos."""
+"""Runs the commands of examples/clients/README.md, with nothing of linserve but its protos."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from harness import ROOT, Server, run
 SECTIONS = dict(
     re.findall(
         r"^## ([^\n]+)\n(?:(?!^## ).)*?^```sh\n(.*?)^```$",
-        (ROOT / "docs/languages.md").read_text(),
+        (ROOT / "examples/clients/README.md").read_text(),
         re.MULTILINE | re.DOTALL,
     )
 )

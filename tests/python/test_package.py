@@ -40,12 +40,20 @@ def test_the_version_is_the_servers() -> None:
     assert version in run(BIN / "linserve-server", "--version").split()
 
 
-@pytest.mark.parametrize("page", ["python.md", "scikit-learn.md", "exports.md", "../README.md"])
-def test_the_manuals_examples_run(tmp_path: Path, page: str) -> None:
+@pytest.mark.parametrize(
+    ("page", "section"),
+    [
+        ("python.md", "The client"),
+        ("python.md", "scikit-learn"),
+        ("embedding.md", "ONNX and SQL"),
+        ("../README.md", None),
+    ],
+)
+def test_the_manuals_examples_run(tmp_path: Path, page: str, section: str | None) -> None:
     pytest.importorskip("pyarrow")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     with Server(tmp_path) as server:
-        script = "\n".join(code_blocks(page, "python"))
+        script = "\n".join(code_blocks(page, "python", section))
         script = script.replace("localhost:50051", server.address)
         printed = run(sys.executable, "-c", script, cwd=tmp_path, env={"PYTHONPATH": str(PACKAGE)})
     assert "Adelie" in printed

@@ -27,7 +27,7 @@ def spark(tmp_path_factory):
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.local.dir": tmp_path_factory.mktemp("spark"),
-        "spark.python.unix.domain.socket.enabled": "true",  # see docs/spark.md, "Failures"
+        "spark.python.unix.domain.socket.enabled": "true",  # see docs/scaling.md, "Spark"
         "spark.sql.execution.arrow.pyspark.enabled": "true",
         "spark.sql.shuffle.partitions": 2,
         "spark.ui.enabled": "false",
@@ -246,7 +246,7 @@ def test_the_manual_chooses_lambda_and_predicts(spark, server, client, monkeypat
     monkeypatch.setenv("LINSERVE_SERVER", server.address)
     monkeypatch.chdir(PENGUINS.parents[1])
     names = {"spark": spark}
-    exec(code_blocks("spark.md", "python")[0], names)
+    exec(code_blocks("scaling.md", "python", "Spark")[0], names)
     assert len(client.get_model("mass").summary.validation.candidates) > 2
     scored = names["scored"].toPandas().dropna(subset="body_mass_g")
     assert np.corrcoef(scored.prediction, scored.body_mass_g)[0, 1] > 0.9

@@ -41,7 +41,7 @@ class _Reading(TypedDict, total=False):
 
 
 class FileOptions(_Reading, total=False):
-    """How to read the path of a text file. docs/files.md describes the flags of the same names."""
+    """How to read the path of a text file. docs/reference.md lists the flags of the same names."""
 
     missing: Label | Sequence[Label]
 

@@ -1,5 +1,4 @@
-// Trains a classifier and prints the probabilities of one row. docs/languages.md shows how to run
-// it.
+// Trains a classifier and prints the probabilities of one row. ../README.md shows how to run it.
 #include <grpcpp/create_channel.h>
 
 #include <cstdio>

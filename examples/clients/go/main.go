@@ -1,4 +1,4 @@
-// Trains a classifier and prints the probabilities of one row. docs/languages.md shows how to run it.
+// Trains a classifier and prints the probabilities of one row. ../README.md shows how to run it.
 package main
 
 import (

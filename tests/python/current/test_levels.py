@@ -1,6 +1,6 @@
 """At default settings, tests keep their level of 5% and 95% intervals cover the truth.
 
-With LINSERVE_TEST_FITS=2000 and pytest's -s, this prints the table of docs/inference.md.
+With LINSERVE_TEST_FITS=2000 and pytest's -s, this prints the table of docs/performance.md.
 """
 
 import os

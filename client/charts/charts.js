@@ -12,7 +12,14 @@ const everyNth = (flat, first, step) => flat.filter((_, i) => i % step === first
 function canvas(section, height) {
   const frame = add(section, "div", "", "plot");
   if (height) frame.style.height = `${height}px`;
-  return Object.assign(add(frame, "canvas"), {role: "img", ariaLabel: `Chart: ${section.firstChild.textContent}`});
+  const headings = new Set([section.closest("section"), section].map(({firstChild}) => firstChild.textContent));
+  return Object.assign(add(frame, "canvas"), {role: "img", ariaLabel: `Chart: ${[...headings].join(". ")}`});
+}
+
+// A place for one of several charts in a panel, which then takes a whole row.
+function panelPart(section, heading) {
+  section.classList.add("wide");
+  return add(section.querySelector(".parts") ?? add(section, "div", [], "parts"), "div", element("h3", heading));
 }
 
 const axis = (text, more) => ({type: "linear", title: {display: true, text: tickLabel(shorten(text, 48))}, ...more});
@@ -88,6 +95,15 @@ function bars(section, labels, series, x, tooltip = {}) {
 function extent(values) {
   const known = values.filter((value) => value !== null);
   return [known.reduce((a, b) => Math.min(a, b), Infinity), known.reduce((a, b) => Math.max(a, b), -Infinity)];
+}
+
+// With ticks at powers of ten, or at the ends of a narrow range.
+function logarithmicAxis(text, values, more) {
+  const [min, max] = extent(values);
+  const decades = Array.from({length: Math.floor(Math.log10(max / min)) + 2}, (_, i) => 10 ** (Math.floor(Math.log10(min)) + i))
+      .filter((value) => value > 0.999 * min && value < 1.001 * max);
+  const afterBuildTicks = (scale) => scale.ticks = (decades.length > 1 ? decades : [min, max]).map((value) => ({value}));
+  return axis(text, {type: "logarithmic", min, max, afterBuildTicks, ticks: {align: "inner", maxRotation: 0, autoSkipPadding: 14, callback: (value) => figure(value)}, ...more});
 }
 
 // Paints one pixel for each point of a grid, stretched behind the plot.

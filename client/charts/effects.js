@@ -4,36 +4,6 @@
 
 const MOST_BARS = 16;
 
-// A plain number comes as three points around its mean. This draws its line over training's range.
-function overWholeRange(effect, {range}) {
-  const [{name, knots, labels}] = effect.axes;
-  if (range?.length !== 2 || knots.length !== 3 || labels.length !== 3 || effect.shares.length > 0) return effect;
-  const outputs = effect.values.length / 3;
-  const [first, , last] = [0, 1, 2].map((j) => effect.values.slice(j * outputs, (j + 1) * outputs));
-  const at = (x) => first.map((value, k) => value + (last[k] - value) * (x - knots[0]) / (knots[2] - knots[0]));
-  const wider = [range[0], knots[1], range[1]];
-  return {...effect, axes: [{name, knots: wider, labels: wider.map(String)}], values: wider.flatMap(at)};
-}
-
-// An automatic curve may go on to a far knot at either end, where training had no rows. The picture
-// keeps to the rows, and notes where the curve goes.
-function withinRows(effect) {
-  const [{knots, labels}] = effect.axes;
-  const {shares} = effect;
-  if (effect.axes.length > 1 || shares.length === 0 || knots.length < 4) return effect;
-  const far = [0, knots.length - 1].filter((j) => shares[j] < 1e-9);
-  const near = (numbers) => numbers.filter((_, i) => !far.includes(Math.floor(i * labels.length / numbers.length)));
-  const axis = {...effect.axes[0], knots: knots.filter((_, j) => !far.includes(j)), labels: near(labels)};
-  return {...effect, axes: [axis], values: near(effect.values), errors: near(effect.errors), shares: near(shares),
-          goesOnTo: far.map((j) => slotNames(effect.axes[0])[j])};
-}
-
-// The effects without the intercept.
-function termsOf({schema}, effects) {
-  const inputs = new Map(schema.inputs.map((input) => [input.name, input]));
-  return effects.filter(({axes}) => axes.length > 0).map((effect) => withinRows(overWholeRange(effect, inputs.get(effect.term) ?? {})));
-}
-
 // A model's scale, on which each chart reaches a tenth as far as the strongest term.
 const scaleFor = (model, terms) => ({...scaleOf(model), reach: Math.max(0, ...terms.slice(0, 100).map(({importance}) => importance)) / 10});
 
@@ -66,12 +36,19 @@ const shapeOf = ({axes}) => axes.length > 1 ? "map" : axes[0].knots.length > 0 ?
 // Of an input or an axis.
 const nameInZone = ({name, time_zone}) => time_zone ? `${name} in ${time_zone}` : name;
 
+// A ratio has a long tail, so one that spans a factor of 20 gets a logarithmic axis.
+function isStretched(series) {
+  const [min, max] = extent(series.flatMap(({axes}) => axes[0].knots));
+  return series[0].formula?.isRatio && min > 0 && max > 20 * min;
+}
+
 // In the column's units. The knots of a time are days.
 function effectScale(series) {
   const {labels} = series[0].axes[0];
   const [min, max] = extent(series.flatMap(({axes}) => axes[0].knots));
   const date = (days) => new Date(days * 864e5).toISOString().slice(...max - min < 4 ? [5, 16] : [0, 10]);
   const name = nameInZone(series[0].axes[0]);
+  if (isStretched(series)) return logarithmicAxis(name, [min, max]);
   if (!Number.isNaN(Number(labels[0]))) {
     return axis(name, {min, max, ticks: {includeBounds: false, maxRotation: 0, maxTicksLimit: 7, format: {useGrouping: "min2"}}});
   }
@@ -80,7 +57,7 @@ function effectScale(series) {
 }
 
 // The steps of a histogram of the training rows.
-function densityOf({axes: [{knots}], shares}) {
+function densityOf(knots, shares) {
   const bins = Array(40).fill(0);
   const width = (knots.at(-1) - knots[0]) / bins.length;
   knots.forEach((knot, j) => {
@@ -113,7 +90,8 @@ function drawEffectCurve(section, series, scale) {
   const scales = {x: effectScale(series), y: effectAxis(scale, sharedOutput(series))};
   const known = series.find(({axes, shares}) => shares.length > 0 && axes[0].knots.length > 1);
   if (known) {
-    const steps = densityOf(known);
+    const [to, from] = isStretched(series) ? [Math.log, Math.exp] : [Number, Number];
+    const steps = densityOf(known.axes[0].knots.map(to), known.shares).map(({x, y}) => ({x: from(x), y}));
     datasets.push(line("", steps, GREY, {yAxisID: "rows", stepped: true, fill: true, borderWidth: 0, backgroundColor: `${GREY}55`, order: 9}));
     scales.rows = {type: "linear", axis: "y", display: false, min: 0, max: 5 * Math.max(...steps.map(({y}) => y))};
   }
@@ -129,7 +107,8 @@ function drawEffectCurve(section, series, scale) {
     `Dot: the typical row, at ${names[typical]}. `,
     series.some(({errors}) => errors.length > 0) ? "Band: ± two standard errors. " : "",
     known ? "Grey: where the training rows lie. " : "",
-    series[0].goesOnTo?.length > 0 ? `Beyond the rows it goes straight on, as far as ${series[0].goesOnTo.join(" and ")}. ` : "",
+    isStretched(series) ? "The ratio's axis is logarithmic. " : "",
+    beyondRowsText(series[0]),
     missing.length > 0 ? `A missing cell: ${missing.join("; ")}.` : "",
   ]);
 }
@@ -149,7 +128,7 @@ function drawEffectBars(section, series, scale, most = MOST_BARS) {
   const datasets = series.map((one) => ({
     label: shorten(one.label), data: kept.map((label) => valueAt(one, label)), backgroundColor: one.ink,
   }));
-  const chart = bars(section, kept.map((label) => shorten(label, 22)), datasets, effectAxis(scale, sharedOutput(series)));
+  const chart = bars(section, kept.map((label) => shorten(label, series[0].axes[0].edges ? 48 : 22)), datasets, effectAxis(scale, sharedOutput(series)));
   const typical = series[0].axes[0].labels[typicalSlot(series[0])];
   const describe = (j) => [shorten(kept[j], 80), ...series.filter((one) => valueAt(one, kept[j]) !== null).map((one) => seriesText(scale, one, valueAt(one, kept[j])))];
   makeReadable(chart, {points: kept.length, describe, start: Math.max(0, kept.indexOf(typical)), rise: -1, axis: "y"});
@@ -176,6 +155,7 @@ function drawEffect(series, scale, note) {
   const section = panel(`Effect of ${shorten(series[0].term, 200)}`, note);
   if (series[0].axes.length > 2) drawEffectSlices(section, series[0], scale);
   else if (shapeOf(series[0]) === "map") drawEffectHeatMap(section, series[0], scale);
+  else if (series[0].formula) drawFormula(section, series, scale);
   else if (shapeOf(series[0]) === "curve") drawEffectCurve(section, series, scale);
   else drawEffectBars(section, series, scale);
 }

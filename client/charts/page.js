@@ -19,13 +19,15 @@ function shorten(text, most = 28) {
   return short;
 }
 
+// Four digits stay ungrouped, since they may be a year.
+const FIGURE_FORMAT = new Intl.NumberFormat("en", {useGrouping: "min2", maximumFractionDigits: 20});
+
 function figure(value, digits = 3) {
   if (typeof value !== "number") return "undefined";
   const size = Math.abs(value);
   const rounded = Number(value.toPrecision(digits));
   if (size !== 0 && (size < 1e-3 || size >= 1e15)) return rounded.toExponential();
-  // Four digits stay ungrouped, since they may be a year.
-  return (size >= 10 ** digits ? Math.round(value) : rounded).toLocaleString("en", {useGrouping: "min2", maximumFractionDigits: 20});
+  return FIGURE_FORMAT.format(size >= 10 ** digits ? Math.round(value) : rounded);
 }
 
 // The fewest digits, from `least` on, that tell different numbers apart.
@@ -36,7 +38,11 @@ function digitsFor(values, least = 3) {
   return digits;
 }
 
-const figures = (values, least) => values.map((value) => figure(value, digitsFor(values, least)));
+function figures(values, least) {
+  const digits = digitsFor(values, least);
+  return values.map((value) => figure(value, digits));
+}
+
 const span = (from, to) => figures([from, to]).join(" to ");
 const signed = (value) => (value > 0 ? "+" : "") + figure(value);
 // What is not certain does not round to 100%.

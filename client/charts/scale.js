@@ -4,7 +4,8 @@
 const LOG_LINKS = ["LOSS_POISSON", "LOSS_GAMMA", "LOSS_TWEEDIE", "LOSS_NEGATIVE_BINOMIAL"];
 
 // A scale has subject(output), which says what rises with the score, and change(effect), which says
-// how much. Without an output, the subject is that of each of several.
+// how much. Without an output, the subject is that of each of several. `isLogarithmic` marks a score
+// that is the log of the prediction.
 function scaleOf({spec: {targets, loss = {}, exposure_column}, schema: {classes, outputs}}) {
   const added = {change: signed, tick: signed};
   const multiplied = {change: (effect) => `× ${figure(Math.exp(effect))}`, tick: (effect) => `× ${figure(Math.exp(effect), 2)}`};
@@ -24,7 +25,7 @@ function scaleOf({spec: {targets, loss = {}, exposure_column}, schema: {classes,
   const subject = (output) => `${level}${named(output, "each target")}${per}`;
   if (!LOG_LINKS.includes(loss.kind) && !loss.log_target && loss.link !== "LINK_KIND_LOG") return {...added, subject};
   const change = (effect) => `${signed(100 * Math.expm1(effect))}%`;
-  return {subject, change, tick: (effect) => `${signed(Number((100 * Math.expm1(effect)).toPrecision(2)))}%`};
+  return {subject, change, isLogarithmic: true, tick: (effect) => `${signed(Number((100 * Math.expm1(effect)).toPrecision(2)))}%`};
 }
 
 // Such as "odds of Churn = Yes, × 2.1".

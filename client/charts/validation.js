@@ -1,15 +1,6 @@
 // The charts of what validation compared.
 "use strict";
 
-// Logarithmic, with ticks at powers of ten, or at the ends of a narrow range.
-function lambdaAxis(lambdas, more) {
-  const [min, max] = extent(lambdas);
-  const decades = Array.from({length: Math.floor(Math.log10(max / min)) + 2}, (_, i) => 10 ** (Math.floor(Math.log10(min)) + i))
-      .filter((value) => value > 0.999 * min && value < 1.001 * max);
-  const afterBuildTicks = (scale) => scale.ticks = (decades.length > 1 ? decades : [min, max]).map((value) => ({value}));
-  return axis("λ", {type: "logarithmic", min, max, afterBuildTicks, ticks: {align: "inner", maxRotation: 0, autoSkipPadding: 14, callback: (value) => figure(value)}, ...more});
-}
-
 // Automatic features compare the plain model with each order of terms. A candidate's settings count
 // its terms of each kind, from the simplest on.
 function drawAutomaticCandidates(shown, metric) {
@@ -51,7 +42,7 @@ function drawValidation(model) {
       line("validation", series((c) => c.validation_error), ORANGE, {pointRadius: shown.map((c) => c.chosen ? 7 : 2), clip: 8}),
       line("", series((c) => Math.max(logarithmic ? low : 0, c.validation_error - c.validation_spread)), ORANGE, band),
       line("", series((c) => c.validation_error + c.validation_spread), ORANGE, {...band, fill: "-1"}),
-    ], toScale ? lambdaAxis(shown.map(setting)) :
+    ], toScale ? logarithmicAxis("λ", shown.map(setting)) :
        axis(name, {min: 0, max: Math.max(1, shown.length - 1), ticks: {precision: 0, maxTicksLimit: 7, callback: tick}}),
        axis(title(metric), logarithmic ? {type: "logarithmic", ticks: {maxTicksLimit: 6, callback: (value) => figure(value)}} : {}));
   }

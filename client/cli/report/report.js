@@ -251,7 +251,7 @@ function drawPath() {
     line(shorten(one.name), pairs(lambdas, one.effects), colour(i)) :
     line("", pairs(lambdas, one.effects), GREY, {borderWidth: 1, order: 5}));
   const section = panel("Lasso path", `The ${lines.length} coefficients that enter first, each times its feature's deviation. Dashes: the chosen λ.`, true);
-  plot(section, [...series, guide(chosen)], lambdaAxis(lambdas, {reverse: true}), axis("effect on the score"));
+  plot(section, [...series, guide(chosen)], logarithmicAxis("λ", lambdas, {reverse: true}), axis("effect on the score"));
 }
 
 drawHeader();

@@ -46,6 +46,7 @@ linserve_library(linserve_files
     flags/call_flags.cc
     flags/file_flags.cc
     flags/flag.cc
+    flags/remedy_flag.cc
     flags/spec_flags.cc
     flags/spec_options.cc
     write/csv_writer.cc

@@ -197,6 +197,7 @@ linserve_library(linserve_http
     http/live_metrics.cc
     http/metrics_page.cc
     http/origin.cc
+    http/progress_board.cc
     http/quick_json.cc
     http/route.cc
     http/tls_context.cc

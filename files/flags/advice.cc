@@ -1,58 +1,19 @@
 #include "files/flags/advice.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/descriptor.h>
-#include <nlohmann/json.hpp>
 
-#include <algorithm>
 #include <cctype>
 #include <optional>
 #include <string_view>
 #include <vector>
 
-#include "files/flags/file_flags.h"
-#include "files/flags/spec_flags.h"
-#include "files/flags/spec_options.h"
+#include "files/flags/remedy_flag.h"
 #include "files/read/number.h"
 #include "files/text/names.h"
+#include "linserve/v1/fault.pb.h"
 
 namespace linserve::files {
 namespace {
-
-std::string Dashed(std::string name) {
-  for (char& c : name) c = c == '_' ? '-' : static_cast<char>(std::tolower(c));
-  return name;
-}
-
-// The flag of a spec's field. Any other field has a flag of its own name, or none.
-std::string FlagName(const Remedy& remedy) {
-  const std::string& field = remedy.field;
-  const SpecOption* option = OptionAt(field == "inputs.columns" ? remedy.value : field);
-  return option != nullptr ? option->flag : "--" + Dashed(field.substr(field.rfind('.') + 1));
-}
-
-// What the flag of `train` takes, such as "COL", if there is such a flag.
-std::optional<std::string> ValueNameOf(const std::string& name) {
-  SpecFlags spec;
-  FileFlags file;
-  std::vector<FlagGroup> groups = spec.Groups();
-  groups.push_back(file.Group());
-  for (const FlagGroup& group : groups) {
-    const auto flag = std::ranges::find(group.flags, name, &Flag::name);
-    if (flag != group.flags.end()) return flag->value_name;
-  }
-  return std::nullopt;
-}
-
-// The values that a remedy sets. MULTICLASS_ONE_VS_ALL is one-vs-all.
-std::vector<std::string> FlagValues(const std::string& value) {
-  const auto list = nlohmann::json::parse(value, nullptr, /*allow_exceptions=*/false);
-  if (list.is_array() && std::ranges::all_of(list, &nlohmann::json::is_string)) return list;
-  const auto* known = google::protobuf::DescriptorPool::generated_pool()->FindEnumValueByName(
-      "linserve.v1." + value);
-  if (known == nullptr) return {value};
-  return {Dashed(value.substr(known->type()->value(0)->name().rfind('_') + 1))};
-}
 
 std::string PercentEncoded(const std::string& text) {
   std::string encoded;
@@ -80,19 +41,10 @@ std::string Spelled(const std::string& flag, const std::vector<std::string>& val
 }
 
 std::string Setting(const Remedy& remedy, const std::vector<std::string>& columns, Syntax syntax) {
-  constexpr size_t kMostColumns = 20;
-  const std::string flag = FlagName(remedy);
-  const std::optional<std::string> takes = ValueNameOf(flag);
-  const std::string& value = remedy.value;
-  if (!takes) {
-    return fmt::format("{}{}{} in {}", remedy.field, value.empty() ? "" : ": ", value,
-                       Spelled("--spec", {}, syntax));
-  }
-  if (takes->empty()) return Spelled(flag, {}, syntax);
-  if (!value.empty() && remedy.field != "inputs.columns")
-    return Spelled(flag, FlagValues(value), syntax);
-  const bool named = takes->starts_with("COL") && columns.size() <= kMostColumns;
-  return Spelled(flag, named ? columns : std::vector<std::string>(), syntax);
+  if (const std::optional<RemedyFlag> flag = FlagOf(remedy, columns))
+    return Spelled(flag->name, flag->values, syntax);
+  return fmt::format("{}{}{} in {}", remedy.field, remedy.value.empty() ? "" : ": ", remedy.value,
+                     Spelled("--spec", {}, syntax));
 }
 
 template <typename Report>

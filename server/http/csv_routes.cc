@@ -12,8 +12,11 @@
 #include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
+#include "files/bind/file_options.h"
 #include "files/flags/advice.h"
 #include "files/flags/call_flags.h"
+#include "files/flags/remedy_flag.h"
+#include "files/read/table_reader.h"
 #include "files/text/failure.h"
 #include "files/text/unicode.h"
 #include "files/write/prediction_table.h"
@@ -21,6 +24,8 @@
 #include "server/api/file_upload.h"
 #include "server/api/serve.h"
 #include "server/codec/steady_text.h"
+#include "server/http/connect.h"
+#include "server/http/origin.h"
 
 namespace linserve::server {
 namespace {
@@ -71,6 +76,7 @@ class BodyStream : public Stream {
  public:
   using TakeReply = std::function<absl::Status(const StreamResponse&)>;
 
+  // `take` also gets what is only offered, and then perhaps on another thread.
   BodyStream(const Method& method, Call& call, const HttpRequest& request, StreamRequest first,
              TakeReply take)
       : method_(method),
@@ -102,7 +108,9 @@ class BodyStream : public Stream {
     return status;
   }
 
-  void Offer(const Message& /*message*/) override {}
+  void Offer(const Message& message) override {
+    take_(static_cast<const StreamResponse&>(message)).IgnoreError();
+  }
 
   absl::Status Run() { return method_.stream(call_, *this); }
 
@@ -199,8 +207,11 @@ struct CsvCall {
     first.mutable_start()->set_name(model);
     *first.mutable_start()->mutable_file()->mutable_options() = flags.file.options;
     v1::TrainResponse result;
+    ProgressBoard::Entry entry(board,
+                               {call.caller->name, std::string(request.Header("x-request-id"))});
     RETURN_IF_ERROR((Run<v1::TrainStreamResponse>(first, [&](const v1::TrainStreamResponse& event) {
-      result = event.result();
+      if (event.has_progress()) entry.Post(event.progress());
+      if (event.has_result()) result = event.result();
       return absl::OkStatus();
     })));
     return AsJson(result, *result.mutable_model()->mutable_warnings(), reply);
@@ -283,15 +294,82 @@ struct CsvCall {
   const HttpRequest& request;
   const std::string& model;
   MemoryBudget& memory;
+  ProgressBoard& board;
   Call& call;
 };
+
+// The reader stops once it knows the header, so the first few megabytes of a file are enough.
+absl::Status ListColumns(const HttpRequest& request, Call& call, HttpReply& reply) {
+  constexpr double kSecondsForAReadingStep = 0.01;
+  files::TrainFlags flags;
+  ApplyQuery(request, flags.Groups());
+  absl::Status status;
+  std::string_view unread;
+  const auto read = [&](char* to, size_t room) {
+    if (unread.empty() && status.ok()) {
+      call.EndTurn();
+      const absl::StatusOr<std::string_view> piece = request.next_piece();
+      status = piece.status();
+      unread = piece.value_or("");
+    }
+    const size_t bytes = unread.copy(to, room);
+    unread.remove_prefix(bytes);
+    return bytes;
+  };
+  const auto before_step = [&](size_t bytes) {
+    call.Release();
+    const absl::Status claimed = call.Claim({kSecondsForAReadingStep, bytes});
+    if (!claimed.ok()) throw files::LimitFailure(std::string(claimed.message()));
+  };
+  const files::TableReader reader({.name = "the file", .read = read, .before_step = before_step},
+                                  files::ToReadOptions(flags.file.options));
+  reply.body = nlohmann::json{{"columns", reader.names()}}.dump() + '\n';
+  return status;
+}
+
+absl::Status TellProgress(const HttpRequest& request, const ProgressBoard& board, const Call& call,
+                          HttpReply& reply) {
+  std::string id;
+  ApplyQuery(request, {{"", {{"--id", "ID", "The training's X-Request-Id", files::Store(id)}}}});
+  const std::optional<v1::Progress> progress = board.Find({call.caller->name, id});
+  ASSIGN_OR_RETURN(reply.body, SteadyJson(progress.value_or(v1::Progress()), JsonKeys::kCamelCase));
+  return absl::OkStatus();
+}
+
+Route RouteTo(const Method* method, const HttpRequest& request,
+              std::function<absl::Status(Call&, HttpReply&)> work) {
+  const auto run = [&request, work = std::move(work)](Call& call) -> absl::StatusOr<HttpReply> {
+    HttpReply reply;
+    const absl::Status status = WithFileFailures([&] { return work(call, reply); });
+    // A browser reads no reply until it has sent the whole body, and would lose an early one.
+    if (IsFromBrowser(request) && !absl::IsDeadlineExceeded(status)) {
+      call.EndTurn();
+      while (!request.next_piece().value_or("").empty()) continue;
+    }
+    RETURN_IF_ERROR(status);
+    return reply;
+  };
+  return {.method = method, .run = run};
+}
 
 }  // namespace
 
 bool IsCsvPath(std::string_view path) { return path.starts_with("/csv/"); }
 
 std::optional<Route> FindCsvRoute(const std::vector<Method>& methods, const HttpRequest& request,
-                                  MemoryBudget& memory) {
+                                  MemoryBudget& memory, ProgressBoard& board) {
+  static const Method kColumns{.name = "FileColumns", .role = Role::kPredict};
+  static const Method kProgress{.name = "TrainingProgress", .role = Role::kPredict};
+  if (request.path == "/csv/columns") {
+    return RouteTo(&kColumns, request, [&request](Call& call, HttpReply& reply) {
+      return ListColumns(request, call, reply);
+    });
+  }
+  if (request.path == "/csv/progress") {
+    return RouteTo(&kProgress, request, [&request, &board](Call& call, HttpReply& reply) {
+      return TellProgress(request, board, call, reply);
+    });
+  }
   using Action = absl::Status (CsvCall::*)(HttpReply&) const;
   static const std::map<std::string, std::pair<const char*, Action>> kActions = {
       {"train", {"TrainStream", &CsvCall::Train}},
@@ -303,25 +381,39 @@ std::optional<Route> FindCsvRoute(const std::vector<Method>& methods, const Http
   const auto known = words.size() == 3 ? kActions.find(words[2]) : kActions.end();
   if (known == kActions.end() || !files::IsText(words[1])) return std::nullopt;
   const Method* method = FindMethod(methods, kServiceName, known->second.first);
-  const auto run = [&methods, &request, &memory, method, model = words[1],
-                    action = known->second.second](Call& call) -> absl::StatusOr<HttpReply> {
+  const auto work = [&methods, &request, &memory, &board, method, model = words[1],
+                     action = known->second.second](Call& call, HttpReply& reply) {
     const CsvCall csv{.method = *method,
                       .get_model = *FindMethod(methods, kServiceName, "GetModel"),
                       .request = request,
                       .model = model,
                       .memory = memory,
+                      .board = board,
                       .call = call};
-    HttpReply reply;
-    RETURN_IF_ERROR(WithFileFailures([&] { return (csv.*action)(reply); }));
-    return reply;
+    return (csv.*action)(reply);
   };
-  return Route{.method = method, .run = run};
+  return RouteTo(method, request, work);
 }
 
-void WordForQuery(Outcome& outcome) {
+std::string CsvError(Outcome outcome) {
   constexpr size_t kLongestMessage = size_t{16} << 10;
-  if (outcome.faults.empty()) return;
+  if (outcome.faults.empty()) return ConnectError(outcome);
   outcome.message = Shortened(files::Advice(outcome.faults, Syntax::kQuery), kLongestMessage);
+  nlohmann::json body = nlohmann::json::parse(ConnectError(outcome));
+  if (!body.contains("details") || body["details"].size() != outcome.faults.size())
+    return body.dump() + '\n';
+  for (size_t f = 0; f < outcome.faults.size(); ++f) {
+    for (const Remedy& remedy : outcome.faults[f].remedies) {
+      nlohmann::json parameter;
+      if (const auto flag = files::FlagOf(remedy, outcome.faults[f].columns)) {
+        parameter = {
+            {"name", flag->name.substr(2)}, {"takes", flag->value_name}, {"values", flag->values}};
+      }
+      body["details"][f]["parameters"].push_back(std::move(parameter));
+    }
+  }
+  return body.dump(-1, ' ', /*ensure_ascii=*/false, nlohmann::json::error_handler_t::replace) +
+         '\n';
 }
 
 }  // namespace linserve::server

@@ -22,10 +22,10 @@ namespace {
 constexpr size_t kSpareConnections = 256;
 
 // An error in the form of the protocol that the path belongs to.
-HttpReply ErrorReply(const HttpRequest& request, Outcome outcome) {
-  if (IsCsvPath(request.path)) WordForQuery(outcome);
+HttpReply ErrorReply(const HttpRequest& request, const Outcome& outcome) {
   HttpReply reply{.status = HttpStatusOf(outcome.code),
                   .body = IsInferencePath(request.path) ? InferenceError(outcome.message)
+                          : IsCsvPath(request.path)     ? CsvError(outcome)
                                                         : ConnectError(outcome)};
   if (outcome.code == absl::StatusCode::kUnauthenticated) {
     reply.headers["WWW-Authenticate"] = "Bearer";
@@ -99,9 +99,10 @@ class RunningHttpServer : public HttpServer {
 
     const bool inference = IsInferencePath(request.path);
     const std::optional<Route> route =
-        inference                 ? FindInferenceRoute(methods_, request)
-        : IsCsvPath(request.path) ? FindCsvRoute(methods_, request, backend_.capacity.memory)
-                                  : FindConnectRoute(methods_, request);
+        inference ? FindInferenceRoute(methods_, request)
+        : IsCsvPath(request.path)
+            ? FindCsvRoute(methods_, request, backend_.capacity.memory, progress_)
+            : FindConnectRoute(methods_, request);
     if (!route) return Misdirected(request, 404, "there is nothing at this path");
     if (request.verb != route->verb) return WrongVerb(request, route->verb);
     if (route->method->stream && !route->run) {
@@ -150,9 +151,11 @@ class RunningHttpServer : public HttpServer {
                         const HttpRequest& request, HttpCall& call,
                         absl::FunctionRef<absl::StatusOr<HttpReply>()> work) const {
     HttpReply reply;
+    bool admitted = false;
     absl::Status status = Guarded([&]() -> absl::Status {
       RETURN_IF_ERROR(CheckCaller(method, connection, request));
       RETURN_IF_ERROR(gate_.Enter(method, call));
+      admitted = !method.open;
       ASSIGN_OR_RETURN(reply, work());
       return absl::OkStatus();
     });
@@ -162,6 +165,9 @@ class RunningHttpServer : public HttpServer {
     const Outcome outcome = gate_.Leave(method, call, status);
     if (!status.ok()) reply = ErrorReply(request, outcome);
     if (!outcome.request_id.empty()) reply.headers["X-Request-Id"] = outcome.request_id;
+    // The console offers only what the token may do.
+    if (admitted && IsFromBrowser(request))
+      reply.headers["Linserve-Role"] = RoleName(call.caller->role);
     return reply;
   }
 
@@ -183,6 +189,7 @@ class RunningHttpServer : public HttpServer {
   Backend& backend_;
   const Method scrape_{.name = "Metrics", .role = Role::kMonitor};
   const Method console_{.name = "Console", .role = Role::kPredict, .open = true};
+  ProgressBoard progress_;
   TlsContext tls_;
   int port_ = 0;
   Listener listener_;  // last, so that its threads end first

@@ -19,8 +19,10 @@ absl::Status CheckOrigin(const HttpRequest& request, Role role) {
         "web pages of other origins may not call this server; the request's Origin or "
         "Sec-Fetch-Site header shows one");
   }
-  if (role <= Role::kMonitor) return absl::OkStatus();
-  return absl::PermissionDeniedError("web pages may make only the calls of the role monitor");
+  const bool trains = request.path.starts_with("/csv/") && request.path.ends_with("/train");
+  if (role <= Role::kMonitor || trains) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      "web pages may make only the calls of the role monitor, and train on a file");
 }
 
 bool IsFromBrowser(const HttpRequest& request) {

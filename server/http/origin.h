@@ -8,7 +8,7 @@
 namespace linserve::server {
 
 // Refuses a request that a page of another origin made. The server's own page is the console, which
-// only reads, so it too is refused a method that needs a `role` above predict.
+// reads and trains on files. It too is refused any other method that needs a `role` above monitor.
 absl::Status CheckOrigin(const HttpRequest& request, Role role);
 
 // Whether the request has a header that browsers add and that no page can take away.

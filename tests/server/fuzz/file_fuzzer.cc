@@ -68,14 +68,13 @@ class FuzzedServer {
           absl::StrSplit(part, absl::MaxSplits('=', 1));
       request.query.push_back(pair);
     }
-    const Route route = FindCsvRoute(methods_, request, capacity_.memory).value();
+    const Route route = FindCsvRoute(methods_, request, capacity_.memory, progress_).value();
     BriefCall call(capacity_);
     Expect(gate_.Enter(*route.method, call).ok(), {});
     // Nothing catches an exception here, so one that escapes the route is a finding.
     const absl::Status status = route.run(call).status();
     Expect(!absl::IsInternal(status) && !absl::IsUnknown(status), status);
-    Outcome outcome{.faults = FaultsOf(status)};
-    WordForQuery(outcome);
+    CsvError({.faults = FaultsOf(status)});
     return status;
   }
 
@@ -87,6 +86,7 @@ class FuzzedServer {
   Backend backend_{limits_, *registry_, capacity_, memory_, pool_, pool_};
   const std::vector<Method> methods_ = Methods(backend_);
   const Gate gate_{nullptr};
+  ProgressBoard progress_;
 };
 
 }  // namespace

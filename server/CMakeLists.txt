@@ -169,7 +169,8 @@ target_compile_definitions(linserve_inference PRIVATE LINSERVE_VERSION="${PROJEC
 # The console's scripts are joined in this order, so main.js is last.
 set(console ${CMAKE_CURRENT_SOURCE_DIR}/../client/console)
 set(console_scripts api.js address.js widgets.js token.js models.js history.js live.js model.js version.js
-  overview.js effects.js coefficients.js drift.js row_form.js snippets.js predict.js main.js)
+  overview.js effects.js edits.js ratings.js coefficients.js drift.js row_form.js snippets.js
+  predict.js file_drop.js file_call.js remedies.js train.js predict_file.js main.js)
 list(TRANSFORM console_scripts PREPEND ${console}/)
 linserve_read_files(console_js ${console_scripts})
 linserve_read_files(console_css ${console}/console.css)

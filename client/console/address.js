@@ -1,11 +1,11 @@
-// A screen's address: #/models/NAME/VERSION/TAB?KEY=VALUE. It is a fragment, so it never reaches
-// the server or a log.
+// A screen's address: #/models/NAME/VERSION/TAB?KEY=VALUE, or #/train. It is a fragment, so it never
+// reaches the server or a log.
 "use strict";
 
 function currentAddress() {
   const [path, ...query] = location.hash.slice(1).split("?");
-  const [, , name, version, tab = ""] = path.split("/");
-  return {path, name, version, tab, query: new URLSearchParams(query.join("?"))};
+  const [, section, name, version, tab = ""] = path.split("/");
+  return {path, section, name, version, tab, query: new URLSearchParams(query.join("?"))};
 }
 
 // Names and aliases have only characters that an address may hold.

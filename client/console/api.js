@@ -2,9 +2,10 @@
 "use strict";
 
 class CallError extends Error {
-  constructor(code, message) {
+  constructor(code, message, details = []) {
     super(message);
     this.code = code;
+    this.details = details;
   }
 }
 
@@ -15,15 +16,18 @@ const OMITTED = {
   bins: {label: "", baseline_share: 0, share: 0},
   candidates: {lambda: 0, training_error: 0, validation_error: 0, validation_spread: 0, chosen: false, settings: []},
   coefficients: {output: "", value: 0, effect: 0},
+  changes: {output: "", term: "", slots: [], before: 0, after: 0},
   columns: {psi: 0, p_value: 0, score_shift: 0, out_of_range: 0, missing: 0, baseline_missing: 0, unseen: 0, bins: []},
   days: {rows: 0, labelled_rows: 0},
   drift: {rows: 0, baseline_rows: 0, score_shift: 0, score_deviation: 0, prediction_psi: 0, columns: [], prediction_bins: []},
+  edits: {source: "", dropped_terms: [], changes: [], change_count: 0, rows: 0, metric: "", error_before: 0, error_after: 0},
   effects: {term: "", axes: [], values: [], errors: [], shares: [], deviations: [], importance: 0},
   evidence: {candidate_error: 0},
   log: {rows: 0, labelled_rows: 0, dropped_rows: 0, days: []},
-  model: {aliases: [], warnings: [], tags: {}, summary: {}},
+  model: {aliases: [], warnings: [], tags: {}, summary: {}, edits: [], combined_from: []},
   models: {aliases: [], targets: [], rows: 0},
   prediction_bins: {label: "", baseline_share: 0, share: 0},
+  ratings: {column: "", level: "", further_levels: [], relativity: 0, exposure: 0, claims: 0, reading: ""},
   schema: {inputs: [], classes: [], outputs: [], roles: [], feature_count: 0},
   settings: {value: 0},
   shadow: {rows: 0, disagreements: 0, mean_distance: 0, max_distance: 0, skipped_rows: 0, failed_rows: 0},
@@ -46,7 +50,13 @@ function restore(value, field) {
   return message;
 }
 
-const methodUrl = (method) => new URL(`../linserve.v1.ModelService/${method}`, location).href;
+const serverUrl = (path) => new URL(`../${path}`, location).href;
+const methodUrl = (method) => serverUrl(`linserve.v1.ModelService/${method}`);
+const tokenHeader = () => storedToken() ? {Authorization: `Bearer ${storedToken()}`} : {};
+
+// The token's role, as the last reply gave it.
+let callerRole = "";
+const mayTrain = () => ["train", "admin"].includes(callerRole);
 
 const PATIENCE_SECONDS = 30;
 
@@ -59,8 +69,7 @@ function abandonCalls() {
 }
 
 async function call(method, request) {
-  const headers = {"Content-Type": "application/json"};
-  if (storedToken()) headers.Authorization = `Bearer ${storedToken()}`;
+  const headers = {"Content-Type": "application/json", ...tokenHeader()};
   const {signal} = screenCalls;
   const limited = new AbortController();
   const stop = () => limited.abort();
@@ -77,6 +86,7 @@ async function call(method, request) {
     clearTimeout(timer);
     signal.removeEventListener("abort", stop);
   }
+  callerRole = reply.headers.get("Linserve-Role") ?? "";
   if (!reply.ok) throw new CallError(body.code, body.message);
   return restore(body);
 }
@@ -92,10 +102,12 @@ async function callAll(method, request, field) {
   return pages.flat();
 }
 
-// The reply, or an empty one where the token's role may not have it.
-function callIfAllowed(method, request) {
+// The reply, or an empty one in place of an error with this code.
+function callUnless(code, method, request) {
   return call(method, request).catch((error) => {
-    if (error.code === "permission_denied") return {};
+    if (error.code === code) return {};
     throw error;
   });
 }
+
+const callIfAllowed = (method, request) => callUnless("permission_denied", method, request);

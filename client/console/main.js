@@ -12,7 +12,7 @@ function showFailure(main, error) {
   clear(main);
   if (error.code === "unauthenticated" && !error.message.includes("certificate")) return showTokenForm(main);
   heading(main, error.code === "not_found" ? "Not found" : "This page cannot be shown");
-  add(main, "p", error.message, "error").role = "alert";
+  drawError(main, error.message);
   add(main, "div", [button("Try again", () => showScreen()), link("All models", "#/")], "controls");
   if (!(error instanceof CallError)) reportError(error);
 }
@@ -20,14 +20,16 @@ function showFailure(main, error) {
 async function showScreen() {
   const main = document.querySelector("main");
   const address = currentAddress();
-  const {name, version, tab} = address;
+  const {section, name, version, tab} = address;
   const focused = document.activeElement?.id;
   abandonCalls();
+  takeDrops(null);
   clear(main);
   main.ariaBusy = true;
   drawTrail(address);
   try {
-    if (version) await showVersion(main, name, version, tab);
+    if (section === "train") await showTraining(main);
+    else if (version) await showVersion(main, name, version, tab);
     else if (name) await showModel(main, name);
     else await showModels(main);
   } catch (error) {

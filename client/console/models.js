@@ -84,10 +84,12 @@ async function showModels(main) {
   }
   const split = models.filter((versions) => versions.filter(({aliases}) => aliases.includes("default")).length > 1);
   await Promise.all(split.map(async (versions) => markCandidate(versions, await callAll("ListAliases", {name: versions[0].name}, "aliases"))));
-  heading(main, "Models");
+  heading(main, "Models", "", mayTrain() ? [link("Train a model", "#/train", "primary")] : []);
+  if (mayTrain()) carryDropsTo("#/train");
   if (models.length === 0) {
-    return notice(main, "There are no models yet", "Train one from a CSV file, with its column to predict as the target. Then reload this page.",
-                  `curl ${shellQuoted(new URL("../csv/penguins/train?target=species", location).href)} \\\n${tokenFlag()}  --data-binary @examples/penguins.csv`);
+    if (!mayTrain()) return notice(main, "There are no models yet", "This token sees none, and may not train one.");
+    return notice(main, "There are no models yet", "Drop a CSV file on this page to train one. This command does the same in linserve's source folder:",
+                  `curl ${shellQuoted(serverUrl("csv/penguins/train?target=species"))} \\\n${tokenFlag()}  --data-binary @examples/penguins.csv`);
   }
   const tiles = add(main, "div", [], "tiles");
   tile(tiles, "Models", count(models.length));

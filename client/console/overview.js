@@ -14,16 +14,18 @@ function drawHeadlines(main, {schema, summary}) {
   tile(tiles, "Features", count(schema.feature_count), `from ${counted(schema.inputs.length, "column")}`);
 }
 
-function drawFacts({spec, schema, summary, tags, like, updated_from, create_time}) {
+function drawFacts({spec, schema, summary, tags, like, updated_from, edits, combined_from, create_time}) {
   const types = [...new Set(schema.inputs.map(({type}) => type))];
   const method = enumWords(summary.validation?.method, 2);
   const facts = [
     ["Trained", timeOf(create_time)],
-    ["Trained like", like],
-    ["Update of", updated_from],
+    ["Trained like", like && versionLink(like)],
+    ["Update of", updated_from && versionLink(updated_from)],
+    ["Edit of", edits.length > 0 && versionLink(edits.at(-1).source)],
+    ["Product of", combined_from.flatMap((source, i) => [i > 0 ? " × " : "", versionLink(source)])],
     ["Effects change the", scaleOf({spec, schema}).subject()],
     ["Classes", firstFew(schema.classes)],
-    ["Penalty", summary.terms ? "one for each term" : penaltyText({spec, summary})],
+    ["Penalty", combined_from.length === 0 && (summary.terms ? "one for each term" : penaltyText({spec, summary}))],
     ["Rule", spec.decision?.threshold !== undefined && `${shorten(schema.outputs[0])} from a probability of ${percent(spec.decision.threshold)}`],
     ["Validation", method === "k fold" ? `${summary.validation.folds} folds` : method],
     ["Solver", summary.solver && `${summary.solver}, ${summary.converged ? "converged" : "not converged"}, ${figure(summary.fit_seconds)} s`],
@@ -42,9 +44,16 @@ function drawImportances(effects) {
 
 async function showOverview(main, model) {
   const reply = await call("ListEffects", {model: pinnedName(model), page_size: 9});
-  const terms = termsOf(model, reply.effects);
+  const strongest = termsOf(model, reply.effects);
+  // The picture of a formula also needs its columns' own curves.
+  const terms = strongest.slice(0, OVERVIEW_EFFECTS).some(({formula}) => formula) ? (await fetchTerms(model)).slice(0, strongest.length) : strongest;
   drawHeadlines(main, model);
-  drawWarnings(main, model.warnings);
+  const isNew = lastTrained?.digest === model.digest && pinnedName(lastTrained) === pinnedName(model);
+  if (isNew) {
+    add(main, "p", ["This version is stored. To get its predictions, drop a file of rows on this page, or ",
+                    link("pick one", addressOf(model.name, model.version, "file")), "."], "hint");
+  }
+  drawWarnings(main, (isNew ? lastTrained : model).warnings);
   if (model.summary.curve_gain) {
     add(main, "p", `Curves would remove about ${Math.round(100 * model.summary.curve_gain)}% of the loss. Try --features auto.`, "hint");
   }

@@ -62,7 +62,7 @@ async function answerRow(results, model, fields) {
     if (error.name === "AbortError") return;
     if (error.code === "unauthenticated") return showScreen();
     clear(results);
-    add(results, "p", error.message, "error").role = "alert";
+    drawError(results, error.message);
     for (const {control, input} of fields) control?.setAttribute("aria-invalid", error.message.includes(`column '${input.name}'`));
   }
   results.ariaBusy = false;

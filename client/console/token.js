@@ -14,8 +14,8 @@ function showTokenForm(main) {
   const refused = storedToken() !== null;
   sessionStorage.removeItem(TOKEN_KEY);
   const form = add(add(main, "section", [], "sign-in"), "form");
-  heading(form, "This server needs a token", "A token of any role will do. It is kept until you close this tab.");
-  if (refused) add(form, "p", "The server did not accept that token.", "error").role = "alert";
+  heading(form, "This server needs a token", "It needs the role predict, or a higher one. It is kept until you close this tab.");
+  if (refused) drawError(form, "The server did not accept that token.");
   const input = Object.assign(element("input"), {
     id: "token", type: "password", required: true, autocomplete: "off", pattern: "\\s*[!-~]+\\s*",
     title: "One word of ASCII characters, without its role",

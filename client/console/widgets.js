@@ -107,6 +107,19 @@ function notice(parent, headline, text, code = "") {
   if (code) add(box, "pre", code);
 }
 
+function saveFile(name, content) {
+  const address = URL.createObjectURL(new Blob(content, {type: "application/octet-stream"}));
+  Object.assign(link("", address), {download: name}).click();
+  // The browser may first ask where to put it.
+  setTimeout(() => URL.revokeObjectURL(address), 600_000);
+}
+
+function drawError(parent, text) {
+  return Object.assign(add(parent, "p", text, "error"), {role: "alert"});
+}
+
+const labelled = (text, control) => element("label", [element("span", element("b", text)), control]);
+
 function drawWarnings(parent, warnings = []) {
   // A warning's message names fields of the API, which its advice alone does not.
   for (const {message, cause, remedies = []} of warnings) {

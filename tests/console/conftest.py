@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from browser import DESKTOP, Browser
+from browser import DESKTOP, Browser, Chromium, Firefox
 from harness import PENGUINS
 from site_server import Site
 
@@ -20,18 +20,26 @@ def own_settings() -> Iterator[None]:
 
 
 @pytest.fixture(scope="session")
-def chromium(own_settings: None) -> Iterator[Browser]:
-    started = Browser()
+def chromium(own_settings: None, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Browser]:
+    started = Chromium(tmp_path_factory.mktemp("chromium"))
+    yield started
+    started.driver.quit()
+
+
+@pytest.fixture(scope="session")
+def firefox(own_settings: None, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Browser]:
+    started = Firefox(tmp_path_factory.mktemp("firefox"))
     yield started
     started.driver.quit()
 
 
 @pytest.fixture
-def browser(chromium: Browser) -> Iterator[Browser]:
+def browser(request: pytest.FixtureRequest) -> Iterator[Browser]:
     """Fails the test on any script's error, and on anything that the page's policy refused."""
-    chromium.resize(DESKTOP)
-    yield chromium
-    assert chromium.complaints() == []
+    chosen = request.getfixturevalue(getattr(request, "param", "chromium"))
+    chosen.resize(DESKTOP)
+    yield chosen
+    assert chosen.complaints() == []
 
 
 @pytest.fixture(scope="session")

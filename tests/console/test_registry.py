@@ -101,3 +101,19 @@ def test_the_first_releases_models_have_every_screen(browser: Browser, tmp_path)
             browser.click("Try a row")
             browser.click("Predict")
             assert browser.all(".answer"), browser.texts(".error")
+
+
+def test_an_exact_name_is_first_and_back_returns_to_the_same_place(browser, site: Site, tmp_path):
+    folder = tmp_path / "models"
+    folder.mkdir()
+    site.cli("export", "species", folder / "z.model")
+    for i in range(40):
+        (folder / f"a{i:02}z.model").hardlink_to(folder / "z.model")
+    with Site(tmp_path, "--models", folder) as many:
+        browser.open(many.page("?search=z"))
+        assert [row[0] for row in browser.rows()[:2]] == ["z", "a00z"]
+        browser.script("scrollTo(0, 900)")
+        browser.click("a25z")
+        browser.driver.back()
+        browser.shows("h1", "Models")
+        assert browser.script("return scrollY") == 900

@@ -9,7 +9,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
-from browser import PHONE, Browser
+from browser import PHONE, Browser, in_both_browsers
 from harness import PENGUINS, ROOT, run
 from site_server import Site
 
@@ -58,7 +58,8 @@ def test_two_versions_effects_share_a_plot(browser: Browser, site: Site):
     browser.open(site.page("models/flipper/2/effects"))
     effects = pd.read_csv(io.StringIO(site.cli("show", "flipper@2", "--effects")))
     curve = browser.chart("Effect of bill_depth_mm")[""]
-    listed = effects.query("term == 'bill_depth_mm'").effect
+    listed = effects.query("term == 'bill_depth_mm' and value != '(missing)'")
+    listed = listed.effect[listed.value.astype(float).between(13.1, 21.5)]  # less any far knot
     assert np.diff([point["y"] for point in curve]) == pytest.approx(np.diff(listed))
 
     Select(browser.one("#with")).select_by_value("1")
@@ -83,35 +84,38 @@ def test_coefficients_are_listed_by_effect(browser: Browser, site: Site):
     assert sizes == sorted(sizes, reverse=True)
 
 
+@in_both_browsers
 def test_every_screen_fits_a_phone_and_survives_a_reload(browser: Browser, site: Site):
     browser.resize(PHONE)
     browser.open(site.page())
-    steps = ("2 versions", "Version 2", "Effects", "Coefficients", "Drift", "Try a row", "Models")
+    steps = (
+        "2 versions",
+        "Version 2",
+        "Effects",
+        "Coefficients",
+        "Drift",
+        "Try a row",
+        "Predict a file",
+        "Models",
+        "Train a model",
+    )
     for step in steps:
         browser.click(step)
         before = browser.texts("h1, h2, [aria-current]")
         browser.reload()
         assert browser.texts("h1, h2, [aria-current]") == before
         assert not browser.all(".error")
-        assert not browser.script(
-            "return [...document.querySelectorAll('html, section')]"
-            ".some((box) => box.scrollWidth > box.clientWidth)"
-        ), step
+        assert not browser.overflows(), step
 
 
+@in_both_browsers
 def test_the_keyboard_alone_reaches_a_prediction(browser: Browser, site: Site):
-    def tab_to(text: str) -> None:
-        for _ in range(30):
-            browser.press(Keys.TAB)
-            if browser.script("return document.activeElement.textContent") == text:
-                return browser.press(Keys.ENTER)
-        pytest.fail(f"the keyboard does not reach {text}")
-
     browser.open(site.page())
-    browser.press(Keys.TAB)
+    browser.tab_to("search")
     browser.press("spec")
     for text in ("species", "Try a row", "Predict"):
-        tab_to(text)
+        browser.tab_to(text)
+        browser.press(Keys.ENTER)
     assert browser.texts(".answer")[0] in ("Adelie", "Chinstrap", "Gentoo")
 
 

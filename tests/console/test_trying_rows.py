@@ -11,7 +11,7 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
 import linserve
-from browser import Browser
+from browser import Browser, in_both_browsers
 from harness import ROOT, run
 from site_server import Site
 
@@ -22,7 +22,7 @@ QUOTES = 'it\'s "$(exit 1)" `x` \\'
 def fill(browser: Browser, cells: dict[str, str]) -> None:
     fields = dict(zip(browser.texts(".fields b"), browser.all(".fields :read-write"), strict=True))
     for name, text in cells.items():
-        fields[name].send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, text)
+        browser.retype(fields[name], text)
     browser.click("Predict")
 
 
@@ -102,6 +102,7 @@ def test_a_model_of_a_million_features(browser: Browser, site: Site, tmp_path):
     assert python["p_1"] == pytest.approx(curl["probabilities"][1])
 
 
+@in_both_browsers
 def test_the_form_sends_what_it_shows_and_keeps_it(browser: Browser, site: Site):
     def field(name: str):
         return browser.all(".fields :read-write")[browser.texts(".fields b").index(name)]
@@ -132,3 +133,17 @@ def test_the_form_sends_what_it_shows_and_keeps_it(browser: Browser, site: Site)
         "0x10",
     ]
     browser.script("sessionStorage.clear()")
+
+
+def test_awkward_levels_and_names_can_be_sent_and_read(browser: Browser, site: Site):
+    hebrew = "\u05d2\u05d9\u05dc"
+    data = {hebrew: ["two\nlines", "one"] * 20, "flat": [1.5] * 40, "years": [2, 3, 4, 5, 3] * 8}
+    with linserve.Client(site.address) as client:
+        options = {"target": "n", "loss": "poisson", "exposure": "years", "categorical": hebrew}
+        client.train("awkward", {**data, "n": [9, 1, 2, 3] * 10}, lambda_=0.01, **options)
+    browser.open(site.page("models/awkward/1/predict"))
+    fill(browser, {hebrew: "two\nlines"})
+    curl, _ = run_snippets(browser, site)
+    assert "warnings" not in curl
+    # Neither the exposure nor a column without effect is a reason, and the name is isolated.
+    assert browser.texts("#results dt") == [f"\u2068{hebrew}\u2069"]

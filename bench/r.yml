@@ -5,4 +5,5 @@ dependencies:
   - r-fixest
   - r-glmnet
   - r-mass
+  - r-mgcv
   - r-sandwich

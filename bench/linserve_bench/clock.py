@@ -1,5 +1,6 @@
 """What a Python user waits for: from an array in memory to a stored model, or to predictions."""
 
+import os
 import time
 from collections.abc import Callable
 from statistics import median
@@ -9,41 +10,54 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression, Ridge
 
+import linserve
+from linserve.sklearn import LinserveClassifier, LinserveRegressor
+
 from . import datasets, python_server
+from .contender import in_turn
+from .fits import timed
 from .server import Server, linserve_server
 from .settings import Settings
 
+# With a client of an engine in this process, and one of a server.
+Sides = tuple[Settings, linserve.Client, linserve.Client]
 
-def _in_turn(repeats: int, *works: Callable[[], object]) -> list[float]:
+
+def _times(repeats: int, *works: Callable[[], object]) -> list[float]:
     """The median seconds of each."""
     seconds: list[list[float]] = [[] for _ in works]
-    for _ in range(repeats):
-        for work, times in zip(works, seconds, strict=True):
+    for turn in range(repeats):
+        for work, times in in_turn(list(zip(works, seconds, strict=True)), turn):
             start = time.perf_counter()
             work()
             times.append(time.perf_counter() - start)
     return [median(times) for times in seconds]
 
 
+def _compare(title: str, settings: Settings, works: dict[str, Callable[[], object]]) -> None:
+    """The first work is the peer's."""
+    seconds = _times(settings.repeats, *works.values())
+    print(f"\n{title}")
+    for name, own in zip(works, seconds, strict=True):
+        print(f"  {name:32} {own:7.3f} s, {own / seconds[0]:.2f} of the peer's time", flush=True)
+
+
 def _train(
-    title: str, peer: Any, x: np.ndarray, y: np.ndarray, server: Server, settings: Settings
+    title: str, peer: Any, estimator: Any, x: np.ndarray, y: np.ndarray, sides: Sides
 ) -> None:
     """Both sides are at their defaults, but that linserve is first given the peer's penalty."""
-    fits: dict[str, list[float]] = {"given": [], "auto": []}
-
-    def ours(kind: str, **options: Any) -> None:
-        fits[kind].append(server.client.train("model", x, y, **options).summary.fit_seconds)
-
-    theirs, given, auto = _in_turn(
-        settings.repeats,
-        lambda: peer.fit(x, y),
-        lambda: ours("given", lambda_=1 / len(y)),
-        lambda: ours("auto"),
-    )
-    print(f"\n{title}\n  {type(peer).__name__:32} {theirs:7.3f} s")
-    for name, seconds, kind in (("linserve", given, "given"), ("with lambda chosen", auto, "auto")):
-        print(f"  {name:32} {seconds:7.3f} s, of which the fit is {median(fits[kind]):.3f}")
-    print(f"  ratio {theirs / given:.2f}x", flush=True)
+    settings, local, served = sides
+    given = 1 / len(y)
+    works: dict[str, Callable[[], object]] = {
+        type(peer).__name__: lambda: peer.fit(x, y),
+        "local()": lambda: local.train("model", x, y, lambda_=given),
+        "an estimator": lambda: estimator(lambda_=given).fit(x, y),
+        "a server": lambda: served.train("model", x, y, lambda_=given),
+        "local(), with lambda chosen": lambda: local.train("model", x, y),
+    }
+    _compare(title, settings, works)
+    added = timed(works["local()"])[2]
+    print(f"  local() adds {added / x.nbytes:.2f} of the table's memory", flush=True)
 
 
 def _one_row(server: Server, settings: Settings) -> None:
@@ -52,7 +66,7 @@ def _one_row(server: Server, settings: Settings) -> None:
     server.client.train("small", frame, y.astype(int), task="classification", lambda_=1e-3)
     peer = LogisticRegression().fit(frame, y)
     row = frame.head(1)
-    theirs, ours = _in_turn(
+    theirs, ours = _times(
         settings.size(1000) * settings.repeats,
         lambda: peer.predict_proba(row),
         lambda: server.client.predict_proba("small", row),
@@ -65,20 +79,22 @@ def _one_row(server: Server, settings: Settings) -> None:
 
 def run(settings: Settings) -> None:
     rows = settings.size(1_000_000)
-    with linserve_server(settings) as server:
+    os.environ["PATH"] = f"{settings.programs}{os.pathsep}{os.environ['PATH']}"
+    with linserve_server(settings) as server, linserve.local(progress=False) as local:
+        sides = settings, local, server.client
         x, y = datasets.correlated(rows, classified=False)
-        _train("Ridge from NumPy, 1M x 100", Ridge(), x, y, server, settings)
+        _train("Ridge from NumPy, 1M x 100", Ridge(), LinserveRegressor, x, y, sides)
         x, y = datasets.correlated(rows, classified=True, correlation=0)
         peer = LogisticRegression()
-        _train("Logistic from NumPy, uncorrelated", peer, x, y.astype(int), server, settings)
+        title = "Logistic from NumPy, uncorrelated"
+        _train(title, peer, LinserveClassifier, x, y.astype(int), sides)
         np.testing.assert_allclose(
-            server.client.predict_proba("model", x[:100]), peer.predict_proba(x[:100]), atol=0.05
+            local.predict_proba("model", x[:100]), peer.predict_proba(x[:100]), atol=0.05
         )
-        theirs, ours = _in_turn(
-            settings.repeats,
-            lambda: peer.predict_proba(x),
-            lambda: server.client.predict_proba("model", x),
-        )
-        print(f"\npredict_proba of those rows\n  {'LogisticRegression':32} {theirs:7.3f} s")
-        print(f"  {'linserve':32} {ours:7.3f} s\n  ratio {theirs / ours:.2f}x", flush=True)
+        works: dict[str, Callable[[], object]] = {
+            "LogisticRegression": lambda: peer.predict_proba(x),
+            "local()": lambda: local.predict_proba("model", x),
+            "a server": lambda: server.client.predict_proba("model", x),
+        }
+        _compare("predict_proba of those rows", settings, works)
         _one_row(server, settings)

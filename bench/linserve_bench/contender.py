@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
 
 # Loosest first. Each contender is timed at the first that is accurate enough.
 TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
@@ -37,3 +40,8 @@ class Case:
     # The likeliest winner comes first, since a peer is dropped once it is slower than another.
     peers: Sequence[Contender]
     allowed_gap: float = 1e-6
+
+
+def in_turn(sides: Sequence[T], turn: int) -> Sequence[T]:
+    """Every other turn goes backwards, so that no side always runs on what another has left."""
+    return sides[::-1] if turn % 2 else sides

@@ -1,5 +1,7 @@
 """Automatic features beside LightGBM and InterpretML's EBM: error, time and serving."""
 
+import os
+import subprocess
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -18,7 +20,7 @@ from linserve import messages
 from .load import compare_capacities
 from .process import MEGABYTE, cpu_seconds, memory, reset_peak
 from .server import Server, bytes_of, linserve_server
-from .settings import Settings
+from .settings import RSCRIPT, Settings
 
 # Each file, with its target and the columns that are no inputs.
 TABLES: dict[str, tuple[str, list[str]]] = {
@@ -230,6 +232,25 @@ def _large(server: Server, settings: Settings) -> None:
     print(f"  time over LightGBM's {ours.seconds / theirs.seconds:.2f}", flush=True)
 
 
+def _against_bam(server: Server, settings: Settings) -> None:
+    split = Split.of(_mixed(settings.size(1_250_000)))
+    ours = _ours(server, split, "curves", "curves")
+    print(f"\nCurves alone, on {len(split.train):,} rows of 20 mixed columns")
+    print(f"  {'linserve':22}{ours}", flush=True)
+    if settings.quick or not RSCRIPT.exists():
+        print("  Not compared: this needs R, and the full size")
+        return
+    for name, rows in (("train", split.train), ("test", split.test)):
+        levels = rows.select_dtypes("category")
+        spelled = {column: "_" + cells.astype(str) for column, cells in levels.items()}
+        rows.assign(**spelled).to_csv(settings.scratch / f"{name}.csv", index=False)
+    script, cores = Path(__file__).with_name("bam.R"), len(os.sched_getaffinity(0))
+    said = subprocess.check_output([*map(str, (RSCRIPT, script, settings.scratch, cores))])
+    seconds, error = map(float, said.split())
+    print(f"  {'bam':22}{Result(error, seconds, 0)}")
+    print(f"  ratio {seconds / ours.seconds:.1f}x", flush=True)
+
+
 def _one_row(server: Server, settings: Settings) -> None:
     path = settings.data / "tabular" / "adult_train.csv"
     rows = _mixed(2000) if settings.quick or not path.exists() else _read(path, "target", [])
@@ -249,6 +270,7 @@ PARTS = {
     "curves-later": _later_rows,
     "curves-ebm": _against_ebm,
     "curves-large": _large,
+    "curves-bam": _against_bam,
     "curves-serving": _one_row,
 }
 

@@ -14,6 +14,7 @@ import numpy as np
 from linserve import messages
 
 from . import datasets, python_server
+from .contender import in_turn
 from .load import Load, http_calls_per_second
 from .process import listening
 from .server import SERVICE, Columns, Server, linserve_server
@@ -51,8 +52,8 @@ def _compare(title: str, settings: Settings, request: Any, addresses: dict[str, 
     # Many short turns, so that a slow spell of the machine falls on every side.
     seconds, turns = (0.3, 1) if settings.quick else (1, 3 * settings.repeats)
     rates: dict[str, list[float]] = {name: [] for name in loads}
-    for _ in range(turns):
-        for name, load in loads.items():
+    for turn in range(turns):
+        for name, load in in_turn(list(loads.items()), turn):
             rates[name].append(load.calls_per_second(seconds))
     print(f"\n{title}")
     for name, values in rates.items():
@@ -66,11 +67,11 @@ def _json(server: Server, settings: Settings, named: Columns) -> None:
     body.write_text(json.dumps({"model": "named", "rows": [row]}))
     seconds, turns = (0.3, 1) if settings.quick else (1, 3 * settings.repeats)
     routes = ((f"{SERVICE}Predict", body), ("/healthz", None))
-    rates = [
-        [http_calls_per_second(server.url + path, sent, seconds) for path, sent in routes]
-        for _ in range(turns)
-    ]
-    ours, health = np.median(rates, axis=0)
+    rates: dict[str, list[float]] = {path: [] for path, _ in routes}
+    for turn in range(turns):
+        for path, sent in in_turn(routes, turn):
+            rates[path].append(http_calls_per_second(server.url + path, sent, seconds))
+    ours, health = map(median, rates.values())
     print(f"\nOne row of 30 columns, as JSON over HTTP\n  {'linserve':32} {ours:8.0f} calls/s")
     print(f"  {'/healthz':32} {health:8.0f} calls/s  ratio {ours / health:.2f}x", flush=True)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from .cases import CASES
-from .contender import Case, Contender, Outcome
+from .contender import Case, Contender, Outcome, in_turn
 from .process import MEGABYTE
 from .server import linserve_server
 from .settings import Settings
@@ -45,7 +45,20 @@ def _loosened(entry: Entry, failed: float, allowed_gap: float) -> Entry:
     return entry
 
 
-def _qualify(contender: Contender, allowed_gap: float, to_beat: float) -> Entry | None:
+def _beyond_the_first(entry: Entry, allowed_gap: float, loosest: float) -> Entry:
+    """Where the first tolerance passes, tries ten times that, and so on until one fails."""
+    while 0 < 10 * entry.tolerance <= loosest and entry.contender.knob == "tolerance":
+        looser = float(f"{10 * entry.tolerance:.2g}")
+        outcome = entry.contender.fit(looser)
+        if outcome.gap > allowed_gap:
+            return _loosened(entry, looser, allowed_gap)
+        entry = Entry(entry.contender, looser, [outcome])
+    return entry
+
+
+def _qualify(
+    contender: Contender, allowed_gap: float, to_beat: float, loosest: float = 1000
+) -> Entry | None:
     failed = 0.0
     for tolerance in contender.tolerances:
         outcome = contender.fit(tolerance)
@@ -53,8 +66,10 @@ def _qualify(contender: Contender, allowed_gap: float, to_beat: float) -> Entry 
             raise RuntimeError(f"{contender.name} beats linserve's optimum by {-outcome.gap:.1e}")
         if outcome.gap <= allowed_gap:
             entry = Entry(contender, tolerance, [outcome])
+            if not failed:
+                return _beyond_the_first(entry, allowed_gap, loosest)
             hopeless = outcome.seconds > 2 * to_beat
-            return _loosened(entry, failed, allowed_gap) if failed and not hopeless else entry
+            return entry if hopeless else _loosened(entry, failed, allowed_gap)
         failed = tolerance
         if outcome.seconds > to_beat:
             break
@@ -69,12 +84,12 @@ def compare(case: Case, settings: Settings) -> None:
         to_beat = min((entry.seconds for entry in peers), default=math.inf)
         if entry := _qualify(peer, case.allowed_gap, to_beat):
             peers.append(entry)
-    ours = _qualify(case.ours, case.allowed_gap, math.inf)
+    ours = _qualify(case.ours, case.allowed_gap, math.inf, loosest=0.1)
     if ours is None or not peers:
         raise RuntimeError(f"{case.title}: the two sides do not reach the same objective")
     fastest = min(peers, key=lambda entry: entry.seconds)
-    for _ in range(settings.repeats - 1):
-        for entry in (fastest, ours):
+    for turn in range(1, settings.repeats):
+        for entry in in_turn([fastest, ours], turn):
             entry.outcomes.append(entry.contender.fit(entry.tolerance))
     print(*peers, ours, sep="\n")
     print(f"  ratio {fastest.seconds / ours.seconds:.1f}x", flush=True)

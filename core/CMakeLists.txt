@@ -5,9 +5,6 @@ find_package(TBB CONFIG REQUIRED)
 # Tests train real models, so the core is optimised in the dev preset too.
 add_compile_options($<$<CONFIG:Dev>:-O1>)
 
-# The core also goes into a shared library. That exports none of it, so calls may still be inlined.
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_compile_options(-fno-semantic-interposition)
 # Otherwise a matrix of zeros comes from calloc. Adding to one then faults each page twice, and the
 # second fault interrupts every other core.
 add_compile_options(-fno-builtin-malloc)

@@ -21,6 +21,7 @@ COPY server server
 COPY client/charts client/charts
 COPY client/cli client/cli
 COPY client/console client/console
+COPY client/dossier client/dossier
 COPY bench/CMakeLists.txt bench/*.cc bench/
 RUN cmake --preset release -DLINSERVE_BUILD_TESTS=OFF -DCMAKE_PREFIX_PATH=/opt/grpc \
       -DCMAKE_EXE_LINKER_FLAGS="-L/opt/grpc/lib -Wl,-rpath,/opt/grpc/lib" \

@@ -9,6 +9,7 @@ find_package(TBB CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # Each folder is a library, and may include only those that it links. scripts/check-layers checks it.
 
@@ -54,7 +55,8 @@ linserve_library(linserve_codec
     codec/wire_census.cc
     codec/zone_codec.cc
   PUBLIC linserve_core linserve_proto linserve_storage_proto
-  PRIVATE absl::flat_hash_map absl::strings absl::time OpenSSL::Crypto PkgConfig::utf8proc)
+  PRIVATE absl::flat_hash_map absl::strings absl::time OpenSSL::Crypto PkgConfig::utf8proc
+    PkgConfig::xxhash)
 target_compile_definitions(linserve_codec PRIVATE LINSERVE_VERSION="${PROJECT_VERSION}")
 
 linserve_library(linserve_registry
@@ -209,10 +211,9 @@ linserve_library(linserve_http
 
 linserve_library(linserve_settings
   SOURCES main/access.cc main/credentials.cc main/machine.cc main/model_folder.cc
-    main/settings.cc main/storage.cc
-  PUBLIC linserve_api
-  PRIVATE absl::strings CLI11::CLI11 linserve_io nlohmann_json::nlohmann_json OpenSSL::Crypto
-    TBB::tbb)
+    main/service.cc main/settings.cc main/storage.cc
+  PUBLIC linserve_api TBB::tbb
+  PRIVATE absl::strings CLI11::CLI11 linserve_io nlohmann_json::nlohmann_json OpenSSL::Crypto)
 target_compile_definitions(linserve_settings PUBLIC LINSERVE_VERSION="${PROJECT_VERSION}")
 # This runs once, and its parsers take long to optimise.
 target_compile_options(linserve_settings PRIVATE -O0)
@@ -228,3 +229,12 @@ if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   target_link_libraries(linserve-server PRIVATE PkgConfig::jemalloc)
   target_compile_definitions(linserve-server PRIVATE LINSERVE_JEMALLOC)
 endif()
+
+# The server without its listeners, for the Python package to load. The number in its name is that
+# of the interface in engine/engine.cc.
+add_library(linserve-engine-1 MODULE engine/engine.cc engine/engine_call.cc engine/loans.cc)
+linserve_configure(linserve-engine-1)
+target_link_libraries(linserve-engine-1 PRIVATE linserve_settings)
+target_link_options(linserve-engine-1 PRIVATE LINKER:--as-needed LINKER:--no-undefined
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/engine/exports.map)
+set_target_properties(linserve-engine-1 PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -3,12 +3,14 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 install(TARGETS linserve linserve-server)
+# The Python package looks for it in ../lib from the server.
+install(TARGETS linserve-engine-1 DESTINATION lib)
 install(TARGETS linserve_public EXPORT linserve-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY core/public/linserve TYPE INCLUDE)
 # Libraries from outside the system's folders must still be found after installation. Linking with
 # that run path at once spares the built programs the empty entry that CMake would pad theirs with.
-set_target_properties(linserve linserve-server linserve_public PROPERTIES
+set_target_properties(linserve linserve-server linserve-engine-1 linserve_public PROPERTIES
                       INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 
 set(proto_dir ${CMAKE_INSTALL_DATADIR}/linserve/proto)

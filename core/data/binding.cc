@@ -116,7 +116,10 @@ absl::StatusOr<Table> BindInputs(const Table& table, const Schema& schema,
                      RequireColumn(table, input.name, "an input of the model"));
     ASSIGN_OR_RETURN(Cells cells, converter.To(input, *column));
     columns.push_back({input.name, std::move(cells)});
-    RETURN_IF_ERROR(converter.CheckFinite(columns.back()));
+    if (std::holds_alternative<DenseVectors>(column->cells))
+      columns.back().complete_means = column->complete_means;
+    if (columns.back().complete_means.empty())
+      RETURN_IF_ERROR(converter.CheckFinite(columns.back()));
   }
   return table.WithColumns(std::move(columns));
 }

@@ -76,6 +76,8 @@ struct Column {
   // Set by training, to spare later readers a pass, once it knows that every number is finite: the
   // mean of the column, or of each element of its vectors.
   Buffer<double> complete_means;
+  // Their deviations, where the same pass could give those to full precision.
+  Buffer<double> complete_deviations;
 };
 
 // Immutable, named, typed columns of one length. Copies share their cells.

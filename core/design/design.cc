@@ -134,18 +134,22 @@ absl::StatusOr<std::unique_ptr<Design>> BuildDesign(const Job& job, const Featur
                    FitFeatures(features, job.data.schema, job.data.inputs, seen_weights,
                                job.context.limits, reserve, &job.watch));
   RETURN_IF_ERROR(job.Alive());
+  // A solver that takes one row at a time wants it in one piece.
+  const bool by_rows =
+      spec.solver.kind == SolverKind::kSgd || job.family().shape == LossShape::kPerceptron;
+  const FeatureForm form{.precise = options.precise, .on_the_fly = !by_rows};
   // The solver's share is known only later.
-  const SolverMemory posed =
-      copies > 0 ? MemoryToPose(job, fitted, options.precise) : SolverMemory();
+  const SolverMemory posed = copies > 0 ? MemoryToPose(job, fitted, form) : SolverMemory();
   RETURN_IF_ERROR(job.Reserve(memory, fitted.width(), copies * posed.kept, posed.running));
-  ASSIGN_OR_RETURN(const auto blocks, fitted.Build(job.data.inputs, options.precise, nullptr,
-                                                   UnseenLevels::kWarn, &job.watch));
+  ASSIGN_OR_RETURN(const auto blocks,
+                   fitted.Build(job.data.inputs, form, nullptr, UnseenLevels::kWarn, &job.watch));
 
   const double total_weight = job.responses.weights(std::span(rows)).sum();
   if (!std::isfinite(total_weight)) return InvalidArgument("the sum of the row weights overflows");
   Responses responses = ResponsesOf(job, rows, total_weight);
   const DesignMatrix raw(blocks, rows, *spec.features.intercept, job.watch);
-  Moments moments = FeatureMoments(raw, responses.weights);
+  const bool as_read = rows.size() == job.data.active.size() && !spec.has_class_weights();
+  Moments moments = FeatureMoments(raw, responses.weights, as_read);
   RETURN_IF_ERROR(job.Alive());
   std::unique_ptr<Design> design = PoseDesign(job, fitted,
                                               {.unscaled = raw,

@@ -87,7 +87,7 @@ double CovarianceNumbers(const Job& job, const Problem& problem) {
 
 }  // namespace
 
-SolverMemory MemoryToPose(const Job& job, const FeatureSet& features, bool precise) {
+SolverMemory MemoryToPose(const Job& job, const FeatureSet& features, FeatureForm form) {
   const double rows = job.responses.rows();
   const double width = features.width();
   const double fits = job.link().softmax ? 1 : job.outputs();
@@ -96,7 +96,7 @@ SolverMemory MemoryToPose(const Job& job, const FeatureSet& features, bool preci
   for (const FeatureMap& map : features.state().maps) {
     if (const auto* bag = std::get_if<BagOfWordsMap>(&map)) texts += bag->Bytes(inputs);
   }
-  return {.kept = features.BuildBytes(job.data.inputs, precise) + StateBytes(features) +
+  return {.kept = features.BuildBytes(job.data.inputs, form) + StateBytes(features) +
                   kNumber * (rows * (fits + 2) + 8 * width),
           .running = 1.5 * texts + kNumber * (4 * rows + 8 * width)};
 }
@@ -140,16 +140,17 @@ double BytesAfterFit(const Job& job, const FeatureSet& features, const Problem& 
                   kCopiesToEncode * model);
 }
 
-// It copies from 2,000 to 20,000 rows, fewer where they are long, and scores them in runs.
+// It copies from 2,000 to 20,000 rows, fewer where they are long, and scores them in runs. The
+// rows' hashes are taken meanwhile, from copies of 512 at a time.
 double BaselineBytes(const Job& job, const FeatureSet& features) {
   constexpr double kBytesInRun = 32 << 20;
   const Table& inputs = job.data.inputs;
   const double row_bytes = RowBytes(inputs);
   const double rows = std::min<double>(job.data.active.size(), 20'000);
   const double sample = std::min(rows * row_bytes, std::max(2'000 * row_bytes, 2e7));
-  const double scored = rows * (kNumber * job.outputs() + 1.0 * features.BuildBytes(inputs, false) /
+  const double scored = rows * (kNumber * job.outputs() + 1.0 * features.BuildBytes(inputs, {}) /
                                                               std::max<size_t>(inputs.rows(), 1));
-  return sample + 2 * std::min(scored, kBytesInRun) +
+  return sample + std::min(rows, 512.0) * row_bytes + 2 * std::min(scored, kBytesInRun) +
          kNumber * job.outputs() * (6.0 * inputs.columns().size() + features.width());
 }
 

@@ -15,7 +15,7 @@ inline constexpr Index kMostSoftmaxCoefficients = 2048;
 inline constexpr double kMostSpreadCells = 400'000;
 
 // A design with these features, apart from its solver. `running` is needed while it is built.
-SolverMemory MemoryToPose(const Job& job, const FeatureSet& features, bool precise);
+SolverMemory MemoryToPose(const Job& job, const FeatureSet& features, FeatureForm form);
 
 // The solver of a problem like this one, at any of the job's lambdas and on up to all of its rows.
 SolverMemory MemoryToFit(const Job& job, const Problem& problem);

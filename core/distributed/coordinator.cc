@@ -3,11 +3,11 @@
 #include <chrono>
 
 #include "core/design/row_errors.h"
+#include "core/distributed/automatic_fit.h"
 #include "core/distributed/flat.h"
 #include "core/distributed/read_survey.h"
 #include "core/distributed/remote_design.h"
-#include "core/features/feature_state.h"
-#include "core/train/final_fit.h"
+#include "core/distributed/remote_fit.h"
 
 namespace linserve {
 namespace {
@@ -19,35 +19,6 @@ std::pair<Eigen::Array4d, Eigen::Array4d> RunErrors(Cluster& cluster, Pass pass,
   pass.coefficients = Flat(coefficients);
   const std::vector<double> numbers = cluster.Numbers(pass);
   return {Eigen::Array4d(numbers.data()), Eigen::Array4d(numbers.data() + 4)};
-}
-
-absl::StatusOr<FitTotals> RunFitTotals(Cluster& cluster, Pass pass, const Design& design,
-                                       const Fit& fit) {
-  pass.kind = PassKind::kFitTotals;
-  pass.coefficients = Flat(fit.coefficients);
-  pass.direction = Flat(design.fitter.constant().intercepts);
-  ASSIGN_OR_RETURN(const PassSum sum, cluster.Run(pass));
-  FlatReader reader(sum.numbers);
-  return FitTotals{
-      .sums = reader.Take<Matrix>(std::ssize(pass.spec.targets), FitTotals::kColumns),
-      .levels = reader.Take<Matrix>(design.problem.x.width(), HasRatingTable(pass.spec) ? 2 : 0)};
-}
-
-absl::StatusOr<SandwichSums> RunSandwich(Cluster& cluster, Pass pass, const Fit& fit, Index which,
-                                         const Covariance& inverse) {
-  pass.kind = PassKind::kSandwich;
-  pass.coefficients = Flat(fit.coefficients);
-  // Dependent columns leave the factor narrower than a pass expects.
-  const Index side = inverse.whole().rows() - inverse.outputs();
-  Coefficients factor = inverse.whole();
-  factor.conservativeResizeLike(Coefficients::Zero(factor.rows(), side));
-  pass.direction = Flat(factor);
-  pass.fit = which;
-  ASSIGN_OR_RETURN(const PassSum sum, cluster.Run(pass));
-  FlatReader reader(sum.numbers);
-  return SandwichSums{
-      .middle = reader.Take<Matrix>(side, side),
-      .influence = reader.Take<Matrix>(inverse.whole().rows() + 1, SandwichSums::kColumns)};
 }
 
 class RemoteValidator final : public Validator {
@@ -106,35 +77,16 @@ FoldPlan RemoteFoldPlan(const Job& job, Cluster& cluster) {
   return {validation, count, validator};
 }
 
-// The survey saw only some of a large category's levels.
-void CountAllLevels(Model& model) {
-  const std::vector<const Vocabulary*> levels = model.features.LevelsByColumn();
-  for (size_t c = 0; c < model.schema.size(); ++c) {
-    if (levels[c] != nullptr) model.schema[c].level_count = levels[c]->size();
-  }
-}
-
 absl::StatusOr<Model> CoordinateFit(const Job& job, Cluster& cluster) {
   ASSIGN_OR_RETURN(Choice choice, Choose(job, RemoteFoldPlan(job, cluster)));
   ASSIGN_OR_RETURN(RemoteDesign whole, BuildRemoteDesign(job, cluster, choice.features, {}, 1));
-  choice.design = std::move(whole.design);
-  const auto totals = [&](const Fit& fit, const Model&) {
-    return RunFitTotals(cluster, whole.pass, *choice.design, fit);
-  };
-  const auto sandwich = [&](const Fit& fit, Index which, const Covariance& inverse) {
-    return RunSandwich(cluster, whole.pass, fit, which, inverse);
-  };
-  ASSIGN_OR_RETURN(Model model, FitChoice(job, choice, {.totals = totals, .sandwich = sandwich}));
-  CountAllLevels(model);
-  // Sums that only look right must not leave a version that cannot be loaded.
-  RETURN_IF_ERROR(model.Check());
-  return model;
+  return FitRemoteChoice(job, cluster, std::move(choice), std::move(whole));
 }
 
 }  // namespace
 
 absl::StatusOr<Model> TrainDistributed(const Spec& spec, const PassSum& survey, const RunPass& run,
-                                       const TrainContext& context) {
+                                       const TrainContext& context, size_t sample_rows) {
   const auto start = std::chrono::steady_clock::now();
   RETURN_IF_ERROR(CheckSpec(spec));
   RETURN_IF_ERROR(CheckDistributable(spec));
@@ -145,9 +97,20 @@ absl::StatusOr<Model> TrainDistributed(const Spec& spec, const PassSum& survey, 
   watched.cancelled = [&] {
     return cluster.failed() || (context.cancelled && context.cancelled());
   };
-  Job job(std::move(data), watched);
-  job.rows = survey.survey.active_rows;
-  absl::StatusOr<Model> model = CoordinateFit(job, cluster);
+  const auto fit = [&]() -> absl::StatusOr<Model> {
+    const double share = SampleShare(survey, sample_rows);
+    SampleFit sample;
+    if (spec.features.automatic) {
+      ASSIGN_OR_RETURN(sample, TrainOnSample(spec, cluster, share, watched));
+      if (share == 1) return std::move(sample.model);
+      RETURN_IF_ERROR(TakeChoicesOfSample(sample, data));
+    }
+    Job job(std::move(data), watched);
+    job.rows = survey.survey.active_rows;
+    if (!job.spec().features.automatic) return CoordinateFit(job, cluster);
+    return RefitTerms(job, cluster, sample.model, share);
+  };
+  absl::StatusOr<Model> model = fit();
   RETURN_IF_ERROR(cluster.status());
   if (model.ok()) {
     model->summary.fit_seconds =

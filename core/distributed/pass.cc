@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "core/diagnose/fit_totals.h"
 #include "core/diagnose/sandwich.h"
@@ -90,6 +91,21 @@ void MergeFlatTriangles(const Pass& pass, std::vector<double>& numbers,
       total, MergeTriangles(a.Take<Matrix>(size, 2 * size), b.Take<Matrix>(size, 2 * size), watch));
 }
 
+size_t BytesOf(const Cells& cells) {
+  if (const auto* strings = std::get_if<Strings>(&cells)) {
+    size_t bytes = sizeof(int32_t) * strings->codes.size();
+    for (const std::string& text : strings->dictionary) bytes += sizeof(text) + text.size();
+    return bytes;
+  }
+  if (const auto* dense = std::get_if<DenseVectors>(&cells))
+    return sizeof(double) * (dense->doubles.size() + dense->floats.size());
+  if (const auto* sparse = std::get_if<SparseVectors>(&cells))
+    return sizeof(double) * (sparse->row_starts.size() + 2 * sparse->values.size());
+  const auto* numbers = std::get_if<Numbers>(&cells);
+  return sizeof(double) *
+         (numbers ? numbers->values.size() : std::get<Integers>(cells).values.size());
+}
+
 }  // namespace
 
 size_t Pass::fits() const {
@@ -148,6 +164,9 @@ size_t PassSum::Bytes() const {
     bytes += 2 * sizeof(double) * column.means.size();
     std::ranges::for_each(column.tallies, add);
   }
+  for (const Table& table : sample) {
+    for (const Column& column : table.columns()) bytes += BytesOf(column.cells);
+  }
   return bytes;
 }
 
@@ -161,10 +180,8 @@ absl::Status CheckDistributable(const Spec& spec) {
                   family.regresses ? "use a smooth one, such as huber"
                                    : "use a smooth one, such as the squared hinge");
   }
-  if (spec.features.automatic) {
-    return refuse("automatic features", "find them on a sample, then ask for splines and pairs");
-  }
-  if (family.linked_squares()) return refuse("a link", "name the poisson or the binomial loss");
+  if (family.linked_squares() && !spec.features.automatic)
+    return refuse("a link without automatic features", "name the poisson or the binomial loss");
   if (spec.features.has_directions()) return refuse("monotone constraints", "train on a sample");
   if (family.needs_parameter()) {
     return family.counts() ? refuse("estimating theta", "give it")
@@ -190,7 +207,7 @@ absl::Status CheckDistributable(const Spec& spec) {
 absl::Status CheckPass(const Pass& pass, const Limits& limits) {
   RETURN_IF_ERROR(CheckSpec(pass.spec));
   RETURN_IF_ERROR(CheckDistributable(pass.spec));
-  if (pass.kind == PassKind::kSurvey) return absl::OkStatus();
+  if (pass.untyped()) return absl::OkStatus();
   absl::Status damaged = InvalidArgument("the pass is damaged: its parts do not agree");
   if (pass.kind < PassKind::kSurvey || pass.kind > PassKind::kSandwich ||
       !HasSoundColumns(pass, limits)) {
@@ -231,6 +248,8 @@ absl::Status MergeSums(const Pass& pass, PassSum& sum, PassSum other, const Trai
   if (pass.kind == PassKind::kSurvey) return MergeSurveys(sum.survey, std::move(other.survey));
   if (pass.kind == PassKind::kSummary) {
     MergeSummaries(sum.summary, std::move(other.summary));
+  } else if (pass.kind == PassKind::kSample) {
+    std::ranges::move(other.sample, std::back_inserter(sum.sample));
   } else if (pass.kind == PassKind::kMoments) {
     MergeFlatMoments(sum.numbers, other.numbers);
   } else if (pass.kind == PassKind::kTriangle) {

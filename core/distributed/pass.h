@@ -27,6 +27,7 @@ enum class PassKind {
   kValidationErrors,  // the ErrorSums of the rows fitted, and of those held out
   kFitTotals,         // the FitTotals: their sums and their levels, and then one fit's loss
   kSandwich,          // one fit's SandwichSums: their middle and their influence
+  kSample,            // the rows that are held out, as they came
 };
 
 enum class HessianPart { kNone, kDiagonal, kBlocks, kJoint };
@@ -62,6 +63,8 @@ struct Pass {
   bool with_targets = false;             // for cross products and triangles
   std::vector<uint32_t> unseen_classes;  // their held-out rows are not scored
 
+  // Whether it reads the rows as they came, with no schema.
+  bool untyped() const { return kind == PassKind::kSurvey || kind == PassKind::kSample; }
   size_t width() const { return centers.size() + (spec.features.intercept == false ? 0 : 1); }
   bool softmax() const { return spec.loss.multiclass == Multiclass::kSoftmax; }
   size_t outputs_per_fit() const { return softmax() ? classes.size() : 1; }
@@ -81,6 +84,7 @@ struct PassSum {
   Survey survey;
   TableSummary summary;
   std::vector<double> numbers;
+  std::vector<Table> sample;  // in the order of the rows
 
   // What it holds, roughly.
   size_t Bytes() const;

@@ -7,21 +7,6 @@
 namespace linserve {
 namespace {
 
-Pass SummaryPass(const Job& job, const FeatureSpec& features, HeldOut held_out) {
-  const TrainingData& data = job.data;
-  Pass pass{PassKind::kSummary,   job.spec(),       data.schema,   data.classes,
-            data.numeric_classes, job.target_scale, held_out.from, held_out.to};
-  pass.spec.features = features;
-  // No part of the rows could work out the balance by itself.
-  for (size_t i = 0; pass.spec.loss.balance_classes && i < data.active.size(); ++i) {
-    const uint32_t row = data.active[i];
-    pass.spec.loss.class_weights[data.classes[data.ClassOf(row)]] =
-        job.responses.weights[row] / data.weights()[row];
-  }
-  pass.spec.loss.balance_classes = false;
-  return pass;
-}
-
 absl::Status CheckLevels(const Job& job, const TableSummary& summary) {
   for (size_t c = 0; c < job.data.schema.size(); ++c) {
     const InputColumn& input = job.data.schema[c];
@@ -59,6 +44,21 @@ Responses ResponsesWithMoments(const Job& job, const Moments& moments, Pass& pas
 
 }  // namespace
 
+Pass SummaryPass(const Job& job, const FeatureSpec& features, HeldOut held_out) {
+  const TrainingData& data = job.data;
+  Pass pass{PassKind::kSummary,   job.spec(),       data.schema,   data.classes,
+            data.numeric_classes, job.target_scale, held_out.from, held_out.to};
+  pass.spec.features = features;
+  // No part of the rows could work out the balance by itself.
+  for (size_t i = 0; pass.spec.loss.balance_classes && i < data.active.size(); ++i) {
+    const uint32_t row = data.active[i];
+    pass.spec.loss.class_weights[data.classes[data.ClassOf(row)]] =
+        job.responses.weights[row] / data.weights()[row];
+  }
+  pass.spec.loss.balance_classes = false;
+  return pass;
+}
+
 absl::StatusOr<RemoteDesign> BuildRemoteDesign(const Job& job, Cluster& cluster,
                                                const FeatureSpec& features, HeldOut held_out,
                                                size_t copies) {
@@ -70,9 +70,14 @@ absl::StatusOr<RemoteDesign> BuildRemoteDesign(const Job& job, Cluster& cluster,
   };
   ASSIGN_OR_RETURN(pass.features, FitFeatures(features, job.data.schema, summary.summary,
                                               /*local_rows=*/0, job.context.limits, reserve));
+  return PoseRemoteDesign(job, cluster, std::move(pass), copies);
+}
+
+absl::StatusOr<RemoteDesign> PoseRemoteDesign(const Job& job, Cluster& cluster, Pass pass,
+                                              size_t copies) {
   const auto width = static_cast<Index>(pass.features.width());
   const double own_bytes = 8.0 * width * (24 + 3 * job.outputs());
-  RETURN_IF_ERROR(reserve(width, own_bytes));
+  RETURN_IF_ERROR(job.Require(width, copies * own_bytes));
 
   pass.kind = PassKind::kMoments;
   ASSIGN_OR_RETURN(const PassSum sum, cluster.Run(pass));
@@ -84,8 +89,8 @@ absl::StatusOr<RemoteDesign> BuildRemoteDesign(const Job& job, Cluster& cluster,
   }
   const Index all = std::ssize(sum.numbers) / 2 - 1;
   const Moments moments{reader.Take<Vector>(all), reader.Take<Vector>(all)};
-  ASSIGN_OR_RETURN(const auto blocks, pass.features.Build(job.data.inputs, false, nullptr));
-  DesignRows rows{.unscaled = DesignMatrix(blocks, {}, *features.intercept, job.watch),
+  ASSIGN_OR_RETURN(const auto blocks, pass.features.Build(job.data.inputs, {}, nullptr));
+  DesignRows rows{.unscaled = DesignMatrix(blocks, {}, *pass.spec.features.intercept, job.watch),
                   .moments = {moments.means.head(width), moments.deviations.head(width)},
                   .count = count,
                   .total_weight = pass.total_weight};
@@ -100,7 +105,7 @@ absl::StatusOr<RemoteDesign> BuildRemoteDesign(const Job& job, Cluster& cluster,
   };
   std::unique_ptr<Design> design = PoseDesign(job, pass.features, std::move(rows), make_access);
   RETURN_IF_ERROR(CheckSolvableRemotely(design->problem));
-  RETURN_IF_ERROR(reserve(width, own_bytes + RemoteSolverBytes(design->problem)));
+  RETURN_IF_ERROR(job.Require(width, copies * (own_bytes + RemoteSolverBytes(design->problem))));
   return RemoteDesign{std::move(design), std::move(pass)};
 }
 

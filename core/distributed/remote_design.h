@@ -19,6 +19,13 @@ struct HeldOut {
   double to = 0;
 };
 
+// The pass that sums what the maps of `features` need to know of the rows.
+Pass SummaryPass(const Job& job, const FeatureSpec& features, HeldOut held_out);
+
+// The second pass of BuildRemoteDesign, for a summary pass that has been given its fitted features.
+absl::StatusOr<RemoteDesign> PoseRemoteDesign(const Job& job, Cluster& cluster, Pass pass,
+                                              size_t copies);
+
 // BuildDesign in two passes, for a job whose data came from ReadSurvey. It reserves memory for
 // `copies` like it.
 absl::StatusOr<RemoteDesign> BuildRemoteDesign(const Job& job, Cluster& cluster,

@@ -81,14 +81,15 @@ class RemoteObjective final : public Objective {
   // of FitTotals, the last one brings those.
   RemoteObjective(Cluster& cluster, Pass pass, const DesignMatrix& x,
                   const Penalty& coefficient_penalty, HessianPart eager, LastLoss& last,
-                  Vector constants)
+                  Vector constants, Coefficients origin)
       : Objective(coefficient_penalty, x.watch(), pass.softmax()),
         cluster_(cluster),
         pass_(std::move(pass)),
         x_(x),
         eager_(eager),
         last_(last),
-        constants_(std::move(constants)) {}
+        constants_(std::move(constants)),
+        origin_(std::move(origin)) {}
 
   Point At(Coefficients coefficients) const override {
     FlatReader reader(LossSum(coefficients, eager_));
@@ -138,7 +139,7 @@ class RemoteObjective final : public Objective {
 
   Matrix ExactInverseFactor(const Point& point, Index output) const override {
     Pass pass = pass_;
-    pass.coefficients = Flat(point.coefficients);
+    pass.coefficients = FromOrigin(point.coefficients);
     pass.output = output;
     return RemoteSquares(cluster_, std::move(pass), x_).Factor(penalty.l2).inverse_factor;
   }
@@ -149,11 +150,16 @@ class RemoteObjective final : public Objective {
   }
 
  private:
+  std::vector<double> FromOrigin(Coefficients coefficients) const {
+    if (origin_.size() > 0) coefficients += origin_;
+    return Flat(coefficients);
+  }
+
   Pass PassAt(PassKind kind, const Coefficients& coefficients) const {
     x_.CountPass();
     Pass pass = pass_;
     pass.kind = kind;
-    pass.coefficients = Flat(coefficients);
+    pass.coefficients = FromOrigin(coefficients);
     return pass;
   }
 
@@ -185,16 +191,18 @@ class RemoteObjective final : public Objective {
   const HessianPart eager_;
   LastLoss& last_;
   const Vector constants_;
+  const Coefficients origin_;
 };
 
 class RemoteRows final : public RowAccess {
  public:
-  RemoteRows(Cluster& cluster, Pass design, const Problem& problem)
+  RemoteRows(Cluster& cluster, Pass design, const Problem& problem, Coefficients origin)
       : cluster_(cluster),
         design_(std::move(design)),
         problem_(problem),
         hessian_(BestHessian(problem)),
-        last_(problem.fits()) {}
+        last_(problem.fits()),
+        origin_(std::move(origin)) {}
 
   bool UsesHessian(bool /*penalised*/) const override { return hessian_ != HessianPart::kDiagonal; }
 
@@ -256,7 +264,10 @@ class RemoteRows final : public RowAccess {
 
   RemoteObjective ObjectiveOf(Index fit, const Penalty& penalty, HessianPart eager,
                               Vector constants = {}) {
-    return {cluster_, PassOf(fit), problem_.x, penalty, eager, last_[fit], std::move(constants)};
+    const Index outputs = origin_.size() > 0 ? problem_.outputs_per_fit() : 0;
+    return {
+        cluster_, PassOf(fit), problem_.x,           penalty,
+        eager,    last_[fit],  std::move(constants), origin_.middleCols(fit * outputs, outputs)};
   }
 
   Cluster& cluster_;
@@ -264,6 +275,7 @@ class RemoteRows final : public RowAccess {
   const Problem& problem_;
   const HessianPart hessian_;
   std::vector<LastLoss> last_;
+  const Coefficients origin_;
 };
 
 }  // namespace
@@ -290,8 +302,9 @@ double RemoteSolverBytes(const Problem& problem) {
           8 * std::pow(width + problem.fits(), 2));
 }
 
-std::unique_ptr<RowAccess> RemoteRowAccess(Cluster& cluster, Pass design, const Problem& problem) {
-  return std::make_unique<RemoteRows>(cluster, std::move(design), problem);
+std::unique_ptr<RowAccess> RemoteRowAccess(Cluster& cluster, Pass design, const Problem& problem,
+                                           Coefficients origin) {
+  return std::make_unique<RemoteRows>(cluster, std::move(design), problem, std::move(origin));
 }
 
 }  // namespace linserve

@@ -16,6 +16,8 @@ double RemoteSolverBytes(const Problem& problem);
 
 // Access to the rows on `cluster`, with the solvers that need the fewest passes. `design` is a pass
 // with the members that all of the problem's share. `cluster` and `problem` outlive the result.
-std::unique_ptr<RowAccess> RemoteRowAccess(Cluster& cluster, Pass design, const Problem& problem);
+// With an `origin`, Minimize works on the change from those coefficients, and penalises that.
+std::unique_ptr<RowAccess> RemoteRowAccess(Cluster& cluster, Pass design, const Problem& problem,
+                                           Coefficients origin = {});
 
 }  // namespace linserve

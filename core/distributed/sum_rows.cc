@@ -5,6 +5,7 @@
 
 #include "core/data/binding.h"
 #include "core/data/row_hash.h"
+#include "core/data/take_rows.h"
 #include "core/design/design.h"
 #include "core/design/row_errors.h"
 #include "core/diagnose/fit_totals.h"
@@ -38,9 +39,9 @@ absl::StatusOr<TrainingData> ReadPart(const Pass& pass, const Table& table) {
   return data;
 }
 
-absl::StatusOr<Fold> SplitPart(const Pass& pass, const Job& job, const Table& table,
-                               uint64_t partition) {
-  if (pass.held_from == pass.held_to) return Fold{job.data.active};
+// Whether each row is held out. It draws a number from 0 to 1, by its group or else by its place.
+absl::StatusOr<std::vector<bool>> HeldOutRows(const Pass& pass, const Table& table,
+                                              uint64_t partition) {
   const ValidationSpec& validation = pass.spec.validation;
   std::vector<uint64_t> groups;
   if (!validation.group_column.empty()) {
@@ -48,13 +49,33 @@ absl::StatusOr<Fold> SplitPart(const Pass& pass, const Job& job, const Table& ta
                      RequireColumn(table, validation.group_column, "the validation groups"));
     groups = HashRows({column, 1}, table.rows());
   }
-  Fold fold;
-  for (const uint32_t row : job.data.active) {
+  std::vector<bool> held(table.rows());
+  for (size_t row = 0; row < held.size(); ++row) {
     const uint64_t key =
         groups.empty() ? MixBits(partition) + table.first_row() + row : groups[row];
     const uint64_t bits = MixBits(key ^ MixBits(~validation.seed));
     const double draw = static_cast<double>(bits >> 11) * 0x1p-53;
-    if (draw < pass.held_from || draw >= pass.held_to) {
+    held[row] = draw >= pass.held_from && draw < pass.held_to;
+  }
+  return held;
+}
+
+absl::StatusOr<Table> SampleOfPart(const Pass& pass, const Table& table, uint64_t partition) {
+  ASSIGN_OR_RETURN(const std::vector<bool> held, HeldOutRows(pass, table, partition));
+  std::vector<uint32_t> rows;
+  for (uint32_t row = 0; row < held.size(); ++row) {
+    if (held[row]) rows.push_back(row);
+  }
+  return TakeRows(table, rows);
+}
+
+absl::StatusOr<Fold> SplitPart(const Pass& pass, const Job& job, const Table& table,
+                               uint64_t partition) {
+  if (pass.held_from == pass.held_to) return Fold{job.data.active};
+  ASSIGN_OR_RETURN(const std::vector<bool> held, HeldOutRows(pass, table, partition));
+  Fold fold;
+  for (const uint32_t row : job.data.active) {
+    if (!held[row]) {
       fold.training.push_back(row);
     } else if (std::ranges::count(pass.unseen_classes, job.responses.targets(row, 0)) == 0) {
       fold.validation.push_back(row);
@@ -215,6 +236,10 @@ absl::StatusOr<PassSum> SumRows(const Pass& pass, const Table& table, uint64_t p
     ASSIGN_OR_RETURN(sum.survey, SurveyRows(table, pass.spec));
     return sum;
   }
+  if (pass.kind == PassKind::kSample) {
+    ASSIGN_OR_RETURN(sum.sample.emplace_back(), SampleOfPart(pass, table, partition));
+    return sum;
+  }
   ASSIGN_OR_RETURN(TrainingData data, ReadPart(pass, table));
   const Job job(std::move(data), context, pass.target_scale);
   ASSIGN_OR_RETURN(const Fold fold, SplitPart(pass, job, table, partition));
@@ -231,15 +256,15 @@ absl::StatusOr<PassSum> SumRows(const Pass& pass, const Table& table, uint64_t p
   // Threads hold parts of the sum, and rows their scores and curvatures.
   const double numbers = 8 * pass.SumSize() + 2.0 * pass.coefficients.size() +
                          6.0 * table.rows() * job.outputs() + 8.0 * pass.features.width();
-  const bool precise = pass.kind == PassKind::kTriangle;
+  const FeatureForm form{.precise = pass.kind == PassKind::kTriangle, .on_the_fly = true};
   RETURN_IF_ERROR(
       job.Require(pass.features.width(),
-                  sizeof(double) * numbers + pass.features.BuildBytes(job.data.inputs, precise)));
+                  sizeof(double) * numbers + pass.features.BuildBytes(job.data.inputs, form)));
   if (fold.training.empty() && pass.kind != PassKind::kValidationErrors) {
     sum.numbers.resize(static_cast<size_t>(pass.SumSize()));
     return sum;
   }
-  ASSIGN_OR_RETURN(const auto blocks, pass.features.Build(job.data.inputs, precise, nullptr,
+  ASSIGN_OR_RETURN(const auto blocks, pass.features.Build(job.data.inputs, form, nullptr,
                                                           UnseenLevels::kWarn, &job.watch));
   if (pass.kind == PassKind::kMoments) {
     sum.numbers = SumMoments(job, blocks, fold.training);

@@ -168,6 +168,7 @@ void SegmentTallies::Add(const ScoredRows& run, const RunReadings& readings,
 
 void SegmentTallies::Report(EvaluationResult& result) {
   std::vector<decltype(parts_)::value_type*> ordered;
+  ordered.reserve(parts_.size());
   for (auto& entry : parts_) ordered.push_back(&entry);
   const auto rows_of = [](const auto* entry) { return entry->second.rows; };
   std::ranges::stable_sort(ordered, std::greater(), rows_of);

@@ -43,7 +43,7 @@ struct MapInputs {
   const Table& table;
   ColumnNames names;
   std::vector<Column> derived;
-  bool precise = false;
+  FeatureForm form;
   Warnings* warnings = nullptr;
   UnseenLevels unseen = UnseenLevels::kWarn;
   const Watch* watch = nullptr;

@@ -24,7 +24,7 @@ std::vector<size_t> InputsBehind(std::span<const size_t> columns,
 
 absl::Status ReportMissingCell(const MapInputs& inputs, size_t position) {
   const Column& column = inputs.column(position);
-  for (size_t row = 0; row < inputs.rows(); ++row) {
+  for (size_t row = 0; column.complete_means.empty() && row < inputs.rows(); ++row) {
     if (IsMissing(column.cells, row)) return inputs.ReportMissing(position, row);
   }
   return absl::OkStatus();
@@ -148,10 +148,10 @@ absl::StatusOr<FeatureSet> FeatureSet::Checked(FeatureState state, const Schema&
   return FeatureSet(std::move(state));
 }
 
-absl::StatusOr<std::vector<FeatureBlock>> FeatureSet::Build(const Table& inputs, bool precise,
+absl::StatusOr<std::vector<FeatureBlock>> FeatureSet::Build(const Table& inputs, FeatureForm form,
                                                             Warnings* warnings, UnseenLevels unseen,
                                                             const Watch* watch) const {
-  MapInputs rows{inputs, state_->columns, {}, precise, warnings, unseen, watch};
+  MapInputs rows{inputs, state_->columns, {}, form, warnings, unseen, watch};
   rows.required = state_->required;
   rows.closed = state_->closed;
   for (const Derivation& derivation : state_->derivations) {
@@ -183,8 +183,8 @@ size_t FeatureSet::RowEntries() const {
   return count;
 }
 
-size_t FeatureSet::BuildBytes(const Table& inputs, bool precise) const {
-  const MapInputs rows{inputs, state_->columns, {}, precise};
+size_t FeatureSet::BuildBytes(const Table& inputs, FeatureForm form) const {
+  const MapInputs rows{inputs, state_->columns, {}, form};
   size_t bytes = state_->derivations.size() * inputs.rows() * sizeof(double);
   for (const FeatureMap& map : state_->maps) {
     bytes += std::visit([&](const auto& kind) { return kind.Bytes(rows); }, map);

@@ -59,14 +59,14 @@ class FeatureSet {
   std::vector<SourceRun> SourceRuns() const;
 
   // The features of every row of `inputs`. Each depends on its own row alone. Unseen levels and
-  // unexpected missing cells go to `warnings`, unless it is null. `precise` fills DenseBlock::low.
+  // unexpected missing cells go to `warnings`, unless it is null.
   // `inputs` holds the schema's columns, as BindInputs gives them.
-  absl::StatusOr<std::vector<FeatureBlock>> Build(const Table& inputs, bool precise,
+  absl::StatusOr<std::vector<FeatureBlock>> Build(const Table& inputs, FeatureForm form,
                                                   Warnings* warnings,
                                                   UnseenLevels unseen = UnseenLevels::kWarn,
                                                   const Watch* watch = nullptr) const;
   // What Build will allocate for these inputs, roughly and not far too low.
-  size_t BuildBytes(const Table& inputs, bool precise) const;
+  size_t BuildBytes(const Table& inputs, FeatureForm form) const;
 
  private:
   FeatureLabel LabelOf(size_t feature) const;

@@ -1,14 +1,15 @@
 #include "core/features/means.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
 #include <limits>
 #include <numeric>
 
 #include "core/features/feature_map.h"
+#include "core/linalg/matrix.h"
 #include "core/linalg/parallel.h"
+#include "core/linalg/row_kernels.h"
 
 namespace linserve {
 namespace {
@@ -22,48 +23,37 @@ auto WithElements(const Cells& cells, const Use& use) {
   return use(dense->floats.data(), dense->width);
 }
 
-// Both loops run over whole groups of lanes, which the compiler turns into vector instructions.
-constexpr size_t kMeanLanes = 8;
-
-template <typename T, typename Share>
-double SharedSum(const T* values, Share share, size_t begin, size_t end) {
-  std::array<double, kMeanLanes> lanes{};
-  size_t i = begin;
-  for (; i + kMeanLanes <= end; i += kMeanLanes) {
-#pragma GCC unroll 8
-    for (size_t lane = 0; lane < kMeanLanes; ++lane) {
-      lanes[lane] += share(i + lane) * values[i + lane];
-    }
-  }
-  for (; i < end; ++i) lanes[0] += share(i) * values[i];
-  return std::accumulate(lanes.begin(), lanes.end(), 0.0);
-}
-
+// Near the mean of each element, and exactly a constant one's value.
 template <typename T>
-void AddShare(const T* __restrict row, double share, size_t width, double* __restrict sums) {
-  size_t j = 0;
-  for (; j + kMeanLanes <= width; j += kMeanLanes) {
-#pragma GCC unroll 8
-    for (size_t lane = 0; lane < kMeanLanes; ++lane) sums[j + lane] += share * row[j + lane];
-  }
-  for (; j < width; ++j) sums[j] += share * row[j];
+Eigen::ArrayXd RoughMeans(const T* values, Index rows, Index width) {
+  const Index count = std::min<Index>(rows, 16);
+  const auto row = [&](Index i) {
+    return Eigen::Map<const Eigen::ArrayX<T>>(values + i * width, width).template cast<double>();
+  };
+  Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(width);
+  for (Index i = 1; i < count; ++i) sum += row(i * rows / count) - row(0);
+  return row(0) + sum / static_cast<double>(count);
 }
 
-template <typename T, typename Share>
-std::vector<double> SharedSums(const T* values, size_t rows, size_t width, Share share) {
-  using Sums = std::vector<double>;
+// For each element, the sums of share * d, of share * d^2 and of share * |d|, where d = x - center.
+template <typename T>
+Eigen::ArrayX3d SharedSums(const T* values, const Eigen::ArrayXd& centers,
+                           const RowShares& shares) {
+  const auto width = static_cast<size_t>(centers.size());
   const auto sum_rows = [&](size_t begin, size_t end) {
-    if (width == 1) return Sums{SharedSum(values, share, begin, end)};
-    Sums sums(width);
-    for (size_t row = begin; row < end; ++row) {
-      AddShare(values + row * width, share(row), width, sums.data());
+    Eigen::ArrayX3d sums = Eigen::ArrayX3d::Zero(centers.size(), 3);
+    Eigen::ArrayX3d run(centers.size(), 3);
+    for (size_t first = begin; first < end; first += RowShares::kRun) {
+      const size_t count = std::min(RowShares::kRun, end - first);
+      kernels::ShiftedSums(values + first * width, count, width, shares.From(first), centers.data(),
+                           run.data());
+      sums += run;
     }
     return sums;
   };
-  const size_t parts = PartCount(static_cast<double>(rows) * width, width);
-  return ParallelSum<Sums>(0, rows, parts, sum_rows, [](Sums& left, const Sums& right) {
-    std::ranges::transform(left, right, left.begin(), std::plus());
-  });
+  const size_t parts = PartCount(static_cast<double>(shares.rows()) * width, 2.0 * width);
+  return ParallelSum<Eigen::ArrayX3d>(0, shares.rows(), parts, sum_rows,
+                                      [](auto& left, const auto& right) { left += right; });
 }
 
 struct PresentRange {
@@ -103,20 +93,36 @@ void MeansOfPresent(const T* values, size_t width, std::span<const double> weigh
 }  // namespace
 
 RowShares::RowShares(std::span<const double> weights) : rows_(weights.size()) {
-  if (std::ranges::adjacent_find(weights, std::not_equal_to()) == weights.end()) return;
+  equal_ = std::ranges::adjacent_find(weights, std::not_equal_to()) == weights.end();
+  if (equal_) {
+    shares_.assign(std::min(rows_, kRun), 1.0 / static_cast<double>(rows_));
+    return;
+  }
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   shares_.resize(rows_);
   std::ranges::transform(weights, shares_.begin(), [&](double weight) { return weight / total; });
 }
 
-std::optional<std::vector<double>> CompleteMeans(const Cells& cells, const RowShares& shares) {
-  // Infinity and NaN survive multiplication by zero, so finite sums prove finite cells.
-  std::vector<double> means = WithElements(cells, [&](const auto* values, size_t width) {
-    return shares.Visit(
-        [&](auto share) { return SharedSums(values, shares.rows(), width, share); });
+bool NoteCompleteMoments(Column& column, const RowShares& shares) {
+  if (shares.rows() == 0) return false;
+  return WithElements(column.cells, [&](const auto* values, size_t width) {
+    Eigen::ArrayXd centers =
+        RoughMeans(values, static_cast<Index>(shares.rows()), static_cast<Index>(width));
+    Eigen::ArrayX3d sums = SharedSums(values, centers, shares);
+    const Eigen::ArrayXd excess = sums.col(0).square();
+    // A centre far from the mean would cost both of them digits, and tiny squares underflow.
+    const bool precise =
+        ((excess < 0.9 * sums.col(1) && sums.col(1) > 1e-250 && sums.col(1) < 1e250) ||
+         sums.col(2) == 0)
+            .all();
+    if (!precise && sums.col(0).allFinite()) sums = SharedSums(values, centers.setZero(), shares);
+    // Infinity and NaN survive multiplication by zero, so finite sums prove finite cells.
+    const Vector means = centers + sums.col(0);
+    if (!means.allFinite()) return false;
+    column.complete_means = Elements(means);
+    if (precise) column.complete_deviations = Elements(Vector((sums.col(1) - excess).sqrt()));
+    return true;
   });
-  if (!AllFinite(means)) return std::nullopt;
-  return means;
 }
 
 void PresentMeans(const Cells& cells, std::span<const double> weights, std::span<double> means,

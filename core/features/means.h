@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,21 +14,20 @@ class RowShares {
   explicit RowShares(std::span<const double> weights);
 
   size_t rows() const { return rows_; }
-  // Calls use(share) with a function from row to share. Equal shares are not read from memory.
-  template <typename Use>
-  auto Visit(const Use& use) const {
-    if (shares_.empty()) return use([equal = 1.0 / rows_](size_t /*row*/) { return equal; });
-    return use([shares = shares_.data()](size_t row) { return shares[row]; });
-  }
+  // The shares of up to kRun rows from `first` on. Equal ones are stored only once.
+  const double* From(size_t first) const { return shares_.data() + (equal_ ? 0 : first); }
+
+  static constexpr size_t kRun = 2048;
 
  private:
   size_t rows_;
-  std::vector<double> shares_;  // empty if all are equal
+  bool equal_ = false;
+  std::vector<double> shares_;
 };
 
-// In one quick pass: the mean of a number column, or of each element of dense vectors.
-// Empty if a number is missing or infinite, even in a row with no share.
-std::optional<std::vector<double>> CompleteMeans(const Cells& cells, const RowShares& shares);
+// In one quick pass, sets the `complete_means` and perhaps the `complete_deviations` of a column of
+// numbers or dense vectors. False if a number is missing or infinite, even in a row with no share.
+bool NoteCompleteMoments(Column& column, const RowShares& shares);
 
 // Writes the same means of the cells that are present, under any weights, and the weight behind
 // each. A mean lies within the range of its values, whatever their size. Both start as zeros.

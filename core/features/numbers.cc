@@ -22,8 +22,12 @@ size_t NumberMap::Bytes(const MapInputs& inputs) const {
 }
 
 absl::Status NumberMap::Build(const MapInputs& inputs, std::vector<FeatureBlock>& blocks) const {
-  blocks.emplace_back(DenseBlock{
-      .width = 1, .doubles = FilledNumbers(inputs.column(column), mean), .standardized = true});
+  const Column& source = inputs.column(column);
+  blocks.emplace_back(DenseBlock{.width = 1,
+                                 .doubles = FilledNumbers(source, mean),
+                                 .standardized = true,
+                                 .means = source.complete_means,
+                                 .deviations = source.complete_deviations});
   return absl::OkStatus();
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 // Only QR in extended precision reads the low parts, and with more monomials that takes hours.
 bool KeepsLowParts(const MapInputs& inputs, size_t width) {
-  return inputs.precise && width <= 4096;
+  return inputs.form.precise && width <= 4096;
 }
 
 // Where each run of terms ends that have one parent and neighbouring factors.
@@ -29,6 +29,53 @@ std::vector<size_t> SiblingEnds(const std::vector<Monomial>& terms) {
     }
   }
   return ends;
+}
+
+// Whether to leave the terms above the first degree to be multiplied out in each pass.
+bool IsMadeOnTheFly(const PolynomialMap& map, const MapInputs& inputs) {
+  constexpr size_t kFewestProducts = 256;  // fewer stream from memory in little time
+  const size_t columns = map.columns.size();
+  if (!inputs.form.on_the_fly || KeepsLowParts(inputs, map.width()) ||
+      map.width() < columns + kFewestProducts) {
+    return false;
+  }
+  for (size_t j = 0; j < map.width(); ++j) {
+    const Monomial& term = map.terms[j];
+    if (j < columns ? term.parent >= 0 || term.factor != j : term.parent < 0) return false;
+  }
+  return true;
+}
+
+// Adds the columns themselves, and a block of the other terms.
+absl::Status AddOnTheFly(const PolynomialMap& map, const MapInputs& inputs,
+                         std::span<const Buffer<double>> factors,
+                         std::vector<FeatureBlock>& blocks) {
+  const auto values = std::make_shared<Matrix>(inputs.rows(), factors.size());
+  std::vector<double> largest(map.width());  // a bound, which the powers of one column reach
+  std::vector<ColumnProduct> products;
+  for (size_t j = 0; j < map.width(); ++j) {
+    const auto [parent, factor] = map.terms[j];
+    if (parent < 0) {
+      auto column = values->col(static_cast<Index>(j));
+      std::ranges::copy(factors[j], column.begin());
+      largest[j] = column.lpNorm<Eigen::Infinity>();
+      continue;
+    }
+    products.push_back({static_cast<uint32_t>(parent), factor});
+    largest[j] = largest[parent] * largest[factor];
+    if (std::isfinite(largest[j])) continue;
+    return InvalidArgument("feature {} overflows; rescale its columns or lower the degree",
+                           Quoted(map.Label(j, inputs.names).name));
+  }
+  const auto doubles = Buffer<double>::View(Span(*values), values);
+  blocks.emplace_back(
+      DenseBlock{.width = factors.size(), .doubles = doubles, .standardized = true});
+  blocks.emplace_back(DenseBlock{.width = products.size(),
+                                 .doubles = doubles,
+                                 .standardized = true,
+                                 .products = std::move(products),
+                                 .factors = factors.size()});
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -84,6 +131,8 @@ bool PolynomialMap::Suits(const Schema& schema) const {
 }
 
 size_t PolynomialMap::Bytes(const MapInputs& inputs) const {
+  if (IsMadeOnTheFly(*this, inputs))
+    return 2 * (inputs.rows() * columns.size() + width()) * sizeof(double);
   return inputs.rows() * width() * sizeof(double) * (KeepsLowParts(inputs, width()) ? 2 : 1);
 }
 
@@ -93,6 +142,7 @@ absl::Status PolynomialMap::Build(const MapInputs& inputs,
   for (size_t i = 0; i < columns.size(); ++i) {
     factors[i] = FilledNumbers(inputs.column(columns[i]), means[i]);
   }
+  if (IsMadeOnTheFly(*this, inputs)) return AddOnTheFly(*this, inputs, factors, blocks);
   const auto high = std::make_shared<Vector>(inputs.rows() * width());
   const auto low = std::make_shared<Vector>(KeepsLowParts(inputs, width()) ? high->size() : 0);
   const std::vector<size_t> ends = SiblingEnds(terms);

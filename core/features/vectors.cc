@@ -71,7 +71,12 @@ absl::Status DenseVectorMap::Build(const MapInputs& inputs,
   const Column& source = inputs.column(column);
   const auto* dense = std::get_if<DenseVectors>(&source.cells);
   if (dense != nullptr && IsComplete(source, *dense)) {
-    blocks.emplace_back(DenseBlock{width(), dense->doubles, dense->floats, /*row_major=*/true});
+    blocks.emplace_back(DenseBlock{.width = width(),
+                                   .doubles = dense->doubles,
+                                   .floats = dense->floats,
+                                   .row_major = true,
+                                   .means = source.complete_means,
+                                   .deviations = source.complete_deviations});
     return absl::OkStatus();
   }
   const auto* sparse = std::get_if<SparseVectors>(&source.cells);

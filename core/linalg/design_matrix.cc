@@ -53,6 +53,58 @@ void LoadColumn(const T* column, const T* next, size_t step, size_t j, const Loa
   }
 }
 
+// Some rows of a block of products. It reads each stored column once, if it is needed.
+class ProductRows {
+ public:
+  ProductRows(const DenseBlock& block, std::span<const uint32_t> rows)
+      : block_(block), rows_(rows), stored_(block.factors) {}
+
+  auto Feature(size_t j) {
+    const auto [first, second] = block_.products[j];
+    if (first != parent_place_) {
+      parent_place_ = first;
+      parent_.setOnes(std::ssize(rows_));
+      MultiplyParentBy(first);
+    }
+    return parent_ * Stored(second);
+  }
+
+ private:
+  const Eigen::ArrayXd& Stored(size_t column) {
+    const Index all = std::ssize(block_.doubles) / static_cast<Index>(block_.factors);
+    if (stored_[column].size() == 0)
+      stored_[column] = Eigen::Map<const Eigen::ArrayXd>(&block_.doubles[column * all], all)(rows_);
+    return stored_[column];
+  }
+
+  void MultiplyParentBy(size_t place) {
+    if (place >= block_.factors) MultiplyParentBy(block_.products[place - block_.factors].first);
+    parent_ *=
+        Stored(place < block_.factors ? place : block_.products[place - block_.factors].second);
+  }
+
+  const DenseBlock& block_;
+  std::span<const uint32_t> rows_;
+  std::vector<Eigen::ArrayXd> stored_;
+  size_t parent_place_ = SIZE_MAX;
+  Eigen::ArrayXd parent_;
+};
+
+// Loads `width` features of a block of products, from feature `first` on.
+void LoadProducts(const DenseBlock& block, size_t first, size_t width, const Load& load) {
+  ProductRows rows(block, load.rows);
+  const Index count = std::ssize(load.rows);
+  for (size_t j = 0; j < width; ++j) {
+    const auto values = rows.Feature(first + j) * load.scales[j] + load.shifts[j];
+    if (load.tile.row_stride == 1) {
+      Eigen::Map<Eigen::ArrayXd>(&load.tile(0, j), count) = values;
+    } else {
+      const Eigen::InnerStride<> stride(static_cast<Index>(load.tile.row_stride));
+      Eigen::Map<Eigen::ArrayXd, 0, Eigen::InnerStride<>>(&load.tile(0, j), count, stride) = values;
+    }
+  }
+}
+
 // Loads `width` columns from the one at `values`. `after` is the next block's first, or null.
 template <typename T>
 void LoadBlock(const DenseBlock& block, const T* values, size_t width, const T* after,
@@ -156,7 +208,9 @@ void DesignMatrix::LoadPanel(Index first, Index count, Index left, Index right,
     const Index j = block->first + skipped;
     const Load load{rows, &scales_[j], &origin_[j], tile.From(0, from - left)};
     const size_t at = PositionIn(*block, 0, skipped);
-    if (block->floats.empty()) {
+    if (!block->products.empty()) {
+      LoadProducts(*block, skipped, width, load);
+    } else if (block->floats.empty()) {
       LoadBlock(*block, block->doubles.data() + at, width, after.doubles.data(), load);
     } else {
       LoadBlock(*block, block->floats.data() + at, width, after.floats.data(), load);
@@ -178,7 +232,9 @@ void DesignMatrix::LoadFeatures(std::span<const Index> features, Block out) cons
       const Load load{part, &scales_[j], &origin_[j], View(out).From(first, e)};
       const size_t at = PositionIn(*block, 0, j - block->first);
       const size_t step = block->row_major ? block->width : 1;
-      if (block->floats.empty()) {
+      if (!block->products.empty()) {
+        LoadProducts(*block, j - block->first, 1, load);
+      } else if (block->floats.empty()) {
         LoadColumn(&block->doubles[at], &block->doubles[at], step, 0, load);
       } else {
         LoadColumn(&block->floats[at], &block->floats[at], step, 0, load);
@@ -231,7 +287,8 @@ std::vector<kernels::Column> DesignMatrix::ColumnsInPlace() const {
   if (rows_.empty() || rows_[rows_.size() - 1] - rows_[0] + 1 != rows_.size()) return {};
   std::vector<kernels::Column> columns;
   for (const auto& block : dense_) {
-    if (!block.floats.empty() || (block.row_major && block.width > 1)) return {};
+    if (!block.floats.empty() || !block.products.empty() || (block.row_major && block.width > 1))
+      return {};
     for (size_t j = 0; j < block.width; ++j) {
       columns.push_back({&block.doubles[PositionIn(block, rows_[0], j)], scales_[block.first + j],
                          origin_[block.first + j]});
@@ -265,10 +322,13 @@ void DesignMatrix::LoadRow(Index row, Entries& entries) const {
 void DesignMatrix::LoadPreciseRow(Index row, kernels::Precise out) const {
   for (Index j = 0; j < width(); ++j) out.Set(j, {origin_[j]});
   for (const auto& block : dense_) {
+    ProductRows products(block, {&rows_[row], 1});
     for (size_t j = 0; j < block.width; ++j) {
       const size_t at = PositionIn(block, rows_[row], j);
       const Index column = block.first + j;
-      const double high = block.floats.empty() ? block.doubles[at] : block.floats[at];
+      const double high = !block.products.empty() ? products.Feature(j)[0]
+                          : block.floats.empty()  ? block.doubles[at]
+                                                  : block.floats[at];
       const double low = block.low.empty() ? 0 : block.low[at];
       const DoubleDouble value{high * scales_[column], low * scales_[column]};
       out.Set(column, value + DoubleDouble{origin_[column]});

@@ -8,6 +8,13 @@
 
 namespace linserve {
 
+// A feature that is a product. `second` is a stored column. `first` counts through the stored
+// columns and then the earlier products.
+struct ColumnProduct {
+  uint32_t first;
+  uint32_t second;
+};
+
 // rows x width finite values, in `doubles` or in `floats`.
 struct DenseBlock {
   size_t width = 0;
@@ -19,6 +26,19 @@ struct DenseBlock {
   Buffer<double> low;
   // Whether standardising applies: to numbers and their monomials, and to a time trend.
   bool standardized = false;
+  // If there are any, one for each feature. `doubles` then holds the `factors` columns that they
+  // multiply, column after column. Only a DesignMatrix reads such a block.
+  Buffer<ColumnProduct> products;
+  size_t factors = 0;
+  // Each feature's mean and deviation under the table's own weights, if reading it gave them.
+  Buffer<double> means;
+  Buffer<double> deviations;
+};
+
+// What a solver may ask of dense blocks.
+struct FeatureForm {
+  bool precise = false;     // to fill `low`
+  bool on_the_fly = false;  // to leave `products` unmultiplied
 };
 
 // One-hot features: each row's level in [0, width), or -1 for none.

@@ -193,10 +193,18 @@ double UnitScale(double magnitude) {
   return magnitude > 0 ? std::ldexp(1.0, -std::clamp(std::ilogb(magnitude), -1022, 1022)) : 1;
 }
 
-Moments FeatureMoments(const DesignMatrix& x, const Vector& weights) {
+Moments FeatureMoments(const DesignMatrix& x, const Vector& weights, bool as_read) {
   x.CountPass();
   Moments moments{Vector::Zero(x.features()), Vector::Zero(x.features())};
-  SetDenseMoments(x, weights, moments);
+  const auto is_known = [](const DenseBlock& block) { return !block.deviations.empty(); };
+  if (as_read && std::ranges::all_of(x.dense(), is_known)) {
+    for (const auto& block : x.dense()) {
+      std::ranges::copy(block.means, &moments.means[block.first]);
+      std::ranges::copy(block.deviations, &moments.deviations[block.first]);
+    }
+  } else {
+    SetDenseMoments(x, weights, moments);
+  }
   ParallelFor(x.categorical().size(), [&](size_t b) {
     SetLevelMoments(x.categorical()[b], x.block_rows(), weights, moments);
   });

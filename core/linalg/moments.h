@@ -11,8 +11,9 @@ struct Moments {
 };
 
 // The moments of each feature of an unscaled matrix, under weights that sum to 1. They neither
-// overflow nor underflow for any finite column.
-Moments FeatureMoments(const DesignMatrix& x, const Vector& weights);
+// overflow nor underflow for any finite column. `as_read` says that the rows and weights are the
+// table's own, so that the moments which its blocks carry hold.
+Moments FeatureMoments(const DesignMatrix& x, const Vector& weights, bool as_read = false);
 
 // Adds rows whose share of the weight of all is `share`.
 void MergeMoments(Moments& moments, const Moments& other, double share);

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include <utility>
+
 #include "core/linalg/design_matrix.h"
 #include "core/linalg/parallel.h"
+#include "core/linalg/product_kernels.h"
 #include "core/linalg/row_kernels.h"
 
 namespace linserve {
@@ -88,13 +91,19 @@ struct TileShape {
   Index height;
   Index width;
   bool row_major;
-  bool rows_in_place = false;  // then no tile is loaded
+  bool rows_in_place = false;   // then no tile is loaded
+  bool makes_products = false;  // then those are in no tile
 };
 
 // A tile and its scores take about 384 KiB, well inside a core's second-level cache.
 TileShape ShapeFor(const DesignMatrix& x, const PassPlan& plan) {
   constexpr Index kNumbers = 49152;
   const Index dense = x.dense_width();
+  const auto has_products = [](const auto& block) { return !block.products.empty(); };
+  if (plan.outputs == 1 && !plan.squared && std::ranges::any_of(x.dense(), has_products)) {
+    constexpr Index kHeight = kernels::kProductRows;
+    return {.height = kHeight, .width = kNumbers / kHeight, .makes_products = true};
+  }
   const auto long_rows = [](const auto& block) { return block.row_major && block.width >= 16; };
   if (plan.outputs == 1 && !plan.squared && x.row_major() &&
       std::ranges::all_of(x.dense(), long_rows)) {
@@ -112,6 +121,53 @@ TileShape ShapeFor(const DesignMatrix& x, const PassPlan& plan) {
   return {height, kNumbers / height, x.row_major()};
 }
 
+// How many of a block's columns and products are factors of its products.
+Index FactorCount(const DenseBlock& block) {
+  size_t count = block.factors;
+  for (const ColumnProduct& product : block.products)
+    count = std::max<size_t>(count, product.first + 1);
+  return static_cast<Index>(count);
+}
+
+// The factors of a block of products, for up to kProductRows rows.
+class ProductTile {
+ public:
+  ProductTile(const DesignMatrix& x, const DesignMatrix::Placed<DenseBlock>& block)
+      : block_(block),
+        count_(FactorCount(block)),
+        tile_(kernels::kProductRows, count_, false),
+        scales_(x.scales().segment(block.first, block.width)),
+        centers_(-x.origin().segment(block.first, block.width).cwiseQuotient(scales_)) {}
+
+  // The first row also fills the room that is left.
+  void Load(std::span<const uint32_t> rows) {
+    const auto column = [&](size_t j) {
+      return Eigen::Map<Eigen::Array<double, kernels::kProductRows, 1>>(&tile_.view()(0, j));
+    };
+    for (size_t j = 0; j < block_.factors; ++j) {
+      const double* stored = &block_.doubles[j * (block_.doubles.size() / block_.factors)];
+      for (size_t i = 0; i < kernels::kProductRows; ++i)
+        tile_.view()(i, j) = stored[rows[i < rows.size() ? i : 0]];
+    }
+    for (size_t j = block_.factors; std::cmp_less(j, count_); ++j) {
+      const ColumnProduct& product = block_.products[j - block_.factors];
+      column(j) = column(product.first) * column(product.second);
+    }
+  }
+
+  kernels::ProductColumns columns() const {
+    return {tile_.view(), block_.products, scales_.data(), centers_.data()};
+  }
+  Index first_dense() const { return block_.first_dense; }
+
+ private:
+  const DesignMatrix::Placed<DenseBlock>& block_;
+  Index count_;
+  DenseTile tile_;
+  Vector scales_;
+  Vector centers_;
+};
+
 // Runs a pass over consecutive tiles on one thread.
 class PassRunner {
  public:
@@ -127,6 +183,8 @@ class PassRunner {
         scores_(shape.height, plan.outputs, false),
         has_sparse_(x.dense_width() < x.width()) {
     sum_.summary = plan.no_summary;
+    products_.reserve(shape.makes_products ? x.dense().size() : 0);  // a tile must not be copied
+    CutPanels();
     if (has_sparse_ && plan.outputs > 1) by_row_.resize(shape.height, plan.outputs);
     if (!plan.backward) return;
     sum_.dense.setZero(x.dense_width(), plan.outputs);
@@ -151,15 +209,37 @@ class PassRunner {
   PassSum Finish() { return std::move(sum_); }
 
  private:
+  void CutPanels() {
+    Index left = 0;
+    const auto cut_up_to = [&](Index end) {
+      for (; loads() && left < end; left += panels_.back().second)
+        panels_.emplace_back(left, std::min(shape_.width, end - left));
+    };
+    for (const auto& block : x_.dense()) {
+      if (!shape_.makes_products || block.products.empty()) continue;
+      cut_up_to(block.first_dense);
+      left = block.first_dense + static_cast<Index>(block.width);
+      products_.emplace_back(x_, block);
+    }
+    cut_up_to(x_.dense_width() - (shape_.makes_products && x_.intercept() ? 1 : 0));
+  }
+
   // Calls use(first column, columns) with each panel of some rows in the tile.
   template <typename Use>
   void ForPanels(Index first, Index count, bool again, const Use& use) {
-    for (Index left = 0; left < x_.dense_width(); left += shape_.width) {
-      const Index right = std::min(left + shape_.width, x_.dense_width());
-      if (!again || shape_.width < x_.dense_width()) {
-        x_.LoadPanel(first, count, left, right, tile_.view());
-      }
-      use(left, right - left);
+    for (const auto& [left, width] : panels_) {
+      if (!again || panels_.size() > 1)
+        x_.LoadPanel(first, count, left, left + width, tile_.view());
+      use(left, width);
+    }
+  }
+
+  // Calls use(columns, their first column) for each block of products, over some rows.
+  template <typename Use>
+  void ForProducts(Index first, Index count, bool again, const Use& use) {
+    for (ProductTile& products : products_) {
+      if (!again) products.Load(std::span(x_.block_rows()).subspan(first, count));
+      use(products.columns(), products.first_dense());
     }
   }
 
@@ -178,35 +258,44 @@ class PassRunner {
     }
   }
 
+  bool loads_intercept() const { return loads() && !shape_.makes_products; }
+
   void AddDenseScores(Index first, Block scores) {
-    if (loads()) {
-      return ForPanels(first, scores.rows(), false, [&](Index left, Index width) {
-        kernels::MultiplyAdd(scores.rows(), plan_.outputs, width, tile_.view(),
-                             View(dense_coefficients_).From(left, 0), scores_.view());
-      });
-    }
+    ForPanels(first, scores.rows(), false, [&](Index left, Index width) {
+      kernels::MultiplyAdd(scores.rows(), plan_.outputs, width, tile_.view(),
+                           View(dense_coefficients_).From(left, 0), scores_.view());
+    });
+    ForProducts(first, scores.rows(), false, [&](const kernels::ProductColumns& x, Index left) {
+      Eigen::Vector<double, kernels::kProductRows> own;
+      kernels::ProductScores(x, &dense_coefficients_(left, 0), own.setZero().data());
+      scores.col(0) += own.head(scores.rows());
+    });
     ForRowBlocks(first, [&](const kernels::RowsInPlace& rows, Index left) {
       kernels::RowScores(rows, scores.rows(), &dense_coefficients_(left, 0), scores.data());
     });
     kernels::ColumnScores(in_place_, first, scores.rows(), dense_coefficients_.data(),
                           scores.data());
-    if (x_.intercept()) scores.array() += dense_coefficients_(x_.dense_width() - 1, 0);
+    if (x_.intercept() && !loads_intercept())
+      scores.array() += dense_coefficients_(x_.dense_width() - 1, 0);
   }
 
   void AddDenseGradient(Index first, const ConstBlock& r) {
-    if (loads()) {
-      const bool again = plan_.coefficients != nullptr;
-      return ForPanels(first, r.rows(), again, [&](Index left, Index width) {
-        if (plan_.squared) SquareTile(r.rows(), width);
-        kernels::MultiplyAdd(width, plan_.outputs, r.rows(), tile_.view().Transposed(),
-                             scores_.view(), View(sum_.dense).From(left, 0));
-      });
-    }
+    const bool again = plan_.coefficients != nullptr;
+    ForPanels(first, r.rows(), again, [&](Index left, Index width) {
+      if (plan_.squared) SquareTile(r.rows(), width);
+      kernels::MultiplyAdd(width, plan_.outputs, r.rows(), tile_.view().Transposed(),
+                           scores_.view(), View(sum_.dense).From(left, 0));
+    });
+    ForProducts(first, r.rows(), again, [&](const kernels::ProductColumns& x, Index left) {
+      Eigen::Vector<double, kernels::kProductRows> padded;
+      padded.setZero().head(r.rows()) = r.col(0);
+      kernels::ProductDots(x, padded.data(), &sum_.dense(left, 0));
+    });
     ForRowBlocks(first, [&](const kernels::RowsInPlace& rows, Index left) {
       kernels::RowDots(rows, r.rows(), r.data(), &sum_.dense(left, 0));
     });
     kernels::ColumnDots(in_place_, first, r.rows(), r.data(), sum_.dense.data());
-    if (x_.intercept()) sum_.dense(x_.dense_width() - 1, 0) += r.col(0).sum();
+    if (x_.intercept() && !loads_intercept()) sum_.dense(x_.dense_width() - 1, 0) += r.col(0).sum();
   }
 
   void SparseScores(std::span<const uint32_t> rows, Block scores) {
@@ -272,7 +361,9 @@ class PassRunner {
   const PassPlan& plan_;
   TileShape shape_;
   const Matrix& dense_coefficients_;
-  std::vector<kernels::Column> in_place_;  // if any, they take the tile's place
+  std::vector<kernels::Column> in_place_;        // if any, they take the tile's place
+  std::vector<std::pair<Index, Index>> panels_;  // the first column and the width of each
+  std::vector<ProductTile> products_;            // the blocks that are in no panel
   DenseTile tile_;
   DenseTile scores_;
   bool has_sparse_;
@@ -325,7 +416,8 @@ double DesignMatrix::PassNumbers(Index outputs) const {
   const PassPlan forward{nullptr, outputs, false, true};
   const PassPlan backward{nullptr, outputs, true, true};
   const TileShape shape = ShapeFor(*this, backward);
-  const double tile = std::min(shape.height, rows()) * (shape.width + 3.0 * outputs);
+  double tile = std::min(shape.height, rows()) * (shape.width + 3.0 * outputs);
+  for (const auto& block : dense_) tile += 72.0 * FactorCount(block) + 2.0 * block.products.size();
   return CallsAtOnce(PassParts(*this, forward)) * tile +
          (SumsAtOnce(PassParts(*this, backward)) * width() + 2.0 * dense_width()) * outputs;
 }

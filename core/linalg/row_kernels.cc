@@ -20,6 +20,15 @@ constexpr size_t kLanes = hn::MaxLanes(Full());
 
 #define LINSERVE_UNROLLED _Pragma("GCC unroll 4") for
 
+template <typename D, typename T>
+HWY_INLINE hn::Vec<D> LoadAsDoubles(D d, const T* values) {
+  if constexpr (std::is_same_v<T, float>) {
+    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, D>(), values));
+  } else {
+    return hn::LoadU(d, values);
+  }
+}
+
 // Some rows from row i on, and those n rows further.
 template <size_t kCount, typename T>
 struct RowGroup {
@@ -33,13 +42,8 @@ struct RowGroup {
 
   template <typename D>
   HWY_INLINE hn::Vec<D> Load(D d, size_t k, size_t j) const {
-    const auto stored = hn::LoadU(hn::Rebind<T, D>(), rows[k] + j);
-    const auto scale = hn::LoadU(d, scales + j);
-    if constexpr (std::is_same_v<T, float>) {
-      return hn::MulAdd(hn::PromoteTo(d, stored), scale, hn::LoadU(d, shifts + j));
-    } else {
-      return hn::MulAdd(stored, scale, hn::LoadU(d, shifts + j));
-    }
+    return hn::MulAdd(LoadAsDoubles(d, rows[k] + j), hn::LoadU(d, scales + j),
+                      hn::LoadU(d, shifts + j));
   }
 
   const double* scales;
@@ -107,6 +111,66 @@ void RowDots(const RowsInPlace& x, size_t n, const double* r, double* out) {
   ForGroups(x, n, [&](auto group, size_t i) HWY_ATTR { GroupDots(group, x.width, r + i, out); });
 }
 
+template <typename D>
+struct ThreeSums {
+  HWY_INLINE void Add(hn::Vec<D> difference, hn::Vec<D> share) {
+    const auto part = hn::Mul(difference, share);
+    plain = hn::Add(plain, part);
+    squares = hn::MulAdd(part, difference, squares);
+    sizes = hn::Add(sizes, hn::Abs(part));
+  }
+
+  hn::Vec<D> plain;
+  hn::Vec<D> squares;
+  hn::Vec<D> sizes;
+};
+
+template <typename T>
+HWY_INLINE void SumShifted(const T* x, size_t n, size_t width, const double* shares,
+                           const double* centers, double* out) {
+  std::fill_n(out, 3 * width, 0.0);
+  size_t done = 0;
+  if (width == 1) {
+    const Full d;
+    ThreeSums<Full> sums{hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+    for (; done + kLanes <= n; done += kLanes)
+      sums.Add(hn::Sub(LoadAsDoubles(d, x + done), hn::Set(d, *centers)),
+               hn::LoadU(d, shares + done));
+    out[0] = hn::GetLane(hn::SumOfLanes(d, sums.plain));
+    out[1] = hn::GetLane(hn::SumOfLanes(d, sums.squares));
+    out[2] = hn::GetLane(hn::SumOfLanes(d, sums.sizes));
+  }
+  constexpr size_t kRows = 4;
+  for (; done < n; done += kRows) {
+    const size_t end = std::min(done + kRows, n);
+    const auto step = [&](auto d, size_t j) HWY_ATTR {
+      ThreeSums<decltype(d)> sums{hn::LoadU(d, out + j), hn::LoadU(d, out + width + j),
+                                  hn::LoadU(d, out + 2 * width + j)};
+      for (size_t i = done; i < end; ++i) {
+        __builtin_prefetch(x + std::min(i + 2 * kRows, n - 1) * width + j, 0, 2);
+        sums.Add(hn::Sub(LoadAsDoubles(d, x + i * width + j), hn::LoadU(d, centers + j)),
+                 hn::Set(d, shares[i]));
+      }
+      hn::StoreU(sums.plain, d, out + j);
+      hn::StoreU(sums.squares, d, out + width + j);
+      hn::StoreU(sums.sizes, d, out + 2 * width + j);
+    };
+    size_t j = 0;
+    for (; j + kLanes <= width; j += kLanes) step(Full(), j);
+    for (; j < width; ++j) step(Single(), j);
+  }
+}
+
+void ShiftedDoubles(const double* x, size_t n, size_t width, const double* shares,
+                    const double* centers, double* out) {
+  SumShifted(x, n, width, shares, centers, out);
+}
+
+void ShiftedFloats(const float* x, size_t n, size_t width, const double* shares,
+                   const double* centers, double* out) {
+  SumShifted(x, n, width, shares, centers, out);
+}
+
 #undef LINSERVE_UNROLLED
 
 }  // namespace linserve::kernels::HWY_NAMESPACE
@@ -117,6 +181,8 @@ namespace linserve::kernels {
 
 HWY_EXPORT(RowScores);
 HWY_EXPORT(RowDots);
+HWY_EXPORT(ShiftedDoubles);
+HWY_EXPORT(ShiftedFloats);
 
 void RowScores(const RowsInPlace& x, size_t n, const double* w, double* out) {
   HWY_DYNAMIC_DISPATCH(RowScores)(x, n, w, out);
@@ -124,6 +190,16 @@ void RowScores(const RowsInPlace& x, size_t n, const double* w, double* out) {
 
 void RowDots(const RowsInPlace& x, size_t n, const double* r, double* out) {
   HWY_DYNAMIC_DISPATCH(RowDots)(x, n, r, out);
+}
+
+void ShiftedSums(const double* x, size_t n, size_t width, const double* shares,
+                 const double* centers, double* out) {
+  HWY_DYNAMIC_DISPATCH(ShiftedDoubles)(x, n, width, shares, centers, out);
+}
+
+void ShiftedSums(const float* x, size_t n, size_t width, const double* shares,
+                 const double* centers, double* out) {
+  HWY_DYNAMIC_DISPATCH(ShiftedFloats)(x, n, width, shares, centers, out);
 }
 
 }  // namespace linserve::kernels

@@ -170,6 +170,9 @@ class EffectLister {
     if (std::holds_alternative<MissingMap>(*term.map)) effect.term = axis.labels.front();
     if (const auto* time = std::get_if<TimestampMap>(term.map))
       axis.time_zone = ZoneName(time->column);
+    if (const auto spread = model_.term_spreads.find(effect.term);
+        spread != model_.term_spreads.end())
+      effect.importance *= spread->second;
     axis.name = effect.term;
     effect.axes = {std::move(axis)};
     effects_.push_back(std::move(effect));

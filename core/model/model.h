@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -63,6 +64,10 @@ struct Model {
   // a unit of exposure.
   std::vector<double> largest_rates;
   std::vector<LevelTotals> level_totals;  // with one target whose prediction is a product
+
+  // For a term of several features that is no table, by its name: its deviation over training's
+  // rows, as a share of what it would be if the features were uncorrelated. 1 where it is absent.
+  std::map<std::string, double> term_spreads;
 
   std::vector<PathStep> path;  // by descending lambda
   std::optional<DriftBaseline> drift_baseline;

@@ -67,6 +67,22 @@ std::vector<double> BoundaryDistances(const Model& model, std::vector<double> sc
 
 }  // namespace
 
+void Predictions::Append(Predictions later) {
+  rows += later.rows;
+  for (const auto numbers :
+       {&Predictions::probabilities, &Predictions::values, &Predictions::lower, &Predictions::upper,
+        &Predictions::top_probabilities, &Predictions::scores, &Predictions::distances,
+        &Predictions::contributions}) {
+    AppendRun(this->*numbers, std::move(later.*numbers));
+  }
+  AppendRun(labels, std::move(later.labels));
+  AppendRun(top_labels, std::move(later.top_labels));
+  AppendRun(reasons, std::move(later.reasons));
+  AppendRun(abstained, std::move(later.abstained));
+  baselines = std::move(later.baselines);
+  AddNewWarnings(std::move(later.warnings), warnings);
+}
+
 absl::Status CheckAbstention(const Model& model, double probability) {
   if (!model.HasProbabilities()) {
     return InvalidArgument("abstaining needs probabilities, and this model has none");

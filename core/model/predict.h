@@ -19,6 +19,7 @@ namespace linserve {
 // Mirrors the API's PredictOptions.
 struct PredictOptions {
   bool omit_probabilities = false;
+  bool omit_labels = false;  // from the reply
   size_t top_k = 0;
   bool scores = false;
   bool distances = false;
@@ -47,6 +48,9 @@ struct Predictions {
   Warnings warnings;
   std::vector<Reason> reasons;  // rows x the number asked for
   std::vector<bool> abstained;
+
+  // Adds the predictions of later rows, and those of their warnings that are new.
+  void Append(Predictions later);
 };
 
 // Refuses to abstain below this probability, unless the model has probabilities.

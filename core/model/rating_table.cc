@@ -179,6 +179,7 @@ Rating RatingTable::At(size_t position) const {
     rating.column = section.name;
     rating.reading = section.reading;
     std::vector<std::string> levels;
+    levels.reserve(section.labels.size());
     for (size_t a = 0; a < section.labels.size(); ++a)
       levels.push_back(
           section.labels[a][section.term->is_table() ? section.term->grid.SlotOf(cell, a) : cell]);

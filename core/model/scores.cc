@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/linalg/matrix.h"
 #include "core/linalg/parallel.h"
 
 namespace linserve {
@@ -65,6 +66,12 @@ struct ScoreAdder {
   }
 
   void operator()(const DenseBlock& block) const {
+    if (block.width == 1 && outputs == 1 && block.floats.empty()) {
+      const auto count = static_cast<Index>(end - begin);
+      const Eigen::Map<const Eigen::ArrayXd> values(block.doubles.data() + begin, count);
+      Eigen::Map<Eigen::ArrayXd>(scores + begin, count) += (values - *centers) * *coefficients;
+      return;
+    }
     block.floats.empty() ? AddDense(block, block.doubles.data())
                          : AddDense(block, block.floats.data());
   }

@@ -37,21 +37,11 @@ absl::Status AdjustScores(const Model& model, const Table& inputs, ScoredRows& r
   return absl::OkStatus();
 }
 
-// Keeps the first of each kind for the same columns.
-void AddNewWarnings(Warnings found, Warnings& warnings) {
-  for (Warning& warning : found) {
-    const auto is_same = [&](const Warning& other) {
-      return other.reason == warning.reason && other.columns == warning.columns;
-    };
-    if (std::ranges::none_of(warnings, is_same)) warnings.push_back(std::move(warning));
-  }
-}
-
 absl::StatusOr<ScoredRows> ScoreRun(const Model& model, const Table& inputs, UnseenLevels unseen,
                                     Warnings& warnings) {
   ScoredRows run{.count = inputs.rows()};
   Warnings found;
-  ASSIGN_OR_RETURN(run.blocks, model.features.Build(inputs, false, &found, unseen));
+  ASSIGN_OR_RETURN(run.blocks, model.features.Build(inputs, {}, &found, unseen));
   AddNewWarnings(std::move(found), warnings);
   run.scores = LinearScores(run.blocks, run.count, model.centers, model.coefficients,
                             model.centered_intercepts);
@@ -77,7 +67,7 @@ absl::Status WarnOfHugePrediction(const Model& model, const ScoredRows& run, War
   if (huge == run.scores.size()) return absl::OkStatus();
   const size_t row = run.first + huge / outputs;
   ScoredRows one{.count = 1};
-  ASSIGN_OR_RETURN(one.blocks, model.features.Build(run.inputs->Slice(row, 1), false, nullptr));
+  ASSIGN_OR_RETURN(one.blocks, model.features.Build(run.inputs->Slice(row, 1), {}, nullptr));
   std::vector<double> all;
   Explainer(model).Explain(one, all);
   const auto parts =
@@ -105,6 +95,15 @@ Buffer<double> PrecisionsOf(const Model& model, const Table& table) {
 
 }  // namespace
 
+void AddNewWarnings(Warnings found, Warnings& warnings) {
+  for (Warning& warning : found) {
+    const auto is_same = [&](const Warning& other) {
+      return other.reason == warning.reason && other.columns == warning.columns;
+    };
+    if (std::ranges::none_of(warnings, is_same)) warnings.push_back(std::move(warning));
+  }
+}
+
 absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnings,
                         absl::FunctionRef<void(const ScoredRows&)> use, size_t spare_numbers,
                         std::optional<UnseenLevels> unseen) {
@@ -119,7 +118,7 @@ absl::Status ScoreTable(const Model& model, const Table& table, Warnings& warnin
   size_t runs = 1;
   if (rows > 1) {
     const size_t score_bytes = rows * (model.output_count() + spare_numbers) * sizeof(double);
-    runs += (model.features.BuildBytes(inputs, false) + score_bytes) / kBytesInRun;
+    runs += (model.features.BuildBytes(inputs, {}) + score_bytes) / kBytesInRun;
   }
   const size_t step = (rows + runs - 1) / runs;
   for (size_t first = 0; first < rows; first += step) {

@@ -48,4 +48,7 @@ absl::Status CheckNoOverflow(std::span<const double> numbers, size_t per_row, si
 // With the model's own rule, or the decision that replaces it. Regression takes none.
 absl::StatusOr<Readout> ReadoutOf(const Model& model, const std::optional<Decision>& decision = {});
 
+// Keeps the first warning of each kind for the same columns.
+void AddNewWarnings(Warnings found, Warnings& warnings);
+
 }  // namespace linserve

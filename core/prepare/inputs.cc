@@ -179,10 +179,7 @@ class ColumnTyper {
     const Cells& cells = typed.column.cells;
     if (input.type == ColumnType::kCategory) return CountCategory(std::get<Strings>(cells), input);
     if (std::holds_alternative<Numbers>(cells) || std::holds_alternative<DenseVectors>(cells)) {
-      if (auto means = CompleteMeans(cells, shares_)) {
-        typed.column.complete_means = *std::move(means);
-        return absl::OkStatus();
-      }
+      if (NoteCompleteMoments(typed.column, shares_)) return absl::OkStatus();
     }
     return converter_.CheckFinite(typed.column);
   }

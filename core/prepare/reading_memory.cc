@@ -56,8 +56,8 @@ ReadingMemory MemoryOfColumn(const Cells& cells, double rows, bool spelled, bool
   } else if (integers != nullptr || (numbers != nullptr && markers)) {
     memory.kept += 8 * rows;
   } else if (const auto* dense = std::get_if<DenseVectors>(&cells)) {
-    memory.kept += 8.0 * dense->width;
-    memory.passing += 64.0 * dense->width;
+    memory.kept += 16.0 * dense->width;
+    memory.passing += (64 + 48 * CallsAtOnce(4)) * static_cast<double>(dense->width);
   }
   return memory;
 }

@@ -166,6 +166,7 @@ class TermMerger {
   static Matrix OnAxes(const Term& term, const double* values, const std::vector<Axis>& axes) {
     Matrix table = Eigen::Map<const Vector>(values, static_cast<Index>(term.width));
     std::vector<Axis> own;
+    own.reserve(term.grid.axes.size());
     for (const Axis* axis : term.grid.axes) own.push_back(*axis);
     for (size_t a = 0; a < axes.size(); ++a) {
       table = Regridded(table, own, a, axes[a]);
@@ -177,6 +178,7 @@ class TermMerger {
   // Totals over the first term's rows, each in the cell where its own cell begins.
   static std::vector<double> Moved(const Term& term, const double* totals, const Grid& grid) {
     std::vector<std::vector<AxisPosition>> positions;
+    positions.reserve(grid.axes.size());
     for (size_t a = 0; a < grid.axes.size(); ++a)
       positions.push_back(SlotsOn(*grid.axes[a], *term.grid.axes[a]));
     std::vector<double> moved(grid.cells());

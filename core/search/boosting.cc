@@ -334,6 +334,7 @@ class Booster {
     const Index count = rows_.training();
     step.values.resize(Index{1} << step.conditions.size(), rows_.loss.outputs());
     std::vector<double> directions;
+    directions.reserve(step.conditions.size());
     for (const Condition& one : step.conditions)
       directions.push_back(layout_.variables[binned_[one.column].variable].direction);
     InParts(step.values.cols(), 4 * count, [&](size_t output) {

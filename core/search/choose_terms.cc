@@ -17,8 +17,6 @@ namespace {
 
 // A search takes several times the passes of a fit, so on more rows than this it sees a sample.
 constexpr size_t kMaxSearchedRows = 100'000;
-constexpr size_t kMaxBoostingSteps = 2000;
-constexpr size_t kMaxNetworkSteps = 10'000;
 
 // What a model that is harder to read must gain over a simpler one.
 struct Bar {
@@ -29,8 +27,16 @@ struct Bar {
 constexpr Bar kLinkBar = {.lead = 1, .share = 0.03};
 // On the later rows of four dated tables, a log link that had gained less than this did worse.
 constexpr Bar kLinkOverTimeBar = {.lead = 2, .share = 0.25};
-constexpr Bar kTablesBar = {.lead = 1, .share = 0.01};
-constexpr Bar kSumsBar = {.lead = 2, .share = 0.02};
+
+struct StageKind {
+  Recipe::StageFit* fit;
+  size_t max_steps;
+  Bar bar;
+};
+constexpr StageKind kBoosting = {
+    .fit = BoostTables, .max_steps = 2000, .bar = {.lead = 1, .share = 0.01}};
+constexpr StageKind kSums = {
+    .fit = FitWeightedSums, .max_steps = 10'000, .bar = {.lead = 2, .share = 0.02}};
 
 // A fifth of a small table is too few rows to compare models by, and its searches are cheap.
 ValidationSpec FoldsFor(const Job& job) {
@@ -69,9 +75,9 @@ class TermChooser {
     // class.
     if (!job_.family().smooth() || job_.outputs() > 64 || job_.rows < 50 * job_.outputs())
       return absl::OkStatus();
-    RETURN_IF_ERROR(TryBoosting());
+    RETURN_IF_ERROR(TryStage(kBoosting, {3, 2, 1}));
     job_.progress.Report(Stage::kValidating, 3, 0.95);
-    return TrySums();
+    return layout_.max_order < 2 ? absl::OkStatus() : TryStage(kSums, {8, 1});
   }
 
   Contender& best() { return best_; }
@@ -170,14 +176,15 @@ class TermChooser {
     return absl::OkStatus();
   }
 
-  // The best model so far, averaged with what fit(fold, steps) gives. A stage takes the folds' mean
-  // number of steps, and more in proportion for all the rows.
-  template <typename Fit>
-  absl::StatusOr<Contender> FitStage(Recipe::Stage Recipe::*stage, size_t max_steps,
-                                     const Fit& fit) {
-    std::vector<size_t> steps(folds_.size(), max_steps);
-    ASSIGN_OR_RETURN(Contender added,
-                     FitFolds(best_.recipe, [&](size_t f) { return fit(f, steps[f]); }));
+  // The best model so far, averaged with what a stage gives at one order. A stage takes the folds'
+  // mean number of steps, and more in proportion for all the rows.
+  absl::StatusOr<Contender> FitStage(const StageKind& kind, size_t order) {
+    std::vector<size_t> steps(folds_.size(), kind.max_steps);
+    const auto fit = [&](size_t f) {
+      return kind.fit(job_, layout_, best_.sums[f], folds_[f].training, folds_[f].validation, order,
+                      steps[f]);
+    };
+    ASSIGN_OR_RETURN(Contender added, FitFolds(best_.recipe, fit));
     auto [average, share] = referee_.Average(best_, std::move(added));
     double mean = 0;
     for (size_t f = 0; f < folds_.size(); ++f) {
@@ -185,38 +192,28 @@ class TermChooser {
               std::sqrt(static_cast<double>(job_.rows) /
                         static_cast<double>(folds_[f].training.size()));
     }
-    average.recipe.*stage = {.steps = static_cast<size_t>(std::ceil(mean)), .share = share};
+    average.recipe.stages.push_back({.fit = kind.fit,
+                                     .order = order,
+                                     .steps = static_cast<size_t>(std::ceil(mean)),
+                                     .share = share});
     Note(average);
     return std::move(average);
   }
 
-  // The highest order goes first, since most tables that gain nothing from it gain nothing from
-  // any.
-  absl::Status TryBoosting() {
+  // A stage may gain only by the shapes that it gives single columns, so each order must also beat
+  // the next lower one. The highest goes first, since most tables that gain nothing from it gain
+  // nothing from any.
+  absl::Status TryStage(const StageKind& kind, std::vector<size_t> orders) {
+    for (size_t& order : orders)
+      order = std::min({order, layout_.max_order, layout_.variables.size()});
+    orders.erase(std::unique(orders.begin(), orders.end()), orders.end());
     std::optional<Contender> chosen;
-    for (size_t order = std::min({size_t{3}, layout_.max_order, layout_.variables.size()});
-         order > 0; --order) {
-      const auto fit = [&](size_t f, size_t& steps) {
-        return BoostTables(job_, layout_, best_.sums[f], folds_[f].training, folds_[f].validation,
-                           order, steps);
-      };
-      ASSIGN_OR_RETURN(Contender next, FitStage(&Recipe::boosted, kMaxBoostingSteps, fit));
-      if (chosen ? Earns(*chosen, next, kTablesBar) : !Earns(next, best_, kTablesBar)) break;
-      next.recipe.boosted_order = order;
+    for (const size_t order : orders) {
+      ASSIGN_OR_RETURN(Contender next, FitStage(kind, order));
+      if (chosen ? Earns(*chosen, next, kind.bar) : !Earns(next, best_, kind.bar)) break;
       chosen = std::move(next);
     }
     if (chosen && referee_.Lead(*chosen, best_) > 0) best_ = *std::move(chosen);
-    return absl::OkStatus();
-  }
-
-  absl::Status TrySums() {
-    const auto fit = [&](size_t f, size_t& steps) {
-      return FitWeightedSums(job_, layout_, best_.sums[f], folds_[f].training, folds_[f].validation,
-                             steps);
-    };
-    if (layout_.max_order < 2) return absl::OkStatus();
-    ASSIGN_OR_RETURN(Contender next, FitStage(&Recipe::sums, kMaxNetworkSteps, fit));
-    if (Earns(next, best_, kSumsBar)) best_ = std::move(next);
     return absl::OkStatus();
   }
 

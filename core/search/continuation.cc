@@ -68,7 +68,8 @@ double AddKnot(FittedTable& table, size_t a, double reach) {
 }
 
 // What the last days alone show soon passes. So after them a table settles at its mean over the
-// last eighth of the time. Returns how far the new knot lies from the middle of that eighth.
+// last eighth of the time, in which later days weigh more. Returns how far the new knot lies from
+// the centre of that weight.
 double SettleInTime(FittedTable& table, size_t a) {
   constexpr Index kProbes = 64;
   const double last = table.axes[a].points.back();
@@ -86,9 +87,10 @@ double SettleInTime(FittedTable& table, size_t a) {
     auto settled = table.values.middleRows((block * slots + knot) * stride, stride);
     settled.setZero();
     for (Index i = 0; i < kProbes; ++i)
-      settled += recent.values.middleRows((block * kProbes + i) * stride, stride) / kProbes;
+      settled += recent.values.middleRows((block * kProbes + i) * stride, stride) *
+                 (static_cast<double>(2 * i + 1) / (kProbes * kProbes));
   }
-  return reach + span / 16;
+  return reach + span / 24;
 }
 
 void ContinueCurve(FittedTable& curve, bool is_time, bool multiplies) {

@@ -130,7 +130,7 @@ absl::StatusOr<Layout> Layout::Of(const Job& job, const FeatureSpec& spec) {
       .max_terms = spec.max_terms ? *spec.max_terms : SIZE_MAX,
       .max_order = spec.max_order ? *spec.max_order : SIZE_MAX,
       .memory = ClaimOn(&job.watch)};
-  const SolverMemory posed = MemoryToPose(job, plain, false);
+  const SolverMemory posed = MemoryToPose(job, plain, {});
   RETURN_IF_ERROR(job.Reserve(layout.memory, plain.width(), posed.kept, posed.running));
   for (const Derivation& derivation : plain.state().derivations)
     RETURN_IF_ERROR(Derive(derivation, layout.inputs));

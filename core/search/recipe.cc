@@ -3,9 +3,7 @@
 #include <utility>
 
 #include "core/data/take_rows.h"
-#include "core/search/boosting.h"
 #include "core/search/smooth_sum.h"
-#include "core/search/weighted_sums.h"
 
 namespace linserve::gam {
 namespace {
@@ -50,21 +48,35 @@ absl::StatusOr<RecipeFit> FitSmoothTerms(const Job& job, const Layout& layout, c
                                 .converged = fit.converged()}};
 }
 
+// A band describes the smooth curve. The averaged curve's expected squared error is that variance
+// plus the squared distance between the two curves.
+void WidenBandsByDistance(TermSum smooth, TermSum& averaged) {
+  smooth.Scale(-1);
+  TermSum distances = averaged;
+  for (FittedTable& table : smooth.tables) {
+    if (table.errors.size() > 0) distances.Add(std::move(table));
+  }
+  for (size_t t = 0; t < averaged.tables.size(); ++t) {
+    Matrix& errors = averaged.tables[t].errors;
+    if (errors.size() > 0)
+      errors = (errors.array().square() + distances.tables[t].values.array().square()).sqrt();
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<RecipeFit> FitRecipe(const Job& job, const Layout& layout, const Recipe& recipe,
                                     const std::vector<uint32_t>& rows, bool final) {
   ASSIGN_OR_RETURN(RecipeFit fit, FitSmoothTerms(job, layout, recipe, rows, final));
-  if (size_t steps = recipe.boosted.steps; steps > 0) {
-    ASSIGN_OR_RETURN(TermSum boosted,
-                     BoostTables(job, layout, fit.sum, rows, {}, recipe.boosted_order, steps));
-    fit.sum = TermSum::Mix(std::move(fit.sum), std::move(boosted), recipe.boosted.share);
-    fit.solution.solver += ", averaged with boosted tables";
+  if (recipe.stages.empty()) return fit;
+  TermSum smooth = fit.sum;
+  for (Recipe::Stage stage : recipe.stages) {
+    ASSIGN_OR_RETURN(TermSum added,
+                     stage.fit(job, layout, fit.sum, rows, {}, stage.order, stage.steps));
+    fit.sum = TermSum::Mix(std::move(fit.sum), std::move(added), stage.share);
   }
-  if (size_t steps = recipe.sums.steps; steps > 0) {
-    ASSIGN_OR_RETURN(TermSum sums, FitWeightedSums(job, layout, fit.sum, rows, {}, steps));
-    fit.sum = TermSum::Mix(std::move(fit.sum), std::move(sums), recipe.sums.share);
-  }
+  WidenBandsByDistance(std::move(smooth), fit.sum);
+  fit.solution.solver += ", averaged with stagewise fits";
   return fit;
 }
 

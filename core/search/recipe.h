@@ -11,8 +11,16 @@ namespace linserve::gam {
 
 // What validation has settled about a model, from which it can be fitted to any rows.
 struct Recipe {
-  // A further model, which is averaged with the one so far.
+  // Fits a further model after `start`, with up to `order` columns in a term and up to `steps`
+  // steps. With `held` rows it sets that to the number with their least error.
+  using StageFit = absl::StatusOr<TermSum>(const Job& job, const Layout& layout,
+                                           const TermSum& start, std::span<const uint32_t> training,
+                                           std::span<const uint32_t> held, size_t order,
+                                           size_t& steps);
+  // Such a model, which is averaged with the one so far.
   struct Stage {
+    StageFit* fit = nullptr;
+    size_t order = 0;
     size_t steps = 0;
     double share = 0;
   };
@@ -20,9 +28,7 @@ struct Recipe {
   LinkChoice link;
   Plan smooth;
   bool has_pairs = false;
-  size_t boosted_order = 0;
-  Stage boosted;
-  Stage sums;
+  std::vector<Stage> stages;
 };
 
 struct RecipeFit {

@@ -90,8 +90,7 @@ absl::StatusOr<Matrix> TableModel::Scores(const Job& job, std::span<const uint32
       const size_t first = rows[i];
       std::vector<uint32_t> own;
       for (; i < end && rows[i] < first + kRun; ++i) own.push_back(rows[i] - first);
-      const auto blocks =
-          features.Build(job.data.inputs.Slice(first, own.back() + 1), false, nullptr);
+      const auto blocks = features.Build(job.data.inputs.Slice(first, own.back() + 1), {}, nullptr);
       if (!blocks.ok()) return Sums{sums.powers, blocks.status()};
       const DesignMatrix x = DesignMatrix(*blocks, own, false, job.watch)
                                  .Sample(own)

@@ -15,7 +15,6 @@ namespace linserve::gam {
 namespace {
 
 constexpr size_t kMaxSums = 16;
-constexpr size_t kMaxSummands = 8;
 constexpr size_t kMaxSummedVariables = 32;
 constexpr size_t kMaxSummedRows = 100'000;
 // Over so many steps, each sum loses its weakest columns.
@@ -211,7 +210,8 @@ FittedTable CurveOfSum(const Layout& layout, const StandardNumbers& numbers,
 
 absl::StatusOr<TermSum> FitWeightedSums(const Job& job, const Layout& layout, const TermSum& model,
                                         std::span<const uint32_t> training,
-                                        std::span<const uint32_t> held, size_t& steps) {
+                                        std::span<const uint32_t> held, size_t order,
+                                        size_t& steps) {
   const std::vector<uint32_t> variables = SummedVariables(layout, model);
   const auto sums = static_cast<Index>(
       std::min(kMaxSums, layout.max_terms - std::min(layout.max_terms, model.terms())));
@@ -231,8 +231,7 @@ absl::StatusOr<TermSum> FitWeightedSums(const Job& job, const Layout& layout, co
   ASSIGN_OR_RETURN(StagewiseRows rows,
                    StagewiseRows::Of(job, layout, sum, training, held, kMaxSummedRows));
   const StandardNumbers numbers(layout, variables, rows);
-  const auto summands =
-      static_cast<Index>(std::min({kMaxSummands, layout.max_order, variables.size()}));
+  const auto summands = static_cast<Index>(std::min(order, variables.size()));
   const Network network = TrainNetwork(numbers.x, sums, summands, steps, rows);
   RETURN_IF_ERROR(job.Alive());
   steps = rows.best_steps;

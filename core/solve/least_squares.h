@@ -30,6 +30,7 @@ class LeastSquares {
 
   // [X Y]'D[X Y].
   const Matrix& gram();
+  void SetGram(Matrix gram) { gram_ = std::move(gram); }
   bool has_gram() const { return gram_.size() > 0; }
   bool used_qr() const { return used_qr_; }
 

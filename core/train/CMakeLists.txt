@@ -9,6 +9,7 @@ linserve_library(linserve_train
     loss_parameter.cc
     new_levels.cc
     refits.cc
+    term_spreads.cc
     train.cc
     update.cc
     update_record.cc

@@ -183,7 +183,7 @@ absl::Status AddCurvatureOfTables(const Job& job, Model& model) {
     RETURN_IF_ERROR(job.Alive());
     const auto rows = std::span(sample).subspan(first, std::min(kRun, sample.size() - first));
     const Table inputs = TakeRows(job.data.inputs, rows);
-    ASSIGN_OR_RETURN(const auto blocks, model.features.Build(inputs, false, nullptr));
+    ASSIGN_OR_RETURN(const auto blocks, model.features.Build(inputs, {}, nullptr));
     std::vector<uint32_t> all(rows.size());
     std::iota(all.begin(), all.end(), 0);
     const DesignMatrix x =

@@ -8,6 +8,7 @@
 #include "core/diagnose/curve_gain.h"
 #include "core/drift/baseline.h"
 #include "core/eval/overlap.h"
+#include "core/linalg/parallel.h"
 #include "core/prepare/reading_memory.h"
 #include "core/prepare/repeated_rows.h"
 #include "core/revise/controls.h"
@@ -18,6 +19,7 @@
 #include "core/train/hessians.h"
 #include "core/train/loss_parameter.h"
 #include "core/train/refits.h"
+#include "core/train/term_spreads.h"
 
 namespace linserve {
 namespace {
@@ -102,8 +104,14 @@ absl::StatusOr<Model> Train(const Table& table, const Spec& spec, const TrainCon
                               BytesToEncode(model) / 3 + BaselineBytes(job, model.features)));
   const auto rows = std::span(job.data.active).first(given_rows);
   model.summary.rows = given_rows;
-  AddDriftBaseline(job.data.inputs, rows, copies == 0 && HasPlainMeans(job), model);
-  model.row_hashes = HashTrainingRows(model, job.data.inputs, job.data.responses.targets, rows);
+  RETURN_IF_ERROR(MeasureTermSpreads(job, model));
+  std::vector<uint32_t> row_hashes;
+  ParallelInvoke(
+      [&] { AddDriftBaseline(job.data.inputs, rows, copies == 0 && HasPlainMeans(job), model); },
+      [&] {
+        row_hashes = HashTrainingRows(model, job.data.inputs, job.data.responses.targets, rows);
+      });
+  model.row_hashes = std::move(row_hashes);
   RETURN_IF_ERROR(job.Alive());
   if (context.reserve_memory) {
     RETURN_IF_ERROR(

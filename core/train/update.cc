@@ -295,7 +295,7 @@ double UpdateBytes(const Job& job, const Model& model, const FeatureSet& feature
   const double outputs = job.outputs();
   const double blocks =
       model.curvature->whole && width <= 1024 ? outputs * width * width : 2 * outputs * width;
-  return 2.0 * features.BuildBytes(job.data.inputs, false) + BaselineBytes(job, features) +
+  return 2.0 * features.BuildBytes(job.data.inputs, {}) + BaselineBytes(job, features) +
          BytesToEncode(model) +
          sizeof(double) *
              (job.responses.rows() * (10 * outputs + 8) + 20 * width * (outputs + 1) + 8 * blocks);
@@ -335,7 +335,7 @@ absl::StatusOr<Model> Update(const Model& model, const Table& table, const Updat
   MemoryClaim memory = ClaimOn(&job.watch);
   RETURN_IF_ERROR(job.Reserve(memory, grown.features.width(),
                               reading.kept + UpdateBytes(job, model, grown.features)));
-  ASSIGN_OR_RETURN(const auto blocks, grown.features.Build(job.data.inputs, false, nullptr,
+  ASSIGN_OR_RETURN(const auto blocks, grown.features.Build(job.data.inputs, {}, nullptr,
                                                            UnseenLevels::kWarn, &job.watch));
   const DesignMatrix raw(blocks, job.data.active, *model.spec.features.intercept, job.watch);
   Updater updater(job, model, grown, raw, options);

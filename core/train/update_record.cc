@@ -203,6 +203,7 @@ absl::Status AddUpdateRecord(const Job& job, const UpdateFacts& facts, Model& mo
   }
   if (!model.drift_baseline) AddDriftBaseline(job.data.inputs, rows, false, model);
   model.row_hashes = BlendedHashes(job, before, model);
+  model.term_spreads = before.term_spreads;
   if (!before.summary.terms.empty()) model.summary.terms = RankTerms(model);
   return job.Alive();
 }

@@ -1,6 +1,7 @@
 linserve_library(linserve_validate
   SOURCES
     calibration.cc
+    fold_grams.cc
     folds.cc
     lambda_path.cc
     repeats.cc

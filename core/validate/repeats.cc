@@ -103,8 +103,15 @@ std::vector<uint32_t> FindOriginals(const TrainingData& data) {
   constexpr double kLeastShare = 0.05;
   constexpr size_t kFewestOriginals = 20;
   constexpr size_t kMostCopiesOfEach = 20;
+  constexpr size_t kFewRows = 1600;  // below which the sample would be all of them
   if (data.schema.size() == 1 && data.schema[0].type == ColumnType::kCategory) return {};
   const size_t rows = data.active.size();
+  // Wide rows take long to hash, and rows with distinct targets are no copies.
+  if (rows <= kFewRows) {
+    Vector targets = data.responses.targets(std::span(data.active), 0);
+    std::ranges::sort(targets);
+    if (std::ranges::adjacent_find(targets) == targets.end()) return {};
+  }
   // Among 20 sqrt(n) of n rows, the least share gives 20 pairs.
   if (const auto size = static_cast<size_t>(20 * std::sqrt(rows)); 2 * size < rows) {
     std::mt19937_64 engine(0);

@@ -8,6 +8,7 @@
 #include "core/solve/leave_one_out.h"
 #include "core/solve/solver_memory.h"
 #include "core/validate/calibration.h"
+#include "core/validate/fold_grams.h"
 #include "core/validate/repeats.h"
 
 namespace linserve {
@@ -120,7 +121,9 @@ absl::Status FoldValidator::Build(const FeatureSpec& features) {
   // The last fold is the largest where folds follow time. It reserves the memory of all.
   const size_t last = folds_.size() - 1;
   RETURN_IF_ERROR(build(last, folds_.size()));
-  return ForEachFold(last, false, [&](size_t f) { return build(f, 0); });
+  RETURN_IF_ERROR(ForEachFold(last, false, [&](size_t f) { return build(f, 0); }));
+  ShareGramMatrices(job_, folds_, designs_);
+  return absl::OkStatus();
 }
 
 std::vector<FoldScores> FoldValidator::FitFold(size_t fold, std::span<const double> lambdas) {

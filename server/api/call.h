@@ -10,6 +10,7 @@
 
 #include "core/base/status.h"
 #include "server/api/caller.h"
+#include "server/codec/lent_arrays.h"
 #include "server/registry/catalog.h"
 #include "server/resources/capacity.h"
 
@@ -67,6 +68,7 @@ class Call {
   bool is_traffic = true;                // false for rows that only try a model out
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
   VersionId subject;  // what the call turned out to be about, for the log
+  LentArrays lent;    // with the message that was read last; only training and prediction take any
 
  private:
   absl::Status TakeTurnUnlessBrief();

@@ -61,6 +61,7 @@ void KeepOnlyInputsAndOutputs(v1::ModelInfo& model) {
       &kept);
   google::protobuf::util::FieldMaskUtil::TrimMessage(kept, &model);
   model.mutable_schema()->clear_feature_count();
+  if (model.spec().inference().ByteSizeLong() == 0) model.mutable_spec()->clear_inference();
   // The clients keep notes on how to read rows under this prefix. Other tags are the trainer's.
   auto& tags = *model.mutable_tags();
   for (auto tag = tags.begin(); tag != tags.end();) {

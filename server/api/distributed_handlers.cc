@@ -172,14 +172,6 @@ class PassTask {
   PassSum total_;
 };
 
-std::string SurveyFingerprint(const PassSum& survey, const WordVectors* word_vectors) {
-  Sha256 digest;
-  digest.AddNumber(survey.rows);
-  digest.AddNumber(survey.survey.checksum);
-  digest.AddArray(Fingerprint(Table(), word_vectors));
-  return digest.FinishHex();
-}
-
 }  // namespace
 
 absl::Status TrainDistributed(Backend& backend, Call& call, Stream& stream) {
@@ -202,11 +194,14 @@ absl::Status TrainDistributed(Backend& backend, Call& call, Stream& stream) {
   const auto fit = [&](const TrainContext& context) {
     return linserve::TrainDistributed(spec, survey, run, context);
   };
+  const auto fingerprint = [&] {
+    return FingerprintOfChecksum(survey.rows, survey.survey.checksum,
+                                 spec.features.word_vectors.get());
+  };
   v1::TrainDistributedResponse event;
-  RETURN_IF_ERROR(
-      training.Finish({[&] { return SurveyFingerprint(survey, spec.features.word_vectors.get()); },
-                       backend.passes, ProgressReporter<v1::TrainDistributedResponse>(stream), fit},
-                      event.mutable_result()));
+  RETURN_IF_ERROR(training.Finish(
+      {fingerprint, backend.passes, ProgressReporter<v1::TrainDistributedResponse>(stream), fit},
+      event.mutable_result()));
   return stream.Write(event);
 }
 

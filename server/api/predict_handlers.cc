@@ -18,19 +18,20 @@ void EncodeAnswer(const Version& version, const PredictOptions& options,
 }
 
 // JSON rows are read only for the columns that are wanted.
-absl::StatusOr<Table> DecodeToPredict(const Backend& backend, const Version& version,
-                                      const v1::PredictRequest& request, bool intervals,
-                                      size_t first_row) {
+absl::StatusOr<Table> DecodeToPredict(const Backend& backend, const Call& call,
+                                      const Version& version, const v1::PredictRequest& request,
+                                      bool intervals, size_t first_row) {
   const Schema& inputs = version.model.schema;
   if (!request.has_rows() && request.unsent_columns().empty())
-    return DecodeData(request, backend.limits, first_row, &inputs);
+    return DecodeData(request, backend.limits, first_row, &inputs, call.lent);
   Schema wanted = backend.recorder.AlsoWanted(version);
   for (const InputColumn& column : wanted) {
     if (std::ranges::count(request.unsent_columns(), column.name) == 0) continue;
     return absl::FailedPreconditionError(
         fmt::format("the model's log or shadow wants the column '{}'; send it", column.name));
   }
-  if (!request.has_rows()) return DecodeData(request, backend.limits, first_row, &inputs);
+  if (!request.has_rows())
+    return DecodeData(request, backend.limits, first_row, &inputs, call.lent);
   const std::string& weights = version.model.spec.weight_column;
   if (intervals && !version.model.weighted_quantiles.empty() &&
       std::ranges::count(inputs, weights, &InputColumn::name) == 0) {
@@ -59,7 +60,7 @@ absl::Status AnswerInPieces(Backend& backend, Call& call, const VersionPtr& vers
     RETURN_IF_ERROR(call.Claim({effort.seconds, more_bytes}));
     claimed_bytes += more_bytes;
     ASSIGN_OR_RETURN(const Predictions predictions,
-                     PredictClaimed(backend, call, version, piece, options));
+                     PredictInSlices(backend, call, version, piece, options));
     EncodeAnswer(*version, options, predictions, reply.mutable_response());
     const size_t width = rows.kept_columns.size();
     const auto kept = rows.kept.subspan(first * width, piece.rows() * width);
@@ -99,7 +100,7 @@ absl::Status Predict(Backend& backend, Call& call, const v1::PredictRequest& req
                      v1::PredictResponse* response) {
   ASSIGN_OR_RETURN(const VersionPtr version,
                    Resolve(backend, call, request.model(), request.routing_key()));
-  ASSIGN_OR_RETURN(const Table table, DecodeToPredict(backend, *version, request,
+  ASSIGN_OR_RETURN(const Table table, DecodeToPredict(backend, call, *version, request,
                                                       request.options().has_interval_level(), 0));
   if (table.rows() == 0) return NoRows();
   if (request.trial()) call.is_traffic = false;
@@ -124,7 +125,7 @@ absl::Status PredictStream(Backend& backend, Call& call, Stream& stream) {
   size_t rows = 0;
   while (more) {
     RETURN_IF_ERROR(CheckSameModel(model, message.request().model()));
-    ASSIGN_OR_RETURN(const Table table, DecodeToPredict(backend, *version, message.request(),
+    ASSIGN_OR_RETURN(const Table table, DecodeToPredict(backend, call, *version, message.request(),
                                                         options.interval_level.has_value(), rows));
     RETURN_IF_ERROR(AnswerInPieces(backend, call, version, {table}, options, stream));
     rows += table.rows();

@@ -1,8 +1,11 @@
 #include "server/api/predicting.h"
 
 #include <algorithm>
+#include <optional>
 #include <variant>
 
+#include "core/features/feature_state.h"
+#include "core/linalg/parallel.h"
 #include "core/model/contributions.h"
 #include "server/api/disclosure.h"
 #include "server/codec/prediction_codec.h"
@@ -50,6 +53,58 @@ SparseContent SparseContentOf(const Model& model, const Table& table) {
   return content;
 }
 
+// Predicts and counts. Any thread may run it.
+absl::StatusOr<Predictions> PredictAndCount(Backend& backend, const Call& call,
+                                            const Version& version, const Table& table,
+                                            const PredictOptions& options) {
+  if (!call.is_traffic) return Predict(version.model, table, options);
+  ASSIGN_OR_RETURN(Predictions predictions, backend.traffic.Predict(version, table, options));
+  backend.predictions.Add(version, table, predictions.warnings);
+  return predictions;
+}
+
+template <typename Run>
+absl::StatusOr<Predictions> Answer(Backend& backend, Call& call, const VersionPtr& version,
+                                   const Table& table, const PredictOptions& options,
+                                   const Run& run) {
+  RETURN_IF_ERROR(call.CheckCancelled());
+  RETURN_IF_ERROR(CheckMayLearn(call.caller->role, options));
+  call.caller->usage->predicted_rows += table.rows();
+  ASSIGN_OR_RETURN(Predictions predictions, run());
+  if (call.is_traffic) backend.recorder.Record(version, table, predictions);
+  return predictions;
+}
+
+// Prediction reads each cell several times, so a slice should fit a core's cache. But each slice
+// looks up every string of the dictionaries again, and each column of it takes some steps.
+size_t RowsOfASlice(const Version& version, const Table& table) {
+  constexpr size_t kNumbersInCache = size_t{96} << 10;
+  size_t rows = std::max(kNumbersInCache / (version.dense_features + 8), size_t{256});
+  for (const Column& column : table.columns()) {
+    if (const auto* strings = std::get_if<Strings>(&column.cells)) {
+      rows = std::max(rows, 16 * strings->dictionary.size());
+    }
+  }
+  return rows;
+}
+
+// The table with its dense vectors marked as finite, or nothing if it has none that the model
+// scores as they are. If the mark is false, a score is not finite, and that is an error.
+std::optional<Table> AsIfComplete(const Model& model, const Table& table) {
+  std::vector<Column> columns = table.columns();
+  bool marked = false;
+  for (const FeatureMap& map : model.features.state().maps) {
+    const auto* vectors = std::get_if<DenseVectorMap>(&map);
+    if (vectors == nullptr) continue;
+    const auto column =
+        std::ranges::find(columns, model.schema[vectors->column].name, &Column::name);
+    if (column == columns.end()) continue;
+    column->complete_means = vectors->means;
+    marked = true;
+  }
+  return marked ? std::optional(table.WithColumns(std::move(columns))) : std::nullopt;
+}
+
 }  // namespace
 
 Effort PredictionEffort(const Version& version, const Table& table, const PredictOptions& options) {
@@ -82,14 +137,37 @@ Effort PredictionEffort(const Version& version, const Table& table, const Predic
 
 absl::StatusOr<Predictions> PredictClaimed(Backend& backend, Call& call, const VersionPtr& version,
                                            const Table& table, const PredictOptions& options) {
-  RETURN_IF_ERROR(call.CheckCancelled());
-  RETURN_IF_ERROR(CheckMayLearn(call.caller->role, options));
-  call.caller->usage->predicted_rows += table.rows();
-  if (!call.is_traffic) return Predict(version->model, table, options);
-  ASSIGN_OR_RETURN(Predictions predictions, backend.traffic.Predict(*version, table, options));
-  backend.predictions.Add(*version, table, predictions.warnings);
-  backend.recorder.Record(version, table, predictions);
-  return predictions;
+  return Answer(backend, call, version, table, options,
+                [&] { return PredictAndCount(backend, call, *version, table, options); });
+}
+
+absl::StatusOr<Predictions> PredictInSlices(Backend& backend, Call& call, const VersionPtr& version,
+                                            const Table& table, const PredictOptions& options) {
+  const size_t step = RowsOfASlice(*version, table);
+  // A message on a wire is in cache already, and its call has a turn on only one processor.
+  if (call.lent.empty() || table.rows() <= step)
+    return PredictClaimed(backend, call, version, table, options);
+  return Answer(backend, call, version, table, options, [&]() -> absl::StatusOr<Predictions> {
+    std::vector<absl::StatusOr<Predictions>> parts((table.rows() + step - 1) / step);
+    // Looking for gaps takes as long as scoring, so only a slice that fails without that is
+    // searched.
+    const std::optional<Table> complete = AsIfComplete(version->model, table);
+    ParallelFor(parts.size(), [&](size_t i) {
+      const auto predict = [&](const Table& rows) -> absl::StatusOr<Predictions> {
+        RETURN_IF_ERROR(call.CheckCancelled());
+        const Table slice = rows.Slice(i * step, std::min(step, rows.rows() - i * step));
+        return PredictAndCount(backend, call, *version, slice, options);
+      };
+      if (complete) parts[i] = predict(*complete);
+      if (!parts[i].ok()) parts[i] = predict(table);
+    });
+    Predictions all;
+    for (absl::StatusOr<Predictions>& part : parts) {
+      RETURN_IF_ERROR(part.status());
+      all.Append(*std::move(part));
+    }
+    return all;
+  });
 }
 
 absl::StatusOr<Predictions> PredictForOneReply(Backend& backend, Call& call,

@@ -14,6 +14,10 @@ Effort PredictionEffort(const Version& version, const Table& table, const Predic
 absl::StatusOr<Predictions> PredictClaimed(Backend& backend, Call& call, const VersionPtr& version,
                                            const Table& table, const PredictOptions& options);
 
+// The same for a stream's rows. Lent ones are predicted in slices, on all threads.
+absl::StatusOr<Predictions> PredictInSlices(Backend& backend, Call& call, const VersionPtr& version,
+                                            const Table& table, const PredictOptions& options);
+
 // The same for all of a unary call's rows, with the claim. A reply that could pass
 // --max-message-bytes is refused, with `remedy` as the advice.
 absl::StatusOr<Predictions> PredictForOneReply(Backend& backend, Call& call,

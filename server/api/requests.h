@@ -30,7 +30,8 @@ absl::Status CheckSameModel(const std::string& first, const std::string& later);
 // The rows of a request's `table` or `rows`, which must outlive them.
 template <typename Request>
 absl::StatusOr<Table> DecodeData(const Request& request, const ServerLimits& limits,
-                                 size_t first_row = 0, const Schema* needed = nullptr) {
+                                 size_t first_row = 0, const Schema* needed = nullptr,
+                                 const LentArrays& lent = {}) {
   if (request.has_file()) {
     return InvalidArgument("a file needs a stream, and must begin in the stream's first message");
   }
@@ -39,7 +40,7 @@ absl::StatusOr<Table> DecodeData(const Request& request, const ServerLimits& lim
       return InvalidArgument("only a call's first message can name the log");
   }
   if (request.has_rows()) return DecodeRows(request.rows(), limits.table, first_row, needed);
-  return DecodeTable(request.table(), limits.table, first_row, needed);
+  return DecodeTable(request.table(), limits.table, first_row, needed, lent);
 }
 
 absl::Status NoRows();

@@ -99,7 +99,7 @@ class Editing {
       ModelEdit& edit = *edit_;
       ASSIGN_OR_RETURN(Model model, edit.Finish(table, context, warnings));
       FieldCopy::Encode(edit.record(), &record_);
-      record_.set_data_fingerprint(Fingerprint(table));
+      record_.set_data_fingerprint(Fingerprinter().Of(table));
       EncodeTime(absl::ToUnixMicros(absl::Now()), record_.mutable_create_time());
       storing_.provenance().edits.push_back(record_);
       return model;

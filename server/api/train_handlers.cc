@@ -37,7 +37,8 @@ class Training {
 
   template <typename Request>
   absl::Status Take(const Request& request) {
-    ASSIGN_OR_RETURN(Table chunk, DecodeData(request, backend_.limits, table_.rows()));
+    ASSIGN_OR_RETURN(Table chunk, DecodeData(request, backend_.limits, table_.rows(), nullptr,
+                                             stream_call_.lent));
     // The first rows settle the order of the columns.
     if (request.has_rows() && table_.rows() == 0 && chunk.rows() > 0) {
       unordered_ = column_order_.empty();
@@ -45,7 +46,7 @@ class Training {
         ASSIGN_OR_RETURN(chunk, InColumnOrder(chunk, column_order_));
       }
     }
-    RETURN_IF_ERROR(table_.Append(chunk));
+    RETURN_IF_ERROR(stream_call_.lent.empty() ? Append(chunk) : table_.Borrow(chunk));
     return call_.TakeWordVectors(request.word_vectors());
   }
 
@@ -79,14 +80,14 @@ class Training {
     RETURN_IF_ERROR(call_.Start(request));
     if (call_.update() != nullptr)
       RETURN_IF_ERROR(file_->OpenForModels({.targets = true, .update = true}, *call_.source()));
-    return file_->ForEach([&](const FileUpload::Rows& rows) { return table_.Append(rows.table); });
+    return file_->ForEach([&](const FileUpload::Rows& rows) { return Append(rows.table); });
   }
 
   absl::Status Finish(std::function<void(const Progress&)> progress, v1::TrainResponse* response) {
     ASSIGN_OR_RETURN(const Table table, table_.Finish());
     const Spec& spec = call_.spec();
     absl::Status status =
-        call_.Finish({[&] { return Fingerprint(table, spec.features.word_vectors.get()); },
+        call_.Finish({[&] { return fingerprinter_.Of(table, spec.features.word_vectors.get()); },
                       backend_.pool, std::move(progress),
                       [&](const TrainContext& context) {
                         if (const UpdateSource* update = call_.update())
@@ -103,6 +104,12 @@ class Training {
   }
 
  private:
+  absl::Status Append(const Table& chunk) {
+    RETURN_IF_ERROR(table_.Append(chunk));
+    table_.ShowNumbers(fingerprinter_);
+    return absl::OkStatus();
+  }
+
   absl::Status TakeLogged(const v1::TrainRequest& request) {
     const Version* source = call_.source();
     if (source == nullptr) {
@@ -119,7 +126,7 @@ class Training {
     unordered_ = source->model.inputs_unordered;
     const auto add = [&](const Table& rows) -> absl::Status {
       ASSIGN_OR_RETURN(const Table typed, ForTraining(rows, source->model, spec, query.needed));
-      return table_.Append(typed);
+      return Append(typed);
     };
     ASSIGN_OR_RETURN(const v1::LoggedSpan span,
                      TakeLoggedRows(backend_, stream_call_, query, add, log_warnings_));
@@ -133,6 +140,7 @@ class Training {
   std::optional<FileUpload> file_;
   MemoryBudget::Reservation table_memory_;
   TableBuilder table_;
+  Fingerprinter fingerprinter_;
   std::vector<std::string> column_order_;
   bool unordered_ = false;
   Warnings log_warnings_;

@@ -38,6 +38,7 @@ class NumbersBuilder : public ColumnBuilder {
   }
   void AppendMissing(size_t rows) override { values_.Append(rows, kBlank); }
   size_t bytes() const override { return values_.bytes(); }
+  std::span<const std::byte> number_bytes() const override { return values_.AsBytes(); }
   std::string Describe() const override { return "numbers"; }
   Cells Finish() override { return Numbers{values_.Release()}; }
 
@@ -176,6 +177,9 @@ class DenseBuilder : public ColumnBuilder {
   }
   size_t bytes() const override { return doubles_.bytes() + floats_.bytes(); }
   size_t missing_row_bytes() const override { return width_ * sizeof(double); }
+  std::span<const std::byte> number_bytes() const override {
+    return single_ ? floats_.AsBytes() : doubles_.AsBytes();
+  }
   std::string Describe() const override {
     return fmt::format("vectors of {} {}", width_, single_ ? "floats" : "doubles");
   }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "core/data/table.h"
@@ -23,6 +24,8 @@ class ColumnBuilder {
   // What the cells take, and what one more missing row would add to it.
   virtual size_t bytes() const = 0;
   virtual size_t missing_row_bytes() const { return sizeof(double); }
+  // The numbers or dense vectors so far, which later cells never change. Other types have none.
+  virtual std::span<const std::byte> number_bytes() const { return {}; }
   // The type as a phrase for messages, such as "numbers".
   virtual std::string Describe() const = 0;
   // Strings come out with each distinct one once, in order of first use. Call it once.

@@ -2,69 +2,105 @@
 
 #include <map>
 #include <string_view>
+#include <utility>
 
-#include "server/codec/sha256.h"
+#include <fmt/core.h>
+#include <xxhash.h>
 
 namespace linserve::server {
 namespace {
 
-// Stored fingerprints are compared with new ones, so what is hashed here must never change.
+// Stored fingerprints are compared with new ones, so what is hashed here must never change. Each
+// array is hashed in blocks, and the fingerprint is the hash of those hashes and the arrays' sizes.
+constexpr size_t kBlockBytes = size_t{16} << 10;
+
+using Words = std::vector<uint64_t>;
+
+void AddHash(std::span<const std::byte> bytes, Words& words) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  words.insert(words.end(), {hash.high64, hash.low64});
+}
+
+// Adds the hashes of the whole blocks that `blocks` lacks, and returns the bytes after them.
+std::span<const std::byte> AddWholeBlocks(std::span<const std::byte> bytes, Words& blocks) {
+  bytes = bytes.subspan(blocks.size() / 2 * kBlockBytes);
+  for (; bytes.size() >= kBlockBytes; bytes = bytes.subspan(kBlockBytes)) {
+    AddHash(bytes.first(kBlockBytes), blocks);
+  }
+  return bytes;
+}
+
+// `blocks` has the hashes of the array's first blocks, if any are known.
+template <typename Array>
+void AddArray(const Array& array, Words& words, Words blocks = {}) {
+  AddHash(AddWholeBlocks(std::as_bytes(std::span(array.data(), array.size())), blocks), blocks);
+  words.push_back(array.size());
+  AddHash(std::as_bytes(std::span(blocks)), words);
+}
 
 template <typename Texts>
-void HashTexts(const Texts& texts, Sha256& hash) {
-  hash.AddNumber(texts.size());
-  for (const std::string& text : texts) hash.AddArray(text);
+void AddTexts(const Texts& texts, Words& words) {
+  Words hashes;
+  for (const std::string& text : texts) AddHash(std::as_bytes(std::span(text)), hashes);
+  AddArray(hashes, words);
 }
 
-void HashCells(const Numbers& cells, Sha256& hash) {
-  hash.AddBytes("n");
-  hash.AddArray(cells.values);
+void AddCells(const Cells& cells, Words followed, Words& words) {
+  if (const auto* numbers = std::get_if<Numbers>(&cells)) {
+    words.push_back('n');
+    AddArray(numbers->values, words, std::move(followed));
+  } else if (const auto* integers = std::get_if<Integers>(&cells)) {
+    words.insert(words.end(), {'i', static_cast<uint64_t>(integers->kind)});
+    AddArray(integers->values, words);
+    AddArray(integers->missing, words);
+  } else if (const auto* strings = std::get_if<Strings>(&cells)) {
+    words.push_back('s');
+    AddTexts(strings->dictionary, words);
+    AddArray(strings->codes, words);
+  } else if (const auto* dense = std::get_if<DenseVectors>(&cells)) {
+    const bool single = !dense->floats.empty();
+    words.insert(words.end(), {static_cast<uint64_t>(single ? 'f' : 'd'), dense->width});
+    single ? AddArray(dense->floats, words, std::move(followed))
+           : AddArray(dense->doubles, words, std::move(followed));
+  } else if (const auto* sparse = std::get_if<SparseVectors>(&cells)) {
+    words.insert(words.end(), {'v', sparse->width});
+    AddArray(sparse->row_starts, words);
+    AddArray(sparse->indices, words);
+    AddArray(sparse->values, words);
+  }
 }
 
-void HashCells(const Integers& cells, Sha256& hash) {
-  hash.AddBytes("i");
-  hash.AddNumber(static_cast<uint64_t>(cells.kind));
-  hash.AddArray(cells.values);
-  hash.AddArray(cells.missing);
-}
-
-void HashCells(const Strings& cells, Sha256& hash) {
-  hash.AddBytes("s");
-  HashTexts(cells.dictionary, hash);
-  hash.AddArray(cells.codes);
-}
-
-void HashCells(const DenseVectors& cells, Sha256& hash) {
-  hash.AddBytes("d");
-  hash.AddNumber(cells.width);
-  hash.AddArray(cells.doubles);
-  hash.AddArray(cells.floats);
-}
-
-void HashCells(const SparseVectors& cells, Sha256& hash) {
-  hash.AddBytes("v");
-  hash.AddNumber(cells.width);
-  hash.AddArray(cells.row_starts);
-  hash.AddArray(cells.indices);
-  hash.AddArray(cells.values);
+std::string Finish(Words words, const WordVectors* word_vectors) {
+  if (word_vectors != nullptr) {
+    AddTexts(word_vectors->words, words);
+    AddArray(word_vectors->values, words);
+  }
+  Words hash;
+  AddHash(std::as_bytes(std::span(words)), hash);
+  return fmt::format("xxh3:{:016x}{:016x}", hash[0], hash[1]);
 }
 
 }  // namespace
 
-std::string Fingerprint(const Table& table, const WordVectors* word_vectors) {
-  std::map<std::string_view, const Cells*> by_name;
-  for (const Column& column : table.columns()) by_name[column.name] = &column.cells;
-  Sha256 hash;
-  hash.AddNumber(by_name.size());
-  for (const auto& [name, cells] : by_name) {
-    hash.AddArray(name);
-    std::visit([&](const auto& typed) { HashCells(typed, hash); }, *cells);
+void Fingerprinter::Follow(const std::string& column, std::span<const std::byte> bytes) {
+  if (bytes.size() >= kBlockBytes) AddWholeBlocks(bytes, blocks_[column]);
+}
+
+std::string Fingerprinter::Of(const Table& table, const WordVectors* word_vectors) {
+  std::map<std::string_view, const Column*> by_name;
+  for (const Column& column : table.columns()) by_name[column.name] = &column;
+  Words words = {by_name.size()};
+  for (const auto& [name, column] : by_name) {
+    AddArray(name, words);
+    auto followed = blocks_.extract(column->name);
+    AddCells(column->cells, followed ? std::move(followed.mapped()) : Words(), words);
   }
-  if (word_vectors != nullptr) {
-    HashTexts(word_vectors->words, hash);
-    hash.AddArray(word_vectors->values);
-  }
-  return hash.FinishHex();
+  return Finish(std::move(words), word_vectors);
+}
+
+std::string FingerprintOfChecksum(uint64_t rows, uint64_t checksum,
+                                  const WordVectors* word_vectors) {
+  return Finish({rows, checksum}, word_vectors);
 }
 
 }  // namespace linserve::server

@@ -38,6 +38,7 @@ class GrowingArray {
   size_t bytes() const { return size_ * sizeof(T); }
   const T* begin() const { return static_cast<T*>(memory_->data()); }
   const T* end() const { return begin() + size_; }
+  std::span<const std::byte> AsBytes() const { return std::as_bytes(std::span(begin(), size_)); }
 
   // Adds `count` elements for the caller to fill.
   T* Extend(size_t count) {

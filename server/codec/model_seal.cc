@@ -103,6 +103,7 @@ void ForgetTraining(StoredModel& stored) {
   model.residual_quantiles.clear();
   model.weighted_quantiles.clear();
   model.largest_rates.clear();
+  model.term_spreads.clear();
   model.path.clear();
   model.drift_baseline.reset();
   model.row_hashes.clear();

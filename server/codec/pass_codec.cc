@@ -7,6 +7,8 @@
 #include "server/codec/model_codec.h"
 #include "server/codec/repeated.h"
 #include "server/codec/spec_codec.h"
+#include "server/codec/table_builder.h"
+#include "server/codec/table_codec.h"
 #include "server/codec/warning_codec.h"
 #include "server/codec/zone_codec.h"
 
@@ -99,6 +101,22 @@ TableSummary DecodeTableSummary(const wire::TableSummary& message) {
   return summary;
 }
 
+// One table that owns its cells, or none.
+absl::StatusOr<std::vector<Table>> DecodeSample(const wire::Sum& message, size_t message_bytes) {
+  TableBuilder builder([&](size_t bytes) {
+    return bytes <= 128 * message_bytes ? absl::OkStatus()
+                                        : InvalidArgument("the sum is damaged: its rows differ");
+  });
+  for (const v1::Table& part : message.sample()) {
+    ASSIGN_OR_RETURN(const Table table,
+                     DecodeTable(part, {.columns = SIZE_MAX, .cell_bytes = SIZE_MAX}));
+    RETURN_IF_ERROR(builder.Append(table));
+  }
+  if (builder.rows() == 0) return std::vector<Table>();
+  ASSIGN_OR_RETURN(Table whole, builder.Finish());
+  return std::vector{std::move(whole)};
+}
+
 // Levels, terms and labels go into the model and into replies, whose strings must be UTF-8.
 bool HoldsOnlyText(const PassSum& sum) {
   const auto is_text = [](const Tally& tally) {
@@ -167,7 +185,7 @@ absl::StatusOr<Pass> DecodePass(std::string_view bytes, const Limits& limits) {
             .unseen_classes = ToVector(message.unseen_classes())};
   RETURN_IF_ERROR(DecodeZones(message.time_zones(), message.schema(), &pass.schema));
   ASSIGN_OR_RETURN(pass.spec, DecodeSpec(message.spec()));
-  if (pass.kind != PassKind::kSurvey && pass.kind != PassKind::kSummary) {
+  if (!pass.untyped() && pass.kind != PassKind::kSummary) {
     ASSIGN_OR_RETURN(pass.features, DecodeFeatures(message.features(), pass.schema));
   }
   RETURN_IF_ERROR(CheckPass(pass, limits));
@@ -181,6 +199,7 @@ std::string EncodeSum(const PassSum& sum, std::string_view pass_digest) {
   EncodeSurvey(sum.survey, message.mutable_survey());
   EncodeTableSummary(sum.summary, message.mutable_summary());
   Fill(sum.numbers, message.mutable_numbers());
+  for (const Table& table : sum.sample) EncodeTable(table, message.add_sample());
   return message.SerializeAsString();
 }
 
@@ -195,6 +214,9 @@ absl::StatusOr<PassSum> DecodeSum(std::string_view bytes, const Pass& pass,
   }
   PassSum sum{message.rows(), DecodeSurvey(message.survey()), DecodeTableSummary(message.summary()),
               ToVector(message.numbers())};
+  if (pass.kind == PassKind::kSample) {
+    ASSIGN_OR_RETURN(sum.sample, DecodeSample(message, bytes.size()));
+  }
   RETURN_IF_ERROR(CheckSum(pass, sum));
   if (!HoldsOnlyText(sum)) return InvalidArgument("the sum is damaged: a level is not UTF-8");
   return sum;

@@ -29,6 +29,7 @@ void EncodeContributions(const Model& model, const Predictions& predictions,
 PredictOptions DecodePredictOptions(const v1::PredictOptions& message) {
   PredictOptions options;
   options.omit_probabilities = message.omit_probabilities();
+  options.omit_labels = message.omit_labels();
   options.top_k = message.top_k();
   options.scores = message.scores();
   options.distances = message.distances();
@@ -45,7 +46,7 @@ void EncodePredictions(const Model& model, const PredictOptions& options,
                        const Predictions& predictions, v1::PredictResponse* message) {
   message->set_row_count(predictions.rows);
   if (model.is_classifier()) {
-    EncodeLabels(model, predictions.labels, message->mutable_labels());
+    if (!options.omit_labels) EncodeLabels(model, predictions.labels, message->mutable_labels());
     Fill(model.classes, message->mutable_classes());
     Fill(predictions.probabilities, message->mutable_probabilities());
     EncodeLabels(model, predictions.top_labels, message->mutable_top_labels());
@@ -84,7 +85,7 @@ ReplySize PredictionReplySize(const Model& model, const PredictOptions& options)
   size_t numbers = outputs * (size_t{options.scores} + size_t{options.distances});
   if (model.is_classifier()) {
     const size_t top = std::min(options.top_k, model.classes.size());
-    labels = 1 + top;
+    labels = (options.omit_labels ? 0 : 1) + top;
     numbers += top + (options.omit_probabilities ? 0 : model.classes.size());
   } else {
     numbers += outputs * (options.interval_level ? 3 : 1);
@@ -97,8 +98,9 @@ ReplySize PredictionReplySize(const Model& model, const PredictOptions& options)
   const size_t reasons = std::min(options.reasons, kMostReasons);
   numbers += reasons + (options.abstain_below ? 1 : 0);
   const size_t reason_bytes = reasons == 0 ? 0 : reasons * (LongestReason(model) + kStringFraming);
-  return {fixed,
-          labels * (longest_name + kStringFraming) + reason_bytes + numbers * sizeof(double)};
+  const size_t row =
+      labels * (longest_name + kStringFraming) + reason_bytes + numbers * sizeof(double);
+  return {fixed, std::max(row, sizeof(double))};
 }
 
 }  // namespace linserve::server

@@ -71,8 +71,8 @@ void CopyFields(FieldCopy copy, Calibration& own) { LINSERVE_COPY(own.slope, own
 
 void CopyFields(FieldCopy copy, Model& own) {
   LINSERVE_COPY(own.intercepts, own.baseline, own.calibration, own.smearing, own.residual_quantiles,
-                own.weighted_quantiles, own.largest_rates, own.level_totals, own.path,
-                own.uncertainty, own.drift_baseline);
+                own.weighted_quantiles, own.largest_rates, own.term_spreads, own.level_totals,
+                own.path, own.uncertainty, own.drift_baseline);
 }
 
 void CopyFields(FieldCopy copy, Estimate& own) {

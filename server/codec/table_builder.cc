@@ -14,6 +14,14 @@ bool OnlyMissingNumbers(const Cells& cells) {
   return numbers && std::ranges::all_of(numbers->values, [](double x) { return std::isnan(x); });
 }
 
+// Whether a builder would give these cells back as they are.
+bool NeedsNoBuilder(const Cells& cells) {
+  if (const auto* integers = std::get_if<Integers>(&cells)) {
+    return integers->kind != Integers::Kind::kTimestamp && integers->missing.empty();
+  }
+  return !std::holds_alternative<Strings>(cells) && !OnlyMissingNumbers(cells);
+}
+
 std::vector<const Column*> AddressesOf(const std::vector<Column>& columns) {
   std::vector<const Column*> addresses;
   addresses.reserve(columns.size());
@@ -45,9 +53,29 @@ absl::Status TableBuilder::Append(const Table& chunk) {
                          unused.begin()->first, rows_ + 1);
 }
 
+absl::Status TableBuilder::Borrow(const Table& chunk) {
+  if (rows_ > 0 || chunk.rows() == 0) return Append(chunk);
+  for (const Column& column : chunk.columns()) {
+    const Cells& cells = column.cells;
+    Part& part = parts_.emplace_back(Part{.name = column.name});
+    if (!NeedsNoBuilder(cells)) {
+      RETURN_IF_ERROR(AppendCells(cells, chunk.rows(), &part));
+      continue;
+    }
+    part.builder = ColumnBuilder::For(cells);
+    part.borrowed = cells;
+  }
+  rows_ = chunk.rows();
+  bytes_ = Bytes();
+  return reserve_(bytes_);
+}
+
 absl::Status TableBuilder::Append(Columns columns, size_t rows) {
   for (size_t i = 0; i < columns.size(); ++i) {
     if (i == parts_.size()) parts_.push_back({columns[i]->name, nullptr});
+    if (const auto first = std::exchange(parts_[i].borrowed, std::nullopt)) {
+      parts_[i].builder->Append(*first);
+    }
     RETURN_IF_ERROR(AppendCells(columns[i]->cells, rows, &parts_[i]));
   }
   rows_ += rows;
@@ -93,6 +121,12 @@ absl::Status TableBuilder::AppendMissing(size_t rows, ColumnBuilder* builder) {
   return absl::OkStatus();
 }
 
+void TableBuilder::ShowNumbers(Fingerprinter& fingerprinter) const {
+  for (const Part& part : parts_) {
+    if (part.builder) fingerprinter.Follow(part.name, part.builder->number_bytes());
+  }
+}
+
 size_t TableBuilder::Bytes() const {
   size_t bytes = 0;
   for (const Part& part : parts_) {
@@ -109,7 +143,8 @@ absl::StatusOr<Table> TableBuilder::Finish(size_t first_row) {
       part.builder = ColumnBuilder::For(Numbers{});
       part.builder->AppendMissing(rows_);
     }
-    columns.push_back({std::move(part.name), part.builder->Finish()});
+    columns.push_back(
+        {std::move(part.name), part.borrowed ? *std::move(part.borrowed) : part.builder->Finish()});
   }
   rows_ = bytes_ = 0;
   return Table::Create(std::move(columns), first_row);

@@ -3,12 +3,14 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "core/data/table.h"
 #include "server/codec/column_builder.h"
+#include "server/codec/fingerprint.h"
 
 namespace linserve::server {
 
@@ -24,12 +26,18 @@ class TableBuilder {
   explicit TableBuilder(std::function<absl::Status(size_t bytes)> reserve);
 
   absl::Status Append(const Table& chunk);
+  // The same for cells that outlive the table. While they are all of it, their numbers stay in
+  // place.
+  absl::Status Borrow(const Table& chunk);
   // Whether the chunk has the same columns in the same order and types, so that Append takes it.
   bool Matches(const Table& chunk) const;
   // The same two for some columns of a table. This Append needs them in the order of earlier ones.
   using Columns = std::span<const Column* const>;
   absl::Status Append(Columns columns, size_t rows);
   bool Matches(Columns columns) const;
+
+  // Hashes the numbers that have been copied since the last call, which are still in cache.
+  void ShowNumbers(Fingerprinter& fingerprinter) const;
 
   size_t bytes() const { return bytes_; }
   size_t rows() const { return rows_; }
@@ -40,6 +48,7 @@ class TableBuilder {
   struct Part {
     std::string name;
     std::unique_ptr<ColumnBuilder> builder;  // null while every cell is missing
+    std::optional<Cells> borrowed;           // the builder is empty meanwhile
   };
 
   absl::Status AppendCells(const Cells& cells, size_t rows, Part* part);

@@ -70,6 +70,25 @@ absl::StatusOr<Cells> DecodeCells(const v1::Column& column, const TableLimits& l
                          column.name());
 }
 
+// The cells of a column whose message has left them out.
+absl::StatusOr<Cells> WithLentArrays(Cells cells, const std::vector<LentArray>& arrays) {
+  if (arrays.size() != (std::holds_alternative<SparseVectors>(cells) ? 3 : 1)) {
+    return InvalidArgument("a column cannot be made of {} lent arrays", arrays.size());
+  }
+  const LentArray& last = arrays.back();
+  if (auto* numbers = std::get_if<Numbers>(&cells)) numbers->values = last.As<double>();
+  if (auto* integers = std::get_if<Integers>(&cells)) integers->values = last.As<int64_t>();
+  if (auto* strings = std::get_if<Strings>(&cells)) strings->codes = last.As<int32_t>();
+  if (auto* dense = std::get_if<DenseVectors>(&cells)) {
+    *dense = {dense->width, last.As<double>(), last.As<float>()};
+  }
+  if (auto* sparse = std::get_if<SparseVectors>(&cells)) {
+    *sparse = {sparse->width, arrays[0].As<uint64_t>(), arrays[1].As<uint32_t>(),
+               last.As<double>()};
+  }
+  return cells;
+}
+
 using RowFlags = std::vector<uint8_t>;
 
 // A copy in which the `width` elements of each flagged row are `blank`.
@@ -205,7 +224,7 @@ void EncodeTable(const Table& table, v1::Table* message) {
 }
 
 absl::StatusOr<Table> DecodeTable(const v1::Table& message, const TableLimits& limits,
-                                  size_t first_row, const Schema* needed) {
+                                  size_t first_row, const Schema* needed, const LentArrays& lent) {
   RETURN_IF_ERROR(limits.CheckColumns(message.columns_size()));
   std::vector<Column> columns;
   columns.reserve(message.columns_size());
@@ -217,6 +236,9 @@ absl::StatusOr<Table> DecodeTable(const v1::Table& message, const TableLimits& l
       decoded = DecodeCells(column, {.cell_bytes = SIZE_MAX});
     }
     ASSIGN_OR_RETURN(Cells cells, std::move(decoded));
+    if (!lent.empty()) {
+      ASSIGN_OR_RETURN(cells, WithLentArrays(std::move(cells), lent.at(columns.size())));
+    }
     columns.push_back({column.name(), std::move(cells)});
     has_missing_rows |= !column.missing_rows().empty();
   }

@@ -6,6 +6,7 @@
 #include "core/data/table.h"
 #include "core/features/feature_spec.h"
 #include "linserve/v1/table.pb.h"
+#include "server/codec/lent_arrays.h"
 #include "server/codec/table_limits.h"
 
 namespace linserve::server {
@@ -14,7 +15,8 @@ namespace linserve::server {
 // number of rows that came before these in a stream.
 // With `needed`, only those columns are held to the limit on a cell.
 absl::StatusOr<Table> DecodeTable(const v1::Table& message, const TableLimits& limits,
-                                  size_t first_row = 0, const Schema* needed = nullptr);
+                                  size_t first_row = 0, const Schema* needed = nullptr,
+                                  const LentArrays& lent = {});
 
 void EncodeTable(const Table& table, v1::Table* message);
 

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include <absl/synchronization/mutex.h>
-#include <oneapi/tbb/global_control.h>
 
 #include "server/api/backend.h"
 #include "server/api/gate.h"
@@ -14,9 +13,8 @@
 #include "server/log/log.h"
 #include "server/main/access.h"
 #include "server/main/credentials.h"
-#include "server/main/machine.h"
-#include "server/main/model_folder.h"
 #include "server/main/process.h"
+#include "server/main/service.h"
 #include "server/main/settings.h"
 #include "server/main/storage.h"
 #include "server/rpc/grpc_server.h"
@@ -65,7 +63,6 @@ absl::Status Serve(const Settings& settings) {
   const sigset_t signals = HoldSignals();
   PrepareProcess();
   const ServerLimits& limits = settings.limits;
-  const tbb::global_control threads(tbb::global_control::max_allowed_parallelism, settings.threads);
   ASSIGN_OR_RETURN(const ListenAddress listen, ListenAddress::ResolveForGrpc(settings.listen));
   RETURN_IF_ERROR(settings.tls.Check());
   RETURN_IF_ERROR(CheckExposure(listen, settings));
@@ -74,33 +71,11 @@ absl::Status Serve(const Settings& settings) {
   Credentials credentials(settings);
   RETURN_IF_ERROR(credentials.Load());
 
-  const size_t resident_limit = std::max(limits.memory, ThisMachine().memory);
-  Capacity capacity(limits.memory, limits.message_bytes, settings.threads, PurgeFreedMemory,
-                    [=](size_t bytes) { return HasRoom(bytes, resident_limit); });
-  capacity.long_calls_of_a_name = limits.streams - limits.streams / 4;
-  ASSIGN_OR_RETURN(auto store, OpenStore(settings));
-  ASSIGN_OR_RETURN(const auto registry,
-                   Registry::Open(std::move(store), settings.model_cache_bytes, capacity.memory));
-  MemoryBudget memory({.limit = limits.training_memory,
-                       .name = "--max-training-memory",
-                       .whole = &capacity.memory});
-  const auto serving_share = [&] { return capacity.load.Share(); };
-  TrainingPool pool({.running = limits.trainings,
-                     .queued = limits.queued_trainings,
-                     .threads = static_cast<int>(settings.threads),
-                     .nice = settings.training_nice,
-                     .serving_share = serving_share});
-  TrainingPool passes({.running = limits.streams,
-                       .threads = static_cast<int>(settings.threads),
-                       .nice = settings.training_nice,
-                       .serving_share = serving_share});
-  Backend backend{limits, *registry, capacity, memory, pool, passes};
-  std::vector<Method> methods = Methods(backend);
+  Service service(settings, PurgeFreedMemory);
+  RETURN_IF_ERROR(service.Open());
+  Backend& backend = service.backend();
+  std::vector<Method>& methods = service.methods();
   AddInferenceMethods(backend, methods);
-  if (!settings.models.empty()) {
-    RETURN_IF_ERROR(LoadModelFolder(settings.models, limits.model, *registry));
-    MakeReadOnly(methods);
-  }
   const Gate gate(credentials.tokens());
 
   ASSIGN_OR_RETURN(const auto server,

@@ -181,15 +181,36 @@ void ApplyConfigFile(CLI::App& app, const std::string& path) {
   }
 }
 
-}  // namespace
-
-std::variant<Settings, int> ReadSettings(int argc, const char* const* argv) {
+Settings DefaultsForThisMachine() {
   const Machine machine = ThisMachine();
   Settings settings;
   settings.threads = machine.cores;
   settings.limits.memory = machine.memory;
   settings.limits.training_memory = Capacity::Reservable(machine.memory);
+  return settings;
+}
 
+}  // namespace
+
+absl::StatusOr<Settings> ReadEngineSettings(std::vector<std::string> flags) {
+  Settings settings = DefaultsForThisMachine();
+  settings.log_level = LogLevel::kError;
+  CLI::App app;
+  AddServingOptions(app, settings);
+  AddLimitOptions(app, settings.limits);
+  for (CLI::Option* option : app.get_options()) option->envname("");
+  try {
+    app.parse(flags);
+  } catch (const CLI::ParseError& error) {
+    return absl::InvalidArgumentError(WithoutUrls(&app, error));
+  }
+  SettleMemory(app, settings);
+  settings.in_memory = app.count("--data-dir") == 0;
+  return settings;
+}
+
+std::variant<Settings, int> ReadSettings(int argc, const char* const* argv) {
+  Settings settings = DefaultsForThisMachine();
   CLI::App app("Trains, stores, serves and evaluates linear models over gRPC.", "linserve-server");
   app.set_version_flag("--version", "linserve-server " LINSERVE_VERSION);
   app.get_formatter()->column_width(40);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "server/api/limits.h"
 #include "server/api/tls_files.h"
@@ -15,8 +16,9 @@ struct Settings {
   std::string listen = "127.0.0.1:50051";
   std::string http_listen;  // empty: no HTTP
   std::string data_dir = "linserve-data";
-  std::string store;   // a URL, which may hold a password
-  std::string models;  // a folder to serve in place of a registry
+  bool in_memory = false;  // an engine that was given no folder
+  std::string store;       // a URL, which may hold a password
+  std::string models;      // a folder to serve in place of a registry
   std::string health_socket;
   LogLevel log_level = LogLevel::kInfo;
   size_t threads = 1;
@@ -38,5 +40,8 @@ struct Settings {
 
 // The settings, or the exit code after help, the version or an error has been printed.
 std::variant<Settings, int> ReadSettings(int argc, const char* const* argv);
+
+// The settings of an engine inside another program, which the environment does not reach.
+absl::StatusOr<Settings> ReadEngineSettings(std::vector<std::string> flags);
 
 }  // namespace linserve::server

@@ -12,8 +12,8 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const Settings& settings) {
     if (settings.store.empty()) return OpenMemoryStore();
     return InvalidArgument("--models serves a folder in place of a registry, so leave out --store");
   }
-  return settings.store.empty() ? OpenSqliteStore(settings.data_dir)
-                                : OpenPostgresStore(settings.store);
+  if (!settings.store.empty()) return OpenPostgresStore(settings.store);
+  return settings.in_memory ? OpenMemoryStore() : OpenSqliteStore(settings.data_dir);
 }
 
 std::string StoreName(const Settings& settings) {

@@ -1,6 +1,6 @@
 #include "core/linalg/design_matrix.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "core/linalg/cholesky.h"
 #include "core/linalg/factorization.h"
@@ -202,6 +202,59 @@ TEST(FactorizationTest, FindsTheSumOfTwoColumnsAndSparesANearOne) {
   ASSERT_EQ(result.dependent, std::vector<Index>{3});
   EXPECT_LT((result.null_space - Eigen::Vector<double, 6>(-1, -1, 0, 1, 0, 0)).norm(), 1e-14);
   EXPECT_EQ(result.null_space(2), 0);
+}
+
+TEST(ProductBlock, GivesWhatItsStoredFeaturesGive) {
+  constexpr Index kRows = 333;
+  RandomNumbers random(3);
+  const Matrix factors = random.Normal(kRows, 3).array() + 1;
+  const std::vector<ColumnProduct> products = {{0, 0}, {0, 1}, {1, 2}, {3, 2},
+                                               {4, 0}, {4, 2}, {7, 1}};
+  Matrix all(kRows, 10);
+  all.leftCols(3) = factors;
+  for (Index j = 0; j < 7; ++j)
+    all.col(3 + j) = all.col(products[j].first).cwiseProduct(all.col(products[j].second));
+  const DenseBlock columns{.width = 3, .doubles = Elements(factors)};
+  const DenseBlock made{.width = 7, .doubles = columns.doubles, .products = products, .factors = 3};
+  const DenseBlock stored{.width = 7, .doubles = Elements(Matrix(all.rightCols(7)))};
+  const Vector centers = random.Normal(13, 1);
+  const Vector scales = Vector::Constant(13, 0.5);
+  Watch watch;
+  for (const uint32_t step : {1, 3}) {
+    for (const bool intercept : {false, true}) {
+      std::vector<uint32_t> rows;
+      for (uint32_t row = 1; row < kRows; row += step) rows.push_back(row);
+      const auto design = [&](const DenseBlock& middle) {
+        return DesignMatrix({columns, middle, columns}, rows, intercept, watch)
+            .Scaled(centers, scales);
+      };
+      const DesignMatrix x = design(made);
+      const DesignMatrix plain = design(stored);
+      for (const Index outputs : {1, 4}) {
+        const Coefficients w = random.Normal(x.width(), outputs);
+        const Matrix r = random.Normal(x.rows(), outputs);
+        const auto keep = [](Index, const Block&) { return 0.0; };
+        Coefficients fused;
+        x.Pass(w, keep, &fused);
+        EXPECT_TRUE(x.Multiply(w).isApprox(plain.Multiply(w), 1e-13));
+        EXPECT_TRUE(fused.isApprox(plain.MultiplyTransposed(plain.Multiply(w)), 1e-13));
+        for (const bool squared : {false, true}) {
+          EXPECT_TRUE(x.MultiplyTransposed(r, squared)
+                          .isApprox(plain.MultiplyTransposed(r, squared), 1e-13));
+        }
+      }
+      const Vector weights = Vector::Ones(x.rows());
+      EXPECT_TRUE(Gram(x, weights).isApprox(Gram(plain, weights), 1e-13));
+      std::vector<Index> some = {1, 4, 9};
+      EXPECT_TRUE(
+          Gram(x.Features(some), weights).isApprox(Gram(plain.Features(some), weights), 1e-13));
+      Entries row;
+      Entries expected;
+      x.LoadRow(5, row);
+      plain.LoadRow(5, expected);
+      EXPECT_THAT(row.values, testing::Pointwise(testing::DoubleNear(1e-13), expected.values));
+    }
+  }
 }
 
 }  // namespace

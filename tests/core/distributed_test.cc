@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "core/distributed/coordinator.h"
+#include "core/model/predict.h"
 #include "tests/core/random_problem.h"
 #include "tests/core/training_case.h"
 
@@ -21,9 +22,14 @@ absl::StatusOr<PassSum> SumInParts(const Pass& pass, const Table& table) {
   PassSum total;
   for (size_t part = 0; part + 1 < cuts.size(); ++part) {
     const Table rows = table.Slice(cuts[part], cuts[part + 1] - cuts[part]);
-    ASSIGN_OR_RETURN(PassSum sum, SumRows(pass, rows, part, {}));
+    ASSIGN_OR_RETURN(PassSum sum, SumRows(pass, rows, 0, {}));
     RETURN_IF_ERROR(CheckSum(pass, sum));
     RETURN_IF_ERROR(MergeSums(pass, total, std::move(sum), {}));
+  }
+  // The codec joins a sample's tables.
+  if (pass.kind == PassKind::kSample) {
+    ASSIGN_OR_RETURN(PassSum whole, SumRows(pass, table, 0, {}));
+    total.sample = std::move(whole.sample);
   }
   return total;
 }
@@ -204,10 +210,69 @@ TEST(DistributedFit, PartsGiveTheKnotsAndBinsOfTheWhole) {
   EXPECT_EQ(parts.features.Names(), whole.features.Names());
   EXPECT_THAT(parts.coefficients,
               testing::Pointwise(testing::DoubleNear(1e-8), whole.coefficients));
-  spec.features.automatic = true;
-  EXPECT_THAT(std::string(TrainInParts(TableOf(columns), spec).status().message()),
-              HasSubstr("does not cover automatic features"));
 }
+
+// A curve, a pair, and a category that a sample sees too little of.
+std::vector<Column> CurvedColumns(const std::string& kind, uint64_t seed, Index rows) {
+  constexpr size_t kLevels = 600;
+  const Vector effects = RandomNumbers(1).Normal(kLevels, 1) * 0.5;
+  RandomNumbers random(seed);
+  const Matrix m = random.Normal(rows, 4);
+  std::vector<size_t> levels;
+  Vector y(rows);
+  for (Index i = 0; i < rows; ++i) {
+    const size_t level = levels.emplace_back(random.Below(1 + random.Below(kLevels)));
+    const double score = effects[static_cast<Index>(level)] + m(i, 0) +
+                         (kind == "straight" ? 0 : std::sin(2 * m(i, 1)) + m(i, 1) * m(i, 2) / 2);
+    y[i] = score + m(i, 3);
+    if (kind == "product") y[i] = std::exp(score / 2) * (1 + std::tanh(m(i, 3)) / 3);
+    if (kind == "two classes") y[i] = y[i] > 0 ? 1 : 0;
+    if (kind == "three classes") y[i] = std::clamp(std::round(y[i] / 2), -1.0, 1.0);
+  }
+  return {NumberColumn("y", y), NumberColumn("a", m.col(0)), NumberColumn("b", m.col(1)),
+          NumberColumn("c", m.col(2)),
+          SpelledColumn("shop", rows, [&](Index i) { return "s" + std::to_string(levels[i]); })};
+}
+
+class AutomaticPartsTest : public testing::TestWithParam<std::string> {};
+
+TEST_P(AutomaticPartsTest, AllRowsBringASamplesTermsToTheErrorOfTheWhole) {
+  const std::vector<Column> columns = CurvedColumns(GetParam(), 2, 24'000);
+  const std::vector<Column> fresh = CurvedColumns(GetParam(), 3, 30'000);
+  const Table table = TableOf(columns);
+  Spec spec = SpecAt({});
+  spec.features.automatic = true;
+  if (GetParam().ends_with("classes")) spec.task = Task::kClassification;
+  const auto error_of = [&](const Model& model) {
+    const Predictions predicted = Predict(model, TableOf(fresh)).value();
+    const Buffer<double>& y = std::get<Numbers>(fresh[0].cells).values;
+    double sum = 0;
+    for (size_t i = 0; i < y.size(); ++i) {
+      const size_t classes = model.classes.size();
+      const auto label = static_cast<size_t>(y[i] + (classes == 3 ? 1 : 0));
+      sum += classes > 0 ? -std::log(predicted.probabilities[i * classes + label])
+                         : std::pow(predicted.values[i] - y[i], 2);
+    }
+    return model.is_classifier() ? sum / y.size() : std::sqrt(sum / y.size());
+  };
+  const RunPass run = [&](const Pass& pass) { return SumInParts(pass, table); };
+  const PassSum survey = run({PassKind::kSurvey, spec}).value();
+  const Model whole = Fitted(columns, spec);
+  const absl::StatusOr<Model> parts = TrainDistributed(spec, survey, run, {}, 8000);
+  ASSERT_TRUE(parts.ok()) << parts.status();
+  EXPECT_EQ(parts->spec.features.automatic, whole.spec.features.automatic);
+  EXPECT_EQ(parts->spec.loss.link, whole.spec.loss.link);
+  EXPECT_EQ(parts->summary.rows, 24'000);
+  EXPECT_TRUE(parts->summary.converged);
+  EXPECT_EQ(parts->schema.back().level_count, whole.schema.back().level_count);
+  EXPECT_LT(error_of(*parts), 1.01 * error_of(whole));
+  // The sample alone would not have done.
+  EXPECT_GT(error_of(Train(table.Slice(0, 8000), spec).value()), 1.01 * error_of(whole));
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, AutomaticPartsTest,
+                         testing::Values("sum", "product", "straight", "two classes",
+                                         "three classes"));
 
 TEST(DistributedFit, ValidationFindsTheDegreeAndAnErrorNearTheNoise) {
   const Matrix m = RandomNumbers(1).Normal(4000, 2);

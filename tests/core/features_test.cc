@@ -56,7 +56,7 @@ class FittedMaps {
 
   absl::StatusOr<std::vector<FeatureBlock>> Build(Columns columns, bool precise = false) {
     warnings.clear();
-    return set.Build(Must(BindInputs(TableOf(std::move(columns)), data.schema, {})), precise,
+    return set.Build(Must(BindInputs(TableOf(std::move(columns)), data.schema, {})), {precise},
                      &warnings);
   }
 
@@ -107,14 +107,14 @@ TEST(NumberFeatures, HaveMeansThatNeitherOverflowNorLeaveAConstant) {
 TEST(NumberFeatures, ShareTheTablesMemoryWhenComplete) {
   const Columns columns = {Num("x", {1, 2}), Dense("v", 1, {1, 2}), Sparse("s", 1, {1, 2})};
   const FittedMaps maps(columns);
-  const auto blocks = Must(maps.set.Build(maps.data.inputs, false, nullptr));
+  const auto blocks = Must(maps.set.Build(maps.data.inputs, {}, nullptr));
   EXPECT_EQ(std::get<DenseBlock>(blocks[0]).doubles.data(),
             std::get<Numbers>(columns[0].cells).values.data());
   EXPECT_EQ(std::get<DenseBlock>(blocks[1]).doubles.data(),
             std::get<DenseVectors>(columns[1].cells).doubles.data());
   EXPECT_EQ(std::get<SparseBlock>(blocks[2]).values.data(),
             std::get<SparseVectors>(columns[2].cells).values.data());
-  EXPECT_EQ(maps.set.BuildBytes(maps.data.inputs, false), 0U);
+  EXPECT_EQ(maps.set.BuildBytes(maps.data.inputs, {}), 0U);
 }
 
 TEST(OneHotFeatures, SortLevelsKeepMissingApartAndReportUnseenOnes) {
@@ -184,7 +184,7 @@ TEST(FitFeatures, LooksForCancellationWithinOneColumnOfText) {
                                 {}, &watch)),
             "training was cancelled");
   polls = 0;
-  EXPECT_EQ(ErrorOf(maps.set.Build(data.inputs, false, nullptr, UnseenLevels::kWarn, &watch)),
+  EXPECT_EQ(ErrorOf(maps.set.Build(data.inputs, {}, nullptr, UnseenLevels::kWarn, &watch)),
             "training was cancelled");
 }
 

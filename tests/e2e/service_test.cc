@@ -25,7 +25,7 @@ TEST_F(Service, TrainsPredictsAndEvaluatesFromJsonRows) {
   EXPECT_EQ(trained.default_version(), 1);
   EXPECT_EQ(trained.model().spec().task(), v1::TASK_REGRESSION);
   EXPECT_EQ(trained.model().tags().at("owner"), "me");
-  EXPECT_EQ(trained.model().data_fingerprint().size(), 64);
+  EXPECT_THAT(trained.model().data_fingerprint(), testing::MatchesRegex("xxh3:[0-9a-f]{32}"));
 
   const v1::PredictResponse predicted = client_.PredictAtOne("m").value();
   EXPECT_EQ(predicted.version(), 1);

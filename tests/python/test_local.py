@@ -6,6 +6,7 @@ import stat
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -30,34 +31,53 @@ def processes_in(folder: Path) -> list[Path]:
     return found
 
 
+def tcp_sockets_of(processes: list[Path]) -> set[str]:
+    held = set()
+    for descriptor in (fd for process in processes for fd in (process / "fd").iterdir()):
+        with suppress(FileNotFoundError):
+            held.add(os.readlink(descriptor))
+    assert held
+    lines = [n for table in Path("/proc/net").glob("tcp*") for n in table.read_text().splitlines()]
+    return held & {f"socket:[{line.split()[9]}]" for line in lines}
+
+
+# A setting of the listeners takes the program in place of the engine.
+EITHER_WAY = pytest.mark.parametrize(
+    "settings", [{}, {"drain_seconds": 1}], ids=["engine", "program"]
+)
+
+
+@EITHER_WAY
 def test_it_serves_only_its_user_and_leaves_nothing(
-    penguins: pd.DataFrame, monkeypatch: pytest.MonkeyPatch
+    penguins: pd.DataFrame, monkeypatch: pytest.MonkeyPatch, settings: dict[str, int]
 ) -> None:
+    before = tcp_sockets_of([Path("/proc/self")])
+    monkeypatch.setenv("LINSERVE_MAX_COLUMNS", "1")
     # These describe another server.
     for variable in ("LINSERVE_HTTP_LISTEN", "LINSERVE_SERVER"):
         monkeypatch.setenv(variable, "127.0.0.1:0")
     monkeypatch.setenv("LINSERVE_TLS", "1")
-    with linserve.local() as client:
+    with linserve.local(**settings) as client:
         model = client.train("penguins", penguins, target="species", lambda_=0.01)
         assert (client.predict(model, penguins) == penguins.species).mean() > 0.98
         folder = folder_of(client.address)
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
-        held = {os.readlink(fd) for p in processes_in(folder) for fd in (p / "fd").iterdir()}
-        for table in Path("/proc/net").glob("tcp*"):
-            ports = {f"socket:[{line.split()[9]}]" for line in table.read_text().splitlines()}
-            assert held
-            assert not held & ports
+        assert bool(processes_in(folder)) == bool(settings)
+        assert tcp_sockets_of([Path("/proc/self"), *processes_in(folder)]) <= before
         monkeypatch.delenv("LINSERVE_TLS")
         assert "penguins" in run(BIN / "linserve", "--server", client.address, "list")
     assert not folder.exists()
     assert not processes_in(folder)
 
 
-def test_it_ends_when_its_process_is_killed_though_a_forked_child_lives() -> None:
-    script = """if True:
+@EITHER_WAY
+def test_it_ends_when_its_process_is_killed_though_a_forked_child_lives(
+    settings: dict[str, int],
+) -> None:
+    script = f"""if True:
         import linserve, os, sys, threading
         made = []
-        thread = threading.Thread(target=lambda: made.append(linserve.local()))
+        thread = threading.Thread(target=lambda: made.append(linserve.local(**{settings})))
         thread.start(), thread.join()
         address = made[0].address
         if os.fork() != 0:
@@ -74,10 +94,9 @@ def test_it_ends_when_its_process_is_killed_though_a_forked_child_lives() -> Non
             assert client.list_models() == []
         owner.send_signal(signal.SIGKILL)
         deadline = time.monotonic() + 30
-        while processes_in(folder_of(address)):
+        while processes_in(folder_of(address)) or folder_of(address).exists():
             assert time.monotonic() < deadline
             time.sleep(0.02)
-    assert not folder_of(address).exists()
 
 
 def test_a_data_folder_keeps_the_models(penguins: pd.DataFrame, tmp_path: Path) -> None:
@@ -95,8 +114,8 @@ def test_a_data_folder_keeps_the_models(penguins: pd.DataFrame, tmp_path: Path) 
 def test_any_temporary_folder_will_do(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     (long := tmp_path / ("a #%" * 40)).mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(long))
-    with linserve.local() as client:
-        assert client.list_models() == []
+    with linserve.local() as client, linserve.Client(client.address) as other:
+        assert other.list_models() == []
 
 
 def test_a_missing_server_or_a_bad_setting_is_named(monkeypatch: pytest.MonkeyPatch) -> None:

@@ -13,11 +13,12 @@ from teams import ROLES, cli, client_of, http, over_grpc, over_json
 
 pytestmark = pytest.mark.filterwarnings("ignore::linserve.ModelWarning")
 
-CREATING = {"Train", "TrainStream", "TrainDistributed", "ImportModel"}
+CREATING = {"Train", "TrainStream", "TrainDistributed", "ImportModel", "Combine"}
 WITH_A_SECOND_MODEL = {"Compare", "CompareStream", "Train", "TrainStream", "TrainDistributed"}
+WITH_A_SECOND_MODEL |= {"Combine"}
 # These pass the gate, and then find that the request or the model lacks something.
 REFUSED_LATER = {"TrainDistributed", "ComputePass", "GetRatingTable", "GetPath"}
-REFUSED_LATER |= {"ListLoggedRows", "Label", "LabelStream"}
+REFUSED_LATER |= {"ListLoggedRows", "Label", "LabelStream", "Combine"}
 
 
 @pytest.fixture(scope="module", params=["one server", "two replicas"])

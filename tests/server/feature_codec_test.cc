@@ -84,7 +84,7 @@ TEST(FeatureCodec, DamagedBytesAreRefusedOrGiveBlocksOfTheRightWidth) {
       continue;
     }
     Warnings warnings;
-    const auto blocks = features->Build(RowOfEveryType(), true, &warnings);
+    const auto blocks = features->Build(RowOfEveryType(), {.precise = true}, &warnings);
     if (!blocks.ok()) continue;
     size_t width = 0;
     for (const FeatureBlock& block : *blocks) {

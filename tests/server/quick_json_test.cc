@@ -20,7 +20,7 @@ std::string FingerprintOf(const v1::PredictRequest& request) {
   EXPECT_TRUE(table.ok()) << table.status();
   TableBuilder builder([](size_t) { return absl::OkStatus(); });
   EXPECT_TRUE(builder.Append(table.value_or(Table())).ok());
-  return Fingerprint(builder.Finish().value_or(Table()));
+  return Fingerprinter().Of(builder.Finish().value_or(Table()));
 }
 
 TEST(QuickJson, ReadsPlainRowsIntoTheTableThatProtobufsRowsGive) {

@@ -1,6 +1,7 @@
 #include "server/codec/table_codec.h"
 
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include <fmt/format.h>
@@ -166,7 +167,7 @@ TEST(Fingerprint, DoesNotDependOnWhereTheRowsWereCut) {
       const auto end = rows.begin() + std::min(first + step, rows.size());
       chunks.push_back(fmt::format("[{}]", fmt::join(rows.begin() + first, end, ",")));
     }
-    return Fingerprint(Joined(chunks).value());
+    return Fingerprinter().Of(Joined(chunks).value());
   };
   const std::string whole = fingerprint(rows.size());
   for (const size_t step : {1, 2, 3, 7}) EXPECT_EQ(fingerprint(step), whole) << step;
@@ -174,11 +175,37 @@ TEST(Fingerprint, DoesNotDependOnWhereTheRowsWereCut) {
   EXPECT_NE(fingerprint(rows.size()), whole);
 }
 
+TEST(Fingerprint, IsTheSameWhetherNumbersAreFollowedOrBorrowed) {
+  std::vector<double> values(30'000);
+  std::iota(values.begin(), values.end(), 0);
+  const auto fingerprint = [&](size_t step, bool borrow) {
+    const Table table = Table::Create({{"x", Numbers{values}}}).value();
+    TableBuilder builder([](size_t) { return absl::OkStatus(); });
+    Fingerprinter fingerprinter;
+    for (size_t first = 0; first < table.rows(); first += step) {
+      const Table chunk = table.Slice(first, std::min(step, table.rows() - first));
+      EXPECT_TRUE((borrow ? builder.Borrow(chunk) : builder.Append(chunk)).ok());
+      builder.ShowNumbers(fingerprinter);
+    }
+    return fingerprinter.Of(builder.Finish().value());
+  };
+  const std::string whole = fingerprint(values.size(), true);
+  for (const size_t step : {777, 2048, 9000}) {
+    EXPECT_EQ(fingerprint(step, false), whole) << step;
+    EXPECT_EQ(fingerprint(step, true), whole) << step;
+  }
+  for (const size_t row : {0, 2047, 2048, 29'999}) {
+    values[row] += 1;
+    EXPECT_NE(fingerprint(777, false), whole) << row;
+    values[row] -= 1;
+  }
+}
+
 TEST(Fingerprint, PlainAndDictionaryStringsAreTheSameData) {
   const auto plain = Joined({OneColumn(R"("strings": {"values": ["b", "a", "b"]})")});
   const auto coded =
       Joined({OneColumn(R"("dictionary": {"values": ["a", "z", "b", "b"], "codes": [2, 0, 3]})")});
-  EXPECT_EQ(Fingerprint(plain.value()), Fingerprint(coded.value()));
+  EXPECT_EQ(Fingerprinter().Of(plain.value()), Fingerprinter().Of(coded.value()));
 }
 
 TEST(Shortened, KeepsBothEndsAndWholeCharacters) {

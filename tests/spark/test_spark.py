@@ -106,6 +106,34 @@ def test_proportions_and_overdispersed_counts_match_one_server(spark, server, cl
             )
 
 
+def test_automatic_features_come_within_a_hundredth_of_one_servers_error(spark, server, client):
+    random = np.random.default_rng(0)
+    count = 700_000  # more than the sample that chooses the terms
+    a, b, noise = random.normal(size=(3, count))
+    shop = random.integers(3000, size=count)
+    y = np.sin(2 * a) + a * b + random.normal(size=3000)[shop] + noise / 2
+    rows = pd.DataFrame({"a": a, "b": b, "shop": shop, "y": y})
+    rows, fresh = rows[:-100_000], rows[-100_000:]
+    options = {"target": "y", "features": "auto", "categorical": "shop"}
+    model = linserve.spark.train(
+        spark.createDataFrame(rows), "curved", server=server.address, **options
+    )
+    single = client.train("single", rows, **options)
+    assert model.summary.rows == len(rows)
+    assert "sample" in model.summary.solver
+    assert "a:b" in [term.term for term in model.summary.terms]
+    ours, theirs = (np.std(client.predict(one, fresh) - fresh.y) for one in (model, single))
+    assert ours < 1.01 * theirs
+
+    few = rows[:3000].drop(columns="shop")
+    options = {"target": "y", "features": "auto"}
+    model = linserve.spark.train(
+        spark.createDataFrame(few), "curved", server=server.address, **options
+    )
+    single = client.train("single", few, **options)
+    assert client.predict(model, fresh).equals(client.predict(single, fresh))
+
+
 def test_logistic_matches_one_server_though_a_worker_is_killed(
     spark, server, client, tmp_path_factory, monkeypatch
 ):

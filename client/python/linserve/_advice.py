@@ -39,7 +39,9 @@ def _setting(remedy: messages.Remedy, columns: Sequence[str]) -> str:
         return ": ".join(filter(None, [remedy.field, remedy.value])) + " in spec="
     if remedy.value and not declares:
         return f"{option}={_literal(remedy.value)}"
-    if columns and SpecOptions.__annotations__.get(option) in (Names, str):
+    if columns and (
+        SpecOptions.__annotations__.get(option) in (Names, str) or option == "lowercase"
+    ):
         return f"{option}={columns[0] if len(columns) == 1 else list(columns)!r}"
     return f"{option}=..."
 

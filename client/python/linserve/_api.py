@@ -20,7 +20,7 @@ from linserve._settings import Settings
 Request: TypeAlias = Message | bytes
 T = TypeVar("T")
 
-_SERVICE = POOL.FindServiceByName(f"{PACKAGE}.ModelService")
+SERVICE = POOL.FindServiceByName(f"{PACKAGE}.ModelService")
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 8.0
 _CHANNEL_OPTIONS = [
@@ -63,6 +63,9 @@ def message_class(name: str) -> Any:
 
 class Connection:
     """A channel to one server. Threads may share it."""
+
+    #: Whether a request may lend its arrays in place of a copy.
+    lends = False
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -182,10 +185,14 @@ class _Upload:
 
 
 def _signature(method: str) -> tuple[str, Callable[[Request], bytes], Callable[[bytes], Any]]:
-    name = _SERVICE.methods_by_name[method].output_type.name
-    reply = PACKED_REPLIES.get(name) or message_class(name)
-    return f"/{_SERVICE.full_name}/{method}", _serialize, reply.FromString
+    return f"/{SERVICE.full_name}/{method}", serialize, reply_parser(method)
 
 
-def _serialize(request: Request) -> bytes:
+def reply_parser(method: str) -> Callable[[bytes], Any]:
+    name = SERVICE.methods_by_name[method].output_type.name
+    parse: Callable[[bytes], Any] = (PACKED_REPLIES.get(name) or message_class(name)).FromString
+    return parse
+
+
+def serialize(request: Request) -> bytes:
     return request if isinstance(request, bytes) else request.SerializeToString()

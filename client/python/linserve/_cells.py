@@ -22,6 +22,9 @@ class Cells(Protocol):
     def encode(self, rows: slice) -> Pieces:
         """Some rows as a serialized Column without a name."""
 
+    def lend(self, rows: slice) -> Pieces:
+        """The same, with a Loan in place of the cells."""
+
 
 @dataclass(frozen=True)
 class Numbers:
@@ -38,6 +41,9 @@ class Numbers:
     def encode(self, rows: slice) -> Pieces:
         values = _wire.raw(self.values[rows], "<f8")
         return [_numbers_head(len(values)), values]
+
+    def lend(self, rows: slice) -> Pieces:
+        return [_numbers_head(0), _wire.lend(self.values[rows].astype("<f8", copy=False))]
 
 
 @lru_cache(maxsize=16)
@@ -72,12 +78,19 @@ class Integers:
         return 8 if self.offsets is None else 10
 
     def encode(self, rows: slice) -> Pieces:
-        values, missing_rows = self.values[rows], b""
+        values = self.values[rows]
+        if self.missing is not None:
+            values = np.where(self.missing[rows], 0, values)
+        return self._column(rows, _wire.field(*_INTEGER_FIELDS[self.kind], _wire.varints(values)))
+
+    def lend(self, rows: slice) -> Pieces:
+        return [*self._column(rows, b""), _wire.lend(self.values[rows].astype("<i8", copy=False))]
+
+    def _column(self, rows: slice, packed: bytes) -> Pieces:
+        missing_rows = b""
         if self.missing is not None and (missing := self.missing[rows]).any():
-            values = np.where(missing, 0, values)
             positions = _wire.varints(np.flatnonzero(missing))
             missing_rows = _wire.field(messages.Column, "missing_rows", positions)
-        packed = _wire.field(*_INTEGER_FIELDS[self.kind], _wire.varints(values))
         if self.zoning:
             how = messages.TimestampValues(zoning=self.zoning, time_zone=self.zone)
             packed += how.SerializeToString()
@@ -110,15 +123,24 @@ class Strings:
         return sizes
 
     def encode(self, rows: slice) -> Pieces:
+        dictionary, codes = self._used(rows, not self._is_small())
+        packed = _wire.field(messages.DictionaryValues, "codes", _wire.signed_varints(codes))
+        return _wire.nest(messages.Column, "dictionary", [dictionary, packed])
+
+    def lend(self, rows: slice) -> Pieces:
+        dictionary, codes = self._used(rows, False)
+        loan = _wire.lend(codes.astype("<i4", copy=False))
+        return _wire.nest(messages.Column, "dictionary", [dictionary, loan])
+
+    def _used(self, rows: slice, only_used: bool) -> tuple[bytes, Array]:
+        """A serialized dictionary for some rows, and their positions in it."""
         dictionary, codes = self.dictionary, self.codes[rows]
-        if len(dictionary) > len(codes) or not self._is_small():
+        if only_used or len(dictionary) > len(codes):
             used, codes = np.unique(codes, return_inverse=True)
             if len(used) > 0 and used[0] < 0:
                 used, codes = used[1:], codes - 1
             dictionary = dictionary[used]
-        strings = messages.DictionaryValues(values=dictionary.tolist()).SerializeToString()
-        packed = _wire.field(messages.DictionaryValues, "codes", _wire.signed_varints(codes))
-        return _wire.nest(messages.Column, "dictionary", [strings, packed])
+        return messages.DictionaryValues(values=dictionary.tolist()).SerializeToString(), codes
 
     def _is_small(self) -> bool:
         """Whether every message may carry the whole dictionary, and not just what it uses."""
@@ -143,6 +165,11 @@ class DenseVectors:
         packed = _wire.nest(kind, name, [_wire.raw(values, dtype)])
         width = kind(width=values.shape[1]).SerializeToString()
         return _wire.nest(messages.Column, "dense_vectors", [width, *packed])
+
+    def lend(self, rows: slice) -> Pieces:
+        values = self.values[rows].astype("<f4" if self._fits_floats() else "<f8", copy=False)
+        width = messages.DenseVectors(width=values.shape[1]).SerializeToString()
+        return _wire.nest(messages.Column, "dense_vectors", [width, _wire.lend(values)])
 
     def _fits_floats(self) -> bool:
         return np.can_cast(self.values.dtype, np.float32)
@@ -173,3 +200,15 @@ class SparseVectors:
             *_wire.nest(kind, "values", [_wire.raw(self.values[entries], "<f8")]),
         ]
         return _wire.nest(messages.Column, "sparse_vectors", parts)
+
+    def lend(self, rows: slice) -> Pieces:
+        starts = self.row_starts[rows.start : rows.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        # Indices are never negative, so signed ones have the same bits.
+        loan = _wire.lend(
+            (starts - starts[0]).astype("<i8", copy=False),
+            self.indices[entries].astype("<i4", copy=False),
+            self.values[entries].astype("<f8", copy=False),
+        )
+        width = messages.SparseVectors(width=self.width).SerializeToString()
+        return _wire.nest(messages.Column, "sparse_vectors", [width, loan])

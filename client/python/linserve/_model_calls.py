@@ -132,7 +132,7 @@ class ModelCalls(ReviewCalls):
         **file: Unpack[FileOptions],
     ) -> pd.DataFrame:
         """The probabilities, with a column for each class, on the data's index."""
-        options = messages.PredictOptions()
+        options = messages.PredictOptions(omit_labels=True)
         return self._predict(
             model, data, options, routing_key, file, _need_probabilities
         ).probabilities()

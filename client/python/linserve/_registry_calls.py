@@ -58,10 +58,10 @@ class RegistryCalls:
             timeout=timeout,
             retries=retries,
         )
-        self._connect(settings, progress)
+        self._connect(Connection(settings), progress)
 
-    def _connect(self, settings: Settings, progress: bool | Report | None) -> None:
-        self._connection = Connection(settings)
+    def _connect(self, connection: Connection, progress: bool | Report | None) -> None:
+        self._connection = connection
         self._progress = progress
         self._predictor = Predictor(self._connection, progress)
 

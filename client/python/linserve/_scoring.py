@@ -19,6 +19,8 @@ from linserve._training import pieces_of, target_columns
 
 # An answer of so few numbers fits one reply, and a unary call is cheaper than a stream.
 _UNARY_NUMBERS = 100_000
+# An engine copies the columns that lie apart, so it gets only so many cells at once.
+_LENT_CELLS = 1 << 24
 
 
 def open_for_model(data: Any, model: messages.ModelInfo, *others: messages.ModelInfo) -> Source:
@@ -55,8 +57,8 @@ def predict(
     source.require(column.name for column in model.schema.inputs)
     if source.rows == 0:
         return
-    tables = _input_tables(model, source, options)
-    if _fits_one_reply(model, source, options):
+    tables = _input_tables(model, source, options, _LENT_CELLS if connection.lends else 0)
+    if _fits_one_reply(model, source, options) and not connection.lends:
         first, second = next(tables), next(tables, None)
         if second is None:
             yield connection.call("Predict", b"".join(next(_with_tables(start, [first]))))
@@ -84,7 +86,7 @@ def only_request(
 
 
 def _input_tables(
-    model: messages.ModelInfo, source: Source, options: messages.PredictOptions
+    model: messages.ModelInfo, source: Source, options: messages.PredictOptions, lend: int = 0
 ) -> Iterator[_wire.Pieces]:
     source.any_cells = [c.name for c in model.also_wanted if source.names.count(c.name) == 1]
     names = [*(column.name for column in model.schema.inputs), *source.any_cells]
@@ -94,7 +96,7 @@ def _input_tables(
     ):
         names += {model.spec.weight_column}.intersection(source.names).difference(names)
     # A model of the intercept alone still needs to know how many rows there are.
-    tables = source.tables(names) if names else source.tables(["rows"], blank=["rows"])
+    tables = source.tables(names, lend=lend) if names else source.tables(["rows"], blank=["rows"])
     return (table for table, _ in tables)
 
 
@@ -199,4 +201,4 @@ def _with_tables(start: Message, tables: Iterable[_wire.Pieces]) -> Iterator[_wi
 
 def _wrapped(kind: Any, requests: Iterable[_wire.Pieces]) -> Iterator[bytes]:
     """The messages of a stream, each of which holds a request."""
-    return (b"".join(_wire.nest(kind, "request", request)) for request in requests)
+    return (_wire.join(_wire.nest(kind, "request", request)) for request in requests)

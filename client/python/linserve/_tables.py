@@ -28,6 +28,7 @@ MATRIX_COLUMN = "features"
 _LEAST_MESSAGE_BYTES = 1 << 20
 _MOST_MESSAGE_BYTES = 2 << 20
 _COLUMN_BYTES = 32 << 10
+_MOST_LENT_TEXT = 16 << 20
 _CELL_ERRORS = (TypeError, ValueError, OverflowError)
 _BATCH_ROWS = 1 << 16
 _BATCH_CELLS = 1 << 22
@@ -50,6 +51,8 @@ class Source:
     index: Any = None
     #: The columns that go as text if their cells are of no type that the API has, such as UUIDs.
     any_cells: Collection[str] = ()
+    #: As `read`, but in one batch, where that takes no copy.
+    read_whole: Callable[[Sequence[str]], Iterable[Batch]] | None = None
     _added: dict[str, Any] = field(default_factory=dict)
 
     def add(self, name: str, column: Any) -> None:
@@ -103,22 +106,22 @@ class Source:
         return False
 
     def tables(
-        self, names: Sequence[str] | None = None, blank: Collection[str] = ()
+        self, names: Sequence[str] | None = None, blank: Collection[str] = (), lend: int = 0
     ) -> Iterator[tuple[_wire.Pieces, int]]:
         """Serialized Tables of 1 to 2 MiB, each with its row count.
 
         They hold the columns `names`, or all. Those in `blank` are not read, need not exist, and
-        are sent as missing cells.
+        are sent as missing cells. With `lend`, data in memory lends its arrays, in Tables of up to
+        that many cells.
         """
         names = self.names if names is None else names
         wanted = [name for name in names if name not in blank]
         self.require(wanted)
         first = 0
-        for rows, batch in self.read([name for name in wanted if name not in self._added]):
+        read = self.read_whole if lend and self.read_whole else self.read
+        for rows, batch in read([name for name in wanted if name not in self._added]):
             # Each column's cells, and the place of the batch's first row among them.
             columns: dict[str, tuple[Cells, int]] = {}
-            sizes = np.zeros(rows, np.int64)
-            fixed_size = 0
             for name in names:
                 try:
                     if name in blank:
@@ -131,16 +134,16 @@ class Source:
                         columns[name] = to_cells(batch[name]), 0
                 except _CELL_ERRORS as error:  # `_blaming` would cost as much as a short column
                     raise InvalidArgumentError(f"column {name!r}: {error}") from None
-                cells, offset = columns[name]
-                if isinstance(size := cells.row_bytes(), int):
-                    fixed_size += size
-                else:
-                    sizes += size[offset : offset + rows]
-            for start, stop in _cuts(sizes + fixed_size, len(names)):
+            # Lent arrays are held until the call ends, which would defeat reading in batches.
+            lends = lend > 0 and rows == self.rows and _can_lend(rows, columns.values())
+            step = max(lend // max(len(names), 1), 1)
+            slices = ((start, min(start + step, rows)) for start in range(0, rows, step))
+            for start, stop in slices if lends else _cuts(rows, columns.values()):
                 parts: _wire.Pieces = []
                 for name, (cells, offset) in columns.items():
                     try:
-                        encoded = cells.encode(slice(offset + start, offset + stop))
+                        encode = cells.lend if lends else cells.encode
+                        encoded = encode(slice(offset + start, offset + stop))
                     except ValueError as error:
                         raise InvalidArgumentError(f"column {name!r}: {error}") from None
                     parts += _wire.nest(messages.Table, "columns", [_label(name), *encoded])
@@ -233,7 +236,10 @@ def _from_arrow(data: Any) -> Source:
             part = table.slice(start, _BATCH_ROWS)
             yield part.num_rows, {name: part.column(name) for name in names}
 
-    return _with_schema(table.schema, table.num_rows, read)
+    source = _with_schema(table.schema, table.num_rows, read)
+    if all(column.num_chunks == 1 for column in table.columns):
+        source.read_whole = lambda names: [(len(table), {name: table[name] for name in names})]
+    return source
 
 
 def is_parquet(path: str) -> bool:
@@ -300,9 +306,23 @@ def _with_schema(
     return Source([field.name for field in fields], rows, read, categorical)
 
 
-def _cuts(sizes: Any, columns: int) -> Iterator[tuple[int, int]]:
+def _can_lend(rows: int, columns: Iterable[tuple[Cells, int]]) -> bool:
+    """Strings are still copied into the message, and a message cannot pass 2 GiB."""
+    dictionaries = (cells.dictionary for cells, _ in columns if isinstance(cells, Strings))
+    return rows > 0 and sum(sum(map(len, texts)) for texts in dictionaries) <= _MOST_LENT_TEXT
+
+
+def _cuts(rows: int, columns: Collection[tuple[Cells, int]]) -> Iterator[tuple[int, int]]:
     """Runs of rows that each fill a message. A row that is larger goes alone."""
-    most = min(max(columns * _COLUMN_BYTES, _LEAST_MESSAGE_BYTES), _MOST_MESSAGE_BYTES)
+    sizes = np.zeros(rows, np.int64)
+    fixed_size = 0
+    for cells, offset in columns:
+        if isinstance(size := cells.row_bytes(), int):
+            fixed_size += size
+        else:
+            sizes += size[offset : offset + rows]
+    sizes += fixed_size
+    most = min(max(len(columns) * _COLUMN_BYTES, _LEAST_MESSAGE_BYTES), _MOST_MESSAGE_BYTES)
     ends = sizes.cumsum()
     start = 0
     while start < len(ends):

@@ -1,5 +1,6 @@
 """Uploads a training set and follows the fit."""
 
+import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any
@@ -122,14 +123,17 @@ def _word_vector_chunks(vectors: Any) -> list[bytes]:
 
 
 def pieces_of(
-    source: Source, names: Sequence[str] | None = None, blank: Collection[str] = ()
+    source: Source,
+    names: Sequence[str] | None = None,
+    blank: Collection[str] = (),
+    lend: int = 0,
 ) -> Iterator[tuple[str, _wire.Pieces, float]]:
     """For each message of an upload: the request's field, its content, and the share now sent."""
     if isinstance(source, TextFile):
         yield from (("file", part, share) for part, share in source.parts())
         return
     sent = 0
-    for table, rows in source.tables(names, blank):
+    for table, rows in source.tables(names, blank, lend):
         sent += rows
         yield "table", table, sent / source.rows
 
@@ -144,11 +148,12 @@ def train(
 ) -> messages.TrainResponse:
     """Makes one attempt. Without a source the rows are the log's. `names` are those to send."""
     unread = set(start.spec.inputs.drop) - columns_with_roles(start.spec)
+    lend = sys.maxsize if connection.lends else 0
 
     def requests() -> Iterator[Request]:
         yield messages.TrainStreamRequest(start=start)
-        for field, pieces, share in pieces_of(source, names, unread) if source else ():
-            yield b"".join(_wire.nest(messages.TrainStreamRequest, field, pieces))
+        for field, pieces, share in pieces_of(source, names, unread, lend) if source else ():
+            yield _wire.join(_wire.nest(messages.TrainStreamRequest, field, pieces))
             report("uploading", share)
         for chunk in word_vectors:
             yield _wire.field(messages.TrainStreamRequest, "word_vectors", chunk)

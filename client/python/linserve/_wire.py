@@ -1,5 +1,6 @@
 """Protobuf's wire format for whole arrays. Its own classes take one Python number at a time."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -8,6 +9,34 @@ from numpy.typing import NDArray
 
 #: The bytes of a message, in pieces that are copied only once, when they are joined.
 Pieces: TypeAlias = list[bytes | memoryview]
+
+
+class Loan(bytes):
+    """A piece of no length, for a column whose arrays an engine in this process reads in place."""
+
+    arrays: Sequence[NDArray[Any]]
+
+
+class Lending(bytes):
+    """A message whose table leaves out its cells. It has the arrays of each column beside it."""
+
+    loans: list[Sequence[NDArray[Any]]]
+
+
+def lend(*arrays: NDArray[Any]) -> Loan:
+    loan = Loan()
+    loan.arrays = arrays
+    return loan
+
+
+def join(pieces: Pieces) -> bytes:
+    """The message that the pieces make."""
+    whole = b"".join(pieces)
+    if not (loans := [piece.arrays for piece in pieces if isinstance(piece, Loan)]):
+        return whole
+    lending = Lending(whole)
+    lending.loans = loans
+    return lending
 
 
 def field(kind: Any, name: str, payload: bytes) -> bytes:

@@ -2147,6 +2147,7 @@ class PredictOptions(Message):
     reasons: int
     abstain_below: float
     toward: str
+    omit_labels: bool
     def __init__(
         self,
         *,
@@ -2160,6 +2161,7 @@ class PredictOptions(Message):
         reasons: int | None = ...,
         abstain_below: float | None = ...,
         toward: str | None = ...,
+        omit_labels: bool | None = ...,
     ) -> None: ...
 
 class PredictResponse(Message):

@@ -28,7 +28,8 @@ def test_the_notebook_goes_from_the_wheels_to_a_served_model(
 
     notebook = nbformat.read(ROOT / "examples/notebook.ipynb", as_version=4)
     checks = f"""assert linserve.__file__.startswith({str(tmp_path)!r})
-assert linserve._local.server_program().startswith({str(tmp_path)!r})
+assert linserve._local.server_program().is_relative_to({str(tmp_path)!r})
+assert "{tmp_path}/venv" in next(m for m in open("/proc/self/maps") if "liblinserve-engine" in m)
 assert (probabilities.idxmax(axis=1) == held_out.species).mean() > 0.95"""
     notebook.cells.append(nbformat.v4.new_code_cell(checks))
     folder = {"metadata": {"path": ROOT / "examples"}}

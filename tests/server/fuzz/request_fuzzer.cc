@@ -41,7 +41,7 @@ absl::StatusOr<Model> Fit(const v1::TrainRequest& request) {
   ASSIGN_OR_RETURN(const Table table, builder.Finish());
   const auto vectors = std::make_shared<WordVectors>();
   RETURN_IF_ERROR(AppendWordVectors(request.word_vectors(), vectors.get()));
-  Fingerprint(table, vectors.get());
+  Fingerprinter().Of(table, vectors.get());
   ASSIGN_OR_RETURN(Spec spec, DecodeSpec(request.spec()));
   RETURN_IF_ERROR(CheckSpec(spec));
   if (!vectors->words.empty()) spec.features.word_vectors = vectors;

@@ -13,7 +13,7 @@ from linserve._errors import InvalidArgumentError
 KNOWN_FIELDS = {
     "": "info features centers deviations means weights offsets intercepts calibration uncertainty"
     " baseline whole_spec smearing residual_quantiles level_totals path drift_baseline"
-    " row_hashes curvature time_zones weighted_quantiles largest_rates",
+    " row_hashes curvature time_zones weighted_quantiles largest_rates term_spreads",
     "time_zones": "column changes offsets",
     "calibration": "slope shift",
     "features": "columns derivations complete_columns maps embedding required_columns"

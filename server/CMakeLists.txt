@@ -235,6 +235,6 @@ endif()
 add_library(linserve-engine-1 MODULE engine/engine.cc engine/engine_call.cc engine/loans.cc)
 linserve_configure(linserve-engine-1)
 target_link_libraries(linserve-engine-1 PRIVATE linserve_settings)
-target_link_options(linserve-engine-1 PRIVATE LINKER:--as-needed LINKER:--no-undefined
+target_link_options(linserve-engine-1 PRIVATE LINKER:--as-needed
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/engine/exports.map)
 set_target_properties(linserve-engine-1 PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -26,7 +26,7 @@ double VocabularyBytes(const Vocabulary& vocabulary) {
 
 // What the maps have learnt.
 double StateBytes(const FeatureSet& features) {
-  constexpr double kBytesInMap = 600;  // with its column's name, and its block in a design matrix
+  constexpr double kBytesInMap = 900;  // with its column's name, and its block in a design matrix
   double bytes = 0;
   for (const FeatureMap& map : features.state().maps) {
     bytes += kBytesInMap;

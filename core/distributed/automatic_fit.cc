@@ -155,7 +155,7 @@ double SampleShare(const PassSum& survey, size_t most_rows) {
 absl::StatusOr<SampleFit> TrainOnSample(const Spec& spec, Cluster& cluster, double share,
                                         const TrainContext& context) {
   ASSIGN_OR_RETURN(const PassSum drawn,
-                   cluster.Run({.kind = PassKind::kSample, .spec = spec, .held_to = share}));
+                   cluster.Run({.kind = PassKind::kSample, .spec = spec, .sample_share = share}));
   if (drawn.sample.size() != 1) return InvalidArgument("the sum is damaged: it has no sample");
   TrainContext quiet = context;
   quiet.progress = {};

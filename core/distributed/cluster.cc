@@ -2,6 +2,25 @@
 
 namespace linserve {
 
+std::unique_ptr<Cluster> Cluster::OfTables(std::vector<Table> tables, TrainContext context) {
+  uint64_t rows = 0;
+  uint64_t bytes = 0;
+  for (const Table& table : tables) {
+    rows += table.rows();
+    bytes += BytesOf(table);
+  }
+  auto run = [tables = std::move(tables),
+              context = std::move(context)](const Pass& pass) -> absl::StatusOr<PassSum> {
+    PassSum total;
+    for (const Table& table : tables) {
+      ASSIGN_OR_RETURN(PassSum sum, SumRows(pass, table, 0, context));
+      RETURN_IF_ERROR(MergeSums(pass, total, std::move(sum), context));
+    }
+    return total;
+  };
+  return std::make_unique<Cluster>(std::move(run), rows, bytes);
+}
+
 absl::StatusOr<PassSum> Cluster::Run(const Pass& pass) {
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(status_);

@@ -92,7 +92,7 @@ absl::StatusOr<Model> TrainDistributed(const Spec& spec, const PassSum& survey, 
   RETURN_IF_ERROR(CheckDistributable(spec));
   if (survey.rows == 0) return InvalidArgument("the table is empty: it has no rows to train on");
   ASSIGN_OR_RETURN(TrainingData data, ReadSurvey(survey.survey, spec, context.limits));
-  Cluster cluster(run, survey.rows);
+  Cluster cluster(run, survey.rows, survey.survey.bytes);
   TrainContext watched = context;
   watched.cancelled = [&] {
     return cluster.failed() || (context.cancelled && context.cancelled());

@@ -91,7 +91,7 @@ void MergeFlatTriangles(const Pass& pass, std::vector<double>& numbers,
       total, MergeTriangles(a.Take<Matrix>(size, 2 * size), b.Take<Matrix>(size, 2 * size), watch));
 }
 
-size_t BytesOf(const Cells& cells) {
+size_t BytesOfCells(const Cells& cells) {
   if (const auto* strings = std::get_if<Strings>(&cells)) {
     size_t bytes = sizeof(int32_t) * strings->codes.size();
     for (const std::string& text : strings->dictionary) bytes += sizeof(text) + text.size();
@@ -164,9 +164,13 @@ size_t PassSum::Bytes() const {
     bytes += 2 * sizeof(double) * column.means.size();
     std::ranges::for_each(column.tallies, add);
   }
-  for (const Table& table : sample) {
-    for (const Column& column : table.columns()) bytes += BytesOf(column.cells);
-  }
+  for (const Table& table : sample) bytes += BytesOf(table);
+  return bytes;
+}
+
+size_t BytesOf(const Table& table) {
+  size_t bytes = 0;
+  for (const Column& column : table.columns()) bytes += BytesOfCells(column.cells);
   return bytes;
 }
 
@@ -245,11 +249,10 @@ absl::Status MergeSums(const Pass& pass, PassSum& sum, PassSum other, const Trai
   if (sum.rows == 0) std::swap(sum, other);
   if (other.rows == 0) return absl::OkStatus();
   sum.rows += other.rows;
+  std::ranges::move(other.sample, std::back_inserter(sum.sample));
   if (pass.kind == PassKind::kSurvey) return MergeSurveys(sum.survey, std::move(other.survey));
   if (pass.kind == PassKind::kSummary) {
     MergeSummaries(sum.summary, std::move(other.summary));
-  } else if (pass.kind == PassKind::kSample) {
-    std::ranges::move(other.sample, std::back_inserter(sum.sample));
   } else if (pass.kind == PassKind::kMoments) {
     MergeFlatMoments(sum.numbers, other.numbers);
   } else if (pass.kind == PassKind::kTriangle) {

@@ -27,7 +27,7 @@ enum class PassKind {
   kValidationErrors,  // the ErrorSums of the rows fitted, and of those held out
   kFitTotals,         // the FitTotals: their sums and their levels, and then one fit's loss
   kSandwich,          // one fit's SandwichSums: their middle and their influence
-  kSample,            // the rows that are held out, as they came
+  kSample,            // nothing but its sample
 };
 
 enum class HessianPart { kNone, kDiagonal, kBlocks, kJoint };
@@ -44,6 +44,8 @@ struct Pass {
   // Each row or group draws a number from 0 to 1, and is held out if that lies in this range.
   double held_from = 0;
   double held_to = 0;
+  // The rows that draw less than this come back with the sum, as they came.
+  double sample_share = 0;
 
   // From kMoments on.
   FeatureSet features;
@@ -89,6 +91,9 @@ struct PassSum {
   // What it holds, roughly.
   size_t Bytes() const;
 };
+
+// What its cells take, roughly.
+size_t BytesOf(const Table& table);
 
 // Refuses by name what needs the rows in one place.
 absl::Status CheckDistributable(const Spec& spec);

@@ -154,6 +154,11 @@ absl::StatusOr<TrainingData> ReadSurvey(const Survey& survey, const Spec& spec,
     return SampleOfInput(*surveys.at(name), limits);
   };
   RETURN_IF_ERROR(ReadInputs(names, sample_of, limits, data));
+  for (InputColumn& input : data.schema) {
+    const NumberRange range = surveys.at(input.name)->range;
+    if (input.type == ColumnType::kNumber && std::isfinite(range.most - range.least))
+      input.range = range;
+  }
   RETURN_IF_ERROR(ChooseReferenceLevels(sample_of, data));
   RETURN_IF_ERROR(ResolveFeatures(names, data.schema, data.spec.features));
   return data;

@@ -1,5 +1,8 @@
 #include "core/distributed/remote_design.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/data/spelling.h"
 #include "core/distributed/flat.h"
 #include "core/distributed/remote_rows.h"
@@ -42,6 +45,17 @@ Responses ResponsesWithMoments(const Job& job, const Moments& moments, Pass& pas
   return {.targets = ResponsesOf(job, row_of_class, 1).targets, .weights = moments.means};
 }
 
+// The share of the rows whose own fit is worth starting from, or zero. That fit is about
+// coefficients / (2 rows) above the optimum, which Newton's method closes in a step or two.
+double ShareToStartFrom(const Job& job, const Cluster& cluster, size_t width) {
+  constexpr double kBytes = 16 << 20;
+  constexpr double kLeastRowsForACoefficient = 40;
+  const double share = std::min(0.25, kBytes / static_cast<double>(cluster.bytes() + 1));
+  const double coefficients = (width + 1.0) * (job.link().softmax ? job.outputs() : 1);
+  const bool enough = share * job.rows >= kLeastRowsForACoefficient * coefficients;
+  return enough && !job.family().quadratic() ? share : 0;
+}
+
 }  // namespace
 
 Pass SummaryPass(const Job& job, const FeatureSpec& features, HeldOut held_out) {
@@ -70,17 +84,26 @@ absl::StatusOr<RemoteDesign> BuildRemoteDesign(const Job& job, Cluster& cluster,
   };
   ASSIGN_OR_RETURN(pass.features, FitFeatures(features, job.data.schema, summary.summary,
                                               /*local_rows=*/0, job.context.limits, reserve));
+  // A fold's search starts at a penalty so large that the constant model is near.
+  if (held_out.from == held_out.to)
+    pass.sample_share = ShareToStartFrom(job, cluster, pass.features.width());
   return PoseRemoteDesign(job, cluster, std::move(pass), copies);
 }
 
 absl::StatusOr<RemoteDesign> PoseRemoteDesign(const Job& job, Cluster& cluster, Pass pass,
                                               size_t copies) {
   const auto width = static_cast<Index>(pass.features.width());
-  const double own_bytes = 8.0 * width * (24 + 3 * job.outputs());
+  // A sample is held as it came, as features, and with a score and a curvature for each output.
+  const double own_bytes =
+      8.0 * width * (24 + 3 * job.outputs()) +
+      pass.sample_share *
+          (cluster.bytes() +
+           8.0 * cluster.rows() * (pass.features.RowEntries() + 8.0 * job.outputs()));
   RETURN_IF_ERROR(job.Require(width, copies * own_bytes));
 
   pass.kind = PassKind::kMoments;
-  ASSIGN_OR_RETURN(const PassSum sum, cluster.Run(pass));
+  ASSIGN_OR_RETURN(PassSum sum, cluster.Run(pass));
+  pass.sample_share = 0;
   FlatReader reader(sum.numbers);
   pass.total_weight = reader.Number();
   const auto count = static_cast<size_t>(reader.Number());
@@ -101,7 +124,9 @@ absl::StatusOr<RemoteDesign> PoseRemoteDesign(const Job& job, Cluster& cluster, 
   const auto make_access = [&](const Design& design) {
     pass.centers = Flat(design.coordinates.centers);
     pass.scales = Flat(design.coordinates.scales);
-    return RemoteRowAccess(cluster, pass, design.problem);
+    const TrainContext quiet{.cancelled = job.context.cancelled, .limits = job.context.limits};
+    return RemoteRowAccess(cluster, pass, design.problem, {},
+                           Cluster::OfTables(std::move(sum.sample), quiet));
   };
   std::unique_ptr<Design> design = PoseDesign(job, pass.features, std::move(rows), make_access);
   RETURN_IF_ERROR(CheckSolvableRemotely(design->problem));

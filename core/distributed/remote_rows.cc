@@ -196,13 +196,15 @@ class RemoteObjective final : public Objective {
 
 class RemoteRows final : public RowAccess {
  public:
-  RemoteRows(Cluster& cluster, Pass design, const Problem& problem, Coefficients origin)
+  RemoteRows(Cluster& cluster, Pass design, const Problem& problem, Coefficients origin,
+             std::unique_ptr<Cluster> sample)
       : cluster_(cluster),
         design_(std::move(design)),
         problem_(problem),
         hessian_(BestHessian(problem)),
         last_(problem.fits()),
-        origin_(std::move(origin)) {}
+        origin_(std::move(origin)),
+        sample_(std::move(sample)) {}
 
   bool UsesHessian(bool /*penalised*/) const override { return hessian_ != HessianPart::kDiagonal; }
 
@@ -250,12 +252,36 @@ class RemoteRows final : public RowAccess {
               : Vector());
     Stopping stopping = request.stopping;
     stopping.max_iterations = problem_.solver.max_iterations.value_or(1000);
-    Solution solution = Descend(objective, request.start, *method(), stopping);
+    Solution solution =
+        Descend(objective, StartOf(request, objective, *method()), *method(), stopping);
     if (unbounded != nullptr) *unbounded = UnboundedColumns(objective, solution, *method());
     return solution;
   }
 
  private:
+  // The sample's fit, unless the start is warm already or all rows find that fit wild.
+  Coefficients StartOf(const Request& request, const RemoteObjective& whole, Method& method) const {
+    if (!sample_ || sample_->rows() == 0 || !request.start.topRows(problem_.x.features()).isZero(0))
+      return request.start;
+    const auto rows = static_cast<double>(sample_->rows());
+    Pass pass = PassOf(request.fit);
+    pass.total_weight *= rows / static_cast<double>(cluster_.rows());
+    // A sample may be separable where the whole is not. One row's worth of ridge keeps it in
+    // bounds.
+    Penalty penalty = request.penalty;
+    penalty.l2.head(problem_.x.features()).array() += 0.25 * request.curvature / rows;
+    const DesignMatrix uncounted = problem_.x.Sample({});
+    LastLoss last;
+    const RemoteObjective objective(*sample_, std::move(pass), uncounted, penalty,
+                                    HessianPart::kNone, last, {}, {});
+    const double cold = objective.At(request.start).value;
+    Solution near =
+        Descend(objective, request.start, method, {.tolerance = 1e-3, .max_iterations = 20});
+    // The solver's first point reuses this pass.
+    const bool better = !sample_->failed() && whole.At(near.coefficients).value < 2 * cold;
+    return better ? std::move(near.coefficients) : request.start;
+  }
+
   Pass PassOf(Index fit) const {
     Pass pass = design_;
     pass.fit = fit;
@@ -276,6 +302,7 @@ class RemoteRows final : public RowAccess {
   const HessianPart hessian_;
   std::vector<LastLoss> last_;
   const Coefficients origin_;
+  const std::unique_ptr<Cluster> sample_;
 };
 
 }  // namespace
@@ -303,8 +330,9 @@ double RemoteSolverBytes(const Problem& problem) {
 }
 
 std::unique_ptr<RowAccess> RemoteRowAccess(Cluster& cluster, Pass design, const Problem& problem,
-                                           Coefficients origin) {
-  return std::make_unique<RemoteRows>(cluster, std::move(design), problem, std::move(origin));
+                                           Coefficients origin, std::unique_ptr<Cluster> sample) {
+  return std::make_unique<RemoteRows>(cluster, std::move(design), problem, std::move(origin),
+                                      std::move(sample));
 }
 
 }  // namespace linserve

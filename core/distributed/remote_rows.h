@@ -17,7 +17,9 @@ double RemoteSolverBytes(const Problem& problem);
 // Access to the rows on `cluster`, with the solvers that need the fewest passes. `design` is a pass
 // with the members that all of the problem's share. `cluster` and `problem` outlive the result.
 // With an `origin`, Minimize works on the change from those coefficients, and penalises that.
+// If `sample` has rows, their fit takes the place of a cold start.
 std::unique_ptr<RowAccess> RemoteRowAccess(Cluster& cluster, Pass design, const Problem& problem,
-                                           Coefficients origin = {});
+                                           Coefficients origin = {},
+                                           std::unique_ptr<Cluster> sample = nullptr);
 
 }  // namespace linserve

@@ -39,9 +39,9 @@ absl::StatusOr<TrainingData> ReadPart(const Pass& pass, const Table& table) {
   return data;
 }
 
-// Whether each row is held out. It draws a number from 0 to 1, by its group or else by its place.
-absl::StatusOr<std::vector<bool>> HeldOutRows(const Pass& pass, const Table& table,
-                                              uint64_t partition) {
+// Whether each row's draw lies in a range. It draws from 0 to 1, by its group or else by its place.
+absl::StatusOr<std::vector<bool>> RowsDrawing(double from, double to, const Pass& pass,
+                                              const Table& table, uint64_t partition) {
   const ValidationSpec& validation = pass.spec.validation;
   std::vector<uint64_t> groups;
   if (!validation.group_column.empty()) {
@@ -55,13 +55,14 @@ absl::StatusOr<std::vector<bool>> HeldOutRows(const Pass& pass, const Table& tab
         groups.empty() ? MixBits(partition) + table.first_row() + row : groups[row];
     const uint64_t bits = MixBits(key ^ MixBits(~validation.seed));
     const double draw = static_cast<double>(bits >> 11) * 0x1p-53;
-    held[row] = draw >= pass.held_from && draw < pass.held_to;
+    held[row] = draw >= from && draw < to;
   }
   return held;
 }
 
 absl::StatusOr<Table> SampleOfPart(const Pass& pass, const Table& table, uint64_t partition) {
-  ASSIGN_OR_RETURN(const std::vector<bool> held, HeldOutRows(pass, table, partition));
+  ASSIGN_OR_RETURN(const std::vector<bool> held,
+                   RowsDrawing(0, pass.sample_share, pass, table, partition));
   std::vector<uint32_t> rows;
   for (uint32_t row = 0; row < held.size(); ++row) {
     if (held[row]) rows.push_back(row);
@@ -72,7 +73,8 @@ absl::StatusOr<Table> SampleOfPart(const Pass& pass, const Table& table, uint64_
 absl::StatusOr<Fold> SplitPart(const Pass& pass, const Job& job, const Table& table,
                                uint64_t partition) {
   if (pass.held_from == pass.held_to) return Fold{job.data.active};
-  ASSIGN_OR_RETURN(const std::vector<bool> held, HeldOutRows(pass, table, partition));
+  ASSIGN_OR_RETURN(const std::vector<bool> held,
+                   RowsDrawing(pass.held_from, pass.held_to, pass, table, partition));
   Fold fold;
   for (const uint32_t row : job.data.active) {
     if (!held[row]) {
@@ -234,12 +236,13 @@ absl::StatusOr<PassSum> SumRows(const Pass& pass, const Table& table, uint64_t p
   if (table.rows() == 0) return sum;
   if (pass.kind == PassKind::kSurvey) {
     ASSIGN_OR_RETURN(sum.survey, SurveyRows(table, pass.spec));
+    sum.survey.bytes = BytesOf(table);
     return sum;
   }
-  if (pass.kind == PassKind::kSample) {
+  if (pass.sample_share > 0) {
     ASSIGN_OR_RETURN(sum.sample.emplace_back(), SampleOfPart(pass, table, partition));
-    return sum;
   }
+  if (pass.kind == PassKind::kSample) return sum;
   ASSIGN_OR_RETURN(TrainingData data, ReadPart(pass, table));
   const Job job(std::move(data), context, pass.target_scale);
   ASSIGN_OR_RETURN(const Fold fold, SplitPart(pass, job, table, partition));

@@ -10,6 +10,7 @@
 #include "core/data/conversion.h"
 #include "core/data/row_hash.h"
 #include "core/data/spelling.h"
+#include "core/features/means.h"
 #include "core/model/read_responses.h"
 
 namespace linserve {
@@ -105,6 +106,7 @@ absl::Status SurveyInput(const Column& column, const Converter& converter,
   if (survey.kind == CellKind::kTimestamps) SurveyTimes(std::get<Integers>(cells), weights, survey);
   if (survey.kind == CellKind::kNumbers) {
     ASSIGN_OR_RETURN(cells, converter.ToNumbers(column));
+    WidenRange(std::get<Numbers>(cells), weights, survey.range);
   }
   size_t row = 0;
   while (row < weights.size() && (weights[row] == 0 || IsMissing(cells, row))) ++row;
@@ -129,6 +131,8 @@ absl::Status MergeColumns(ColumnSurvey& column, ColumnSurvey other) {
   column.zoning = std::max(column.zoning, other.zoning);
   column.kind = std::max(column.kind, other.kind);
   column.width = std::max(column.width, other.width);
+  column.range = {.least = std::min(column.range.least, other.range.least),
+                  .most = std::max(column.range.most, other.range.most)};
   column.cells += other.cells;
   MergeTallies(column.counts, std::move(other.counts));
   MergeTallies(column.weights, std::move(other.weights));
@@ -198,6 +202,7 @@ absl::Status MergeSurveys(Survey& survey, Survey other) {
     return InvalidArgument("every table of a pass needs the same columns in the same order");
   }
   survey.checksum += other.checksum;
+  survey.bytes += other.bytes;
   survey.active_rows += other.active_rows;
   survey.rows_without_target += other.rows_without_target;
   survey.rows_without_exposure += other.rows_without_exposure;

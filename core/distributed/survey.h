@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "core/base/status.h"
+#include "core/data/schema.h"
 #include "core/data/table.h"
 #include "core/data/tally.h"
 #include "core/model/spec.h"
@@ -28,6 +30,7 @@ struct ColumnSurvey {
   Tally weights;                         // for a target: the same cells, by their true weight
   Zoning zoning = Zoning::kUnspecified;  // of timestamps
   std::string zone_name;
+  NumberRange range = {HUGE_VAL, -HUGE_VAL};  // of numbers
 };
 
 // The first look at rows that are in several places.
@@ -37,6 +40,7 @@ struct Survey {
   uint64_t rows_without_target = 0;
   std::vector<ColumnSurvey> columns;
   uint64_t rows_without_exposure = 0;
+  uint64_t bytes = 0;  // of all cells
 };
 
 absl::StatusOr<Survey> SurveyRows(const Table& table, const Spec& spec);

@@ -144,4 +144,14 @@ Buffer<double> FilledNumbers(const Column& column, double mean) {
   return filled;
 }
 
+void WidenRange(const Numbers& cells, std::span<const double> weights, NumberRange& range) {
+  NumberRange own = range;
+  for (size_t row = 0; row < weights.size(); ++row) {
+    if (weights[row] == 0) continue;
+    // NaN loses both comparisons.
+    own = {std::min(own.least, cells.values[row]), std::max(own.most, cells.values[row])};
+  }
+  range = own;
+}
+
 }  // namespace linserve

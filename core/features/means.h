@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/data/schema.h"
 #include "core/data/table.h"
 
 namespace linserve {
@@ -36,5 +37,8 @@ void PresentMeans(const Cells& cells, std::span<const double> weights, std::span
 
 // The column's numbers with `mean` in each missing cell. They are shared if none is missing.
 Buffer<double> FilledNumbers(const Column& column, double mean);
+
+// Makes the range hold every present cell of weight above zero.
+void WidenRange(const Numbers& cells, std::span<const double> weights, NumberRange& range);
 
 }  // namespace linserve

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <tuple>
 
 #include "core/data/conversion.h"
 #include "core/data/spelling.h"
@@ -41,14 +42,6 @@ bool HasMissingCell(const Column& column, std::span<const double> weights) {
     if (weights[row] > 0 && IsMissing(column.cells, row)) return true;
   }
   return false;
-}
-
-void SetRange(const Numbers& cells, std::span<const double> weights, ColumnSummary& summary) {
-  for (size_t row = 0; row < weights.size(); ++row) {
-    if (weights[row] == 0 || std::isnan(cells.values[row])) continue;
-    summary.least = std::min(summary.least, cells.values[row]);
-    summary.most = std::max(summary.most, cells.values[row]);
-  }
 }
 
 struct SummaryRows {
@@ -90,7 +83,11 @@ absl::StatusOr<ColumnSummary> SummarizeColumn(const InputColumn& input, const Co
   } else {
     PresentMeans(column.cells, rows.weights, summary.means, summary.weights);
   }
-  if (needs.range) SetRange(std::get<Numbers>(column.cells), rows.weights, summary);
+  if (needs.range) {
+    NumberRange range{summary.least, summary.most};
+    WidenRange(std::get<Numbers>(column.cells), rows.weights, range);
+    std::tie(summary.least, summary.most) = std::pair(range.least, range.most);
+  }
   if (needs.quantiles) {
     MemoryClaim sorted = ClaimOn(rows.watch);
     RETURN_IF_ERROR(sorted.Resize(40.0 * rows.weights.size()));

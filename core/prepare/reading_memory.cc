@@ -40,7 +40,8 @@ std::set<std::string> SpelledColumns(const Spec& spec) {
 }
 
 ReadingMemory MemoryOfColumn(const Cells& cells, double rows, bool spelled, bool markers) {
-  constexpr double kBytesInColumn = 600;  // its name and type in the schema, the spec and the table
+  // Its name and type in the schema, the spec and the table, and its moments.
+  constexpr double kBytesInColumn = 900;
   ReadingMemory memory{.kept = kBytesInColumn, .passing = 8 * rows};
   const auto* numbers = std::get_if<Numbers>(&cells);
   const auto* integers = std::get_if<Integers>(&cells);

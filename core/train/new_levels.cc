@@ -9,6 +9,7 @@
 #include "core/data/levels.h"
 #include "core/data/spelling.h"
 #include "core/features/feature_state.h"
+#include "core/features/means.h"
 
 namespace linserve {
 namespace {
@@ -35,13 +36,6 @@ void Grow(Axis& axis, const Levels& seen) {
     axis.missing_slot |= level == kMissingLevel;
   }
   if (names.size() > axis.levels.size()) axis.levels = Vocabulary(std::move(names));
-}
-
-void WidenRange(const Numbers& cells, std::span<const double> weights, NumberRange& range) {
-  for (size_t row = 0; row < weights.size(); ++row) {
-    if (weights[row] == 0 || std::isnan(cells.values[row])) continue;
-    range = {std::min(range.least, cells.values[row]), std::max(range.most, cells.values[row])};
-  }
 }
 
 // Where each earlier feature now is. Only a slot for missing cells moves, since it stays last.

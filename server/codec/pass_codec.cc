@@ -36,6 +36,7 @@ Tally DecodeTally(const wire::Tally& message) {
 
 void EncodeSurvey(const Survey& survey, wire::Survey* message) {
   message->set_checksum(survey.checksum);
+  message->set_bytes(survey.bytes);
   message->set_active_rows(survey.active_rows);
   message->set_rows_without_target(survey.rows_without_target);
   message->set_rows_without_exposure(survey.rows_without_exposure);
@@ -47,6 +48,8 @@ void EncodeSurvey(const Survey& survey, wire::Survey* message) {
     entry->set_cells(column.cells);
     entry->set_zoning(static_cast<uint32_t>(column.zoning));
     entry->set_zone_name(column.zone_name);
+    entry->set_least(column.range.least);
+    entry->set_most(column.range.most);
     EncodeTally(column.counts, entry->mutable_counts());
     EncodeTally(column.weights, entry->mutable_weights());
   }
@@ -56,12 +59,18 @@ Survey DecodeSurvey(const wire::Survey& message) {
   Survey survey{.checksum = message.checksum(),
                 .active_rows = message.active_rows(),
                 .rows_without_target = message.rows_without_target(),
-                .rows_without_exposure = message.rows_without_exposure()};
+                .rows_without_exposure = message.rows_without_exposure(),
+                .bytes = message.bytes()};
   for (const wire::ColumnSurvey& entry : message.columns()) {
-    survey.columns.push_back({entry.name(), static_cast<CellKind>(entry.kind()), entry.width(),
-                              entry.cells(), DecodeTally(entry.counts()),
-                              DecodeTally(entry.weights()), static_cast<Zoning>(entry.zoning()),
-                              entry.zone_name()});
+    survey.columns.push_back({entry.name(),
+                              static_cast<CellKind>(entry.kind()),
+                              entry.width(),
+                              entry.cells(),
+                              DecodeTally(entry.counts()),
+                              DecodeTally(entry.weights()),
+                              static_cast<Zoning>(entry.zoning()),
+                              entry.zone_name(),
+                              {entry.least(), entry.most()}});
   }
   return survey;
 }
@@ -101,20 +110,28 @@ TableSummary DecodeTableSummary(const wire::TableSummary& message) {
   return summary;
 }
 
-// One table that owns its cells, or none.
-absl::StatusOr<std::vector<Table>> DecodeSample(const wire::Sum& message, size_t message_bytes) {
+// Tables that own their cells. A kSample pass has at most one. Otherwise a new one starts wherever
+// a column changes its form, as from dense vectors to sparse ones.
+absl::StatusOr<std::vector<Table>> DecodeSample(const wire::Sum& message, const Pass& pass,
+                                                size_t message_bytes) {
   TableBuilder builder([&](size_t bytes) {
     return bytes <= 128 * message_bytes ? absl::OkStatus()
                                         : InvalidArgument("the sum is damaged: its rows differ");
   });
+  std::vector<Table> tables;
+  const auto finish = [&]() -> absl::Status {
+    if (builder.rows() == 0) return absl::OkStatus();
+    ASSIGN_OR_RETURN(tables.emplace_back(), builder.Finish());
+    return absl::OkStatus();
+  };
   for (const v1::Table& part : message.sample()) {
     ASSIGN_OR_RETURN(const Table table,
                      DecodeTable(part, {.columns = SIZE_MAX, .cell_bytes = SIZE_MAX}));
+    if (pass.kind != PassKind::kSample && !builder.Matches(table)) RETURN_IF_ERROR(finish());
     RETURN_IF_ERROR(builder.Append(table));
   }
-  if (builder.rows() == 0) return std::vector<Table>();
-  ASSIGN_OR_RETURN(Table whole, builder.Finish());
-  return std::vector{std::move(whole)};
+  RETURN_IF_ERROR(finish());
+  return tables;
 }
 
 // Levels, terms and labels go into the model and into replies, whose strings must be UTF-8.
@@ -142,6 +159,7 @@ std::string EncodePass(const Pass& pass) {
   message.set_target_scale(pass.target_scale);
   message.set_held_from(pass.held_from);
   message.set_held_to(pass.held_to);
+  message.set_sample_share(pass.sample_share);
   EncodeFeatures(pass.features, message.mutable_features());
   Fill(pass.centers, message.mutable_centers());
   Fill(pass.scales, message.mutable_scales());
@@ -173,6 +191,7 @@ absl::StatusOr<Pass> DecodePass(std::string_view bytes, const Limits& limits) {
             .target_scale = message.target_scale(),
             .held_from = message.held_from(),
             .held_to = message.held_to(),
+            .sample_share = message.sample_share(),
             .centers = ToVector(message.centers()),
             .scales = ToVector(message.scales()),
             .total_weight = message.total_weight(),
@@ -214,9 +233,7 @@ absl::StatusOr<PassSum> DecodeSum(std::string_view bytes, const Pass& pass,
   }
   PassSum sum{message.rows(), DecodeSurvey(message.survey()), DecodeTableSummary(message.summary()),
               ToVector(message.numbers())};
-  if (pass.kind == PassKind::kSample) {
-    ASSIGN_OR_RETURN(sum.sample, DecodeSample(message, bytes.size()));
-  }
+  ASSIGN_OR_RETURN(sum.sample, DecodeSample(message, pass, bytes.size()));
   RETURN_IF_ERROR(CheckSum(pass, sum));
   if (!HoldsOnlyText(sum)) return InvalidArgument("the sum is damaged: a level is not UTF-8");
   return sum;

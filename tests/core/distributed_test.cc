@@ -295,6 +295,36 @@ TEST(DistributedFit, ValidationFindsTheDegreeAndAnErrorNearTheNoise) {
   }
 }
 
+TEST(DistributedFit, ASampleStartsTheSolverNearTheOptimum) {
+  RandomNumbers random(3);
+  Matrix m = random.Normal(40'000, 4);
+  m.col(3) = (3 * m.leftCols(3).rowwise().sum() + 2 * m.col(3)).cwiseSign().cwiseMax(0);
+  for (const double far : {1.0, 1e7}) {
+    // The sample is likely to miss this row, on which its fit is then very wrong.
+    if (far > 1) m.row(0) = Eigen::RowVector4d(far, -far / 2, 0, 0);
+    const std::vector<Column> columns = {NumberColumn("a", m.col(0)), NumberColumn("b", m.col(1)),
+                                         NumberColumn("c", m.col(2)), NumberColumn("y", m.col(3))};
+    const Table table = TableOf(columns);
+    const Spec spec = SpecAt({1e-5}, LossKind::kLogistic);
+    std::vector<size_t> passes;
+    for (const bool sampled : {true, false}) {
+      size_t& count = passes.emplace_back();
+      const auto model = TrainInParts(table, spec, [&](Pass pass) {
+        if (!sampled) pass.sample_share = 0;
+        count += pass.kind == PassKind::kLoss ? 1 : 0;
+        return SumInParts(pass, table);
+      });
+      ASSERT_TRUE(model.ok()) << model.status();
+      const Model whole = Fitted(columns, spec);
+      EXPECT_NEAR(model->summary.objective, whole.summary.objective, 1e-9);
+      EXPECT_EQ(model->schema[0].range->most, whole.schema[0].range->most);
+    }
+    if (far == 1) {
+      EXPECT_LE(passes[0] + 2, passes[1]);
+    }
+  }
+}
+
 TEST(DistributedFit, ThePassThatTakesTheLastStepAlsoBringsTheTrainingError) {
   const Table table = TableOf(MixedColumns(2));
   std::vector<PassKind> kinds;

@@ -143,7 +143,9 @@ def test_a_fit_adds_at_most_a_quarter_of_the_table(form):
 
 def test_ctrl_c_stops_a_fit_that_shows_progress_and_spares_the_engine():
     script = """if True:
-        import linserve, numpy as np
+        import linserve, numpy as np, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs lack it
+        signal.alarm(120)
         x = np.random.default_rng(0).normal(size=(100_000, 30))
         stages = set()
         def report(stage, share):

@@ -52,7 +52,7 @@ struct InputColumn {
   bool operand_only = false;    // in training: it feeds derived columns and is no feature itself
   std::vector<std::string> first_levels;  // in training: the levels that its spec puts first
   Zoning zoning = Zoning::kUnspecified;   // timestamps
-  std::optional<NumberRange> range;       // numbers, unless training was distributed
+  std::optional<NumberRange> range;       // numbers, if training knew it
   std::shared_ptr<const TimeZone> zone;   // timestamps; null for UTC
 };
 

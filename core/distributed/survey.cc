@@ -106,7 +106,7 @@ absl::Status SurveyInput(const Column& column, const Converter& converter,
   if (survey.kind == CellKind::kTimestamps) SurveyTimes(std::get<Integers>(cells), weights, survey);
   if (survey.kind == CellKind::kNumbers) {
     ASSIGN_OR_RETURN(cells, converter.ToNumbers(column));
-    WidenRange(std::get<Numbers>(cells), weights, survey.range);
+    WidenRange(std::get<Numbers>(cells).values, weights, survey.range);
   }
   size_t row = 0;
   while (row < weights.size() && (weights[row] == 0 || IsMissing(cells, row))) ++row;

@@ -35,25 +35,34 @@ Eigen::ArrayXd RoughMeans(const T* values, Index rows, Index width) {
   return row(0) + sum / static_cast<double>(count);
 }
 
-// For each element, the sums of share * d, of share * d^2 and of share * |d|, where d = x - center.
+void MergeShifted(Eigen::ArrayX4d& sums, const Eigen::ArrayX4d& other) {
+  if (sums.size() == 0) {
+    sums = other;
+    return;
+  }
+  sums.leftCols(2) += other.leftCols(2);
+  sums.col(2) = sums.col(2).min(other.col(2));
+  sums.col(3) = sums.col(3).max(other.col(3));
+}
+
+// What kernels::ShiftedSums gives, over all rows.
 template <typename T>
-Eigen::ArrayX3d SharedSums(const T* values, const Eigen::ArrayXd& centers,
+Eigen::ArrayX4d SharedSums(const T* values, const Eigen::ArrayXd& centers,
                            const RowShares& shares) {
   const auto width = static_cast<size_t>(centers.size());
   const auto sum_rows = [&](size_t begin, size_t end) {
-    Eigen::ArrayX3d sums = Eigen::ArrayX3d::Zero(centers.size(), 3);
-    Eigen::ArrayX3d run(centers.size(), 3);
+    Eigen::ArrayX4d sums;
+    Eigen::ArrayX4d run(centers.size(), 4);
     for (size_t first = begin; first < end; first += RowShares::kRun) {
       const size_t count = std::min(RowShares::kRun, end - first);
       kernels::ShiftedSums(values + first * width, count, width, shares.From(first), centers.data(),
                            run.data());
-      sums += run;
+      MergeShifted(sums, run);
     }
     return sums;
   };
   const size_t parts = PartCount(static_cast<double>(shares.rows()) * width, 2.0 * width);
-  return ParallelSum<Eigen::ArrayX3d>(0, shares.rows(), parts, sum_rows,
-                                      [](auto& left, const auto& right) { left += right; });
+  return ParallelSum<Eigen::ArrayX4d>(0, shares.rows(), parts, sum_rows, MergeShifted);
 }
 
 struct PresentRange {
@@ -103,26 +112,29 @@ RowShares::RowShares(std::span<const double> weights) : rows_(weights.size()) {
   std::ranges::transform(weights, shares_.begin(), [&](double weight) { return weight / total; });
 }
 
-bool NoteCompleteMoments(Column& column, const RowShares& shares) {
-  if (shares.rows() == 0) return false;
-  return WithElements(column.cells, [&](const auto* values, size_t width) {
-    Eigen::ArrayXd centers =
-        RoughMeans(values, static_cast<Index>(shares.rows()), static_cast<Index>(width));
-    Eigen::ArrayX3d sums = SharedSums(values, centers, shares);
-    const Eigen::ArrayXd excess = sums.col(0).square();
-    // A centre far from the mean would cost both of them digits, and tiny squares underflow.
-    const bool precise =
-        ((excess < 0.9 * sums.col(1) && sums.col(1) > 1e-250 && sums.col(1) < 1e250) ||
-         sums.col(2) == 0)
-            .all();
-    if (!precise && sums.col(0).allFinite()) sums = SharedSums(values, centers.setZero(), shares);
-    // Infinity and NaN survive multiplication by zero, so finite sums prove finite cells.
-    const Vector means = centers + sums.col(0);
-    if (!means.allFinite()) return false;
-    column.complete_means = Elements(means);
-    if (precise) column.complete_deviations = Elements(Vector((sums.col(1) - excess).sqrt()));
-    return true;
-  });
+std::optional<NumberRange> NoteCompleteMoments(Column& column, const RowShares& shares) {
+  if (shares.rows() == 0) return std::nullopt;
+  return WithElements(
+      column.cells, [&](const auto* values, size_t width) -> std::optional<NumberRange> {
+        if (width == 0) return std::nullopt;
+        Eigen::ArrayXd centers =
+            RoughMeans(values, static_cast<Index>(shares.rows()), static_cast<Index>(width));
+        Eigen::ArrayX4d sums = SharedSums(values, centers, shares);
+        const Eigen::ArrayXd excess = sums.col(0).square();
+        // A centre far from the mean would cost both of them digits, and tiny squares underflow.
+        const bool precise =
+            ((excess < 0.9 * sums.col(1) && sums.col(1) > 1e-250 && sums.col(1) < 1e250) ||
+             sums.col(2) == sums.col(3))
+                .all();
+        if (!precise && sums.col(0).allFinite())
+          sums = SharedSums(values, centers.setZero(), shares);
+        // Infinity and NaN survive multiplication by zero, so finite sums prove finite cells.
+        const Vector means = centers + sums.col(0);
+        if (!means.allFinite()) return std::nullopt;
+        column.complete_means = Elements(means);
+        if (precise) column.complete_deviations = Elements(Vector((sums.col(1) - excess).sqrt()));
+        return NumberRange{sums.col(2).minCoeff(), sums.col(3).maxCoeff()};
+      });
 }
 
 void PresentMeans(const Cells& cells, std::span<const double> weights, std::span<double> means,
@@ -144,12 +156,13 @@ Buffer<double> FilledNumbers(const Column& column, double mean) {
   return filled;
 }
 
-void WidenRange(const Numbers& cells, std::span<const double> weights, NumberRange& range) {
+void WidenRange(std::span<const double> values, std::span<const double> weights,
+                NumberRange& range) {
   NumberRange own = range;
   for (size_t row = 0; row < weights.size(); ++row) {
     if (weights[row] == 0) continue;
     // NaN loses both comparisons.
-    own = {std::min(own.least, cells.values[row]), std::max(own.most, cells.values[row])};
+    own = {std::min(own.least, values[row]), std::max(own.most, values[row])};
   }
   range = own;
 }

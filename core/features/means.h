@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,8 +28,9 @@ class RowShares {
 };
 
 // In one quick pass, sets the `complete_means` and perhaps the `complete_deviations` of a column of
-// numbers or dense vectors. False if a number is missing or infinite, even in a row with no share.
-bool NoteCompleteMoments(Column& column, const RowShares& shares);
+// numbers or dense vectors. It returns the range of all rows, or nothing if a number is missing or
+// infinite, even in a row with no share.
+std::optional<NumberRange> NoteCompleteMoments(Column& column, const RowShares& shares);
 
 // Writes the same means of the cells that are present, under any weights, and the weight behind
 // each. A mean lies within the range of its values, whatever their size. Both start as zeros.
@@ -39,6 +41,7 @@ void PresentMeans(const Cells& cells, std::span<const double> weights, std::span
 Buffer<double> FilledNumbers(const Column& column, double mean);
 
 // Makes the range hold every present cell of weight above zero.
-void WidenRange(const Numbers& cells, std::span<const double> weights, NumberRange& range);
+void WidenRange(std::span<const double> values, std::span<const double> weights,
+                NumberRange& range);
 
 }  // namespace linserve

@@ -85,7 +85,7 @@ absl::StatusOr<ColumnSummary> SummarizeColumn(const InputColumn& input, const Co
   }
   if (needs.range) {
     NumberRange range{summary.least, summary.most};
-    WidenRange(std::get<Numbers>(column.cells), rows.weights, range);
+    WidenRange(std::get<Numbers>(column.cells).values, rows.weights, range);
     std::tie(summary.least, summary.most) = std::pair(range.least, range.most);
   }
   if (needs.quantiles) {

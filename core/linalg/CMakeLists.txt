@@ -8,6 +8,7 @@ linserve_library(linserve_linalg
     gram_kernel.cc
     kernels.cc
     laplacian_factor.cc
+    level_kernels.cc
     moments.cc
     pair_numbers.cc
     parallel.cc

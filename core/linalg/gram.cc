@@ -35,19 +35,23 @@ void AddLevelPairs(const DesignMatrix& x, const Vector& weights, Index begin, In
                    Matrix& pairs) {
   const auto& blocks = x.categorical();
   const uint32_t* rows = x.block_rows().data();
-  for (size_t a = 0; a < blocks.size(); ++a) {
+  ParallelFor(blocks.size(), [&](size_t a) {
     for (size_t b = 0; b <= a && !x.watch().Cancelled(); ++b) {
       // The first row and column take the rows that have no level.
-      Matrix table = Matrix::Zero(blocks[b].width + 1, blocks[a].width + 1);
+      Matrix table = Matrix::Zero(blocks[b].width + 1, a == b ? 1 : blocks[a].width + 1);
       const int32_t* column_codes = blocks[a].codes.data();
       const int32_t* row_codes = blocks[b].codes.data();
       for (Index i = begin; i < end; ++i) {
-        table(row_codes[rows[i]] + 1, column_codes[rows[i]] + 1) += weights[i];
+        table(row_codes[rows[i]] + 1, a == b ? 0 : column_codes[rows[i]] + 1) += weights[i];
       }
-      pairs.block(blocks[b].first, blocks[a].first, blocks[b].width, blocks[a].width) =
-          table.bottomRightCorner(blocks[b].width, blocks[a].width);
+      auto own = pairs.block(blocks[b].first, blocks[a].first, blocks[b].width, blocks[a].width);
+      if (a == b) {
+        own.diagonal() = table.bottomRows(own.rows());
+      } else {
+        own = table.bottomRightCorner(own.rows(), own.cols());
+      }
     }
-  }
+  });
 }
 
 GramSum SumRows(const DesignMatrix& x, const Vector& weights, const Matrix& extra, Index begin,

@@ -112,48 +112,57 @@ void RowDots(const RowsInPlace& x, size_t n, const double* r, double* out) {
 }
 
 template <typename D>
-struct ThreeSums {
-  HWY_INLINE void Add(hn::Vec<D> difference, hn::Vec<D> share) {
+struct Shifted {
+  HWY_INLINE void Add(hn::Vec<D> x, hn::Vec<D> center, hn::Vec<D> share) {
+    const auto difference = hn::Sub(x, center);
     const auto part = hn::Mul(difference, share);
     plain = hn::Add(plain, part);
     squares = hn::MulAdd(part, difference, squares);
-    sizes = hn::Add(sizes, hn::Abs(part));
+    least = hn::Min(least, x);
+    most = hn::Max(most, x);
   }
 
   hn::Vec<D> plain;
   hn::Vec<D> squares;
-  hn::Vec<D> sizes;
+  hn::Vec<D> least;
+  hn::Vec<D> most;
 };
 
 template <typename T>
 HWY_INLINE void SumShifted(const T* x, size_t n, size_t width, const double* shares,
                            const double* centers, double* out) {
-  std::fill_n(out, 3 * width, 0.0);
+  std::fill_n(out, 2 * width, 0.0);
+  std::copy_n(x, width, out + 2 * width);
+  std::copy_n(x, width, out + 3 * width);
   size_t done = 0;
   if (width == 1) {
     const Full d;
-    ThreeSums<Full> sums{hn::Zero(d), hn::Zero(d), hn::Zero(d)};
-    for (; done + kLanes <= n; done += kLanes)
-      sums.Add(hn::Sub(LoadAsDoubles(d, x + done), hn::Set(d, *centers)),
-               hn::LoadU(d, shares + done));
+    Shifted<Full> sums{hn::Zero(d), hn::Zero(d), hn::Set(d, *x), hn::Set(d, *x)};
+    for (; done + kLanes <= n; done += kLanes) {
+      __builtin_prefetch(x + done + 256, 0, 2);
+      sums.Add(LoadAsDoubles(d, x + done), hn::Set(d, *centers), hn::LoadU(d, shares + done));
+    }
     out[0] = hn::GetLane(hn::SumOfLanes(d, sums.plain));
     out[1] = hn::GetLane(hn::SumOfLanes(d, sums.squares));
-    out[2] = hn::GetLane(hn::SumOfLanes(d, sums.sizes));
+    out[2] = hn::GetLane(hn::MinOfLanes(d, sums.least));
+    out[3] = hn::GetLane(hn::MaxOfLanes(d, sums.most));
   }
   constexpr size_t kRows = 4;
   for (; done < n; done += kRows) {
     const size_t end = std::min(done + kRows, n);
     const auto step = [&](auto d, size_t j) HWY_ATTR {
-      ThreeSums<decltype(d)> sums{hn::LoadU(d, out + j), hn::LoadU(d, out + width + j),
-                                  hn::LoadU(d, out + 2 * width + j)};
+      Shifted<decltype(d)> sums{hn::LoadU(d, out + j), hn::LoadU(d, out + width + j),
+                                hn::LoadU(d, out + 2 * width + j),
+                                hn::LoadU(d, out + 3 * width + j)};
       for (size_t i = done; i < end; ++i) {
         __builtin_prefetch(x + std::min(i + 2 * kRows, n - 1) * width + j, 0, 2);
-        sums.Add(hn::Sub(LoadAsDoubles(d, x + i * width + j), hn::LoadU(d, centers + j)),
+        sums.Add(LoadAsDoubles(d, x + i * width + j), hn::LoadU(d, centers + j),
                  hn::Set(d, shares[i]));
       }
       hn::StoreU(sums.plain, d, out + j);
       hn::StoreU(sums.squares, d, out + width + j);
-      hn::StoreU(sums.sizes, d, out + 2 * width + j);
+      hn::StoreU(sums.least, d, out + 2 * width + j);
+      hn::StoreU(sums.most, d, out + 3 * width + j);
     };
     size_t j = 0;
     for (; j + kLanes <= width; j += kLanes) step(Full(), j);

@@ -24,8 +24,8 @@ void RowScores(const RowsInPlace& x, size_t n, const double* w, double* out);
 // out += X'r, for the first n rows.
 void RowDots(const RowsInPlace& x, size_t n, const double* r, double* out);
 
-// For each of the `width` columns of n rows, with d = x - center: the sums of share * d, of
-// share * d^2 and of share * |d|. `out` is width x 3, with contiguous columns.
+// For each of the `width` columns of n rows, with d = x - center: the sums of share * d and of
+// share * d^2, and the least and the most x. `out` is width x 4, with contiguous columns.
 void ShiftedSums(const double* x, size_t n, size_t width, const double* shares,
                  const double* centers, double* out);
 void ShiftedSums(const float* x, size_t n, size_t width, const double* shares,

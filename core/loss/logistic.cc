@@ -29,6 +29,15 @@ class Logistic final : public Loss {
     kernels::Log1p(e.data(), rows);
     return (w * (e - z.min(0))).sum();
   }
+
+  Vector RowLosses(const double* targets, const ConstBlock& scores) const override {
+    const Eigen::ArrayXd z =
+        Eigen::Map<const Eigen::ArrayXd>(targets, scores.rows()) * scores.col(0).array();
+    Eigen::ArrayXd e = -z.abs();
+    kernels::Exp(e.data(), e.size());
+    kernels::Log1p(e.data(), e.size());
+    return e - z.min(0);
+  }
 };
 
 }  // namespace

@@ -98,15 +98,22 @@ Vector Readout::ClassErrors(ErrorKind kind, const Matrix& scores,
                             const Responses& responses) const {
   const auto labels = responses.targets.col(0);
   Vector errors = Vector::Zero(scores.rows());
-  // With a single fit the cross-entropy is the log loss, which the loop below finds faster.
-  const bool single_fit = link_.softmax || scores.cols() == 1;
-  if (kind == ErrorKind::kTrainingLoss && !(family_.cross_entropy() && single_fit)) {
+  // With a single fit the cross-entropy is the log loss. The loss finds it faster for one score,
+  // and the loop below for softmax.
+  const bool as_loss = family_.cross_entropy() && scores.cols() == 1 && !calibrated_;
+  if ((kind == ErrorKind::kTrainingLoss && !link_.softmax) ||
+      (kind == ErrorKind::kLogLoss && as_loss)) {
     for (Index k = 0; k < scores.cols(); ++k) {
       errors += family_.loss().RowLosses(link_.Signs(labels, k).data(), scores.col(k));
     }
     return errors;
   }
   const bool labelling = kind == ErrorKind::kZeroOne;
+  if (labelling && scores.cols() == 1 && !calibrated_ && rule_.empty()) {
+    // A score of zero gives the first class.
+    const Eigen::ArrayXd second = (link_.positive == 1 ? 1 : -1) * scores.col(0).array();
+    return ((second > 0).cast<double>() - labels.array()).abs();
+  }
   Vector own(scores.cols());
   std::vector<double> logs(link_.classes);
   for (Index row = 0; row < errors.size(); ++row) {

@@ -179,7 +179,9 @@ class ColumnTyper {
     const Cells& cells = typed.column.cells;
     if (input.type == ColumnType::kCategory) return CountCategory(std::get<Strings>(cells), input);
     if (std::holds_alternative<Numbers>(cells) || std::holds_alternative<DenseVectors>(cells)) {
-      if (NoteCompleteMoments(typed.column, shares_)) return absl::OkStatus();
+      const std::optional<NumberRange> range = NoteCompleteMoments(typed.column, shares_);
+      if (input.type == ColumnType::kNumber) input.range = range;
+      if (range) return absl::OkStatus();
     }
     return converter_.CheckFinite(typed.column);
   }

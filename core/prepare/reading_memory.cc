@@ -58,7 +58,7 @@ ReadingMemory MemoryOfColumn(const Cells& cells, double rows, bool spelled, bool
     memory.kept += 8 * rows;
   } else if (const auto* dense = std::get_if<DenseVectors>(&cells)) {
     memory.kept += 16.0 * dense->width;
-    memory.passing += (64 + 48 * CallsAtOnce(4)) * static_cast<double>(dense->width);
+    memory.passing += (64 + 64 * CallsAtOnce(4)) * static_cast<double>(dense->width);
   }
   return memory;
 }

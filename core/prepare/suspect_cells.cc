@@ -15,6 +15,7 @@
 #include "core/data/levels.h"
 #include "core/data/spelling.h"
 #include "core/data/unicode.h"
+#include "core/features/means.h"
 #include "core/linalg/parallel.h"
 
 namespace linserve {
@@ -166,13 +167,15 @@ std::optional<Warning> FindSimilarLevels(const std::string& name,
   return std::nullopt;
 }
 
+// `of_all` is the range of every row, if that is known.
 Finding JudgeNumbers(const std::string& name, std::span<const double> values,
-                     const TrainingData& data) {
+                     const TrainingData& data, std::optional<NumberRange> of_all = std::nullopt) {
   const NumberColumn column{name, values, data.active, SortedSample(values, data.active)};
   NumberRange range{HUGE_VAL, -HUGE_VAL};
-  for (const uint32_t row : data.active) {  // NaN fails both comparisons
-    range.least = values[row] < range.least ? values[row] : range.least;
-    range.most = values[row] > range.most ? values[row] : range.most;
+  if (of_all && data.active.size() == values.size()) {
+    range = *of_all;
+  } else {
+    WidenRange(values, data.weights(), range);
   }
   Finding finding{.range = range};
   if (column.sample.size() < kFewestCellsToJudge) return finding;
@@ -219,7 +222,7 @@ Finding JudgeInput(size_t i, const Spec& given, const TrainingData& data) {
   const InputColumn& input = data.schema[i];
   const Cells& cells = data.inputs.columns()[i].cells;
   if (input.type == ColumnType::kNumber)
-    return JudgeNumbers(input.name, std::get<Numbers>(cells).values, data);
+    return JudgeNumbers(input.name, std::get<Numbers>(cells).values, data, input.range);
   if (input.type == ColumnType::kVector) return JudgeVectors(input.name, cells, data);
   if (input.type != ColumnType::kCategory || input.numeric_levels) return {};
   const Buffer<std::string>& dictionary = std::get<Strings>(cells).dictionary;

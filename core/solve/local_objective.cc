@@ -7,6 +7,41 @@
 #include "core/linalg/parallel.h"
 
 namespace linserve {
+namespace {
+
+// The softmax Hessian times `direction`, for rows with nothing but sparse entries and an intercept.
+// Each row's scores stay together from the gathering to the scattering.
+Coefficients SoftmaxProductByRows(const DesignMatrix& x, const Vector& weights, const Point& point,
+                                  const Coefficients& direction) {
+  if (point.curvature_by_row.size() == 0) point.curvature_by_row = point.curvature;
+  const Index classes = direction.cols();
+  const auto sum_rows = [&](Index begin, Index end) {
+    Coefficients product = Coefficients::Zero(direction.rows(), classes);
+    Eigen::RowVectorXd change(classes);
+    Entries entries;
+    for (Index i = begin; i < end && (i % 256 != 0 || !x.watch().Cancelled()); ++i) {
+      entries.indices.assign(x.intercept() ? 1 : 0, x.features());
+      entries.values.assign(entries.indices.size(), 1);
+      x.AppendSparseEntries(i, entries);
+      const auto& [indices, values] = entries;
+      const auto curvature = point.curvature_by_row.row(i);
+      kernels::GatherRows(indices.data(), values.data(), values.size(), direction.data(), classes,
+                          change.setZero().data());
+      const double mean =
+          kernels::InnerProduct(curvature.data(), change.data(), classes) / weights[i];
+      change = curvature.array() * (change.array() - mean);
+      kernels::ScatterRows(indices.data(), values.data(), values.size(), change.data(), classes,
+                           product.data());
+    }
+    return product;
+  };
+  x.CountPass();
+  return ParallelSum<Coefficients>(0, x.rows(),
+                                   PartCount(x.ProductCost() * classes, direction.size()), sum_rows,
+                                   [](auto& left, const auto& right) { left += right; });
+}
+
+}  // namespace
 
 Coefficients Penalty::Shrink(const Coefficients& w, double step) const {
   const Coefficients sizes = (w.cwiseAbs().colwise() - step * l1).cwiseMax(0);
@@ -53,6 +88,11 @@ LocalObjective::CurvedRows LocalObjective::CurvedRowsAt(const Point& point) cons
 
 Coefficients LocalObjective::HessianProduct(const Point& point,
                                             const Coefficients& direction) const {
+  constexpr Index kLeastClassesByRows = 8;  // a whole vector
+  if (loss.coupled() && x.dense().empty() && direction.cols() >= kLeastClassesByRows) {
+    return SoftmaxProductByRows(x, responses.weights, point, direction) +
+           penalty.l2.asDiagonal() * direction;
+  }
   const CurvedRows curved = CurvedRowsAt(point);
   const Matrix& curvatures = curved.x ? curved.curvature : point.curvature;
   const auto bend = [&](Index first, Block change) {

@@ -24,9 +24,10 @@ struct Penalty {
 struct Point {
   Coefficients coefficients;
   double value = 0;
-  Coefficients gradient;  // of all but the L1 term
-  Matrix scores;          // XW, for the rows in memory
-  Matrix curvature;       // the loss's, in the same shape
+  Coefficients gradient;                  // of all but the L1 term
+  Matrix scores;                          // XW, for the rows in memory
+  Matrix curvature;                       // the loss's, in the same shape
+  mutable Coefficients curvature_by_row;  // a copy, made by the first product that wants it
 };
 
 // The diagonal of each output's X'CX, and X'C, where C holds the rows' curvatures.

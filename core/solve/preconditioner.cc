@@ -7,6 +7,7 @@
 
 #include "core/linalg/cholesky.h"
 #include "core/linalg/gram.h"
+#include "core/linalg/level_kernels.h"
 #include "core/linalg/parallel.h"
 
 namespace linserve {
@@ -38,24 +39,29 @@ Preconditioner ByOutput(const Objective& objective, Index outputs, const Build& 
 // How much each row adds to X'DX, beside what all rows add in the same columns: roughly its
 // leverage. A row with a rare level counts for more.
 Vector Importances(const DesignMatrix& x, const Vector& curvature) {
-  const auto& blocks = x.categorical();
-  if (blocks.empty()) return curvature;
-  const uint32_t* rows = x.block_rows().data();
-  std::vector<Vector> inverses(blocks.size());  // the first element is for rows with no level
-  ParallelFor(blocks.size(), [&](size_t b) {
-    Vector sums = Vector::Zero(blocks[b].width + 1);
-    for (Index i = 0; i < x.rows(); ++i) sums[blocks[b].codes[rows[i]] + 1] += curvature[i];
-    inverses[b] = sums.cwiseMax(1e-300).cwiseInverse();
-  });
-  Vector importances = curvature * (x.dense_width() / std::max(curvature.sum(), 1e-300));
-  constexpr Index kRun = 4096;
+  if (x.categorical().empty()) return curvature;
+  constexpr Index kRun = 1024;
+  const auto rows_from = [&](Index first, Index end) {
+    return std::span(x.block_rows()).subspan(first, std::min(kRun, end - first));
+  };
+  const Vector sums = ParallelSum<Vector>(
+      0, x.rows(), PartCount(x.ProductCost(), x.width()),
+      [&](Index begin, Index end) {
+        Vector own = Vector::Zero(x.width());
+        for (Index first = begin; first < end; first += kRun)
+          kernels::LevelSums(x, rows_from(first, end), &curvature[first], 1, own.data());
+        return own;
+      },
+      [](Vector& left, const Vector& right) { left += right; });
+  const Vector inverses = sums.cwiseMax(1e-300).cwiseInverse();
+  const double of_dense = x.dense_width() / std::max(curvature.sum(), 1e-300);
+  Vector importances(x.rows());
   ParallelFor((x.rows() + kRun - 1) / kRun, [&](size_t run) {
     const Index first = static_cast<Index>(run) * kRun;
-    for (size_t b = 0; b < blocks.size(); ++b) {
-      for (Index i = first; i < std::min(first + kRun, x.rows()); ++i) {
-        importances[i] += curvature[i] * inverses[b][blocks[b].codes[rows[i]] + 1];
-      }
-    }
+    const std::span<const uint32_t> rows = rows_from(first, x.rows());
+    auto own = importances.segment(first, std::ssize(rows)).setConstant(of_dense);
+    kernels::LevelScores(x, rows, inverses.data(), 1, own.data());
+    own.array() *= curvature.segment(first, own.size()).array();
   });
   return importances;
 }

@@ -16,16 +16,23 @@ constexpr double kMostWholeNumbers = 1024 * 1025 / 2.0;
 constexpr double kMostDiagonalNumbers = 2e6;
 
 // The diagonal of each row's Hessian in its scores.
-Matrix RowCurvatures(const Family& family, const Responses& responses, Matrix scores) {
-  responses.AddOffsets(0, scores);
+Matrix RowCurvatures(const Family& family, const Responses& responses, const Matrix& scores) {
+  constexpr Index kRun = 512;  // its temporaries stay in cache
   Matrix curvature(scores.rows(), scores.cols());
   const Index outputs = family.softmax() ? scores.cols() : 1;
-  for (Index k = 0; k < responses.targets.cols(); ++k) {
-    family.loss().Evaluate(responses.targets.col(k).data(), responses.weights.data(),
-                           scores.middleCols(k, outputs), curvature.middleCols(k, outputs));
-  }
-  if (!family.softmax()) return curvature;
-  return curvature.array() * (1 - curvature.array().colwise() / responses.weights.array()).max(0);
+  ParallelFor((scores.rows() + kRun - 1) / kRun, [&](size_t run) {
+    const Index first = static_cast<Index>(run) * kRun;
+    Matrix own = scores.middleRows(first, std::min(kRun, scores.rows() - first));
+    auto out = curvature.middleRows(first, own.rows());
+    const auto weights = responses.weights.segment(first, own.rows());
+    responses.AddOffsets(first, own);
+    for (Index k = 0; k < responses.targets.cols(); ++k) {
+      family.loss().Evaluate(&responses.targets(first, k), weights.data(),
+                             own.middleCols(k, outputs), out.middleCols(k, outputs));
+    }
+    if (family.softmax()) out.array() *= (1 - out.array().colwise() / weights.array()).max(0);
+  });
+  return curvature;
 }
 
 Curvature CurvatureOf(const Job& job, const Hessians& hessians, const Vector& scales) {
@@ -76,7 +83,7 @@ void Hessians::Add(const DesignMatrix& x, const Family& family, const Responses&
                    const Matrix& scores, Index most_rows) {
   Matrix curvature =
       family.quadratic() ? Matrix(responses.weights) : RowCurvatures(family, responses, scores);
-  if (blocks.size() == 1) curvature = Matrix(curvature.rowwise().mean());
+  if (blocks.size() == 1 && curvature.cols() > 1) curvature = Matrix(curvature.rowwise().mean());
   if (whole) {
     for (Index k = 0; k < curvature.cols(); ++k) {
       const Vector own = curvature.col(k);

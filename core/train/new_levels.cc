@@ -68,7 +68,7 @@ absl::StatusOr<GrownFeatures> WithNewLevels(const Model& model, const Table& inp
     InputColumn& input = schema[c];
     const Cells& cells = inputs.columns()[c].cells;
     if (const auto* numbers = std::get_if<Numbers>(&cells); numbers && input.range) {
-      WidenRange(*numbers, weights, *input.range);
+      WidenRange(numbers->values, weights, *input.range);
     }
     if (input.type != ColumnType::kCategory) continue;
     const Levels seen = SortedLevels(std::get<Strings>(cells), weights, input.numeric_levels);

@@ -22,10 +22,12 @@ install(FILES examples/penguins.csv TYPE DOC)
 
 # Both programs embed Chart.js, whose licence must travel with them.
 file(READ LICENSE copyright)
-if(EXISTS /usr/share/doc/libjs-chart.js/copyright)
-  file(READ /usr/share/doc/libjs-chart.js/copyright chart_js_copyright)
-  string(APPEND copyright "\n\nThe programs linserve and linserve-server embed Chart.js:\n\n${chart_js_copyright}")
-endif()
+foreach(package libcli11-dev libeigen3-dev libjs-chart.js nlohmann-json3-dev rapidjson-dev)
+  if(EXISTS /usr/share/doc/${package}/copyright)
+    file(READ /usr/share/doc/${package}/copyright notice)
+    string(APPEND copyright "\n\nThe programs embed Debian's package ${package}:\n\n${notice}")
+  endif()
+endforeach()
 file(WRITE ${PROJECT_BINARY_DIR}/copyright "${copyright}")
 install(FILES ${PROJECT_BINARY_DIR}/copyright TYPE DOC)
 

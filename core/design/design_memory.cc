@@ -141,7 +141,7 @@ double BytesAfterFit(const Job& job, const FeatureSet& features, const Problem& 
 }
 
 // It copies from 2,000 to 20,000 rows, fewer where they are long, and scores them in runs. The
-// rows' hashes are taken meanwhile, from copies of 512 at a time.
+// rows' hashes are taken meanwhile, from copies of up to 512 at a time.
 double BaselineBytes(const Job& job, const FeatureSet& features) {
   constexpr double kBytesInRun = 32 << 20;
   const Table& inputs = job.data.inputs;
@@ -150,7 +150,8 @@ double BaselineBytes(const Job& job, const FeatureSet& features) {
   const double sample = std::min(rows * row_bytes, std::max(2'000 * row_bytes, 2e7));
   const double scored = rows * (kNumber * job.outputs() + 1.0 * features.BuildBytes(inputs, {}) /
                                                               std::max<size_t>(inputs.rows(), 1));
-  return sample + std::min(rows, 512.0) * row_bytes + 2 * std::min(scored, kBytesInRun) +
+  return sample + CallsAtOnce(8) * std::min(rows / 8 + 1, 512.0) * (row_bytes + 8) +
+         2 * std::min(scored, kBytesInRun) +
          kNumber * job.outputs() * (6.0 * inputs.columns().size() + features.width());
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/data/row_hash.h"
 #include "core/data/take_rows.h"
+#include "core/linalg/parallel.h"
 
 namespace linserve {
 namespace {
@@ -49,7 +50,13 @@ std::vector<uint32_t> HashLabeledRows(const Table& inputs, const Matrix& targets
 std::vector<uint32_t> HashTrainingRows(const Model& model, const Table& inputs,
                                        const Matrix& targets, std::span<const uint32_t> rows) {
   const size_t size = std::clamp<size_t>(16 * model.feature_count(), 4096, 131'072);
-  std::vector<uint32_t> hashes = HashLabeledRows(inputs, targets, SampleRows(rows, size));
+  const std::vector<uint32_t> sample = SampleRows(rows, size);
+  std::vector<uint32_t> hashes(sample.size());
+  const size_t run = std::min(sample.size() / 8 + 1, kRowsInARun);
+  ParallelFor((sample.size() + run - 1) / run, [&](size_t i) {
+    const auto own = std::span(sample).subspan(i * run, std::min(run, sample.size() - i * run));
+    std::ranges::copy(HashLabeledRows(inputs, targets, own), &hashes[i * run]);
+  });
   std::ranges::sort(hashes);
   return hashes;
 }

@@ -1,6 +1,7 @@
 #include "server/codec/warning_codec.h"
 
 #include <utf8proc.h>
+#include <algorithm>
 
 #include "server/codec/fault_codec.h"
 #include "server/codec/repeated.h"
@@ -49,6 +50,7 @@ Warnings DecodeWarnings(const WarningMessages& messages) {
 }
 
 bool IsUtf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return true;
   return utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
                             std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
 }

@@ -1,6 +1,7 @@
 #include "server/http/quick_json.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <iterator>
@@ -11,7 +12,11 @@
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+
+#include "server/codec/warning_codec.h"
 
 namespace linserve::server {
 namespace {
@@ -19,23 +24,29 @@ namespace {
 using google::protobuf::FieldDescriptor;
 
 // Hears the parser's events. Any that returns false ends the parse.
-class PlainRequestReader final : public nlohmann::json_sax<nlohmann::json> {
+class PlainRequestReader final
+    : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, PlainRequestReader> {
  public:
   explicit PlainRequestReader(v1::PredictRequest* request) : request_(request) {}
 
-  bool null() override {
+  bool Null() {
     if (place_ == Place::kList) return Element(NAN);
     if (place_ != Place::kRow || column_->has_dense_vectors()) return false;
     column_->add_missing_rows(rows_);
     return true;
   }
-  bool boolean(bool truth) override {
+  bool Bool(bool truth) {
     return Takes(v1::Column::kBooleans) && Add(*column_->mutable_booleans(), truth);
   }
-  bool number_integer(int64_t number) override { return Number(static_cast<double>(number)); }
-  bool number_unsigned(uint64_t number) override { return Number(static_cast<double>(number)); }
-  bool number_float(double number, const std::string& /*text*/) override { return Number(number); }
-  bool string(std::string& text) override {
+  // The standard library rounds correctly, which RapidJSON does not.
+  bool RawNumber(const char* digits, size_t size, bool /*copy*/) {
+    double number = 0;
+    if (std::from_chars(digits, digits + size, number).ec != std::errc()) return false;
+    return Number(std::string_view(digits, size) == "-0" ? 0 : number);
+  }
+  bool String(const char* bytes, size_t size, bool /*copy*/) {
+    const std::string text(bytes, size);
+    if (!IsUtf8(text)) return false;
     if (text_ != nullptr) {
       *std::exchange(text_, nullptr) = text;
       return true;
@@ -43,28 +54,29 @@ class PlainRequestReader final : public nlohmann::json_sax<nlohmann::json> {
     return Takes(v1::Column::kStrings) && Add(*column_->mutable_strings(), text);
   }
 
-  bool start_object(size_t /*size*/) override {
+  bool StartObject() {
     cells_ = 0;
     return Enter(Place::kOutside, Place::kRequest) || Enter(Place::kRows, Place::kRow);
   }
-  bool key(std::string& name) override {
+  bool Key(const char* bytes, size_t size, bool /*copy*/) {
+    const std::string_view name(bytes, size);
     if (place_ == Place::kRow) return FindColumn(name);
     if (name == "model") text_ = request_->mutable_model();
     if (name == "routingKey" || name == "routing_key") text_ = request_->mutable_routing_key();
     return text_ != nullptr ? text_->empty() : name == "rows" && !request_->has_table();
   }
-  bool end_object() override {
+  bool EndObject(size_t /*size*/) {
     if (!Enter(Place::kRow, Place::kRows)) return true;
     ++rows_;
     return cells_ > 0 && cells_ == request_->table().columns_size();
   }
 
-  bool start_array(size_t /*size*/) override {
+  bool StartArray() {
     if (text_ == nullptr && Enter(Place::kRequest, Place::kRows)) return true;
     return Takes(v1::Column::kDenseVectors) && column_->missing_rows().empty() &&
            Enter(Place::kRow, Place::kList);
   }
-  bool end_array() override {
+  bool EndArray(size_t /*size*/) {
     if (Enter(Place::kList, Place::kRow)) {
       v1::DenseVectors& lists = *column_->mutable_dense_vectors();
       if (rows_ == 0) lists.set_width(lists.doubles_size());
@@ -83,12 +95,6 @@ class PlainRequestReader final : public nlohmann::json_sax<nlohmann::json> {
     return true;
   }
 
-  bool binary(binary_t& /*bytes*/) override { return false; }
-  bool parse_error(size_t /*position*/, const std::string& /*token*/,
-                   const nlohmann::json::exception& /*error*/) override {
-    return false;
-  }
-
  private:
   enum class Place { kOutside, kRequest, kRows, kRow, kList };
 
@@ -99,9 +105,10 @@ class PlainRequestReader final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   // The first row makes the columns. If it repeats a key, the table's own checks refuse it.
-  bool FindColumn(const std::string& name) {
+  bool FindColumn(std::string_view name) {
     auto& columns = *request_->mutable_table()->mutable_columns();
-    if (rows_ == 0) columns.Add()->set_name(name);
+    if (rows_ == 0 && !IsUtf8(name)) return false;
+    if (rows_ == 0) columns.Add()->set_name(std::string(name));
     int position = cells_++;
     if (position >= columns.size() || columns[position].name() != name) {
       for (auto c = static_cast<int>(positions_.size()); c < columns.size(); ++c) {
@@ -193,7 +200,13 @@ bool AppendJsonValue(const google::protobuf::Message& message, const FieldDescri
 
 bool ParsePlainRequest(std::string_view json, v1::PredictRequest* request) {
   PlainRequestReader reader(request);
-  return nlohmann::json::sax_parse(json, &reader);
+  rapidjson::MemoryStream bytes(json.data(), json.size());
+  rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream> text(bytes);
+  // It takes a null byte for the end.
+  return !rapidjson::Reader()
+              .Parse<rapidjson::kParseNumbersAsStringsFlag>(text, reader)
+              .IsError() &&
+         text.Tell() == json.size();
 }
 
 std::optional<std::string> FlatMessageToJson(const google::protobuf::Message& message) {

@@ -6,6 +6,7 @@
 #include "core/linalg/factorization.h"
 #include "core/linalg/gram.h"
 #include "core/linalg/moments.h"
+#include "core/solve/local_objective.h"
 #include "tests/core/random_problem.h"
 
 namespace linserve {
@@ -48,7 +49,7 @@ class DesignMatrixTest : public testing::TestWithParam<Index> {
 INSTANTIATE_TEST_SUITE_P(Layouts, DesignMatrixTest, testing::Values(2, 37));
 
 TEST_P(DesignMatrixTest, ProductsEqualThoseOfThePlainMatrix) {
-  for (const Index outputs : {1, 9}) {
+  for (const Index outputs : {1, 2, 9}) {
     const Matrix w = random_.Normal(x_.width(), outputs);
     const Matrix r = random_.Normal(x_.rows(), outputs);
     EXPECT_TRUE(x_.Multiply(w).isApprox(plain_ * w, 1e-13));
@@ -93,6 +94,71 @@ TEST_P(DesignMatrixTest, BothFactorizationsInvertTheRidgeMatrix) {
   }
   EXPECT_NEAR(exact.minimum[0], weights_.dot(y.col(0).cwiseAbs2()) - b.dot(exact.solution.col(0)),
               1e-13);
+}
+
+// Seven categories with gaps, and then `words` sparse features.
+std::vector<FeatureBlock> LevelsAndWords(RandomNumbers& random, Index rows, size_t words) {
+  constexpr size_t kEntries = 50;
+  std::vector<FeatureBlock> blocks;
+  for (size_t levels = 2; levels < 9; ++levels) {
+    std::vector<int32_t> codes(rows);
+    for (int32_t& code : codes) code = static_cast<int32_t>(random.Below(levels + 1)) - 1;
+    blocks.emplace_back(CategoricalBlock{.width = levels, .codes = std::move(codes)});
+  }
+  std::vector<uint64_t> starts = {0};
+  std::vector<uint32_t> indices;
+  for (Index row = 0; row < rows; ++row) {
+    for (size_t e = 0; e < kEntries; ++e)
+      indices.push_back(e * (words / kEntries) + random.Below(words / kEntries));
+    starts.push_back(indices.size());
+  }
+  std::vector<double> values = Elements(random.Normal(std::ssize(indices), 1));
+  blocks.emplace_back(SparseBlock{.width = words,
+                                  .row_starts = std::move(starts),
+                                  .indices = std::move(indices),
+                                  .values = std::move(values)});
+  return blocks;
+}
+
+TEST(SparsePass, AWideFusedPassEqualsTheSumOverItsRows) {
+  constexpr Index kRows = 30'000;
+  RandomNumbers random(5);
+  Watch watch;
+  const DesignMatrix x(LevelsAndWords(random, kRows, 70'000), FirstRows(kRows), true, watch);
+  const Coefficients w = random.Normal(x.width(), 1);
+  Vector expected = Vector::Zero(x.width());
+  Entries row;
+  for (Index i = 0; i < kRows; ++i) {
+    x.LoadRow(i, row);
+    const Eigen::Map<const Vector> values(row.values.data(), std::ssize(row.values));
+    expected(row.indices) += values * values.dot(w.col(0)(row.indices));
+  }
+  Coefficients product;
+  x.Pass(
+      w, [](Index, const Block&) { return 0.0; }, &product);
+  EXPECT_TRUE(Vector(product).isApprox(expected, 1e-12));
+}
+
+TEST(SparsePass, TheSoftmaxProductIsTheChangeOfTheGradient) {
+  constexpr Index kRows = 300;
+  constexpr Index kClasses = 11;
+  constexpr double kStep = 1e-5;
+  RandomNumbers random(6);
+  Watch watch;
+  Responses responses{.targets = Matrix(kRows, 1), .weights = random.Normal(kRows, 1).cwiseAbs()};
+  for (double& label : responses.targets.col(0))
+    label = static_cast<double>(random.Below(kClasses));
+  for (const bool intercept : {true, false}) {
+    const DesignMatrix x(LevelsAndWords(random, kRows, 200), FirstRows(kRows), intercept, watch);
+    const Penalty penalty{.l1 = Vector::Zero(x.width()), .l2 = Vector::Ones(x.width())};
+    const LossPtr loss = SoftmaxLoss();
+    const LocalObjective objective(x, *loss, responses, penalty);
+    const Coefficients w = random.Normal(x.width(), kClasses) / 10;
+    const Coefficients d = random.Normal(x.width(), kClasses);
+    const Coefficients change =
+        objective.At(w + kStep * d).gradient - objective.At(w - kStep * d).gradient;
+    EXPECT_TRUE(objective.HessianProduct(objective.At(w), d).isApprox(change / (2 * kStep), 1e-7));
+  }
 }
 
 TEST(PlainColumnsTest, AStretchOfNumbersAndLevelsActsAsThePlainMatrix) {

@@ -24,14 +24,16 @@ std::string FingerprintOf(const v1::PredictRequest& request) {
 }
 
 TEST(QuickJson, ReadsPlainRowsIntoTheTableThatProtobufsRowsGive) {
-  for (const std::string json : {
-           R"({"model": "m@2", "rows": [{"x": 1, "y": -2.5e-3, "z": null, "b": true}]})",
-           R"({"rows": [{"é\n": "\ud83d\ude00\u0000"}], "routingKey": "k", "model": "m"})",
-           R"({"rows": [{"v": [1, null], "w": 1}, {"w": 2, "v": [3, 4]}], "routing_key": "k"})",
-           R"({"rows": [{"n": null, "s": null, "b": null}, {"n": 2, "s": "", "b": false},
+  for (
+      const std::string json : {
+          R"({"model": "m@2", "rows": [{"x": 1, "y": -2.5e-3, "z": null, "b": true}]})",
+          R"({"rows": [{"x": [-0, -0.0, 0.1, 2.2250738585072011e-308, 1.00000000000000011102230246251566]}]})",
+          R"({"rows": [{"é\n": "\ud83d\ude00\u0000"}], "routingKey": "k", "model": "m"})",
+          R"({"rows": [{"v": [1, null], "w": 1}, {"w": 2, "v": [3, 4]}], "routing_key": "k"})",
+          R"({"rows": [{"n": null, "s": null, "b": null}, {"n": 2, "s": "", "b": false},
                         {"b": null, "n": null, "s": null}, {"s": "a", "n": 3, "b": true},
                         {"n": null, "s": null, "b": null}]})",
-       }) {
+      }) {
     v1::PredictRequest quick;
     v1::PredictRequest usual;
     ASSERT_TRUE(ParsePlainRequest(json, &quick)) << json;
@@ -61,16 +63,31 @@ TEST(QuickJson, ARepeatedKeyIsRefusedWithTheTable) {
 }
 
 TEST(QuickJson, DeclinesEveryOtherRequest) {
-  for (const char* json :
-       {"", "[]", "1", R"({"rows": null})", R"({"rows": {}})", R"({"rows": "a"})",
-        R"({"model": 1})", R"({"model": ["a"]})", R"({"model": {}})", R"({"options": {}})",
-        R"({"rows": [{"x": 1}], "rows": []})", R"({"model": "a", "model": "b"})",
-        R"({"rows": [{"x": {}}]})", R"({"rows": [{"x": [{}]}]})",
-        R"({"rows": [{"x": 9007199254740993}]})", R"({"rows": [{"x": 1e999}]})",
-        R"({"rows": [{"x": 1}]} x)", "{\"model\": \"\xff\"}"}) {
+  for (const char* json : {"",
+                           "[]",
+                           "1",
+                           R"({"rows": null})",
+                           R"({"rows": {}})",
+                           R"({"rows": "a"})",
+                           R"({"model": 1})",
+                           R"({"model": ["a"]})",
+                           R"({"model": {}})",
+                           R"({"options": {}})",
+                           R"({"rows": [{"x": 1}], "rows": []})",
+                           R"({"model": "a", "model": "b"})",
+                           R"({"rows": [{"x": {}}]})",
+                           R"({"rows": [{"x": [{}]}]})",
+                           R"({"rows": [{"x": 9007199254740993}]})",
+                           R"({"rows": [{"x": 1e999}]})",
+                           R"({"rows": [{"x": 1}]} x)",
+                           "{\"model\": \"\xff\"}",
+                           R"({"model": "\udc00"})",
+                           "{\"rows\": [{\"\xff\": 1}]}"}) {
     v1::PredictRequest request;
     EXPECT_FALSE(ParsePlainRequest(json, &request)) << json;
   }
+  v1::PredictRequest request;
+  EXPECT_FALSE(ParsePlainRequest(std::string("{}\0x", 4), &request));
 }
 
 TEST(QuickJson, WritesAFlatReplyThatProtobufReadsBack) {

@@ -245,7 +245,11 @@ def _against_bam(server: Server, settings: Settings) -> None:
         spelled = {column: "_" + cells.astype(str) for column, cells in levels.items()}
         rows.assign(**spelled).to_csv(settings.scratch / f"{name}.csv", index=False)
     script, cores = Path(__file__).with_name("bam.R"), len(os.sched_getaffinity(0))
-    said = subprocess.check_output([*map(str, (RSCRIPT, script, settings.scratch, cores))])
+    # bam has threads of its own, and OpenBLAS's would compete with them.
+    said = subprocess.check_output(
+        [*map(str, (RSCRIPT, script, settings.scratch, cores))],
+        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+    )
     seconds, error = map(float, said.split())
     print(f"  {'bam':22}{Result(error, seconds, 0)}")
     print(f"  ratio {seconds / ours.seconds:.1f}x", flush=True)

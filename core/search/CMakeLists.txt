@@ -12,6 +12,7 @@ linserve_library(linserve_search
     search_memory.cc
     smooth_sum.cc
     stagewise_rows.cc
+    step_gain.cc
     steps.cc
     table_model.cc
     term_maker.cc

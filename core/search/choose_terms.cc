@@ -10,6 +10,7 @@
 #include "core/search/contender.h"
 #include "core/search/search_memory.h"
 #include "core/search/smooth_sum.h"
+#include "core/search/step_gain.h"
 #include "core/search/weighted_sums.h"
 
 namespace linserve::gam {
@@ -75,6 +76,13 @@ class TermChooser {
     // class.
     if (!job_.family().smooth() || job_.outputs() > 64 || job_.rows < 50 * job_.outputs())
       return absl::OkStatus();
+    // Boosting many rows takes longer than all the rest, and for single columns they can foretell
+    // it.
+    if (layout_.max_order == 1 && folds_.back().training.size() > kMaxSearchedRows) {
+      ASSIGN_OR_RETURN(const double gain,
+                       MostGainOfSteps(job_, layout_, best_.sums.back(), folds_.back().training));
+      if (gain < kBoosting.bar.share / 2) return absl::OkStatus();
+    }
     RETURN_IF_ERROR(TryStage(kBoosting, {3, 2, 1}));
     job_.progress.Report(Stage::kValidating, 3, 0.95);
     return layout_.max_order < 2 ? absl::OkStatus() : TryStage(kSums, {8, 1});

@@ -300,3 +300,10 @@ def test_no_seed_drops_the_curves_of_rare_claims(client, name):
     for seed in range(4):
         model = client.train(name, rows, **options, features="auto", seed=seed)
         assert model.spec.features.automatic
+
+
+def test_curves_on_many_rows_still_find_steps_between_their_knots(client, name):
+    random = np.random.default_rng(0)
+    x = random.uniform(size=130_000)
+    rows = pd.DataFrame({"x": x, "y": np.floor(x * 60) % 2 + random.normal(0, 0.3, len(x))})
+    assert "stagewise" in client.train(name, rows, target="y", features="curves").summary.solver

@@ -64,32 +64,23 @@ void VisitEntries(const DesignMatrix& x, std::span<const uint32_t> rows, Index o
 }
 
 // Four sums, so that no addition waits for the one before.
-inline double SparseDot(const uint32_t* indices, const double* values, size_t n, const double* w,
-                        size_t step) {
+inline double SparseDot(const uint32_t* indices, const double* values, size_t n, const double* w) {
   double a = 0, b = 0, c = 0, d = 0;
   size_t e = 0;
   for (; e + 4 <= n; e += 4) {
-    a += values[e] * w[indices[e] * step];
-    b += values[e + 1] * w[indices[e + 1] * step];
-    c += values[e + 2] * w[indices[e + 2] * step];
-    d += values[e + 3] * w[indices[e + 3] * step];
+    a += values[e] * w[indices[e]];
+    b += values[e + 1] * w[indices[e + 1]];
+    c += values[e + 2] * w[indices[e + 2]];
+    d += values[e + 3] * w[indices[e + 3]];
   }
-  for (; e < n; ++e) a += values[e] * w[indices[e] * step];
+  for (; e < n; ++e) a += values[e] * w[indices[e]];
   return (a + b) + (c + d);
 }
 
 inline void SparseAxpy(const uint32_t* indices, const double* values, size_t n, double factor,
-                       double* out, size_t step) {
+                       double* out) {
 #pragma GCC unroll 4
-  for (size_t e = 0; e < n; ++e) out[indices[e] * step] += values[e] * factor;
-}
-
-// Whether each coefficient lies beside its gradient. Where they outgrow the cache, adding to the
-// gradient then finds the lines that scoring the same rows has just fetched.
-bool PairsCoefficients(const DesignMatrix& x, const PassPlan& plan) {
-  constexpr Index kNumbersInCache = 1 << 16;
-  return plan.outputs == 1 && plan.coefficients != nullptr && plan.backward &&
-         x.width() > kNumbersInCache && x.width() < x.rows() * x.entries_per_row() / 16;
+  for (size_t e = 0; e < n; ++e) out[indices[e]] += values[e] * factor;
 }
 
 // How much of the dense columns a pass holds at once, and in which layout.
@@ -115,7 +106,6 @@ TileShape ShapeFor(const DesignMatrix& x, const PassPlan& plan) {
       std::ranges::all_of(x.dense(), long_rows)) {
     return {std::clamp<Index>(kNumbers / 2 / dense, 4, 256) / 4 * 4, 0, true, true};
   }
-  if (PairsCoefficients(x, plan) && dense < 32) return {.height = 32, .width = dense};
   // Vectors run along a tile's lines, so with few columns and many outputs they run down the rows.
   const bool many_outputs = plan.outputs > dense;
   if (many_outputs || dense <= kNumbers / 32) {
@@ -188,8 +178,7 @@ class PassRunner {
                                                      : std::vector<kernels::Column>()),
         tile_(shape.height, in_place_.empty() ? shape.width : 0, shape.row_major),
         scores_(shape.height, plan.outputs, false),
-        has_sparse_(x.dense_width() < x.width()),
-        paired_(PairsCoefficients(x, plan)) {
+        has_sparse_(x.dense_width() < x.width()) {
     sum_.summary = plan.no_summary;
     products_.reserve(shape.makes_products ? x.dense().size() : 0);  // a tile must not be copied
     CutPanels();
@@ -197,8 +186,7 @@ class PassRunner {
       by_row_.resize(shape.height, plan.outputs);
     if (!plan.backward) return;
     sum_.dense.setZero(x.dense_width(), plan.outputs);
-    if (has_sparse_) sum_.sparse.setZero(x.width(), paired_ ? 2 : plan.outputs);
-    if (paired_) sum_.sparse.col(1) = plan.coefficients->col(0);
+    if (has_sparse_) sum_.sparse.setZero(x.width(), plan.outputs);
   }
 
   void Run(Index first, Index count, SumFunction function) {
@@ -216,10 +204,7 @@ class PassRunner {
     if (has_sparse_) SparseGradient(rows, scores);
   }
 
-  PassSum Finish() {
-    if (paired_) sum_.sparse = Coefficients(sum_.sparse.col(0));
-    return std::move(sum_);
-  }
+  PassSum Finish() { return std::move(sum_); }
 
  private:
   void CutPanels() {
@@ -313,13 +298,12 @@ class PassRunner {
 
   void SparseScores(std::span<const uint32_t> rows, Block scores) {
     const Index outputs = plan_.outputs;
-    const double* coefficients = paired_ ? sum_.sparse.data() + 1 : plan_.coefficients->data();
-    const size_t step = paired_ ? 2 : outputs;
+    const double* coefficients = plan_.coefficients->data();
     if (by_row_.size() == 0) {
       double* out = scores.setZero().data();
       VisitEntries(x_, rows, outputs,
                    [=](size_t i, Index first, auto indices, auto values, size_t n) {
-                     out[i] += SparseDot(indices, values, n, coefficients + first * step, step);
+                     out[i] += SparseDot(indices, values, n, coefficients + first);
                    });
     } else {
       by_row_.setZero();
@@ -331,15 +315,14 @@ class PassRunner {
       scores = by_row_.topRows(scores.rows());
     }
     for (Index k = 0; outputs <= kOutputsInTurn && k < outputs; ++k)
-      kernels::LevelScores(x_, rows, coefficients + k, step, &scores(0, k));
+      kernels::LevelScores(x_, rows, coefficients + k, outputs, &scores(0, k));
   }
 
   void SparseGradient(std::span<const uint32_t> rows, const ConstBlock& r) {
     double* gradient = sum_.sparse.data();
     const Index outputs = plan_.outputs;
-    const size_t step = sum_.sparse.cols();
     for (Index k = 0; outputs <= kOutputsInTurn && k < outputs; ++k)
-      kernels::LevelSums(x_, rows, r.col(k).data(), step, gradient + k);
+      kernels::LevelSums(x_, rows, r.col(k).data(), outputs, gradient + k);
     if (by_row_.size() > 0) by_row_.topRows(r.rows()) = r;
     const double* in = outputs > 1 ? by_row_.data() : r.data();
     VisitEntries(
@@ -353,7 +336,7 @@ class PassRunner {
             kernels::ScatterRows(indices, values, n, in + i * outputs, outputs,
                                  gradient + first * outputs);
           } else if (in[i] != 0) {
-            SparseAxpy(indices, values, n, in[i], gradient + first * step, step);
+            SparseAxpy(indices, values, n, in[i], gradient + first);
           }
         });
   }
@@ -377,7 +360,6 @@ class PassRunner {
   DenseTile tile_;
   DenseTile scores_;
   bool has_sparse_;
-  bool paired_;          // then the sparse sum has the coefficients as a second column
   Coefficients by_row_;  // scores or R row after row, for sparse entries with several outputs
   std::vector<double> squares_;
   PassSum sum_;
@@ -386,8 +368,7 @@ class PassRunner {
 size_t PassParts(const DesignMatrix& x, const PassPlan& plan) {
   constexpr double kLossCost = 30;
   const double work = (x.ProductCost() + kLossCost * x.rows()) * plan.outputs;
-  const Index sums = PairsCoefficients(x, plan) ? 2 : plan.backward ? plan.outputs : 0;
-  return PartCount(work, x.width() * sums);
+  return PartCount(work, plan.backward ? x.width() * plan.outputs : 0);
 }
 
 Matrix RunPass(const DesignMatrix& x, const PassPlan& plan, SumFunction function,
@@ -430,13 +411,8 @@ double DesignMatrix::PassNumbers(Index outputs) const {
   const TileShape shape = ShapeFor(*this, backward);
   double tile = std::min(shape.height, rows()) * (shape.width + 3.0 * outputs);
   for (const auto& block : dense_) tile += 72.0 * FactorCount(block) + 2.0 * block.products.size();
-  const Coefficients any;
-  const PassPlan fused{&any, outputs, true, false};
-  const double pairs =
-      PairsCoefficients(*this, fused) ? 2 * CallsAtOnce(PassParts(*this, fused)) : 0;
   return CallsAtOnce(PassParts(*this, forward)) * tile +
-         ((SumsAtOnce(PassParts(*this, backward)) + pairs) * width() + 2.0 * dense_width()) *
-             outputs;
+         (SumsAtOnce(PassParts(*this, backward)) * width() + 2.0 * dense_width()) * outputs;
 }
 
 double DesignMatrix::Pass(const Coefficients& coefficients, RowFunction function,

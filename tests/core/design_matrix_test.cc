@@ -120,11 +120,11 @@ std::vector<FeatureBlock> LevelsAndWords(RandomNumbers& random, Index rows, size
   return blocks;
 }
 
-TEST(SparsePass, AWideFusedPassEqualsTheSumOverItsRows) {
-  constexpr Index kRows = 30'000;
+TEST(SparsePass, AFusedPassEqualsTheSumOverItsRows) {
+  constexpr Index kRows = 3000;
   RandomNumbers random(5);
   Watch watch;
-  const DesignMatrix x(LevelsAndWords(random, kRows, 70'000), FirstRows(kRows), true, watch);
+  const DesignMatrix x(LevelsAndWords(random, kRows, 700), FirstRows(kRows), true, watch);
   const Coefficients w = random.Normal(x.width(), 1);
   Vector expected = Vector::Zero(x.width());
   Entries row;

@@ -242,7 +242,7 @@ def _against_bam(server: Server, settings: Settings) -> None:
         return
     for name, rows in (("train", split.train), ("test", split.test)):
         levels = rows.select_dtypes("category")
-        spelled = {column: "_" + cells.astype(str) for column, cells in levels.items()}
+        spelled = {str(column): "_" + cells.astype(str) for column, cells in levels.items()}
         rows.assign(**spelled).to_csv(settings.scratch / f"{name}.csv", index=False)
     script, cores = Path(__file__).with_name("bam.R"), len(os.sched_getaffinity(0))
     # bam has threads of its own, and OpenBLAS's would compete with them.

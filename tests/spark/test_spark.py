@@ -66,8 +66,6 @@ def assert_same_model(client, model, rows, **options):
     single = client.train("single", rows, **options)
     assert model.summary.converged
     assert model.summary.rows == single.summary.rows
-    for column in single.schema.inputs:  # only training on one machine records this
-        column.ClearField("range")
     assert model.schema == single.schema
     assert model.summary.objective == pytest.approx(single.summary.objective, rel=1e-8)
     ours, theirs = client.coefficients(model.name), client.coefficients("single")

@@ -85,7 +85,8 @@ class Call:
         self._lock = threading.Lock()
         self._failure: BaseException | None = None
         # At exit a daemon thread may still be inside the call.
-        weakref.finalize(self, _in_owner, os.getpid(), library.linserve_free, handle).atexit = False
+        free = weakref.finalize(self, _in_owner, os.getpid(), library.linserve_free, handle)
+        free.atexit = False  # type: ignore[misc]
 
     def send(self, request: Request) -> bool:
         """Returns whether the call goes on."""

@@ -18,7 +18,7 @@ _KEEPERS: "weakref.WeakSet[subprocess.Popen[bytes]]" = weakref.WeakSet()
 
 
 class PrivateSocket:
-    """With a `program`, that server listens on it. Its models are in the folder, or as `flags` say."""
+    """With a `program`, that server listens on it. Models go in the folder, or as `flags` say."""
 
     def __init__(self, program: Path | None = None, flags: Sequence[str] = ()) -> None:
         folder = _private_folder()

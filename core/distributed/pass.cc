@@ -94,7 +94,7 @@ void MergeFlatTriangles(const Pass& pass, std::vector<double>& numbers,
 size_t BytesOfCells(const Cells& cells) {
   if (const auto* strings = std::get_if<Strings>(&cells)) {
     size_t bytes = sizeof(int32_t) * strings->codes.size();
-    for (const std::string& text : strings->dictionary) bytes += sizeof(text) + text.size();
+    for (const std::string& text : strings->dictionary) bytes += sizeof(std::string) + text.size();
     return bytes;
   }
   if (const auto* dense = std::get_if<DenseVectors>(&cells))

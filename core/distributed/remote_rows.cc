@@ -275,11 +275,11 @@ class RemoteRows final : public RowAccess {
     const RemoteObjective objective(*sample_, std::move(pass), uncounted, penalty,
                                     HessianPart::kNone, last, {}, {});
     const double cold = objective.At(request.start).value;
-    Solution near =
+    const Solution near =
         Descend(objective, request.start, method, {.tolerance = 1e-3, .max_iterations = 20});
     // The solver's first point reuses this pass.
     const bool better = !sample_->failed() && whole.At(near.coefficients).value < 2 * cold;
-    return better ? std::move(near.coefficients) : request.start;
+    return better ? near.coefficients : request.start;
   }
 
   Pass PassOf(Index fit) const {

@@ -29,6 +29,7 @@ class PlainRequestReader final
  public:
   explicit PlainRequestReader(v1::PredictRequest* request) : request_(request) {}
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON finds these by name
   bool Null() {
     if (place_ == Place::kList) return Element(NAN);
     if (place_ != Place::kRow || column_->has_dense_vectors()) return false;
@@ -94,6 +95,7 @@ class PlainRequestReader final
     }
     return true;
   }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   enum class Place { kOutside, kRequest, kRows, kRow, kList };

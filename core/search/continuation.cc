@@ -107,7 +107,7 @@ void ContinueCurve(FittedTable& curve, bool is_time, bool multiplies) {
   for (const bool upper : {true, false}) {
     const auto [line, throughout] =
         LineAtEnd(points.col(0), points.rightCols(points.cols() - 1), upper, is_time ? 2 : 8);
-    const auto rise = [&](double distance) {
+    const auto rise = [&, &line = line](double distance) {
       if (line.width == 0) return;
       const Index end = upper ? std::ssize(curve.axes[0].points) - 1 : 0;
       curve.values.row(end) += distance / line.width * line.slopes;

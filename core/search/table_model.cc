@@ -44,7 +44,7 @@ TableModel TableModel::Of(const Job& job, const Layout& layout, TermSum sum) {
   const auto is_category = [](const FittedTable& table) {
     return table.is_curve() && table.axes[0].kind == AxisKind::kLevels;
   };
-  std::ranges::stable_partition(sum.tables, is_category);
+  std::stable_partition(sum.tables.begin(), sum.tables.end(), is_category);
   TablesMap tables;
   for (FittedTable& table : sum.tables) {
     if (is_category(table)) {

@@ -249,9 +249,12 @@ TEST_P(AutomaticPartsTest, AllRowsBringASamplesTermsToTheErrorOfTheWhole) {
     double sum = 0;
     for (size_t i = 0; i < y.size(); ++i) {
       const size_t classes = model.classes.size();
+      if (classes == 0) {
+        sum += std::pow(predicted.values[i] - y[i], 2);
+        continue;
+      }
       const auto label = static_cast<size_t>(y[i] + (classes == 3 ? 1 : 0));
-      sum += classes > 0 ? -std::log(predicted.probabilities[i * classes + label])
-                         : std::pow(predicted.values[i] - y[i], 2);
+      sum -= std::log(predicted.probabilities[i * classes + label]);
     }
     return model.is_classifier() ? sum / y.size() : std::sqrt(sum / y.size());
   };

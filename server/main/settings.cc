@@ -144,6 +144,13 @@ void SettleMemory(const CLI::App& app, Settings& settings) {
   ServerLimits& limits = settings.limits;
   if (app.count("--max-training-memory") == 0) {
     limits.training_memory = Capacity::Reservable(limits.memory);
+    // A quarter of a small limit is less than the server itself takes during a long fit. No share
+    // could keep a limit below that.
+    constexpr size_t kOwnBytes = size_t{48} << 20;
+    if (limits.memory > kOwnBytes) {
+      limits.training_memory =
+          std::clamp(limits.memory - kOwnBytes, limits.memory / 2, limits.training_memory);
+    }
   } else if (app.count("--max-memory") == 0) {
     limits.memory = std::max(limits.memory, (limits.training_memory / 3 + 1) * 4);
   }

@@ -15,6 +15,7 @@
 #include "core/distributed/remote_rows.h"
 #include "core/features/feature_state.h"
 #include "core/model/effects.h"
+#include "core/train/automatic_model.h"
 #include "core/train/new_levels.h"
 
 namespace linserve {
@@ -167,11 +168,8 @@ absl::StatusOr<SampleFit> TrainOnSample(const Spec& spec, Cluster& cluster, doub
 
 absl::Status TakeChoicesOfSample(const SampleFit& sample, TrainingData& data) {
   const Model& of_sample = sample.model;
-  FeatureSpec& features = data.spec.features;
   if (!of_sample.spec.features.automatic) {
-    features.automatic = false;
-    features.max_terms = features.max_order = std::nullopt;
-    features.no_interact.clear();
+    TurnOffAutomatic(data.spec.features);
     std::ranges::copy_if(
         of_sample.warnings, std::back_inserter(data.warnings),
         [](const Warning& one) { return one.reason == WarningReason::kCurvesDidNotHelp; });

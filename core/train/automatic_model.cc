@@ -29,6 +29,12 @@ Warning PlainModelWarning(const ValidationReport& report) {
 
 }  // namespace
 
+void TurnOffAutomatic(FeatureSpec& features) {
+  features.automatic = false;
+  features.max_terms = features.max_order = std::nullopt;
+  features.no_interact.clear();
+}
+
 absl::StatusOr<std::optional<Model>> FitAutomaticModel(Job& job) {
   ASSIGN_OR_RETURN(gam::TermChoice choice, gam::ChooseTerms(job));
   if (!choice.recipe) {
@@ -36,9 +42,7 @@ absl::StatusOr<std::optional<Model>> FitAutomaticModel(Job& job) {
     if (!choice.report && features.max_terms && *features.max_terms < job.data.schema.size()) {
       return InvalidArgument("there are too few rows to choose {} terms by", *features.max_terms);
     }
-    features.automatic = false;
-    features.max_terms = features.max_order = std::nullopt;
-    features.no_interact.clear();
+    TurnOffAutomatic(features);
     job.data.warnings.push_back(PlainModelWarning(choice.report.value_or(ValidationReport())));
     return std::nullopt;
   }

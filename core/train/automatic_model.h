@@ -11,4 +11,7 @@ namespace linserve {
 // gives none, and leaves the job as that of a plain fit, with a warning that says why.
 absl::StatusOr<std::optional<Model>> FitAutomaticModel(Job& job);
 
+// Leaves the spec of the plain model, without the options that only automatic features take.
+void TurnOffAutomatic(FeatureSpec& features);
+
 }  // namespace linserve

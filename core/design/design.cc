@@ -21,9 +21,10 @@ bool MayPenalise(const Spec& spec) {
 absl::Status ReserveSolver(const Job& job, const SolverMemory& posed, double copies,
                            Design& design) {
   const Problem& problem = design.problem;
-  const SolverMemory solver = MemoryToFit(job, problem);
+  const double together = SolvedInTurn(problem) ? 1 : CallsAtOnce(copies);
+  const SolverMemory solver = MemoryToFit(job, problem, together);
   const double kept = posed.kept + solver.kept;
-  const double solving = (SolvedInTurn(problem) ? 1 : CallsAtOnce(copies)) * solver.running;
+  const double solving = together * solver.running;
   const double building = CallsAtOnce(copies - 1) * posed.running;
   const double after = BytesAfterFit(job, design.features, problem) - (copies - 1) * kept;
   return job.Reserve(design.memory, design.features.width(), copies * kept,

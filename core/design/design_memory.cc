@@ -101,14 +101,14 @@ SolverMemory MemoryToPose(const Job& job, const FeatureSet& features, FeatureFor
           .running = 1.5 * texts + kNumber * (4 * rows + 8 * width)};
 }
 
-SolverMemory MemoryToFit(const Job& job, const Problem& problem) {
+SolverMemory MemoryToFit(const Job& job, const Problem& problem, double copies) {
   const std::vector<double>& lambdas = job.spec().penalty.lambdas;
   const double rows = job.data.active.size();
   SolverMemory most;
   if (!job.spec().absorb_columns.empty()) return most;  // that solver makes its own claims
-  if (HasZeroLambda(job.spec())) most = MemoryToSolve(problem, false, rows);
+  if (HasZeroLambda(job.spec())) most = MemoryToSolve(problem, false, rows, copies);
   if (!lambdas.empty() && std::ranges::max(lambdas) == 0) return most;
-  const SolverMemory penalised = MemoryToSolve(problem, true, rows);
+  const SolverMemory penalised = MemoryToSolve(problem, true, rows, copies);
   return {std::max(most.kept, penalised.kept), std::max(most.running, penalised.running)};
 }
 

@@ -17,8 +17,9 @@ inline constexpr double kMostSpreadCells = 400'000;
 // A design with these features, apart from its solver. `running` is needed while it is built.
 SolverMemory MemoryToPose(const Job& job, const FeatureSet& features, FeatureForm form);
 
-// The solver of a problem like this one, at any of the job's lambdas and on up to all of its rows.
-SolverMemory MemoryToFit(const Job& job, const Problem& problem);
+// The solver of a problem like this one, at any of the job's lambdas and on up to all of its rows,
+// as one of `copies` that are solved at once.
+SolverMemory MemoryToFit(const Job& job, const Problem& problem, double copies = 1);
 
 // The same with a copy of the problem, for some of its rows.
 SolverMemory MemoryToRefit(const Job& job, const Problem& problem);

@@ -21,8 +21,8 @@ void ParallelFor(size_t count, const Watch& watch, absl::FunctionRef<void(size_t
 }
 
 // A thread that waits for help with a loop inside one call may start another call meanwhile.
-double CallsAtOnce(double count) {
-  return std::min(count, 2.0 * tbb::this_task_arena::max_concurrency() - 1);
+double CallsAtOnce(double count, double loops) {
+  return std::min(count, (2.0 * tbb::this_task_arena::max_concurrency() - 1) / loops);
 }
 
 // Each thread holds the sum that it works on, and a finished one at each level of its subtree.

@@ -14,8 +14,9 @@ void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body);
 // The same, but once `watch` is cancelled it skips the calls that are left.
 void ParallelFor(size_t count, const Watch& watch, absl::FunctionRef<void(size_t)> body);
 
-// How many of `count` such calls may be under way together, each with memory of its own.
-double CallsAtOnce(double count);
+// How many of `count` such calls may be under way together, each with memory of its own. Where
+// `loops` such loops run at once, they share the threads, and this is the mean for one of them.
+double CallsAtOnce(double count, double loops = 1);
 // How many sums ParallelSum may hold together.
 double SumsAtOnce(size_t parts);
 

@@ -19,22 +19,23 @@ double FactoringNumbers(const DesignMatrix& x, Index targets) {
   return std::max(GramNumbers(x, targets), std::pow(x.width(), 2) + ExactFactorNumbers(x, targets));
 }
 
-// What Newton's method or L-BFGS holds of the Hessian.
-double HessianNumbers(const Problem& problem, bool penalised) {
+// What Newton's method or L-BFGS holds of the Hessian, where `running` fits share the threads.
+double HessianNumbers(const Problem& problem, bool penalised, double running) {
   const DesignMatrix& x = problem.x;
   const double outputs = problem.outputs_per_fit();
   const double square = std::pow(x.width(), 2);
+  const double forming = CallsAtOnce(outputs, running);
   // L-BFGS keeps its last factors while it makes new ones, and has no use for QR.
   if (penalised && problem.l1_share == 0 && RidgeUsesLbfgs(problem)) {
-    return (2 * outputs + 1) * square + CallsAtOnce(outputs) * GramNumbers(x);
+    return (2 * outputs + 1) * square + forming * GramNumbers(x);
   }
-  const double blocks = (outputs - 1) * square + CallsAtOnce(outputs) * FactoringNumbers(x, 0);
+  const double blocks = (outputs - 1) * square + forming * FactoringNumbers(x, 0);
   if (!UsesJointHessian(problem, penalised)) return blocks;
   return std::max(blocks, outputs * outputs * square + GramNumbers(x));
 }
 
-// One of the problem's fits, while it iterates.
-double IteratingNumbers(const Problem& problem, bool penalised, double rows) {
+// One of `running` such fits, while it iterates.
+double IteratingNumbers(const Problem& problem, bool penalised, double rows, double running) {
   const DesignMatrix& x = problem.x;
   const double outputs = problem.outputs_per_fit();
   const bool hessian = UsesHessian(problem, penalised);
@@ -54,12 +55,12 @@ double IteratingNumbers(const Problem& problem, bool penalised, double rows) {
     return numbers + 3 * rows * (x.dense_width() + x.entries_per_row()) + 8 * x.width();
   }
   const bool factors = hessian && problem.family.shape != LossShape::kPerceptron;
-  return numbers + (factors ? HessianNumbers(problem, penalised) : 0);
+  return numbers + (factors ? HessianNumbers(problem, penalised, running) : 0);
 }
 
 }  // namespace
 
-SolverMemory MemoryToSolve(const Problem& problem, bool penalised, double rows) {
+SolverMemory MemoryToSolve(const Problem& problem, bool penalised, double rows, double copies) {
   const DesignMatrix& x = problem.x;
   const double width = x.width();
   const double fits = problem.fits();
@@ -67,11 +68,11 @@ SolverMemory MemoryToSolve(const Problem& problem, bool penalised, double rows) 
   const double scores = rows * problem.outputs();
   const bool hessian = UsesHessian(problem, penalised);
   const bool follows_path = penalised && LassoPath::Suits(problem);
-  const double together = FitsTakeTurns(problem) ? 1 : CallsAtOnce(fits);
+  const double together = FitsTakeTurns(problem) ? 1 : CallsAtOnce(fits, copies);
 
   double kept = scores + 4 * coefficients;
   // Several fits' solutions are copied side by side.
-  double running = together * IteratingNumbers(problem, penalised, rows) +
+  double running = together * IteratingNumbers(problem, penalised, rows, copies * together) +
                    (fits > 1 ? scores + 2 * coefficients : 0);
   if (follows_path) {
     // A batch of lambdas has its solutions, and the slopes and gradients that check them.
@@ -89,9 +90,9 @@ SolverMemory MemoryToSolve(const Problem& problem, bool penalised, double rows) 
     const double square = rows * rows;
     const double outputs = problem.outputs_per_fit();
     kept += 3 * square;
-    running +=
-        together * ((2 * outputs + 4 * CallsAtOnce(outputs)) * square + 72 * rows * outputs) +
-        3 * rows * x.entries_per_row();
+    running += together * ((2 * outputs + 4 * CallsAtOnce(outputs, copies * together)) * square +
+                           72 * rows * outputs) +
+               3 * rows * x.entries_per_row();
   }
   // The basis: its inverse factor and null space, which finding the least norm copies twice.
   if (!penalised && hessian) {
@@ -106,7 +107,7 @@ SolverMemory MemoryToSolve(const Problem& problem, bool penalised, double rows) 
 
 bool FitsTakeTurns(const Problem& problem) {
   constexpr double kLargeFitBytes = 1e8;
-  return sizeof(double) * IteratingNumbers(problem, true, problem.x.rows()) >= kLargeFitBytes;
+  return sizeof(double) * IteratingNumbers(problem, true, problem.x.rows(), 1) >= kLargeFitBytes;
 }
 
 bool SolvedInTurn(const Problem& problem) {

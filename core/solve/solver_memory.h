@@ -11,8 +11,8 @@ struct SolverMemory {
   double running = 0;  // beside that, while it solves
 };
 
-// For a problem like this one with up to `rows` rows.
-SolverMemory MemoryToSolve(const Problem& problem, bool penalised, double rows);
+// For a problem like this one with up to `rows` rows, as one of `copies` that are solved at once.
+SolverMemory MemoryToSolve(const Problem& problem, bool penalised, double rows, double copies);
 
 // Whether the fits of one problem, such as one-vs-all's classes, are solved one after another. Each
 // then fills the cores, and has large matrices of its own.

@@ -305,17 +305,42 @@ void DesignMatrix::AppendSparseEntries(Index row, Entries& entries) const {
     entries.values.push_back(1);
   }
   for (const auto& block : sparse_) {
-    for (size_t e = block.row_starts[block_row]; e < block.row_starts[block_row + 1]; ++e) {
-      entries.indices.push_back(block.first + block.indices[e]);
-      entries.values.push_back(block.values[e]);
+    const size_t start = block.row_starts[block_row];
+    const size_t end = block.row_starts[block_row + 1];
+    const size_t before = entries.indices.size();
+    entries.indices.insert(entries.indices.end(), block.indices.data() + start,
+                           block.indices.data() + end);
+    entries.values.insert(entries.values.end(), block.values.data() + start,
+                          block.values.data() + end);
+    for (size_t e = before; block.first > 0 && e < entries.indices.size(); ++e)
+      entries.indices[e] += block.first;
+  }
+}
+
+// Each step needs what the one before has fetched: the block's row, its start, and its entries.
+void DesignMatrix::PrefetchRows(std::span<const uint32_t> coming) const {
+  constexpr size_t kStep = 3;
+  if (coming.size() <= 3 * kStep) return;
+  __builtin_prefetch(&rows_[coming[3 * kStep]]);
+  const uint32_t soon = rows_[coming[kStep]];
+  for (const auto& block : categorical_) __builtin_prefetch(&block.codes[soon]);
+  for (const auto& block : sparse_) {
+    __builtin_prefetch(&block.row_starts[rows_[coming[2 * kStep]]]);
+    for (size_t e = block.row_starts[soon]; e < block.row_starts[soon + 1]; e += 8) {
+      __builtin_prefetch(&block.values[e]);
+      __builtin_prefetch(&block.indices[e]);
     }
   }
 }
 
 void DesignMatrix::LoadRow(Index row, Entries& entries) const {
-  entries.indices.assign(dense_columns_.begin(), dense_columns_.end());
-  entries.values.resize(dense_columns_.size());
-  LoadDense(row, 1, {entries.values.data(), dense_columns_.size(), 1});
+  entries.indices.clear();
+  entries.values.clear();
+  for (const Index column : dense_columns_) {
+    entries.indices.push_back(column);
+    entries.values.push_back(1);
+  }
+  if (!dense_.empty()) LoadDense(row, 1, {entries.values.data(), dense_columns_.size(), 1});
   AppendSparseEntries(row, entries);
 }
 

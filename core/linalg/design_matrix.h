@@ -108,6 +108,9 @@ class DesignMatrix {
   bool row_major() const { return row_major_; }
   // Appends a row's categorical and sparse entries.
   void AppendSparseEntries(Index row, Entries& entries) const;
+  // For a reader that takes these rows in turn and is at the first: asks the processor for the
+  // entries of one that comes soon.
+  void PrefetchRows(std::span<const uint32_t> coming) const;
   // Replaces `entries` with a whole row.
   void LoadRow(Index row, Entries& entries) const;
   // Writes a whole row to twice the working precision.

@@ -4,6 +4,7 @@ linserve_library(linserve_solve
     absorption.cc
     coordinate_hessian.cc
     descent.cc
+    dual_descent.cc
     fitter.cc
     gradient_descent.cc
     lasso_path.cc
@@ -21,6 +22,7 @@ linserve_library(linserve_solve
     row_space.cc
     separation.cc
     solver_memory.cc
+    sparse_softmax.cc
     square_sums.cc
     stochastic.cc
     strategy.cc

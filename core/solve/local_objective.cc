@@ -1,44 +1,28 @@
 #include "core/solve/local_objective.h"
 
+#include <memory>
 #include <utility>
 
 #include "core/linalg/factorization.h"
 #include "core/linalg/gram.h"
 #include "core/linalg/parallel.h"
+#include "core/solve/sparse_softmax.h"
 
 namespace linserve {
 namespace {
 
-// The softmax Hessian times `direction`, for rows with nothing but sparse entries and an intercept.
-// Each row's scores stay together from the gathering to the scattering.
-Coefficients SoftmaxProductByRows(const DesignMatrix& x, const Vector& weights, const Point& point,
-                                  const Coefficients& direction) {
-  if (point.curvature_by_row.size() == 0) point.curvature_by_row = point.curvature;
-  const Index classes = direction.cols();
-  const auto sum_rows = [&](Index begin, Index end) {
-    Coefficients product = Coefficients::Zero(direction.rows(), classes);
-    Eigen::RowVectorXd change(classes);
-    Entries entries;
-    for (Index i = begin; i < end && (i % 256 != 0 || !x.watch().Cancelled()); ++i) {
-      entries.indices.assign(x.intercept() ? 1 : 0, x.features());
-      entries.values.assign(entries.indices.size(), 1);
-      x.AppendSparseEntries(i, entries);
-      const auto& [indices, values] = entries;
-      const auto curvature = point.curvature_by_row.row(i);
-      kernels::GatherRows(indices.data(), values.data(), values.size(), direction.data(), classes,
-                          change.setZero().data());
-      const double mean =
-          kernels::InnerProduct(curvature.data(), change.data(), classes) / weights[i];
-      change = curvature.array() * (change.array() - mean);
-      kernels::ScatterRows(indices.data(), values.data(), values.size(), change.data(), classes,
-                           product.data());
-    }
-    return product;
-  };
-  x.CountPass();
-  return ParallelSum<Coefficients>(0, x.rows(),
-                                   PartCount(x.ProductCost() * classes, direction.size()), sum_rows,
-                                   [](auto& left, const auto& right) { left += right; });
+// Null unless the loss is a softmax with a whole vector of classes, no feature is dense, and the
+// coefficients are too many for the first cache. Without a ridge, floats might be too coarse.
+const SparseSoftmaxHessian* SparseHessianAt(const LocalObjective& objective, const Point& point) {
+  constexpr Index kLeastClasses = 8;
+  constexpr Index kLeastCoefficients = 8192;
+  if (!point.sparse_hessian && objective.coupled && objective.x.dense().empty() &&
+      point.coefficients.cols() >= kLeastClasses &&
+      point.coefficients.size() >= kLeastCoefficients && !objective.penalty.l2.isZero(0)) {
+    point.sparse_hessian =
+        std::make_shared<SparseSoftmaxHessian>(objective.responses.weights, point.curvature);
+  }
+  return point.sparse_hessian.get();
 }
 
 }  // namespace
@@ -88,11 +72,8 @@ LocalObjective::CurvedRows LocalObjective::CurvedRowsAt(const Point& point) cons
 
 Coefficients LocalObjective::HessianProduct(const Point& point,
                                             const Coefficients& direction) const {
-  constexpr Index kLeastClassesByRows = 8;  // a whole vector
-  if (loss.coupled() && x.dense().empty() && direction.cols() >= kLeastClassesByRows) {
-    return SoftmaxProductByRows(x, responses.weights, point, direction) +
-           penalty.l2.asDiagonal() * direction;
-  }
+  if (const auto* sparse = SparseHessianAt(*this, point))
+    return sparse->Times(x, penalty.l2, direction);
   const CurvedRows curved = CurvedRowsAt(point);
   const Matrix& curvatures = curved.x ? curved.curvature : point.curvature;
   const auto bend = [&](Index first, Block change) {
@@ -114,6 +95,7 @@ Coefficients LocalObjective::HessianProduct(const Point& point,
 }
 
 DiagonalSums LocalObjective::HessianDiagonal(const Point& point) const {
+  if (const auto* sparse = SparseHessianAt(*this, point)) return sparse->Diagonal(x);
   const CurvedRows curved = CurvedRowsAt(point);
   const DesignMatrix& rows = curved.x ? *curved.x : x;
   const Matrix curvature = curved.x ? curved.curvature : DiagonalCurvature(point);

@@ -4,13 +4,15 @@
 #include <cmath>
 #include <utility>
 
+#include "core/solve/dual_descent.h"
+
 namespace linserve {
 
 // The loss of the residual r is the largest b r over the allowed slopes b. Subtracting
 // width (b - multiplier)^2 / 2 inside that maximum gives a smooth function below the loss: the
 // rounded loss at r + width * multiplier, less width * multiplier^2 / 2.
 Solution MinimizePiecewiseLinear(const LocalObjective& objective, Slopes slopes,
-                                 double residual_size, Coefficients start,
+                                 double residual_size, Coefficients start, bool wide,
                                  const std::function<std::unique_ptr<Method>()>& method,
                                  const Stopping& stopping) {
   constexpr int kMaxRounds = 200;
@@ -24,7 +26,14 @@ Solution MinimizePiecewiseLinear(const LocalObjective& objective, Slopes slopes,
   Vector multipliers = Vector::Zero(rows);
   double width = residual_size;
   Solution solution{.coefficients = std::move(start), .measure = 1};
-  for (int round = 0; round < kMaxRounds; ++round) {
+  if (wide) {
+    if (auto dual = DescendDual(objective, slopes, residual_size, solution.coefficients, stopping,
+                                multipliers))
+      solution = *std::move(dual);
+  }
+  for (int round = 0;
+       round < kMaxRounds && !solution.converged && solution.iterations < stopping.max_iterations;
+       ++round) {
     const LossPtr loss = BoundedSlopeLoss(slopes, width, kTrace / residual_size);
     shifted.offsets = offsets - width * multipliers;
     // Each round is solved a little more exactly than the last one's gap.
@@ -59,10 +68,7 @@ Solution MinimizePiecewiseLinear(const LocalObjective& objective, Slopes slopes,
     }
     solution = std::move(next);
     if (stopping.report) stopping.report(solution.iterations, solution.measure);
-    if (solution.converged || solution.iterations >= stopping.max_iterations ||
-        objective.x.watch().Cancelled()) {
-      break;
-    }
+    if (objective.x.watch().Cancelled()) break;
   }
   return solution;
 }

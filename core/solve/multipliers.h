@@ -13,8 +13,11 @@ namespace linserve {
 // smoothed losses, each shifted by the multipliers of the last and minimised by a new `method`.
 // Each gives a lower bound on the optimum, so the measure is a duality gap. The intercept stays
 // free throughout. `residual_size` is the typical size of a residual at the start.
+//
+// A `wide` problem first tries dual coordinate descent, whose multipliers this method then takes
+// over if it has not converged.
 Solution MinimizePiecewiseLinear(const LocalObjective& objective, Slopes slopes,
-                                 double residual_size, Coefficients start,
+                                 double residual_size, Coefficients start, bool wide,
                                  const std::function<std::unique_ptr<Method>()>& method,
                                  const Stopping& stopping);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -20,14 +21,17 @@ struct Penalty {
   Coefficients Shrink(const Coefficients& w, double step) const;
 };
 
+class SparseSoftmaxHessian;
+
 // An objective at some coefficients.
 struct Point {
   Coefficients coefficients;
   double value = 0;
-  Coefficients gradient;                  // of all but the L1 term
-  Matrix scores;                          // XW, for the rows in memory
-  Matrix curvature;                       // the loss's, in the same shape
-  mutable Coefficients curvature_by_row;  // a copy, made by the first product that wants it
+  Coefficients gradient;  // of all but the L1 term
+  Matrix scores;          // XW, for the rows in memory
+  Matrix curvature;       // the loss's, in the same shape
+  // Made by the first product that wants it.
+  mutable std::shared_ptr<const SparseSoftmaxHessian> sparse_hessian;
 };
 
 // The diagonal of each output's X'CX, and X'C, where C holds the rows' curvatures.

@@ -40,7 +40,7 @@ double IteratingNumbers(const Problem& problem, bool penalised, double rows, dou
   const double outputs = problem.outputs_per_fit();
   const bool hessian = UsesHessian(problem, penalised);
   const bool l1 = penalised && problem.l1_share > 0;
-  // Scores and curvatures at two points, and a diagonal or a copy by rows. The method of
+  // Scores and curvatures at two points, and a diagonal or a copy in floats. The method of
   // multipliers has more.
   double numbers = rows * (5 * outputs + (problem.family.smooth() ? 2 : 8));
   // The vectors of conjugate gradients, or the history of L-BFGS.

@@ -2,31 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <random>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "core/solve/row_order.h"
+
 namespace linserve {
 namespace {
-
-// The rows in a new order each epoch. Unlike std::shuffle's, it is the same on every platform.
-class RowOrder {
- public:
-  RowOrder(Index rows, uint64_t seed) : order_(rows), random_(seed) {
-    std::iota(order_.begin(), order_.end(), 0);
-  }
-
-  std::span<const uint32_t> Shuffled() {
-    for (size_t i = order_.size(); i > 1; --i) std::swap(order_[i - 1], order_[random_() % i]);
-    return order_;
-  }
-
- private:
-  std::vector<uint32_t> order_;
-  std::mt19937_64 random_;
-};
 
 double RowScore(const Entries& row, const Coefficients& coefficients, Index output) {
   double score = 0;

@@ -126,8 +126,9 @@ Solution MinimizeRows(const Problem& problem, const LocalObjective& objective,
     });
   };
   if (family.smooth()) return Descend(objective, std::move(start), *method(), stopping);
+  const bool wide = spec.kind == SolverKind::kUnspecified && !UsesHessian(problem, true);
   return MinimizePiecewiseLinear(objective, family.slopes(), 1 / request.curvature,
-                                 std::move(start), method, stopping);
+                                 std::move(start), wide, method, stopping);
 }
 
 class LocalRows final : public RowAccess {

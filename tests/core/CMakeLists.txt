@@ -6,6 +6,7 @@ linserve_test(core_solver_test
     loss_test.cc
     random_problem.cc
     solver_test.cc
+    wide_solver_test.cc
   LIBRARIES linserve_solve hwy::hwy)
 
 find_package(TBB CONFIG REQUIRED)

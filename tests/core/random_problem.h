@@ -30,6 +30,9 @@ struct MixedFeatures {
 // `vector_width` columns are stored row after row, and three more column after column.
 MixedFeatures RandomFeatures(RandomNumbers& random, Index rows, Index vector_width);
 
+// Rows of a few words each, from more words than there are rows.
+std::vector<FeatureBlock> WideWords(RandomNumbers& random, Index rows, Index width);
+
 FeatureBlock ColumnsOf(const Matrix& matrix);
 std::vector<uint32_t> FirstRows(Index count);
 

@@ -31,19 +31,6 @@ double Violation(const Problem& problem, double lambda, const Coefficients& coef
   return worst;
 }
 
-// Rows of a few words each, from more words than there are rows.
-std::vector<FeatureBlock> WideWords(RandomNumbers& random, Index rows, Index width) {
-  std::vector<uint64_t> starts = {0};
-  std::vector<uint32_t> indices;
-  for (Index i = 0; i < rows; ++i) {
-    for (Index j = random.Below(5); j < width; j += 1 + random.Below(2 * j + 2))
-      indices.push_back(j);
-    starts.push_back(indices.size());
-  }
-  const std::vector<double> ones(indices.size(), 1);
-  return {SparseBlock{static_cast<size_t>(width), starts, indices, ones}};
-}
-
 struct SolverCase {
   const char* name;
   LossKind loss;

@@ -21,15 +21,15 @@ class LbfgsMethod final : public Method {
     Step step;
     if (iteration_ > 0) step = StepFrom(point);
     // Curvature changes fast at first and then settles, so rebuilds come ever more rarely, and only
-    // when a step has gained less than a digit.
-    if (iteration_ >= next_rebuild_ && step.distance >= 0.1 * last_distance_) {
+    // when the last two steps together have gained less than a digit.
+    if (iteration_ >= next_rebuild_ && step.distance >= 0.1 * distance_before_last_) {
       preconditioner_ = precondition_(objective, point);
       next_rebuild_ = 3 * iteration_ + 2;
       history_.clear();
       step = StepFrom(point);
     }
     ++iteration_;
-    last_distance_ = step.distance;
+    distance_before_last_ = std::exchange(last_distance_, step.distance);
     return step;
   }
 
@@ -78,6 +78,7 @@ class LbfgsMethod final : public Method {
   Coefficients last_coefficients_;
   Coefficients last_gradient_;
   double last_distance_ = 0;
+  double distance_before_last_ = 0;
   size_t iteration_ = 0;
   size_t next_rebuild_ = 0;
 };

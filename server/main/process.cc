@@ -43,10 +43,10 @@ namespace linserve::server {
 #ifdef LINSERVE_JEMALLOC
 namespace {
 
-// Allocations of 6 MiB or more have an arena of their own, and get new pages every time. With huge
-// pages a fit spends far less time on faults. The size takes in a million doubles, and leaves out
-// gRPC's usual message of 4 MiB, whose pages are better reused.
-void GiveLargeAllocationsHugePages() {
+// Allocations of 6 MiB or more have an arena of their own. With huge pages a fit spends far less
+// time on faults. The size takes in a million doubles, and leaves out gRPC's usual message of 4
+// MiB.
+void TuneLargeAllocations() {
   void* probe = mallocx(size_t{8} << 20, 0);
   if (probe == nullptr) return;
   unsigned arena = 0;
@@ -69,6 +69,13 @@ void GiveLargeAllocationsHugePages() {
   };
   extent_hooks_t* huge = &hooks;
   mallctl(key.c_str(), nullptr, nullptr, static_cast<void*>(&huge), sizeof(void*));
+  // That arena would give freed pages back at once, and each step of a fit would clear new ones.
+  const auto set = [&](const char* option, auto value) {
+    mallctl(fmt::format("arena.{}.{}", arena, option).c_str(), nullptr, nullptr, &value,
+            sizeof(value));
+  };
+  set("dirty_decay_ms", ssize_t{2000});
+  set("oversize_threshold", size_t{64} << 20);
 }
 
 }  // namespace
@@ -90,7 +97,7 @@ void PrepareProcess() {
   pthread_attr_setstacksize(&attributes, kStackBytes);
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);
-  GiveLargeAllocationsHugePages();
+  TuneLargeAllocations();
 #endif
 }
 

@@ -38,21 +38,24 @@ struct CellHasher {
     for (size_t row = 0; row < out.size(); ++row) out[row] = by_code[cells.codes[row] + 1];
   }
   void operator()(const DenseVectors& cells) const {
-    for (size_t row = 0, at = 0; row < out.size(); ++row) {
-      for (size_t j = 0; j < cells.width; ++j, ++at) {
-        Add(row, j, cells.floats.empty() ? cells.doubles[at] : cells.floats[at]);
+    const auto hash_rows = [&](const auto* values) {
+      for (uint64_t& hash : out) {
+        uint64_t sum = 0;
+        for (size_t j = 0; j < cells.width; ++j) sum += HashElement(j, *values++);
+        hash = sum;
       }
-    }
+    };
+    cells.floats.empty() ? hash_rows(cells.doubles.data()) : hash_rows(cells.floats.data());
   }
   void operator()(const SparseVectors& cells) const {
     for (size_t row = 0; row < out.size(); ++row) {
       for (size_t e = cells.row_starts[row]; e < cells.row_starts[row + 1]; ++e) {
-        Add(row, cells.indices[e], cells.values[e]);
+        out[row] += HashElement(cells.indices[e], cells.values[e]);
       }
     }
   }
-  void Add(size_t row, uint64_t element, double value) const {
-    if (value != 0) out[row] += HashNumber(value) * (2 * element + 1);
+  uint64_t HashElement(uint64_t element, double value) const {
+    return value == 0 ? 0 : HashNumber(value) * (2 * element + 1);
   }
 };
 

@@ -67,11 +67,15 @@ struct RowTaker {
 
 }  // namespace
 
+Cells TakeRows(const Cells& cells, std::span<const uint32_t> rows) {
+  return std::visit(RowTaker{rows}, cells);
+}
+
 Table TakeRows(const Table& table, std::span<const uint32_t> rows) {
   std::vector<Column> columns;
   columns.reserve(table.columns().size());
   for (const Column& column : table.columns()) {
-    columns.push_back({column.name, std::visit(RowTaker{rows}, column.cells)});
+    columns.push_back({column.name, TakeRows(column.cells, rows)});
   }
   return Table::Create(std::move(columns)).value().Unnumbered();
 }

@@ -29,18 +29,19 @@ double PartOfTime(int64_t micros, TimePart part) {
   return static_cast<double>(micros) / kDay;
 }
 
-// How many of the rising points are at most `value`. It has no branch to mispredict.
-size_t PointsUpTo(const std::vector<double>& points, double value) {
-  if (points.empty()) return 0;
-  size_t first = 0;
-  for (size_t size = points.size(); size > 1; size -= size / 2) {
-    first += points[first + size / 2] <= value ? size / 2 : 0;
+// Sets each slot to how many of the rising points are at most the value that its share holds. The
+// searches take each step together and have no branch, so the processor overlaps them.
+void CountPointsUpTo(const std::vector<double>& points, std::span<AxisPosition> positions) {
+  for (size_t size = points.size(); size > 0; size = size > 1 ? size - size / 2 : 0) {
+    const auto step = static_cast<int32_t>(std::max<size_t>(size / 2, 1));
+    const double* ahead = points.data() + size / 2;
+    for (AxisPosition& position : positions)
+      position.slot += step * static_cast<int32_t>(ahead[position.slot] <= position.share);
   }
-  return first + (points[first] <= value ? 1 : 0);
 }
 
-AxisPosition AmongKnots(const std::vector<double>& knots, double value) {
-  const size_t above = PointsUpTo(knots, value);
+// `above` is the first knot above the value.
+AxisPosition AmongKnots(const std::vector<double>& knots, size_t above, double value) {
   if (above == 0) return {0};
   const auto slot = static_cast<int32_t>(above - 1);
   if (above == knots.size()) return {slot};
@@ -134,15 +135,22 @@ void Axis::Locate(const Cells& cells, size_t first, std::span<AxisPosition> posi
     }
     return;
   }
-  for (size_t i = 0; i < positions.size(); ++i) {
-    const double cell = AxisValue(cells, part, first + i);
-    const double value = std::isnan(cell) ? fill : cell;
-    if (std::isnan(cell) && (missing_slot || skip_missing)) {
-      positions[i] = {missing};
-    } else if (kind == AxisKind::kBins) {
-      positions[i] = {static_cast<int32_t>(PointsUpTo(points, value))};
-    } else {
-      positions[i] = AmongKnots(points, value);
+  constexpr size_t kRun = 256;
+  const bool fills = !missing_slot && !skip_missing;
+  for (size_t done = 0; done < positions.size(); done += kRun) {
+    const auto run = positions.subspan(done, std::min(kRun, positions.size() - done));
+    for (size_t i = 0; i < run.size(); ++i) {
+      const double cell = AxisValue(cells, part, first + done + i);
+      run[i] = {0, fills && std::isnan(cell) ? fill : cell};
+    }
+    CountPointsUpTo(points, run);
+    for (AxisPosition& position : run) {
+      if (!fills && std::isnan(position.share)) {
+        position = {missing};
+      } else {
+        position = kind == AxisKind::kBins ? AxisPosition{position.slot}
+                                           : AmongKnots(points, position.slot, position.share);
+      }
     }
   }
 }

@@ -1,9 +1,11 @@
 #include "core/search/table_model.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 #include <vector>
 
+#include "core/data/take_rows.h"
 #include "core/design/orderings.h"
 #include "core/diagnose/fit_totals.h"
 #include "core/linalg/parallel.h"
@@ -86,23 +88,22 @@ absl::StatusOr<Matrix> TableModel::Scores(const Job& job, std::span<const uint32
   Matrix scores(rows.size(), intercepts.size());
   const auto sum_part = [&](size_t begin, size_t end) {
     Sums sums{Matrix::Zero(width, 4)};
-    for (size_t i = begin; i < end && !job.watch.Cancelled();) {
-      const size_t first = rows[i];
-      std::vector<uint32_t> own;
-      for (; i < end && rows[i] < first + kRun; ++i) own.push_back(rows[i] - first);
-      const auto blocks = features.Build(job.data.inputs.Slice(first, own.back() + 1), {}, nullptr);
+    for (size_t first = begin; first < end && !job.watch.Cancelled(); first += kRun) {
+      const auto own = rows.subspan(first, std::min(kRun, end - first));
+      const auto blocks = features.Build(TakeRows(job.data.inputs, own), {}, nullptr);
       if (!blocks.ok()) return Sums{sums.powers, blocks.status()};
-      const DesignMatrix x = DesignMatrix(*blocks, own, false, job.watch)
-                                 .Sample(own)
+      std::vector<uint32_t> all(own.size());
+      std::iota(all.begin(), all.end(), 0);
+      const DesignMatrix x = DesignMatrix(*blocks, all, false, job.watch)
+                                 .Sample(all)
                                  .Scaled(centers, Vector::Ones(centers.size()));
-      scores.middleRows(i - own.size(), own.size()) =
+      scores.middleRows(first, own.size()) =
           x.Multiply(coefficients).rowwise() + intercepts.transpose();
       if (totals == nullptr) continue;
-      const Vector shares = job.responses.weights(rows.subspan(i - own.size(), own.size())) / total;
+      const Vector shares = job.responses.weights(own) / total;
       sums.powers.col(0) += x.MultiplyTransposed(shares);
       sums.powers.col(1) += x.MultiplyTransposed(shares, true);
-      if (HasRatingTable(job.spec()))
-        sums.powers.rightCols(2) += SumLevels(job, x, rows.subspan(i - own.size(), own.size()));
+      if (HasRatingTable(job.spec())) sums.powers.rightCols(2) += SumLevels(job, x, own);
     }
     return sums;
   };

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/data/take_rows.h"
 #include "core/linalg/decompositions.h"
 
 namespace linserve::gam {
@@ -12,14 +13,15 @@ MarginalBasis::MarginalBasis(Axis axis, Kind kind, const Cells& cells,
                              std::span<const uint32_t> rows, const Vector& weights)
     : axis_(std::move(axis)), positions_(rows.size()) {
   const auto count = static_cast<uint32_t>(axis_.slots());
-  std::vector<AxisPosition> located(rows.back() + 1);
-  axis_.Locate(cells, 0, located);
-  interpolates_ = std::ranges::any_of(rows, [&](uint32_t row) { return located[row].share > 0; });
+  std::vector<AxisPosition> located(rows.size());
+  // Rows that ascend from 0 to their count are the first ones, and need no copy.
+  axis_.Locate(rows.back() + 1 == rows.size() ? cells : TakeRows(cells, rows), 0, located);
+  interpolates_ = std::ranges::any_of(located, [](AxisPosition at) { return at.share > 0; });
   Vector masses = Vector::Zero(count + 2);
   Vector overlaps = Vector::Zero(count + 1);  // the mean product of a slot's weight and the next's
   for (size_t i = 0; i < rows.size(); ++i) {
-    const double share = located[rows[i]].share;
-    const uint32_t slot = std::min(static_cast<uint32_t>(located[rows[i]].slot), count);
+    const double share = located[i].share;
+    const uint32_t slot = std::min(static_cast<uint32_t>(located[i].slot), count);
     const auto steps = std::min<uint32_t>(static_cast<uint32_t>(share * 0x1p16), 0xFFFF);
     positions_[i] = interpolates_ ? slot << kShareBits | steps : slot;
     const double weight = weights[static_cast<Index>(i)];

@@ -3,6 +3,7 @@
 #include <random>
 #include <span>
 
+#include "core/features/axis.h"
 #include "core/features/quantile_sketch.h"
 #include "core/model/predict.h"
 #include "core/train/train.h"
@@ -62,6 +63,24 @@ TEST(Tables, ASplineIsStraightBetweenKnotsAndFlatBeyondThem) {
   EXPECT_THAT(model.features.Names(), ElementsAre("x=0", "x=1", "x=3", "x=(missing)"));
   EXPECT_THAT(ValuesAt(model, {Num("x", {-1e300, 0.5, 2.5, 1e300, kGap})}),
               Near({5, 6, 2.5, 1, 9}, 1e-9));
+}
+
+TEST(Tables, EveryCellFindsItsBinAmongAnyNumberOfEdges) {
+  Values cells = Tabulate(700, [](int i) { return i * 37 % 45 / 2.0 - 1; });
+  cells[300] = kGap;
+  for (size_t edges = 0; edges <= 20; ++edges) {
+    const Axis axis{.kind = AxisKind::kBins,
+                    .points = Tabulate(edges, [](int i) { return 1.0 * i; }),
+                    .fill = 3};
+    std::vector<AxisPosition> positions(cells.size() - 5);
+    axis.Locate(Num("x", cells).cells, 5, positions);
+    for (size_t i = 0; i < positions.size(); ++i) {
+      const double value = std::isnan(cells[i + 5]) ? axis.fill : cells[i + 5];
+      const auto below = std::ranges::count_if(axis.points, [&](double e) { return e <= value; });
+      ASSERT_EQ(positions[i].slot, below) << edges << " " << value;
+      ASSERT_EQ(positions[i].share, 0);
+    }
+  }
 }
 
 TEST(Tables, ABinBeginsAtItsEdge) {

@@ -12,9 +12,10 @@
 #include <jemalloc/jemalloc.h>
 
 // glibc's allocator keeps each thread's peak for good. This one gives the system back what has been
-// free for two seconds.
-#define LINSERVE_MALLOC_OPTIONS \
-  "background_thread:true,max_background_threads:1,dirty_decay_ms:2000,oversize_threshold:6291456"
+// free for two seconds. Each arena is set up at the start, so they are few on any machine.
+#define LINSERVE_MALLOC_OPTIONS                                                    \
+  "background_thread:true,max_background_threads:1,dirty_decay_ms:2000,narenas:8," \
+  "oversize_threshold:6291456"
 const char* malloc_conf = LINSERVE_MALLOC_OPTIONS;
 
 namespace {
@@ -69,13 +70,17 @@ void TuneLargeAllocations() {
   };
   extent_hooks_t* huge = &hooks;
   mallctl(key.c_str(), nullptr, nullptr, static_cast<void*>(&huge), sizeof(void*));
-  // That arena would give freed pages back at once, and each step of a fit would clear new ones.
-  const auto set = [&](const char* option, auto value) {
-    mallctl(fmt::format("arena.{}.{}", arena, option).c_str(), nullptr, nullptr, &value,
+  // jemalloc would give back any 6 MiB of freed pages at once, and each step of a fit would then
+  // clear new ones. An arena takes settings only after its first use.
+  const auto set = [](unsigned index, const char* option, auto value) {
+    mallctl(fmt::format("arena.{}.{}", index, option).c_str(), nullptr, nullptr, &value,
             sizeof(value));
   };
-  set("dirty_decay_ms", ssize_t{2000});
-  set("oversize_threshold", size_t{64} << 20);
+  set(arena, "dirty_decay_ms", ssize_t{2000});
+  for (unsigned index = 0; index <= arena; ++index) {
+    if (void* first = mallocx(1, MALLOCX_ARENA(index) | MALLOCX_TCACHE_NONE)) dallocx(first, 0);
+    set(index, "oversize_threshold", size_t{64} << 20);
+  }
 }
 
 }  // namespace

@@ -45,14 +45,14 @@ def _growth(settings: Settings, classified: bool) -> None:
         few = _fit(server, settings, small, penalty={"lambdas": [1e-5]})
         many = _fit(server, settings, large, penalty={"lambdas": [1e-5]})
         auto = _fit(server, settings, large)
-        time.sleep(0.5)
+        time.sleep(0 if settings.quick else 3)  # the server keeps freed pages for two seconds
         left = memory("VmRSS", server.listener.pid) / MEGABYTE
     table = bytes_of(large)
     print(f"\n{'Logistic' if classified else 'Ridge'}, 1M x 100, at the default tolerance")
     print(f"  ten times the rows: time {many[0] / few[0]:.1f}x, memory {many[1] / few[1]:.1f}x")
     print(f"  one fit {many[0]:.2f} s, lambda auto {auto[0]:.2f} s: {auto[0] / many[0]:.1f}x")
     print(f"  peak over table: {many[1] / table:.2f}x, with lambda auto {auto[1] / table:.2f}x")
-    print(f"  resident afterwards: {left:.0f} MB", flush=True)
+    print(f"  resident three seconds later: {left:.0f} MB", flush=True)
 
 
 def run(settings: Settings) -> None:

@@ -37,18 +37,23 @@ class Listener:
     seconds_to_listen: float
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+@contextmanager
+def held_port() -> Iterator[int]:
+    """A loopback port that a program can listen on, and that the kernel gives to nobody else."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 @contextmanager
 def listening(command: Sequence[object]) -> Iterator[Listener]:
     """Runs a program with a free loopback address as its last argument."""
-    port = free_port()
-    address = f"127.0.0.1:{port}"
     start = time.perf_counter()
-    with subprocess.Popen([*map(str, command), address]) as process:
+    with (
+        held_port() as port,
+        subprocess.Popen([*map(str, command), address := f"127.0.0.1:{port}"]) as process,
+    ):
         try:
             while not _accepts(port):
                 if process.poll() is not None or time.perf_counter() - start > 60:

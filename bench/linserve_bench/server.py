@@ -13,7 +13,7 @@ import scipy.sparse
 import linserve
 from linserve import messages
 
-from .process import Listener, free_port, listening
+from .process import Listener, held_port, listening
 from .settings import Settings
 
 SERVICE = "/linserve.v1.ModelService/"
@@ -63,10 +63,10 @@ def linserve_server(
 ) -> Iterator[Server]:
     folder = folder or Path(tempfile.mkdtemp(dir=settings.scratch))
     program = settings.programs / "linserve-server"
-    http = f"127.0.0.1:{free_port()}"
-    command = [program, "--data-dir", folder, "--log-level", "error", "--http-listen", http]
+    command = [program, "--data-dir", folder, "--log-level", "error", *flags, "--http-listen"]
     with (
-        listening([*command, *flags, "--listen"]) as listener,
+        held_port() as port,
+        listening([*command, http := f"127.0.0.1:{port}", "--listen"]) as listener,
         linserve.Client(listener.address, token=token, tls=False, progress=False) as client,
     ):
         yield Server(listener, client, f"http://{http}", token)

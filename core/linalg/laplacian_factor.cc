@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/base/shuffle.h"
+
 namespace linserve {
 namespace {
 
@@ -26,7 +28,7 @@ void JoinLinks(std::vector<LaplacianFactor::Link>& links) {
 LaplacianFactor::LaplacianFactor(size_t vertices)
     : order_(vertices), ranks_(vertices), links_(vertices) {
   std::iota(order_.begin(), order_.end(), 0);
-  for (size_t i = vertices; i > 1; --i) std::swap(order_[i - 1], order_[random_() % i]);
+  ShufflePortably(order_, random_);
   for (uint32_t rank = 0; rank < vertices; ++rank) ranks_[order_[rank]] = rank;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/loss/loss.h"
 
@@ -21,6 +22,11 @@ struct Slopes {
   double Clamp(double slope, double target) const {
     if (!on_side_of_target) return std::min(std::max(slope, low), high);
     return std::min(std::max(slope, std::min(target, 0.0)), std::max(target, 0.0));
+  }
+
+  // The loss's own slope at this residual, for a width of 0.
+  double At(double residual, double target) const {
+    return Clamp(std::copysign(1.0, residual), target);
   }
 };
 

@@ -113,17 +113,13 @@ class DualDescent {
     double slope = 0;
   };
 
-  double SlopeOfLoss(const RowState& state, double residual) const {
-    return slopes_.Clamp(std::copysign(1.0, residual), state.target);
-  }
-
   double GapOf(const RowState& state, double residual) const {
-    return state.weight * residual * (SlopeOfLoss(state, residual) - state.slope);
+    return state.weight * residual * (slopes_.At(residual, state.target) - state.slope);
   }
 
   // Whether the row has the loss's own slope, and lies further from the corner than scores move.
   bool Settled(const RowState& state, double residual) const {
-    return std::abs(residual) > reach_ && state.slope == SlopeOfLoss(state, residual);
+    return std::abs(residual) > reach_ && state.slope == slopes_.At(residual, state.target);
   }
 
   // The pull is how far the row's score moves for each unit of weight x slope.

@@ -49,7 +49,7 @@ Solution MinimizePiecewiseLinear(const LocalObjective& objective, Slopes slopes,
     for (Index i = 0; i < rows; ++i) {
       const double target = shifted.targets(i, 0);
       const double residual = target - next.scores(i, 0) - offsets[i];
-      const double exact = residual * slopes.Clamp(std::copysign(1.0, residual), target);
+      const double exact = residual * slopes.At(residual, target);
       const double best = slopes.Clamp(multipliers[i] + residual / width, target);
       const double change = best - std::exchange(multipliers[i], best);
       mean_loss += given.weights[i] * exact;

@@ -4,21 +4,21 @@
 #include <numeric>
 #include <random>
 #include <span>
-#include <utility>
 #include <vector>
 
+#include "core/base/shuffle.h"
 #include "core/linalg/matrix.h"
 
 namespace linserve {
 
-// The rows in a new order each epoch. Unlike std::shuffle's, it is the same on every platform.
+// The rows in a new order each epoch.
 struct RowOrder {
   RowOrder(Index count, uint64_t seed) : rows(count), random(seed) {
     std::iota(rows.begin(), rows.end(), 0);
   }
 
   std::span<const uint32_t> Shuffled() {
-    for (size_t i = rows.size(); i > 1; --i) std::swap(rows[i - 1], rows[random() % i]);
+    ShufflePortably(rows, random);
     return rows;
   }
 

@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "core/base/shuffle.h"
 #include "core/validate/repeats.h"
 
 namespace linserve {
@@ -18,11 +19,6 @@ constexpr int32_t kNeverHeldOut = -1;
 // The fold that holds out each row of the table.
 using Assignment = std::vector<int32_t>;
 using Strata = std::vector<std::vector<uint32_t>>;
-
-// std::shuffle differs between standard libraries. The engine itself does not.
-void ShufflePortably(std::span<uint32_t> items, std::mt19937_64& engine) {
-  for (size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[engine() % i]);
-}
 
 // The rows by class, shuffled. The only row of a class is left out, and so is always
 // fitted: no model that lacks it could score it.

@@ -24,11 +24,12 @@ class DualDescentTest : public testing::TestWithParam<LossKind> {
     return RandomProblem(random_, blocks, rows, GetParam(), 0, watch_);
   }
 
-  // The optimum, by the method of multipliers alone and with a factored Hessian.
-  static Solution Reference(const Problem& problem, const LocalObjective& objective) {
-    return MinimizePiecewiseLinear(
-        objective, problem.family.slopes(), 1, Coefficients::Zero(problem.x.width(), 1),
-        /*wide=*/false, [] { return FactoringNewton(false, {}); }, {1e-10, 2000});
+  // Unless `wide`, by the method of multipliers alone.
+  static Solution Minimize(const Problem& problem, const LocalObjective& objective, bool wide,
+                           double tolerance) {
+    return MinimizePiecewiseLinear(objective, problem.family.slopes(), 1,
+                                   Coefficients::Zero(problem.x.width(), 1), wide,
+                                   [] { return FactoringNewton(false, {}); }, {tolerance, 2000});
   }
 
   RandomNumbers random_{11};
@@ -48,11 +49,9 @@ TEST_P(DualDescentTest, ReachesTheOptimumAndItsGapBoundsTheDistance) {
       problem.penalty_scales.conservativeResize(problem.x.width());
       const Penalty penalty = problem.PenaltyAt(lambda);
       const LocalObjective objective{problem.x, problem.family.loss(), problem.responses, penalty};
-      const double optimum = Reference(problem, objective).objective;
+      const double optimum = Minimize(problem, objective, /*wide=*/false, 1e-10).objective;
       for (const double tolerance : {1e-2, 1e-9}) {
-        const Solution solution = MinimizePiecewiseLinear(
-            objective, problem.family.slopes(), 1, Coefficients::Zero(problem.x.width(), 1),
-            /*wide=*/true, [] { return FactoringNewton(false, {}); }, {tolerance, 2000});
+        const Solution solution = Minimize(problem, objective, /*wide=*/true, tolerance);
         SCOPED_TRACE(testing::Message() << intercept << " " << lambda << " " << tolerance);
         EXPECT_TRUE(solution.converged) << solution.solver;
         EXPECT_TRUE(tolerance < 1e-2 || solution.solver == kDual) << solution.solver;
@@ -126,6 +125,7 @@ TEST_P(SparseSoftmaxTest, TheOptimumIsAsExactAsDoublesWhateverTheColumnsUnits) {
     const Fit fit = Fitter(problem).Solve(lambda);
     const Penalty penalty = problem.PenaltyAt(lambda);
     const LocalObjective objective{problem.x, problem.family.loss(), problem.responses, penalty};
+    EXPECT_EQ(fit.solver, "Newton, in the span of the rows");  // which is all in doubles
     EXPECT_TRUE(fit.converged) << lambda;
     EXPECT_LT(objective.At(fit.coefficients).gradient.cwiseAbs().maxCoeff(), 1e-4 * lambda);
 
@@ -135,6 +135,7 @@ TEST_P(SparseSoftmaxTest, TheOptimumIsAsExactAsDoublesWhateverTheColumnsUnits) {
     problem.x = problem.x.Scaled(Vector::Zero(1500), units);
     problem.penalty_scales.head(1500).array() *= units.array();
     const Fit scaled = Fitter(problem).Solve(lambda);
+    EXPECT_EQ(scaled.solver, "Newton-CG");
     EXPECT_TRUE(scaled.converged) << lambda;
     EXPECT_NEAR(scaled.objective, fit.objective, 1e-9 * std::max(fit.objective, 1e-5)) << lambda;
   }
